@@ -1,0 +1,58 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from thresher.settings import Settings
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """Each test starts in an empty folder, with no settings and no proxy from outside."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("THRESHER_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(data=tmp_path / "thresher-data")
+
+
+class Thresher:
+    """The real command, in a process of its own, on the data directory of the `settings` fixture."""
+
+    def __init__(self):
+        self.started = []
+
+    def start(self, *args, env=None, **popen):
+        command = [sys.executable, "-m", "thresher", *map(str, args)]
+        popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | popen
+        self.started.append(subprocess.Popen(command, env=os.environ | (env or {}), **popen))
+        return self.started[-1]
+
+    def __call__(self, *args, status=0, env=None, input=""):
+        process = self.start(*args, env=env, stdin=subprocess.PIPE)
+        stdout, stderr = process.communicate(input)
+        assert process.returncode == status, stderr
+        assert "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(args, status, stdout, stderr)
+
+    def json(self, *args, **options):
+        return [json.loads(line) for line in self(*args, "--json", **options).stdout.splitlines()]
+
+
+@pytest.fixture
+def thresher():
+    command = Thresher()
+    yield command
+    for process in command.started:
+        with process:
+            process.kill()

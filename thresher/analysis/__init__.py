@@ -1,0 +1,1 @@
+"""Questions asked of what thresher holds: trends, stories, cascades and influence."""

@@ -1,0 +1,1 @@
+"""Models: how they are trained, stored and evaluated, and what they say of an aggregate."""

@@ -1,0 +1,52 @@
+"""What every command shares: `--data`, `--kafka`, and the settings that they lead to."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from thresher.settings import Settings
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        ctx.meta.setdefault("settings", {})[option.name] = value
+
+
+DATA_OPTIONS = (
+    click.Option(
+        ["--data"],
+        metavar="DIR",
+        help="The data directory.  [default: ./thresher-data]",
+        expose_value=False,
+        callback=_remember,
+    ),
+    click.Option(
+        ["--kafka"],
+        metavar="HOST:PORT",
+        help="Keep the topics on this Kafka broker.",
+        expose_value=False,
+        callback=_remember,
+    ),
+)
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print every row, as JSON Lines.")
+
+
+class Command(click.Command):
+    """A command that takes `--data` and `--kafka` anywhere among its own arguments."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += DATA_OPTIONS
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+
+def current_settings(**options: Any) -> Settings:
+    """The settings of the running command, with those of its own options that are settings too."""
+    return Settings.load(**click.get_current_context().meta.get("settings", {}), **options)

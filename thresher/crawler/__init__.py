@@ -1,0 +1,1 @@
+"""The Scrapy crawl: spider, scheduler, frontier and politeness."""

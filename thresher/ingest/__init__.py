@@ -1,0 +1,1 @@
+"""Files and live feeds into records."""

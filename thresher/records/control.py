@@ -1,0 +1,40 @@
+"""All else that can change a verdict. These lie in `pages` and `posts`, in order with the data."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Policy(msgspec.Struct, tag="policy", array_like=True, frozen=True):
+    """From here on, judge by this model and prior. It is the first record of every partition."""
+
+    model: str
+    spam_prior: float
+
+
+class Rescore(msgspec.Struct, tag="rescore", array_like=True):
+    """Score again the next lot of keys after this id. A processor sends it to itself when the policy changes."""
+
+    after: str
+
+
+class Close(msgspec.Struct, tag="close", array_like=True):
+    """No more is expected of these keys for now: give each a final verdict."""
+
+    ids: list[str]
+
+
+class Labelling(msgspec.Struct, tag="label", array_like=True):
+    """A person's word, which outranks the model until it is cleared."""
+
+    id: str
+    label: Literal["spam", "normal", "clear"]
+    note: str = ""
+    domain: bool = False  # `id` is a registered domain, and the word holds for all its hosts
+
+
+class Forget(msgspec.Struct, tag="forget", array_like=True):
+    id: str
+
+
+Control = Policy | Rescore | Close | Labelling | Forget

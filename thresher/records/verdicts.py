@@ -1,0 +1,63 @@
+"""What the processors publish about a host or a user."""
+
+from typing import Literal
+
+import msgspec
+
+Kind = Literal["host", "user"]
+Label = Literal["spam", "normal", "unsure"]
+Stage = Literal["early", "final", "manual"]
+
+SCHEMA = 1
+
+
+class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
+    """One record of the `verdicts` topic: plain JSON, keyed `kind:id`."""
+
+    schema: int
+    kind: Kind
+    id: str
+    label: Label
+    score: float
+    stage: Stage
+    evidence: int
+    reasons: list[str]
+    model: str
+    version: int
+    time: str
+    handle: str | None = None
+    genre: str | None = None
+    topic: str | None = None
+    quality: float | None = None
+    classes: dict[str, float] | None = None  # the probability of each further class that a user trained
+
+
+class Scoring(msgspec.Struct, array_like=True, gc=False):
+    """One step of a key's history. `label` is None where the model was not sure enough to publish."""
+
+    evidence: int
+    score: float
+    stage: Stage
+    label: Label | None
+
+
+class Explanation(msgspec.Struct, array_like=True, gc=False):
+    """Why a model scored an aggregate as it did."""
+
+    reasons: list[str]
+    terms: dict[str, float] = {}  # the weightiest terms; a positive weight points to spam
+    features: dict[str, float] = {}
+    samples: list[str] = []
+    traits: dict[str, str | float | dict[str, float]] = {}  # further fields of the verdict, by name
+
+
+class Evidence(msgspec.Struct, array_like=True, gc=False):
+    """One record of the `evidence` topic, keyed like the verdict that it stands behind."""
+
+    explanation: Explanation
+    history: list[Scoring]
+
+
+def key_of(kind: Kind, id: str) -> bytes:
+    """The key of a verdict and of its evidence."""
+    return f"{kind}:{id}".encode()

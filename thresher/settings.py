@@ -1,0 +1,87 @@
+"""Every setting and its default. Options override `THRESHER_*` variables, which override `thresher.toml`."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from thresher.errors import BadCall
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(gt=0)]
+Amount = Annotated[float, Meta(ge=0)]
+
+FILE = Path("thresher.toml")
+DEFAULT_SPAM_PRIOR = 0.1
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a user can set; docs/settings.md explains each. A limit of 0 is no limit."""
+
+    data: Path = Path("thresher-data")
+    spam_prior: Annotated[float, Meta(gt=0, lt=1)] | None = None  # unset: as the data has it, at first the default
+
+    memory_mb: Positive = 256
+    checkpoint_seconds: Amount = 30
+    min_free_mb: Count = 512
+    page_retention_days: Amount = 0
+    post_retention_days: Amount = 7
+    user_expiry_days: Amount = 30
+    idle_seconds: Amount = 600
+    trends: bool = True
+    graph_seconds: Amount = 60
+
+    max_pages: Count = 1000
+    max_depth: Count | None = None
+    max_time: Amount = 0
+    max_pages_per_host: Count = 0
+    delay: Amount = 1
+    same_domain: bool = False
+    steer: bool = True
+    exclude: tuple[str, ...] = ()
+    prefer: tuple[str, ...] = ()
+    contact: str = ""
+    concurrency: Positive = 64
+    fetch_seconds: Amount = 30
+
+    kafka: str | None = None
+    kafka_prefix: str = "thresher"
+    kafka_partitions: Positive = 12
+    kafka_options: dict[str, Any] = {}
+
+    @classmethod
+    def load(cls, **options: Any) -> "Settings":
+        """The settings in force, given a command's options. An option of None was not given."""
+        values = {name: _checked(name, value, str(FILE)) for name, value in _read_file().items()}
+        for name in cls.__struct_fields__:
+            if text := os.environ.get(variable := f"THRESHER_{name.upper()}"):
+                values[name] = _checked(name, text, variable)
+        for name, value in options.items():
+            if value is not None:
+                values[name] = _checked(name, value, "--" + name.replace("_", "-"))
+        return cls(**values)
+
+
+def _read_file() -> dict[str, Any]:
+    try:
+        table = tomllib.loads(FILE.read_text("utf-8-sig")) if FILE.exists() else {}
+    except (OSError, ValueError) as error:
+        raise BadCall(f"{FILE}: {error}") from error
+    return {name.lower().replace("-", "_"): value for name, value in table.items()}
+
+
+def _checked(name: str, value: Any, place: str) -> Any:
+    """A value as its setting's type. Text stands for a list of one, or holds a list or table as JSON."""
+    if name not in Settings.__struct_fields__:
+        raise BadCall(f"{place}: there is no setting called {name!r}")
+    default = getattr(Settings(), name)
+    try:
+        if isinstance(value, str) and isinstance(default, tuple | dict):
+            value = msgspec.json.decode(value) if value.startswith(('["', "{")) else [value]
+        settings = msgspec.convert({name: value}, Settings, strict=False, dec_hook=lambda _, path: Path(path))
+    except (msgspec.MsgspecError, TypeError) as error:
+        raise BadCall(f"{place}: bad value for {name}: {str(error).partition(' - at ')[0]}") from error
+    return getattr(settings, name)

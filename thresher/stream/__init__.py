@@ -1,0 +1,1 @@
+"""The log, the router, the runner, the processors and the view."""

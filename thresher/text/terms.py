@@ -1,0 +1,133 @@
+"""Text to terms, each a stable 32-bit hash that belongs to no model. Pages and posts share this tokeniser.
+
+A term is a case-folded run of letters, digits and marks, a #hashtag, an @mention or an http link.
+Scripts written without spaces give character bigrams. Each emoji is a term.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
+
+_OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of character
+_UNSPACED_BLOCKS = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
+_PLANE = 0x10000
+_FNV_START, _FNV_PRIME = 0x811C9DC5, 0x01000193
+
+
+class Terms(NamedTuple):
+    """The terms of several texts, in order. Those of text `i` lie from `bounds[i]` up to `bounds[i + 1]`."""
+
+    hashes: NDArray[np.uint32]
+    kinds: NDArray[np.uint8]
+    starts: NDArray[np.int32]  # where each term lies in `points`
+    ends: NDArray[np.int32]
+    bounds: NDArray[np.int64]
+    points: NDArray[np.uint32]  # the code points of all the texts, each behind a byte-order mark
+    offsets: NDArray[np.int64]  # where each text starts in `points`, and where the last ends
+
+    def spelling(self, index: int) -> str:
+        """A term as it was written."""
+        return self.points[self.starts[index] : self.ends[index]].tobytes().decode("utf-32", "replace")
+
+
+def tokenise(texts: Sequence[str]) -> Terms:
+    """Split many texts in one pass.
+
+    >>> terms = tokenise(["Cheap #pills, @you!", "東京都 https://t.co/x"])
+    >>> [terms.spelling(i) for i in range(len(terms.hashes))], terms.bounds.tolist()
+    (['Cheap', '#pills', '@you', '東京', '京都', 'https://t.co/x'], [0, 3, 6])
+    """
+    points = np.frombuffer(b"".join([text.encode("utf-32", "surrogatepass") for text in texts]), np.uint32)
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=offsets[1:])
+    return Terms(*_split(points, offsets, _CLASSES, _FOLDED), points, offsets)
+
+
+def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
+    """The class and the lower case of each character of the basic plane."""
+    by_category = {"L": _LETTER, "M": _LETTER, "N": _DIGIT, "Z": _SPACE, "C": _SPACE}
+    plane = "".join(map(chr, range(_PLANE)))
+    classes = np.array([by_category.get(category[0], _OTHER) for category in map(unicodedata.category, plane)], "u1")
+    for start, end in _UNSPACED_BLOCKS:
+        classes[start:end][classes[start:end] == _LETTER] = _UNSPACED
+    classes[0x2600:0x27C0] = _PICTURE
+    classes[0xFE00:0xFE10] = _OTHER  # variation selectors
+    classes[ord("_")] = _LETTER
+    folded = np.strings.lower(np.arange(_PLANE, dtype=np.uint32).view("U1")).astype("U1").view(np.uint32)
+    folded[0xFF01:0xFF5F] = folded[0x21:0x7F]  # full-width forms
+    folded[ord("ς")] = ord("σ")
+    return classes, folded
+
+
+_CLASSES, _FOLDED = _character_tables()
+
+
+@njit(cache=True, nogil=True)
+def _class_of(point: int, classes: NDArray[np.uint8]) -> int:
+    if point < _PLANE:
+        return classes[point]  # type: ignore[no-any-return]
+    return _PICTURE if 0x1F000 <= point < 0x1FB00 else _UNSPACED if 0x20000 <= point < 0x40000 else _LETTER
+
+
+@njit(cache=True, nogil=True)
+def _end_of_link(points: NDArray[np.uint32], end: int, stop: int, classes: NDArray[np.uint8]) -> int:
+    while end < stop and points[end] < 0x2000 and classes[points[end]] != _SPACE:
+        end += 1
+    while classes[points[end - 1]] == _OTHER and points[end - 1] != 47:  # punctuation after it is not part of it
+        end -= 1
+    return end
+
+
+@njit(cache=True, nogil=True)
+def _split(
+    points: NDArray[np.uint32], offsets: NDArray[np.int64], classes: NDArray[np.uint8], folded: NDArray[np.uint32]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint8], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+    hashes, kinds = np.empty(len(points), np.uint32), np.empty(len(points), np.uint8)
+    starts, ends = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
+    bounds, count = np.zeros(len(offsets), np.int64), 0
+    for text in range(len(offsets) - 1):
+        first, stop = offsets[text], offsets[text + 1]
+        at = first
+        while at < stop:
+            start, end, here = at, at + 1, _class_of(points[at], classes)
+            at = end
+            if here < _PICTURE:
+                continue
+            if here == _PICTURE:
+                kind = EMOJI
+            elif here == _UNSPACED:
+                kind = BIGRAM
+                if end < stop and _class_of(points[end], classes) == _UNSPACED:
+                    end += 1
+                elif start > first and _class_of(points[start - 1], classes) == _UNSPACED:
+                    continue
+            else:
+                kind = NUMBER if here == _DIGIT else WORD
+                while end < stop:
+                    here = _class_of(points[end], classes)
+                    if here < _DIGIT or here > _LETTER:
+                        break
+                    kind = WORD if here == _LETTER else kind
+                    end += 1
+                sign = points[start - 1] if start > first else 0
+                signed = sign == 64 or (sign == 35 and kind == WORD)  # @ or #
+                if signed and (start - 1 == first or not _DIGIT <= _class_of(points[start - 2], classes) <= _LETTER):
+                    kind, start = MENTION if sign == 64 else HASHTAG, start - 1
+                elif end + 3 < stop and points[end] == 58 and points[end + 1] == 47 and points[start] | 32 == 104:
+                    kind = LINK  # h…:/
+                    end = _end_of_link(points, end, stop, classes)
+                at = end
+            digest = _FNV_START
+            for i in range(start, end):
+                digest = ((digest ^ (folded[points[i]] if points[i] < _PLANE else points[i])) * _FNV_PRIME) & 0xFFFFFFFF
+            digest = ((digest ^ (digest >> 16)) * 0x45D9F3B) & 0xFFFFFFFF  # FNV alone mixes its low bits poorly
+            hashes[count], kinds[count], starts[count], ends[count] = digest ^ (digest >> 16), kind, start, end
+            count += 1
+        bounds[text + 1] = count
+    return hashes[:count], kinds[:count], starts[:count], ends[:count], bounds

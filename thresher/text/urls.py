@@ -1,0 +1,78 @@
+"""URL to canonical URL, host and registered domain, as a browser reads them (the WHATWG standard)."""
+
+import ipaddress
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from ada_url import URL
+
+from thresher.errors import BadRecord
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
+MAX_URL_LENGTH = 2048
+
+
+def canonical(url: str, base: str | None = None) -> str:
+    """The one spelling of an http or https URL. Raises BadRecord for any other.
+
+    >>> canonical("../b?x=1#top", "HTTP://Example.com:80/a/page")
+    'http://example.com/b?x=1'
+    """
+    try:
+        parsed = URL(url, base)
+    except ValueError:
+        raise BadRecord(f"{url[:200]!r} is not a URL") from None
+    if parsed.protocol not in ("http:", "https:"):
+        raise BadRecord(f"{url[:200]!r} is not an http or https URL")
+    parsed.username = parsed.password = ""
+    href: str = parsed.href.partition("#")[0]
+    if len(href) > MAX_URL_LENGTH:
+        raise BadRecord(f"{url[:200]!r}… is longer than {MAX_URL_LENGTH} characters")
+    return href
+
+
+def host_of(url: str) -> str:
+    """The host of a canonical URL, without its port: the id of a host's verdict.
+
+    >>> host_of("https://example.com:8443/a")
+    'example.com'
+    """
+    authority = url.split("/", 3)[2]
+    return authority if authority.endswith("]") else authority.rsplit(":", 1)[0].rstrip(".")
+
+
+def host_named(text: str) -> str:
+    """The host that a person means by a URL or a bare name.
+
+    >>> host_named(" Bücher.example/shop ")
+    'xn--bcher-kva.example'
+    """
+    text = text.strip()
+    return host_of(canonical(text if "://" in text else f"http://{text}"))
+
+
+@lru_cache(1 << 16)
+def domain_of(host: str) -> str:
+    """The registered domain, by the public suffix list with its private section. An address is its own domain.
+
+    >>> domain_of("news.bbc.co.uk"), domain_of("a.b.github.io"), domain_of("127.0.0.1")
+    ('bbc.co.uk', 'b.github.io', '127.0.0.1')
+    """
+    return host if is_address(host) else _suffixes().privatesuffix(host) or host
+
+
+def is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
+@cache
+def _suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
