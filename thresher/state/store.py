@@ -1,0 +1,151 @@
+"""A processor's memory: bytes by key, held in dictionaries and written to RocksDB only at a checkpoint."""
+
+import errno
+import heapq
+import itertools
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rocksdict
+
+from thresher.errors import ThresherError
+
+FORMAT = 1
+_MARK = b"\0mark"  # the format, and the offset that the stored state has reached
+_ENTRY_BYTES = 160  # what Python spends on an entry beside its key and value
+
+
+class Damaged(Exception):
+    """The files cannot be read. The state has to be built again."""
+
+
+class Store:
+    """What `checkpoint` wrote is all that outlives the process, and it is written whole or not at all."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.changes: dict[bytes, bytes | None] = {}  # since the last checkpoint; None is a deletion
+        self._cache: dict[bytes, bytes | None] = {}
+        self.held = 0  # bytes in memory
+        path.mkdir(parents=True, exist_ok=True)
+        with _translated():
+            self._db = rocksdict.Rdict(str(path), _options())
+        found, self.offset = map(int, (self.get(_MARK) or b"%d 0" % FORMAT).split())
+        if found != FORMAT:
+            raise ThresherError(f"{path} has state format {found}; this thresher reads {FORMAT}")
+
+    def get(self, key: bytes) -> bytes | None:
+        if key in self.changes:
+            return self.changes[key]
+        return self._cache[key] if key in self._cache else self.get_many([key])[0]
+
+    def get_many(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        changes, cache = self.changes, self._cache
+        if missing := list({key for key in keys if key not in changes and key not in cache}):
+            with _translated():
+                values: Any = self._db.get(missing)  # type: ignore[arg-type]
+            cache.update(zip(missing, values, strict=True))
+            self.held += sum(map(_size, missing, values))
+        return [changes[key] if key in changes else cache[key] for key in keys]
+
+    def put(self, key: bytes, value: bytes | None) -> None:
+        """Set a key or, with None, delete it."""
+        old = self.changes.get(key, False) if key in self.changes else self._cache.pop(key, False)
+        self.held += _size(key, value) if old is False else len(value or b"") - len(old or b"")  # type: ignore[arg-type]
+        self.changes[key] = value
+
+    def keys(self, prefix: bytes, after: bytes = b"") -> Iterator[bytes]:
+        """In order, the keys with a prefix that sort after `after`. Each call looks through all the changes."""
+        changed = sorted(key for key in self.changes if key.startswith(prefix) and key > after)
+        with _translated():
+            stored = itertools.takewhile(lambda key: key.startswith(prefix), self._stored_keys(max(prefix, after)))
+            for key, _ in itertools.groupby(heapq.merge(changed, stored)):
+                if key > after and self.changes.get(key, b"") is not None:
+                    yield key
+
+    def _stored_keys(self, start: bytes) -> Iterator[bytes]:
+        cursor = self._db.iter()
+        cursor.seek(start)
+        while cursor.valid():
+            yield cursor.key()
+            cursor.next()
+        cursor.status()
+
+    def checkpoint(self, offset: int) -> None:
+        """Store the changes as the state at an offset. One sorted file is ingested, so no memtable copies them."""
+        self.put(_MARK, b"%d %d" % (FORMAT, offset))
+        self._ingest(self.changes)
+        self._cache.update(self.changes)
+        self.changes, self.offset = {}, offset
+
+    def _ingest(self, changes: Mapping[bytes, bytes | None]) -> None:
+        file = self.path / "checkpoint.partial"
+        file.unlink(missing_ok=True)
+        options = rocksdict.IngestExternalFileOptions()
+        options.set_move_files(True)
+        with _translated():
+            writer = rocksdict.SstFileWriter(_options())
+            writer.open(str(file))
+            for key in sorted(changes):
+                if (value := changes[key]) is None:
+                    del writer[key]
+                else:
+                    writer[key] = value
+            writer.finish()
+            self._db.ingest_external_file([str(file)], options)
+
+    def evict(self) -> None:
+        """Let go of all that a checkpoint has stored."""
+        self._cache = {}
+        self.held = sum(map(_size, self.changes, self.changes.values()))
+
+    def purge(self) -> None:
+        """Rewrite the files, so that values which were replaced or deleted leave the disk."""
+        with _translated():
+            self._db.compact_range(None, None)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @staticmethod
+    def destroy(path: Path) -> None:
+        """Remove a closed store. It is renamed first, so that half of one is never opened."""
+        doomed = path.with_suffix(".doomed")
+        shutil.rmtree(doomed, ignore_errors=True)
+        shutil.rmtree(path.rename(doomed))
+
+
+def _size(key: bytes, value: bytes | None) -> int:
+    return _ENTRY_BYTES + len(key) + len(value or b"")
+
+
+def _options() -> rocksdict.Options:
+    table = rocksdict.BlockBasedOptions()
+    table.set_bloom_filter(10, False)
+    table.set_block_cache(rocksdict.Cache(32 << 20))
+    table.set_index_type(rocksdict.BlockBasedIndexType.two_level_index_search())
+    table.set_partition_filters(True)  # so that filters and indexes share the cache, and memory stays bounded
+    options = rocksdict.Options(raw_mode=True)  # any other mode pickles
+    options.create_if_missing(True)
+    options.set_block_based_table_factory(table)
+    options.set_compression_type(rocksdict.DBCompressionType.lz4())
+    options.set_compaction_style(rocksdict.DBCompactionStyle.universal())
+    options.set_keep_log_file_num(1)
+    options.set_max_open_files(256)
+    return options
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    """rocksdict raises plain Exception, with RocksDB's status in front of the text."""
+    try:
+        yield
+    except Exception as error:
+        if "No space left" in str(error):
+            raise OSError(errno.ENOSPC, str(error)) from error
+        if str(error).startswith("Corruption") or "No such file" in str(error):
+            raise Damaged(str(error)) from error
+        raise
