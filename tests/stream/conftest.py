@@ -1,0 +1,9 @@
+import pytest
+
+from thresher.stream.log import open_log
+
+
+@pytest.fixture
+def log(settings):
+    with open_log(settings) as opened:
+        yield opened

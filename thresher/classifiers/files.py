@@ -1,0 +1,54 @@
+"""Model files: a zip of numpy arrays and one JSON header. Nothing in one is ever unpickled."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.errors import ThresherError
+from thresher.records.verdicts import Kind
+
+FORMAT = 1
+MAX_UNPACKED_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    kind: Kind
+    header: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+    def to_bytes(self) -> bytes:
+        header = json.dumps({"format": FORMAT, "kind": self.kind, "header": self.header}).encode()
+        packed = io.BytesIO()
+        np.savez_compressed(packed, allow_pickle=False, model=np.frombuffer(header, np.uint8), **self.arrays)
+        return packed.getvalue()
+
+    def save(self, path: Path) -> None:
+        """Write the whole file or, if stopped midway, leave what was there."""
+        partial = path.with_name(path.name + ".partial")
+        partial.write_bytes(self.to_bytes())
+        partial.replace(path)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str) -> "ModelFile":
+        try:
+            if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
+                raise ThresherError(f"{name} unpacks to more than the limit of 1 GiB")
+            arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
+            about = json.loads(arrays.pop("model").tobytes())
+            if about["format"] != FORMAT:
+                raise ThresherError(f"{name} has model format {about['format']}; this thresher reads {FORMAT}")
+            return cls(about["kind"], about["header"], arrays)
+        except (zipfile.BadZipFile, zlib.error, ValueError, KeyError) as error:
+            raise ThresherError(f"{name} is not a thresher model: {error}") from error
+
+    @classmethod
+    def load(cls, path: Path) -> "ModelFile":
+        return cls.from_bytes(path.read_bytes(), str(path))

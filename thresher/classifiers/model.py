@@ -1,0 +1,48 @@
+"""What the stream asks of a model, and how a score becomes a label."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from thresher.records.verdicts import Explanation, Label
+
+
+class Thresholds(NamedTuple):
+    """How much a model must have seen, and how sure it must be, to say spam or normal."""
+
+    least_evidence: int = 3
+    sure_spam: float = 0.9  # the scores that allow an early verdict
+    sure_normal: float = 0.02
+
+    def label(self, score: float, evidence: int, *, final: bool) -> Label:
+        if evidence < self.least_evidence:
+            return "unsure"
+        if final:
+            return "spam" if score > 0.5 else "normal"
+        return "spam" if score >= self.sure_spam else "normal" if score <= self.sure_normal else "unsure"
+
+
+class Model(Protocol):
+    """A host model or a user model. An aggregate is the bytes that a processor stores for one key.
+
+    Each answer depends on its own aggregate alone, to the last bit, whatever else is in the call.
+    """
+
+    @property
+    def thresholds(self) -> Thresholds: ...
+
+    def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
+        """The calibrated log likelihood ratio of spam to normal. NaN where there is nothing to go on."""
+
+    def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
+        """What stands behind each label. Asked only where something is published."""
+
+
+def probability(log_ratio: float, spam_prior: float) -> float:
+    """The score of a verdict: Bayes' rule. With nothing to go on, it is the prior.
+
+    >>> probability(math.log(9), 0.1)
+    0.5
+    """
+    log_odds = math.log(spam_prior / (1 - spam_prior)) + (0 if math.isnan(log_ratio) else log_ratio)
+    return round((1 + math.tanh(log_odds / 2)) / 2, 6)

@@ -1,0 +1,172 @@
+"""From aggregates to verdicts: what the host processor and the user processor share."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import msgspec
+
+from thresher.classifiers.model import Model, probability
+from thresher.records.control import Close, Control, Forget, Labelling, Policy, Rescore
+from thresher.records.public import iso_time
+from thresher.records.reports import Reject, Tally
+from thresher.records.topics import EVIDENCE, VERDICTS, Message, Topic
+from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
+from thresher.state.points import FINAL
+from thresher.state.standing import Standing
+from thresher.stream.log import Record
+from thresher.stream.policy import load_model
+from thresher.stream.runner import Context
+
+AGGREGATE, STANDING = b"a:", b"s:"  # in the store, before an id
+_POLICY, _TALLY = b"policy", b"tally"
+_RESCORED_AT_ONCE = 5000
+
+_pack, _to_json = msgspec.msgpack.Encoder().encode, msgspec.json.Encoder().encode
+_unpack_standing = msgspec.msgpack.Decoder(Standing).decode
+
+
+class Snapshot(NamedTuple):
+    """A key's aggregate at the moment when it is to be scored."""
+
+    id: str
+    evidence: int
+    aggregate: bytes | None  # None if nothing has been counted
+
+
+class Judge(ABC):
+    """A processor that gives verdicts. A subclass counts the data; this class obeys the control records."""
+
+    kind: ClassVar[Kind]
+    topic: ClassVar[Topic]
+    decoder: ClassVar[msgspec.msgpack.Decoder[Any]]  # of its data records and of `Control`
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.store = context, context.store
+        self.outputs: list[Message] = []
+        self.now = 0.0
+        self.tally = Counter[str](msgspec.msgpack.decode(self.store.get(_TALLY) or _pack({})))
+
+    @abstractmethod
+    def count(self, records: list[Any]) -> list[Snapshot]:
+        """Add data records to the aggregates. Give a snapshot, in order, wherever a key reaches a scoring point."""
+
+    @abstractmethod
+    def evidence_in(self, aggregate: bytes) -> int:
+        """How many pages or posts an aggregate has counted."""
+
+    def process(self, records: Sequence[Record], now: float) -> list[Message]:
+        self.outputs, self.now = [], now
+        for is_control, run in itertools.groupby(self._decoded(records), lambda record: isinstance(record, Control)):
+            if is_control:
+                for record in run:
+                    self.obey(record)
+            else:
+                self.judge(self.count(list(run)), final=False)
+        tally = Tally(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
+        return [*self.outputs, tally.message()]
+
+    def flush(self) -> None:
+        self.store.put(_TALLY, _pack(dict(self.tally)))
+
+    def _decoded(self, records: Sequence[Record]) -> Iterable[Any]:
+        for record in records:
+            try:
+                yield self.decoder.decode(record.value or b"")
+            except (msgspec.MsgspecError, UnicodeError) as error:
+                place = f"{self.topic.name}[{self.context.partition}]@{record.offset}"
+                cause = f"not written by thresher; other producers write to the inbox ({error})"
+                self.outputs.append(Reject(place, cause, record.value or b"").message())
+
+    def obey(self, record: Control) -> None:
+        match record:
+            case Close(ids):
+                self.judge(self.snapshots(ids), final=True)
+            case Labelling():
+                self.label(record)
+            case Policy() if (former := self.store.get(_POLICY)) != _pack(record):
+                self.store.put(_POLICY, _pack(record))
+                if former:
+                    self._rescore("")
+            case Rescore(after):
+                self._rescore(after)
+            case Forget(id):
+                self.forget(id)
+
+    def label(self, word: Labelling) -> None:
+        standing = self.standing(word.id)
+        standing.word = None if word.label == "clear" else word
+        self.store.put(STANDING + word.id.encode(), _pack(standing))
+        self.judge(self.snapshots([word.id]), final=None)
+
+    def word_on(self, id: str, standing: Standing) -> Labelling | None:
+        """The label that outranks the model for a key, if any does."""
+        return standing.word
+
+    def forget(self, id: str) -> None:
+        for prefix in (AGGREGATE, STANDING):
+            self.store.put(prefix + id.encode(), None)
+        self.outputs += [Message(topic, None, key_of(self.kind, id)) for topic in (VERDICTS, EVIDENCE)]
+
+    def _rescore(self, after: str) -> None:
+        """Take one lot, and ask for the next through the topic, so that no batch grows with the number of keys."""
+        keys = itertools.islice(self.store.keys(STANDING, STANDING + after.encode()), _RESCORED_AT_ONCE)
+        ids = [key.removeprefix(STANDING).decode() for key in keys]
+        self.judge(self.snapshots(ids), final=None)
+        if len(ids) == _RESCORED_AT_ONCE:
+            self.outputs.append(Message(self.topic, _pack(Rescore(ids[-1])), route=self.context.partition))
+
+    def standing(self, id: str) -> Standing:
+        stored = self.store.get(STANDING + id.encode())
+        return _unpack_standing(stored) if stored else Standing()
+
+    def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
+        stored = self.store.get_many([AGGREGATE + id.encode() for id in ids])
+        return [Snapshot(id, self.evidence_in(blob) if blob else 0, blob) for id, blob in zip(ids, stored, strict=True)]
+
+    def judge(self, snapshots: list[Snapshot], *, final: bool | None) -> None:
+        """Score the snapshots in one call and publish what is news. With `final=None` each key keeps its stage."""
+        if not snapshots:
+            return
+        policy = msgspec.msgpack.decode(self.store.get(_POLICY) or b"", type=Policy)
+        model = load_model(self.context.log, policy.model)
+        ratios = iter(model.log_ratios([snapshot.aggregate for snapshot in snapshots if snapshot.aggregate]))
+        self.store.get_many([STANDING + snapshot.id.encode() for snapshot in snapshots])  # one trip to the disk
+        news = []
+        for snapshot in snapshots:
+            id, evidence, aggregate = snapshot
+            standing = self.standing(id)
+            word, ratio = self.word_on(id, standing), next(ratios) if aggregate else float("nan")
+            standing.final = evidence >= FINAL or (standing.final if final is None else final)
+            score = probability(ratio, policy.spam_prior)
+            label = model.thresholds.label(score, evidence if ratio == ratio else 0, final=standing.final)
+            if standing.revise(Scoring(evidence, score, "final" if standing.final else "early", label), word, policy):
+                news.append((snapshot, standing, word))
+            self.store.put(STANDING + id.encode(), _pack(standing))
+        self._publish(news, model, policy)
+
+    def _publish(self, news: list[tuple[Snapshot, Standing, Labelling | None]], model: Model, policy: Policy) -> None:
+        known = [(s.aggregate, standing.history[-1].label or "unsure") for s, standing, _ in news if s.aggregate]
+        explanations = iter(model.explain([aggregate for aggregate, _ in known], [label for _, label in known]))
+        time = iso_time(self.now)
+        for (id, evidence, aggregate), standing, word in news:
+            explanation = next(explanations) if aggregate else Explanation([])
+            self.annotate(id, explanation)
+            _, score, stage, label = msgspec.structs.astuple(standing.history[-1])
+            reasons = explanation.reasons
+            if word:
+                reasons = [f"labelled {word.label} by a person" + (f": {word.note}" if word.note else "")]
+            elif evidence < model.thresholds.least_evidence:
+                reasons = [f"too little to go on: {evidence} of {model.thresholds.least_evidence} {self.topic.name}"]
+            verdict = Verdict(
+                *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, standing.version, time),
+                **explanation.traits,  # type: ignore[arg-type]
+            )
+            key = key_of(self.kind, id)
+            self.outputs.append(Message(VERDICTS, _to_json(verdict), key))
+            self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, standing.history)), key))
+
+    def annotate(self, id: str, explanation: Explanation) -> None:  # noqa: B027
+        """Add to an explanation what the processor knows and the model does not."""

@@ -1,0 +1,79 @@
+"""Which model and prior are in force. Both live in the log, so data stays on its model until told otherwise."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from thresher.errors import ThresherError
+from thresher.records.control import Policy
+from thresher.records.topics import MODELS, POLICIES, Message
+from thresher.records.verdicts import Kind
+from thresher.settings import DEFAULT_SPAM_PRIOR, Settings
+from thresher.stream.jobs import JUDGES
+from thresher.stream.log import Log, read_all
+
+if TYPE_CHECKING:
+    from thresher.classifiers.model import Model
+
+_CHUNK_BYTES = 512 << 10  # half of what a Kafka broker takes by default
+_MODEL_CLASSES = {"host": "thresher.classifiers.hosts:HostModel", "user": "thresher.classifiers.users:UserModel"}
+_MOST_LOADED = 4
+_loaded: dict[str, "Model"] = {}
+
+
+def policies(log: Log, kind: Kind) -> list[Policy]:
+    """All that have been in force, the present one last."""
+    mine = (record.value for record in read_all(log, POLICIES) if record.key == kind.encode())
+    return [msgspec.msgpack.decode(value, type=Policy) for value in mine if value]
+
+
+def adopt(log: Log, settings: Settings, kind: Kind, model: bytes | None = None) -> Policy:
+    """Put a model file, or the prior of the settings, in force if it is not. Call it before the first record.
+
+    With no model given, the present one stays. New data starts on the model in the package.
+    """
+    from thresher.classifiers.names import default_path, model_id
+
+    past = policies(log, kind)
+    if past and model is None:
+        name = past[-1].model
+    else:
+        model = model or default_path(kind).read_bytes()
+        name = model_id(kind, model)
+        if all(policy.model != name for policy in past):
+            chunks = range(0, len(model), _CHUNK_BYTES)
+            log.write([Message(MODELS, model[at : at + _CHUNK_BYTES], f"{name} {at:012}".encode()) for at in chunks])
+    policy = Policy(name, settings.spam_prior or (past[-1].spam_prior if past else DEFAULT_SPAM_PRIOR))
+    if [policy] != past[-1:]:
+        value, topic = msgspec.msgpack.encode(policy), JUDGES[kind].topic
+        everywhere = [Message(topic, value, route=partition) for partition in range(log.partitions(topic))]
+        log.write([Message(POLICIES, value, kind.encode()), *everywhere])
+    return policy
+
+
+def model_bytes(log: Log, name: str) -> bytes:
+    """The file of a model that is or was in force."""
+    prefix = f"{name} ".encode()
+    chunks = {r.key: r.value for r in read_all(log, MODELS) if r.key and r.value and r.key.startswith(prefix)}
+    if not chunks:
+        raise ThresherError(f"this data has never used a model called {name}")
+    return b"".join(chunks[key] for key in sorted(chunks))
+
+
+def model_from(data: bytes, name: str) -> "Model":
+    """The host or user model in a file's bytes."""
+    from thresher.classifiers.files import ModelFile
+
+    file = ModelFile.from_bytes(data, name)
+    model: Model = resolve_name(_MODEL_CLASSES[file.kind])(file)
+    return model
+
+
+def load_model(log: Log, name: str) -> "Model":
+    """A model is loaded once for all the partitions of a process. Its name is the hash of its file."""
+    if name not in _loaded:
+        if len(_loaded) == _MOST_LOADED:
+            del _loaded[next(iter(_loaded))]
+        _loaded[name] = model_from(model_bytes(log, name), name)
+    return _loaded[name]

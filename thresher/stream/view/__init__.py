@@ -1,0 +1,87 @@
+"""The view: one SQLite file that answers every query. Any process may catch it up from the log, or delete it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+import apsw
+
+from thresher.records.topics import Topic
+from thresher.settings import Settings
+from thresher.state.sqlite import connect, transaction
+from thresher.stream.log import Log, Record, open_log, read_span
+
+_RECORDS_AT_ONCE = 20_000
+
+
+class Projection(NamedTuple):
+    """Tables that follow a topic. A change of `schema` rebuilds them, so it starts by dropping them."""
+
+    name: str
+    topic: Topic
+    schema: str
+    apply: Callable[[apsw.Connection, list[Record]], None]
+
+
+class View:
+    def __init__(self, log: Log, settings: Settings) -> None:
+        self.log, self.settings = log, settings
+        self.db = connect(settings.data / f"view-{log.identity}.db")
+        self.db.pragma("cache_size", -32 << 10)
+        self.db.execute("""
+            CREATE TABLE IF NOT EXISTS projections (name TEXT PRIMARY KEY, schema TEXT);
+            CREATE TABLE IF NOT EXISTS positions (name TEXT, part INTEGER, position INTEGER, PRIMARY KEY (name, part));
+        """)
+
+    def catch_up(self, *projections: Projection) -> None:
+        """Take in all that the log holds now. Each record is applied once, however many processes are at it."""
+        for projection in projections:
+            self._build(projection)
+            for batch in read_span(self.log, projection.topic, self._positions(projection), limit=_RECORDS_AT_ONCE):
+                with transaction(self.db):
+                    if (reached := self._positions(projection).get(batch.partition, 0)) < batch.end:
+                        projection.apply(self.db, [record for record in batch.records if record.offset >= reached])
+                        row = (projection.name, batch.partition, batch.end)
+                        self.db.execute("REPLACE INTO positions VALUES (?, ?, ?)", row)
+
+    def _build(self, projection: Projection) -> None:
+        def is_built() -> bool:
+            return bool(self.db.execute("SELECT 1 FROM projections WHERE name = ? AND schema = ?", row).get)
+
+        row = (projection.name, projection.schema)
+        if not is_built():
+            with transaction(self.db):
+                if not is_built():
+                    self.db.execute(projection.schema)
+                    self.db.execute("DELETE FROM positions WHERE name = ?", (projection.name,))
+                    self.db.execute("REPLACE INTO projections VALUES (?, ?)", row)
+
+    def _positions(self, projection: Projection) -> dict[int, int]:
+        return dict(self.db.execute("SELECT part, position FROM positions WHERE name = ?", (projection.name,)))
+
+    def close(self) -> None:
+        self.db.close()
+
+
+@contextmanager
+def open_view(settings: Settings) -> Iterator[View]:
+    """The view of data that exists. Each query catches up the tables that it reads."""
+    with open_log(settings, create=False) as log, closing(View(log, settings)) as view:
+        yield view
+
+
+def latest(records: list[Record]) -> dict[bytes, bytes | None]:
+    """The last value of each key."""
+    return {record.key or b"": record.value for record in records}
+
+
+def keyed_table(name: str, topic: Topic) -> Projection:
+    """A table `name (key, value)` that holds a compacted topic as it is."""
+
+    def apply(db: apsw.Connection, records: list[Record]) -> None:
+        rows = latest(records).items()
+        db.executemany(f"REPLACE INTO {name} VALUES (?, ?)", [row for row in rows if row[1] is not None])
+        db.executemany(f"DELETE FROM {name} WHERE key = ?", [(key,) for key, value in rows if value is None])
+
+    schema = f"DROP TABLE IF EXISTS {name}; CREATE TABLE {name} (key BLOB PRIMARY KEY, value BLOB)"
+    return Projection(name, topic, schema, apply)

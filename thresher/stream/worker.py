@@ -1,0 +1,116 @@
+"""A worker runs jobs, in this process or, beside a crawl or an ingest, in a child that dies with its parent."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from thresher.errors import ThresherError
+from thresher.settings import Settings
+from thresher.stream.chores import Chores
+from thresher.stream.jobs import JOBS, lag
+from thresher.stream.log import Log, behind, open_log
+from thresher.stream.runner import Job, Runner
+
+IDLE_SECONDS = 0.02
+_STOP = b"stop\n"
+_STOP_SECONDS = 2  # what an interrupted child is given to checkpoint; the log makes up for the rest
+
+
+def work(log: Log, settings: Settings, jobs: Iterable[Job], until: Callable[[], bool]) -> None:
+    """Take turns at the jobs, and at the chores that go with them."""
+    with ExitStack() as stack:
+        chores = stack.enter_context(closing(Chores(log, settings)))
+        runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
+        while not until():
+            if not sum(runner.step() for runner in runners):
+                time.sleep(IDLE_SECONDS)
+            chores.step()
+
+
+def settle(log: Log, settings: Settings, job: Job) -> None:
+    """See that the embedded log's records so far are processed, here if no other process is at it."""
+    if not settings.kafka:
+        ends = log.ends(job.topic)
+        work(log, settings, [job], until=lambda: not behind(log.committed(job.name, job.topic), ends))
+
+
+class Companion:
+    """The processors of the embedded log, on another core. On Kafka it starts nothing: `thresher process` does."""
+
+    def __init__(self, log: Log, jobs: Sequence[Job], child: "subprocess.Popen[bytes] | None") -> None:
+        self._log, self._jobs, self._child = log, jobs, child
+
+    def check(self) -> None:
+        """Raise if the processors have failed."""
+        if self._child and self._child.poll() is not None:
+            raise ThresherError("the processors stopped; nothing is lost, and the same command goes on from here")
+
+    def drain(self) -> None:
+        """Wait until they have caught up."""
+        while self._child and any(lag(self._log, job) for job in self._jobs):
+            self.check()
+            time.sleep(IDLE_SECONDS)
+
+
+@contextmanager
+def companion(log: Log, settings: Settings, jobs: Sequence[Job]) -> Iterator[Companion]:
+    if settings.kafka:
+        yield Companion(log, jobs, None)
+        return
+    command = [sys.executable, "-P", "-m", __name__, *(job.name for job in jobs)]
+    single = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=single | os.environ) as child:
+        assert child.stdin
+        child.stdin.write(msgspec.json.encode(settings, enc_hook=str) + b"\n")
+        try:
+            yield Companion(log, jobs, child)
+        except BaseException:
+            stopper = threading.Timer(_STOP_SECONDS, child.kill)
+            stopper.start()
+            _stop(child)
+            stopper.cancel()
+            raise
+        _stop(child)
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    if child.poll() is None and child.stdin:
+        child.stdin.write(_STOP)
+    child.wait()
+
+
+def _serve_parent(names: Sequence[str]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and decides
+    logging.basicConfig(format="%(message)s")
+    settings = msgspec.json.decode(sys.stdin.buffer.readline(), type=Settings, dec_hook=lambda _, path: Path(path))
+    stopped = threading.Event()
+
+    def listen() -> None:
+        if sys.stdin.buffer.readline() != _STOP:
+            os._exit(1)  # the parent was killed
+        stopped.set()
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        with open_log(settings) as log:
+            work(log, settings, [JOBS[name] for name in names], stopped.is_set)
+    except ThresherError as error:
+        print(f"thresher: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
+    except BaseException:
+        logging.exception("A processor failed.")
+        os._exit(1)
+    os._exit(0)  # all is closed; unloading numba would only keep the parent waiting
+
+
+if __name__ == "__main__":
+    _serve_parent(sys.argv[1:])
