@@ -1,0 +1,29 @@
+from collections import Counter
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thresher.state.counts import TermCounts
+
+lots = st.lists(st.lists(st.integers(0, 20) | st.integers(0, 2**32 - 1), max_size=40), max_size=6)
+
+
+def counted(lots):
+    terms = TermCounts.empty()
+    for lot in lots:
+        terms = TermCounts.from_bytes(terms.plus(np.array(lot, np.uint32)).to_bytes())
+    return terms
+
+
+@given(lots)
+def test_counts_are_exact_and_in_order(lots):
+    exact = Counter(term for lot in lots for term in lot)
+    assert list(zip(*counted(lots), strict=True)) == sorted(exact.items())
+
+
+@given(lots, st.integers(1, 20), st.sampled_from([1, 0.3]))
+def test_pruning_keeps_the_most_frequent_and_then_the_lowest_hashes(lots, cap, factor):
+    terms = counted(lots).scaled(factor)
+    best = sorted(zip(*terms, strict=True), key=lambda pair: (-pair[1], pair[0]))[:cap]
+    assert list(zip(*terms.pruned(cap), strict=True)) == sorted(best)

@@ -1,0 +1,94 @@
+"""Decision trees as plain arrays: trained by scikit-learn, stored without pickle and served without it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from thresher.errors import ThresherError
+
+
+class Forest(NamedTuple):
+    """The nodes of all the trees, each tree depth first, so that a node's left child is the next node."""
+
+    roots: NDArray[np.int32]
+    features: NDArray[np.int16]  # -1 at a leaf
+    thresholds: NDArray[np.float32]  # a value up to this goes left
+    missing_left: NDArray[np.bool_]  # where NaN goes
+    rights: NDArray[np.int32]  # how far on the right child lies
+    values: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, ensemble: Any) -> "Forest":
+        """From fitted extra trees or a random forest, without `max_leaf_nodes`: a regressor, or one of two classes."""
+        trees = [estimator.tree_ for estimator in ensemble.estimators_]
+        exact = np.concatenate([tree.threshold for tree in trees])
+        rounded = exact.astype(np.float32)
+        return cls(
+            np.cumsum([0] + [tree.node_count for tree in trees[:-1]], dtype=np.int32),
+            np.concatenate([tree.feature.clip(-1) for tree in trees]).astype(np.int16),
+            np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
+            np.concatenate([tree.missing_go_to_left for tree in trees]).astype(np.bool_),
+            np.concatenate([(t.children_right - np.arange(t.node_count)).clip(0) for t in trees]).astype(np.int32),
+            np.concatenate([tree.value[:, 0, -1] for tree in trees]).astype(np.float32),
+        )
+
+    def to_arrays(self, prefix: str = "forest_") -> dict[str, NDArray[Any]]:
+        return {prefix + name: array for name, array in self._asdict().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "forest_") -> "Forest":
+        """Checks that every walk ends inside the arrays, since the kernel does not."""
+        forest = cls(*(arrays[prefix + name] for name in cls._fields))
+        size, (forks,) = len(forest.features), np.nonzero(forest.features >= 0)
+        if not (
+            len(forest.roots)
+            and all(array.shape == (size,) for array in forest[1:])
+            and ((forest.roots >= 0) & (forest.roots < size)).all()
+            and ((forest.rights[forks] > 0) & (forks + forest.rights[forks] < size)).all()
+        ):
+            raise ThresherError("the model's trees are damaged")
+        return forest
+
+    def predict(self, rows: ArrayLike) -> NDArray[np.float64]:
+        """The mean of the trees for each row: of a classifier, the probability of its second class."""
+        return self._walk(rows, credit=False)[0]
+
+    def contributions(self, rows: ArrayLike) -> NDArray[np.float64]:
+        """How far each feature moved each row's prediction from the mean of the training data."""
+        return self._walk(rows, credit=True)[1]
+
+    def _walk(self, rows: ArrayLike, *, credit: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        table = np.array(rows, np.float32, order="C", ndmin=2)
+        if table.size and table.shape[1] <= self.features.max():
+            raise ThresherError("the model's trees ask for features that this thresher does not have")
+        sums, moves = np.zeros(len(table) if table.size else 0), np.zeros(table.shape if credit else (0, 0))
+        _walk(*self, table, sums, moves)
+        return sums / len(self.roots), moves / len(self.roots)
+
+
+@njit(cache=True, nogil=True)
+def _walk(
+    roots: NDArray[np.int32],
+    features: NDArray[np.int16],
+    thresholds: NDArray[np.float32],
+    missing_left: NDArray[np.bool_],
+    rights: NDArray[np.int32],
+    values: NDArray[np.float32],
+    rows: NDArray[np.float32],
+    sums: NDArray[np.float64],
+    moves: NDArray[np.float64],
+) -> None:
+    for root in roots:  # a tree at a time, while it is in the cache
+        for row in range(len(sums)):
+            node = root
+            while (feature := features[node]) >= 0:
+                value = rows[row, feature]
+                left = (value <= thresholds[node]) | ((value != value) & missing_left[node])
+                child = node + (1 if left else rights[node])
+                if len(moves):
+                    moves[row, feature] += values[child] - values[node]
+                node = child
+            sums[row] += values[node]
