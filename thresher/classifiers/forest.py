@@ -83,11 +83,12 @@ def _walk(
 ) -> None:
     for root in roots:  # a tree at a time, while it is in the cache
         for row in range(len(sums)):
-            node = root
-            while (feature := features[node]) >= 0:
+            node = np.int64(root)
+            while features[node] >= 0:
+                feature = features[node]
                 value = rows[row, feature]
                 left = (value <= thresholds[node]) | ((value != value) & missing_left[node])
-                child = node + (1 if left else rights[node])
+                child = node + 1 + (rights[node] - 1) * (not left)
                 if len(moves):
                     moves[row, feature] += values[child] - values[node]
                 node = child
