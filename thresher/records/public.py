@@ -1,11 +1,20 @@
 """The records that anyone may write, in files or on `inbox`: page, post, follow and delete."""
 
-from datetime import UTC, datetime
-from typing import Any
+import json
+import re
+from datetime import UTC, datetime, tzinfo
+from typing import Annotated, Any, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from thresher.errors import BadRecord
+from thresher.records.fields import LAST_SECOND, MAX_ID_LENGTH, exact_id, unix_time
+
+T = TypeVar("T")
+
+MAX_POST_LENGTH = 100_000
+MAX_NOTE_LENGTH = 2048  # of a post's source, handle and URL
 
 
 class Page(msgspec.Struct, omit_defaults=True, gc=False):
@@ -19,15 +28,19 @@ class Page(msgspec.Struct, omit_defaults=True, gc=False):
     links: list[str] | None = None
 
 
+_Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+_Note = Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)]
+
+
 class Post(msgspec.Struct, omit_defaults=True, gc=False):
-    id: str
-    user: str
-    text: str = ""
-    time: float | None = None
-    source: str | None = None
-    handle: str | None = None
-    url: str | None = None
-    repost_of: str | None = None
+    id: _Id
+    user: _Id
+    text: Annotated[str, Meta(max_length=MAX_POST_LENGTH)] = ""
+    time: Annotated[float, Meta(ge=0, lt=LAST_SECOND)] | None = None
+    source: _Note | None = None
+    handle: _Note | None = None
+    url: _Note | None = None
+    repost_of: _Id | None = None
 
 
 class Follow(msgspec.Struct, gc=False):
@@ -41,6 +54,32 @@ class Delete(msgspec.Struct, gc=False):
 
 
 PublicRecord = Page | Post | Follow | Delete
+AnyId = str | int | float
+
+
+class _Fields(msgspec.Struct, gc=False):
+    """The fields of all four records, as loosely as they may be written."""
+
+    id: AnyId | None = None
+    user: AnyId | None = None
+    text: str | None = None
+    time: float | str | None = None
+    source: str | None = None
+    handle: str | None = None
+    url: str | None = None
+    repost_of: AnyId | None = None
+    follows: Any = None  # in a post, these are unknown fields and may hold anything
+    deletes: Any = None
+    html: Any = None
+    status: Any = None
+    title: Any = None
+    lang: Any = None
+    links: Any = None
+
+
+_FIELDS, _POSTS = msgspec.json.Decoder(_Fields), msgspec.json.Decoder(Post)
+_PLAIN_IN_IDS = bytes(range(0x21, 0x7F)).translate(None, b".+")  # `exact_id` leaves ids of these alone
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
 def iso_time(seconds: float) -> str:
@@ -52,15 +91,100 @@ def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def decode_public(data: bytes) -> PublicRecord:
-    """The record in one JSON object, with its time as Unix seconds. Raises BadRecord with the cause."""
+def decode_public(data: bytes, zone: tzinfo = UTC) -> PublicRecord:
+    """The record in one JSON object, with its time as Unix seconds. Raises BadRecord with the cause.
+
+    >>> decode_public(b'{"id": 7, "user": "ann", "text": "Hello", "time": "1970-01-02T00:00:00Z"}').time
+    86400.0
+    """
+    fields: _Fields = decode_json(data, _FIELDS)
+    time = unix_time(fields.time, zone)
+    if fields.user is None:
+        return _page(fields, time)
+    if fields.id is None or not (fields.text or fields.repost_of):
+        if fields.follows is not None:
+            return Follow(exact_id(fields.user), _checked_id(fields.follows, "follows"))
+        if fields.deletes is not None:
+            return Delete(exact_id(fields.user), _checked_id(fields.deletes, "deletes"))
+    return make_post(
+        fields.id, fields.user, fields.text, time, fields.source, fields.handle, fields.url, fields.repost_of
+    )
+
+
+def decode_posts(lines: bytes) -> list[Post] | None:
+    """What `decode_public` gives for each line, several times as fast; or None unless all are flawless posts."""
     try:
-        fields: dict[str, Any] = msgspec.json.decode(data, type=dict[str, Any])
-        if isinstance(fields.get("time"), str):
-            fields["time"] = datetime.fromisoformat(fields["time"]).timestamp()
-        kind: type[PublicRecord] = (
-            Follow if "follows" in fields else Delete if "deletes" in fields else Post if "user" in fields else Page
-        )
-        return msgspec.convert(fields, kind)
-    except (msgspec.MsgspecError, ValueError) as error:
-        raise BadRecord(str(error)) from error
+        posts = _POSTS.decode_lines(lines)
+    except (ValueError, RecursionError):
+        return None
+    ids = [post.id + post.user + (post.repost_of or "") for post in posts if post.text or post.repost_of]
+    plain = not "".join(ids).encode().translate(None, _PLAIN_IN_IDS)
+    return posts if len(ids) == len(posts) and (plain or all(map(_has_exact_ids, posts))) else None
+
+
+def _has_exact_ids(post: Post) -> bool:
+    try:
+        return all(id == exact_id(id) for id in (post.id, post.user, post.repost_of) if id)
+    except BadRecord:
+        return False
+
+
+def make_post(
+    id: AnyId | None,
+    user: AnyId | None,
+    text: str | None,
+    time: float | None = None,
+    source: str | None = None,
+    handle: str | None = None,
+    url: str | None = None,
+    repost_of: AnyId | None = None,
+) -> Post:
+    """A post from any source, held to the rules of a public record."""
+    if id is None or user is None or (text is None and not repost_of):
+        raise BadRecord(f"a post needs {'an id' if id is None else 'a user' if user is None else 'text'}")
+    if text and len(text) > MAX_POST_LENGTH:
+        raise BadRecord(f"the text is over {MAX_POST_LENGTH:,} characters long")
+    if len(source or "") > MAX_NOTE_LENGTH or len(handle or "") > MAX_NOTE_LENGTH or len(url or "") > MAX_NOTE_LENGTH:
+        raise BadRecord(f"the source, handle or url is over {MAX_NOTE_LENGTH:,} characters long")
+    original = exact_id(repost_of) if repost_of else None
+    return Post(exact_id(id), exact_id(user), text or "", time, source, handle, url, original)
+
+
+def _page(fields: _Fields, time: float | None) -> Page:
+    if fields.url is None:
+        raise BadRecord("a record needs a user, or a url if it is a page")
+    if fields.html is None and fields.text is None:
+        raise BadRecord("a page needs html or text")
+    status = int(code) if re.fullmatch("[0-9]{3}", code := str(fields.status)) else None
+    return convert({**msgspec.structs.asdict(fields), "time": time, "status": status}, Page)
+
+
+def _checked_id(value: Any, field: str) -> str:
+    if type(value) not in (str, int, float):
+        raise BadRecord(f"{field} must be one id")
+    return exact_id(value)
+
+
+def convert(value: Any, kind: type[T]) -> T:
+    """Decoded JSON as a struct, or BadRecord."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise BadRecord(str(error)) from None
+
+
+def decode_json(data: bytes, decoder: "msgspec.json.Decoder[Any]") -> Any:
+    """Decode, or raise BadRecord. Half a surrogate pair, left where a text was cut inside an emoji, becomes `?`."""
+    try:
+        try:
+            return decoder.decode(data)
+        except msgspec.DecodeError as error:
+            if isinstance(error, msgspec.ValidationError) or not _SURROGATE_ESCAPE.search(data):
+                raise
+            return decoder.decode(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
+    except UnicodeError:
+        raise BadRecord("the text is not UTF-8") from None
+    except RecursionError:
+        raise BadRecord("the JSON is nested too deeply") from None
+    except ValueError as error:
+        raise BadRecord(str(error)) from None

@@ -1,0 +1,45 @@
+"""Label files: a table with the columns id and label."""
+
+from collections.abc import Callable, Collection
+
+from thresher.errors import BadRecord
+from thresher.records.verdicts import Kind
+from thresher.text.cells import ID
+from thresher.text.files import FilePath, name_of
+from thresher.text.tables import Column, read_table
+from thresher.text.urls import host_named
+
+_ID_NAMES = {"host": ("host", "hostname", "url", "domain", "site"), "user": ("user", "user_id", "author_id", "account")}
+_SPELLINGS = {"spammer": "spam", "ham": "normal", "nonspam": "normal", "notspam": "normal", "legitimate": "normal"}
+
+
+def id_column(kind: Kind | None) -> Column:
+    """The column of ids. A host may be given as a URL. With no kind, ids are left as they are written."""
+    aliases = _ID_NAMES[kind] if kind else _ID_NAMES["host"] + _ID_NAMES["user"]
+    return Column("id", host_named if kind == "host" else ID, aliases)
+
+
+def read_labels(
+    path: FilePath, kind: Kind | None, allowed: Collection[str] | None = ("spam", "normal")
+) -> dict[str, str]:
+    """Each id's label, in lower case. With `allowed=None` any label will do.
+
+    Raises BadRecord, with the line, for a bad row and for an id that is given two labels.
+    """
+    labels: dict[str, str] = {}
+    columns = [id_column(kind), Column("label", _label_parser(allowed), ("class", "verdict"))]
+    for line, (id, label) in read_table(path, columns, headerless=allowed is not None):
+        if labels.setdefault(id, label) != label:
+            raise BadRecord(f"{name_of(path)}:{line}: {id} is labelled {label} here, and {labels[id]} above")
+    return labels
+
+
+def _label_parser(allowed: Collection[str] | None) -> Callable[[str], str]:
+    def parse(cell: str) -> str:
+        label = cell.casefold()
+        label = _SPELLINGS.get(label.replace("-", "").replace("_", "").replace(" ", ""), label)
+        if allowed is not None and label not in allowed:
+            raise BadRecord(f"{cell[:80]!r} is not one of {', '.join(allowed)}")
+        return label
+
+    return parse

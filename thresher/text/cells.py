@@ -1,0 +1,114 @@
+"""What a table's cells hold: ids, numbers and times, as spreadsheets write them.
+
+One cell is often ambiguous (1,234 or 01/02/2024) where its column is not, so a `Kind` sees a column's first cells
+before it reads any.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, tzinfo
+from functools import partial
+from typing import Any, NamedTuple
+
+from thresher.errors import BadRecord
+from thresher.records.fields import exact_id, unix_time
+
+Parse = Callable[[str], Any]
+
+_SPREADSHEET_DIGITS = 15
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_DECIMAL_COMMA = re.compile(r"[-+]?[\d. \xa0\u202f']*,\d+([eE][-+]?\d+)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d\d")
+_NOT_IN_ANY_DATE = datetime(1, 1, 1)
+
+
+class Kind(NamedTuple):
+    """Gives a column's parser, from its first cells. Either may raise ValueError with the cause."""
+
+    fit: Callable[[Sequence[str]], Parse]
+
+
+def _fit_ids(sample: Sequence[str]) -> Parse:
+    long = {cell for cell in sample if len(cell) > _SPREADSHEET_DIGITS + 1 and cell.isdigit()}
+    if len(long) > 1 and not any(cell[_SPREADSHEET_DIGITS:].strip("0") for cell in long):
+        raise BadRecord(f"a spreadsheet has rounded the ids, such as {min(long)}; export them again, as text")
+    return exact_id
+
+
+def _fit_numbers(sample: Sequence[str]) -> Parse:
+    commas = any("," in cell and _DECIMAL_COMMA.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell) for cell in sample)
+    if commas:
+        return lambda cell: _written_number(cell, cell.translate(_SWAP_MARKS), grouped=True)
+    return partial(_number, any("." in cell or cell.count(",") > 1 for cell in sample))
+
+
+def _number(grouped: bool, cell: str) -> float:
+    try:
+        if math.isfinite(value := float(cell)):
+            return value
+    except ValueError:
+        pass
+    return _written_number(cell, cell, grouped=grouped)
+
+
+def _written_number(cell: str, text: str, *, grouped: bool) -> float:
+    """`text` is the cell with a decimal point. `grouped` says that a comma in it is known to part thousands."""
+    text = re.sub(r"(?<=\d)[ '](?=\d{3})", "", unicodedata.normalize("NFKC", text).replace("−", "-"))
+    if not grouped and _AMBIGUOUS.fullmatch(text):
+        raise BadRecord(f"the comma in {cell!r} may mark thousands or decimals; write numbers as 1234.5")
+    try:
+        if math.isfinite(value := float(text.replace(",", "") if _GROUPED.fullmatch(text) else text)):
+            return value
+    except ValueError:
+        pass
+    raise BadRecord(f"{cell[:80]!r} is not a number")
+
+
+def times(zone: tzinfo = UTC) -> Kind:
+    """Times as Unix seconds. Those that name no offset are in `zone`."""
+
+    def fit(sample: Sequence[str]) -> Parse:
+        dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
+        orders = {int(date[1]) > 12 or date[2] == "." for date in dates if _order_shows(date)}
+        return partial(_time, zone, orders.pop() if len(orders) == 1 else None)
+
+    return Kind(fit)
+
+
+def _order_shows(date: re.Match[str]) -> bool:
+    return max(int(date[1]), int(date[3])) > 12 or date[2] == "."
+
+
+def _time(zone: tzinfo, day_first: bool | None, cell: str) -> float | None:
+    try:
+        return unix_time(cell, zone)
+    except BadRecord:
+        return unix_time(_written_time(cell, day_first), zone)
+
+
+def _written_time(cell: str, day_first: bool | None) -> datetime:
+    from dateutil import parser
+
+    date = _NUMERIC_DATE.match(cell)
+    if date and day_first is None and not _order_shows(date) and int(date[1]) != int(date[3]):
+        raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
+    try:
+        time = parser.parse(cell[:80], _NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset)
+    except (ValueError, ArithmeticError) as error:
+        raise error if isinstance(error, BadRecord) else BadRecord(f"{cell[:80]!r} is not a time") from None
+    if time.year == _NOT_IN_ANY_DATE.year:
+        raise BadRecord(f"{cell[:80]!r} is not a whole date")
+    return time
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise BadRecord(f"the time zone {name} has several meanings; write its offset, such as +01:00")
+    return seconds
+
+
+ID, NUMBER, TIME = Kind(_fit_ids), Kind(_fit_numbers), times()

@@ -1,0 +1,66 @@
+"""Lines into rows of cells. A stray quote costs its own line, and not the lines that it would swallow."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+SEPARATORS = ",\t;| "
+MAX_ROW_LINES = 200
+
+Line = str  # with its line end
+
+
+class Rows(NamedTuple):
+    lines: list[int]  # where each row starts
+    cells: list[list[str]]
+    faults: list[tuple[int, str, str]]  # the line, cause and text of what could not be split
+
+
+def decoded_lines(blocks: Iterable[bytes]) -> Iterator[list[Line]]:
+    """Bytes that are not UTF-8 stay as surrogates, so that they spoil only their own cell."""
+    return (io.StringIO(block.decode(errors="surrogateescape"), newline="\n").readlines() for block in blocks)
+
+
+def split_rows(lots: Iterable[list[Line]], separator: str, first_line: int) -> Iterator[Rows]:
+    r"""The rows of each lot of lines. A row that is open at the end of a lot goes with the next.
+
+    >>> [rows.cells for rows in split_rows([['a,b\n', '"c\n'], ['d",e\n']], ",", 1)]
+    [[['a', 'b']], [['c\nd', 'e']]]
+    """
+    rest: list[Line] = []
+    for lot in lots:
+        lines = rest + lot
+        rows, used = _split(lines, separator, first_line, last=False)
+        rest, first_line = lines[used:], first_line + used
+        yield rows
+    if rest:
+        yield _split(rest, separator, first_line, last=True)[0]
+
+
+def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) -> tuple[Rows, int]:
+    """The rows, and how many of the lines they took."""
+    rows, at = Rows([], [], []), 0
+    while at < len(lines):
+        start, some = at, lines[at : at + MAX_ROW_LINES]
+        reader = csv.reader(some, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                rows.lines.append(first_line + at)
+                rows.cells.append(cells)
+                at = start + reader.line_num
+        except csv.Error as error:
+            if at > start:
+                continue  # try that row again, with all the lines that it may have
+            if reader.line_num == len(some) < MAX_ROW_LINES and "end of data" in str(error) and not last:
+                break
+            if separator == "\t" and "limit" not in str(error):  # many a TSV file knows no quoting
+                rows.lines.append(first_line + at)
+                rows.cells.append(lines[at].split("\t"))
+            else:
+                cause = (
+                    f"a cell is too long ({error})" if "limit" in str(error) else "a quote is misplaced or not closed"
+                )
+                rows.faults.append((first_line + at, cause, lines[at]))
+            at += 1
+    return rows, at
