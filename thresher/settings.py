@@ -33,6 +33,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     idle_seconds: Amount = 600
     trends: bool = True
     graph_seconds: Amount = 60
+    graph_memory_mb: Positive = 2048
 
     max_pages: Count = 1000
     max_depth: Count | None = None

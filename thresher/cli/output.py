@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -20,15 +20,15 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def print_json(rows: Iterable[Any]) -> None:
+def print_json(rows: Iterable[Any], file: BinaryIO | None = None) -> None:
     """One line for each struct, mapping or piece of ready JSON (`msgspec.Raw`)."""
-    write, encode = sys.stdout.buffer.write, msgspec.json.Encoder().encode
+    file, encode = file or sys.stdout.buffer, msgspec.json.Encoder().encode
     for row in rows:
         line = encode(row)
         if not line.isascii() or b"\x7f" in line:
             line = _RAW_IN_JSON.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
-        write(line + b"\n")
-    sys.stdout.buffer.flush()
+        file.write(line + b"\n")
+    file.flush()
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -23,11 +23,12 @@ DOMAINS = Topic("domains", compacted=True, partitioned=False)  # a person's word
 POLICIES = Topic("policies", partitioned=False)
 MODELS = Topic("models", compacted=True, partitioned=False)
 REJECTS = Topic("rejects", compacted=True, partitioned=False)
+BOOKMARKS = Topic("bookmarks", compacted=True, partitioned=False)  # how far each file and feed has been published
 TALLIES = Topic("tallies", compacted=True, partitioned=False)
 
 TOPICS = (
     *(INBOX, PAGES, POSTS, URLS, EDGES, VERDICTS, EVIDENCE, TRENDS),
-    *(LINKS, DOMAINS, POLICIES, MODELS, REJECTS, TALLIES),
+    *(LINKS, DOMAINS, POLICIES, MODELS, REJECTS, BOOKMARKS, TALLIES),
 )
 
 

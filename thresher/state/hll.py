@@ -35,4 +35,5 @@ def estimate(registers: NDArray[np.uint8]) -> NDArray[np.float64]:
     m = registers.shape[-1]
     raw = 0.7213 / (1 + 1.079 / m) * m * m / _POWERS[registers].sum(axis=-1)
     empty = (registers == 0).sum(axis=-1)
-    return np.where((raw <= 2.5 * m) & (empty > 0), m * np.log(m / np.maximum(empty, 1)), raw)
+    linear = m * np.log(m / np.maximum(empty, 1))
+    return np.asarray(np.where((raw <= 2.5 * m) & (empty > 0), linear, raw))

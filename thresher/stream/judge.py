@@ -19,6 +19,7 @@ from thresher.state.standing import Standing
 from thresher.stream.log import Record
 from thresher.stream.policy import load_model
 from thresher.stream.runner import Context
+from thresher.stream.trends import TrendCounter
 
 AGGREGATE, STANDING = b"a:", b"s:"  # in the store, before an id
 _POLICY, _TALLY = b"policy", b"tally"
@@ -47,6 +48,7 @@ class Judge(ABC):
         self.context, self.store = context, context.store
         self.outputs: list[Message] = []
         self.now = 0.0
+        self.trends = TrendCounter(context, self.kind)
         self.tally = Counter[str](msgspec.msgpack.decode(self.store.get(_TALLY) or _pack({})))
 
     @abstractmethod
@@ -68,7 +70,11 @@ class Judge(ABC):
         tally = Tally(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
         return [*self.outputs, tally.message()]
 
+    def release(self, now: float, *, quiet: bool) -> list[Message]:
+        return self.trends.release(now, quiet=quiet)
+
     def flush(self) -> None:
+        self.trends.flush()
         self.store.put(_TALLY, _pack(dict(self.tally)))
 
     def _decoded(self, records: Sequence[Record]) -> Iterable[Any]:
@@ -93,6 +99,7 @@ class Judge(ABC):
             case Rescore(after):
                 self._rescore(after)
             case Forget(id):
+                self.trends.forget(id)
                 self.forget(id)
 
     def label(self, word: Labelling) -> None:

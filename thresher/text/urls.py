@@ -64,6 +64,8 @@ def domain_of(host: str) -> str:
 
 
 def is_address(host: str) -> bool:
+    if host[-1:] not in "0123456789]":
+        return False
     try:
         ipaddress.ip_address(host.strip("[]"))
     except ValueError:
@@ -76,3 +78,13 @@ def _suffixes() -> "PublicSuffixList":
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+def names_over(host: str) -> list[str]:
+    """A host and each name that covers it.
+
+    >>> names_over("a.example.com")
+    ['a.example.com', 'example.com', 'com']
+    """
+    labels = host.split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]

@@ -64,9 +64,9 @@ class View:
 
 
 @contextmanager
-def open_view(settings: Settings) -> Iterator[View]:
-    """The view of data that exists. Each query catches up the tables that it reads."""
-    with open_log(settings, create=False) as log, closing(View(log, settings)) as view:
+def open_view(settings: Settings, *, create: bool = False) -> Iterator[View]:
+    """The view of data that exists or, with `create`, may yet come. Each query catches up the tables that it reads."""
+    with open_log(settings, create=create) as log, closing(View(log, settings)) as view:
         yield view
 
 

@@ -1,0 +1,103 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thresher.cli.common import Command, current_settings, json_option
+from thresher.cli.output import print_json, print_table, printable
+from thresher.records.verdicts import Kind, Label, Verdict
+
+if TYPE_CHECKING:
+    from thresher.stream.dossier import Dossier
+
+_TABLE_ROWS = 200
+_COLUMNS = ("kind", "id", "label", "score", "stage", "evidence", "reason")
+
+
+@click.command(cls=Command)
+@click.option("--kind", type=click.Choice(["host", "user"]))
+@click.option("--label", type=click.Choice(["spam", "normal", "unsure"]))
+@click.option("--follow", is_flag=True, help="Then print each change as it comes, until interrupted.")
+@json_option
+def verdicts(kind: Kind | None, label: Label | None, follow: bool, as_json: bool) -> None:
+    """List the current verdict of each host and user."""
+    from thresher.stream.view import open_view
+    from thresher.stream.view.follow import changes
+    from thresher.stream.view.verdicts import current
+
+    with open_view(current_settings(), create=follow) as view:
+        later = changes(view, kind, label) if follow else ()
+        if as_json:
+            print_json(current(view, kind, label))
+        else:
+            found = list(current(view, kind, label, _TABLE_ROWS + 1))
+            print_table(_COLUMNS, map(_row, found[:_TABLE_ROWS]))
+            if len(found) > _TABLE_ROWS:
+                click.echo(f"These are the first {_TABLE_ROWS}; --json prints all.", err=True)
+        try:
+            for verdict in later:
+                if as_json:
+                    print_json([verdict])
+                else:
+                    click.echo(printable("{}  {}  {}  {:.3f}  {}  {}  {}".format(*_row(verdict))))
+        except KeyboardInterrupt:
+            pass
+
+
+def _row(verdict: Verdict) -> tuple[Any, ...]:
+    reason = verdict.reasons[0] if verdict.reasons else ""
+    return verdict.kind, _name(verdict), verdict.label, verdict.score, verdict.stage, verdict.evidence, reason
+
+
+def _name(verdict: Verdict) -> str:
+    return f"{verdict.id} (@{verdict.handle})" if verdict.handle else verdict.id
+
+
+@click.command(cls=Command)
+@click.argument("id")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def explain(id: str, as_json: bool) -> None:
+    """Show what stands behind a verdict. ID may be a URL or a handle."""
+    from thresher.stream.dossier import dossier
+    from thresher.stream.view import open_view
+
+    with open_view(current_settings()) as view:
+        found = dossier(view, id)
+    if as_json:
+        print_json([found.flat()])
+    else:
+        _print_dossier(found)
+
+
+def _print_dossier(found: "Dossier") -> None:
+    verdict = found.verdict
+    unit = "pages" if verdict.kind == "host" else "posts"
+    click.echo(
+        printable(f"{_name(verdict)} is {verdict.label}: score {verdict.score:.3f}, {verdict.stage}, "), nl=False
+    )
+    click.echo(f"on {verdict.evidence:,} {unit}, by {verdict.model}")
+    traits = {"genre": verdict.genre, "topic": verdict.topic, "quality": verdict.quality} | (verdict.classes or {})
+    sections = {
+        "Reasons": verdict.reasons,
+        "Terms toward spam": _joined([term for term, weight in found.terms.items() if weight > 0]),
+        "Terms toward normal": _joined([term for term, weight in found.terms.items() if weight < 0]),
+        "Traits": _joined([f"{name} {value}" for name, value in traits.items() if value is not None]),
+        "Features": _pairs(found.features),
+        "Link scores": _pairs(found.link_scores),
+        "Linked from": _joined(found.linked_from),
+        "Links to": _joined(found.links_to),
+        "Samples": found.samples,
+        "History": [
+            f"{s.evidence:>6,} {unit}  {s.score:.3f}  {s.stage} {s.label or '(not sure)'}" for s in found.history
+        ],
+    }
+    for title, lines in sections.items():
+        if lines:
+            click.echo("\n  ".join([f"\n{title}", *map(printable, lines)]))
+
+
+def _joined(items: list[str]) -> list[str]:
+    return [", ".join(items)] if items else []
+
+
+def _pairs(values: dict[str, float]) -> list[str]:
+    return [f"{name.replace('_', ' '):<36}{value:>12.4g}" for name, value in values.items()]

@@ -1,0 +1,44 @@
+"""All that is known of one host or user, gathered for `explain`."""
+
+from typing import Any
+
+import msgspec
+
+from thresher.errors import ThresherError
+from thresher.records.verdicts import Evidence, Explanation, Scoring, Verdict
+from thresher.stream.labels import identify
+from thresher.stream.view import View
+from thresher.stream.view.links import neighbours, scores_of
+from thresher.stream.view.verdicts import evidence_of, verdict_of
+
+_NEIGHBOURS = 20
+
+
+class Dossier(msgspec.Struct):
+    verdict: Verdict
+    terms: dict[str, float]
+    features: dict[str, float]
+    samples: list[str]
+    history: list[Scoring]
+    link_scores: dict[str, float] = {}
+    linked_from: list[str] = []
+    links_to: list[str] = []
+
+    def flat(self) -> dict[str, Any]:
+        """The fields of the verdict, and the rest beside them."""
+        fields = msgspec.structs.asdict(self) | {"history": list(map(msgspec.structs.asdict, self.history))}
+        return dict(msgspec.to_builtins(fields.pop("verdict")), **fields)
+
+
+def dossier(view: View, name: str) -> Dossier:
+    kind, id, _ = identify(view, name)
+    if not (verdict := verdict_of(view, kind, id)):
+        raise ThresherError(f"{name} has no verdict: it has not been seen, or too little of it has")
+    evidence = evidence_of(view, kind, id) or Evidence(Explanation([]), [])
+    why = evidence.explanation
+    found = Dossier(verdict, why.terms, why.features, why.samples, evidence.history)
+    if kind == "host":
+        found.link_scores = scores_of(view, id) or {}
+        found.linked_from = neighbours(view, id, "in", _NEIGHBOURS)
+        found.links_to = neighbours(view, id, "out", _NEIGHBOURS)
+    return found

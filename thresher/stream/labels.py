@@ -1,0 +1,99 @@
+"""A person's word: label, block, forget. Each works from any process, beside any writer."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from thresher.errors import BadCall, BadRecord, ThresherError
+from thresher.records.control import Forget, Labelling
+from thresher.records.links import DomainRule, rule_key
+from thresher.records.topics import DOMAINS, Message
+from thresher.records.urls import Forgotten
+from thresher.records.verdicts import Kind
+from thresher.stream.jobs import JUDGES
+from thresher.stream.policy import adopt
+from thresher.stream.router import control_message
+from thresher.stream.upkeep import erase
+from thresher.stream.urls import url_message
+from thresher.stream.view import View
+from thresher.stream.view.verdicts import find
+from thresher.stream.worker import settle
+from thresher.text.urls import domain_of, host_named
+
+Word = Literal["spam", "normal", "clear"]
+
+MAX_NOTE_LENGTH = 500
+
+
+class Subject(NamedTuple):
+    kind: Kind
+    id: str
+    known: bool = True  # it has a verdict
+
+
+def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
+    """Whom a person means by an id, a URL, a handle or `kind:id`. A new name is a host if it has a dot."""
+    prefix, colon, rest = name.strip().partition(":")
+    if colon and prefix in JUDGES:
+        kind, name = prefix, rest
+    if not (name := name.strip()):
+        raise BadCall("the id is empty")
+    if verdict := find(view, name, kind):
+        return Subject(verdict.kind, verdict.id)
+    if name.startswith("@"):
+        raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id")
+    if kind == "host" or (kind is None and ("." in name or name == "localhost") and not name.startswith("did:")):
+        return Subject("host", _host(name), known=False)
+    return Subject("user", name, known=False)
+
+
+def label(view: View, words: Iterable[tuple[Subject, Word]], *, note: str = "", domain: bool = False) -> None:
+    """Publish labels, all or none. On the embedded log their verdicts are out when this returns."""
+    if len(note) > MAX_NOTE_LENGTH:
+        raise BadCall(f"the note is longer than {MAX_NOTE_LENGTH} characters")
+    messages: list[Message] = []
+    kinds: set[Kind] = set()
+    for (kind, id, _), word in words:
+        if domain:
+            if kind != "host":
+                raise BadCall(f"{id} is a user, and only a host has a domain")
+            id = domain_of(id)
+            messages.append(_rule(id, None if word == "clear" else DomainRule(id, word), block=False))
+        messages.append(control_message(kind, id, Labelling(id, word, note, domain)))
+        kinds.add(kind)
+    _publish(view, kinds, messages)
+
+
+def block(view: View, name: str, *, undo: bool = False) -> str:
+    """Stop fetching from a name and every host under it, with no verdict implied. Returns the name as stored."""
+    name = _host(name.removeprefix("*."))
+    view.log.write([_rule(name, None if undo else DomainRule(name, "block"), block=True)])
+    return name
+
+
+def forget(view: View, subject: Subject) -> None:
+    """Erase a host's or user's verdict, state and text."""
+    kind, id, _ = subject
+    urls = [url_message(Forgotten(id))] if kind == "host" else []
+    _publish(view, {kind}, [control_message(kind, id, Forget(id)), *urls])
+    erase(view, kind, id)
+
+
+def _publish(view: View, kinds: set[Kind], messages: list[Message]) -> None:
+    for kind in kinds:
+        adopt(view.log, view.settings, kind)
+    view.log.write(messages)
+    for kind in kinds:
+        settle(view.log, view.settings, JUDGES[kind])
+
+
+def _rule(name: str, rule: DomainRule | None, *, block: bool) -> Message:
+    return Message(DOMAINS, msgspec.msgpack.encode(rule) if rule else None, rule_key(name, block=block))
+
+
+def _host(name: str) -> str:
+    try:
+        return host_named(name)
+    except BadRecord:
+        raise BadCall(f"{name!r} is not a host name or an http URL") from None

@@ -1,0 +1,38 @@
+"""Writing to the `urls` topic, and reading one site's part of it."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from thresher.records.topics import URLS, Message, partition_of
+from thresher.records.urls import Fetched, Forgotten, Queued, UrlRecord, decode_url_record
+from thresher.stream.log import Log, read_span
+from thresher.text.urls import domain_of, host_of, names_over
+
+_pack = msgspec.msgpack.Encoder().encode
+
+
+def url_message(record: UrlRecord) -> Message:
+    """Each kind of record has keys of its own, so that compaction never lets a late link undo a fetch or a seed."""
+    match record:
+        case Queued():
+            key = f"{'s' if record.is_seed else 'q'} {record.url}"
+        case Fetched():
+            key = f"{record.visit} {record.url}"
+        case Forgotten():
+            key = f"x {record.host}"
+    return Message(URLS, _pack(record), key.encode(), domain_of(host_in(record)))
+
+
+def host_in(record: UrlRecord) -> str:
+    return record.host if isinstance(record, Forgotten) else host_of(record.url)
+
+
+def fetches(log: Log, name: str) -> Iterator[Fetched]:
+    """What was fetched from a host, or from any under it, in order."""
+    partition = partition_of(domain_of(name).encode(), log.partitions(URLS))
+    needle = name.encode()
+    for batch in read_span(log, URLS, ends={partition: log.ends(URLS).get(partition, 0)}, limit=20_000):
+        for value in (record.value for record in batch.records if record.value and needle in record.value):
+            if isinstance(record := decode_url_record(value), Fetched) and name in names_over(host_of(record.url)):
+                yield record
