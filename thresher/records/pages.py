@@ -3,6 +3,31 @@
 import msgspec
 
 
+class Markup(msgspec.Struct, array_like=True, gc=False):
+    """Statistics of a page's HTML. Those without a unit count elements."""
+
+    size: int  # bytes
+    tags: int
+    anchors: int
+    anchor_text: int  # characters
+    unvouched: int
+    contacts: int  # mailto: and tel: links
+    scripts: int
+    frames: int
+    images: int
+    forms: int
+    paragraphs: int
+    items: int
+    headings: int
+    dates: int
+    metas: int
+    resources: int  # <link>
+    hidden: int
+    redirects: int
+    description: int  # characters
+    keywords: int  # characters
+
+
 class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     url: str  # canonical
     text: str
@@ -15,4 +40,5 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     unvouched: list[str] = []  # the rest: nofollow, sponsored and ugc links
     nofollow: bool = False  # the page asks that none of its links be followed
     withheld: bool = False  # marked noindex, or opted out of reuse: never exported
-    markup: list[float] | None = None  # statistics of the HTML, where there was any
+    markup: Markup | None = None  # where there was HTML
+    cut: bool = False  # the page passed a limit, and the rest was left out

@@ -1,0 +1,78 @@
+"""BM25 weights of hashed terms. A host or a user is the document.
+
+weight = idf · tf·(k1 + 1) / (tf + k1·(1 − b + b·length/mean length)),  idf = ln((N − df + ½)/(df + ½))
+
+>>> documents = [TermCounts.empty().plus(np.array(terms, np.uint32)) for terms in ([1, 2, 2], [1, 3, 4], [1, 5, 6])]
+>>> bm25 = BM25.fit(documents, [3, 3, 3], least_documents=1)
+>>> columns, weights = bm25.weigh(documents[0], 3, unit=False)
+>>> bm25.hashes[columns].tolist(), weights.round(3).tolist()  # term 1 is everywhere, so it is dropped
+([2], [0.681])
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.state.counts import Hashes, TermCounts
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+K1, B = 1.0, 0.5
+
+
+class BM25(NamedTuple):
+    hashes: Hashes  # the vocabulary, rising
+    idf: NDArray[np.float32]
+    mean_length: float
+
+    @classmethod
+    def fit(
+        cls,
+        documents: Sequence[TermCounts],
+        lengths: Sequence[float],
+        *,
+        size: int = 10_000,
+        least_documents: int = 2,
+        allowed: Hashes | None = None,
+    ) -> "BM25":
+        """Keep the `size` terms that are in most documents, of those `allowed`, but none whose idf is under zero."""
+        hashes, df = np.unique(np.concatenate([document.hashes for document in documents]), return_counts=True)
+        idf = np.log((len(documents) - df + 0.5) / (df + 0.5))
+        usable = (idf > 0) & (df >= least_documents)
+        (candidates,) = np.nonzero(usable if allowed is None else usable & np.isin(hashes, allowed))
+        kept = np.sort(candidates[np.argsort(-df[candidates], kind="stable")[:size]])
+        return cls(hashes[kept], idf[kept].astype(np.float32), max(float(np.mean(lengths)), 1.0))
+
+    def weigh(
+        self, document: TermCounts, length: float, *, unit: bool = True
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The document's columns of the vocabulary and their weights, scaled to length 1 if `unit`."""
+        columns, counts = look_up(self.hashes, document)
+        weights = self.idf[columns] * counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / self.mean_length))
+        return columns, weights / (np.sqrt((weights * weights).sum()) or 1) if unit else weights
+
+    def matrix(self, documents: Sequence[TermCounts], lengths: Sequence[float]) -> "csr_array":
+        """A row of unit length for each document, for training."""
+        from scipy.sparse import csr_array
+
+        columns, weights = zip(*map(self.weigh, documents, lengths), strict=True)
+        bounds = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+        cells = (np.concatenate(weights), np.concatenate(columns).astype(np.int32), bounds)
+        return csr_array(cells, shape=(len(documents), len(self.hashes)))
+
+    def to_arrays(self, prefix: str = "bm25_") -> dict[str, NDArray[Any]]:
+        return {prefix + name: np.asarray(value) for name, value in self._asdict().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "bm25_") -> "BM25":
+        return cls(arrays[prefix + "hashes"], arrays[prefix + "idf"], float(arrays[prefix + "mean_length"]))
+
+
+def look_up(vocabulary: Hashes, document: TermCounts) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Where a document's terms stand in a rising vocabulary, and their counts. Other terms are left out."""
+    places = vocabulary.searchsorted(document.hashes)
+    known = vocabulary.take(places, mode="clip") == document.hashes if len(vocabulary) else places < 0
+    return places[known], document.counts[known].astype(np.float64)

@@ -1,0 +1,66 @@
+"""From a classifier's raw score to a log likelihood ratio, given how much evidence the score rests on.
+
+ratio = (a + b·t)·score + c + d·t, where t = 1/√evidence. It is a logistic regression in which both classes weigh
+the same, so the share of spam in the training data leaves no trace, and the user's prior can be put in its place.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+class Calibration(NamedTuple):
+    """Store it as `list(calibration)`, and load it as `Calibration(*numbers)`."""
+
+    slope: float = 1.0
+    thin_slope: float = 0.0
+    offset: float = 0.0
+    thin_offset: float = 0.0
+
+    @classmethod
+    def fit(
+        cls, scores: ArrayLike, evidence: ArrayLike, is_spam: ArrayLike, weights: ArrayLike | None = None
+    ) -> "Calibration":
+        """From held-out scores. `weights` should sum to about the number of independent keys.
+
+        Targets are softened as Platt's are, so that a few well-separated keys do not give certainty, and a higher
+        score never gives a lower ratio.
+        """
+        from scipy.optimize import minimize
+        from scipy.special import expit
+
+        score, spam = np.asarray(scores, float), np.asarray(is_spam, bool)
+        weight = np.ones(len(spam)) if weights is None else np.asarray(weights, float)
+        spams, normals = weight[spam].sum(), weight[~spam].sum()
+        weight = weight * min(spams, normals) / np.where(spam, spams, normals)
+        doubt = 1 / (2 * min(spams, normals) + 2)
+        target, thin, scale = np.where(spam, 1 - doubt, doubt), _thinness(evidence), score.std() or 1.0
+        columns = np.column_stack([score / scale * (1 - thin), score / scale * thin, 1 - thin, thin])
+        apart = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])  # thin and full evidence differ only as far as the data shows
+
+        def loss(x: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            ratio, gaps = columns @ x, apart @ x
+            value = weight @ (np.logaddexp(0, ratio) - target * ratio) + gaps @ gaps / 8
+            return value, columns.T @ (weight * (expit(ratio) - target)) + apart.T @ gaps / 4
+
+        bounds = [(0, None), (0, None), (None, None), (None, None)]
+        full_slope, one_slope, full_offset, one_offset = minimize(
+            loss, [1, 1, 0, 0], jac=True, bounds=bounds
+        ).x.tolist()
+        return cls(
+            float(full_slope / scale), float((one_slope - full_slope) / scale), full_offset, one_offset - full_offset
+        )
+
+    def log_ratios(self, scores: ArrayLike, evidence: ArrayLike) -> NDArray[np.float64]:
+        """
+        >>> Calibration(4, -2, 0, 0).log_ratios([1, 1], [1, 100]).tolist()
+        [2.0, 3.8]
+        """
+        thin = _thinness(evidence)
+        return (self.slope + self.thin_slope * thin) * np.asarray(scores, float) + self.offset + self.thin_offset * thin
+
+
+def _thinness(evidence: ArrayLike) -> NDArray[np.float64]:
+    thinness: NDArray[np.float64] = 1 / np.sqrt(np.maximum(np.asarray(evidence, float), 1))
+    return thinness

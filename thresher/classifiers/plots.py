@@ -1,0 +1,65 @@
+"""Figures of an evaluation. They are drawn straight to a file, and need no display."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresher.classifiers.metrics import Estimate, share
+from thresher.errors import BadCall
+
+SUFFIXES = (".png", ".svg", ".pdf")
+_BINS = 5
+
+
+def check_path(path: Path) -> None:
+    """Refuse, before any long work, a file that `figure` could not write."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise BadCall(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise BadCall(f"{path}: there is no folder {path.parent}")
+
+
+@contextmanager
+def figure(path: Path, panels: int = 1) -> Iterator[list[Any]]:
+    """A row of matplotlib axes, saved on leaving. Labelled lines get a legend, and no text is read as TeX."""
+    check_path(path)
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "axes.grid": True}
+    with rc_context({**style, "grid.alpha": 0.25}):  # type: ignore[dict-item]
+        sheet = Figure(figsize=(4.8 * panels, 4.2), layout="constrained")
+        axes = list(sheet.subplots(1, panels, squeeze=False)[0])
+        yield axes
+        for panel in axes:
+            if panel.get_legend_handles_labels()[0]:
+                panel.legend(frameon=False, fontsize="small")
+        sheet.savefig(path, dpi=130)
+
+
+def draw_roc(panel: Any, is_spam: ArrayLike, scores: Mapping[str, ArrayLike]) -> None:
+    from sklearn.metrics import roc_curve
+
+    for name, values in scores.items():
+        panel.plot(*roc_curve(is_spam, values)[:2], label=name)
+    panel.set(title="ROC", xlabel="share of normal called spam", ylabel="share of spam found")
+
+
+def draw_calibration(panel: Any, is_spam: ArrayLike, probabilities: ArrayLike) -> None:
+    spam, said = np.asarray(is_spam, bool), np.asarray(probabilities, float)
+    bins = np.minimum(said * _BINS, _BINS - 1).astype(int)
+    filled = [bins == number for number in np.unique(bins)]
+    panel.plot([0, 1], [0, 1], ":", color="grey")
+    draw_estimates(panel, [said[rows].mean() for rows in filled], [share(spam[rows]) for rows in filled])
+    panel.set(title="Calibration", xlabel="probability given", ylabel="share that is spam")
+
+
+def draw_estimates(panel: Any, xs: Sequence[float], estimates: Sequence[Estimate], label: str | None = None) -> None:
+    """A line within the band of its intervals."""
+    values, lows, highs = zip(*estimates, strict=True)
+    (line,) = panel.plot(xs, values, "o-", label=label)
+    panel.fill_between(xs, lows, highs, color=line.get_color(), alpha=0.15, linewidth=0)

@@ -1,0 +1,145 @@
+"""The content features of one page. None needs a model or a language. One that a page cannot give is NaN."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from isal import isal_zlib
+from numba import njit
+from numpy.typing import NDArray
+
+from thresher.records.pages import Markup, ParsedPage
+from thresher.state.counts import Hashes
+from thresher.text.terms import EMOJI, NUMBER, Terms
+
+_SHINGLE, _ONE_SHINGLE_IN = 5, 8
+_WINDOW = 200  # variety is counted within so many words, so that it does not depend on a page's length
+_COMPRESSED_CHARACTERS = 8000
+
+WORDING = (
+    "words",
+    "title_words",
+    "word_length",
+    "numbers",
+    "emoji",
+    "capitals",
+    "sentences",
+    "commas",
+    "questions",
+    "variety",
+    "entropy",
+    "title_echo",
+    "repeated_phrases",
+)
+ACROSS_PAGES = ("repeated_text", "repeated_title")
+ADDRESS = ("path_length", "path_depth", "path_words")
+LINKING = ("outside_links", "outside_domains", "top_outside_domain")
+MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share")
+FEATURES = (*WORDING, "compression", *ACROSS_PAGES, *ADDRESS, *LINKING, *MARKUP)
+
+
+class Seen(NamedTuple):
+    """What the earlier pages of a host held, as rising hashes."""
+
+    shingles: Hashes
+    title_terms: Hashes
+
+
+def features_of(page: ParsedPage, terms: Terms, shingles: Hashes, seen: Seen, outside: Counter[str]) -> list[float]:
+    """One value for each of FEATURES. Counts are taken as ln(1 + count). `outside` counts links by domain."""
+    title = terms.hashes[: terms.bounds[1]]
+    path = page.url.split("/", 3)[3].partition("?")[0]
+    links = outside.total()
+    linking = [math.log1p(links), math.log1p(len(outside)), math.log1p(max(outside.values(), default=0))]
+    return [
+        *_wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, len(title)).tolist(),
+        _compression(page.text),
+        _share_among(shingles, seen.shingles),
+        _share_among(title, seen.title_terms),
+        *map(math.log1p, (len(path), path.count("/"), sum(map(path.count, "-_+")))),
+        *(linking if page.markup or page.links else [math.nan] * len(LINKING)),
+        *(_markup(page.markup, len(page.text)) if page.markup else [math.nan] * len(MARKUP)),
+    ]
+
+
+def _markup(markup: Markup, characters: int) -> list[float]:
+    counts = [math.log1p(max(getattr(markup, name), 0)) for name in Markup.__struct_fields__]
+    return [
+        *counts,
+        characters / max(markup.size, characters, 1),
+        markup.anchor_text / max(characters, markup.anchor_text, 1),
+    ]
+
+
+def _compression(text: str) -> float:
+    plain = text[:_COMPRESSED_CHARACTERS].encode()
+    return math.log(len(plain) / len(isal_zlib.compress(plain, 0))) if plain else math.nan
+
+
+@njit(cache=True, nogil=True)
+def shingles_of(hashes: Hashes) -> Hashes:
+    """A sample of the runs of five terms. A run is chosen by its own hash, so every page chooses alike."""
+    chosen, count = np.empty(len(hashes), np.uint32), 0
+    for start in range(len(hashes) - _SHINGLE + 1):
+        digest = 0
+        for i in range(start, start + _SHINGLE):
+            digest = (digest * 0x01000193 + hashes[i]) & 0xFFFFFFFF
+        chosen[count] = digest
+        count += digest % _ONE_SHINGLE_IN == 0
+    return chosen[:count]
+
+
+@njit(cache=True, nogil=True)
+def _share_among(hashes: Hashes, rising: Hashes) -> float:
+    if not len(hashes) or not len(rising):
+        return math.nan
+    found = 0
+    for term in hashes:
+        low, high = 0, len(rising) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if rising[middle] < term else (low, middle)
+        found += rising[low] == term
+    return found / len(hashes)
+
+
+@njit(cache=True, nogil=True)
+def _wording(
+    hashes: Hashes,
+    kinds: NDArray[np.uint8],
+    starts: NDArray[np.int32],
+    ends: NDArray[np.int32],
+    points: NDArray[np.uint32],
+    first: int,
+) -> NDArray[np.float64]:
+    """The WORDING features. The terms before `first` are the title's. Repeats are told by a hash's low 14 bits."""
+    values, words = np.zeros(len(WORDING)), len(hashes) - first
+    last, counts, phrases = np.zeros(1 << 14, np.int32), np.zeros(1 << 14, np.int32), np.zeros(1 << 14, np.uint32)
+    for i in range(first):
+        counts[hashes[i] & 0x3FFF] = 1 << 30
+    for i in range(first, len(hashes)):
+        slot, after = hashes[i] & 0x3FFF, points[ends[i]] if ends[i] < len(points) else 0
+        count = counts[slot] & 0xFFFFFF
+        values[2] += min(ends[i] - starts[i], 30)
+        values[3] += kinds[i] == NUMBER
+        values[4] += kinds[i] == EMOJI
+        values[5] += 65 <= points[starts[i]] <= 90 or 0x410 <= points[starts[i]] <= 0x42F
+        values[6] += after == 46 or after == 0x3002
+        values[7] += after == 44 or after == 0x3001 or after == 0xFF0C or after == 0x60C
+        values[8] += after == 63 or after == 33 or after == 0xFF1F or after == 0xFF01
+        values[9] += count == 0 or i - last[slot] > _WINDOW
+        values[10] -= (count + 1) * math.log(count + 1) - count * math.log(count) if count else 0
+        values[11] += counts[slot] >> 30
+        if i >= first + 2:
+            phrase = (hashes[i] * 31 + hashes[i - 1] * 977 + hashes[i - 2] * 65599) & 0xFFFFFFFF
+            values[12] += phrases[phrase & 0x3FFF] == phrase
+            phrases[phrase & 0x3FFF] = phrase
+        last[slot], counts[slot] = i, counts[slot] + 1
+    for i in range(2, len(values)):
+        values[i] = values[i] / words if words else math.nan
+    values[0], values[1] = math.log1p(words), math.log1p(first)
+    values[10] += math.log(max(words, 1))
+    if not first:
+        values[1] = values[11] = math.nan
+    return values

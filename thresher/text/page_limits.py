@@ -1,0 +1,66 @@
+"""Bounds on what one document may cost the HTML parser.
+
+The standard's tree builder takes time in proportion to tags × depth. It also copies every unclosed formatting
+element, attributes and all, into each block that follows, so a small file can ask for gigabytes. We cut the document
+at a depth, and give the formatting elements names that the standard does not know, which changes no text and no link.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_BYTES = 5 << 20
+MAX_TAGS = 50_000
+MAX_DEPTH = 5_000
+ANCHOR = "x"  # what <a> is called in a tamed document
+
+_WIDTH = 8  # a tag is known by so many bytes of its name, as one integer
+_FORMATTING = "b big code em font i nobr s small strike strong tt u"
+_NEVER_NEST = (
+    "area base br col embed hr img input link meta param source track wbr dd dt li option p td th tr "
+    "circle ellipse line path polygon polyline rect stop use"
+)
+_IN_NAME = np.frombuffer(bytes(0 if byte in b"\t\n\f\r />" else byte for byte in bytes(range(256)).lower()), np.uint8)
+_ONES, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+
+
+def _codes(names: str) -> NDArray[np.uint64]:
+    return np.sort(np.array(names.split(), f"S{_WIDTH}").view("<u8"))
+
+
+_FORMATTING_CODES, _NEVER_NEST_CODES = _codes(_FORMATTING), _codes(_NEVER_NEST)
+
+
+def tame(html: bytes) -> tuple[bytes, int]:
+    """The part of a UTF-8 document that is within the limits, with formatting elements renamed, and its count of tags.
+
+    >>> tame(b"<p><A href=/>one</a> <b>two</b><br>")
+    (b'<p><x href=/>one</x> <z>two</z><br>', 4)
+    """
+    end = min(len(html), MAX_BYTES)
+    data = np.zeros(end + _WIDTH + 1, np.uint8)
+    data[:end] = np.frombuffer(html, np.uint8, end)
+    brackets = np.flatnonzero(data == ord("<"))[: MAX_TAGS + 1]
+    closes = data[brackets + 1] == ord("/")
+    starts = brackets + 1 + closes
+    names = _names_at(data, starts)
+    is_tag = _IN_NAME[data[starts]] - np.uint8(ord("a")) < 26
+    depths = np.cumsum((is_tag & ~_among(names, _NEVER_NEST_CODES)) * (1 - 2 * closes))
+    too_deep = np.flatnonzero(depths - np.minimum.accumulate(np.minimum(depths, 0)) > MAX_DEPTH)
+    kept = too_deep[0] if len(too_deep) else MAX_TAGS
+    data[starts[names == ord("a")]] = ord(ANCHOR)
+    data[starts[_among(names, _FORMATTING_CODES)]] = ord("z")
+    return data[: brackets[kept] if kept < len(brackets) else end].tobytes(), int((is_tag & ~closes)[:kept].sum())
+
+
+def _names_at(data: NDArray[np.uint8], starts: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """The tag name that begins at each place, in lower case."""
+    windows = np.ndarray(len(data) - _WIDTH + 1, "<u8", data, strides=(1,))[starts]
+    words = _IN_NAME.take(windows.view(np.uint8)).view("<u8")
+    zeros = (words - _ONES) & ~words & _HIGHS  # its lowest bit marks the first zero byte
+    names: NDArray[np.uint64] = words & (zeros - np.uint64(1)) & ~zeros
+    return names
+
+
+def _among(names: NDArray[np.uint64], codes: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = codes.take(codes.searchsorted(names), mode="clip") == names
+    return found
