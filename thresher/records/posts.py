@@ -1,12 +1,16 @@
 """Posts, follows and deletions as the `posts` topic holds them: many to a record, all of one partition."""
 
+from collections.abc import Container
+
 import msgspec
 
+from thresher.records.control import Control
 from thresher.records.public import Delete, Follow, Post
 
 
 class Posts(msgspec.Struct, tag="posts", array_like=True):
     posts: list[Post]
+    received: float | None = None  # when a live feed gave them. Posts from files have no such time, and never expire
 
 
 class Follows(msgspec.Struct, tag="follows", array_like=True):
@@ -14,7 +18,44 @@ class Follows(msgspec.Struct, tag="follows", array_like=True):
 
     follows: list[Follow]
     inbound: bool
+    received: float | None = None
 
 
 class Deletes(msgspec.Struct, tag="deletes", array_like=True):
     deletes: list[Delete]
+
+
+class Sweep(msgspec.Struct, tag="sweep", array_like=True):
+    """Time has passed for the users of live feeds. A processor reads no clock, so it is told. A time of 0 is never."""
+
+    close_before: float = 0  # a user last heard before this gets a final verdict
+    blank_before: float = 0  # sample posts received before this are dropped
+    expire_before: float = 0  # a user last heard before this is forgotten
+    after: str = ""  # the processor takes a lot of users at a time, and sends itself the id that it reached
+
+
+PostsRecord = Posts | Follows | Deletes | Sweep | Control
+DECODER = msgspec.msgpack.Decoder(PostsRecord)
+
+
+def without_text(
+    value: bytes, *, posts: Container[tuple[str, str]] = (), users: Container[str] = (), live: bool = False
+) -> bytes:
+    """A record of `posts` without the text of some posts (user and id), of some users, or of all live posts.
+
+    What is left of a post still counts once if the topic is read again. Other records come back as they are.
+    """
+    try:
+        record = DECODER.decode(value)
+    except (msgspec.MsgspecError, UnicodeError):
+        return value
+    if not isinstance(record, Posts):
+        return value
+    every = live and record.received is not None
+    record.posts = [
+        Post(post.id, post.user, time=post.time, repost_of=post.repost_of)
+        if every or post.user in users or (post.user, post.id) in posts
+        else post
+        for post in record.posts
+    ]
+    return msgspec.msgpack.encode(record)

@@ -1,4 +1,4 @@
-"""How often each term came, by hash and under a cap. Hosts and users share it.
+"""How often each term came, by hash and under a cap.
 
 Adding is exact. Only `pruned` and `scaled` lose anything, and callers do both at fixed record counts,
 so that an aggregate never depends on where batches end.

@@ -1,6 +1,7 @@
 """The router: public records in, messages for `pages` and `posts` out. It keeps no state."""
 
 import itertools
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
@@ -10,24 +11,27 @@ import msgspec
 
 from thresher.records.control import Close, Control
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Deletes, Follows, Posts
+from thresher.records.posts import Deletes, Follows, Posts, Sweep
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POSTS, Message, Topic, partition_of
 from thresher.records.verdicts import Kind
+from thresher.settings import Settings
 from thresher.text.urls import domain_of, host_of
 
 T = TypeVar("T")
 Routable = ParsedPage | Post | Follow | Delete | Reject
 
 PACK = 100
+_DAY = 86_400
 
 _pack = msgspec.msgpack.Encoder().encode
 _user, _followed = attrgetter("user"), attrgetter("follows")
 
 
-def route(records: Iterable[Routable], post_partitions: int) -> list[Message]:
-    """Messages that keep each key's records in the order given."""
+def route(records: Iterable[Routable], post_partitions: int, *, live: bool = False) -> list[Message]:
+    """Messages that keep each key's records in the order given. What is `live` expires as the settings say."""
+    received = time.time() if live else None
     messages: list[Message] = []
     for kind, run in itertools.groupby(records, type):
         lot: list[Any] = list(run)
@@ -36,9 +40,11 @@ def route(records: Iterable[Routable], post_partitions: int) -> list[Message]:
         elif kind is Reject:
             messages += map(Reject.message, lot)
         elif kind is Follow:
-            messages += _follow_messages(lot, post_partitions)
+            messages += _follow_messages(lot, received, post_partitions)
+        elif kind is Post:
+            messages += _packed(POSTS, lot, _user, lambda pack: Posts(pack, received), post_partitions)
         else:
-            messages += _packed(POSTS, lot, _user, Posts if kind is Post else Deletes, post_partitions)
+            messages += _packed(POSTS, lot, _user, Deletes, post_partitions)
     return messages
 
 
@@ -57,9 +63,22 @@ def close_messages(kind: Kind, ids: Sequence[str], partitions: int) -> list[Mess
     return list(_packed(topic, ids, route_of, Close, partitions))
 
 
-def _follow_messages(follows: list[Follow], partitions: int) -> Iterator[Message]:
-    yield from _packed(POSTS, follows, _user, lambda pack: Follows(pack, inbound=False), partitions)
-    yield from _packed(POSTS, follows, _followed, lambda pack: Follows(pack, inbound=True), partitions)
+def sweep_messages(settings: Settings, now: float, partitions: int, *, deep: bool) -> list[Message]:
+    """Close the live users who have gone idle. A `deep` sweep reads every user, to expire them and their old text."""
+
+    def ago(seconds: float) -> float:
+        return now - seconds if seconds else 0
+
+    sweep = Sweep(ago(settings.idle_seconds))
+    if deep:
+        sweep.blank_before = ago(settings.post_retention_days * _DAY)
+        sweep.expire_before = ago(settings.user_expiry_days * _DAY)
+    return [Message(POSTS, _pack(sweep), route=partition) for partition in range(partitions)]
+
+
+def _follow_messages(follows: list[Follow], received: float | None, partitions: int) -> Iterator[Message]:
+    yield from _packed(POSTS, follows, _user, lambda pack: Follows(pack, False, received), partitions)
+    yield from _packed(POSTS, follows, _followed, lambda pack: Follows(pack, True, received), partitions)
 
 
 def _packed(
