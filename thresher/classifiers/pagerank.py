@@ -25,7 +25,7 @@ def adjacency(sources: ArrayLike, targets: ArrayLike, nodes: int) -> sparse.csr_
 def shares(graph: Any) -> Floats:
     """One over the weight that leaves each node, and 0 where none does."""
     leaving = graph @ np.ones(graph.shape[1])
-    return np.divide(1, leaving, out=np.zeros(len(leaving)), where=leaving > 0)
+    return np.asarray(1 / np.where(leaving > 0, leaving, np.inf))
 
 
 def pagerank(
