@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from thresher.errors import BadRecord
 from thresher.records.pages import Markup, ParsedPage
@@ -72,7 +72,7 @@ def parse_html(
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     source = _utf8(html, content_type, page.url)
     tamed, tags = tame(source)
-    tree = LexborHTMLParser(tamed)
+    tree = LexborHTMLParser(tamed, options=LexborDocumentOptions.WO_EVENTS)  # events make long menus quadratic
     head = _Head(tree.css(_COUNTED), page.url, robots)
     hidden = len(tree.css(_HIDDEN))
     anchors = [anchor for anchor in tree.tags(ANCHOR) if "href" in anchor.attrs]
@@ -90,6 +90,7 @@ def parse_html(
     text = _squeezed(tree.body.text(separator=" ", skip_empty=True)) if tree.body else ""
     page.text = text[:MAX_TEXT]
     page.cut = len(tamed) < len(source) or len(html) > MAX_BYTES or len(text) > MAX_TEXT
+    page.cut |= len(page.links) + len(page.unvouched) == MAX_LINKS
     count = head.counts
     page.markup = Markup(
         size=len(tamed),
@@ -163,7 +164,7 @@ def _rules_for_us(directives: str) -> set[str]:
         ours = True
         for directive in line.split(","):
             name, colon, rest = (part.strip() for part in directive.partition(":"))
-            if colon and name.startswith(("max-", "unavailable")):
+            if colon and (name.startswith(("max-", "unavailable")) or " " in name):  # a rule's value, or a date
                 continue
             ours = name in _ROBOTS_NAMES if colon else ours
             if ours:

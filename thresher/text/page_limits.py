@@ -1,9 +1,12 @@
 """Bounds on what one document may cost the HTML parser.
 
-The standard's tree builder takes time in proportion to tags × depth. It also copies every unclosed formatting
-element, attributes and all, into each block that follows, so a small file can ask for gigabytes. We cut the document
-at a depth, and give the formatting elements names that the standard does not know, which changes no text and no link.
+The standard's tree builder takes time in proportion to tags × depth, and to the square of a tag's attributes.
+It also copies every unclosed formatting element, attributes and all, into each block that follows, so a small file
+can ask for gigabytes. We cut the document at a depth, end crowded tags early, and give the formatting elements names
+that the standard does not know, which changes no text and no link.
 """
+
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +14,7 @@ from numpy.typing import NDArray
 MAX_BYTES = 5 << 20
 MAX_TAGS = 50_000
 MAX_DEPTH = 5_000
+MAX_ATTRIBUTES = 1_000
 ANCHOR = "x"  # what <a> is called in a tamed document
 
 _WIDTH = 8  # a tag is known by so many bytes of its name, as one integer
@@ -20,6 +24,9 @@ _NEVER_NEST = (
     "circle ellipse line path polygon polyline rect stop use"
 )
 _IN_NAME = np.frombuffer(bytes(0 if byte in b"\t\n\f\r />" else byte for byte in bytes(range(256)).lower()), np.uint8)
+_ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+_CROWDED_TAG = re.compile(rb"<[a-zA-Z][^\s/><]*+(?:%b){%d}" % (_ATTRIBUTE, MAX_ATTRIBUTES))
+_LONG_TAG, _LONG_DOCUMENT = 16 << 10, 1 << 20  # only with one of these is the search for crowded tags worth its time
 _ONES, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
@@ -49,7 +56,11 @@ def tame(html: bytes) -> tuple[bytes, int]:
     kept = too_deep[0] if len(too_deep) else MAX_TAGS
     data[starts[names == ord("a")]] = ord(ANCHOR)
     data[starts[_among(names, _FORMATTING_CODES)]] = ord("z")
-    return data[: brackets[kept] if kept < len(brackets) else end].tobytes(), int((is_tag & ~closes)[:kept].sum())
+    tamed = data[: brackets[kept] if kept < len(brackets) else end].tobytes()
+    before_gaps = brackets[np.diff(brackets, append=end) > _LONG_TAG].tolist()
+    if end > _LONG_DOCUMENT or any(tamed.find(b">", at, at + _LONG_TAG) < 0 for at in before_gaps):
+        tamed = _CROWDED_TAG.sub(rb"\g<0> >", tamed)  # the further attributes become text
+    return tamed, int((is_tag & ~closes)[:kept].sum())
 
 
 def _names_at(data: NDArray[np.uint8], starts: NDArray[np.intp]) -> NDArray[np.uint64]:

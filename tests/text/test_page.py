@@ -1,0 +1,155 @@
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thresher.errors import BadRecord
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Page
+from thresher.text.page import MAX_LINKS, MAX_TEXT, parse_html, parse_page
+from thresher.text.page_limits import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, MAX_TAGS
+from thresher.text.urls import canonical
+
+URL = "http://site.test/dir/page"
+
+
+def test_text_is_what_a_reader_sees():
+    html = """<html lang=de><title> Two\n words </title><style>p {}</style><script>var a = "<p>no</p>"</script>
+        <p>One&nbsp;&amp; <b>two</b><svg><title>icon</title></svg><!-- no --><template>no</template><p>three"""
+    page = parse_html(URL, html)
+    assert (page.title, page.text, page.lang, page.cut) == ("Two words", "One & two three", "de", False)
+
+
+def test_links_are_read_as_a_browser_would():
+    hrefs = ["next", " ../up#part ", "//Bücher.example/a b", "\\back", "http://[broken", "javascript:go()", "next#2"]
+    html = '<base target=x><base href="/other/deep/"><base href="/ignored/">'
+    page = parse_html(URL, html + "".join(f'<A HREF="{href}">go</A>' for href in hrefs) + "<a name=top><a href>")
+    assert page.links == [
+        "http://site.test/other/deep/next",
+        "http://site.test/other/up",
+        "http://xn--bcher-kva.example/a%20b",
+        "http://site.test/back",
+    ]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<meta http-equiv="Refresh" content="0; URL=\'/moved\'">',
+        '<meta http-equiv=refresh content="5,/moved">',
+        "<frameset><frame src=/moved></frameset>",
+        "<map><area href=/moved></map>",
+    ],
+)
+def test_refreshes_frames_and_maps_are_links(html):
+    assert parse_html(URL, html).links == ["http://site.test/moved"]
+
+
+def test_a_link_is_unvouched_unless_some_anchor_vouches_for_it():
+    html = '<a rel="noopener NoFollow" href=/a></a><a rel=sponsored href=/b></a><a rel=ugc href=/c></a><a href=/c></a>'
+    page = parse_html(URL, html)
+    assert (page.links, page.unvouched) == (["http://site.test/c"], ["http://site.test/a", "http://site.test/b"])
+
+
+@pytest.mark.parametrize(
+    ("meta", "header", "withheld", "nofollow"),
+    [
+        ('name=robots content="index, follow, max-image-preview:none"', "", False, False),
+        ('name=ROBOTS content="NOINDEX,follow"', "", True, False),
+        ("name=robots content=none", "", True, True),
+        ("name=thresher content=nofollow", "", False, True),
+        ("name=googlebot content=noindex", "", False, False),
+        ('name=robots content="noai, noimageai"', "", True, False),
+        ("name=tdm-reservation content=1", "", True, False),
+        ("name=tdm-reservation content=0", "", False, False),
+        ("", "otherbot: noindex, nofollow", False, False),
+        ("", "otherbot: nofollow\nnoindex", True, False),
+        ("", "unavailable_after: Fri, 25 Jun 2100 15:00:00 PST, nofollow", False, True),
+    ],
+)
+def test_robots_rules_meant_for_us_are_kept(meta, header, withheld, nofollow):
+    page = parse_html(URL, f"<meta {meta}><a href=/a>a</a>", robots=header)
+    assert (page.withheld, page.nofollow, not page.links) == (withheld, nofollow, nofollow)
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "text"),
+    [
+        ("<p>Привет".encode("cp1251"), "text/html; charset=windows-1251", "Привет"),
+        ("<meta charset=shift_jis><p>東京".encode("shift_jis"), "text/html", "東京"),
+        ("<meta charset=koi8-r><p>Привет".encode(), "text/html; charset=utf-8", "Привет"),
+        ("<p>“café”".encode("cp1252"), "text/html; charset=iso-8859-1", "“café”"),
+        ("<p>café".encode("utf-16"), "text/html; charset=utf-8", "café"),
+        ("<title>t</title><p>café".encode("utf-8-sig"), None, "café"),
+        ("<p>café".encode(), "text/html; charset=nonsense", "café"),
+        (b"<p>caf\xff", "text/html; charset=utf-8", "caf\ufffd"),
+    ],
+)
+def test_bytes_are_decoded_as_a_browser_would(body, content_type, text):
+    assert parse_html(URL, body, content_type).text == text
+
+
+def test_lone_surrogates_do_not_stop_a_page_from_being_stored():
+    for record in (Page(URL, html="<p>a\ud800b"), Page(URL, text="a\ud800b", title="\udc00", links=["/\ud800"])):
+        page = parse_page(record)
+        assert msgspec.msgpack.decode(msgspec.msgpack.encode(page), type=ParsedPage).text == "a?b"
+
+
+def test_a_record_of_text_has_no_markup_and_one_of_nothing_is_refused():
+    assert parse_page(Page(URL, text="words", title="T", status=200)) == ParsedPage(URL, "words", "T", status=200)
+    with pytest.raises(BadRecord, match="html"):
+        parse_page(Page(URL))
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [
+        lambda: "<div>" * (MAX_DEPTH + 1),
+        lambda: "</div>" * MAX_DEPTH + "<ul><li>" * (MAX_DEPTH + 1),
+        lambda: "<br>" * MAX_TAGS,
+        lambda: f"<!--{' ' * MAX_BYTES}-->",
+        lambda: "word " * MAX_TEXT,
+    ],
+    ids=["depth", "depth after stray ends", "tags", "bytes", "text"],
+)
+def test_what_lies_past_a_limit_is_cut_and_flagged(filler):
+    page = parse_html(URL, f"<p>start {filler()} <p>end")
+    assert page.cut and page.text.startswith("start") and not page.text.endswith("end")
+
+
+def test_unclosed_formatting_is_not_copied_into_every_block():
+    opened = "".join(f"<b id={n}>" for n in range(2000)) + f"<a href=/{'x' * 1000}>"
+    page = parse_html(URL, f"<div>{opened}</div>" + "<div>word</div>" * 2000)
+    assert page.markup.anchors == 1 and page.text.count("word") == 2000
+
+
+def test_a_tag_ends_at_the_limit_of_attributes():
+    page = parse_html(URL, "<a href=/kept " + " ".join(f"a{n}" for n in range(1, 10 * MAX_ATTRIBUTES)) + ">")
+    assert page.links == ["http://site.test/kept"] and page.text.startswith(f"a{MAX_ATTRIBUTES} ")
+
+
+def test_links_are_capped():
+    page = parse_html(URL, "".join(f"<a href=/{n} {'rel=ugc' * (n % 2)}>x</a>" for n in range(3 * MAX_LINKS)))
+    assert len(page.links + page.unvouched) == MAX_LINKS and page.cut
+
+
+PIECES = [
+    "<a href=",
+    "<base href=",
+    "<meta name=robots content=",
+    "<svg>",
+    "<title>",
+    "</a>",
+    "<table>",
+    ">",
+    '"',
+    "//",
+]
+soup = st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=30).map("".join)
+
+
+@given(soup | st.binary() | soup.map(lambda text: b"%PDF-\xff\x00" + text.encode()))
+def test_any_document_gives_a_page_that_can_be_stored(html):
+    page = parse_html(URL, html)
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(page), type=ParsedPage) == page
+    assert all(canonical(link) == link for link in page.links + page.unvouched)
