@@ -1,13 +1,14 @@
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
-from thresher.text.page import MAX_LINKS, MAX_TEXT, parse_html, parse_page
+from thresher.text.page import MAX_TEXT, parse_html, parse_page
 from thresher.text.page_limits import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, MAX_TAGS
+from thresher.text.page_links import MAX_LINKS, resolve
 from thresher.text.urls import canonical
 
 URL = "http://site.test/dir/page"
@@ -153,3 +154,13 @@ def test_any_document_gives_a_page_that_can_be_stored(html):
     page = parse_html(URL, html)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(page), type=ParsedPage) == page
     assert all(canonical(link) == link for link in page.links + page.unvouched)
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(["/", "http://site.test/", "http://site.test."]), st.text("aZ0_/./?=&+,~-%2e\\ 'é#", max_size=8))
+def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest):
+    try:
+        expected = [canonical(start + rest, URL)]
+    except BadRecord:
+        expected = []
+    assert resolve([start + rest], URL) == expected

@@ -6,7 +6,7 @@ import msgspec
 class Markup(msgspec.Struct, array_like=True, gc=False):
     """Statistics of a page's HTML. Those without a unit count elements."""
 
-    size: int  # bytes
+    size: int  # bytes, without the bodies of scripts
     tags: int
     anchors: int
     anchor_text: int  # characters

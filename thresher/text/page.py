@@ -1,30 +1,33 @@
 """HTML to page: one parse gives the text, the links, the robots rules and the statistics of the markup."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable
-
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from thresher.errors import BadRecord
 from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
+from thresher.text.page_head import Head
 from thresher.text.page_limits import ANCHOR, MAX_BYTES, tame
+from thresher.text.page_links import MAX_LINKS, by_vouching, resolve
 from thresher.text.urls import canonical
 
 MAX_TEXT = 200_000  # characters
 MAX_TITLE = 300
-MAX_LINKS = 5_000
 _MAX_LANG = 35
-_MAX_LINKED_CHARACTERS = 500_000  # of all the links of a page together
 
-_UNREAD = ["script", "style", "svg", "iframe", "noembed", "noframes"]
-_COUNTED = "meta,base,title,script,iframe,frame,area,img,form,p,li,h1,h2,h3,time,link"
+_UNREAD = ("script", "style", "svg", "iframe", "noembed", "noframes")
 _HIDDEN = '[style*="display:none"],[style*="display: none"],[style*="visibility:hidden"]'
-_ROBOTS_NAMES = ("robots", "thresher")
-_WITHHOLDING = frozenset({"noindex", "none", "noai"})
-_UNVOUCHED = re.compile(r"\b(?:nofollow|sponsored|ugc)\b", re.IGNORECASE)
-_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_COUNTED = {
+    "scripts": ["script"],
+    "frames": ["iframe", "frame"],
+    "images": ["img"],
+    "forms": ["form"],
+    "paragraphs": ["p"],
+    "items": ["li"],
+    "headings": ["h1", "h2", "h3"],
+    "dates": ["time"],
+    "metas": ["meta"],
+    "resources": ["link"],
+}
 
 
 def parse_page(page: Page) -> ParsedPage:
@@ -47,7 +50,7 @@ def parse_page(page: Page) -> ParsedPage:
         parsed.lang = _encodable(page.lang[:_MAX_LANG])
     if page.links:
         unvouched = set(parsed.unvouched)
-        parsed.links = [link for link in _resolved(page.links, parsed.url) if link not in unvouched]
+        parsed.links = [link for link in resolve(page.links, parsed.url) if link not in unvouched]
     return parsed
 
 
@@ -71,105 +74,36 @@ def parse_html(
     """
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     source = _utf8(html, content_type, page.url)
-    tamed, tags = tame(source)
-    tree = LexborHTMLParser(tamed, options=LexborDocumentOptions.WO_EVENTS)  # events make long menus quadratic
-    head = _Head(tree.css(_COUNTED), page.url, robots)
-    hidden = len(tree.css(_HIDDEN))
-    anchors = [anchor for anchor in tree.tags(ANCHOR) if "href" in anchor.attrs]
-    targets = [(a.attrs.sget("href"), a.attrs.sget("rel")) for a in anchors] + head.targets
-    unvouched = [href for href, rel in targets if rel and _UNVOUCHED.search(rel)]
-    page.links = _resolved((href for href, rel in targets if not (rel and _UNVOUCHED.search(rel))), head.base)
-    page.unvouched = _without(_resolved(unvouched, head.base), page.links)
-    page.nofollow = not head.rules.isdisjoint(("nofollow", "none"))
-    if page.nofollow:
-        page.links, page.unvouched = [], page.links + page.unvouched
-    page.withheld = not head.rules.isdisjoint(_WITHHOLDING)
-    page.title, page.lang = head.title, tree.root.attrs.sget("lang").strip()[:_MAX_LANG] if tree.root else ""
-
-    tree.strip_tags(_UNREAD)
+    tamed = tame(source)
+    tree = LexborHTMLParser(tamed.html, options=LexborDocumentOptions.WO_EVENTS)  # events make long menus quadratic
+    head, anchors = Head(tree, robots), tree.css(f"{ANCHOR}[href]")
+    targets = [(found.sget("href"), found.sget("rel")) for found in [anchor.attrs for anchor in anchors]]
+    base = next(iter(resolve([head.base or ""], page.url)), page.url)
+    page.links, page.unvouched = by_vouching(targets + head.targets, base)
+    page.title = _squeezed(head.title or "")[:MAX_TITLE]
+    page.lang = tree.root.attrs.sget("lang").strip()[:_MAX_LANG] if tree.root else ""
+    scripts = sum([len(script.text()) for script in tree.tags("script")])
+    tree.strip_tags([name for name in _UNREAD if tamed.count(name)])
     text = _squeezed(tree.body.text(separator=" ", skip_empty=True)) if tree.body else ""
-    page.text = text[:MAX_TEXT]
-    page.cut = len(tamed) < len(source) or len(html) > MAX_BYTES or len(text) > MAX_TEXT
-    page.cut |= len(page.links) + len(page.unvouched) == MAX_LINKS
-    count = head.counts
+    page.text, page.nofollow, page.withheld = text[:MAX_TEXT], head.nofollow, head.withheld
     page.markup = Markup(
-        size=len(tamed),
-        tags=tags,
+        size=len(tamed.html) - scripts,
+        tags=len(tamed.start_tags),
         anchors=len(anchors),
         anchor_text=_length_of(anchors),
-        unvouched=len(unvouched),
-        contacts=sum(href.startswith(("mailto:", "tel:")) for href, _ in targets),
-        scripts=count["script"],
-        frames=count["iframe"] + count["frame"],
-        images=count["img"],
-        forms=count["form"],
-        paragraphs=count["p"],
-        items=count["li"],
-        headings=count["h1"] + count["h2"] + count["h3"],
-        dates=count["time"],
-        metas=count["meta"],
-        resources=count["link"],
-        hidden=hidden,
-        redirects=count["refresh"],
-        description=count["description"],
-        keywords=count["keywords"],
+        unvouched=len(page.unvouched),
+        contacts=len([href for href, _ in targets if href.startswith(("mailto:", "tel:"))]),
+        hidden=len(tree.css(_HIDDEN)),
+        redirects=head.redirects,
+        description=head.description,
+        keywords=head.keywords,
+        **{name: tamed.count(*tags) for name, tags in _COUNTED.items()},
     )
+    cut_early = len(html) > MAX_BYTES or len(tamed.html) < len(source)
+    page.cut = cut_early or len(text) > MAX_TEXT or len(page.links) + len(page.unvouched) == MAX_LINKS
+    if page.nofollow:
+        page.links, page.unvouched = [], page.links + page.unvouched
     return page
-
-
-class _Head:
-    """What a document says about itself, and how many it has of each element that we count."""
-
-    def __init__(self, nodes: list[LexborNode], url: str, robots: str) -> None:
-        self.counts = Counter[str]()
-        self.rules = _rules_for_us(robots)
-        self.targets: list[tuple[str, str]] = []  # the href and rel of each link that is not an anchor
-        titles, bases = [], []
-        tags = [node.tag or "" for node in nodes]
-        self.counts.update(tags)
-        for tag, node in zip(tags, nodes, strict=True):
-            if tag == "meta":
-                self._read_meta(node)
-            elif tag == "title" and node.parent and node.parent.tag not in ("svg", "symbol", "g", "path"):
-                titles.append(node)
-            elif tag == "base" and "href" in node.attrs:
-                bases.append(node.attrs.sget("href"))
-            elif tag in ("frame", "area"):
-                self.targets.append((node.attrs.sget("src" if tag == "frame" else "href"), node.attrs.sget("rel")))
-        self.title = _squeezed(titles[0].text())[:MAX_TITLE] if titles else ""
-        self.base = next(iter(_resolved(bases[:1], url)), url)
-
-    def _read_meta(self, node: LexborNode) -> None:
-        attribute = node.attrs.sget
-        name = (attribute("name") or attribute("http-equiv")).strip().lower()
-        if name in _ROBOTS_NAMES:
-            self.rules |= _rules_for_us(attribute("content"))
-        elif name == "tdm-reservation" and attribute("content").strip() == "1":
-            self.rules.add("noai")
-        elif name == "refresh" and (found := _REFRESH.match(attribute("content")[:4096])):
-            self.targets.append((found[1], ""))
-            self.counts[name] += 1
-        elif name in ("description", "keywords"):
-            self.counts[name] = len(attribute("content"))
-
-
-def _rules_for_us(directives: str) -> set[str]:
-    """The robots rules that bind us. Each line is one header, and may name the crawler that it is meant for.
-
-    >>> sorted(_rules_for_us("NoIndex, max-image-preview: none\\nbingbot: noai, none\\nthresher: nofollow"))
-    ['nofollow', 'noindex']
-    """
-    rules: set[str] = set()
-    for line in directives.lower().splitlines():
-        ours = True
-        for directive in line.split(","):
-            name, colon, rest = (part.strip() for part in directive.partition(":"))
-            if colon and (name.startswith(("max-", "unavailable")) or " " in name):  # a rule's value, or a date
-                continue
-            ours = name in _ROBOTS_NAMES if colon else ours
-            if ours:
-                rules.update((rest if colon else name).split())
-    return rules
 
 
 def _utf8(html: str | bytes, content_type: str | None, url: str) -> bytes:
@@ -182,27 +116,6 @@ def _utf8(html: str | bytes, content_type: str | None, url: str) -> bytes:
             return html
         html = decoded
     return html.removeprefix("\ufeff").encode(errors="replace")
-
-
-def _resolved(hrefs: Iterable[str], base: str) -> list[str]:
-    """The distinct canonical URLs, in order. A link that a crawler cannot follow is no link."""
-    links: dict[str, None] = {}
-    room = _MAX_LINKED_CHARACTERS
-    for href in dict.fromkeys(hrefs):
-        if href and href[0] != "#":
-            try:
-                link = canonical(href, base)
-            except BadRecord:
-                continue
-            links[link], room = None, room - len(link)
-            if len(links) == MAX_LINKS or room < 0:
-                break
-    return list(links)
-
-
-def _without(links: list[str], others: list[str]) -> list[str]:
-    known = set(others) if links else set()
-    return [link for link in links if link not in known][: MAX_LINKS - len(others)]
 
 
 def _length_of(anchors: list[LexborNode]) -> int:

@@ -7,6 +7,7 @@ that the standard does not know, which changes no text and no link.
 """
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,11 +38,21 @@ def _codes(names: str) -> NDArray[np.uint64]:
 _FORMATTING_CODES, _NEVER_NEST_CODES = _codes(_FORMATTING), _codes(_NEVER_NEST)
 
 
-def tame(html: bytes) -> tuple[bytes, int]:
-    """The part of a UTF-8 document that is within the limits, with formatting elements renamed, and its count of tags.
+class Tamed(NamedTuple):
+    html: bytes
+    start_tags: NDArray[np.uint64]
 
-    >>> tame(b"<p><A href=/>one</a> <b>two</b><br>")
-    (b'<p><x href=/>one</x> <z>two</z><br>', 4)
+    def count(self, *names: str) -> int:
+        """How many start tags have one of these names."""
+        return sum(int(np.count_nonzero(self.start_tags == int.from_bytes(name.encode(), "little"))) for name in names)
+
+
+def tame(html: bytes) -> Tamed:
+    """The part of a UTF-8 document that is within the limits, with its formatting elements renamed.
+
+    >>> tamed = tame(b"<p><A href=/>one</a> <b>two</b><P>")
+    >>> tamed.html, tamed.count("p", "a")
+    (b'<p><x href=/>one</x> <z>two</z><P>', 3)
     """
     end = min(len(html), MAX_BYTES)
     data = np.zeros(end + _WIDTH + 1, np.uint8)
@@ -60,7 +71,7 @@ def tame(html: bytes) -> tuple[bytes, int]:
     before_gaps = brackets[np.diff(brackets, append=end) > _LONG_TAG].tolist()
     if end > _LONG_DOCUMENT or any(tamed.find(b">", at, at + _LONG_TAG) < 0 for at in before_gaps):
         tamed = _CROWDED_TAG.sub(rb"\g<0> >", tamed)  # the further attributes become text
-    return tamed, int((is_tag & ~closes)[:kept].sum())
+    return Tamed(tamed, names[:kept][(is_tag & ~closes)[:kept]])
 
 
 def _names_at(data: NDArray[np.uint8], starts: NDArray[np.intp]) -> NDArray[np.uint64]:
