@@ -32,6 +32,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     user_expiry_days: Amount = 30
     idle_seconds: Amount = 600
     trends: bool = True
+    trend_mb: Positive = 80
     graph_seconds: Amount = 60
     graph_memory_mb: Positive = 2048
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
+from thresher.errors import BadCall
 from thresher.settings import Settings
+from thresher.text.durations import parse_duration
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -30,6 +32,18 @@ DATA_OPTIONS = (
     ),
 )
 
+
+class _Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            return parse_duration(str(value))
+        except BadCall as error:
+            self.fail(str(error), param, ctx)
+
+
+DURATION = _Duration()
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every row, as JSON Lines.")

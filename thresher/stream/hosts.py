@@ -64,9 +64,8 @@ class HostProcessor(Judge):
         return fresh
 
     def _count_page(self, page: ParsedPage, host: str, aggregate: HostAggregate) -> None:
-        terms = tokenise([page.title, page.text])
-        aggregate.add(page, terms)
-        self.trends.add_page(host, page, terms)
+        aggregate.add(page, tokenise([page.title, page.text]))
+        self.trends.add_page(host, page)
         for target in sorted(set(map(host_of, page.links))):
             if (domain := domain_of(target)) != domain_of(host) and self._mark(_EDGE, host, target.encode()):
                 edge = Edge(host, target)

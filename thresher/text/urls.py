@@ -4,7 +4,7 @@ import ipaddress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from ada_url import URL
+from ada_url import URL, join_url
 
 from thresher.errors import BadRecord
 
@@ -21,13 +21,15 @@ def canonical(url: str, base: str | None = None) -> str:
     'http://example.com/b?x=1'
     """
     try:
-        parsed = URL(url, base)
+        href: str = join_url(base or url, url).partition("#")[0]
     except ValueError:
         raise BadRecord(f"{url[:200]!r} is not a URL") from None
-    if parsed.protocol not in ("http:", "https:"):
+    if not href.startswith(("http://", "https://")):
         raise BadRecord(f"{url[:200]!r} is not an http or https URL")
-    parsed.username = parsed.password = ""
-    href: str = parsed.href.partition("#")[0]
+    if "@" in href:
+        parsed = URL(href)
+        parsed.username = parsed.password = ""
+        href = parsed.href
     if len(href) > MAX_URL_LENGTH:
         raise BadRecord(f"{url[:200]!r}… is longer than {MAX_URL_LENGTH} characters")
     return href
