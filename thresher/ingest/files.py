@@ -1,29 +1,98 @@
-"""Files into records."""
+"""Files into records. A file's first bytes tell its format; its name tells nothing."""
 
+import itertools
+import re
 from collections.abc import Iterable, Iterator
-from pkgutil import resolve_name
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import NamedTuple
 
-from thresher.errors import BadRecord
-from thresher.records.public import Page, decode_posts, decode_public
+from thresher.ingest.formats.json import COMMENTS, JsonFile
+from thresher.ingest.formats.table import Columns, TableFile
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.files import FilePath, name_of, read_blocks
+from thresher.text.files import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines
+
+_ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
+_ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
+_HEAD_BYTES = 64 << 10
 
 
-def read_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
-    """The pages, posts, follows and deletions in files of any known format, and a Reject for each bad record."""
-    for path in paths:
-        number = 0
-        for block in read_blocks(path):
-            if posts := decode_posts(block):
-                yield from posts
-                number += block.count(b"\n")
-                continue
-            for line in block.splitlines():
-                number += 1
-                try:
-                    if line.strip():
-                        record = decode_public(line)
-                        yield resolve_name("thresher.text.page:parse_page")(record) if type(record) is Page else record
-                except BadRecord as error:
-                    yield Reject(f"{name_of(path)}:{number}", str(error), line)
+class Reading(NamedTuple):
+    """What a user may say about files that do not speak for themselves."""
+
+    format: str | None = None  # thresher, x, bluesky, mastodon, csv or warc
+    columns: Columns = ()
+    zone: tzinfo = UTC  # of times that name no offset
+
+
+def read_records(paths: Iterable[FilePath], reading: Reading | None = None) -> Iterator[Routable]:
+    """The pages, posts, follows and deletions in files of any known format, and a Reject for each bad record.
+
+    Raises ThresherError for a file that is in no known format.
+    """
+    return itertools.chain.from_iterable(lot for path in paths for lot in Source(path, reading or Reading()).lots())
+
+
+class Source:
+    """One file."""
+
+    def __init__(self, path: FilePath, reading: Reading) -> None:
+        self.name, self._path, self._reading = name_of(path), path, reading
+        self.description = "empty"  # of its format, as far as it has been read
+
+    def lots(self) -> Iterator[list[Routable]]:
+        """Its records, about a megabyte of the file at a time; from a pipe, as they arrive."""
+        try:
+            yield from filter(None, self.read(read_chunks(self._path)))
+        except CutShort as error:
+            yield [Reject(self.name, error.cause)]
+
+    def read(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
+        head, chunks = _peek(as_utf8(chunks))
+        format, columns, zone = self._reading
+        if not head.strip():
+            return
+        if format == "warc" or (not format and head.lstrip().startswith(b"WARC/")):
+            from thresher.ingest.formats.warc import read_warc
+
+            self.description = "a web archive"
+            yield from read_warc(self.name, chunks)
+        elif format == "csv" or not (format or _is_json(head)):
+            table = TableFile(self.name, whole_lines(chunks), zone, columns)
+            self.description = table.description
+            yield from table.lots()
+        else:
+            file = JsonFile(self.name, zone, format, Path(self._path) if _ARCHIVE.match(head) else None)
+            for lot in file.read_document(chunks) if _is_document(head) else file.read_lines(chunks):
+                self.description = f"JSON ({', '.join(sorted(file.formats)) or 'of no known format'})"
+                yield lot
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The start of the text, with at least one whole line if that is short, and then all of it."""
+    first = b""
+    for chunk in chunks:
+        first = (first + chunk) if len(first) < _HEAD_BYTES else chunk
+        if first.strip() and (len(first) >= _HEAD_BYTES or b"\n" in first.lstrip()):
+            break
+    return first.lstrip()[:_HEAD_BYTES], itertools.chain([first], chunks)
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    return [line.rstrip() for line in head.splitlines()[:20] if line.strip() and not line.startswith(COMMENTS)] or [b""]
+
+
+def _is_json(head: bytes) -> bool:
+    """JSON Lines may start in the middle of a line, where a larger file was split."""
+    lines = _first_lines(head)
+    mostly = 2 * sum(line.startswith(b'{"') for line in lines) >= len(lines)
+    return mostly or lines[0].lstrip().startswith(b"{") or _is_document(head)
+
+
+def _is_document(head: bytes) -> bool:
+    """Whether JSON is an array, a script, or objects that take several lines each."""
+    first, *rest = _first_lines(head)
+    is_open = first.startswith(b"{") and not first.endswith((b"}", b"},"))
+    indented = first == b"{" or (is_open and rest and not rest[0].startswith(b'{"'))
+    return bool(indented or _ARRAY.match(first) or _ARCHIVE.match(head))

@@ -97,7 +97,7 @@ def _written_time(cell: str, day_first: bool | None) -> datetime:
     if date and day_first is None and not _order_shows(date) and int(date[1]) != int(date[3]):
         raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
     try:
-        time = parser.parse(cell[:80], _NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset)
+        time: datetime = parser.parse(cell[:80], _NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset)
     except (ValueError, ArithmeticError) as error:
         raise error if isinstance(error, BadRecord) else BadRecord(f"{cell[:80]!r} is not a time") from None
     if time.year == _NOT_IN_ANY_DATE.year:

@@ -1,9 +1,11 @@
 """Files as people keep them: compressed or not, with any line ends, on disk or on standard input (`-`)."""
 
 import codecs
+import contextlib
 import itertools
 import json
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -30,22 +32,31 @@ def name_of(path: FilePath) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
+def is_pipe(path: FilePath) -> bool:
+    """Whether its bytes may be slow to come."""
+    return not stat.S_ISREG(os.stat(sys.stdin.fileno() if str(path) == "-" else path).st_mode)  # noqa: PTH116
+
+
 def read_chunks(path: FilePath) -> Iterator[bytes]:
-    """A file's bytes as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
+    """A file's bytes; a pipe's as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
     from xopen import xopen
 
-    descriptor = os.dup(sys.stdin.fileno()) if str(path) == "-" else os.open(path, os.O_RDONLY)
-    if os.path.isdir(descriptor):  # noqa: PTH112
-        os.close(descriptor)
-        raise ThresherError(f"{path} is a folder; name the files in it")
-    with os.fdopen(descriptor, "rb") as raw, xopen(raw, "rb", threads=0) as stream:  # nameless: no suffix misleads
+    enough, parts, size = 1 if is_pipe(path) else CHUNK_BYTES, [], 0
+    with contextlib.nullcontext(sys.stdin) if str(path) == "-" else Path(path).open("rb") as file:
+        nameless = os.fdopen(os.dup(file.fileno()), "rb")  # so that no suffix misleads
+    with nameless, xopen(nameless, "rb", threads=0) as stream:
         try:
-            while chunk := stream.read1(CHUNK_BYTES):  # type: ignore[attr-defined]
-                yield chunk
+            while part := stream.read1(CHUNK_BYTES):  # type: ignore[attr-defined]
+                parts.append(part)
+                if (size := size + len(part)) >= enough:
+                    yield b"".join(parts)
+                    parts, size = [], 0
         except Exception as error:  # each decompressor has its own
             if isinstance(error, OSError) and error.errno:
                 raise
+            yield b"".join(parts)
             raise CutShort(path, error) from error
+    yield b"".join(parts)
 
 
 def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -29,12 +29,18 @@ OnBad = Callable[[int, str, str], None]  # is given the line, the cause and the 
 
 
 class Column(NamedTuple):
-    """Names match in any letter case, and with or without spaces, hyphens and underscores."""
+    """Names match in any letter case, and with or without spaces, dots, hyphens and underscores."""
 
     name: str
     parse: Parse | Kind = str  # raises ValueError with the cause; see `thresher.text.cells`
     aliases: tuple[str, ...] = ()  # other names; the earliest that the table has is taken
     required: bool = True  # if not, a missing column or an empty cell gives None
+    blanks: bool = False  # an empty cell gives None, though the column is required
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """In order of preference. Its own comes first, unless the aliases give it a place."""
+        return self.aliases if self.name in self.aliases else (self.name, *self.aliases)
 
 
 def read_table(
@@ -58,15 +64,26 @@ class NoSuchTable(ThresherError):
 
 
 class Table:
-    """A table in blocks of whole lines. `places` says where each column asked for is in `header`, if it is there."""
+    """A table in blocks of whole lines. `places` says where each column asked for is in `header`, if it is there.
 
-    def __init__(self, name: str, blocks: Iterable[bytes], columns: Sequence[Column], headerless: bool = False) -> None:
+    `header` names the columns of a table that has no header of its own.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        blocks: Iterable[bytes],
+        columns: Sequence[Column],
+        headerless: bool = False,
+        header: Sequence[str] = (),
+    ) -> None:
         self._name, self._columns = name, columns
         lots, head = decoded_lines(blocks), []
         layout = None
         for lot in lots:
             head += lot
-            if (layout := _find_header(head, columns)) or len(head) >= HEADER_WITHIN:
+            layout = _given_header(head, columns, header) if header else _find_header(head, columns)
+            if layout or len(head) >= HEADER_WITHIN:
                 break
         layout = layout or (headerless and _find_data(head, columns)) or self._refuse(head)
         self._separator, skipped, self.header, self.places = layout
@@ -160,18 +177,18 @@ def _values(column_cells: Iterable[str], column: Column, parse: Parse) -> list[A
     "".join(cells).encode()  # raises for bytes that were not UTF-8
     if all(cells):
         return cells if parse is str else list(map(parse, cells))
-    if column.required:
+    if column.required and not column.blanks:
         raise BadRecord("the cell is empty")
     return [parse(cell) if cell else None for cell in cells]
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_#\ufeff-]", "", name).casefold()
+    return re.sub(r"[\s_#.\ufeff-]", "", name).casefold()
 
 
 def _places(cells: Sequence[str], columns: Sequence[Column]) -> list[int | None]:
     known = {_plain(cell): at for at, cell in reversed(list(enumerate(cells)))}
-    return [next((known[n] for n in map(_plain, (c.name, *c.aliases)) if n in known), None) for c in columns]
+    return [next((known[n] for n in map(_plain, c.names) if n in known), None) for c in columns]
 
 
 def _first_rows(head: list[Line]) -> Iterator[tuple[int, str, list[str]]]:
@@ -189,6 +206,13 @@ def _find_header(head: list[Line], columns: Sequence[Column]) -> _Layout | None:
         needed = [place for place, column in zip(places, columns, strict=True) if column.required]
         if None not in needed and places.count(None) < len(places) and not (separator == " " and _is_prose(head, at)):
             return _Layout(separator, at + 1, cells, places)
+    return None
+
+
+def _given_header(head: list[Line], columns: Sequence[Column], header: Sequence[str]) -> _Layout | None:
+    for at, separator, cells in _first_rows(head):
+        if len(cells) >= len(header):
+            return _Layout(separator, at, [*header, *[""] * (len(cells) - len(header))], _places(header, columns))
     return None
 
 

@@ -1,0 +1,143 @@
+"""`thresher ingest`: files and live feeds."""
+
+import signal
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thresher.cli.common import Command, current_settings
+from thresher.cli.output import print_json, printable
+from thresher.errors import BadCall, ThresherError
+
+if TYPE_CHECKING:
+    from thresher.ingest.files import Reading
+    from thresher.ingest.summary import Summary
+
+SERVICES = ("x", "bluesky", "mastodon")
+X_CAP = 1000
+_SHOWN = 5
+
+
+def _columns(ctx: click.Context, option: click.Parameter, text: str | None) -> dict[str, str] | list[str]:
+    parts = [[side.strip() for side in part.split("=", 1)] for part in text.split(",")] if text else []
+    if all(len(part) == 2 and all(part) for part in parts):
+        return {field.lower(): column for field, column in parts}
+    if any(len(part) == 2 for part in parts):
+        raise click.BadParameter("write FIELD=COLUMN,... or, for a table with no header, FIELD,FIELD,...")
+    return [field.lower() for (field,) in parts]
+
+
+def _zone(ctx: click.Context, option: click.Parameter, name: str | None) -> tzinfo:
+    from datetime import datetime
+    from zoneinfo import ZoneInfo
+
+    try:
+        if name and name[0] in "+-":
+            return datetime.strptime(name, "%z").tzinfo or UTC
+        return ZoneInfo(name) if name else UTC
+    except (ValueError, LookupError, OSError):
+        raise click.BadParameter(f"{name!r} is no time zone; write one like Europe/Paris or +01:00") from None
+
+
+@click.command(cls=Command)
+@click.argument("sources", metavar="FILE... | x | bluesky | mastodon", nargs=-1, required=True)
+@click.option(
+    "--format",
+    type=click.Choice(["thresher", *SERVICES, "csv", "warc"], case_sensitive=False),
+    help="Do not go by the content.",
+)
+@click.option(
+    "--columns",
+    metavar="FIELD=COLUMN,...",
+    callback=_columns,
+    help="Which column of a table is which; with no header, its fields in order.",
+)
+@click.option(
+    "--timezone", "zone", metavar="ZONE", callback=_zone, help="Of times that name no offset.  [default: UTC]"
+)
+@click.option("--dry-run", is_flag=True, help="Show how the files are read, and store nothing.")
+@click.option(
+    "--url", metavar="URL", help="The feed's server.  [or THRESHER_X_URL, THRESHER_BLUESKY_URL, THRESHER_MASTODON_URL]"
+)
+@click.option(
+    "--max-posts",
+    metavar="N",
+    type=click.IntRange(0),
+    help=f"Stop a feed after so many; 0 is no limit.  [default: {X_CAP:,} for x]",
+)
+def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: int | None, **reading: Any) -> None:
+    """Read pages, posts and follows from files or a live feed.
+
+    Files may be JSON Lines or JSON (thresher's records, X, Bluesky, Mastodon), an archive's tweets.js, CSV or WARC,
+    compressed or not. - is standard input. Tokens are read from X_BEARER_TOKEN and MASTODON_ACCESS_TOKEN.
+    """
+    if len(sources) == 1 and sources[0] in SERVICES:
+        if dry_run or reading["format"] or reading["columns"]:
+            raise BadCall(
+                f"--dry-run, --format and --columns are for files; a file called {sources[0]} is ./{sources[0]}"
+            )
+        _follow(sources[0], url, max_posts)
+        return
+    if url or max_posts is not None:
+        raise BadCall("--url and --max-posts are for a live feed")
+    for source in sources:
+        if source != "-" and (not Path(source).exists() or Path(source).is_dir()):
+            raise BadCall(
+                f"{source} is a folder; name the files in it" if Path(source).exists() else f"{source}: no such file"
+            )
+    from thresher.ingest.files import Reading
+    from thresher.ingest.run import ingest_files
+
+    summary = (
+        _try(sources, Reading(**reading)) if dry_run else ingest_files(current_settings(), sources, Reading(**reading))
+    )
+    _report(summary, stored=not dry_run)
+    if summary.failures or (summary.read and not summary.usable):
+        raise ThresherError("\n".join(summary.failures) or "none of the records could be used")
+
+
+def _follow(service: str, url: str | None, max_posts: int | None) -> None:
+    import os
+
+    from thresher.ingest.feeds.follow import follow_feed, open_feed
+
+    settings = current_settings()
+    feed = open_feed(service, url or os.environ.get(f"THRESHER_{service.upper()}_URL"), settings)
+    cap = (X_CAP if service == "x" else 0) if max_posts is None else max_posts
+    until = f"{cap:,} posts have come (--max-posts) or " if cap else ""
+    click.echo(printable(f"Following {feed.name} until {until}Ctrl-C is pressed."), err=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _report(follow_feed(settings, feed, cap), stored=True)
+
+
+def _try(paths: tuple[str, ...], reading: "Reading") -> "Summary":
+    from thresher.ingest.files import Source
+    from thresher.ingest.run import readable_lots
+    from thresher.ingest.summary import Summary, as_public
+
+    summary = Summary()
+    for path in paths:
+        source, shown = Source(path, reading), 0
+        for lot in readable_lots(source, summary):
+            summary.add(lot)
+            rows = as_public(lot, _SHOWN - shown)
+            print_json(rows)
+            shown += len(rows)
+        if shown:
+            click.echo(printable(f"{source.name} is {source.description}."), err=True)
+    return summary
+
+
+def _report(summary: "Summary", *, stored: bool) -> None:
+    from thresher.records.reports import Reject
+
+    click.echo(str(summary) + ("" if stored else " Nothing was stored."), err=True)
+    if stored and summary.read[Reject]:
+        click.echo("`thresher status --rejects` lists the bad records.", err=True)
+    if stored and summary.usable:
+        on_kafka = current_settings().kafka
+        click.echo(
+            "`thresher process` judges them." if on_kafka else "`thresher verdicts` lists the verdicts.", err=True
+        )

@@ -1,0 +1,90 @@
+"""`thresher ingest x|bluesky|mastodon`: publish a feed as it comes, each batch with the cursor that it reaches."""
+
+import itertools
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import msgspec
+
+from thresher.ingest.arrivals import arrivals
+from thresher.ingest.feeds.connection import Arrival, Feed, reconnecting
+from thresher.ingest.publisher import Publisher, open_publisher
+from thresher.ingest.summary import Summary
+from thresher.records.control import Forget
+from thresher.records.posts import Sweep
+from thresher.records.public import Post
+from thresher.records.topics import POSTS, Message
+from thresher.settings import Settings
+from thresher.stream import bookmarks
+from thresher.stream.router import control_message
+
+_MOST_EVENTS = 5000  # in one transaction
+_LAST_SECONDS = 1.5  # that the processor is given after Ctrl-C; the next run does the rest
+
+
+def open_feed(service: str, url: str | None, settings: Settings) -> Feed:
+    """Only the service's own client is imported."""
+    if service == "x":
+        from thresher.ingest.feeds.x import XFeed
+
+        return XFeed(url)
+    if service == "bluesky":
+        from thresher.ingest.feeds.bluesky import BlueskyFeed
+
+        return BlueskyFeed(url)
+    from thresher.ingest.feeds.mastodon import MastodonFeed
+
+    return MastodonFeed(url, settings.data / "feeds")
+
+
+def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
+    """Publish until `max_posts` have come (0: without end) or Ctrl-C is pressed. Then everyone seen is closed."""
+    summary = Summary()
+    with suppress(KeyboardInterrupt), open_publisher(settings) as publisher:
+        summary = publisher.summary
+        publisher.prepare("user")
+        try:
+            _publish_all(feed, max_posts, publisher)
+        except KeyboardInterrupt:
+            _close_users(publisher, time.time())
+            publisher.linger(_LAST_SECONDS)
+            raise
+        _close_users(publisher, time.time())
+        publisher.drain()
+    return summary
+
+
+def _publish_all(feed: Feed, max_posts: int, publisher: Publisher) -> None:
+    key, idle = bookmarks.CURSOR + feed.name.encode(), publisher.settings.idle_seconds
+    cursor = bookmarks.heads(publisher.view, bookmarks.CURSOR).get(key, b"").decode() or None
+    swept = time.monotonic()
+    for batch in arrivals(capped(reconnecting(feed, cursor), max_posts), _MOST_EVENTS):
+        _publish(batch, key, publisher)
+        if idle and time.monotonic() - swept > idle / 10:
+            _close_users(publisher, time.time() - idle)
+            swept = time.monotonic()
+
+
+def capped(events: Iterable[Arrival], max_posts: int) -> Iterator[Arrival]:
+    """Hangs up on reaching the cap, before another post is read."""
+    posts = 0
+    for arrival in events:
+        yield arrival
+        posts += sum(isinstance(record, Post) for record in arrival.records)
+        if posts >= max_posts > 0:
+            return
+
+
+def _publish(batch: list[Arrival], key: bytes, publisher: Publisher) -> None:
+    records = list(itertools.chain.from_iterable(arrival.records for arrival in batch))
+    publisher.summary.add(records)
+    also = [control_message("user", arrival.erased, Forget(arrival.erased)) for arrival in batch if arrival.erased]
+    if cursor := next((arrival.cursor for arrival in reversed(batch) if arrival.cursor), None):
+        also.append(bookmarks.Bookmark(cursor.encode()).message(key))
+    publisher.write(records, also, live=True)
+
+
+def _close_users(publisher: Publisher, heard_before: float) -> None:
+    value = msgspec.msgpack.encode(Sweep(close_before=heard_before))
+    publisher.write([], [Message(POSTS, value, route=at) for at in range(publisher.log.partitions(POSTS))])

@@ -1,0 +1,99 @@
+"""A Mastodon server's public stream, as server-sent events."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx
+import msgspec
+
+from thresher.errors import BadCall, BadRecord
+from thresher.ingest.feeds.connection import Arrival, Dropped, get_lines, http_url, records_or_reject, token_from
+from thresher.ingest.formats.mastodon import Events
+from thresher.records.public import Post, decode_json
+from thresher.text.files import MAX_LINE_BYTES
+
+logger = logging.getLogger(__name__)
+
+MOST_PAGES = 200  # of 40 statuses; a server allows 300 requests in five minutes
+_ANY, _LIST = msgspec.json.Decoder(), msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class MastodonFeed:
+    """Its cursor is the id of the last status. The stream has no past, so a gap is filled from the public timeline."""
+
+    def __init__(self, url: str | None, folder: Path) -> None:
+        if not url:
+            raise BadCall("name the Mastodon server with --url, such as --url mastodon.social")
+        self._server = http_url(url).copy_with(raw_path=b"/")
+        self.name, self.token = f"Mastodon at {self._server.host}", token_from("MASTODON_ACCESS_TOKEN")
+        self._events = Events(folder / f"authors-{self._server.host}.db")
+
+    def connect(self, cursor: str | None) -> Iterator[Arrival]:
+        with get_lines(self._streaming_server().join("/api/v1/streaming/public"), self.token) as lines:
+            if cursor:
+                yield from self._missed_since(cursor)
+            for event, data in _server_sent(lines):
+                yield self._arrival(event, data)
+
+    def _arrival(self, event: str, data: bytes) -> Arrival:
+        records = records_or_reject(self, partial(self._events.read, event, data), data)
+        return Arrival(records, next((record.id for record in records if isinstance(record, Post)), None))
+
+    def _streaming_server(self) -> httpx.URL:
+        """It may be on another host, which the server names."""
+        try:
+            return http_url(
+                str(self._ask("/api/v2/instance", _ANY)["configuration"]["urls"]["streaming"] or self._server)
+            )
+        except Dropped as error:
+            if error.status != 404:
+                raise
+        except (BadRecord, LookupError, TypeError):
+            pass
+        return self._server
+
+    def _missed_since(self, cursor: str) -> Iterator[Arrival]:
+        try:
+            for _ in range(MOST_PAGES):
+                statuses = self._ask("/api/v1/timelines/public", _LIST, min_id=cursor, limit="40")
+                arrivals = [self._arrival("update", bytes(status)) for status in reversed(statuses)]
+                yield from arrivals
+                if cursor == (cursor := next((a.cursor for a in reversed(arrivals) if a.cursor), cursor)):
+                    return
+            cause = f"more than {MOST_PAGES} pages"
+        except (Dropped, BadRecord) as error:
+            if isinstance(error, Dropped) and (not error.status or error.status >= 500):
+                raise
+            cause = f"HTTP {error.status}" if isinstance(error, Dropped) else "the answer is no timeline"
+        logger.warning("%s: some statuses sent while we were away are missed (%s).", self.name, cause)
+
+    def _ask(self, path: str, decoder: "msgspec.json.Decoder[Any]", **query: str) -> Any:
+        with get_lines(self._server.join(path).copy_merge_params(query), self.token) as lines:
+            body = bytearray()
+            for line in lines:
+                body += line
+                if len(body) > MAX_LINE_BYTES:
+                    raise BadRecord("the answer is too long")
+            return decode_json(bytes(body), decoder)
+
+
+def _server_sent(lines: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each event's name and data.
+
+    >>> list(_server_sent([b":thump", b"event: delete", b"data: 17", b""]))
+    [('delete', b'17')]
+    """
+    event, data = "", bytearray()
+    for line in lines:
+        field, _, value = line.partition(b":")
+        if field == b"event":
+            event = value.strip().decode(errors="replace")
+        elif field == b"data" and len(data) <= MAX_LINE_BYTES:
+            data += value + b"\n"
+        elif not line:
+            if data:
+                yield event, bytes(data.strip())
+            event, data = "", bytearray()

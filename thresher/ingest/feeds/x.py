@@ -1,0 +1,59 @@
+"""X's filtered stream, which sends the posts that match the rules of the token's project."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from thresher.ingest.feeds.connection import Arrival, Dropped, get_lines, http_url, records_or_reject, token_from
+from thresher.ingest.formats.x import Tweets
+
+logger = logging.getLogger(__name__)
+
+URL = "https://api.x.com/2/tweets/search/stream"
+_MOST_BACKFILL_MINUTES = 5
+_SPELLINGS = (  # X's documents have both
+    {
+        "tweet.fields": "author_id,created_at,note_tweet,referenced_tweets",
+        "expansions": "author_id,referenced_tweets.id",
+    },
+    {"post.fields": "created_at,note_post", "expansions": "author_id,referenced_posts"},
+)
+
+
+class XFeed:
+    """Its cursor is the time of the last post. Only some plans may ask for the minutes that were missed since."""
+
+    name = "X"
+
+    def __init__(self, url: str | None = None) -> None:
+        address = http_url(url or URL)
+        self._url = address.copy_with(path=http_url(URL).path) if address.path == "/" else address
+        self.token = token_from("X_BEARER_TOKEN")
+        self._read = Tweets()
+        self._may_backfill, self._spellings = True, list(_SPELLINGS)
+
+    def connect(self, cursor: str | None) -> Iterator[Arrival]:
+        missed = math.ceil((time.time() - float(cursor)) / 60) if cursor and self._may_backfill else 0
+        query = self._spellings[0] | ({"backfill_minutes": str(missed)} if 0 < missed <= _MOST_BACKFILL_MINUTES else {})
+        try:
+            with get_lines(self._url.copy_merge_params(query), self.token) as lines:
+                for line in filter(bytes.strip, lines):
+                    yield Arrival(records_or_reject(self, partial(self._read, line), line), str(time.time()))
+            return
+        except Dropped as refusal:
+            if not self._ask_for_less(refusal, "backfill_minutes" in query):
+                raise
+        yield from self.connect(cursor)
+
+    def _ask_for_less(self, refusal: Dropped, backfilled: bool) -> bool:
+        """Whether there is another request to try."""
+        if refusal.status == 400 and len(self._spellings) > 1 and "backfill" not in str(refusal):
+            del self._spellings[0]
+        elif refusal.status in (400, 403) and backfilled:
+            logger.warning("X gives this project no backfill: posts sent while we are not connected are missed.")
+            self._may_backfill, self._spellings = False, list(_SPELLINGS)
+        else:
+            return False
+        return True

@@ -1,0 +1,108 @@
+"""JSON Lines and JSON documents. Each object's keys tell its format, so a file may mix them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import tzinfo
+from pathlib import Path
+
+import msgspec
+
+from thresher.errors import BadRecord
+from thresher.ingest.formats import bluesky, mastodon, x
+from thresher.ingest.formats.objects import split_objects
+from thresher.records.public import Page, PublicRecord, decode_json, decode_posts, decode_public
+from thresher.records.reports import Reject
+from thresher.stream.router import Routable
+from thresher.text.files import MAX_LINE_BYTES, whole_lines
+
+Reader = Callable[[bytes], Iterable[PublicRecord | BadRecord]]
+
+_KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "errors", "detail"} | x.NOTICES
+COMMENTS = (b"//", b"#", b"```")
+
+
+class JsonFile:
+    """`format` holds every object to one format. `archive` is the file's path, if it is part of an archive of X."""
+
+    def __init__(self, name: str, zone: tzinfo, format: str | None = None, archive: Path | None = None) -> None:
+        self._name, self._forced = name, format
+        self.formats: set[str] = set()  # those that were met
+        self._readers: dict[str, Reader] = {
+            "thresher": lambda data: [decode_public(data, zone)],
+            "x": x.Tweets(archive),
+            "bluesky": bluesky.Jetstream(),
+            "mastodon": lambda data: [mastodon.read_status(data)],
+            "mastodon events": mastodon.Events(),
+        }
+        self._last: str | None = None
+        self._has_pages = False
+
+    def read_lines(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
+        line = 1
+        for block in whole_lines(chunks):
+            count = block.count(b"\n") if not self._has_pages else 0
+            plain = self._forced in (None, "thresher") and not self._has_pages
+            if plain and (posts := decode_posts(block)) and len(posts) == count:
+                self.formats.add("thresher")
+                yield posts  # type: ignore[misc]
+            else:
+                lines = block.split(b"\n")
+                count = len(lines) - 1
+                texts = enumerate((text.strip().removeprefix(b"\xef\xbb\xbf").rstrip(b",") for text in lines), line)
+                yield self._read((at, text) for at, text in texts if text and not text.startswith(COMMENTS))
+            line += count
+
+    def read_document(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
+        return map(self._read, split_objects(chunks))
+
+    def _read(self, objects: Iterable[tuple[int, bytes]]) -> list[Routable]:
+        records: list[Routable] = []
+        for line, data in objects:
+            try:
+                for record in self._records_in(data):
+                    if isinstance(record, BadRecord):
+                        records.append(Reject(f"{self._name}:{line}", str(record), data))
+                    else:
+                        records.append(self._parsed(record) if isinstance(record, Page) else record)
+            except BadRecord as error:
+                records.append(Reject(f"{self._name}:{line}", str(error), data))
+        return records
+
+    def _parsed(self, page: Page) -> Routable:
+        from thresher.text.page import parse_page
+
+        self._has_pages = True
+        return parse_page(page)
+
+    def _records_in(self, data: bytes) -> list[PublicRecord | BadRecord]:
+        """The last object's format is tried first, which spares most objects a second decoding."""
+        if len(data) > MAX_LINE_BYTES:
+            raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long, or a brace is not closed")
+        if self._last:
+            try:
+                records = list(self._readers[self._last](data))
+                if records and not isinstance(records[0], BadRecord):
+                    return records
+            except BadRecord:
+                pass
+        format = _format_of(decode_json(data, _KEYS))
+        self._last = format if not self._forced or format.startswith(self._forced) else self._forced
+        records = list(self._readers[self._last](data))
+        self.formats.add(self._last)
+        return records
+
+
+def _format_of(fields: dict[str, msgspec.Raw]) -> str:
+    user = bytes(fields.get("user", b""))
+    if user.startswith(b"{"):
+        return "x"
+    if user or ("url" in fields and "html" in fields):
+        return "thresher"
+    if "account" in fields and "id" in fields:
+        return "mastodon"
+    if "did" in fields or "$type" in fields:
+        return "bluesky"
+    if "event" in fields:
+        return "mastodon events"
+    is_page = "url" in fields and "author_id" not in fields and "id_str" not in fields
+    return "thresher" if is_page or _OF_X.isdisjoint(fields) else "x"

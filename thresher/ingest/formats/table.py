@@ -1,0 +1,133 @@
+"""Tables of posts, follows, deletions or pages. The header tells which, by the names that common exports use."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import tzinfo
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from thresher.errors import BadCall, BadRecord
+from thresher.records.public import Delete, Follow, Page, make_post
+from thresher.records.reports import Reject
+from thresher.stream.router import Routable
+from thresher.text.cells import ID, times
+from thresher.text.tables import Column, NoSuchTable, Table
+
+_HANDLES = ("screen_name", "user_screen_name", "username", "author_username", "acct", "author_handle")
+_USERS = ("user_id_str", "user_id", "author_id", "account_id", "did", "user", "author", "account", "handle", *_HANDLES)
+_IDS = ("id_str", "tweet_id", "post_id", "status_id", "id")
+_TEXTS = ("full_text", "text", "tweet_text", "content", "raw_content", "tweet", "body", "message", "post")
+_TIMES = ("created_at", "timestamp", "datetime", "tweet_time", "time", "date", "created", "posted_at", "published")
+_ORIGINALS = ("retweeted_status_id", "referenced_tweets_retweeted_id", "retweet_id", "retweet_tweetid", "retweet_of")
+
+Columns = Mapping[str, str] | Sequence[str]  # the column of each field, or the fields of a table with no header
+
+
+class _Shape(NamedTuple):
+    columns: list[Column]
+    make: Callable[..., Routable]  # from a row's number and its values
+
+
+def _shapes(zone: tzinfo) -> dict[str, _Shape]:
+    user, time = Column("user", ID, _USERS), Column("time", times(zone), _TIMES, required=False)
+    post = [
+        Column("id", ID, _IDS, required=False),
+        user,
+        Column("text", str, _TEXTS, blanks=True),
+        time,
+        Column("source", str, ("client", "tweet_client_name"), required=False),
+        Column("handle", str, _HANDLES, required=False),
+        Column("url", str, ("permalink", "tweet_url"), required=False),
+        Column("repost_of", ID, _ORIGINALS, required=False),
+    ]
+    follow = [
+        Column("user", ID, ("follower", "follower_id", "source_id", "source", *_USERS)),
+        Column(
+            "follows", ID, ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
+        ),
+    ]
+    page = [Column("url"), Column("html", required=False), Column("text", required=False), time]
+    page += [Column("title", required=False), Column("lang", required=False)]
+    return {
+        "posts": _Shape(post, _post),
+        "follows": _Shape(follow, lambda _, *values: Follow(*values)),
+        "deletions": _Shape([user, Column("deletes", ID)], lambda _, *values: Delete(*values)),
+        "pages": _Shape([Column("text", blanks=True) if c.name == "text" else c for c in page], _page),
+        "pages as HTML": _Shape([Column("html", blanks=True) if c.name == "html" else c for c in page], _page),
+    }
+
+
+class TableFile:
+    """`description` says how the table is read. Raises NoSuchTable if its header is not one that we know."""
+
+    def __init__(self, name: str, blocks: Iterable[bytes], zone: tzinfo, given: Columns) -> None:
+        blocks = iter(blocks)
+        given = given or {}
+        first = next(blocks, b"")
+        kind, shape = _recognise(name, first, zone, given)
+        header = () if isinstance(given, Mapping) else given
+        self._name, self._make = name, shape.make
+        self._table = Table(name, itertools.chain([first], blocks), shape.columns, header=header)
+        found = zip(_shapes(zone)[kind].columns, self._table.places, strict=True)
+        names = ", ".join(f"{column.name}={self._table.header[at]}" for column, at in found if at is not None)
+        self.description = f"a table of {kind} ({names})"
+
+    def lots(self) -> Iterator[list[Routable]]:
+        rejects: list[Routable] = []
+
+        def set_aside(line: int, cause: str, text: str) -> None:
+            rejects.append(Reject(f"{self._name}:{line}", cause, text.encode(errors="surrogateescape")))
+
+        numbers = itertools.count()
+        for rows in self._table.lots(set_aside):
+            records = []
+            for line, values in rows:
+                try:
+                    records.append(self._make(next(numbers), *values))
+                except BadRecord as error:
+                    set_aside(line, str(error), repr(values))
+            yield records + rejects
+            rejects.clear()
+
+
+def _recognise(name: str, first: bytes, zone: tzinfo, given: Columns) -> tuple[str, _Shape]:
+    fields = {field for field in given if field}
+    shapes = {kind: shape for kind, shape in _shapes(zone).items() if fields <= {c.name for c in shape.columns}}
+    if not shapes:
+        known = ", ".join(column.name for column in _shapes(zone)["posts"].columns)
+        raise BadCall(f"--columns: no record has the fields {', '.join(sorted(fields))}; those of a post are {known}")
+    errors = []
+    for kind, shape in shapes.items():
+        if isinstance(given, Mapping):
+            shape = shape._replace(columns=[_renamed(column, given) for column in shape.columns])
+        elif any(column.required and column.name not in fields for column in shape.columns):
+            errors.append("--columns: a post needs a user and a text, and a follow a user and follows")
+            continue
+        try:
+            Table(name, [first], shape.columns, header=() if isinstance(given, Mapping) else given)
+        except NoSuchTable as error:
+            errors.append(str(error))
+        else:
+            return kind, shape
+    raise NoSuchTable(f"{errors[0]}. If it is a table, say which column is which: --columns user=NAME,text=NAME")
+
+
+def _renamed(column: Column, given: Mapping[str, str]) -> Column:
+    """A column that was named must be there, under that name. No other field takes it by one of its own names."""
+    if column.name in given:
+        return Column(given[column.name], column.parse, blanks=column.blanks or not column.required)
+    taken = {name.casefold() for name in given.values()}
+    free = tuple(name for name in column.names if name not in taken) or ("?",)
+    return column._replace(name=column.name if column.name in free else free[0], aliases=free)
+
+
+def _post(number: int, id: str | None, user: str, text: str | None, time: float | None, *rest: Any) -> Routable:
+    """A post with no id is known by its place among the rows and by what it says."""
+    return make_post(id or f"row{number}-{xxh3_64_hexdigest(f'{time} {text}'.encode())}", user, text, time, *rest)
+
+
+def _page(_: int, url: str, html: str | None, text: str | None, time: float | None, *rest: Any) -> Routable:
+    from thresher.text.page import parse_page
+
+    return parse_page(Page(url, html, text, time, None, *rest))

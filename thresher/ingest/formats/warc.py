@@ -1,0 +1,135 @@
+"""Web archives: the HTML pages that were answered with success, and the text conversions of a WET file."""
+
+import io
+from collections.abc import Iterable, Iterator
+
+from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
+
+from thresher.errors import BadRecord
+from thresher.records.fields import unix_time
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Page
+from thresher.records.reports import Reject
+from thresher.stream.router import Routable
+from thresher.text.files import CutShort
+from thresher.text.page import parse_html, parse_page
+from thresher.text.page_limits import MAX_BYTES
+
+_SLACK = 64  # bytes between two records that are only line ends and padding
+_CODINGS = ("Transfer-Encoding", "Content-Encoding")
+
+
+class _Stream:
+    """Chunks as a file. Damage to the compression looks like the end, and is kept to be told afterwards."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._chunk = iter(chunks), io.BytesIO()
+        self._position = self.chunks_read = 0
+        self.damage: CutShort | None = None
+
+    def read(self, size: int = -1) -> bytes:
+        while not (data := self._chunk.read(size)):
+            try:
+                self._chunk = io.BytesIO(next(self._chunks))
+            except StopIteration:
+                break
+            except CutShort as error:
+                self.damage = error
+            self.chunks_read += 1
+        self._position += len(data)
+        return data
+
+    def tell(self) -> int:
+        return self._position
+
+
+def read_warc(name: str, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
+    """Lots of pages. A record's place is its byte in the unpacked archive."""
+    stream, lot, chunks_read = _Stream(chunks), [], 1
+    for outcome in _outcomes(name, stream):
+        lot.append(outcome)
+        if stream.chunks_read > chunks_read or len(lot) == 256:
+            yield lot
+            lot, chunks_read = [], stream.chunks_read
+    yield lot
+    if stream.damage:
+        raise stream.damage
+
+
+def _outcomes(name: str, stream: _Stream) -> Iterator[Routable]:
+    end = 0
+    try:
+        for record in ArchiveIterator(stream, parse_http=False, quirks_mode=True, stream_detect=False):  # type: ignore[arg-type]
+            if record.stream_pos - end > _SLACK:
+                yield Reject(f"{name}@{end}", f"{record.stream_pos - end:,} bytes here are no WARC record")
+            end = record.stream_pos + record.headers.write(io.BytesIO()) + record.content_length
+            try:
+                if page := _page(record):
+                    yield page
+            except (BadRecord, OSError) as error:
+                if not stream.damage:
+                    yield Reject(f"{name}@{record.stream_pos}", str(error), _url(record).encode(errors="replace"))
+                end = min(end, stream.tell())
+    except OSError as error:
+        if error.errno:
+            raise
+        yield Reject(f"{name}@{end}", f"the archive cannot be read from here on ({error})")
+    else:
+        if abs(stream.tell() - end) > _SLACK and not stream.damage:
+            yield Reject(f"{name}@{min(end, stream.tell())}", "the archive is cut short, or ends in something else")
+
+
+def _url(record: WarcRecord) -> str:
+    return (record.headers.get("WARC-Target-URI") or "").strip("<>")
+
+
+def _page(record: WarcRecord) -> ParsedPage | None:
+    url, kind = _url(record), record.record_type
+    if "Content-Length" not in record.headers:
+        raise BadRecord("the record's header is cut short, or gives no length")
+    if (
+        kind not in (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
+        or url[:4].lower() != "http"
+    ):
+        return None
+    time = unix_time(record.headers.get("WARC-Date"))
+    if kind == WarcRecordType.conversion:
+        return parse_page(Page(url, text=_payload(record).decode(errors="replace"), time=time))
+    record.parse_http("none", quirks_mode=True)
+    headers = record.http_headers if record.is_http else record.headers
+    status, content_type = headers.status_code if record.is_http else None, headers.get("Content-Type")
+    if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower()):
+        return None
+    body = _decoded(_payload(record), [(name, value) for name in _CODINGS if (value := headers.get(name))])
+    if not content_type and not body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        return None
+    robots = [*headers.get_multiple("X-Robots-Tag"), "noai" if headers.get("TDM-Reservation") == "1" else ""]
+    return parse_html(url, body, content_type, robots="\n".join(robots), status=status, time=time)
+
+
+def _payload(record: WarcRecord) -> bytes:
+    wanted = min(record.content_length, MAX_BYTES + 1)
+    if len(payload := record.reader.read(wanted)) < wanted:
+        raise BadRecord("the record is cut short")
+    return payload
+
+
+def _decoded(body: bytes, codings: list[tuple[str, str]]) -> bytes:
+    """Undo chunking and compression, in a copy, since a failure would end the reading of the archive.
+
+    Many archivers store the decoded body under the original headers, so markup that fails to decode is kept.
+    """
+    if not codings:
+        return body
+    copy = WarcRecord()
+    copy.init_headers(WarcRecordType.response)
+    copy.is_http = True
+    head = "".join(f"{name}: {value}\r\n" for name, value in codings)
+    copy.set_bytes_content(f"HTTP/1.1 200 OK\r\n{head}\r\n".encode(errors="replace") + body)
+    try:
+        copy.parse_http("all")
+        return copy.reader.read(MAX_BYTES + 1)
+    except OSError as error:
+        if b"<" in body[:1024] and b"\0" not in body[:1024]:
+            return body
+        raise BadRecord(f"the body cannot be decoded ({error})") from None

@@ -1,0 +1,52 @@
+"""Records into the log, with all that goes with them: a model in force and processors at work."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from thresher.ingest.summary import Summary
+from thresher.records.topics import POSTS, Message
+from thresher.records.verdicts import Kind
+from thresher.settings import Settings
+from thresher.stream import policy
+from thresher.stream.jobs import JUDGES, lag
+from thresher.stream.router import Routable, route
+from thresher.stream.view import View, open_view
+from thresher.stream.worker import IDLE_SECONDS, Companion, companion
+
+
+class Publisher:
+    def __init__(self, view: View, stack: ExitStack) -> None:
+        self.view, self.log, self.settings, self.summary = view, view.log, view.settings, Summary()
+        self._stack = stack
+        self._companions: dict[Kind, Companion] = {}
+
+    def prepare(self, kind: Kind) -> None:
+        """Start a kind's processor, and put its model in force. Call it before the kind's first record."""
+        if kind not in self._companions:
+            self._companions[kind] = self._stack.enter_context(companion(self.log, self.settings, [JUDGES[kind]]))
+            policy.adopt(self.log, self.settings, kind)
+
+    def write(self, records: Sequence[Routable], also: Sequence[Message] = (), *, live: bool = False) -> None:
+        """Publish records and further messages in one transaction. Raises if the processors have failed."""
+        if records or also:
+            self.log.write([*route(records, self.log.partitions(POSTS), live=live), *also])
+        for processors in self._companions.values():
+            processors.check()
+
+    def drain(self) -> None:
+        """On the embedded log, wait until all is processed."""
+        for processors in self._companions.values():
+            processors.drain()
+
+    def linger(self, seconds: float) -> None:
+        """Like `drain`, but for a short while at most."""
+        deadline = time.monotonic() + (0 if self.settings.kafka else seconds)
+        while time.monotonic() < deadline and any(lag(self.log, JUDGES[kind]) for kind in self._companions):
+            time.sleep(IDLE_SECONDS)
+
+
+@contextmanager
+def open_publisher(settings: Settings) -> Iterator[Publisher]:
+    with open_view(settings, create=True) as view, ExitStack() as stack:
+        yield Publisher(view, stack)

@@ -1,0 +1,92 @@
+"""What has been ingested before, so that a file read again counts once however long it is.
+
+Each lot is published with a receipt: a fingerprint of every record in it. Only a few of them, its anchors, are kept
+in memory. A lot that holds an anchor is checked against that whole receipt. So a file is recognised record by
+record, though it was renamed, recompressed, mended, extended, joined to another or sent through a pipe.
+"""
+
+from array import array
+from collections.abc import Sequence
+
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
+
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Delete, Follow, Post
+from thresher.records.topics import Message
+from thresher.stream import bookmarks
+from thresher.stream.router import Routable
+from thresher.stream.sightings import Keys
+from thresher.stream.view import View
+from thresher.text.urls import host_of
+
+HORIZON = 50_000  # receipts
+_ANCHOR_EVERY = 512
+
+
+class Receipts:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._forgotten = bookmarks.heads(view, bookmarks.FORGOTTEN)
+        self._anchors: dict[int, bytes] = {}  # to the key of their receipt
+        self._heads: dict[bytes, bytes] = {}
+        self._open: dict[bytes, Sequence[int]] = {}  # the receipts that the last lot touched; the next may too
+        for key, head in bookmarks.heads(view, bookmarks.RECEIPT, HORIZON).items():
+            self._remember(key, head)
+
+    def sift(self, records: list[Routable], keys: Keys) -> tuple[list[Routable], list[Message]]:
+        """The records that are new, and their receipt, which must be written with them."""
+        prints = self._fingerprints(records, keys)
+        fresh = set(prints)
+        anchored = {self._anchors[anchor] for anchor in self._anchors.keys() & fresh}
+        still_open = {}
+        for key in sorted(anchored | self._open.keys()):
+            known = self._open.get(key) or array("Q", bookmarks.body(self._view, key))
+            count = len(fresh)
+            fresh.difference_update(known)
+            if len(fresh) < count:
+                still_open[key] = known
+        self._open = still_open
+        if len(fresh) < len(prints):
+            first = dict(zip(reversed(prints), range(len(prints) - 1, -1, -1), strict=True))
+            places = sorted(first[mark] for mark in fresh)
+            records, prints = [records[at] for at in places], [prints[at] for at in places]
+        return records, [self._receipt(prints)] if prints else []
+
+    def _fingerprints(self, records: list[Routable], keys: Keys) -> list[int]:
+        salts = {
+            id: salt.hex()
+            for kind, ids in (keys.items() if self._forgotten else ())
+            for id in ids
+            if (salt := self._forgotten.get(bookmarks.forgotten_key(kind, id)))
+        }
+        names = [f"{r.user}\0{r.id}" if type(r) is Post and not salts else _name(r, salts) for r in records]
+        return list(map(xxh3_64_intdigest, map(str.encode, names)))
+
+    def _receipt(self, prints: list[int]) -> Message:
+        body = array("Q", prints)
+        head = (body[::_ANCHOR_EVERY] + body[-1:]).tobytes()
+        key = bookmarks.RECEIPT + xxh3_64_digest(body)
+        self._remember(key, head)
+        self._open[key] = prints
+        return bookmarks.Bookmark(head, body.tobytes()).message(key)
+
+    def _remember(self, key: bytes, head: bytes) -> None:
+        self._heads[key] = head
+        self._anchors.update(dict.fromkeys(array("Q", head), key))
+        if len(self._heads) > HORIZON:
+            for anchor in array("Q", self._heads.pop(next(iter(self._heads)))):
+                self._anchors.pop(anchor, None)
+
+
+def _name(record: Routable, salts: dict[str, str]) -> str:
+    """What makes a record the same as another. A key that has been forgotten since has a salt."""
+    match record:
+        case Post():
+            return f"{record.user}\0{record.id}{salts.get(record.user, '')}"
+        case Follow(user, follows):
+            return f"{user}\1{follows}{salts.get(user, '')}{salts.get(follows, '')}"
+        case Delete(user, deletes):
+            return f"{user}\2{deletes}{salts.get(user, '')}"
+        case ParsedPage():
+            return f"{record.url}\3{record.status} {len(record.text)}{salts.get(host_of(record.url), '')}"
+    raise TypeError(f"{type(record).__name__} gets no receipt")

@@ -1,0 +1,88 @@
+"""`thresher ingest FILE...`: read, leave out what was ingested before, publish, close everyone seen, and wait."""
+
+import itertools
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from thresher.errors import BadCall, ThresherError
+from thresher.ingest.arrivals import arrivals
+from thresher.ingest.files import Reading, Source
+from thresher.ingest.publisher import Publisher, open_publisher
+from thresher.ingest.receipts import Receipts
+from thresher.ingest.summary import Summary
+from thresher.records.public import Delete
+from thresher.records.reports import Reject
+from thresher.records.verdicts import Kind
+from thresher.settings import Settings
+from thresher.stream.jobs import JUDGES
+from thresher.stream.router import Routable, close_messages
+from thresher.stream.sightings import Sightings, keys_in
+from thresher.text.files import FilePath, is_pipe
+
+logger = logging.getLogger(__name__)
+
+_MOST_RECORDS = 20_000  # in one transaction; their receipt must fit a Kafka message
+_MOST_READS = 32  # from a pipe, in one transaction
+
+
+def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading | None = None) -> Summary:
+    """Publish the records of files. On the embedded log, everyone in them has a verdict when this returns.
+
+    A file that cannot be read is named in the summary's `failures`, and the others are still read.
+    """
+    with open_publisher(settings) as publisher, closing(Sightings()) as sightings:
+        run = _Run(publisher, sightings)
+        for path in paths:
+            lots = readable_lots(Source(path, reading or Reading()), publisher.summary)
+            for lot in run.as_they_come(lots) if is_pipe(path) else lots:
+                for at in range(0, len(lot), _MOST_RECORDS):
+                    run.publish(lot[at : at + _MOST_RECORDS])
+        run.close(sightings.take())
+        publisher.drain()
+        return publisher.summary
+
+
+def readable_lots(source: Source, summary: Summary) -> Iterator[list[Routable]]:
+    """A file's lots. If it is empty or cannot be read, that is told and not raised."""
+    try:
+        yield from source.lots()
+    except BadCall:
+        raise
+    except (ThresherError, OSError) as error:
+        summary.failures.append(str(error) if isinstance(error, ThresherError) else f"{source.name}: {error.strerror}")
+    else:
+        if source.description == "empty":
+            logger.warning("%s is empty.", source.name)
+
+
+class _Run:
+    def __init__(self, publisher: Publisher, sightings: Sightings) -> None:
+        self._publisher, self._summary, self._sightings = publisher, publisher.summary, sightings
+        self._receipts = Receipts(publisher.view)
+
+    def as_they_come(self, lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
+        for batch in arrivals(lots, _MOST_READS):
+            yield list(itertools.chain.from_iterable(batch))
+            if len(batch) < _MOST_READS:  # the pipe is slow, like a feed that may never end
+                self.close(self._sightings.idle(self._publisher.settings.idle_seconds))
+
+    def publish(self, records: list[Routable]) -> None:
+        """Those who are seen again are closed too: the run that first saw them may have been killed."""
+        rejects = self._summary.add(records)
+        if rejects:
+            records = [record for record in records if not isinstance(record, Reject)]
+        keys = keys_in(records)
+        for kind in keys:
+            self._publisher.prepare(kind)
+        if self._summary.read[Delete]:
+            self._publisher.prepare("user")
+        self._sightings.see(keys)
+        fresh, receipt = self._receipts.sift(records, keys)
+        self._summary.repeats += len(records) - len(fresh)
+        self._publisher.write([*fresh, *rejects], receipt)
+
+    def close(self, lots: Iterable[tuple[Kind, list[str]]]) -> None:
+        for kind, ids in lots:
+            self._publisher.write([], close_messages(kind, ids, self._publisher.log.partitions(JUDGES[kind].topic)))
+            self._summary.closed[kind] += len(ids)

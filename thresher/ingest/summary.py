@@ -1,0 +1,74 @@
+"""What an ingest has read, for a person to see."""
+
+import itertools
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Delete, Follow, Page, Post, iso_time
+from thresher.records.reports import Reject
+
+logger = logging.getLogger(__name__)
+
+SHOWN_REJECTS = 10
+_PROGRESS_SECONDS = 10
+_NOUNS = {ParsedPage: "page", Post: "post", Follow: "follow", Delete: "deletion"}
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.read = Counter[type]()
+        self.closed = Counter[str]()  # hosts and users
+        self.repeats = 0
+        self.failures: list[str] = []  # of whole files
+        self._told = time.monotonic()
+
+    @property
+    def usable(self) -> int:
+        return self.read.total() - self.read[Reject]
+
+    def add(self, records: Sequence[object]) -> list[Reject]:
+        """Count records, and give the bad ones. The first few of those are named at once."""
+        before = self.read[Reject]
+        self.read.update(map(type, records))
+        rejects = [record for record in records if isinstance(record, Reject)] if self.read[Reject] > before else []
+        for reject in rejects[: max(0, SHOWN_REJECTS - before)]:
+            logger.warning("%s: set aside: %s", reject.place, reject.cause)
+        if time.monotonic() - self._told > _PROGRESS_SECONDS:
+            self._told = time.monotonic()
+            logger.info("So far: %s.", self._records())
+        return rejects
+
+    def _records(self) -> str:
+        return (
+            ", ".join(_counted(self.read[kind], noun) for kind, noun in _NOUNS.items() if self.read[kind]) or "nothing"
+        )
+
+    def __str__(self) -> str:
+        about = " and ".join(_counted(count, kind) for kind, count in self.closed.items())
+        sentences = [f"Read {self._records()}" + (f", of {about}" if about else "")]
+        if self.repeats:
+            sentences.append(f"Left out {_counted(self.repeats, 'repeat')}")
+        if self.read[Reject]:
+            sentences.append(f"Set aside {_counted(self.read[Reject], 'bad record')}")
+        return ". ".join(sentences) + "."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def as_public(records: Sequence[object], most: int) -> list[dict[str, Any]]:
+    """The first good records as a user would write them. A page shows only the start of its text."""
+    rows = []
+    for record in itertools.islice((record for record in records if not isinstance(record, Reject)), most):
+        if isinstance(record, ParsedPage):
+            record = Page(record.url, None, record.text[:200], record.time, record.status, record.title or None)
+        row = msgspec.to_builtins(record)
+        rows.append(row | {"time": iso_time(row["time"])} if "time" in row else row)
+    return rows
