@@ -1,0 +1,59 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from pyarrow.parquet import read_table
+
+from tests.made import ids, publish, verdict
+from thresher.records.control import Labelling
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Page, decode_public
+from thresher.stream.log import open_log
+from thresher.stream.policy import adopt
+from thresher.stream.router import control_message, page_message
+
+
+@pytest.fixture
+def log(settings):
+    with open_log(settings) as opened:
+        yield opened
+
+
+def test_pages_wait_for_the_verdicts_that_a_stopped_run_left_undone(thresher, log, settings):
+    adopt(log, settings, "host")
+    good = ParsedPage(
+        "http://good.example/", "Bread\u2028\x9b", "Bakery", "en", 86400.0, 200, links=["http://b.example/"]
+    )
+    word = control_message("host", "bad.example", Labelling("bad.example", "spam"))
+    log.write([page_message(good), page_message(ParsedPage("http://bad.example/", "Pills")), word])
+    printed = thresher("export").stdout
+    [line] = printed.splitlines()
+    assert json.loads(line)["time"] == "1970-01-02T00:00:00Z"
+    assert decode_public(line.encode()) == Page(good.url, None, good.text, 86400, 200, "Bakery", "en", good.links)
+    thresher("export", "--out", "pages.jsonl.gz")
+    assert gzip.decompress(Path("pages.jsonl.gz").read_bytes()).decode() == printed
+    thresher("export", "--out", "pages.parquet")
+    assert read_table("pages.parquet")["url"].to_pylist() == [good.url]
+
+
+def test_verdicts_go_out_in_each_form(thresher, log):
+    publish(log, verdict("bad.example", "spam"), verdict("good.example"), verdict("bot", "spam", kind="user"))
+    assert ids(thresher.json("export", "verdicts", "--label", "spam")) == ["bad.example", "bot"]
+    assert thresher("export", "--format", "hosts").stdout == "0.0.0.0 bad.example\n"
+    thresher("export", "verdicts", "--kind", "user", "--out", "v.CSV")
+    assert Path("v.CSV").read_text().splitlines()[1].startswith("bot,spam,user,")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--out", "pages.csv"], 2, "export verdicts"),
+        (["--format", "hosts", "--kind", "user"], 2, "holds hosts"),
+        (["--out", "nowhere/pages.jsonl"], 1, "no folder nowhere"),
+        (["--data", "slip", "--out", "pages.jsonl"], 1, "holds no data"),
+    ],
+)
+def test_a_wrong_call_is_explained_and_writes_nothing(thresher, log, tmp_path, arguments, status, message):
+    assert message in thresher("export", *arguments, status=status).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["thresher-data"]

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from thresher.stream.export.files import whole_file
+
+
+def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
+    Path("out").write_text("old")
+    with pytest.raises(KeyboardInterrupt), whole_file(Path("out")) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": "old"}
+
+
+def test_a_private_file_behind_a_link_stays_so():
+    Path("real").touch(0o600)
+    Path("link").symlink_to("real")
+    with whole_file(Path("link")) as file:
+        file.write(b"new")
+    assert (Path("link").is_symlink(), Path("real").read_text()) == (True, "new")
+    assert Path("real").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_written_to_and_not_replaced():
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    with whole_file(Path("pipe")) as file:
+        file.write(b"through")
+    assert os.read(reader, 99) == b"through"
+    os.close(reader)

@@ -1,0 +1,94 @@
+"""`thresher export`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from thresher.cli.common import OUTPUT_FILE, Command, current_settings
+from thresher.cli.output import print_json
+from thresher.errors import BadCall
+from thresher.records.verdicts import Kind, Label
+
+if TYPE_CHECKING:
+    from thresher.stream.view import View
+
+_BLOCK_LISTS = ("list", "hosts", "ublacklist")
+_FORMATS = ("jsonl", "parquet", "csv", *_BLOCK_LISTS)
+
+
+@click.command(cls=Command)
+@click.argument("what", type=click.Choice(["pages", "verdicts"]), required=False)
+@click.option("-o", "--out", type=OUTPUT_FILE, help="Write this file, whole or not at all. It may end in .gz or .zst.")
+@click.option("--format", "form", type=click.Choice(_FORMATS), help="[default: by the name of --out, or jsonl]")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
+@click.option("--kind", type=click.Choice(["host", "user"]), help="Only verdicts of this kind.")
+@click.option(
+    "--label",
+    "labels",
+    type=click.Choice(["spam", "unsure", "normal"]),
+    multiple=True,
+    help="Only this label; may be repeated.  [default: normal and unsure for pages, spam for a block list]",
+)
+def export(
+    what: str | None, out: Path | None, form: str | None, as_json: bool, kind: Kind | None, labels: tuple[Label, ...]
+) -> None:
+    """Write the crawled pages without the spam, or the verdicts.
+
+    Pages go out as jsonl or parquet; verdicts as those, as csv, or as a block list (list, hosts, ublacklist).
+    """
+    from thresher.stream.view import open_view
+
+    out = None if out == Path("-") else out
+    form = form or ("jsonl" if as_json else _format_named_by(out))
+    what = what or ("verdicts" if form in _BLOCK_LISTS else "pages")
+    if what == "pages" and (kind or form not in ("jsonl", "parquet")):
+        raise BadCall(f"{'--kind' if kind else form} is for verdicts: say `thresher export verdicts`")
+    if form in _BLOCK_LISTS and kind == "user":
+        raise BadCall("a block list holds hosts; users can be exported as jsonl, csv or parquet")
+    if form == "parquet" and not out and sys.stdout.isatty():
+        raise BadCall("Parquet is not for a terminal: name a file with --out")
+    with open_view(current_settings()) as view, _destination(out) as file:
+        if what == "pages":
+            _write_pages(view, labels, form, file)
+        else:
+            _write_verdicts(view, kind, labels, form, file)
+
+
+def _format_named_by(out: Path | None) -> str:
+    suffixes = [suffix[1:].lower() for suffix in out.suffixes[-2:]] if out else []
+    return next((form for form in reversed(suffixes) if form in ("jsonl", "parquet", "csv")), "jsonl")
+
+
+@contextmanager
+def _destination(out: Path | None) -> Iterator[IO[bytes]]:
+    if out is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        from thresher.stream.export.files import whole_file
+
+        with whole_file(out) as file:
+            yield file
+
+
+def _write_pages(view: "View", labels: tuple[Label, ...], form: str, file: IO[bytes]) -> None:
+    from thresher.stream.export.formats import write_pages_parquet
+    from thresher.stream.export.pages import NOT_SPAM, kept_pages
+
+    write = write_pages_parquet if form == "parquet" else print_json
+    write(kept_pages(view, labels or NOT_SPAM), file)
+
+
+def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: IO[bytes]) -> None:
+    from thresher.stream.export.formats import write_block_list, write_csv, write_verdicts_parquet
+    from thresher.stream.view.verdicts import current
+
+    if form in _BLOCK_LISTS:
+        write_block_list(current(view, "host", labels or "spam"), form, file)
+    else:
+        write = write_csv if form == "csv" else write_verdicts_parquet if form == "parquet" else print_json
+        write(current(view, kind, labels), file)

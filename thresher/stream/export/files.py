@@ -1,0 +1,35 @@
+"""A file that is written whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from xopen import xopen
+
+from thresher.errors import ThresherError
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """Write beside the file, compressed as its name says, and put the result in its place at the end."""
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise ThresherError(f"{path} cannot be written: there is no folder {path.parent}")
+    partial = target.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        with xopen(partial, "wb", threads=0) as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

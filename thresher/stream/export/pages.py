@@ -1,0 +1,119 @@
+"""The pages that are fit to keep, in two passes over `pages`: one to choose them, one to read them.
+
+The choice is held in a temporary SQLite file, so memory does not grow with the number of URLs.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
+from functools import lru_cache
+
+import apsw
+import msgspec
+
+from thresher.records.control import Forget
+from thresher.records.pages import ParsedPage
+from thresher.records.public import iso_time
+from thresher.records.topics import PAGES
+from thresher.records.verdicts import Label
+from thresher.stream.jobs import HOSTS, lag
+from thresher.stream.log import Batch, Record, read_span
+from thresher.stream.view import View
+from thresher.stream.view.domains import blocked
+from thresher.stream.view.verdicts import verdict_of
+from thresher.text.urls import host_of, names_over
+
+NOT_SPAM: tuple[Label, ...] = ("normal", "unsure")
+
+logger = logging.getLogger(__name__)
+_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
+
+_SCHEMA = """
+CREATE TABLE latest (
+    host TEXT, url TEXT, visit INTEGER, time REAL, fit INTEGER, part INTEGER, offset INTEGER, PRIMARY KEY (host, url)
+) WITHOUT ROWID
+"""
+_OFFER = """
+INSERT INTO latest VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET (visit, time, fit, offset) = (excluded.visit, excluded.time, excluded.fit, excluded.offset)
+WHERE excluded.visit > visit OR (excluded.visit = visit AND coalesce(excluded.time >= time, TRUE))
+"""
+
+
+class PageRecord(msgspec.Struct, omit_defaults=True, gc=False):
+    """The public page record as it is written: `thresher ingest` reads it back."""
+
+    url: str
+    text: str
+    time: str | None = None
+    status: int | None = None
+    title: str | None = None
+    lang: str | None = None
+    links: list[str] | None = None
+
+
+def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM) -> Iterator[PageRecord]:
+    """The latest visit of each URL whose host has one of the labels. A host with no verdict counts as unsure.
+
+    A URL is left out if that visit met an error or was withheld, or if its host is blocked or was forgotten since.
+    """
+    ends = view.log.ends(PAGES)
+    _await_verdicts(view)
+    is_wanted = _host_filter(view, labels)
+    with closing(apsw.Connection("")) as db:
+        db.execute(_SCHEMA)
+        with db:
+            for batch in read_span(view.log, PAGES, ends=ends):
+                _choose(db, batch)
+        db.execute("CREATE INDEX chosen ON latest (part, offset) WHERE fit")
+        query = "SELECT offset, host FROM latest WHERE fit AND part = ? AND offset >= ? AND offset < ?"
+        for partition, start, end, records in read_span(view.log, PAGES, ends=ends):
+            chosen = {offset for offset, host in db.execute(query, (partition, start, end)) if is_wanted(host)}
+            pages = (_read(record) for record in records if record.offset in chosen)
+            yield from (_public(page) for page in pages if isinstance(page, ParsedPage))
+
+
+def _await_verdicts(view: View) -> None:
+    """A run that was stopped may have left pages unjudged, and spam among them."""
+    if not (waiting := lag(view.log, HOSTS)):
+        return
+    if view.settings.kafka:
+        logger.warning("%d records are not yet processed, so some spam may not be known as such.", waiting)
+    else:
+        from thresher.stream.worker import settle
+
+        settle(view.log, view.settings, HOSTS)
+
+
+def _host_filter(view: View, labels: Collection[Label]) -> Callable[[str], bool]:
+    blocks = blocked(view)
+
+    @lru_cache(1 << 16)
+    def is_wanted(host: str) -> bool:
+        verdict = verdict_of(view, "host", host)
+        return (verdict.label if verdict else "unsure") in labels and blocks.isdisjoint(names_over(host))
+
+    return is_wanted
+
+
+def _choose(db: apsw.Connection, batch: Batch) -> None:
+    for record in batch.records:
+        match _read(record):
+            case ParsedPage(url=url, visit=visit, time=time, status=status, withheld=withheld):
+                fit = not withheld and (status is None or 200 <= status < 300)
+                db.execute(_OFFER, (host_of(url), url, visit, time, fit, batch.partition, record.offset))
+            case Forget(host):
+                db.execute("DELETE FROM latest WHERE host = ?", (host,))
+
+
+def _read(record: Record) -> ParsedPage | Forget | None:
+    try:
+        found: ParsedPage | Forget = _decode(record.value or b"")
+    except (msgspec.MsgspecError, UnicodeError):  # another kind of record, or one that the processor has set aside
+        return None
+    return found
+
+
+def _public(page: ParsedPage) -> PageRecord:
+    time = None if page.time is None else iso_time(page.time)
+    return PageRecord(page.url, page.text, time, page.status, page.title or None, page.lang or None, page.links or None)

@@ -1,0 +1,82 @@
+"""Verdicts a page at a time, filtered and searched. A page costs the same however deep in the list it lies."""
+
+import base64
+import math
+from contextlib import suppress
+
+import msgspec
+
+from thresher.errors import BadCall, BadRecord
+from thresher.records.verdicts import Kind, Label, Stage, Verdict
+from thresher.stream.view import View
+from thresher.stream.view.verdicts import VERDICTS_TABLE, decode_verdict, groups
+from thresher.text.urls import host_named
+
+_Place = tuple[Kind, Label, float, str]
+
+_QUERY = r"""
+SELECT json FROM verdicts INDEXED BY verdicts_by_score
+WHERE kind = :kind AND label = :label AND (score, id) < (:score, :id) {conditions}
+ORDER BY score DESC, id DESC LIMIT :limit
+"""
+_STAGE = "AND stage = :stage"
+_MATCHES = {
+    "host": r"AND id LIKE :host ESCAPE '\'",
+    "user": r"AND (id LIKE :user ESCAPE '\' OR handle LIKE :user ESCAPE '\')",
+}
+_LITERAL = str.maketrans({"%": r"\%", "_": r"\_", "\\": r"\\", "\0": " "})
+
+
+class Listing(msgspec.Struct):
+    verdicts: list[Verdict]
+    next: str | None  # pass it as `after` for the next page
+
+
+def search(
+    view: View,
+    text: str = "",
+    *,
+    kind: Kind | None = None,
+    label: Label | None = None,
+    stage: Stage | None = None,
+    after: str | None = None,
+    limit: int = 100,
+) -> Listing:
+    """The verdicts whose id or handle holds the text, in the order of `verdicts.current`. A URL finds its host."""
+    view.catch_up(VERDICTS_TABLE)
+    text = text.strip()
+    patterns = {"host": _pattern(_as_host(text)), "user": _pattern(text.removeprefix("@")), "stage": stage}
+    found: list[Verdict] = []
+    for each_kind, each_label, score, id in _starts(groups(kind, label), after):
+        conditions = " ".join([_STAGE if stage else "", _MATCHES[each_kind] if text else ""])
+        place = {"kind": each_kind, "label": each_label, "score": score, "id": id, "limit": limit + 1 - len(found)}
+        rows = view.db.execute(_QUERY.format(conditions=conditions), patterns | place)
+        found += [decode_verdict(value) for (value,) in rows]
+    return Listing(found[:limit], _cursor(found[limit - 1]) if len(found) > limit else None)
+
+
+def _as_host(text: str) -> str:
+    if "/" in text or not text.isascii():
+        with suppress(BadRecord):
+            return host_named(text)
+    return text
+
+
+def _pattern(text: str) -> str:
+    return f"%{text.translate(_LITERAL)}%"
+
+
+def _cursor(last: Verdict) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode((last.kind, last.label, last.score, last.id))).decode()
+
+
+def _starts(runs: list[tuple[Kind, Label]], after: str | None) -> list[_Place]:
+    """For each run that is still to be read, the place below which to read."""
+    starts: list[_Place] = [(kind, label, math.inf, "") for kind, label in runs]
+    if after is None:
+        return starts
+    try:
+        place = msgspec.msgpack.decode(base64.urlsafe_b64decode(after), type=_Place)
+        return [place, *starts[runs.index(place[:2]) + 1 :]]
+    except (msgspec.MsgspecError, ValueError):
+        raise BadCall("`after` is not the `next` of a page with these filters") from None

@@ -1,0 +1,74 @@
+"""The application: its routes, its files and its OpenAPI description, behind the guard."""
+
+import logging
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from litestar import Litestar, Request, Response, get
+from litestar.di import Provide
+from litestar.exceptions import HTTPException
+from litestar.handlers import HTTPRouteHandler
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+
+from thresher.errors import ThresherError
+from thresher.web import live, verdicts
+from thresher.web.guard import Guard
+from thresher.web.views import Views
+
+MAX_BODY_BYTES = 64 << 10
+
+logger = logging.getLogger(__name__)
+_STATIC = Path(__file__).with_name("static")
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def create_app(views: Views, token: str | None) -> Guard:
+    files = {f"/static/{path.name}": path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
+    files["/"] = files.pop("/static/index.html")
+    app = Litestar(
+        [*live.ROUTES, *verdicts.ROUTES, *(_file_route(url, path) for url, path in files.items())],
+        dependencies={"views": Provide(lambda: views, sync_to_thread=False)},
+        exception_handlers={Exception: _failure},
+        openapi_config=_openapi(token),
+        request_max_body_size=MAX_BODY_BYTES,
+        logging_config=None,
+    )
+    return Guard(app, token, frozenset(files))
+
+
+def _file_route(url: str, path: Path) -> HTTPRouteHandler:
+    """Each file has a route of its own, so that no path from a request ever reaches the disk."""
+    content = path.read_bytes()
+
+    async def send_file() -> bytes:
+        return content
+
+    return get(url, media_type=_MEDIA_TYPES[path.suffix], include_in_schema=False)(send_file)
+
+
+def _openapi(token: str | None) -> OpenAPIConfig:
+    return OpenAPIConfig(
+        title="thresher",
+        version=version("thresher"),
+        path="/api/openapi.json",
+        render_plugins=[JsonRenderPlugin(path="/", media_type="application/json")],  # type: ignore[arg-type]
+        components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),
+        security=[{"token": []}] if token else None,
+        operation_id_creator=lambda handler, *_: handler.handler_name,
+    )
+
+
+def _failure(request: Request[Any, Any, Any], error: Exception) -> Response[dict[str, Any]]:
+    """Every error has one shape, and a `detail` that names the place and the cause."""
+    if isinstance(error, HTTPException):
+        faults = error.extra if isinstance(error.extra, list) else []
+        status, detail = error.status_code, "; ".join(f"{f.get('key')}: {f['message']}" for f in faults) or error.detail
+    elif isinstance(error, ThresherError):
+        status, detail = 400, str(error)
+    else:
+        logger.error("%s %s failed: %r", request.method, request.url.path, error, exc_info=error)
+        status, detail = 500, "The server failed; its standard error says why."
+    return Response({"status_code": status, "detail": detail}, status_code=status)

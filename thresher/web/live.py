@@ -1,0 +1,64 @@
+"""How things stand now: once, as a stream of events, and for Prometheus."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import msgspec
+from litestar import get
+from litestar.params import HeaderParameter, QueryParameter
+from litestar.response import ServerSentEvent, ServerSentEventMessage
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from thresher.records.verdicts import Verdict
+from thresher.stream.status import Status, status
+from thresher.stream.view.verdicts import changed_since, last_change, newest
+from thresher.web.metrics import exposition
+from thresher.web.views import Injected, Views
+
+_STATUS_SECONDS, _IDLE_SECONDS = 1, 0.2
+_VERDICTS_AT_ONCE = 1000
+
+
+@get("/api/status", summary="Lag, counts, the crawl's progress and disk use")
+async def get_status(views: Injected) -> Status:
+    return await views.ask(status)
+
+
+@get("/api/recent", summary="The verdicts that changed last, the latest first")
+async def get_recent(views: Injected, limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 20) -> list[Verdict]:
+    return await views.ask(newest, limit)
+
+
+@get("/api/events", summary="Server-sent events: `verdict` at each change, and `status` once a second")
+async def get_events(
+    views: Injected,
+    after: Annotated[
+        int | None, HeaderParameter(name="Last-Event-ID", ge=0, description="Go on after this event; 0 gives all.")
+    ] = None,
+) -> ServerSentEvent:
+    now = await views.ask(last_change)
+    return ServerSentEvent(_events(views, now if after is None else after if after <= now else 0))
+
+
+async def _events(views: Views, change: int) -> AsyncIterator[ServerSentEventMessage]:
+    """Nothing is queued for a slow client: when it comes to a key, it gets the verdict that is current then."""
+    due = 0.0
+    while not views.closing:
+        if time.monotonic() >= due:
+            due = time.monotonic() + _STATUS_SECONDS
+            yield ServerSentEventMessage(msgspec.json.encode(await views.ask(status)), "status", change)
+        changes = await views.ask(changed_since, change, _VERDICTS_AT_ONCE)
+        for change, verdict in changes:
+            yield ServerSentEventMessage(msgspec.json.encode(verdict), "verdict", change)
+        if not changes:
+            await asyncio.sleep(_IDLE_SECONDS)
+
+
+@get("/metrics", media_type=CONTENT_TYPE_PLAIN_0_0_4.removesuffix("; charset=utf-8"), summary="Metrics for Prometheus")
+async def get_metrics(views: Injected) -> str:
+    return exposition(await views.ask(status))
+
+
+ROUTES = (get_status, get_recent, get_events, get_metrics)

@@ -1,0 +1,77 @@
+"""Running the application on a port, with the view kept fresh behind it."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import uvicorn
+
+from thresher.errors import BadCall, ThresherError
+from thresher.settings import Settings
+from thresher.stream.log import open_log
+from thresher.stream.view import View
+from thresher.stream.view.links import EDGES_TABLE, LINKS_TABLE
+from thresher.stream.view.reports import REJECTS_TABLE, TALLIES_TABLE
+from thresher.stream.view.verdicts import EVIDENCE_TABLE, VERDICTS_TABLE
+from thresher.web.app import create_app
+from thresher.web.guard import is_loopback
+from thresher.web.views import Views
+
+logger = logging.getLogger(__name__)
+
+_FRESH_SECONDS = 1
+_GRACE_SECONDS = 2
+_PROJECTIONS = (VERDICTS_TABLE, EVIDENCE_TABLE, REJECTS_TABLE, TALLIES_TABLE, EDGES_TABLE, LINKS_TABLE)
+
+
+def serve(settings: Settings, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
+    """Answer until interrupted. `announce` is given the address once the view has caught up with the log."""
+    if not token and not is_loopback(host):
+        raise BadCall(f"others could reach {host or 'every address'}, so it needs a token: set THRESHER_TOKEN")
+    if token and not (token.isascii() and token.isprintable() and " " not in token):
+        raise BadCall("the token must be printable ASCII without spaces, since it travels in a header")
+    with _listen(host, port) as listener, open_log(settings) as log, closing(Views(log, settings)) as views:
+        with closing(View(log, settings)) as view:
+            view.catch_up(*_PROJECTIONS)
+        app = create_app(views, token)
+        config = uvicorn.Config(
+            app, log_config=None, log_level="error", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
+        )
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_Server(config, views).serve([listener]))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise ThresherError(f"cannot listen on {host}, port {port}: {cause}; choose with --host and --port") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # or each answer's body waits 40 ms for an ACK
+    return listener
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, views: Views) -> None:
+        super().__init__(config)
+        self._views = views
+
+    async def main_loop(self) -> None:
+        refresher = asyncio.create_task(self._keep_fresh())
+        try:
+            await super().main_loop()
+        finally:
+            self._views.closing = True
+            refresher.cancel()
+
+    async def _keep_fresh(self) -> None:
+        """So that no request has more than a moment's records to take in first."""
+        while True:
+            await asyncio.sleep(_FRESH_SECONDS)
+            try:
+                await self._views.ask(View.catch_up, *_PROJECTIONS)
+            except Exception as error:  # the log may be back in a moment
+                logger.warning("The view could not catch up: %s", error)
