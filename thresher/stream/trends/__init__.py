@@ -1,42 +1,119 @@
-"""Trend counting, inside the host processor and the user processor."""
+"""Trend counting, inside the host processor and the user processor. docs/trends.md explains the method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh32_intdigest
 
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Delete, Post
-from thresher.records.topics import Message
+from thresher.records.topics import TRENDS, Message
+from thresher.records.trends import EVERYONE
 from thresher.records.verdicts import Kind
+from thresher.state.hll import hash_of
 from thresher.stream.runner import Context
-from thresher.text.terms import Terms
+from thresher.stream.trends.archive import Archive
+from thresher.stream.trends.digest import EXAMPLE_END, Digest
+from thresher.stream.trends.publisher import Publisher
+from thresher.text.terms import Terms, tokenise
+from thresher.text.urls import domain_of, host_of
+
+_LIVE_SECONDS, _BACKLOG_SECONDS = 2, 30  # between releases
+_BACKLOG_RATE = 5000  # posts or pages a second
+_PAGE_OPENING, _PAGE_LINKS = 4000, 24
+_LEAST_BUDGET = 256 << 10
+_OWED = b"trends.owed"  # in the store
 
 
 class TrendCounter:
-    """Counts the terms of one partition's posts or pages by event time. With `trends` off, every call does nothing."""
+    """Counts the terms of one partition's posts or pages by event time. With `trends` off, it only erases."""
 
     def __init__(self, context: Context, kind: Kind) -> None:
-        self._context, self._kind = context, kind
+        self._store, self._counting = context.store, context.settings.trends
+        budget = (context.settings.trend_mb << 20) // context.log.partitions(TRENDS)
+        self._archive = Archive(context.store, max(budget, _LEAST_BUDGET), of_pages=kind == "host")
+        self._publisher = Publisher(kind, context.partition)
+        self._owed = int(context.store.get(_OWED) or 0)  # how many changes the topic has yet to see
+        self._released, self._is_stored = 0.0, True
 
-    def add_posts(self, posts: Sequence[Post], terms: Terms, fresh: NDArray[np.bool_] | None = None) -> None:
-        """Count posts, in the order of the log. Text `i` of `terms` is post `i`; `fresh` is False for a repeat."""
+    def add_posts(
+        self,
+        posts: Sequence[Post],
+        terms: Terms,
+        fresh: NDArray[np.bool_] | None = None,
+        received: NDArray[np.float64] | None = None,
+    ) -> None:
+        """Count posts, in the order of the log. Text `i` of `terms` is post `i`.
 
-    def add_page(self, host: str, page: ParsedPage, terms: Terms) -> None:
-        """Count a page that is no repeat. `terms` are those of its title and its text."""
+        `fresh` is False for a repeat. `received` is when a live feed gave each, or 0 for a post that never expires.
+        """
+        if not self._counting:
+            return
+        times = np.fromiter([post.time or 0 for post in posts], float, len(posts))
+        timed = (times >= 1) & (times < EVERYONE - 1)
+        chosen = np.flatnonzero(timed if fresh is None else timed & fresh)
+        count = len(posts) if fresh is None else int(np.count_nonzero(fresh))
+        self._archive.head.untimed += count - len(chosen)
+        self._changed(count)
+        if len(chosen):
+            authors, ids = (_hashes(map(attrgetter(field), posts), len(posts)) for field in ("user", "id"))
+            columns = np.array([authors, times, ids, np.zeros(len(posts)) if received is None else received])
+            self._archive.add(Digest.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
+
+    def add_page(self, host: str, page: ParsedPage, terms: object = None) -> None:
+        """Count a page that is no repeat, as a post of its title, the hosts that it links to and its opening."""
+        if not self._counting:
+            return
+        text = ""
+        if page.time:
+            targets = [target for target in dict.fromkeys(map(host_of, page.links)) if target != host]
+            links = [f"http://{target}" for target in targets if domain_of(target) != domain_of(host)][:_PAGE_LINKS]
+            heading = f"{(page.title or page.text)[:160]}\n{page.url.partition('://')[2][:110]}"
+            text = f"{heading}{EXAMPLE_END}{' '.join(links)}\n{page.text[:_PAGE_OPENING]}"
+        self.add_posts([Post(f"{page.visit} {page.url}", host, time=page.time)], tokenise([text]))
 
     def delete(self, deletes: Sequence[Delete]) -> None:
         """Erase the text of posts. Their counts remain."""
+        for delete in deletes:
+            self._archive.delete(hash_of(delete.user), hash_of(delete.deletes))
+        self._changed(len(deletes))
 
     def forget(self, author: str) -> None:
-        """Erase all that is held of a user or host."""
+        """Erase the posts of a user, or the pages of a host."""
+        self._archive.forget(hash_of(author))
+        self._changed(1)
+
+    def expire(self, before: float) -> None:
+        """Erase the text of the live posts that were received before a time."""
+        self._archive.expire(before)
+        self._changed(1)
+
+    def _changed(self, count: int) -> None:
+        self._owed += count
+        self._is_stored = self._is_stored and not count
 
     def release(self, now: float, *, quiet: bool) -> list[Message]:
         """The records of `trends` that are due. `quiet` says that no more input is in sight, so all are.
 
         Never call it in a muted replay: what it gives is taken to be published.
         """
-        return []
+        waited = abs(now - self._released)
+        is_backlog = self._owed > _BACKLOG_RATE * waited  # much of it will be thinned out before anyone asks
+        if not self._owed or not (quiet or waited >= (_BACKLOG_SECONDS if is_backlog else _LIVE_SECONDS)):
+            return []
+        self._owed, self._released, self._is_stored = 0, now, False
+        return self._publisher.messages(self._archive)
 
     def flush(self) -> None:
         """Put the state into the store: a checkpoint follows."""
+        if not self._is_stored:
+            self._archive.flush()
+            self._store.put(_OWED, b"%d" % self._owed)
+            self._is_stored = True
+
+
+def _hashes(names: Iterable[str], count: int) -> NDArray[np.uint32]:
+    """`hash_of` each, without a Python call for each."""
+    return np.fromiter(map(xxh32_intdigest, map(str.encode, names)), np.uint32, count)

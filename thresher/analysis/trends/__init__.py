@@ -1,0 +1,8 @@
+"""What is rising, and what a query's course has been, by the verdicts as they stand. See docs/trends.md."""
+
+from thresher.analysis.trends.holdings import kinds, latest
+from thresher.analysis.trends.rises import rising
+from thresher.analysis.trends.timelines import timeline
+from thresher.analysis.trends.times import parse_duration, parse_time
+
+__all__ = ["kinds", "latest", "parse_duration", "parse_time", "rising", "timeline"]

@@ -1,0 +1,130 @@
+"""Scored terms to the rows of an answer: terms that share their posts go together, spelt out, with an example."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from thresher.analysis.trends.examples import Examples
+from thresher.analysis.trends.holdings import Holdings
+from thresher.analysis.trends.sample import Floats, Sample
+from thresher.records.trends import Trend
+from thresher.records.verdicts import Kind
+from thresher.state.rows import Indices, Numbers
+
+_SAME_POSTS, _SAME_EVENT = 0.8, 0.5
+_ROWS_OF_AN_EVENT, _MOST_ALSO = 5, 8
+
+
+class Found(NamedTuple):
+    """Terms, and the posts that hold them, spam included."""
+
+    terms: Numbers
+    scores: Floats  # a term with none above 0 is not shown
+    expected: Floats | None  # as a share of its authors
+    rows: Indices
+    which: Indices  # for each of `rows`, the term that it holds
+
+
+@dataclass
+class _Line:
+    """A term, and those that stand behind it."""
+
+    index: int
+    spellings: Counter[str]
+    posts: int  # as a set of bits
+    event: int = 0
+    also: list[str] = field(default_factory=list)
+
+    @property
+    def spelling(self) -> str:
+        return self.spellings.most_common(1)[0][0]
+
+    @property
+    def preference(self) -> int:
+        """Of terms with the same posts, a hashtag says the most, then a phrase."""
+        return 2 if self.spelling.startswith("#") else int(" " in self.spelling)
+
+
+def as_events(held: Holdings, sample: Sample, found: Found, top: int, *, include_spam: bool) -> list[Trend]:
+    """The best `top` rows. No event takes more than a few, so one text that is posted over and over hides no other."""
+    best = np.argsort(-found.scores, kind="stable")[: min(np.count_nonzero(found.scores > 0), 100 + 3 * top)]
+    spellings = held.spellings(found.terms[best])
+    counted = include_spam | ~sample.is_spam[found.rows]
+    rows_of = _split(found.rows[counted], found.which[counted], len(found.terms))
+    posts = np.unique(np.concatenate([np.empty(0, int), *(rows_of[index] for index in best)]))
+    lines: list[_Line] = []
+    for index in best.tolist():
+        if written := spellings.get(int(found.terms[index])):
+            _place(_Line(index, written, _bits(posts, rows_of[index])), lines, top)
+    lines.sort(key=lambda line: -found.scores[line.index])
+    examples, events = Examples(held, sample, posts), list(dict.fromkeys(line.event for line in lines))
+    trends = measured(held.kind, sample, found, [line.index for line in lines], include_spam=include_spam)
+    for line, trend in zip(lines, trends, strict=True):
+        texts = examples.of(rows_of[line.index])
+        pattern = re.compile(rf"(?<![#@\w]){re.escape(line.spelling)}(?!\w)", re.IGNORECASE)
+        line.spellings.update(written for text in texts for written in pattern.findall(text))
+        trend.term, trend.event, trend.also = line.spelling, events.index(line.event) + 1, line.also[:_MOST_ALSO]
+        trend.example = _most_telling(texts, line, lines)
+    return trends
+
+
+def _split(rows: Indices, which: Indices, count: int) -> list[Indices]:
+    order = np.argsort(which.astype(np.uint16), kind="stable")
+    return np.split(rows[order], np.bincount(which, minlength=count).cumsum()[:-1])
+
+
+def _bits(posts: Indices, rows: Indices) -> int:
+    marks = np.zeros(len(posts), bool)
+    marks[posts.searchsorted(rows)] = True
+    return int.from_bytes(np.packbits(marks).tobytes())
+
+
+def _place(new: _Line, lines: list[_Line], top: int) -> None:
+    """Give a term a line of its own, or put it behind the line whose posts it shares."""
+    size = new.posts.bit_count()
+    shared = [((new.posts & line.posts).bit_count(), line.posts.bit_count(), at) for at, line in enumerate(lines)]
+    alike, twin = max(((both / max(size, other), -at) for both, other, at in shared), default=(0, 0))
+    near, kin = max(((both / min(size, other), -at) for both, other, at in shared), default=(0, 0))
+    if alike >= _SAME_POSTS:
+        old = lines[-twin]
+        if new.preference > old.preference:
+            new.event, new.also, lines[-twin] = old.event, [old.spelling, *old.also], new
+        else:
+            old.also.append(new.spelling)
+        return
+    new.event = lines[-kin].event if near >= _SAME_EVENT else len(lines)
+    if len(lines) < top and sum(line.event == new.event for line in lines) < _ROWS_OF_AN_EVENT:
+        lines.append(new)
+    elif near >= _SAME_EVENT:
+        lines[-kin].also.append(new.spelling)
+
+
+def _most_telling(texts: list[str], line: _Line, lines: list[_Line]) -> str | None:
+    """The text that shows the term, and the most other terms of its event."""
+    own, others = line.spelling.lower(), [other.spelling.lower() for other in lines if other.event == line.event]
+    return max(
+        texts, key=lambda text: (own in text.lower(), sum(term in text.lower() for term in others)), default=None
+    )
+
+
+def measured(kind: Kind, sample: Sample, found: Found, indices: list[int], *, include_spam: bool) -> list[Trend]:
+    """The numbers of some terms. Their spellings are for the caller to fill in."""
+    group_of = np.full(len(found.terms), -1)
+    group_of[indices] = np.arange(len(indices))
+    rows, groups = (array[group_of[found.which] >= 0] for array in (found.rows, group_of[found.which]))
+    clean = ~sample.is_spam[rows]
+    raw, cleaned = (
+        sample.estimate(rows, groups, len(indices)),
+        sample.estimate(rows[clean], groups[clean], len(indices)),
+    )
+    trends = []
+    for group, index in enumerate(indices):
+        count, count_error, authors, authors_error = (round(each[group]) for each in (raw if include_spam else cleaned))
+        spam = round(1 - float(cleaned.authors[group] / raw.authors[group]), 3) if raw.authors[group] else 0.0
+        expected = None if found.expected is None else round(float(found.expected[index]) * authors, 1)
+        score = round(float(found.scores[index]), 2)
+        trends.append(Trend("", score, count, authors, kind, count_error, authors_error, spam, expected))
+    return trends

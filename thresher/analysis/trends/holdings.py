@@ -1,0 +1,122 @@
+"""The trend state of all partitions together, as the view holds it at one moment."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+import numpy as np
+
+from thresher.errors import BadCall, ThresherError
+from thresher.records.trends import FORMAT, MANIFEST, Manifest, Piece, Table, record_key
+from thresher.records.verdicts import Kind
+from thresher.state import clock
+from thresher.state.rows import TERM, Numbers, Rows
+from thresher.stream.view import View
+from thresher.stream.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
+
+ITEMS: dict[Kind, str] = {"user": "posts", "host": "pages"}
+
+
+class Holdings:
+    def __init__(self, view: View, kind: Kind) -> None:
+        self._view, self.kind = view, kind
+        prefix = record_key(kind, 0, MANIFEST)[:-1]
+        found = view.db.execute("SELECT key, value FROM trends WHERE key > ? AND key < ?", (prefix, prefix + b"~"))
+        self.manifests = {int(key[len(prefix) :]): msgspec.msgpack.decode(value, type=Manifest) for key, value in found}
+        if others := {manifest.format for manifest in self.manifests.values()} - {FORMAT}:
+            raise ThresherError(f"this data has trend format {max(others)}; this thresher reads {FORMAT}")
+        fringe = np.sort(np.array([stamp for each in self.manifests.values() for stamp in each.fringe], np.uint64))
+        self.span = clock.span(fringe) if len(fringe) else None
+
+    def why_empty(self) -> str:
+        """What to say when there is no span."""
+        if untimed := sum(manifest.untimed for manifest in self.manifests.values()):
+            return f"None of the {untimed:,} {ITEMS[self.kind]} has a time, so there are no trends."
+        if not self._view.settings.trends:
+            return "Nothing has been counted: the setting `trends` is off."
+        return f"No {ITEMS[self.kind]} have been counted for trends yet."
+
+    def pieces(self, table: Table, first: int = 0, last: int = 0) -> list[tuple[int, Piece]]:
+        """Those that reach into a span of time, each with its partition."""
+        return [
+            (partition, piece)
+            for partition, manifest in self.manifests.items()
+            for piece in manifest.pieces
+            if piece.table == table and piece.first <= last and piece.last >= first
+        ]
+
+    def value(self, partition: int, name: str) -> bytes | None:
+        key = record_key(self.kind, partition, name)
+        if (row := self._view.db.execute("SELECT rowid FROM trends WHERE key = ?", (key,)).get) is None:
+            return None
+        with self._view.db.blob_open("main", "trends", "value", row, False) as blob:  # a SELECT would copy it twice
+            return blob.read()
+
+    def rows(self, partition: int, piece: Piece) -> Rows:
+        return Rows.from_bytes(piece.table, self.value(partition, piece.name) or bytes(8))
+
+    def spammers(self) -> Numbers:
+        query = "SELECT coalesce(group_concat(hash), '') FROM spammers WHERE kind = ?"
+        return np.fromstring(self._view.db.execute(query, (self.kind,)).get, np.uint32, sep=",")
+
+    def spellings(self, terms: Numbers) -> dict[int, Counter[str]]:
+        """The ways in which terms were written. One that no two authors have used has none."""
+        found: dict[int, Counter[str]] = defaultdict(Counter)
+        wanted = Lookup(terms)
+        for place in self.pieces("spellings") if len(terms) else ():
+            rows = self.rows(*place)
+            for row in wanted.within(rows.columns[TERM])[0].tolist():
+                found[int(rows.columns[TERM, row])][rows.text(row)] += 1
+        return found
+
+
+class Lookup:
+    """Finds some hashes among millions. A table of their low bits turns most away before any search."""
+
+    def __init__(self, wanted: Numbers) -> None:
+        self._order = np.argsort(wanted)
+        self._sorted = wanted[self._order]
+        self._table = np.zeros(1 << min(max(len(wanted).bit_length() + 6, 16), 24), bool)
+        self._table[wanted & len(self._table) - 1] = True
+
+    def within(self, hashes: Numbers) -> tuple[np.ndarray, np.ndarray]:
+        """The places in `hashes` that hold a wanted one, and which that is."""
+        chunks = range(0, len(hashes), 1 << 16)  # small enough for the cache
+        places = np.concatenate(
+            [np.empty(0, int), *(self._likely(hashes[at : at + chunks.step]) + at for at in chunks)]
+        )
+        found = hashes[places]
+        which = self._sorted.searchsorted(found).clip(max=len(self._sorted) - 1)
+        right = self._sorted[which] == found
+        return places[right], self._order[which[right]]
+
+    def _likely(self, hashes: Numbers) -> np.ndarray:
+        if len(self._sorted) == 1:
+            return np.flatnonzero(hashes == self._sorted[0])
+        return np.flatnonzero(self._table.take(hashes & len(self._table) - 1, mode="wrap"))
+
+
+def kinds(view: View) -> list[Kind]:
+    """Whose terms have been counted: users', hosts', both or neither. Data with no times comes last, if at all."""
+    view.catch_up(TRENDS_TABLE)
+    each = [Holdings(view, kind) for kind in ITEMS]
+    untimed = [held for held in each if any(manifest.untimed for manifest in held.manifests.values())]
+    return [held.kind for held in [held for held in each if held.span] or untimed]
+
+
+@contextmanager
+def holdings(view: View, kind: Kind | None) -> Iterator[Holdings]:
+    """Up to date, and unchanged by any writer until the block ends."""
+    if kind is not None and kind not in ITEMS:
+        raise BadCall(f"the kind is user or host, not {kind!r}")
+    view.catch_up(TRENDS_TABLE, SPAMMERS_TABLE)
+    kind = kind or next(iter(kinds(view)), "user")
+    with view.db:
+        yield Holdings(view, kind)
+
+
+def latest(view: View, kind: Kind | None = None) -> int | None:
+    """The data's latest credible time, if it has any times."""
+    with holdings(view, kind) as held:
+        return held.span[1] if held.span else None

@@ -1,0 +1,175 @@
+"""A query's course over time, and the terms that go with it."""
+
+import math
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.analysis.trends.events import Found, measured
+from thresher.analysis.trends.examples import Examples
+from thresher.analysis.trends.holdings import ITEMS, Holdings, Lookup, holdings
+from thresher.analysis.trends.query import Query, parse, terms_in
+from thresher.analysis.trends.rises import checked_top
+from thresher.analysis.trends.sample import Floats, Sample
+from thresher.analysis.trends.scores import standing_out, surprise, tally
+from thresher.analysis.trends.times import DAY, checked_time
+from thresher.errors import BadCall
+from thresher.records.public import iso_time
+from thresher.records.trends import EVERYONE, Point, Timeline, Trend
+from thresher.records.verdicts import Kind
+from thresher.state import countmin
+from thresher.state.buckets import limits_at
+from thresher.state.rows import Indices, Numbers
+from thresher.stream.view import View
+
+MOST_STEPS = 2000
+_STEPS = (*(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)), DAY)
+_LEAST_AUTHORS, _LEAST_SCORE, _COMPARED_POSTS = 3, 3, 20_000
+
+
+def timeline(
+    view: View,
+    query: str,
+    *,
+    kind: Kind | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    steps: int = 60,
+    top: int = 10,
+    include_spam: bool = False,
+) -> Timeline:
+    """The posts or pages that match a query, from `start` to `end` inclusive, in at most `steps` round steps."""
+    parsed, top = parse(query), checked_top(top)
+    if start is not None and end is not None and start > end:
+        raise BadCall("the range of time ends before it starts")
+    if not 2 <= steps <= MOST_STEPS:
+        raise BadCall(f"the number of steps is from 2 to {MOST_STEPS}")
+    with holdings(view, kind) as held:
+        if not held.span:
+            return Timeline(held.kind, note=held.why_empty())
+        first, last = (own if given is None else checked_time(given) for own, given in zip(held.span, (start, end)))  # noqa: B905
+        first, last = (min(first, last), last) if start is None else (first, max(first, last))
+        sample = Sample(held, first, last)
+        matches = np.flatnonzero(_matching(parsed, sample) & sample.inside)
+        rows = matches[sample.weights[matches] > 0]
+        weights, unseen = _held_to_sketches(held, sample, parsed, matches, (first, last))
+        answer = Timeline(held.kind, at_most=len(matches) + unseen, start=iso_time(first), end=iso_time(last))
+        answer.step = _step(first, last, steps)
+        counted = include_spam | ~sample.is_spam[rows]
+        times = np.arange(first - first % answer.step, last + 1, answer.step)
+        answer.points = _points(held, sample, rows, weights[sample.weights[matches] > 0], counted, times, answer.step)
+        answer.total, *answer.related = _terms(held, sample, parsed, rows, top, include_spam=include_spam)
+        answer.total.term, answer.total.count = query, sum(point.count for point in answer.points)
+        answer.note = "" if counted.any() else _why_none(held, answer, len(rows))
+        return answer
+
+
+def _matching(query: Query, sample: Sample) -> NDArray[np.bool_]:
+    terms = list(dict.fromkeys(terms_in(query)))
+    rows, which = sample.holding(np.array(terms, np.uint32))
+
+    def evaluate(part: Query) -> NDArray[np.bool_]:
+        if isinstance(part, int):
+            marks = np.zeros(len(sample.times), bool)
+            marks[rows[which == terms.index(part)]] = True
+            return marks
+        if part.operator == "NOT":
+            return ~evaluate(part.parts[0])
+        return reduce(np.logical_and if part.operator == "AND" else np.logical_or, map(evaluate, part.parts))
+
+    return evaluate(query)
+
+
+def _at_most(query: Query, sketch: Numbers) -> int:
+    if isinstance(query, int):
+        return countmin.at_most(sketch, query)
+    if query.operator == "NOT":
+        return int(sketch[0].sum())
+    bounds = [_at_most(part, sketch) for part in query.parts]
+    return min(bounds) if query.operator == "AND" else sum(bounds)
+
+
+def _held_to_sketches(
+    held: Holdings, sample: Sample, query: Query, matches: Indices, span: tuple[int, int]
+) -> tuple[Floats, int]:
+    """The weights of the matches, scaled so that each thinned bucket agrees with its count-min sketch.
+
+    Also gives the most matches that can have been thinned out.
+    """
+    weights, times, partitions, unseen = sample.weights[matches], sample.times[matches], sample.partitions[matches], 0
+    for partition, manifest in held.manifests.items():
+        for bucket in manifest.buckets:
+            if bucket.first <= span[1] and bucket.last >= span[0] and (data := held.value(partition, bucket.name)):
+                sketch = countmin.from_bytes(data)
+                unseen += (most := _at_most(query, sketch))
+                is_whole = isinstance(query, int) and span[0] <= bucket.first and bucket.last <= span[1]
+                mine = np.flatnonzero((partitions == partition) & (times >= bucket.first) & (times <= bucket.last))
+                least = max(most - countmin.excess(sketch), 0) if is_whole else 0
+                if estimate := weights[mine].sum():
+                    weights[mine] *= min(max(estimate, len(mine) + least), len(mine) + most) / estimate
+    return weights, unseen
+
+
+def _step(first: int, last: int, steps: int) -> int:
+    """The shortest round step. The range may start and end within a step."""
+    fitting = (step for step in _STEPS if last // step - first // step < steps)
+    return next(fitting, DAY * math.ceil((last - first + 1) / (steps - 1) / DAY))
+
+
+def _points(
+    held: Holdings,
+    sample: Sample,
+    rows: Indices,
+    weights: Floats,
+    counted: NDArray[np.bool_],
+    times: Indices,
+    step: int,
+) -> list[Point]:
+    steps = (sample.times[rows] - times[0]) // step
+    found = sample.estimate(rows[counted], steps[counted], len(times), weights[counted])
+    spam = np.bincount(steps, weights * sample.is_spam[rows], len(times))
+    limits = np.min([limits_at(manifest.buckets, times + step // 2) for manifest in held.manifests.values()], axis=0)
+    errors = np.hypot(
+        found.count_errors, 2 * (EVERYONE / limits - 1)
+    )  # a step with no match in the sample is unsure too
+    columns = (np.rint(column).astype(int).tolist() for column in (found.counts, errors, spam))
+    return list(map(Point, map(iso_time, times.tolist()), *columns))
+
+
+def _terms(held: Holdings, sample: Sample, query: Query, rows: Indices, top: int, *, include_spam: bool) -> list[Trend]:
+    """The query itself, and then the terms that have more authors among its matches than among the other posts."""
+    others = sample.counted(include_spam=include_spam)
+    mine, others[rows] = rows[others[rows]], False
+    compared = (sample.some_of(each, _COMPARED_POSTS) for each in (mine, np.flatnonzero(others)))
+    here, there = (tally(sample, each, np.zeros(len(each), int)) for each in compared)
+    terms, scores = standing_out(here, there, _LEAST_AUTHORS, 3 * top + 50)
+    spellings, own = held.spellings(terms), set(terms_in(query))
+    shown = [at for at, term in enumerate(terms.tolist()) if term in spellings.keys() - own][:top]
+    terms, scores = (array[shown][scores[shown] >= _LEAST_SCORE] for array in (terms, scores))
+    hashes, lengths = sample.terms_of(rows)
+    places, which = Lookup(terms).within(hashes)
+    whole = surprise(len(np.unique(sample.authors[mine])), here[2], 0, there[2]) if len(mine) else 0
+    found = Found(
+        np.append(terms, np.uint32(0)),
+        np.append(scores, max([whole, *scores])),
+        None,
+        np.append(rows[lengths.cumsum().searchsorted(places, "right")], rows),
+        np.append(which, np.full(len(rows), len(terms))),
+    )
+    total, *related = measured(held.kind, sample, found, [len(terms), *range(len(terms))], include_spam=include_spam)
+    for trend, term in zip(related, terms.tolist(), strict=True):
+        trend.term = spellings[term].most_common(1)[0][0]
+    latest = np.sort(mine[np.argsort(sample.times[mine], kind="stable")[-100:]])
+    total.example = next(iter(Examples(held, sample, latest).of(latest)), None)
+    return [total, *related]
+
+
+def _why_none(held: Holdings, answer: Timeline, spam: int) -> str:
+    items = ITEMS[held.kind]
+    if spam:
+        return f"All {items} that match are by authors judged spam."
+    if answer.at_most:
+        return f"None of the {items} that are still held matches. At most {answer.at_most:,} of those thinned out did."
+    first, last = map(iso_time, held.span or ())
+    return f"No {items} match in this range. The data runs from {first} to {last}."

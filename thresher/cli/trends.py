@@ -1,0 +1,131 @@
+"""`thresher trends`: what is rising, or the course of a query."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from thresher.cli.common import OUTPUT_FILE, Command, current_settings, json_option
+from thresher.cli.output import print_json, print_table, printable
+from thresher.errors import BadCall
+
+if TYPE_CHECKING:
+    from thresher.records.trends import Rising, Timeline, Trend
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_ITEMS = {"user": "posts", "host": "pages"}
+
+
+@click.command(cls=Command)
+@click.argument("query", nargs=-1)
+@click.option("--at", "--to", "--until", metavar="TIME", help="The end of the window or range.  [default: latest data]")
+@click.option("--from", "--since", "since", metavar="TIME", help="Its start, in place of --window.")
+@click.option("--window", metavar="LENGTH", help="Such as 15m or 2d.  [default: 1h; with a query, all the data]")
+@click.option("--top", metavar="N", type=int, default=10, show_default=True, help="How many terms.")
+@click.option("--include-spam", is_flag=True, help="Count the authors who are judged spam too.")
+@click.option("--kind", type=click.Choice(["user", "host"]), help="Only users' posts, or only hosts' pages.")
+@click.option("--plot", type=OUTPUT_FILE, metavar="FILE", help="Draw a chart, as .png, .svg or .pdf.")
+@json_option
+def trends(
+    query: tuple[str, ...],
+    at: str | None,
+    since: str | None,
+    window: str | None,
+    kind: Any,
+    plot: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Show what is rising, with the spam taken out.
+
+    With a QUERY, such as 'boston AND (marathon OR "finish line")', show its timeline and the terms that go with it.
+    """
+    from thresher.analysis.trends import kinds, latest, parse_duration, parse_time, rising, timeline
+    from thresher.stream.view import open_view
+
+    if since and window:
+        raise BadCall("give --from or --window, not both")
+    start = None if since is None else parse_time(since)
+    end = None if at is None else parse_time(at, end_of_day=True)
+    length = None if window is None else parse_duration(window)
+    if plot:
+        from thresher.classifiers.plots import check_path
+
+        check_path(plot)
+    risings, timelines = [], []
+    with open_view(current_settings()) as view:
+        for each in [kind] if kind else kinds(view) or ["user"]:
+            last = latest(view, each) if end is None else end
+            if query:
+                first = max(last - length + 1, 0) if length and last else start
+                timelines.append(timeline(view, " ".join(query), kind=each, start=first, end=end, **options))
+            else:
+                seconds = last - start + 1 if start is not None and last else length or 3600
+                risings.append(rising(view, kind=each, at=end, window=seconds, **options))
+    _show(risings, timelines, options["top"], as_json=as_json)
+    if plot:
+        from thresher.analysis.trends.chart import draw
+
+        draw(plot, [*risings, *timelines], include_spam=options["include_spam"])
+
+
+def _show(risings: list["Rising"], timelines: list["Timeline"], top: int, *, as_json: bool) -> None:
+    for note in [answer.note for answer in risings] + [answer.note for answer in timelines]:
+        if note:
+            click.echo(note, err=True)
+    matched = [(answer, answer.total) for answer in timelines if answer.total and answer.total.count]
+    if as_json:
+        print_json(sorted((trend for answer in risings for trend in answer.trends), key=lambda t: -t.score)[:top])
+        for answer, total in matched:
+            course = {"start": answer.start, "end": answer.end, "step": answer.step, "at_most": answer.at_most}
+            print_json([msgspec.to_builtins(total) | course | {"timeline": answer.points}, *answer.related])
+        return
+    for rise in risings:
+        if rise.trends:
+            _print_rising(rise)
+    for answer, total in matched:
+        _print_timeline(answer, total)
+
+
+def _print_rising(answer: "Rising") -> None:
+    """The terms of an event stand together, under its number and with one example."""
+    print(f"Rising in {_ITEMS[answer.kind]} from {answer.start} to {answer.end}\n")
+    rows = []
+    for _, group in itertools.groupby(sorted(answer.trends, key=lambda trend: trend.event or 0), lambda t: t.event):
+        event = list(group)
+        examples = [trend.example for trend in event if trend.example][:1]
+        also = [term for trend in event for term in trend.also][:6]
+        texts = [*examples, *([f"with {', '.join(also)}"] if also and len(event) > len(examples) else [])]
+        for line, (trend, text) in enumerate(itertools.zip_longest(event, texts)):
+            rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", text))
+    print_table(("", "term", "score", "authors", _ITEMS[answer.kind], "spam", "expected", "example"), rows)
+    print()
+
+
+def _print_timeline(answer: "Timeline", total: "Trend") -> None:
+    from thresher.analysis.trends.times import written
+
+    _, _, authors, count, spam = _numbers(total)
+    items, peak = _ITEMS[answer.kind], max(answer.points, key=lambda point: point.count)
+    print(printable(f"{total.term}: {count} {items} by {authors} authors; {spam} of all its authors are spam\n"))
+    print("".join(_BARS[math.ceil(point.count / peak.count * (len(_BARS) - 1))] for point in answer.points))
+    print(f"{answer.start} to {answer.end}, {written(answer.step)} a step")
+    print(f"Peak: {_about(peak.count, peak.error)} {items} in the step from {peak.time}")
+    if total.example:
+        print(printable(f"Example: {total.example}"))
+    if answer.related:
+        print()
+        print_table(("goes with", "score", "authors", items, "spam"), map(_numbers, answer.related))
+    print()
+
+
+def _numbers(trend: "Trend") -> tuple[str, str, str, str, str]:
+    authors, count = _about(trend.authors, trend.authors_error), _about(trend.count, trend.count_error)
+    return trend.term, f"{trend.score:.1f}", authors, count, f"{trend.spam:.0%}"
+
+
+def _about(number: int, error: int) -> str:
+    return f"{number:,} ±{error:,}" if error else f"{number:,}"

@@ -1,0 +1,77 @@
+"""Buckets of event time, which widen with age, and the bottom-k sample of authors that each one keeps.
+
+A bucket that outgrows its share of the room keeps the posts of the authors with the smallest hashes, as many as fit.
+An author below the limit is held whole, so any count over the sample, divided by limit / 2³², is unbiased.
+Limits only fall, and samples merge by taking the lower one.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.records.trends import EVERYONE, Bucket
+from thresher.state.rows import Indices, Numbers, changes, halves, paired
+
+HOUR = 3600
+_OF_EACH_WIDTH = 4
+
+
+def limits_at(buckets: Sequence[Bucket], times: Numbers) -> Indices:
+    """The limit on author hashes that holds at each time."""
+    edges = np.array([edge for bucket in buckets for edge in (bucket.first, bucket.last + 1)], np.int64)
+    limits = np.full(len(edges) + 1, EVERYONE)
+    limits[1::2] = [bucket.limit for bucket in buckets]
+    return limits[edges.searchsorted(times, "right")]
+
+
+def ladder(clock: int, buckets: Sequence[Bucket]) -> Indices:
+    """The times at which buckets start: hours near the clock, then twice as wide after each few, in both directions.
+
+    An edge stays where it is as the clock moves, or goes. None falls within a bucket that is already there.
+
+    >>> edges = ladder(1000 * HOUR, []) // HOUR
+    >>> edges[(edges > 970) & (edges <= 1000)].tolist()
+    [976, 984, 988, 992, 994, 996, 997, 998, 999, 1000]
+    """
+    widths = HOUR << np.arange(21)[:, None]
+    steps = np.arange(-_OF_EACH_WIDTH, 2)
+    edges = np.unique(np.clip((clock // widths + steps) * widths, 0, EVERYONE - 1))
+    for bucket in buckets:
+        edges = edges[(edges <= bucket.first) | (edges > bucket.last)]
+    return edges
+
+
+def allot(sizes: NDArray[np.float64], room: float) -> NDArray[np.float64]:
+    """Share out room among buckets, given oldest first. The nth newest has a claim of 1 / n, and what one leaves unused
+    goes to the others.
+
+    >>> allot(np.array([100.0, 10.0, 100.0]), 90).round().tolist()
+    [20.0, 10.0, 60.0]
+    """
+    claims = 1 / np.maximum((sizes[::-1] > sizes.sum() / 1000).cumsum()[::-1], 1)
+    shares = np.zeros(len(sizes))
+    waiting = np.argsort(sizes / claims, kind="stable")
+    for turn, bucket in enumerate(waiting):
+        shares[bucket] = min(sizes[bucket], room * claims[bucket] / claims[waiting[turn:]].sum())
+        room -= shares[bucket]
+    return shares
+
+
+def bottom_limits(places: Indices, authors: Numbers, sizes: Indices, shares: NDArray[np.float64]) -> Indices:
+    """For each bucket, the highest limit under which its rows fit its share. `places` are the rows' buckets.
+
+    >>> bottom_limits(np.zeros(3, int), np.array([30, 10, 20]) << 20, np.array([5, 5, 5]), np.array([11.0])) >> 20
+    array([30])
+    """
+    keys = paired(places << 24 | authors >> 8, sizes)  # 8 bits of bucket, 24 of author; one sort orders the sizes too
+    keys.sort()
+    heads, sizes_in_order = halves(keys)
+    buckets, totals = heads >> 24, sizes_in_order.cumsum(dtype=np.int64)
+    limits = np.full(len(shares), EVERYONE)
+    for start in np.flatnonzero(changes(buckets)):
+        bucket = buckets[start]
+        over = totals.searchsorted(totals[start] - sizes_in_order[start] + int(shares[bucket]), "right")
+        if over < len(keys) and buckets[over] == bucket:
+            limits[bucket] = max(int(heads[over] & 0xFFFFFF) << 8, 1)
+    return limits

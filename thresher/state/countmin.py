@@ -1,0 +1,48 @@
+"""Count-min (Cormode and Muthukrishnan), as an array of two rows. Sketches of one width merge by their sum.
+
+An estimate is never under the truth. With n items counted into w columns, it is over by more than 4.5 n / w
+for at most one term in twenty.
+
+>>> sketch = empty(1024)
+>>> add(sketch, np.array([7, 7, 0x12345678], np.uint32))
+>>> at_most(sketch, 7), at_most(sketch, 8)
+(2, 0)
+"""
+
+import math
+
+import numpy as np
+
+from thresher.state.rows import Numbers
+
+
+def empty(width: int) -> Numbers:
+    """The width is a power of two, up to 65,536: each row reads its own half of a term's hash."""
+    return np.zeros((2, width), np.uint32)
+
+
+def from_bytes(data: bytes) -> Numbers:
+    return np.frombuffer(data, "<u4").reshape(2, -1)
+
+
+def add(sketch: Numbers, terms: Numbers) -> None:
+    """A kernel can call `njit(add)`."""
+    mask = sketch.shape[1] - 1
+    for term in terms:
+        sketch[0, term & mask] += 1
+        sketch[1, (term >> 16) & mask] += 1
+
+
+def at_most(sketch: Numbers, term: int) -> int:
+    mask = sketch.shape[1] - 1
+    return int(min(sketch[0, term & mask], sketch[1, (term >> 16) & mask]))
+
+
+def excess(sketch: Numbers) -> int:
+    """By how much `at_most` may be over, nineteen times in twenty."""
+    return math.ceil(4.5 * int(sketch[0].sum()) / sketch.shape[1])
+
+
+def narrowed(sketch: Numbers, width: int) -> Numbers:
+    """The sketch that the same items would have made at a width that is no greater."""
+    return sketch.reshape(2, -1, width).sum(axis=1, dtype=np.uint32)
