@@ -46,6 +46,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     exclude: tuple[str, ...] = ()
     prefer: tuple[str, ...] = ()
     contact: str = ""
+    proxy: str = ""  # unset: http_proxy and https_proxy decide
     concurrency: Positive = 64
     fetch_seconds: Amount = 30
 

@@ -1,0 +1,121 @@
+import itertools
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.output import print_rows, printable
+from thresher.settings import Settings
+
+if TYPE_CHECKING:
+    from thresher.crawler.crawl import Progress
+    from thresher.crawler.summary import Summary
+
+_LINE_SECONDS = 10  # between lines of progress, where standard error is not a terminal
+
+
+@click.command(cls=Command)
+@click.argument("urls", nargs=-1)
+@click.option("--seeds", type=INPUT_FILE, multiple=True, help="A file of URLs, one a line.")
+@click.option("--max-pages", type=int, metavar="N", help="Pages in this run; 0 is no limit.  [default: 1000]")
+@click.option("--max-depth", type=int, metavar="N", help="Links from a seed; 0 is the seeds alone.")
+@click.option("--max-time", type=DURATION, help="How long this run may take, such as 90 or 2h.")
+@click.option("--max-pages-per-host", type=int, metavar="N", help="Pages of one host, over all runs.")
+@click.option("--delay", type=float, metavar="S", help="Seconds between requests to one domain.  [default: 1]")
+@click.option("--same-domain", is_flag=True, default=None, help="Stay within the seeds' registered domains.")
+@click.option("--exclude", multiple=True, metavar="REGEX", help="Leave out the URLs that match. May be repeated.")
+@click.option("--steer/--no-steer", default=None, help="Act on verdicts, or only classify.  [default: steer]")
+@click.option("--prefer", multiple=True, metavar="NAME", help="A genre, topic or class, or `quality`, to fetch first.")
+@click.option("--contact", metavar="TEXT", help="A URL or address for site owners, sent in the user agent.")
+@click.option("--revisit", type=DURATION, metavar="AGE", help="Fetch again the pages older than this, such as 7d.")
+@click.option("--warc", type=click.Path(file_okay=False, path_type=Path), help="Also write the answers as WARC here.")
+def crawl(
+    urls: tuple[str, ...], seeds: tuple[Path, ...], revisit: float | None, warc: Path | None, **options: Any
+) -> None:
+    """Crawl, judge each host, and turn away from spam. Run again to go on."""
+    settings = current_settings(**{name: value for name, value in options.items() if value != ()})
+    from thresher.crawler.run import crawl as run
+    from thresher.text.files import read_list
+
+    given = ((f"argument {number}", url) for number, url in enumerate(urls, 1))
+    click.echo(_limits(settings), err=True)
+    with live_progress() as show:
+        summary = run(
+            settings, itertools.chain(given, *map(read_list, seeds)), revisit=revisit, warc=warc, on_progress=show
+        )
+    print_summary(summary)
+
+
+def _limits(settings: Settings) -> str:
+    limits = [
+        f"up to {settings.max_pages:,} pages" if settings.max_pages else "no limit on pages",
+        settings.max_time and f"for {settings.max_time:g} s",
+        settings.max_pages_per_host and f"{settings.max_pages_per_host:,} pages a host",
+        settings.max_depth is not None and f"to depth {settings.max_depth}",
+        settings.same_domain and "within the seeds' domains",
+        f"{settings.delay:g} s between requests to a domain",
+        "parking spam hosts" if settings.steer else "not acting on verdicts",
+    ]
+    return f"Crawling: {', '.join(str(limit) for limit in limits if limit)}."
+
+
+@contextmanager
+def live_progress() -> Iterator[Callable[["Progress"], None]]:
+    """One line that changes in place on a terminal, and a line now and then elsewhere."""
+    shown = time.monotonic()
+
+    def show(now: "Progress") -> None:
+        nonlocal shown
+        line = f"{now.pages:,} pages, {now.rate:,.1f}/s, {now.queued:,} queued, {now.parked_hosts:,} hosts parked"
+        if sys.stderr.isatty():
+            click.echo(f"\x1b[K{line}\r", err=True, nl=False)
+        elif time.monotonic() - shown >= _LINE_SECONDS:
+            click.echo(line, err=True)
+            shown = time.monotonic()
+
+    try:
+        yield show
+    finally:
+        if sys.stderr.isatty():
+            click.echo("\x1b[K", err=True, nl=False)
+
+
+def print_summary(summary: "Summary") -> None:
+    now, judged = summary.progress, ", ".join(f"{count:,} {label}" for label, count in summary.judged.items())
+    lines = [
+        f"The crawl stopped because {summary.reason}.",
+        f"Fetched: {now.pages:,} pages in {summary.fetches:,} requests.",
+        f"Hosts judged: {judged}" + (f"; {summary.unjudged:,} need more pages." if summary.unjudged else "."),
+        f"Fetches saved: {now.parked_urls:,} known URLs on {now.parked_hosts:,} parked hosts.",
+        summary.trapped and f"Traps: {summary.trapped:,} URLs cut off.",
+        now.queued and f"Queued: {now.queued:,} URLs. Run again to go on.",
+        *(
+            f"Seed {name} was parked as spam; `thresher label {name} normal` releases it."
+            for name in summary.parked_seeds
+        ),
+        *(f"Seed {name} gave no page: {trouble}." for name, trouble in summary.failed_seeds.items()),
+    ]
+    click.echo("\n".join(printable(str(line)) for line in lines if line))
+
+
+@click.command(cls=Command)
+@click.argument("site")
+@json_option
+def fetched(site: str, as_json: bool) -> None:
+    """List what was fetched from a site, and when."""
+    from thresher.records.public import iso_time
+    from thresher.stream.log import open_log
+    from thresher.stream.urls import fetches
+    from thresher.text.urls import host_named
+
+    with open_log(current_settings(), create=False) as log:
+        rows = (
+            {"time": iso_time(f.time), "status": f.status, "bytes": f.size, "url": f.url, "outcome": f.outcome}
+            for f in fetches(log, host_named(site))
+        )
+        print_rows(rows, ["time", "status", "bytes", "url", "outcome"], as_json=as_json)

@@ -1,0 +1,115 @@
+"""Scrapy's download handler for our crawl: every answer is bounded, and no link reaches a private address.
+
+Scrapy's own handlers drop a body that passes the limit, where we keep its start, and give no hold on DNS answers.
+"""
+
+import ipaddress
+import socket
+from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
+
+import aiohttp
+import yarl
+from aiohttp.abc import ResolveResult
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+
+from thresher.text.urls import is_address
+
+_LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".home.arpa")
+_IPV4_INSIDE = (
+    ipaddress.ip_network("64:ff9b::/96"),
+    ipaddress.ip_network("::/96"),
+    ipaddress.ip_network("::ffff:0:0/96"),
+)
+
+
+class PrivateAddress(Exception):
+    """A name that no user seeded resolves to this machine or its network."""
+
+
+def is_private(host: str) -> bool:
+    """Whether a host, as written, stands for this machine or its network. Names are checked again when resolved.
+
+    >>> [is_private(host) for host in ("127.0.0.2", "[::ffff:a00:1]", "intranet", "db.local", "example.com")]
+    [True, True, True, True, False]
+    """
+    if not is_address(host):
+        return "." not in host or host.endswith(_LOCAL_SUFFIXES)
+    address = ipaddress.ip_address(host.strip("[]"))
+    if any(address in network for network in _IPV4_INSIDE):
+        address = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF)
+    return not address.is_global or address.is_multicast
+
+
+class PublicResolver(aiohttp.ThreadedResolver):
+    """The check is on the very addresses that are then dialled, so a name cannot change its answer in between."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        public = [one for one in found if not is_private(f"[{one['host']}]" if ":" in one["host"] else one["host"])]
+        if not public:
+            raise PrivateAddress(host)
+        return public
+
+
+class Downloader(BaseDownloadHandler):
+    """Reads from a request's meta: `max_bytes`, `html_only`, and `seeded`, which allows a private address."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._proxies = crawler.settings.getdict("PROXIES") or getproxies()
+        self._seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        self._open, self._guarded = self._session(aiohttp.ThreadedResolver()), self._session(PublicResolver())
+
+    def _session(self, resolver: aiohttp.ThreadedResolver) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=resolver, limit=0, ttl_dns_cache=300, keepalive_timeout=3),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers=self._headers,
+            timeout=aiohttp.ClientTimeout(total=self._seconds or None, ceil_threshold=float("inf")),
+            read_bufsize=1 << 18,
+            max_field_size=1 << 16,  # real sites send security policies longer than aiohttp's 8 KB
+        )
+
+    async def download_request(self, request: Request) -> Response:
+        url = yarl.URL(request.url, encoded=True)
+        proxy = self._proxy_for(url)
+        session = self._open if proxy or request.meta["seeded"] else self._guarded
+        async with session.get(url, proxy=proxy, allow_redirects=False) as answer:
+            wanted = 200 <= answer.status < 300 and (not request.meta["html_only"] or _may_be_html(answer))
+            body, cut = await _read(answer, request.meta["max_bytes"] if wanted else 1 << 14)
+            flags = ["cut"] * cut + ["unwanted"] * (not wanted)
+            return Response(request.url, answer.status, Headers(answer.raw_headers), body, flags)
+
+    def _proxy_for(self, url: yarl.URL) -> str | None:
+        proxy = self._proxies.get(url.scheme)
+        if not proxy or ("no" in self._proxies and proxy_bypass_environment(url.raw_authority, self._proxies)):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+    async def close(self) -> None:
+        await self._open.close()
+        await self._guarded.close()
+
+
+def _may_be_html(answer: aiohttp.ClientResponse) -> bool:
+    return "html" in answer.headers.get("Content-Type", "html").lower()
+
+
+async def _read(answer: aiohttp.ClientResponse, limit: int) -> tuple[bytes, bool]:
+    """The decompressed body up to a limit, and whether it was cut there or by the clock."""
+    chunks, size = [], 0
+    try:
+        while size <= limit and (chunk := await answer.content.readany()):
+            chunks.append(chunk)
+            size += len(chunk)
+    except TimeoutError:
+        if not chunks or answer.url.path == "/robots.txt":  # half of the rules are not the rules
+            raise
+        return b"".join(chunks), True
+    return b"".join(chunks)[:limit], size > limit

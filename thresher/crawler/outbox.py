@@ -1,0 +1,65 @@
+"""What the spider has found and the log does not hold yet."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from thresher.crawler.traps import without_session
+from thresher.records.topics import Message
+from thresher.records.urls import Queued
+from thresher.stream.urls import url_message
+
+if TYPE_CHECKING:
+    from thresher.crawler.warc import Capture
+
+FULL_BYTES = 32 << 20
+_REMEMBERED_URLS = 100_000
+_NOT_PAGES = frozenset(
+    "7z aac apk avi bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg js json m4a "
+    "m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png pps ppt pptx ps psd rar rpm rss svg swf tar tgz tif "
+    "tiff ttf wav webm webp wma wmv woff woff2 xls xlsx xz zip".split()  # noqa: SIM905
+)
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.captures: list[Capture] = []
+        self.size = 0
+        self._depths: dict[str, int] = {}  # of recent links: most of a page's links were on the pages before it
+
+    def new_links(self, urls: Iterable[str], depth: int) -> list[str]:
+        """Those that may be pages and were not sent lately, or not at so small a depth. The index drops other repeats."""
+        if len(self._depths) > _REMEMBERED_URLS:
+            self._depths.clear()
+        depths = self._depths
+        new = [url for url in urls if depths.get(url, depth + 1) > depth]
+        depths.update(dict.fromkeys(new, depth))
+        return [without_session(url) for url in new if not _names_a_file(url)]
+
+    def is_new_sitemap(self, url: str, depth: int) -> bool:
+        is_new = self._depths.get(key := f"sitemap {url}", depth + 1) > depth
+        if is_new:
+            self._depths[key] = depth
+        return is_new
+
+    def queue(self, links: Iterable[Queued]) -> None:
+        for link in links:
+            self.add(url_message(link))
+
+    def add(self, message: Message) -> None:
+        self.messages.append(message)
+        self.size += len(message.value or b"") + 200
+
+    def capture(self, capture: "Capture") -> None:
+        self.captures.append(capture)
+        self.size += len(capture.response.body)
+
+    def take(self) -> tuple[list[Message], list["Capture"]]:
+        taken = self.messages, self.captures
+        self.messages, self.captures, self.size = [], [], 0
+        return taken
+
+
+def _names_a_file(url: str) -> bool:
+    """By the ending of its path. The slash that follows the host keeps `example.zip` from counting."""
+    return url.partition("?")[0].rpartition(".")[2].lower() in _NOT_PAGES

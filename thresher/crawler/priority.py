@@ -1,0 +1,122 @@
+"""What the frontier knows of a host and of its domain, and the order in which hosts are served."""
+
+from enum import IntEnum
+
+import msgspec
+
+from thresher.records.links import RuleName
+from thresher.settings import Settings
+
+SINKING_RUN = 20  # pages in a row with nothing new
+HOSTS_PER_DOMAIN = 50
+HOSTS_PER_LINKING_DOMAIN = 25
+
+
+class Tier(IntEnum):
+    FIRST = 0  # a seed not yet fetched, or a host of a preferred kind
+    UNDER_WAY = 1  # so that hosts reach a verdict before new ones are begun
+    PROMISING = 2
+    NEW = 3
+    DOUBTFUL = 4
+    LAST = 5  # waits until all the tiers above are empty
+    PARKED = 6  # sampled now and then, so that a mistake can mend
+    SHUNNED = 7  # parked by a person, and never sampled
+    BARRED = 8  # blocked, out of scope, or at its limit of pages
+
+
+class Host(msgspec.Struct):
+    name: str
+    domain: str
+    part: int
+    seeded: bool = False
+    admitted: bool = False  # it has taken a place in its domain's budget
+
+    queued: int = 0
+    fetches: int = 0
+    errors: int = 0
+    pages: int = 0
+    revisits: int = 0
+    closed: int = 0  # how many pages it had when it last ran out
+    stale_run: int = 0
+    trouble: str = ""  # why its last URL gave no page
+
+    due: float = 0  # politeness allows no request before this time
+    delay: float = 0  # its Crawl-delay
+    failures: int = 0  # in a row
+    waiting: float = 0  # at a scoring point: when the page that reached it was fetched
+
+    label: str = ""
+    manual: bool = False
+    traits: str = ""  # its genre, topic and so on, between commas
+    promise: int = 0  # from link scores: -1, 0 or 1
+    tainted: bool = False  # every host that is known to link to it is spam
+
+    tier: int = Tier.NEW  # these three follow from the rest
+    ready: float | None = None  # when it may be served; None if it has nothing to fetch, or may not
+    closing: bool = False
+
+    def is_full(self, settings: Settings) -> bool:
+        return 0 < settings.max_pages_per_host <= self.pages - self.revisits
+
+
+class Domain(msgspec.Struct):
+    name: str
+    part: int
+    active: bool = False  # its partition is this crawler's
+    seeded: bool = False
+    linking: int = 0  # other domains
+    admitted: int = 0  # hosts
+    normal: int = 0
+    spam: int = 0
+
+    due: float = 0
+    leased: bool = False  # a request is out, or its outcome is not yet in the log
+
+    host: str | None = None  # the one to serve next; these three follow from the rest
+    tier: int | None = None
+    ready: float | None = None
+
+    @property
+    def has_room(self) -> bool:
+        """Whether one more host may be begun. One judged normal gives its place back; endless subdomains do not."""
+        return self.admitted - self.normal < HOSTS_PER_DOMAIN + HOSTS_PER_LINKING_DOMAIN * self.linking
+
+
+def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings) -> Tier:
+    """`rules` are what people have said of the names over the host."""
+    if "block" in rules or host.is_full(settings) or (settings.same_domain and not domain.seeded):
+        return Tier.BARRED
+    if settings.steer and (steered := _steered(host, rules, settings)) is not None:
+        return steered
+    if host.stale_run >= SINKING_RUN:
+        return Tier.DOUBTFUL
+    if host.pages:
+        return Tier.UNDER_WAY
+    return Tier.FIRST if host.seeded else Tier.NEW
+
+
+def _steered(host: Host, rules: set[RuleName], settings: Settings) -> Tier | None:
+    if not host.manual and "spam" in rules:
+        return Tier.SHUNNED
+    if host.label == "spam":
+        return Tier.SHUNNED if host.manual else Tier.PARKED
+    if host.label == "normal":
+        if not settings.prefer or not host.traits:
+            return None
+        return (
+            Tier.LAST if {name.lower() for name in settings.prefer}.isdisjoint(host.traits.split(",")) else Tier.FIRST
+        )
+    if host.seeded or "normal" in rules:
+        return None
+    if host.tainted:
+        return Tier.LAST
+    if host.promise and not host.pages:
+        return Tier.PROMISING if host.promise > 0 else Tier.DOUBTFUL
+    return None
+
+
+def tier_within(domain: Domain, tier: int, settings: Settings) -> int:
+    """A host that is not yet begun is served by its domain's record."""
+    if settings.steer and tier in (Tier.PROMISING, Tier.NEW) and domain.spam != domain.normal:
+        return Tier.DOUBTFUL if domain.spam > domain.normal else Tier.PROMISING
+    return tier

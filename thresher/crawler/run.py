@@ -1,0 +1,167 @@
+"""`crawl`: seeds in, a summary out. It puts the log, the processors, the frontier and Scrapy together."""
+
+import asyncio
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, Future
+from contextlib import closing, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import apsw
+from scrapy import signals
+from scrapy.crawler import AsyncCrawlerRunner, Crawler
+
+from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
+from thresher.crawler.download import Downloader
+from thresher.crawler.exchange import Exchange, News, Outgoing
+from thresher.crawler.frontier import Frontier
+from thresher.crawler.robots import AGENT
+from thresher.crawler.scheduler import Scheduler, exclusions
+from thresher.crawler.seeds import publish_seeds
+from thresher.crawler.spider import Spider
+from thresher.crawler.summary import Summary, summarise
+from thresher.crawler.tables import open_tables
+from thresher.errors import BadCall, ThresherError
+from thresher.records.topics import PAGES, URLS
+from thresher.settings import Settings
+from thresher.stream.jobs import HOSTS
+from thresher.stream.log import Log, open_log
+from thresher.stream.policy import adopt
+from thresher.stream.view import View
+from thresher.stream.worker import Companion, companion
+
+_GRACE_SECONDS = 2  # after an interrupt, for what was fetched to reach the log
+
+logger = logging.getLogger(__name__)
+
+
+class _Interrupted(Exception):
+    """Leaves the processors' block by the short way."""
+
+
+def crawl(
+    settings: Settings,
+    seeds: Iterable[tuple[str, str]] = (),
+    *,
+    revisit: float | None = None,
+    warc: Path | None = None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> Summary:
+    """Go on with the crawl in the data directory. A seed is a place, for messages, and a URL."""
+    exclusions(settings)
+    with open_log(settings) as log, open_tables(settings, log.identity) as tables:
+        publish_seeds(log, seeds)
+        adopt(log, settings, "host")
+        frontier = Frontier(tables, settings, log.partitions(URLS))
+        with suppress(_Interrupted), companion(log, settings, [HOSTS]) as processors:
+            try:
+                frontier.resume()
+                run, spider = asyncio.run(_run(log, frontier, processors, revisit, warc, on_progress))
+            except apsw.FullError:
+                raise ThresherError(f"the disk of {settings.data} is full; make room, and run again to go on") from None
+            if run.reason == INTERRUPTED:
+                raise _Interrupted
+            processors.drain()
+        with closing(View(log, settings)) as view:
+            return summarise(view, frontier, run, spider.counts)
+
+
+async def _run(
+    log: Log,
+    frontier: Frontier,
+    processors: Companion,
+    revisit: float | None,
+    warc: Path | None,
+    on_progress: Callable[[Progress], None],
+) -> tuple[Crawl, Spider]:
+    settings, loop = frontier.settings, asyncio.get_running_loop()
+    runner = AsyncCrawlerRunner(_scrapy_settings(settings))
+    crawler = runner.create_crawler(Spider)
+    scrapy_done = runner.crawl(crawler, frontier, archive=warc is not None)
+    spider, scheduler = await _started(crawler, scrapy_done)
+    run = Crawl(spider, scheduler, log.partitions(PAGES), revisit, on_progress)
+    positions, traded = frontier.tables.positions(), Future[None]()
+    ended = asyncio.wrap_future(traded)
+
+    def fail(failure: Any) -> None:
+        if not ended.done():
+            ended.set_exception(failure.value)
+
+    def interrupt() -> None:
+        run.stop(INTERRUPTED)
+        spider.abandon()
+        loop.call_later(_GRACE_SECONDS, ended.cancel)
+
+    def trade(news: News) -> Outgoing | None:
+        processors.check()
+        return asyncio.run_coroutine_threadsafe(run.trade(news), loop).result()
+
+    def exchange() -> None:
+        traded.set_running_or_notify_cancel()
+        try:
+            Exchange(log, settings, positions, _warc_files(warc, settings)).run(trade)
+            traded.set_result(None)
+        except (Exception, CancelledError) as error:
+            traded.set_exception(error)
+
+    crawler.signals.connect(fail, signals.spider_error)
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, interrupt)
+    threading.Thread(target=exchange, daemon=True).start()  # a daemon, since a log that is down holds it for ever
+    try:
+        with suppress(asyncio.CancelledError):
+            await ended
+    finally:
+        await crawler.stop_async(mode="fast")
+        await scrapy_done
+    return run, spider
+
+
+async def _started(crawler: Crawler, done: "asyncio.Task[None]") -> tuple[Spider, Scheduler]:
+    while not (crawler.crawling and crawler.spider and crawler.engine.running):
+        if done.done():
+            await done
+        await asyncio.sleep(0)
+    assert isinstance(crawler.spider, Spider) and isinstance(crawler.engine.scheduler, Scheduler)
+    return crawler.spider, crawler.engine.scheduler
+
+
+def _warc_files(folder: Path | None, settings: Settings) -> Any:
+    if folder is None:
+        return None
+    from thresher.crawler.warc import WarcFiles
+
+    return WarcFiles(folder, user_agent(settings))
+
+
+def user_agent(settings: Settings) -> str:
+    if not (settings.contact.isascii() and settings.contact.isprintable()):
+        raise BadCall("--contact goes into a header, so it must be one line of ASCII")
+    return f"{AGENT}/{version('thresher')} " + (f"(+{settings.contact})" if settings.contact else "(web crawler)")
+
+
+def _scrapy_settings(settings: Settings) -> dict[str, Any]:
+    """Politeness, retries, redirects and repeats are the frontier's, so Scrapy runs with no middleware."""
+    return {
+        "TWISTED_REACTOR_ENABLED": False,
+        "SCHEDULER": Scheduler,
+        "DOWNLOAD_HANDLERS": {"http": Downloader, "https": Downloader, **dict.fromkeys(["data", "file", "ftp", "s3"])},
+        "DOWNLOADER_MIDDLEWARES_BASE": {},
+        "SPIDER_MIDDLEWARES_BASE": {},
+        "EXTENSIONS_BASE": {},
+        "TELNETCONSOLE_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+        "CONCURRENT_REQUESTS": settings.concurrency,
+        "RESPONSE_MAX_ACTIVE_SIZE": 0,
+        "PROXIES": {"http": settings.proxy, "https": settings.proxy} if settings.proxy else {},
+        "DOWNLOAD_TIMEOUT": settings.fetch_seconds,
+        "DEFAULT_REQUEST_HEADERS": {"User-Agent": user_agent(settings), "Accept": "text/html,*/*;q=0.8"},
+        "STATS_CLASS": "scrapy.statscollectors.DummyStatsCollector",
+        "WARN_ON_GENERATOR_RETURN_VALUE": False,
+        "LOG_VERSIONS": [],
+    }

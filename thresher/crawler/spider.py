@@ -1,0 +1,218 @@
+"""The spider: what to make of each answer. A page goes to the outbox with its links and its done mark."""
+
+import email.utils
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import scrapy
+from scrapy import Request
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from thresher.crawler import robots, sitemaps
+from thresher.crawler.download import PrivateAddress, is_private
+from thresher.crawler.frontier import Frontier
+from thresher.crawler.index import PAGE, SITEMAP
+from thresher.crawler.outbox import Outbox
+from thresher.crawler.priority import Host
+from thresher.crawler.tables import Entry
+from thresher.crawler.traps import Traps, leads_nowhere, without_session
+from thresher.errors import BadRecord
+from thresher.records.urls import Fetched, Queued
+from thresher.stream.router import page_message
+from thresher.stream.urls import url_message
+from thresher.text.page import parse_html
+from thresher.text.page_limits import MAX_BYTES
+from thresher.text.urls import canonical, host_of
+
+MAX_REDIRECTS = 10
+MAX_SITEMAP_NESTING = 3
+MAX_TRIES = 12  # a host that is down costs a URL one, and a fault of the URL's own three
+MAX_RETRY_AFTER = 24 * 3600
+PRIVATE = "leads to a private address"
+_FAULTS_OF_THE_URL = (TimeoutError, aiohttp.ClientPayloadError, aiohttp.ClientResponseError)
+_REDIRECTS, _OVERLOADED = (301, 302, 303, 307, 308), (429, 503)
+
+
+class Spider(scrapy.Spider):
+    name = "thresher"
+
+    def __init__(self, frontier: Frontier, *, archive: bool) -> None:
+        super().__init__()
+        self.frontier, self._archive = frontier, archive
+        self.robots, self.traps = robots.Robots(frontier.tables.db), Traps(frontier.tables.db)
+        self.outbox, self._abandoned = Outbox(), False
+        self.counts = Counter[str]()  # of this run: pages, fetches, and the requests that are `out`
+
+    async def start(self) -> AsyncIterator[Any]:
+        """Seeds come from the `urls` topic, like every other URL."""
+        return
+        yield
+
+    def abandon(self) -> None:
+        """Wait for no request that is out. Its URL stays queued, for the next run."""
+        self._abandoned, self.counts["out"] = True, 0
+
+    def request(self, host: Host, entry: Entry, rules: robots.Rules | None) -> Request:
+        """For the entry or, while its rules are unknown, for robots.txt."""
+        url = entry.url if rules else self.robots.address(entry.url)
+        limit = robots.MAX_BYTES if not rules else sitemaps.MAX_BYTES if entry.sitemap else MAX_BYTES
+        seeded = host.seeded and host_of(url) == host.name
+        meta = {"verbatim_url": True, "max_bytes": limit, "html_only": rules and not entry.sitemap, "seeded": seeded}
+        self.counts["out"] += 1
+        return Request(url, self._answered, errback=self._failed, meta=meta, cb_kwargs={"entry": entry, "rules": rules})
+
+    def _answered(self, response: Response, entry: Entry, rules: robots.Rules | None) -> None:
+        if self._abandoned:
+            return
+        self.counts.update(out=-1, fetches=1)
+        if self._archive:
+            from thresher.crawler.warc import Capture
+
+            self.outbox.capture(Capture(response, time.time()))
+        status = response.status
+        if status in _OVERLOADED or (status >= 500 and not rules):
+            self._host_failed(entry, rules, status, f"HTTP {status}", _retry_after(response))
+        elif not rules:
+            self._got_robots(response, entry)
+        elif status >= 500 or status == 408:
+            self._url_failed(entry, rules, status, f"HTTP {status}")
+        else:
+            self._done(entry, rules, status, self._outcome(response, entry, rules), len(response.body))
+
+    def _outcome(self, response: Response, entry: Entry, rules: robots.Rules) -> str:
+        if response.status in _REDIRECTS:
+            return self._got_redirect(response, entry)
+        if not 200 <= response.status < 300:
+            return f"HTTP {response.status}"
+        if "unwanted" in response.flags:
+            return "not HTML"
+        try:
+            return self._got_sitemap(response, entry) if entry.sitemap else self._got_page(response, entry, rules)
+        except BadRecord as error:
+            return str(error)
+
+    def _got_page(self, response: Response, entry: Entry, rules: robots.Rules) -> str:
+        page = parse_html(
+            entry.url,
+            response.body,
+            _header(response, "Content-Type"),
+            robots=_header(response, "X-Robots-Tag"),
+            status=response.status,
+            time=time.time(),
+            visit=entry.visit,
+        )
+        page.cut |= "cut" in response.flags
+        page.withheld |= _header(response, "TDM-Reservation") == "1"
+        self.outbox.add(page_message(page))
+        self.counts["pages"] += 1
+
+        links = self.outbox.new_links([] if page.nofollow else page.links + page.unvouched, entry.depth + 1)
+        stale = not entry.visit and self.traps.is_stale(entry, page.text)
+        streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
+        self.outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
+        host = self.frontier.note_page(entry.host, stale=stale)
+        guessed = [f"{robots.origin_of(entry.url)}/sitemap.xml"] if host.seeded else []
+        named = [url for url in rules.sitemaps or guessed if self.outbox.is_new_sitemap(url, entry.depth)]
+        self.outbox.queue(Queued(url, entry.depth, entry.host, sitemap=True) for url in named)
+        return PAGE
+
+    def _got_sitemap(self, response: Response, entry: Entry) -> str:
+        found = list(sitemaps.read_sitemap(response.body))
+        pages = self.outbox.new_links([url for url, is_sitemap in found if not is_sitemap], entry.depth + 1)
+        self.outbox.queue(Queued(url, entry.depth + 1, entry.host) for url in pages)
+        if entry.hops < MAX_SITEMAP_NESTING:
+            further = (url for url, is_sitemap in found if is_sitemap)
+            self.outbox.queue(
+                Queued(url, entry.depth, entry.host, hops=entry.hops + 1, sitemap=True) for url in further
+            )
+        return SITEMAP
+
+    def _got_redirect(self, response: Response, entry: Entry) -> str:
+        """The target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
+        if not (target := _location(response)):
+            return "redirects to no http or https URL"
+        if entry.hops >= MAX_REDIRECTS:
+            return "too many redirects"
+        if without_session(target) != entry.url:
+            target = without_session(target)
+        self.outbox.queue([Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, entry.sitemap)])
+        return f"redirects to {target}"
+
+    def _got_robots(self, response: Response, entry: Entry) -> None:
+        """Rules that are missing, or lie at the end of too many redirects, allow everything."""
+        target = _location(response) if response.status in _REDIRECTS else None
+        if target and is_private(host_of(target)) and host_of(target) != entry.host:
+            target = None
+        with self.frontier.editing(entry.host) as (host, domain):
+            if not (target and self.robots.moved(entry.url, target)):
+                host.delay = self.robots.store(entry.url, response.body if response.status < 300 else b"").delay
+                host.failures = 0
+            self.frontier.release(host, domain, time.time())
+
+    def _failed(self, failure: Failure) -> None:
+        if self._abandoned:
+            return
+        self.counts.update(out=-1, fetches=1)
+        request: Request = failure.request  # type: ignore[attr-defined]
+        entry, rules, error = request.cb_kwargs["entry"], request.cb_kwargs["rules"], failure.value
+        if isinstance(error, PrivateAddress):
+            self.frontier.skip(entry, PRIVATE)
+            self.frontier.pause(entry.host, 0)
+        elif rules and isinstance(error, _FAULTS_OF_THE_URL):
+            self._url_failed(entry, rules, 0, _described(error))
+        else:
+            self._host_failed(entry, rules, 0, _described(error), 0)
+
+    def _host_failed(self, entry: Entry, rules: robots.Rules | None, status: int, trouble: str, wait: float) -> None:
+        self.frontier.back_off(entry.host, trouble if rules else f"robots.txt: {trouble}", wait)
+        if rules and not self._may_retry(entry, cost=1):
+            self._done(entry, rules, status, trouble)
+
+    def _url_failed(self, entry: Entry, rules: robots.Rules, status: int, trouble: str) -> None:
+        if self._may_retry(entry, cost=3):
+            self.frontier.pause(entry.host, 2 ** (entry.tries // 3 - 1))
+        else:
+            self._done(entry, rules, status, trouble)
+
+    def _may_retry(self, entry: Entry, cost: int) -> bool:
+        """A URL that failed goes to the back of its host's queue."""
+        entry.tries += cost
+        self.frontier.tables.db.execute("UPDATE urls SET tries = ? WHERE id = ?", (entry.tries, entry.id))
+        return entry.tries < MAX_TRIES
+
+    def _done(self, entry: Entry, rules: robots.Rules, status: int, outcome: str, size: int = 0) -> None:
+        self.outbox.add(url_message(Fetched(entry.url, time.time(), status, outcome, size, entry.visit, rules.delay)))
+
+
+def _header(response: Response, name: str) -> str:
+    return b"\n".join(response.headers.getlist(name)).decode(errors="replace").strip()
+
+
+def _location(response: Response) -> str | None:
+    with suppress(BadRecord):
+        if location := _header(response, "Location"):
+            return canonical(location.partition("\n")[0], response.url)
+    return None
+
+
+def _retry_after(response: Response) -> float:
+    """Seconds. A date is measured against the server's own clock, where it gives one."""
+    asked = _header(response, "Retry-After")
+    if asked.isascii() and asked.isdigit():
+        return min(float(asked), MAX_RETRY_AFTER)
+    until, now = (email.utils.parsedate_tz(text) for text in (asked, _header(response, "Date")))
+    with suppress(ValueError, OverflowError):
+        if until:
+            return min(
+                email.utils.mktime_tz(until) - (email.utils.mktime_tz(now) if now else time.time()), MAX_RETRY_AFTER
+            )
+    return 0
+
+
+def _described(error: BaseException | None) -> str:
+    return "no answer in time" if isinstance(error, TimeoutError) else str(error)[:200] or type(error).__name__

@@ -1,0 +1,105 @@
+"""Endless URLs: calendars, facets, session ids and growing paths.
+
+A big site is not a trap: what gives one away is that its pages stop bringing anything new. A page is stale if its
+sampled stretches of text, numbers aside, have all been seen on its host. Only links from stale pages are ever cut.
+"""
+
+import re
+from collections import Counter
+
+import apsw
+import numpy as np
+
+from thresher.crawler.tables import Entry
+
+MAX_SEGMENTS = 20
+MAX_REPEATS = 3  # of one segment in a path
+MAX_PARAMETERS = 12
+_RUN_IF_GENERATED, _STREAK_IF_GENERATED = 100, 50  # for URLs with a query or a date
+_RUN_IF_DEEP, _DEEP_STREAK = 300, 10
+_RUN = 1000
+
+_SAMPLES, _REMEMBERED = 16, 512
+_SESSION = (
+    r"(?:j|php|asp|cf)?sess(?:ion)?[-_]?id\w*=[^&/?]*|(?:s|sid|session|sess|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
+)
+_NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
+_NUMBERS = re.compile(rb"[0-9][0-9a-zA-Z]*")
+_DIGITS = re.compile(r"\d+")
+_GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
+
+
+def without_session(url: str) -> str:
+    """A URL without its session id and tracking parameters.
+
+    >>> without_session("http://a.test/p;jsessionid=1F?utm_source=x&id=7&PHPSESSID=9c")
+    'http://a.test/p?id=7'
+    """
+    if "=" not in url:
+        return url
+    clean = _NOISE.sub("", url)
+    return url if clean == url else clean.rstrip("?&")
+
+
+def shape_of(url: str) -> str:
+    """The part of its site that a URL belongs to.
+
+    >>> shape_of("http://a.test/events2/2020/05?view=day"), shape_of("http://a.test/about")
+    ('events#?', '')
+    """
+    path, mark, _ = url.split("/", 3)[3].partition("?")
+    first, slash, _ = path.partition("/")
+    return _DIGITS.sub("#", first if slash else "") + mark
+
+
+def leads_nowhere(url: str, new_links: list[str]) -> bool:
+    """Whether a generated page offers only more of its own kind, as a calendar's month does."""
+    pattern = _DIGITS.sub("#", url)
+    return bool(_GENERATED.search(url)) and all(_DIGITS.sub("#", link) == pattern for link in new_links)
+
+
+class Traps:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+        db.execute("""
+            CREATE TABLE IF NOT EXISTS samples (host TEXT PRIMARY KEY, samples BLOB);
+            CREATE TABLE IF NOT EXISTS runs (host TEXT, shape TEXT, run, PRIMARY KEY (host, shape)) WITHOUT ROWID;
+        """)
+
+    def is_stale(self, entry: Entry, text: str) -> bool:
+        """Take note of a page. A stale one lengthens the run of its shape, and any other halves it."""
+        known = self._db.execute("SELECT samples FROM samples WHERE host = ?", (entry.host,)).get or b""
+        new = b"".join(sample for sample in _samples(text) if sample not in known)
+        if new:
+            self._db.execute("REPLACE INTO samples VALUES (?, ?)", (entry.host, (known + new)[-4 * _REMEMBERED :]))
+            self._db.execute(
+                "UPDATE runs SET run = run / 2 WHERE host = ? AND shape = ?", (entry.host, shape_of(entry.url))
+            )
+        else:
+            lengthen = "INSERT INTO runs VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET run = run + 1"
+            self._db.execute(lengthen, (entry.host, shape_of(entry.url)))
+        return not new
+
+    def catches(self, entry: Entry, host_run: int) -> bool:
+        path, _, query = entry.url.split("/", 3)[3].partition("?")
+        segments = path.split("/")
+        if len(segments) > MAX_SEGMENTS or query.count("&") >= MAX_PARAMETERS:
+            return True
+        if len(segments) > MAX_REPEATS and max(Counter(filter(None, segments)).values(), default=0) > MAX_REPEATS:
+            return True
+        if not entry.streak:
+            return False
+        query = "SELECT run FROM runs WHERE host = ? AND shape = ?"
+        run = self._db.execute(query, (entry.host, shape_of(entry.url))).get or 0
+        if _GENERATED.search(entry.url) and (run >= _RUN_IF_GENERATED or entry.streak >= _STREAK_IF_GENERATED):
+            return True
+        return max(run, host_run) >= (_RUN_IF_DEEP if entry.streak >= _DEEP_STREAK else _RUN)
+
+
+def _samples(text: str) -> list[bytes]:
+    """The smallest hashes of a text's 24-byte stretches, so that texts which share much share their samples."""
+    data = _NUMBERS.sub(b"", text.encode()).ljust(24 + _SAMPLES)
+    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,)) * np.uint64(0x9E3779B97F4A7C15)
+    hashes = (words[:-16] ^ (words[8:-8] >> 7) ^ (words[16:] >> 13)) * np.uint64(0xD6E8FEB86659FD93)
+    smallest = np.partition(hashes, _SAMPLES)[:_SAMPLES]
+    return [(digest >> 8 & 0xFFFFFFFF).to_bytes(4) for digest in set(smallest.tolist())]
