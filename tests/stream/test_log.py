@@ -1,9 +1,15 @@
 """One suite for both logs."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
+from tests.brokers import eventually
 from thresher.records.topics import PAGES, VERDICTS, Message
-from thresher.stream.log import behind, read_all, read_span
+from thresher.stream.log import BATCH_BYTES, behind, open_log, read_all, read_span
+
+pytestmark = pytest.mark.usefixtures("both_logs")
 
 
 def values(log, topic):
@@ -43,3 +49,52 @@ def test_a_new_member_goes_on_from_what_was_committed(log):
     assert [record.value for record in batch.records] == [b"4", b"5"]
     assert values(log, VERDICTS) == [b"out"]
     assert behind(log.committed("group", PAGES), log.ends(PAGES)) >= 2
+
+
+def test_a_member_that_commits_all_it_polls_has_no_lag(log):
+    for route in "abcdef":
+        log.write(numbered(3, route))
+    with closing(log.join("group", PAGES)) as member:
+        while behind(log.committed("group", PAGES), log.ends(PAGES)):
+            if batches := member.poll(1):
+                member.commit([], {batch.partition: batch.end for batch in batches})
+    assert log.committed("group", PAGES) == log.ends(PAGES)
+
+
+def test_a_commit_needs_no_positions(log):
+    with closing(log.join("group", PAGES)) as member:
+        eventually(lambda: member.poll() or member.owned())
+        member.commit([Message(VERDICTS, b"out", b"k")], {})
+    assert values(log, VERDICTS) == [b"out"]
+
+
+def test_no_partition_has_two_owners_and_none_is_left_without(log):
+    def shared_out(*members):
+        for member in members:
+            member.poll()
+        owned = [partition for member in members for partition in member.owned()]
+        assert len(owned) == len(set(owned))
+        return len(owned) == log.partitions(PAGES)
+
+    with closing(log.join("group", PAGES)) as second:
+        with closing(log.join("group", PAGES)) as first:
+            eventually(lambda: shared_out(first, second) and first.owned())
+        eventually(lambda: shared_out(second))
+
+
+def test_threads_may_write_at_once(log):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(log.write, [numbered(50, str(n)) for n in range(8)]))
+    assert len(values(log, PAGES)) == 400
+
+
+def test_a_batch_is_bounded_in_bytes(log):
+    log.write([Message(PAGES, bytes(400_000), route="a") for _ in range(60)])
+    sizes = [sum(len(record.value) for record in batch.records) for batch in read_span(log, PAGES)]
+    assert sum(sizes) == 24_000_000
+    assert max(sizes) <= 2 * BATCH_BYTES
+
+
+def test_a_log_keeps_its_identity(log, settings):
+    with open_log(settings, create=False) as again:
+        assert again.identity == log.identity

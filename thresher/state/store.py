@@ -4,8 +4,10 @@ import errno
 import heapq
 import itertools
 import shutil
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from thresher.errors import ThresherError
 
 FORMAT = 1
 _MARK = b"\0mark"  # the format, and the offset that the stored state has reached
+PURGE_SECONDS = 12 * 3600
+_KEYS_AT_ONCE = 1000
 _ENTRY_BYTES = 160  # what Python spends on an entry beside its key and value
 
 
@@ -33,9 +37,13 @@ class Store:
         path.mkdir(parents=True, exist_ok=True)
         with _translated():
             self._db = rocksdict.Rdict(str(path), _options())
-        found, self.offset = map(int, (self.get(_MARK) or b"%d 0" % FORMAT).split())
-        if found != FORMAT:
-            raise ThresherError(f"{path} has state format {found}; this thresher reads {FORMAT}")
+        try:
+            found, self.offset = map(int, (self.get(_MARK) or b"%d 0" % FORMAT).split())
+            if found != FORMAT:
+                raise ThresherError(f"{path} has state format {found}; this thresher reads {FORMAT}")
+        except BaseException:
+            self.close()
+            raise
 
     def get(self, key: bytes) -> bytes | None:
         if key in self.changes:
@@ -67,12 +75,26 @@ class Store:
                     yield key
 
     def _stored_keys(self, start: bytes) -> Iterator[bytes]:
-        cursor = self._db.iter()
-        cursor.seek(start)
-        while cursor.valid():
-            yield cursor.key()
-            cursor.next()
-        cursor.status()
+        while lot := self._keys_from(start):
+            yield from lot
+            start = lot[-1] + b"\0"
+
+    def _keys_from(self, start: bytes) -> list[bytes]:
+        """No cursor outlives this call: while one lives, a closed store stays locked."""
+        cursor, lot = self._db.iter(), list[bytes]()
+        try:
+            cursor.seek(start)
+            while cursor.valid() and len(lot) < _KEYS_AT_ONCE:
+                lot.append(cursor.key())
+                cursor.next()
+            cursor.status()
+        finally:
+            del cursor
+        return lot
+
+    def unsaved(self) -> int:
+        """The bytes of the changes. Each call looks through them all."""
+        return sum(map(_size, self.changes, self.changes.values()))
 
     def checkpoint(self, offset: int) -> None:
         """Store the changes as the state at an offset. One sorted file is ingested, so no memtable copies them."""
@@ -100,12 +122,18 @@ class Store:
     def evict(self) -> None:
         """Let go of all that a checkpoint has stored."""
         self._cache = {}
-        self.held = sum(map(_size, self.changes, self.changes.values()))
+        self.held = self.unsaved()
 
     def purge(self) -> None:
         """Rewrite the files, so that values which were replaced or deleted leave the disk."""
         with _translated():
             self._db.compact_range(None, None)
+
+    def purge_if_due(self) -> None:
+        stamp = self.path / "purged"
+        if time.time() - (stamp if stamp.exists() else self.path / "IDENTITY").stat().st_mtime > PURGE_SECONDS:
+            self.purge()
+            stamp.touch()
 
     def close(self) -> None:
         self._db.close()
@@ -122,10 +150,16 @@ def _size(key: bytes, value: bytes | None) -> int:
     return _ENTRY_BYTES + len(key) + len(value or b"")
 
 
+@cache
+def _block_cache() -> rocksdict.Cache:
+    """One for all the stores of a process, however many partitions it owns."""
+    return rocksdict.Cache(32 << 20)
+
+
 def _options() -> rocksdict.Options:
     table = rocksdict.BlockBasedOptions()
     table.set_bloom_filter(10, False)
-    table.set_block_cache(rocksdict.Cache(32 << 20))
+    table.set_block_cache(_block_cache())
     table.set_index_type(rocksdict.BlockBasedIndexType.two_level_index_search())
     table.set_partition_filters(True)  # so that filters and indexes share the cache, and memory stays bounded
     options = rocksdict.Options(raw_mode=True)  # any other mode pickles

@@ -20,7 +20,12 @@ from thresher.stream.jobs import JOBS, lag
 from thresher.stream.log import Log, behind, open_log
 from thresher.stream.runner import Job, Runner
 
+logger = logging.getLogger(__name__)
+
 IDLE_SECONDS = 0.02
+_LAG_SECONDS = 0.25
+_EXIT_SECONDS = 3.5  # what a signalled worker is given to checkpoint
+_SINGLE_THREADED = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
 _STOP = b"stop\n"
 _STOP_SECONDS = 2  # what an interrupted child is given to checkpoint; the log makes up for the rest
 
@@ -34,6 +39,33 @@ def work(log: Log, settings: Settings, jobs: Iterable[Job], until: Callable[[], 
             if not sum(runner.step() for runner in runners):
                 time.sleep(IDLE_SECONDS)
             chores.step()
+
+
+def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> None:
+    """Work until a signal comes or, with `drain`, until no record waits. For the main thread of a process."""
+    os.environ.update(_SINGLE_THREADED | os.environ)
+    stopped, asked = False, time.monotonic()
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0])  # as after a crash, nothing is lost
+        deadline.daemon = True
+        deadline.start()
+
+    def is_done() -> bool:
+        nonlocal asked
+        if stopped or not drain or time.monotonic() - asked < _LAG_SECONDS:
+            return stopped
+        asked = time.monotonic()
+        return not any(lag(log, job) for job in jobs)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with open_log(settings) as log:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop)
+        logger.info("Running %s on %s.", ", ".join(job.name for job in jobs), settings.kafka or settings.data)
+        work(log, settings, jobs, is_done)
 
 
 def settle(log: Log, settings: Settings, job: Job) -> None:
@@ -67,8 +99,7 @@ def companion(log: Log, settings: Settings, jobs: Sequence[Job]) -> Iterator[Com
         yield Companion(log, jobs, None)
         return
     command = [sys.executable, "-P", "-m", __name__, *(job.name for job in jobs)]
-    single = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=single | os.environ) as child:
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=_SINGLE_THREADED | os.environ) as child:
         assert child.stdin
         child.stdin.write(msgspec.json.encode(settings, enc_hook=str) + b"\n")
         try:

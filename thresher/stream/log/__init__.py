@@ -1,5 +1,6 @@
 """The log: ordered topics with transactions, in one SQLite file or on Kafka. The docstrings are the contract."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple, Protocol
@@ -9,10 +10,13 @@ import msgspec
 from thresher.records.topics import Message, Topic
 from thresher.settings import Settings
 
+logger = logging.getLogger(__name__)
+
 Positions = Mapping[int, int]  # for each partition, the offset to read next; one that is missing stands at 0
 
 BATCH_RECORDS = 256
 BATCH_BYTES = 4 << 20
+_STALLED_SECONDS = 5
 
 
 class Record(msgspec.Struct, array_like=True, gc=False):
@@ -45,10 +49,16 @@ class Member(Reader, Protocol):
     """One of a group that shares a topic. It reads the partitions that it owns from their committed positions."""
 
     def owned(self) -> set[int]:
-        """The partitions that were this member's alone at its last poll."""
+        """The partitions that were this member's alone at its last poll; none once its session may have lapsed.
+
+        A partition that is lost is missing after at least one poll, or commit, before it can come back.
+        """
 
     def commit(self, messages: Sequence[Message], positions: Positions) -> None:
-        """Write the messages and the group's new positions in one transaction, or raise Fenced."""
+        """Write the messages and the group's new positions in one transaction, or raise Fenced.
+
+        After Fenced the member owns nothing, and later polls start again from the committed positions.
+        """
 
 
 class Log(Protocol):
@@ -99,9 +109,14 @@ def read_span(
     at, ends = dict(starts or {}), log.ends(topic) if ends is None else ends
     if not behind(at, ends):
         return
-    with closing(log.reader(topic, at, ends.keys())) as reader:
+    with closing(log.reader(topic, at, [part for part in ends if ends[part] > at.get(part, 0)])) as reader:
         while behind(at, ends):
-            for partition, start, end, records in reader.poll(0.25, limit):
+            if not (batches := reader.poll(_STALLED_SECONDS, limit)):
+                logger.warning(
+                    "Waiting for %s, where a writer that stopped may have left a transaction open.", topic.name
+                )
+                batches = reader.poll(60, limit)
+            for partition, start, end, records in batches:
                 if start < (stop := min(end, ends[partition])):
                     yield Batch(partition, start, stop, [record for record in records if record.offset < stop])
                 at[partition] = end

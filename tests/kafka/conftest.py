@@ -1,0 +1,14 @@
+import pytest
+
+from thresher.stream.log import open_log
+
+
+@pytest.fixture
+def settings(kafka):
+    return kafka
+
+
+@pytest.fixture
+def log(settings):
+    with open_log(settings) as opened:
+        yield opened

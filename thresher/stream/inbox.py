@@ -1,0 +1,72 @@
+"""The router as a processor: anyone's plain records in from `inbox`, under any key, and out to `pages` and `posts`.
+
+Its only state is when it last saw each host, so that one which has gone idle is closed wherever the partition has
+moved. That alone comes from the clock: a replay can put a `close` off, or repeat it, and neither changes a count.
+Idle users are closed by the user processor, as all live ones are.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+from thresher.errors import BadRecord
+from thresher.records.public import Page, decode_posts, decode_public
+from thresher.records.reports import Reject
+from thresher.records.topics import INBOX, PAGES, POSTS, Message, Topic
+from thresher.records.verdicts import Kind
+from thresher.stream.log import Record
+from thresher.stream.policy import adopt
+from thresher.stream.router import Routable, close_messages, route
+from thresher.stream.runner import Context
+
+_SEEN = b"seen:"  # in the store, before a host
+_CLOSED_AT_ONCE = 20_000
+_KINDS: dict[Topic, Kind] = {PAGES: "host", POSTS: "user"}
+
+
+class InboxProcessor:
+    def __init__(self, context: Context) -> None:
+        self._store, self._partition, self._log, self._settings = context
+        self._unadopted = dict(_KINDS)
+        self._due, self._after = 0.0, b""
+
+    def process(self, records: Sequence[Record], now: float) -> list[Message]:
+        messages = route(self._decoded(records), self._log.partitions(POSTS), live=True)
+        for topic in self._unadopted.keys() & {message.topic for message in messages}:
+            adopt(self._log, self._settings, self._unadopted.pop(topic))
+        if self._settings.idle_seconds:
+            for host in {message.key for message in messages if message.topic is PAGES and message.key}:
+                self._store.put(_SEEN + host, b"%f" % now)
+        return messages
+
+    def _decoded(self, records: Sequence[Record]) -> Sequence[Routable]:
+        lines = b"\n".join(record.value or b"" for record in records)
+        if lines.count(b"\n") == len(records) - 1 and (posts := decode_posts(lines)) and len(posts) == len(records):
+            return posts
+        return [self._one(record) for record in records]
+
+    def _one(self, record: Record) -> Routable:
+        try:
+            decoded = decode_public(record.value or b"")
+            if not isinstance(decoded, Page):
+                return decoded
+            from thresher.text.page import parse_page
+
+            return parse_page(decoded)
+        except BadRecord as error:
+            return Reject(f"{INBOX.name}[{self._partition}]@{record.offset}", str(error), record.value or b"")
+
+    def release(self, now: float, *, quiet: bool) -> list[Message]:
+        """Close the next lot of idle hosts."""
+        idle = self._settings.idle_seconds
+        if not idle or now < self._due:
+            return []
+        keys = list(itertools.islice(self._store.keys(_SEEN, self._after), _CLOSED_AT_ONCE))
+        self._due, self._after = (now, keys[-1]) if len(keys) == _CLOSED_AT_ONCE else (now + idle / 10, b"")
+        times = zip(keys, self._store.get_many(keys), strict=True)
+        closed = [key for key, seen in times if seen and float(seen) < now - idle]
+        for key in closed:
+            self._store.put(key, None)
+        return close_messages("host", [key.removeprefix(_SEEN).decode() for key in closed], self._log.partitions(PAGES))
+
+    def flush(self) -> None:
+        """Nothing is held outside the store."""
