@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from thresher.stream.dossier import Dossier
 
 _TABLE_ROWS = 200
+_DETAILS = ("Features", "Link scores", "History")
 _COLUMNS = ("kind", "id", "label", "score", "stage", "evidence", "reason")
 
 
@@ -30,7 +32,7 @@ def verdicts(kind: Kind | None, label: Label | None, follow: bool, as_json: bool
             print_json(current(view, kind, label))
         else:
             found = list(current(view, kind, label, _TABLE_ROWS + 1))
-            print_table(_COLUMNS, map(_row, found[:_TABLE_ROWS]))
+            print_verdicts(found[:_TABLE_ROWS])
             if len(found) > _TABLE_ROWS:
                 click.echo(f"These are the first {_TABLE_ROWS}; --json prints all.", err=True)
         try:
@@ -41,6 +43,10 @@ def verdicts(kind: Kind | None, label: Label | None, follow: bool, as_json: bool
                     click.echo(printable("{}  {}  {}  {:.3f}  {}  {}  {}".format(*_row(verdict))))
         except KeyboardInterrupt:
             pass
+
+
+def print_verdicts(verdicts: Iterable[Verdict]) -> None:
+    print_table(_COLUMNS, map(_row, verdicts))
 
 
 def _row(verdict: Verdict) -> tuple[Any, ...]:
@@ -65,10 +71,10 @@ def explain(id: str, as_json: bool) -> None:
     if as_json:
         print_json([found.flat()])
     else:
-        _print_dossier(found)
+        print_dossier(found)
 
 
-def _print_dossier(found: "Dossier") -> None:
+def print_dossier(found: "Dossier", *, brief: bool = False) -> None:
     verdict = found.verdict
     unit = "pages" if verdict.kind == "host" else "posts"
     click.echo(
@@ -91,7 +97,7 @@ def _print_dossier(found: "Dossier") -> None:
         ],
     }
     for title, lines in sections.items():
-        if lines:
+        if lines and not (brief and title in _DETAILS):
             click.echo("\n  ".join([f"\n{title}", *map(printable, lines)]))
 
 

@@ -16,7 +16,7 @@ _REMEMBERED_URLS = 100_000
 _NOT_PAGES = frozenset(
     "7z aac apk avi bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg js json m4a "
     "m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png pps ppt pptx ps psd rar rpm rss svg swf tar tgz tif "
-    "tiff ttf wav webm webp wma wmv woff woff2 xls xlsx xz zip".split()  # noqa: SIM905
+    "tiff ttf wav webm webp wma wmv woff woff2 xls xlsx xz zip".split()
 )
 
 
@@ -28,7 +28,7 @@ class Outbox:
         self._depths: dict[str, int] = {}  # of recent links: most of a page's links were on the pages before it
 
     def new_links(self, urls: Iterable[str], depth: int) -> list[str]:
-        """Those that may be pages and were not sent lately, or not at so small a depth. The index drops other repeats."""
+        """Those that may be pages, and were not sent lately at so small a depth. The index drops other repeats."""
         if len(self._depths) > _REMEMBERED_URLS:
             self._depths.clear()
         depths = self._depths
@@ -61,5 +61,5 @@ class Outbox:
 
 
 def _names_a_file(url: str) -> bool:
-    """By the ending of its path. The slash that follows the host keeps `example.zip` from counting."""
+    """By the ending of its path."""
     return url.partition("?")[0].rpartition(".")[2].lower() in _NOT_PAGES

@@ -86,10 +86,11 @@ def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings
     """`rules` are what people have said of the names over the host."""
     if "block" in rules or host.is_full(settings) or (settings.same_domain and not domain.seeded):
         return Tier.BARRED
-    if settings.steer and (steered := _steered(host, rules, settings)) is not None:
-        return steered
+    steered = _steered(host, rules, settings) if settings.steer else None
     if host.stale_run >= SINKING_RUN:
-        return Tier.DOUBTFUL
+        return max(Tier.LAST, steered or Tier.LAST)
+    if steered is not None:
+        return steered
     if host.pages:
         return Tier.UNDER_WAY
     return Tier.FIRST if host.seeded else Tier.NEW

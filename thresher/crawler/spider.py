@@ -140,7 +140,7 @@ class Spider(scrapy.Spider):
             return "too many redirects"
         if without_session(target) != entry.url:
             target = without_session(target)
-        self.outbox.queue([Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, entry.sitemap)])
+        self.outbox.queue([Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, bool(entry.sitemap))])
         return f"redirects to {target}"
 
     def _got_robots(self, response: Response, entry: Entry) -> None:

@@ -4,7 +4,10 @@ A big site is not a trap: what gives one away is that its pages stop bringing an
 sampled stretches of text, numbers aside, have all been seen on its host. Only links from stale pages are ever cut.
 """
 
+import heapq
 import re
+import string
+import zlib
 from collections import Counter
 
 import apsw
@@ -25,6 +28,7 @@ _SESSION = (
 )
 _NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
 _NUMBERS = re.compile(rb"[0-9][0-9a-zA-Z]*")
+_PUNCTUATION_AS_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _DIGITS = re.compile(r"\d+")
 _GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
 
@@ -69,7 +73,8 @@ class Traps:
     def is_stale(self, entry: Entry, text: str) -> bool:
         """Take note of a page. A stale one lengthens the run of its shape, and any other halves it."""
         known = self._db.execute("SELECT samples FROM samples WHERE host = ?", (entry.host,)).get or b""
-        new = b"".join(sample for sample in _samples(text) if sample not in known)
+        sampled = _sampled_words(text) if "&" in entry.url else _sampled_stretches(text)
+        new = b"".join(sample for digest in sampled if (sample := (digest & 0xFFFFFFFF).to_bytes(4)) not in known)
         if new:
             self._db.execute("REPLACE INTO samples VALUES (?, ?)", (entry.host, (known + new)[-4 * _REMEMBERED :]))
             self._db.execute(
@@ -96,10 +101,15 @@ class Traps:
         return max(run, host_run) >= (_RUN_IF_DEEP if entry.streak >= _DEEP_STREAK else _RUN)
 
 
-def _samples(text: str) -> list[bytes]:
+def _sampled_stretches(text: str) -> list[int]:
     """The smallest hashes of a text's 24-byte stretches, so that texts which share much share their samples."""
     data = _NUMBERS.sub(b"", text.encode()).ljust(24 + _SAMPLES)
     words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,)) * np.uint64(0x9E3779B97F4A7C15)
     hashes = (words[:-16] ^ (words[8:-8] >> 7) ^ (words[16:] >> 13)) * np.uint64(0xD6E8FEB86659FD93)
-    smallest = np.partition(hashes, _SAMPLES)[:_SAMPLES]
-    return [(digest >> 8 & 0xFFFFFFFF).to_bytes(4) for digest in set(smallest.tolist())]
+    return list(set((np.partition(hashes, _SAMPLES)[:_SAMPLES] >> 16).tolist()))
+
+
+def _sampled_words(text: str) -> list[int]:
+    """For a URL with several parameters. Facets show old words in ever new orders, so there only a new word counts."""
+    words = set(_NUMBERS.sub(b"", text.encode()).translate(_PUNCTUATION_AS_SPACE).split())
+    return heapq.nsmallest(2 * _SAMPLES, map(zlib.crc32, words))

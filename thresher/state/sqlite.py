@@ -1,7 +1,7 @@
 """How thresher opens SQLite: in WAL mode, so that readers and one writer never wait for each other."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import apsw
@@ -40,3 +40,11 @@ def transaction(db: apsw.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
+
+
+def wipe_journal(db: apsw.Connection) -> None:
+    """Empty the write-ahead log, which may still hold what has been deleted. A long reader defers that to later."""
+    db.set_busy_timeout(2000)
+    with suppress(apsw.BusyError):
+        db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+    db.set_busy_timeout(_BUSY_MILLISECONDS)

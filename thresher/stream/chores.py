@@ -1,34 +1,73 @@
 """What a worker does between batches. Chores read the clock, which processors may not."""
 
+import threading
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
+from thresher.records.topics import POSTS, Topic
 from thresher.settings import Settings
+from thresher.stream.graph_chore import GraphChore
 from thresher.stream.log import Log
+from thresher.stream.log.embedded import EmbeddedLog
+from thresher.stream.router import sweep_messages
+from thresher.stream.runner import Runner
+from thresher.stream.upkeep import keep_up
 from thresher.stream.view import View
-from thresher.stream.view.reports import REJECTS_TABLE, TALLIES_TABLE
-from thresher.stream.view.verdicts import EVIDENCE_TABLE, VERDICTS_TABLE
+from thresher.stream.view.tables import PROJECTIONS
 
-_VIEW_SECONDS = 5
-_PROJECTIONS = (VERDICTS_TABLE, EVIDENCE_TABLE, REJECTS_TABLE, TALLIES_TABLE)
+
+class Every:
+    """A clock that says once in each period that it is time."""
+
+    def __init__(self, seconds: float, first: float | None = None) -> None:
+        self._seconds, self._due = seconds, time.monotonic() + (seconds if first is None else first)
+
+    def is_due(self) -> bool:
+        if is_due := time.monotonic() >= self._due:
+            self._due = time.monotonic() + self._seconds
+        return is_due
 
 
 class Chores:
     def __init__(self, log: Log, settings: Settings) -> None:
-        self._stack = ExitStack()
+        self._log, self._settings, self._stack = log, settings, ExitStack()
         self._view = None if settings.kafka else self._stack.enter_context(closing(View(log, settings)))
-        self._viewed = time.monotonic()
+        self._graph = self._stack.enter_context(closing(GraphChore(log, settings)))
+        self._upkeep = threading.Thread()
+        self._viewing, self._keeping_up = Every(5), Every(120)
+        self._sweeping = Every(min(60, settings.idle_seconds / 2) or 60)
+        self._deep_sweeping = Every(6 * 3600, first=600)
 
-    def step(self) -> None:
-        if time.monotonic() - self._viewed > _VIEW_SECONDS:
-            self._catch_up()
+    def step(self, runners: Sequence[Runner] = ()) -> None:
+        self._graph.step()
+        if self._view and self._viewing.is_due():
+            self._view.catch_up(*PROJECTIONS)
+        if self._sweeping.is_due():
+            self._sweep(runners)
+        if isinstance(self._log, EmbeddedLog) and self._keeping_up.is_due() and not self._upkeep.is_alive():
+            self._upkeep = threading.Thread(target=keep_up, args=(self._log, _saved(runners)), daemon=True)
+            self._upkeep.start()
 
-    def _catch_up(self) -> None:
-        """Keep the view fresh, so that no query has a backlog to take in first."""
+    def _sweep(self, runners: Sequence[Runner]) -> None:
+        """Tell the partitions of `posts` that are ours, and have had any record, what time it is."""
+        if ours := {part for runner in runners if runner.job.topic == POSTS for part in runner.saved}:
+            ours &= {part for part, end in self._log.ends(POSTS).items() if end}
+            deep = self._deep_sweeping.is_due()
+            messages = sweep_messages(self._settings, time.time(), self._log.partitions(POSTS), deep=deep)
+            self._log.write([message for message in messages if message.route in ours])
+
+    def finish(self, runners: Sequence[Runner] = ()) -> None:
+        """What must not wait for a next run that may never come."""
+        self._graph.finish()
+        if isinstance(self._log, EmbeddedLog):
+            keep_up(self._log, _saved(runners), last_chance=True)
         if self._view:
-            self._view.catch_up(*_PROJECTIONS)
-        self._viewed = time.monotonic()
+            self._view.catch_up(*PROJECTIONS)
 
     def close(self) -> None:
-        with self._stack:
-            self._catch_up()
+        self._stack.close()
+
+
+def _saved(runners: Sequence[Runner]) -> dict[Topic, int]:
+    return {runner.job.topic: position for runner in runners for position in runner.saved.values()}

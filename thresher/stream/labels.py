@@ -11,6 +11,7 @@ from thresher.records.links import DomainRule, rule_key
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.urls import Forgotten
 from thresher.records.verdicts import Kind
+from thresher.stream.bookmarks import forgotten_message
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message
@@ -76,7 +77,7 @@ def forget(view: View, subject: Subject) -> None:
     """Erase a host's or user's verdict, state and text."""
     kind, id, _ = subject
     urls = [url_message(Forgotten(id))] if kind == "host" else []
-    _publish(view, {kind}, [control_message(kind, id, Forget(id)), *urls])
+    _publish(view, {kind}, [control_message(kind, id, Forget(id)), forgotten_message(kind, id), *urls])
     erase(view, kind, id)
 
 

@@ -1,8 +1,132 @@
-"""Keeping the embedded log small, and erasing from it. On Kafka the broker's retention and compaction do this."""
+"""Keeping the embedded log small, and erasing from it. On Kafka the broker's retention and compaction do this.
 
+How far each kind of upkeep has come is a position in the log, like a group's. Each may be cut off at any point.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import msgspec
+from filelock import FileLock
+
+from thresher.records.control import Forget
+from thresher.records.posts import DECODER, Deletes, without_text
+from thresher.records.topics import PAGES, POSTS, TOPICS, URLS, Topic
+from thresher.records.urls import Forgotten, decode_url_record
 from thresher.records.verdicts import Kind
+from thresher.state.sqlite import wipe_journal
+from thresher.stream.log import Record, read_span
+from thresher.stream.log.embedded import EmbeddedLog
+from thresher.stream.urls import host_in
 from thresher.stream.view import View
+from thresher.stream.view.tables import PROJECTIONS
+
+_DAY = 86400
+_LONGEST_WAIT = _DAY / 4  # of a superseded record or a deleted post, so that its text is gone within a day
+_FOLLOWER_SECONDS = 60  # so recent a record is not compacted: whoever follows the topic sees every change
+_WORTH_COMPACTING_BYTES = 16 << 20
+_MOST_KEYS = 500_000  # in one pass of compaction or deletion; the rest waits for the next
+_ERASURES = tuple(msgspec.msgpack.encode(empty)[:-1] for empty in (Deletes([]), Forget("")))  # how these records begin
+
+
+def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool = False) -> None:
+    """Do what is due. An input topic is touched only up to `saved`, its checkpoint, so that no replay can differ."""
+    now, settings = time.time(), log.settings
+    with _alone(log):
+        if PAGES in saved and settings.page_retention_days:
+            end = min(saved[PAGES], log.end_at(PAGES, now - settings.page_retention_days * _DAY))
+            _advance(
+                log, "retention", PAGES, end, lambda record: None if record.key and b" " not in record.key else record
+            )
+        if POSTS in saved and settings.post_retention_days:
+            end = min(saved[POSTS], log.end_at(POSTS, now - settings.post_retention_days * _DAY))
+            _advance(log, "retention", POSTS, end, _editing_posts(live=True))
+        deleted = POSTS in saved and _erase_deleted(log, saved[POSTS], now if last_chance else now - _LONGEST_WAIT)
+        for topic in TOPICS:
+            if topic.compacted and (deleted or _needs_compacting(log, topic, now)):
+                _compact(log, topic, log.end_at(topic, now if deleted and last_chance else now - _FOLLOWER_SECONDS))
 
 
 def erase(view: View, kind: Kind, id: str) -> None:
-    """Wipe what the log holds of a key that has been forgotten."""
+    """Wipe what the log and the view hold of a key that has been forgotten."""
+    if isinstance(log := view.log, EmbeddedLog):
+        with _alone(log):
+            if kind == "host":
+                own = id.encode()
+                log.rewrite(PAGES, lambda r: None if r.key and r.key.split()[0] == own else r, 0, log.ends(PAGES)[0])
+                log.rewrite(URLS, lambda r: None if _is_url_of(id, r) else r, 0, log.ends(URLS)[0])
+            else:
+                log.rewrite(POSTS, _editing_posts(users={id}), 0, log.ends(POSTS)[0])
+            for topic in (topic for topic in TOPICS if topic.compacted):
+                while _compact(log, topic, log.ends(topic)[0]):
+                    pass
+    view.catch_up(*PROJECTIONS)
+    wipe_journal(view.db)
+
+
+@contextmanager
+def _alone(log: EmbeddedLog) -> Iterator[None]:
+    with FileLock(log.settings.data / "locks" / "upkeep"):
+        yield
+
+
+def _advance(log: EmbeddedLog, name: str, topic: Topic, end: int, edit: Callable[[Record], Record | None]) -> None:
+    if (start := log.committed(name, topic)[0]) < end:
+        log.rewrite(topic, edit, start, end)
+        log.write([], [(name, topic, end)])
+
+
+def _needs_compacting(log: EmbeddedLog, topic: Topic, now: float) -> bool:
+    """Once the new part outweighs the old, so that all the passes together cost a multiple of what was written."""
+    done, end = log.committed("compaction", topic)[0], log.end_at(topic, now - _FOLLOWER_SECONDS)
+    if log.end_at(topic, now - _LONGEST_WAIT) > done:
+        return True
+    return (new := log.size(topic, done, end)) > _WORTH_COMPACTING_BYTES and new > log.size(topic, 0, done)
+
+
+def _compact(log: EmbeddedLog, topic: Topic, end: int) -> bool:
+    """Drop the records that a later one before `end` replaces. Says whether more remains to be done."""
+    latest: dict[bytes | None, int] = {}
+    reached = start = log.committed("compaction", topic)[0]
+    for batch in read_span(log, topic, {0: start}, {0: end}, limit=10_000):
+        latest.update((record.key, record.offset) for record in batch.records)
+        reached = batch.end
+        if len(latest) > _MOST_KEYS:
+            break
+    if reached > start:
+        log.rewrite(topic, lambda record: None if record.offset < latest.get(record.key, 0) else record, 0, reached)
+        log.write([], [("compaction", topic, reached)])
+    return reached < end
+
+
+def _erase_deleted(log: EmbeddedLog, saved: int, due_before: float) -> bool:
+    """Blank the posts, and the accounts, that have been deleted. Says whether there were any."""
+    reached = start = log.committed("deletions", POSTS)[0]
+    if min(saved, log.end_at(POSTS, due_before)) <= start:
+        return False
+    posts: set[tuple[str, str]] = set()
+    users: set[str] = set()
+    for batch in read_span(log, POSTS, {0: start}, {0: saved}):
+        for value in (r.value for r in batch.records if r.value and r.value.startswith(_ERASURES)):
+            match DECODER.decode(value):
+                case Deletes(deletes):
+                    posts.update((one.user, one.deletes) for one in deletes)
+                case Forget(user):
+                    users.add(user)
+        reached = batch.end
+        if len(posts) > _MOST_KEYS:
+            break
+    if posts or users:
+        log.rewrite(POSTS, _editing_posts(posts=posts, users=users), 0, saved)
+    log.write([], [("deletions", POSTS, reached)])
+    return bool(posts or users)
+
+
+def _editing_posts(**which: object) -> Callable[[Record], Record]:
+    return lambda record: Record(record.offset, record.key, without_text(record.value or b"", **which))  # type: ignore[arg-type]
+
+
+def _is_url_of(host: str, record: Record) -> bool:
+    url = decode_url_record(record.value) if record.value and host.encode() in record.value else None
+    return url is not None and not isinstance(url, Forgotten) and host_in(url) == host

@@ -20,7 +20,7 @@ from thresher.errors import ThresherError
 from thresher.records.topics import Message, Topic
 from thresher.settings import Settings
 from thresher.state.disk import with_room
-from thresher.state.sqlite import connect, transaction
+from thresher.state.sqlite import connect, transaction, wipe_journal
 from thresher.stream.log import BATCH_BYTES, BATCH_RECORDS, Batch, Positions, Record
 
 if TYPE_CHECKING:
@@ -123,26 +123,28 @@ class EmbeddedLog:
         query = "SELECT end FROM segments WHERE topic = ? AND time <= ? ORDER BY end DESC LIMIT 1"
         return self._db.execute(query, (topic.name, when)).get or 0
 
+    def size(self, topic: Topic, start: int, end: int) -> int:
+        """About how many bytes the records from `start` up to `end` take on the disk."""
+        query = "SELECT total(length(records)) FROM segments WHERE topic = ? AND end > ? AND end <= ?"
+        return int(self._db.execute(query, (topic.name, start, end)).get)
+
     def rewrite(self, topic: Topic, edit: Callable[[Record], Record | None], start: int, end: int) -> None:
         """Replace or drop records from `start` up to `end`. Offsets stay, and what is dropped is wiped from the disk.
 
-        `edit` gives back the record, a new one with the same offset, or None.
+        `edit` gives back the record, a new one with the same offset, or None. One process at a time may rewrite.
         """
         query = "SELECT rowid, end, records FROM segments WHERE topic = ? AND end > ? ORDER BY end LIMIT 1"
         at = start
-        while at < end:
-            with transaction(self._db):
-                if not (found := self._db.execute(query, (topic.name, at)).get):
-                    break
-                row, at, packed = found
-                old = _unpack(packed, at)
-                new = [kept for record in old if (kept := edit(record) if start <= record.offset < end else record)]
-                if not new:
-                    self._db.execute("DELETE FROM segments WHERE rowid = ?", (row,))
-                elif new != old:
-                    packed = _compress([Record(at - record.offset, record.key, record.value) for record in new])
-                    self._db.execute("UPDATE segments SET records = ? WHERE rowid = ?", (packed, row))
-        self._db.pragma("wal_checkpoint", "TRUNCATE")
+        while at < end and (found := self._db.execute(query, (topic.name, at)).get):
+            row, at, packed = found
+            old = _unpack(packed, at)
+            new = [kept for record in old if (kept := edit(record) if start <= record.offset < end else record)]
+            if not new:
+                self._db.execute("DELETE FROM segments WHERE rowid = ?", (row,))
+            elif new != old:
+                packed = _compress([Record(at - record.offset, record.key, record.value) for record in new])
+                self._db.execute("UPDATE segments SET records = ? WHERE rowid = ?", (packed, row))
+        wipe_journal(self._db)
 
     def close(self) -> None:
         for connection in self._connections:

@@ -1,0 +1,109 @@
+import time
+from email.utils import formatdate
+
+import pytest
+
+from tests.web_server import Answer, html, site, words
+from thresher.crawler import frontier, robots
+
+
+def with_robots(text, serve):
+    return lambda host, path: text if path == "/robots.txt" else serve(host, path)
+
+
+def test_the_delay_holds_as_the_server_measures_it_for_a_whole_domain(web, crawl):
+    web.hosts["*"] = site(2, "http://b.one.test/", "http://c.one.test/")
+    assert crawl("http://a.one.test/", delay=0.2).progress.pages == 6
+    assert min(web.gaps("one.test")) >= 0.2
+
+
+def test_a_host_with_a_long_crawl_delay_is_obeyed_and_holds_no_other_up(web, crawl):
+    web.hosts["slow.test"] = with_robots("User-agent: *\nCrawl-delay: 30", site(500))
+    web.hosts["paced.test"] = with_robots("User-agent: thresher\nCrawl-delay: 0.4", site(3))
+    web.hosts["quick.test"] = site(40)
+    crawl("http://slow.test/", "http://paced.test/", "http://quick.test/", max_pages=43)
+    assert (len(web.paths("slow.test")), len(web.paths("paced.test")), len(web.paths("quick.test"))) == (0, 3, 40)
+    assert min(web.gaps("paced.test")) >= 0.4
+
+
+def test_a_second_run_waits_out_the_crawl_delay_of_the_first(web, crawl):
+    web.hosts["a.test"] = with_robots("User-agent: *\nCrawl-delay: 1.5", site(2))
+    crawl("http://a.test/", max_pages=1)
+    crawl(max_pages=1)
+    assert len(web.paths("a.test")) == 2
+    assert min(web.gaps("a.test")) >= 1.5
+
+
+def test_robots_rules_are_obeyed_and_the_agent_is_honest(web, crawl):
+    rules = "\ufeffUser-agent: *\nDisallow: /\n\nUser-agent: Thresher\nDisallow: /p*2$\nDisallow: /p3\nAllow: /p3"
+    web.hosts["a.test"] = with_robots(rules, site(4))
+    crawl("http://a.test/", contact="https://example.org/bot")
+    assert sorted(web.paths("a.test")) == ["/", "/p1", "/p3"]
+    assert all(
+        hit.agent.startswith("thresher/") and hit.agent.endswith("(+https://example.org/bot)") for hit in web.hits
+    )
+
+
+def test_robots_that_fails_allows_nothing_until_it_mends(web, crawl, monkeypatch):
+    monkeypatch.setattr(frontier, "MOST_FAILURES", 1)
+    web.hosts["a.test"] = with_robots(Answer(status=500), site(2))
+    summary = crawl("http://a.test/")
+    assert (web.paths("a.test"), summary.failed_seeds) == ([], {"a.test": "robots.txt: HTTP 500"})
+    web.hosts["a.test"] = site(2)
+    assert crawl().progress.pages == 2
+
+
+def test_robots_is_followed_through_five_redirects_and_read_to_500_kib(web, crawl):
+    def moved(hops, rules):
+        chain = {f"/r{n}": Answer(status=301, headers={"Location": f"/r{n + 1}"}) for n in range(hops)}
+        return chain | {"/robots.txt": chain["/r0"], f"/r{hops}": rules, "/": html("x", "/in", "/out"), "/in": "in"}
+
+    padding = "# padding\n" * 50_000
+    web.hosts["five.test"] = moved(5, f"User-agent: *\n{padding}Disallow: /out\n{padding}Disallow: /in\n")
+    web.hosts["endless.test"] = moved(50, "User-agent: *\nDisallow: /")
+    web.hosts["refusing.test"] = with_robots(Answer("User-agent: *\nDisallow: /", 403), site(1))
+    crawl("http://five.test/", "http://endless.test/", "http://refusing.test/")
+    assert [path for path in web.paths("five.test") if path[:2] != "/r"] == ["/", "/in"]
+    assert "/out" in web.paths("endless.test")
+    assert web.paths("refusing.test") == ["/"]
+
+
+def test_robots_is_fetched_again_when_it_is_old(web, crawl, monkeypatch):
+    web.hosts["a.test"] = site(3)
+    crawl("http://a.test/", max_pages=1)
+    web.hosts["a.test"] = with_robots("User-agent: *\nDisallow: /p1", site(3))
+    time.sleep(1)
+    monkeypatch.setattr(robots, "_FRESH_SECONDS", 1)
+    crawl()
+    assert web.paths("a.test") == ["/", "/p2"]
+
+
+@pytest.mark.parametrize("status, wait", [(429, lambda: "3"), (503, lambda: formatdate(time.time() + 4, usegmt=True))])
+def test_retry_after_is_obeyed(web, crawl, status, wait):
+    def serve(host, path):
+        if path == "/":
+            return html("back") if len(web.paths(host)) > 1 else Answer("", status, {"Retry-After": wait()})
+        return None
+
+    web.hosts["a.test"] = serve
+    assert crawl("http://a.test/").progress.pages == 1
+    assert web.gaps("a.test")[1] >= 3
+
+
+def test_a_host_that_is_down_for_some_seconds_loses_no_page(web, crawl):
+    def serve(host, path):
+        home = next((hit.time for hit in web.hits if hit.path == "/"), None)
+        if path != "/" and home and time.monotonic() < home + 3:
+            raise ConnectionError
+        return site(10)(host, path)
+
+    web.hosts["a.test"] = serve
+    summary = crawl("http://a.test/")
+    assert summary.progress.pages == 10
+    assert summary.fetches <= 15
+
+
+def test_one_page_that_always_fails_is_given_up(web, crawl):
+    web.hosts["a.test"] = {"/": html(words(1), "/bad", "/good"), "/bad": Answer(status=500), "/good": html(words(2))}
+    summary = crawl("http://a.test/")
+    assert (summary.progress.pages, summary.progress.queued, web.paths("a.test").count("/bad")) == (2, 0, 4)

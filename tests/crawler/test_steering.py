@@ -1,0 +1,92 @@
+import signal
+
+from tests.waiting import wait_for
+from tests.web_server import html, site, words
+from thresher.crawler import frontier
+from thresher.demo.sites import honest_site, spam_site
+
+
+def pages_of(made):
+    return {page.path: page.html for page in made}
+
+
+def verdicts(thresher):
+    return {row["id"]: row for row in thresher.json("verdicts")}
+
+
+def test_a_spam_host_is_parked_early_and_a_label_releases_it(web, crawl, thresher):
+    web.hosts |= {"spam.test": pages_of(spam_site(0, 60)), "honest.test": pages_of(honest_site(0, 30))}
+    summary = crawl("http://spam.test/", "http://honest.test/", steer=True)
+    verdict = verdicts(thresher)["spam.test"]
+    assert (verdict["label"], verdict["stage"], verdict["evidence"]) == ("spam", "early", len(web.paths("spam.test")))
+    assert verdict["evidence"] in (5, 10, 20)
+    assert (summary.parked_seeds, summary.progress.parked_hosts, len(web.paths("honest.test"))) == (
+        ["spam.test"],
+        1,
+        30,
+    )
+
+    thresher("label", "http://spam.test/any/page", "normal")
+    crawl(steer=True)
+    assert sorted(web.paths("spam.test")) == sorted(web.hosts["spam.test"])
+
+
+def test_without_steering_spam_is_judged_and_fetched(web, crawl, thresher):
+    web.hosts["spam.test"] = pages_of(spam_site(1, 30))
+    assert crawl("http://spam.test/").progress.pages == 30
+    assert [(v["label"], v["stage"], v["evidence"]) for v in verdicts(thresher).values()] == [("spam", "final", 30)]
+
+
+def test_a_long_crawl_samples_a_parked_host(web, crawl, monkeypatch):
+    monkeypatch.setattr(frontier, "SAMPLE_SECONDS", 1)
+    web.hosts |= {"spam.test": pages_of(spam_site(0, 60)), "slow.test": site(1)}
+    crawl("http://spam.test/", steer=True)
+    before = len(web.paths("spam.test"))
+    crawl("http://slow.test/", steer=True, delay=1.2)
+    assert 0 < len(web.paths("spam.test")) - before <= 5
+
+
+def test_links_found_only_on_spam_wait_behind_all_others(web, crawl, thresher):
+    web.hosts |= {"bad.test": site(1, "http://tainted.test/"), "*": site(4)}
+    crawl("http://bad.test/", max_pages=1)
+    thresher("label", "bad.test", "spam")
+    crawl("http://good.test/", steer=True, delay=0.2)
+    assert [hit.host for hit in web.hits if hit.path.startswith("/p")] == ["good.test"] * 3 + ["tainted.test"] * 3
+
+
+def test_a_label_or_block_from_another_process_acts_on_the_running_crawl(web, thresher):
+    web.hosts["*"] = site(5000, "http://www.domain.test/")
+    running = thresher.start("crawl", "http://a.test/", "http://b.test/", "http://domain.test/", "--delay", "0.2")
+    wait_for(lambda: all(len(web.paths(host)) > 1 for host in ("a.test", "b.test", "domain.test")))
+    assert "another crawl is running" in thresher("crawl", status=1).stderr
+    thresher("label", "a.test", "spam", "--note", "seen it")
+    thresher("block", "b.test")
+    thresher("label", "domain.test", "spam", "--domain")
+    assert "Fetches saved" in running.communicate()[0]
+    found = verdicts(thresher)
+    assert found["a.test"]["reasons"] == ["labelled spam by a person: seen it"]
+    assert (found["domain.test"]["stage"], found.get("b.test", {}).get("stage") != "manual") == ("manual", True)
+
+
+def test_a_killed_crawl_loses_nothing_and_counts_nothing_twice(web, thresher):
+    web.hosts["*"] = lambda host, path: html(
+        words(host + path), *(f"/{path[1:]}{n}" for n in range(3) if len(path) < 5)
+    )
+    command = ["crawl", *(f"http://host{n}.test/" for n in range(3)), "--delay", "0.01", "--no-steer"]
+    for hits, how in [(30, signal.SIGKILL), (90, signal.SIGINT), (150, signal.SIGKILL), (300, signal.SIGKILL)]:
+        running = thresher.start(*command)
+        wait_for(lambda hits=hits: len(web.hits) >= hits)
+        running.send_signal(how)
+        assert "Traceback" not in running.communicate()[1]
+    thresher(*command)
+    assert [(v["evidence"], v["stage"]) for v in verdicts(thresher).values()] == [(121, "final")] * 3
+    assert len(thresher("export", "--include-spam").stdout.splitlines()) == 363
+
+
+def test_a_deleted_frontier_is_rebuilt_from_the_log(web, crawl, settings):
+    web.hosts["a.test"] = site(12)
+    crawl("http://a.test/", max_pages=7)
+    for file in settings.data.glob("frontier*"):
+        file.unlink()
+    crawl()
+    assert len(web.paths("a.test")) == len(set(web.paths("a.test"))) == 12

@@ -1,0 +1,71 @@
+import calendar
+import itertools
+import uuid
+
+from tests.web_server import html, site, words
+from thresher.crawler.priority import HOSTS_PER_DOMAIN
+
+BOILERPLATE = words("boilerplate", 150)
+
+
+def months(host, path):
+    if path == "/" or path.startswith("/calendar"):
+        n = int(path.partition("=")[2] or 0)
+        return html(
+            f"{BOILERPLATE} {calendar.month_name[n % 12 + 1]} {n // 12}", f"/calendar?m={n - 1}", f"/calendar?m={n + 1}"
+        )
+    return None
+
+
+def months_of_noise(host, path):
+    n = int(path.partition("=")[2] or 0)
+    return html(words(path), f"/calendar?m={n + 1}")
+
+
+def facets(host, path):
+    chosen = path.partition("?")[2]
+    more = [f"/shop?{chosen}&{name}={value}" for name in ("size", "colour", "brand") for value in "abcdef"]
+    return html(f"{BOILERPLATE} you chose {chosen}", *more)
+
+
+def sessions(host, path):
+    return html(words(path.partition("?")[0]), *(f"/p{n}?PHPSESSID={uuid.uuid4().hex}" for n in range(3)))
+
+
+def growing(host, path):
+    return html(words(path), "a/", "b/")
+
+
+def honest(host, path):
+    """Sixty lists of ten articles, under much boilerplate, reached one list after another."""
+    if path.startswith("/article"):
+        return html(BOILERPLATE + words(path, 30))
+    page = int(path.partition("=")[2] or 0)
+    articles = [f"/article?id={page}{n}" for n in range(10)]
+    return html(BOILERPLATE, *articles, f"/list?page={page + 1}") if page < 60 else None
+
+
+def test_traps_are_cut_off_and_a_big_honest_site_is_not(web, crawl):
+    traps = {
+        f"{trap.__name__.replace('_', '-')}.test": trap for trap in (months, months_of_noise, facets, sessions, growing)
+    }
+    web.hosts |= traps | {"honest.test": honest}
+    summary = crawl(*(f"http://{host}/" for host in web.hosts), max_pages=5000)
+    assert summary.reason == "nothing is left to fetch"
+    assert {host: len(web.paths(host)) < 300 for host in traps} == dict.fromkeys(traps, True)
+    assert len(web.paths("honest.test")) == 60 * 11 + 1
+
+
+def test_endless_subdomains_end_at_the_domains_budget(web, crawl):
+    names = itertools.count()
+    web.hosts["*"] = lambda host, path: html(words(host), *(f"http://n{next(names)}.farm.test/" for _ in range(5)))
+    summary = crawl("http://farm.test/")
+    assert summary.progress.pages == HOSTS_PER_DOMAIN
+    assert "budget" in summary.reason
+
+
+def test_a_host_with_one_text_under_many_urls_sinks(web, crawl):
+    web.hosts["copies.test"] = lambda host, path: html(BOILERPLATE, *(f"/{n}" for n in range(900)))
+    web.hosts["*"] = site(60)
+    crawl("http://copies.test/", *(f"http://honest{n}.test/" for n in range(6)), concurrency=1, max_pages=300)
+    assert len(web.paths("copies.test")) < min(len(web.paths(f"honest{n}.test")) for n in range(6))

@@ -1,0 +1,58 @@
+"""Half a day of made-up posts. In the last hour people see an aurora, and bots push a hashtag."""
+
+import random
+from collections.abc import Iterator
+
+from thresher.records.public import Post
+
+PEOPLE, BOTS, HOURS = 120, 60, 12
+EVENT, CAMPAIGN = "aurora", "#MegaCoin"
+
+_REMARKS = (
+    "haha yes exactly|no way, really?|ugh I know|thank you so much!|that's so good 😂|miss you, come visit|I can't even|"
+    "wait what|same here tbh|oh that's lovely|you were right, sorry|congrats!! so happy for you|not sure I agree but ok"
+).split("|")
+_DOINGS = (
+    "just burnt the|finally found my|can't stop thinking about that|why is nobody selling a decent|my kid has hidden the|"
+    "spent all morning fixing the|honestly I love this|who left the|still waiting for my|forgot the|need a new|dreamt about a"
+).split("|")
+_THINGS = (
+    "toast umbrella bike podcast sandwich jumper kettle novel train ticket guitar lasagne printer cat sofa".split()
+)
+_SIGHTINGS = (
+    "go outside now, the aurora is unreal|never seen an aurora this far south|green aurora right over our street 😍|"
+    "woke the kids up for the aurora|is that really the aurora?!|the aurora is dancing above the harbour"
+).split("|")
+_OFFERS = ("Remote Data Entry", "Crypto Signals", "Weight Loss Tips", "Forex Course", "SEO Package", "Gift Card")
+
+
+def posts(end: float) -> list[Post]:
+    """In the order of their times, the last just before `end`."""
+    chance = random.Random(0)
+    made = [post for n in range(PEOPLE) for post in _person(n, end, chance)]
+    made += [post for n in range(BOTS) for post in _bot(n, end, chance)]
+    return sorted(made, key=lambda post: post.time or 0)
+
+
+def _person(number: int, end: float, chance: random.Random) -> Iterator[Post]:
+    def friend() -> str:
+        return f"@person{chance.randrange(PEOPLE)}"
+
+    def doing() -> str:
+        return f"{chance.choice(_DOINGS)} {chance.choice(_THINGS)}"
+
+    user = f"person{number}"
+    for n in range(chance.randint(20, 40)):
+        remark = chance.choice(_REMARKS)
+        text = chance.choice([f"{friend()} {remark}", doing(), f"RT {friend()}: {doing()}, and {doing()}. {remark}"])
+        yield Post(f"{user}-{n}", user, text, end - chance.uniform(0, HOURS * 3600), handle=user)
+    if number % 3 == 0:
+        yield Post(f"{user}-sky", user, chance.choice(_SIGHTINGS), end - chance.uniform(0, 2400), handle=user)
+
+
+def _bot(number: int, end: float, chance: random.Random) -> Iterator[Post]:
+    user, offer = f"deals{number}", _OFFERS[number % len(_OFFERS)]
+    for n in range(3 * HOURS):
+        tags = CAMPAIGN if n < 3 else "#deals #offer"
+        text = f"New: {offer} - Apply Now, Limited Offer http://offers.test/{chance.getrandbits(32):x} {tags}"
+        yield Post(f"{user}-{n}", user, text, end - 1200 * n - number, handle=user)

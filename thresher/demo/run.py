@@ -1,0 +1,51 @@
+"""The demo's two halves, each through the same calls as the real commands."""
+
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from thresher.crawler.crawl import Progress
+from thresher.crawler.run import crawl
+from thresher.crawler.summary import Summary
+from thresher.demo import posts, sites
+from thresher.demo.server import proxy_for
+from thresher.errors import ThresherError
+from thresher.ingest.publisher import open_publisher
+from thresher.records.topics import POSTS
+from thresher.settings import Settings
+from thresher.stream.router import close_messages
+
+FOLDER = Path("thresher-demo")
+DELAY = 0.05
+
+
+def fresh_folder() -> Path:
+    """The demo's own data directory, emptied. Made-up hosts and users stay out of real data."""
+    mark = FOLDER / "made-by-the-demo"
+    if mark.exists():
+        shutil.rmtree(FOLDER)
+    elif FOLDER.exists():
+        raise ThresherError(f"{FOLDER} is not the demo's; name a directory for it with --data")
+    FOLDER.mkdir()
+    mark.touch()
+    return FOLDER
+
+
+def crawl_web(settings: Settings, on_progress: Callable[[Progress], None]) -> Summary:
+    seed = ("the demo", f"http://{sites.HONEST_HOSTS[0]}/")
+    with proxy_for(sites.web()) as proxy:
+        return crawl(replace(settings, proxy=proxy, delay=DELAY), [seed], on_progress=on_progress)
+
+
+def replay_posts(settings: Settings) -> int:
+    """Returns how many there were."""
+    made = posts.posts(end=time.time() // 3600 * 3600 - 1)
+    with open_publisher(settings) as publisher:
+        users = sorted({post.user for post in made})
+        publisher.prepare("user")
+        publisher.write(made, close_messages("user", users, publisher.log.partitions(POSTS)))
+        publisher.drain()
+    return len(made)
