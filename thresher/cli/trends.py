@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
-from thresher.cli.common import OUTPUT_FILE, Command, current_settings, json_option
+from thresher.cli.common import DURATION, OUTPUT_FILE, Command, current_settings, json_option
 from thresher.cli.output import print_json, print_table, printable
 from thresher.errors import BadCall
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from thresher.records.trends import Rising, Timeline, Trend
 
 _BARS = " ▁▂▃▄▅▆▇█"
+_NUMBERS = ("score", "authors", "posts", "pages", "spam", "expected")
 _ITEMS = {"user": "posts", "host": "pages"}
 
 
@@ -23,7 +25,7 @@ _ITEMS = {"user": "posts", "host": "pages"}
 @click.argument("query", nargs=-1)
 @click.option("--at", "--to", "--until", metavar="TIME", help="The end of the window or range.  [default: latest data]")
 @click.option("--from", "--since", "since", metavar="TIME", help="Its start, in place of --window.")
-@click.option("--window", metavar="LENGTH", help="Such as 15m or 2d.  [default: 1h; with a query, all the data]")
+@click.option("--window", "length", type=DURATION, help="Such as 15m or 2d.  [default: 1h; with a query, all the data]")
 @click.option("--top", metavar="N", type=int, default=10, show_default=True, help="How many terms.")
 @click.option("--include-spam", is_flag=True, help="Count the authors who are judged spam too.")
 @click.option("--kind", type=click.Choice(["user", "host"]), help="Only users' posts, or only hosts' pages.")
@@ -33,7 +35,7 @@ def trends(
     query: tuple[str, ...],
     at: str | None,
     since: str | None,
-    window: str | None,
+    length: float | None,
     kind: Any,
     plot: Path | None,
     as_json: bool,
@@ -43,14 +45,13 @@ def trends(
 
     With a QUERY, such as 'boston AND (marathon OR "finish line")', show its timeline and the terms that go with it.
     """
-    from thresher.analysis.trends import kinds, latest, parse_duration, parse_time, rising, timeline
+    from thresher.analysis.trends import kinds, latest, parse_time, rising, timeline
     from thresher.stream.view import open_view
 
-    if since and window:
+    if since and length is not None:
         raise BadCall("give --from or --window, not both")
     start = None if since is None else parse_time(since)
     end = None if at is None else parse_time(at, end_of_day=True)
-    length = None if window is None else parse_duration(window)
     if plot:
         from thresher.classifiers.plots import check_path
 
@@ -60,10 +61,10 @@ def trends(
         for each in [kind] if kind else kinds(view) or ["user"]:
             last = latest(view, each) if end is None else end
             if query:
-                first = max(last - length + 1, 0) if length and last else start
+                first = max(last - length + 1, 0) if length is not None and last else start
                 timelines.append(timeline(view, " ".join(query), kind=each, start=first, end=end, **options))
             else:
-                seconds = last - start + 1 if start is not None and last else length or 3600
+                seconds = last - start + 1 if start is not None and last else 3600 if length is None else length
                 risings.append(rising(view, kind=each, at=end, window=seconds, **options))
     _show(risings, timelines, options["top"], as_json=as_json)
     if plot:
@@ -101,7 +102,7 @@ def _print_rising(answer: "Rising") -> None:
         texts = [*examples, *([f"with {', '.join(also)}"] if also and len(event) > len(examples) else [])]
         for line, (trend, text) in enumerate(itertools.zip_longest(event, texts)):
             rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", text))
-    print_table(("", "term", "score", "authors", _ITEMS[answer.kind], "spam", "expected", "example"), rows)
+    _print_table(("event", "term", "score", "authors", _ITEMS[answer.kind], "spam", "expected", "example"), rows)
     print()
 
 
@@ -118,8 +119,19 @@ def _print_timeline(answer: "Timeline", total: "Trend") -> None:
         print(printable(f"Example: {total.example}"))
     if answer.related:
         print()
-        print_table(("goes with", "score", "authors", items, "spam"), map(_numbers, answer.related))
+        _print_table(("goes with", "score", "authors", items, "spam"), map(_numbers, answer.related))
     print()
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Numbers that are already written out still go to the right."""
+    table = [list(row) for row in (columns, *rows)]
+    for at, name in enumerate(columns):
+        if name in _NUMBERS:
+            width = max(len(row[at]) for row in table)
+            for row in table:
+                row[at] = row[at].rjust(width)
+    print_table(table[0], table[1:])
 
 
 def _numbers(trend: "Trend") -> tuple[str, str, str, str, str]:

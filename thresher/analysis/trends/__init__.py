@@ -3,6 +3,7 @@
 from thresher.analysis.trends.holdings import kinds, latest
 from thresher.analysis.trends.rises import rising
 from thresher.analysis.trends.timelines import timeline
-from thresher.analysis.trends.times import parse_duration, parse_time
+from thresher.analysis.trends.times import parse_time
+from thresher.text.durations import parse_duration
 
 __all__ = ["kinds", "latest", "parse_duration", "parse_time", "rising", "timeline"]

@@ -9,12 +9,13 @@ import numpy as np
 
 from thresher.analysis.trends.examples import Examples
 from thresher.analysis.trends.holdings import Holdings
-from thresher.analysis.trends.sample import Floats, Sample
+from thresher.analysis.trends.sample import Floats, Marks, Sample
 from thresher.records.trends import Trend
 from thresher.records.verdicts import Kind
 from thresher.state.rows import Indices, Numbers
 
-_SAME_POSTS, _SAME_EVENT = 0.8, 0.5
+_SAME_POSTS, _SAME_EVENT = 0.8, 0.2
+_LEAST_SHARED = 2
 _ROWS_OF_AN_EVENT, _MOST_ALSO = 5, 8
 
 
@@ -23,9 +24,10 @@ class Found(NamedTuple):
 
     terms: Numbers
     scores: Floats  # a term with none above 0 is not shown
-    expected: Floats | None  # as a share of its authors
     rows: Indices
     which: Indices  # for each of `rows`, the term that it holds
+    leads: Marks | None = None  # the terms that can stand for an event; the others can only join one
+    expected: Floats | None = None  # as a share of each term's authors
 
 
 @dataclass
@@ -35,6 +37,7 @@ class _Line:
     index: int
     spellings: Counter[str]
     posts: int  # as a set of bits
+    leads: bool
     event: int = 0
     also: list[str] = field(default_factory=list)
 
@@ -49,17 +52,20 @@ class _Line:
 
 
 def as_events(held: Holdings, sample: Sample, found: Found, top: int, *, include_spam: bool) -> list[Trend]:
-    """The best `top` rows. No event takes more than a few, so one text that is posted over and over hides no other."""
-    best = np.argsort(-found.scores, kind="stable")[: min(np.count_nonzero(found.scores > 0), 100 + 3 * top)]
+    """The best `top` rows, best first."""
+    leads = found.scores > 0 if found.leads is None else found.leads
+    if not leads.any():
+        return []
+    best = np.lexsort([-found.scores, ~leads])[: min(np.count_nonzero(found.scores > 0), 100 + 3 * top)]
     spellings = held.spellings(found.terms[best])
     counted = include_spam | ~sample.is_spam[found.rows]
     rows_of = _split(found.rows[counted], found.which[counted], len(found.terms))
-    posts = np.unique(np.concatenate([np.empty(0, int), *(rows_of[index] for index in best)]))
+    posts = np.flatnonzero(np.bincount(np.concatenate([rows_of[index] for index in best])))
     lines: list[_Line] = []
     for index in best.tolist():
         if written := spellings.get(int(found.terms[index])):
-            _place(_Line(index, written, _bits(posts, rows_of[index])), lines, top)
-    lines.sort(key=lambda line: -found.scores[line.index])
+            _place(_Line(index, written, _bits(posts, rows_of[index]), bool(leads[index])), lines)
+    lines = sorted(_chosen(lines, top), key=lambda line: -found.scores[line.index])
     examples, events = Examples(held, sample, posts), list(dict.fromkeys(line.event for line in lines))
     trends = measured(held.kind, sample, found, [line.index for line in lines], include_spam=include_spam)
     for line, trend in zip(lines, trends, strict=True):
@@ -82,24 +88,37 @@ def _bits(posts: Indices, rows: Indices) -> int:
     return int.from_bytes(np.packbits(marks).tobytes())
 
 
-def _place(new: _Line, lines: list[_Line], top: int) -> None:
-    """Give a term a line of its own, or put it behind the line whose posts it shares."""
-    size = new.posts.bit_count()
-    shared = [((new.posts & line.posts).bit_count(), line.posts.bit_count(), at) for at, line in enumerate(lines)]
-    alike, twin = max(((both / max(size, other), -at) for both, other, at in shared), default=(0, 0))
-    near, kin = max(((both / min(size, other), -at) for both, other, at in shared), default=(0, 0))
-    if alike >= _SAME_POSTS:
-        old = lines[-twin]
-        if new.preference > old.preference:
-            new.event, new.also, lines[-twin] = old.event, [old.spelling, *old.also], new
-        else:
-            old.also.append(new.spelling)
-        return
-    new.event = lines[-kin].event if near >= _SAME_EVENT else len(lines)
-    if len(lines) < top and sum(line.event == new.event for line in lines) < _ROWS_OF_AN_EVENT:
+def _place(new: _Line, lines: list[_Line]) -> None:
+    """Put a term behind the line that has the same posts, or else in the event that shares the most, or in its own."""
+    size, kin, closest = new.posts.bit_count(), None, _SAME_EVENT
+    for at, old in enumerate(lines):
+        if (both := (new.posts & old.posts).bit_count()) < _LEAST_SHARED:
+            continue
+        other = old.posts.bit_count()
+        if both >= _SAME_POSTS * max(size, other):
+            if new.leads and new.preference > old.preference:
+                new.event, new.also, lines[at] = old.event, [old.spelling, *old.also], new
+            else:
+                old.also.append(new.spelling)
+            return
+        if old.leads and (near := both / (min(size, other) if new.leads else size)) >= closest:
+            kin, closest = old, near
+    if kin or new.leads:
+        new.event = kin.event if kin else len(lines)
         lines.append(new)
-    elif near >= _SAME_EVENT:
-        lines[-kin].also.append(new.spelling)
+
+
+def _chosen(lines: list[_Line], top: int) -> list[_Line]:
+    """An event's first few lines go before any event's later ones, so that one text posted over and over hides nothing."""
+    ranks, first_of = Counter[int](), dict[int, _Line]()
+    early, late = list[_Line](), list[_Line]()
+    for line in lines:
+        ranks[line.event] += 1
+        (early if ranks[line.event] <= _ROWS_OF_AN_EVENT else late).append(line)
+        first_of.setdefault(line.event, line)
+    for line in (early + late)[top:]:
+        first_of[line.event].also.append(line.spelling)
+    return (early + late)[:top]
 
 
 def _most_telling(texts: list[str], line: _Line, lines: list[_Line]) -> str | None:

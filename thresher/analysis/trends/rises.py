@@ -3,14 +3,15 @@
 A first pass over a part of the posts makes a shortlist of terms. A second counts those in every post that is held.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thresher.analysis.trends.events import Found, as_events
 from thresher.analysis.trends.holdings import ITEMS, Holdings, holdings
-from thresher.analysis.trends.sample import Floats, Sample
-from thresher.analysis.trends.scores import LEAST_EXPOSURE, exposures, standing_out, surprise, tally
+from thresher.analysis.trends.sample import Floats, Marks, Sample
+from thresher.analysis.trends.scores import ASSUMED_SLOTS, LEAST_EXPOSURE, exposures, standing_out, surprise, tally
 from thresher.analysis.trends.times import DAY, checked_time, checked_window
 from thresher.errors import BadCall
 from thresher.records.public import iso_time
@@ -19,10 +20,18 @@ from thresher.records.verdicts import Kind
 from thresher.state.rows import Indices, Numbers, changes, halves, paired
 from thresher.stream.view import View
 
-LEAST_AUTHORS, LEAST_RATIO, LEAST_SCORE = 5, 2, 4.5
+
+class Bar(NamedTuple):
+    authors: int
+    ratio: float  # to the authors that were expected
+    score: float
+
+
+ALONE = Bar(authors=5, ratio=2, score=4.25)  # what a term must clear to be rising
+IN_COMPANY = Bar(authors=3, ratio=1.5, score=2)  # or this, if it shares its posts with one that has
 MOST_TOP = 500
 _FEWEST_SLOTS, _MOST_SLOTS = 24, 96
-_MOST_DISPERSION = 4
+_CHANCE_DISPERSION, _MOST_DISPERSION = 1.5, 4
 _SHORTLIST, _FIRST_PASS_POSTS = 500, 30_000
 
 
@@ -44,6 +53,11 @@ class Past(NamedTuple):
     @property
     def first(self) -> int:
         return max(self.end - (self.slots + 1) * self.window - self.gap + 1, 0)
+
+    @property
+    def day_before(self) -> int:
+        """The slot at the same time of the day before, or 0."""
+        return DAY // self.window if DAY % self.window == 0 and self.window < DAY and not self.gap else 0
 
     def slots_of(self, times: Numbers) -> Indices:
         ages = self.end - times.astype(np.int64)
@@ -74,12 +88,12 @@ def rising(
         if not (counted & (slots == 0)).any():
             answer.note = _why_none(held, any_spam=bool((sample.is_spam & (slots == 0)).any()))
             return answer
-        found, has_past = _find(sample, slots, counted, past)
+        found, has_past = _find(held, sample, slots, counted, past)
         answer.trends = as_events(held, sample, found, top, include_spam=include_spam)
         if not answer.trends:
             answer.note = "Nothing is rising in this window."
         elif not has_past:
-            answer.note = "There is no past to compare with yet, so these are the terms with the most authors."
+            answer.note = "There is no past to compare with yet, so these terms are common rather than rising."
         return answer
 
 
@@ -96,41 +110,64 @@ def _why_none(held: Holdings, *, any_spam: bool) -> str:
     return f"There are no {ITEMS[held.kind]} in this window. The data runs from {first} to {last}."
 
 
-def _find(sample: Sample, slots: Indices, counted: np.ndarray, past: Past) -> tuple[Found, bool]:
+def _find(held: Holdings, sample: Sample, slots: Indices, counted: Marks, past: Past) -> tuple[Found, bool]:
     """The terms that rise, and whether there was a past to hold them against."""
     terms = _shortlist(sample, slots, counted)
     rows, which = sample.holding(terms)
-    mine = counted[rows]
-    voices = np.sort(paired(which[mine] * (past.slots + 1) + slots[rows[mine]], sample.authors[rows[mine]]))
-    table = np.bincount(halves(voices[changes(voices)])[0], minlength=len(terms) * (past.slots + 1))
-    said = exposures(sample.authors[counted], slots[counted], past.slots + 1)
-    day_before = DAY // past.window if DAY % past.window == 0 and past.window < DAY and not past.gap else 0
-    scores, shares = score(table.reshape(len(terms), past.slots + 1), said, day_before)
+    mine, width = counted[rows], past.slots + 1
+    voices = np.sort(paired(which[mine] * width + slots[rows[mine]], sample.authors[rows[mine]]))
+    authors = np.bincount(halves(voices[changes(voices)])[0], minlength=len(terms) * width).reshape(-1, width)
+    said = exposures(sample.authors[counted], slots[counted], width)
+    if not (has_past := bool(said[1:].sum() >= LEAST_EXPOSURE)):
+        said = said[0] * np.array([1, ASSUMED_SLOTS])
+        authors = np.column_stack([authors[:, 0], _assumed_rates(held, terms) * said[1]])
+    scores, leads, expected = judged(authors, said, past.day_before)
     now = (slots[rows] == 0) & (sample.weights[rows] > 0)
-    return Found(terms, scores, shares, rows[now], which[now]), bool(said[1:].sum() >= LEAST_EXPOSURE)
+    return Found(terms, scores, rows[now], which[now], leads, expected), has_past
 
 
-def _shortlist(sample: Sample, slots: Indices, counted: np.ndarray) -> Numbers:
+def _shortlist(sample: Sample, slots: Indices, counted: Marks) -> Numbers:
     now, before = np.flatnonzero(counted & (slots == 0)), np.flatnonzero(counted & (slots > 0))
     some_now, some_before = sample.some_of(now, _FIRST_PASS_POSTS), sample.some_of(before, 2 * _FIRST_PASS_POSTS)
     here, there = (tally(sample, rows, slots[rows]) for rows in (some_now, some_before))
-    return standing_out(here, there, LEAST_AUTHORS if len(some_now) == len(now) else 2, _SHORTLIST)[0]
+    most = _SHORTLIST if there[2] >= LEAST_EXPOSURE else 8 * _SHORTLIST
+    return standing_out(here, there, IN_COMPANY.authors if len(some_now) == len(now) else 2, most)[0]
 
 
-def score(authors: Indices, said: Floats, day_before: int = 0) -> tuple[Floats, Floats]:
-    """Each term's score, 0 unless it rises, and the share of its authors that was expected.
+def _assumed_rates(held: Holdings, terms: Numbers) -> Floats:
+    """With no past, go by Zipf's law of abbreviation: the shorter a word, the commoner. Other terms are rare."""
+    spellings = held.spellings(terms)
+    words = [next(iter(spellings[term]), "") for term in terms.tolist()]
+    return np.array([0.05 * 0.6 ** max(len(word) - 4, 0) if word.isalnum() else 0 for word in words])
+
+
+def judged(authors: NDArray[Any], said: Floats, day_before: int = 0) -> tuple[Floats, Marks, Floats]:
+    """Each term's score (0 under both bars), whether it clears the higher bar, and its authors' expected share.
 
     `authors` has a row for each term and a column for each slot, and `said` is each slot's exposure. The score is the
     surprise over the term's mean rate, less where that rate has been unsteady. A term that was half as common in
     the slot `day_before` is a habit of the time of day.
     """
     seen, before, heard = authors[:, 0], authors[:, 1:], said[1:]
-    rate = before.sum(axis=1) / heard.sum() if heard.sum() >= LEAST_EXPOSURE else np.zeros(len(seen))
-    means = rate[:, None] * heard
-    dispersion = ((before - means) ** 2).sum(axis=1) / np.maximum(means.sum(axis=1), 1)
-    scores = surprise(seen, said[0], before.sum(axis=1), heard.sum()) / np.sqrt(dispersion.clip(1, _MOST_DISPERSION))
-    rises = (seen >= LEAST_AUTHORS) & (seen >= LEAST_RATIO * rate * said[0]) & (scores >= LEAST_SCORE)
+    rate = before.sum(axis=1) / heard.sum()
+    settled = len(heard) // 4  # the latest slots may hold the start of this very rise
+    scores = surprise(seen, said[0], before.sum(axis=1), heard.sum()) / _unsteadiness(
+        before[:, settled:], heard[settled:]
+    )
+    alone, in_company = (
+        (seen >= bar.authors) & (seen >= bar.ratio * rate * said[0]) & (scores >= bar.score)
+        for bar in (ALONE, IN_COMPANY)
+    )
     if 0 < day_before < len(said):
         then = authors[:, day_before]
-        rises &= (then < LEAST_AUTHORS) | (seen * said[day_before] >= LEAST_RATIO * then * said[0])
-    return scores * rises, rate * said[0] / np.maximum(seen, 1)
+        alone &= (then < ALONE.authors) | (seen * said[day_before] >= ALONE.ratio * then * said[0])
+    return scores * in_company, alone, rate * said[0] / np.maximum(seen, 1)
+
+
+def _unsteadiness(authors: NDArray[Any], said: Floats) -> Floats:
+    """By what factor each term's standard deviation over some slots exceeds that of chance, within bounds."""
+    totals = authors.sum(axis=1)
+    means = np.outer(totals, said / max(said.sum(), 1))
+    dispersion = ((authors - means) ** 2).sum(axis=1) / np.maximum(totals, 1) / _CHANCE_DISPERSION
+    factors: Floats = np.sqrt(dispersion.clip(1, _MOST_DISPERSION))
+    return factors

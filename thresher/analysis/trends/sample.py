@@ -11,6 +11,7 @@ from thresher.state.buckets import limits_at
 from thresher.state.rows import AUTHOR, TIME, Indices, Numbers, Rows, changes, halves, paired
 
 Floats = NDArray[np.float64]
+Marks = NDArray[np.bool_]
 
 
 class Estimates(NamedTuple):
@@ -54,7 +55,7 @@ class Sample:
                 weights[start:stop] *= (self.authors[start:stop] < limits) * EVERYONE / limits
         return weights
 
-    def counted(self, *, include_spam: bool) -> NDArray[np.bool_]:
+    def counted(self, *, include_spam: bool) -> Marks:
         return self.weights > 0 if include_spam else (self.weights > 0) & ~self.is_spam
 
     def terms_of(self, rows: Indices) -> tuple[Numbers, Indices]:

@@ -4,14 +4,13 @@ import math
 from functools import reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.analysis.trends.events import Found, measured
 from thresher.analysis.trends.examples import Examples
 from thresher.analysis.trends.holdings import ITEMS, Holdings, Lookup, holdings
 from thresher.analysis.trends.query import Query, parse, terms_in
 from thresher.analysis.trends.rises import checked_top
-from thresher.analysis.trends.sample import Floats, Sample
+from thresher.analysis.trends.sample import Floats, Marks, Sample
 from thresher.analysis.trends.scores import standing_out, surprise, tally
 from thresher.analysis.trends.times import DAY, checked_time
 from thresher.errors import BadCall
@@ -65,11 +64,11 @@ def timeline(
         return answer
 
 
-def _matching(query: Query, sample: Sample) -> NDArray[np.bool_]:
+def _matching(query: Query, sample: Sample) -> Marks:
     terms = list(dict.fromkeys(terms_in(query)))
     rows, which = sample.holding(np.array(terms, np.uint32))
 
-    def evaluate(part: Query) -> NDArray[np.bool_]:
+    def evaluate(part: Query) -> Marks:
         if isinstance(part, int):
             marks = np.zeros(len(sample.times), bool)
             marks[rows[which == terms.index(part)]] = True
@@ -122,7 +121,7 @@ def _points(
     sample: Sample,
     rows: Indices,
     weights: Floats,
-    counted: NDArray[np.bool_],
+    counted: Marks,
     times: Indices,
     step: int,
 ) -> list[Point]:
@@ -153,7 +152,6 @@ def _terms(held: Holdings, sample: Sample, query: Query, rows: Indices, top: int
     found = Found(
         np.append(terms, np.uint32(0)),
         np.append(scores, max([whole, *scores])),
-        None,
         np.append(rows[lengths.cumsum().searchsorted(places, "right")], rows),
         np.append(which, np.full(len(rows), len(terms))),
     )

@@ -1,6 +1,5 @@
-"""Times and durations as people give them."""
+"""Times and windows as people give them, and as they are written back."""
 
-import math
 import re
 
 from thresher.errors import BadCall, BadRecord
@@ -9,7 +8,6 @@ from thresher.records.trends import EVERYONE
 
 DAY = 86400
 _UNITS = {"weeks": 7 * DAY, "days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
-_PART = re.compile(r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*")
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 _SHORTEST, _LONGEST = 60, 3650 * DAY
 
@@ -34,20 +32,6 @@ def checked_time(time: float) -> int:
     if not 0 <= time < EVERYONE:
         raise BadCall("trends know times from 1970 up to 2106")
     return int(time)
-
-
-def parse_duration(text: str) -> float:
-    """
-    >>> parse_duration("1h30m"), parse_duration("2 days")
-    (5400.0, 172800.0)
-    """
-    lowered, seconds = text.strip().lower(), 0.0
-    for number, unit in _PART.findall(lowered):
-        stem = {"hr": "h"}.get(unit.rstrip("s"), unit.rstrip("s") or unit)
-        seconds += float(number) * next((size for name, size in _UNITS.items() if name.startswith(stem)), math.nan)
-    if not seconds > 0 or _PART.sub("", lowered):
-        raise BadCall(f"{text[:80]!r} is not a length of time; write it as 15m, 1h or 2d")
-    return seconds
 
 
 def checked_window(seconds: float) -> int:

@@ -62,7 +62,7 @@ class TrendCounter:
             columns = np.array([authors, times, ids, np.zeros(len(posts)) if received is None else received])
             self._archive.add(Digest.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
 
-    def add_page(self, host: str, page: ParsedPage, terms: object = None) -> None:
+    def add_page(self, host: str, page: ParsedPage) -> None:
         """Count a page that is no repeat, as a post of its title, the hosts that it links to and its opening."""
         if not self._counting:
             return

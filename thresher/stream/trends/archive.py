@@ -3,7 +3,7 @@
 All of that happens at fixed amounts of input, so the state does not depend on where batches begin and end.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import msgspec
 import numpy as np
@@ -20,7 +20,9 @@ from thresher.stream.trends.shelf import Ledger, Shelf
 from thresher.stream.trends.thinning import PIECE_BYTES, kept, thin
 
 _HEAD, _HEAVY, _OPEN = b"trends", b"trends.heavy", b"trends.open."  # in the store
-_DELETES_AT_ONCE = 4096
+_DELETES_KEPT = 4096
+
+_Choice = Callable[[Rows], NDArray[np.bool_]]
 
 
 class _Head(msgspec.Struct):
@@ -28,7 +30,7 @@ class _Head(msgspec.Struct):
     ledger: Ledger = msgspec.field(default_factory=Ledger)
     buckets: list[Bucket] = []
     filled: int = 0  # bytes of posts that have gone into the open run
-    deleted: list[int] = []  # the author and id of posts that were deleted during the open run
+    deleted: list[int] = []  # the author and id of the posts that were deleted last, which may yet arrive
     untimed: int = 0
 
 
@@ -62,7 +64,8 @@ class Archive:
         for table, rows in self.open_run().items():
             self.shelf.add(table, rows.cut(PIECE_BYTES + 4096))
             self._open[table] = [Rows.empty(table)]
-        self.head.filled, self.head.deleted, self._erased = 0, [], 0
+        self.head.filled, self.head.deleted = 0, self.head.deleted[-_DELETES_KEPT:]
+        self._erased = len(self.head.deleted)
         sketches = sum(len(self.shelf.get(bucket.name) or b"") for bucket in self.head.buckets)
         if self.shelf.size + sketches + self._heavy_bytes > self._budget and len(stamps := self.stamps()):
             self.head.buckets = thin(self.shelf, self.head.buckets, clock.span(stamps)[1], self._budget)
@@ -72,11 +75,9 @@ class Archive:
         """The rows that are not on the shelf yet. By now every deletion has taken effect, here and there."""
         if self.head.deleted:
             deleted = np.array(self.head.deleted, np.uint64)
-            self._erase(
-                ["examples"],
-                lambda rows: np.isin(paired(rows.columns[AUTHOR], rows.columns[ID]), deleted, kind="sort"),
-                on_shelf=self._erased < len(deleted),
-            )
+            self._erase_open("examples", _among(deleted))
+            if self._erased < len(deleted):
+                self._erase("examples", _among(deleted[self._erased :]))
             self._erased = len(deleted)
         self._open = {table: [Rows.joined(parts)] for table, parts in self._open.items()}
         return {table: parts[0] for table, parts in self._open.items()}
@@ -90,24 +91,25 @@ class Archive:
     def delete(self, author: int, id: int) -> None:
         """Deletions are gathered, so that one look through the examples serves many."""
         self.head.deleted.append(author << 32 | id)
-        if len(self.head.deleted) == _DELETES_AT_ONCE:
+        if len(self.head.deleted) == 2 * _DELETES_KEPT:
             self._seal()
 
     def forget(self, author: int) -> None:
-        self._erase(["posts", "examples"], lambda rows: rows.columns[AUTHOR] == author)
+        self._erase("posts", lambda rows: rows.columns[AUTHOR] == author)
+        self._erase("examples", lambda rows: rows.columns[AUTHOR] == author)
 
     def expire(self, before: float) -> None:
-        self._erase(["examples"], lambda rows: (rows.columns[RECEIVED] > 0) & (rows.columns[RECEIVED] < before))
+        self._erase("examples", lambda rows: (rows.columns[RECEIVED] > 0) & (rows.columns[RECEIVED] < before))
 
-    def _erase(
-        self, tables: Iterable[Table], goes: Callable[[Rows], NDArray[np.bool_]], *, on_shelf: bool = True
-    ) -> None:
-        for table in tables:
-            rows = Rows.joined(self._open[table])
-            self._open[table] = [kept(rows, ~goes(rows))]
-            for piece in self.shelf.pieces(table) if on_shelf else ():
-                if (going := goes(rows := self.shelf.rows(piece))).any():
-                    self.shelf.replace(piece.name, table, kept(rows, ~going))
+    def _erase(self, table: Table, goes: _Choice) -> None:
+        self._erase_open(table, goes)
+        for piece in self.shelf.pieces(table):
+            if (going := goes(rows := self.shelf.rows(piece))).any():
+                self.shelf.replace(piece.name, table, kept(rows, ~going))
+
+    def _erase_open(self, table: Table, goes: _Choice) -> None:
+        rows = Rows.joined(self._open[table])
+        self._open[table] = [kept(rows, ~goes(rows))]
 
     def flush(self) -> None:
         for table, rows in self.open_run().items():
@@ -115,3 +117,7 @@ class Archive:
         self.shelf.flush()
         self._store.put(_HEAVY, self._heavy.to_bytes())
         self._store.put(_HEAD, msgspec.msgpack.encode(self.head, order="deterministic"))
+
+
+def _among(posts: NDArray[np.uint64]) -> _Choice:
+    return lambda rows: np.isin(paired(rows.columns[AUTHOR], rows.columns[ID]), posts, kind="sort")

@@ -15,7 +15,7 @@ EXAMPLE_LENGTH = 280
 EXAMPLE_END = "\0"  # an example stops short here
 
 _LONGEST_SPELLING = 48
-_SPELT_AT, _SHOWN_AT = (np.isin(np.arange(256), counts) for counts in ((2, 32), (4, 8, 16, 64, 128)))
+_SPELT_AT, _SHOWN_AT = (np.isin(np.arange(256), counts) for counts in ((2, 32), (4, 8, 32, 128)))
 _ONE_EXAMPLE_IN = 16
 _STOP_SLOTS = 4096
 
@@ -59,7 +59,7 @@ class Digest(NamedTuple):
     def writings(self, counts: NDArray[np.uint8], *, every_example: bool) -> tuple[Rows, Rows]:
         """The examples and the spellings to keep, given what the heavy hitters counted.
 
-        An example is a post that doubles the count of a term, or one of a uniform sample.
+        An example is a post that brings a term's count to a milestone, or one of a uniform sample.
         """
         spelt, shown = _milestones(self.posts.bounds, self.spans, counts, _SPELT_AT, _SHOWN_AT)
         shown = np.flatnonzero(shown | every_example | (self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0))

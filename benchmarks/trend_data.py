@@ -1,0 +1,83 @@
+"""Streams of posts for the trend benchmarks, and the trend counter run alone, without the rest of the processor."""
+
+import json
+import lzma
+import random
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import cache
+
+import msgspec
+
+from benchmarks.common import DATA
+from thresher.records.public import Post
+from thresher.records.topics import VERDICTS, Message
+from thresher.records.verdicts import SCHEMA, Verdict, key_of
+from thresher.settings import Settings
+from thresher.state.store import Store
+from thresher.stream.log import open_log
+from thresher.stream.runner import Context
+from thresher.stream.trends import TrendCounter
+from thresher.stream.view import View
+from thresher.stream.view.trends import TRENDS_TABLE
+from thresher.text.terms import tokenise
+
+HOUR, DAY = 3600, 86400
+BATCH = 20_000
+
+
+@cache
+def read_posts(name: str) -> list[Post]:
+    with lzma.open(DATA / "posts" / f"{name}.jsonl.xz") as lines:
+        return [Post(post["id"], post["user"], post["text"], post.get("time")) for post in map(json.loads, lines)]
+
+
+def background(start: float, end: float, count: int, seed: int = 0) -> list[Post]:
+    """Posts of pan19-en, which have no times, at random times."""
+    rng = random.Random(seed)
+    posts = rng.sample(read_posts("pan19-en/posts"), count)
+    return [Post(post.id, post.user, post.text, rng.uniform(start, end)) for post in posts]
+
+
+def in_time_order(*parts: Iterable[Post]) -> list[Post]:
+    return sorted((post for part in parts for post in part), key=lambda post: post.time or 0)
+
+
+def batches(posts: Sequence[Post]) -> Iterator[Sequence[Post]]:
+    return (posts[at : at + BATCH] for at in range(0, len(posts), BATCH))
+
+
+def count_trends(settings: Settings, lots: Iterable[Sequence[Post]], posts_a_second: int = 140_000) -> float:
+    """Count, publish, store and view as a worker would at the given pace. Gives the CPU seconds that this took."""
+    spent, now, stored = 0.0, 0.0, 0.0
+    with open_log(settings) as log, closing(View(log, settings)) as view:
+        store = Store(settings.data / "state" / "trends")
+        counter = TrendCounter(Context(store, 0, log, settings), "user")
+
+        def pass_on(*, quiet: bool) -> None:
+            nonlocal stored
+            if messages := counter.release(now, quiet=quiet):
+                log.write(messages)
+                view.catch_up(TRENDS_TABLE)
+            if quiet or now - stored > settings.checkpoint_seconds:
+                counter.flush()
+                store.checkpoint(store.offset + 1)
+                stored = now
+
+        for lot in lots:
+            terms = tokenise([post.text for post in lot])  # the processor has these already
+            start, now = time.process_time(), now + len(lot) / posts_a_second
+            counter.add_posts(lot, terms)
+            pass_on(quiet=False)
+            spent += time.process_time() - start
+        start = time.process_time()
+        pass_on(quiet=True)
+        store.close()
+        return spent + time.process_time() - start
+
+
+def judge_spam(settings: Settings, users: Iterable[str]) -> None:
+    verdicts = [Verdict(SCHEMA, "user", user, "spam", 1, "manual", 0, [], "", 1, "") for user in users]
+    with open_log(settings) as log:
+        log.write([Message(VERDICTS, msgspec.json.encode(each), key_of("user", each.id)) for each in verdicts])
