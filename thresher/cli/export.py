@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
@@ -33,8 +33,15 @@ _FORMATS = ("jsonl", "parquet", "csv", *_BLOCK_LISTS)
     multiple=True,
     help="Only this label; may be repeated.  [default: normal and unsure for pages, spam for a block list]",
 )
+@click.option("--include-spam", is_flag=True, help="The pages of spam hosts too.")
 def export(
-    what: str | None, out: Path | None, form: str | None, as_json: bool, kind: Kind | None, labels: tuple[Label, ...]
+    what: str | None,
+    out: Path | None,
+    form: str | None,
+    as_json: bool,
+    kind: Kind | None,
+    labels: tuple[Label, ...],
+    include_spam: bool,
 ) -> None:
     """Write the crawled pages without the spam, or the verdicts.
 
@@ -53,7 +60,7 @@ def export(
         raise BadCall("Parquet is not for a terminal: name a file with --out")
     with open_view(current_settings()) as view, _destination(out) as file:
         if what == "pages":
-            _write_pages(view, labels, form, file)
+            _write_pages(view, labels, include_spam, form, file)
         else:
             _write_verdicts(view, kind, labels, form, file)
 
@@ -64,7 +71,7 @@ def _format_named_by(out: Path | None) -> str:
 
 
 @contextmanager
-def _destination(out: Path | None) -> Iterator[IO[bytes]]:
+def _destination(out: Path | None) -> Iterator[BinaryIO]:
     if out is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -75,15 +82,15 @@ def _destination(out: Path | None) -> Iterator[IO[bytes]]:
             yield file
 
 
-def _write_pages(view: "View", labels: tuple[Label, ...], form: str, file: IO[bytes]) -> None:
+def _write_pages(view: "View", labels: tuple[Label, ...], include_spam: bool, form: str, file: BinaryIO) -> None:
     from thresher.stream.export.formats import write_pages_parquet
     from thresher.stream.export.pages import NOT_SPAM, kept_pages
 
     write = write_pages_parquet if form == "parquet" else print_json
-    write(kept_pages(view, labels or NOT_SPAM), file)
+    write(kept_pages(view, (labels or NOT_SPAM) + (("spam",) if include_spam else ())), file)
 
 
-def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: IO[bytes]) -> None:
+def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: BinaryIO) -> None:
     from thresher.stream.export.formats import write_block_list, write_csv, write_verdicts_parquet
     from thresher.stream.view.verdicts import current
 

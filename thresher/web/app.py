@@ -14,7 +14,7 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from thresher.errors import ThresherError
-from thresher.web import live, verdicts
+from thresher.web import live, trends, verdicts
 from thresher.web.guard import Guard
 from thresher.web.views import Views
 
@@ -29,7 +29,7 @@ def create_app(views: Views, token: str | None) -> Guard:
     files = {f"/static/{path.name}": path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
     files["/"] = files.pop("/static/index.html")
     app = Litestar(
-        [*live.ROUTES, *verdicts.ROUTES, *(_file_route(url, path) for url, path in files.items())],
+        [*live.ROUTES, *verdicts.ROUTES, *trends.ROUTES, *(_file_route(url, path) for url, path in files.items())],
         dependencies={"views": Provide(lambda: views, sync_to_thread=False)},
         exception_handlers={Exception: _failure},
         openapi_config=_openapi(token),
@@ -68,6 +68,8 @@ def _failure(request: Request[Any, Any, Any], error: Exception) -> Response[dict
         status, detail = error.status_code, "; ".join(f"{f.get('key')}: {f['message']}" for f in faults) or error.detail
     elif isinstance(error, ThresherError):
         status, detail = 400, str(error)
+    elif isinstance(error, RecursionError):
+        status, detail = 400, "The request is nested too deeply."
     else:
         logger.error("%s %s failed: %r", request.method, request.url.path, error, exc_info=error)
         status, detail = 500, "The server failed; its standard error says why."

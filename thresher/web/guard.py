@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 from litestar.datastructures import Headers
+from litestar.enums import ScopeType
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -51,7 +52,7 @@ class Guard:
             await send(message)
 
         app = self._app
-        if scope["type"] == "http" and (
+        if scope["type"] == ScopeType.HTTP and (
             refusal := self._refusal(scope["method"], scope["path"], Headers.from_scope(scope))
         ):
             app = _response(*refusal)

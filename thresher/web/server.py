@@ -12,9 +12,7 @@ from thresher.errors import BadCall, ThresherError
 from thresher.settings import Settings
 from thresher.stream.log import open_log
 from thresher.stream.view import View
-from thresher.stream.view.links import EDGES_TABLE, LINKS_TABLE
-from thresher.stream.view.reports import REJECTS_TABLE, TALLIES_TABLE
-from thresher.stream.view.verdicts import EVIDENCE_TABLE, VERDICTS_TABLE
+from thresher.stream.view.tables import PROJECTIONS
 from thresher.web.app import create_app
 from thresher.web.guard import is_loopback
 from thresher.web.views import Views
@@ -23,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 _FRESH_SECONDS = 1
 _GRACE_SECONDS = 2
-_PROJECTIONS = (VERDICTS_TABLE, EVIDENCE_TABLE, REJECTS_TABLE, TALLIES_TABLE, EDGES_TABLE, LINKS_TABLE)
 
 
 def serve(settings: Settings, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
@@ -34,7 +31,7 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
         raise BadCall("the token must be printable ASCII without spaces, since it travels in a header")
     with _listen(host, port) as listener, open_log(settings) as log, closing(Views(log, settings)) as views:
         with closing(View(log, settings)) as view:
-            view.catch_up(*_PROJECTIONS)
+            view.catch_up(*PROJECTIONS)
         app = create_app(views, token)
         config = uvicorn.Config(
             app, log_config=None, log_level="error", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
@@ -72,6 +69,6 @@ class _Server(uvicorn.Server):
         while True:
             await asyncio.sleep(_FRESH_SECONDS)
             try:
-                await self._views.ask(View.catch_up, *_PROJECTIONS)
+                await self._views.ask(View.catch_up, *PROJECTIONS)
             except Exception as error:  # the log may be back in a moment
                 logger.warning("The view could not catch up: %s", error)

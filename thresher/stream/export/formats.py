@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 from thresher.records.verdicts import Verdict
 from thresher.stream.export.pages import PageRecord
@@ -27,7 +27,7 @@ _GROUP_BYTES = 16 << 20
 _ROW_BYTES = 600  # about what a verdict takes, or a page apart from its text and links
 
 
-def write_csv(verdicts: Iterable[Verdict], file: IO[bytes]) -> None:
+def write_csv(verdicts: Iterable[Verdict], file: BinaryIO) -> None:
     """UTF-8 behind a byte-order mark, without which Excel would guess another encoding."""
     file.write("\ufeff".encode())
     text = io.TextIOWrapper(file, "utf-8", newline="")
@@ -50,7 +50,7 @@ def _cell(value: Any) -> Any:
     return _FORMULA.sub(r"\1'", _CONTROLS.sub(" ", value)) if isinstance(value, str) else value
 
 
-def write_block_list(verdicts: Iterable[Verdict], style: str, file: IO[bytes]) -> None:
+def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) -> None:
     """One line for each host. A URL may name a host such as `*.com`, which in a list would block far more."""
     unlisted = 0
     for verdict in verdicts:
@@ -62,7 +62,7 @@ def write_block_list(verdicts: Iterable[Verdict], style: str, file: IO[bytes]) -
         logger.warning("Left out, since this kind of list cannot name them safely: %d of the hosts.", unlisted)
 
 
-def write_pages_parquet(pages: Iterable[PageRecord], file: IO[bytes]) -> None:
+def write_pages_parquet(pages: Iterable[PageRecord], file: BinaryIO) -> None:
     import pyarrow as pa
 
     text, texts = pa.string(), pa.list_(pa.string())
@@ -71,7 +71,7 @@ def write_pages_parquet(pages: Iterable[PageRecord], file: IO[bytes]) -> None:
     _write_parquet(lots, columns | {"links": texts}, file)
 
 
-def write_verdicts_parquet(verdicts: Iterable[Verdict], file: IO[bytes]) -> None:
+def write_verdicts_parquet(verdicts: Iterable[Verdict], file: BinaryIO) -> None:
     import pyarrow as pa
 
     columns = dict.fromkeys(Verdict.__struct_fields__, pa.string())
@@ -92,7 +92,7 @@ def _lots(rows: Iterable[Any], size_of: Callable[[Any], int]) -> Iterator[list[A
         yield lot
 
 
-def _write_parquet(lots: Iterable[list[Any]], columns: dict[str, Any], file: IO[bytes]) -> None:
+def _write_parquet(lots: Iterable[list[Any]], columns: dict[str, Any], file: BinaryIO) -> None:
     """One row group for each lot. `time` comes as ISO text and is stored as a timestamp."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter

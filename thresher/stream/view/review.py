@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from thresher.records.verdicts import Kind, Verdict
 from thresher.stream.view import View
@@ -35,7 +36,7 @@ def review_queue(view: View, kind: Kind | None = None, limit: int = 20) -> list[
 
 def _most_uncertain(view: View, kind: Kind | None, count: int) -> Iterator[tuple[float, Kind, str]]:
     """Walk the index outwards from one half, both ways."""
-    walks = [
+    walks: list[list[Any]] = [
         view.db.execute(_QUERY.format(side=side), (*group, LEAST_EVIDENCE, count)).fetchall()
         for group in groups(kind, None)
         for side in _SIDES

@@ -1,0 +1,144 @@
+"""How fast the server answers with a million verdicts: `python -m benchmarks.web [VERDICTS]`.
+
+The verdicts are generated, half of hosts and half of users.
+"""
+
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import msgspec
+
+from benchmarks.common import THRESHER, report, scratch
+from thresher.records.links import Edge
+from thresher.records.topics import EDGES, EVIDENCE, VERDICTS, Message
+from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Scoring, Verdict, key_of
+from thresher.settings import Settings
+from thresher.stream.log import open_log
+
+REPEATS = 15
+HUB = "hub.example"
+CALLS = (
+    "api/status",
+    "metrics",
+    "api/recent",
+    "api/verdicts",
+    "api/verdicts?limit=1000",
+    "api/verdicts?kind=user&label=normal",
+    "api/verdicts?q=abc",
+    "api/verdicts?q=matches-nothing",
+    "api/verdicts?stage=manual",
+    f"api/explain?id={HUB}",
+    "api/review",
+    "api/trends",
+    "api/openapi.json",
+)
+
+
+def generate(data: Path, count: int) -> None:
+    """Most keys have been seen once or twice, as on the real web, and one host is linked to by every tenth."""
+    chance = random.Random(7)
+    reasons = ["its words are like those of spam hosts", "much of its text is repeated"]
+    why = Explanation(reasons, {f"term{i}": i - 5.0 for i in range(10)}, samples=["Some words of a page. " * 8])
+    with open_log(Settings(data=data)) as log:
+        for first in range(0, count, 20_000):
+            messages = []
+            for number in range(first, min(first + 20_000, count)):
+                name, seen = f"{chance.getrandbits(48):x}", chance.choice((1, 1, 2, 5, 20))
+                score = round(chance.betavariate(0.4, 2), 6)
+                label = "unsure" if seen < 3 else "spam" if score > 0.5 else "normal"
+                kind, id = (
+                    ("user", str(int(name, 16))) if number % 2 else ("host", f"www.{name}.com" if number else HUB)
+                )
+                verdict = Verdict(
+                    SCHEMA, kind, id, label, score, "final", seen, reasons, "a", 1, "2026-01-01T00:00:00Z"
+                )
+                verdict.handle = name if kind == "user" else None
+                evidence = Evidence(why, [Scoring(seen, score, "final", label)])
+                messages.append(Message(VERDICTS, msgspec.json.encode(verdict), key_of(kind, id)))
+                messages.append(Message(EVIDENCE, msgspec.msgpack.encode(evidence), key_of(kind, id)))
+                if number % 20 == 2:
+                    messages.append(Message(EDGES, b"", Edge(id, HUB).key))
+            log.write(messages)
+
+
+@contextmanager
+def serving(data: Path) -> Iterator[str]:
+    with subprocess.Popen(
+        [*THRESHER, "serve", "--port=0", f"--data={data}"], stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield re.findall(r"http://\S+", server.stderr.readline())[0]
+        finally:
+            server.terminate()
+
+
+def timed(name: str, action: Callable[[], object]) -> None:
+    times = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        action()
+        times.append(1000 * (time.perf_counter() - start))
+    report(
+        f"{name}, ms: median (first, worst)",
+        f"{statistics.median(times):.0f} ({times[0]:.0f}, {max(times):.0f})",
+        "≤ 200",
+    )
+
+
+def time_calls(url: str) -> None:
+    with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+        for call in CALLS:
+            timed(call, lambda call=call: client.get(call).raise_for_status())
+        label = {"id": "new.example", "label": "spam"}
+        timed("api/labels, with no crawl running", lambda: client.post("api/labels", json=label).raise_for_status())
+
+
+def time_views(url: str) -> None:
+    """From the click to the content, in Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    views = {
+        "live": "table",
+        "verdicts": "table",
+        f"explain?id={HUB}": ".hosts",
+        "review": ".summary",
+        "trends": ".card",
+    }
+    visit = """async ([view, sign]) => {
+        const start = performance.now();
+        document.querySelector("main").replaceChildren();
+        location.hash = `#/${view}${view.includes("?") ? "&" : "?"}visit=${start}`;
+        while (!document.querySelector(sign)) await new Promise(requestAnimationFrame);
+    }"""
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
+    ):
+        page = browser.new_page()
+        page.goto(url)
+        for view in views.items():
+            timed(f"view {view[0]}", lambda view=view: page.evaluate(visit, view))
+
+
+def measure(data: Path) -> None:
+    start = time.monotonic()
+    with serving(data) as url:
+        report("seconds to start, building the view if there is none", time.monotonic() - start)
+        time_calls(url)
+        if shutil.which("chromium"):
+            time_views(url)
+
+
+if __name__ == "__main__":
+    with scratch() as folder:
+        generate(folder, int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+        measure(folder)

@@ -1,0 +1,49 @@
+"""Trends: what is rising, and a query's timeline."""
+
+from typing import Annotated
+
+from litestar import get
+from litestar.params import FromQuery, QueryParameter
+
+from thresher.analysis.trends import parse_time, rising, timeline
+from thresher.records.trends import Rising, Timeline
+from thresher.records.verdicts import Kind
+from thresher.text.durations import parse_duration
+from thresher.web.views import Injected
+
+Time = Annotated[str | None, QueryParameter(description="ISO 8601, or Unix seconds.")]
+Source = Annotated[Kind | None, QueryParameter(description="user for posts, host for pages. By default posts, if any.")]
+Top = Annotated[int, QueryParameter(ge=1, le=200)]
+
+
+@get("/api/trends", summary="What is rising, by default at the data's latest time")
+async def get_trends(
+    views: Injected,
+    kind: Source = None,
+    at: Time = None,
+    window: Annotated[str, QueryParameter(description="Such as 90m, 6h or 7d.")] = "1h",
+    top: Top = 10,
+    include_spam: FromQuery[bool] = False,
+) -> Rising:
+    end, span = parse_time(at, end_of_day=True) if at else None, parse_duration(window)
+    return await views.ask(rising, kind=kind, at=end, window=span, top=top, include_spam=include_spam)
+
+
+@get("/api/timeline", summary="A query's volume over time, and the terms that go with it")
+async def get_timeline(
+    views: Injected,
+    q: Annotated[str, QueryParameter(max_length=2048, description="Terms, with AND and OR.")],
+    kind: Source = None,
+    start: Time = None,
+    end: Time = None,
+    steps: Annotated[int, QueryParameter(ge=1, le=1000)] = 60,
+    top: Top = 10,
+    include_spam: FromQuery[bool] = False,
+) -> Timeline:
+    first, last = parse_time(start) if start else None, parse_time(end, end_of_day=True) if end else None
+    return await views.ask(
+        timeline, q, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam
+    )
+
+
+ROUTES = (get_trends, get_timeline)
