@@ -66,7 +66,10 @@ def model_from(data: bytes, name: str) -> "Model":
     from thresher.classifiers.files import ModelFile
 
     file = ModelFile.from_bytes(data, name)
-    model: Model = resolve_name(_MODEL_CLASSES[file.kind])(file)
+    try:
+        model: Model = resolve_name(_MODEL_CLASSES[file.kind])(file)
+    except (LookupError, TypeError, ValueError) as error:
+        raise ThresherError(f"{name} is not a whole thresher model: a part is missing or wrong ({error})") from error
     return model
 
 

@@ -1,0 +1,86 @@
+"""Putting another model in force. The processors then score what they hold again, with no new crawl."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from thresher.classifiers.files import ModelFile
+from thresher.classifiers.names import default_path, model_id
+from thresher.errors import BadCall
+from thresher.records.control import Policy, Rescore
+from thresher.records.verdicts import Kind
+from thresher.settings import Settings
+from thresher.stream.jobs import JUDGES
+from thresher.stream.log import Log, behind, open_log, read_span
+from thresher.stream.policy import adopt, model_bytes, model_from, policies
+from thresher.stream.runner import Job
+from thresher.stream.worker import work
+
+DEFAULT = "default"
+_RESCORE = msgspec.msgpack.encode(Rescore(""))[:-1]  # how such a record begins
+
+
+class Choice(NamedTuple):
+    """A model that has been found, and that loads."""
+
+    kind: Kind
+    data: bytes
+
+    @property
+    def id(self) -> str:
+        return model_id(self.kind, self.data)
+
+
+def choose(settings: Settings, name: str, kind: Kind | None = None) -> list[Choice]:
+    """What a person means by a file, the id of a past model, or `default`, which is one model of each kind."""
+    if name == DEFAULT:
+        return [Choice(each, default_path(each).read_bytes()) for each in JUDGES if kind in (None, each)]
+    if Path(name).exists():
+        data = Path(name).read_bytes()
+    elif name.startswith(tuple(f"{each}s-" for each in JUDGES)) and not Path(name).suffix:
+        with open_log(settings, create=False) as log:
+            data = model_bytes(log, name)
+    else:
+        raise BadCall(f"{name}: no such file; give a model's file, an id from `thresher model list`, or `default`")
+    model_from(data, name)
+    if (found := ModelFile.from_bytes(data, name).kind) != (kind or found):
+        raise BadCall(f"{name} is a model of {found}s, not of {kind}s")
+    return [Choice(found, data)]
+
+
+def use(log: Log, settings: Settings, choice: Choice) -> tuple[Policy | None, Policy]:
+    """Give the former policy and the new. On the embedded log the new verdicts are out when this returns."""
+    past = policies(log, choice.kind)
+    policy = adopt(log, settings, choice.kind, choice.data)
+    if past and not settings.kafka:
+        job = JUDGES[choice.kind]
+        work(log, settings, [job], until=_rescored(log, job))
+    return (past[-1] if past else None), policy
+
+
+def _rescored(log: Log, job: Job) -> Callable[[], bool]:
+    """A test of whether the records so far are processed, and with them every lot that a re-scoring asks for."""
+    ends = log.ends(job.topic)
+
+    def is_done() -> bool:
+        nonlocal ends
+        if behind(log.committed(job.name, job.topic), ends):
+            return False
+        starts, ends = ends, log.ends(job.topic)
+        later = (record for batch in read_span(log, job.topic, starts, ends) for record in batch.records)
+        return not any(record.value and record.value.startswith(_RESCORE) for record in later)
+
+    return is_done
+
+
+def history(log: Log) -> list[dict[str, object]]:
+    """Each model that has been in force, once; within a kind, the latest first."""
+    rows: dict[str, dict[str, object]] = {}
+    for kind in JUDGES:
+        for age, policy in enumerate(reversed(policies(log, kind))):
+            is_default = policy.model == model_id(kind, default_path(kind).read_bytes())
+            row = {"id": policy.model, "kind": kind, "in_force": not age, "default": is_default}
+            rows.setdefault(policy.model, row | {"spam_prior": policy.spam_prior})
+    return list(rows.values())
