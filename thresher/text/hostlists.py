@@ -5,11 +5,10 @@ An entry is a host, or `*.` and a name, which stands for that name and every hos
 
 import logging
 import re
-from collections.abc import Iterator
 
 from thresher.errors import BadRecord, ThresherError
 from thresher.text.files import FilePath, name_of, read_list
-from thresher.text.urls import host_named, is_address
+from thresher.text.urls import host_named, is_address, names_over
 
 logger = logging.getLogger(__name__)
 
@@ -23,16 +22,13 @@ _HOST = re.compile(_NAME)
 _REMARK = re.compile(r"!|\[Adblock|(?:host|domain|url|site|name)s?$", re.IGNORECASE)
 
 
-def covering(host: str) -> Iterator[str]:
+def covering(host: str) -> list[str]:
     """The entries that stand for a host, the narrowest first.
 
-    >>> list(covering("www.example.com"))
+    >>> covering("www.example.com")
     ['www.example.com', '*.www.example.com', '*.example.com', '*.com']
     """
-    yield host
-    while host:
-        yield UNDER + host
-        host = host.partition(".")[2]
+    return [host, *(UNDER + name for name in names_over(host))]
 
 
 def read_hosts(path: FilePath) -> set[str]:

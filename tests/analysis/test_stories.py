@@ -1,0 +1,97 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from thresher.analysis.stories.change import compare
+from thresher.analysis.stories.rank import authorities, story
+from thresher.analysis.stories.snapshots import Version, crawl_snapshots
+from thresher.classifiers.pagerank import adjacency
+from thresher.errors import ThresherError
+from thresher.records.control import Forget
+from thresher.records.pages import ParsedPage
+from thresher.stream.log import open_log
+from thresher.stream.router import control_message, route
+
+DAY = 86400.0
+
+
+def snapshots():
+    """A storm page that stands still, one that gains links to pages that never say storm, and churn far away."""
+    still = [Version("still", "storm storm", ["hub"]), Version("hub", "portal", ["still", "news"])]
+    quiet = [Version(name, "town hall", ["hub"]) for name in ("flood", "relief", "far")]
+    before = [*still, *quiet, Version("news", "storm on the coast", ["hub"]), Version("churn", "a", [])]
+    after = [
+        *still,
+        *quiet,
+        Version("news", "storm on the coast", ["flood", "relief"]),
+        Version("churn", "a " * 99, []),
+    ]
+    return before, after
+
+
+def test_change_is_measured_in_words_links_and_turnover():
+    before = [Version("a", "one", ["b", "outside"]), Version("b", "", []), Version("c", "", [])]
+    after = [Version("a", "one two three", ["a", "c", "outside", "b"]), *before[1:]]
+    assert compare("one", before, after).changes == pytest.approx(
+        np.array([[math.log(2), 0, math.log(4 / 3), 1 / 3], [0, 0, 0, 0], [0, math.log(2), 0, 1]])
+    )
+
+
+@pytest.mark.parametrize("ranking", ["pagerank", "hits"])
+def test_the_mix_goes_from_the_best_match_to_the_change_near_it(ranking):
+    comparison = compare("Storm", *snapshots())
+    assert story(comparison, mix=0, ranking=ranking)[0].page == "still"
+    by_change = {each.page: each for each in story(comparison, mix=1, ranking=ranking, top=4)}
+    assert by_change.keys() == {"news", "flood", "relief", "hub"}
+    assert by_change["news"].links == {"flood": "added", "relief": "added", "hub": "removed"}
+    assert "churn" not in [each.page for each in story(comparison, ranking=ranking)]
+
+
+def test_hits_is_the_leading_eigenvector_with_the_supersource():
+    random = np.random.default_rng(0)
+    graph, weights = adjacency(*random.integers(0, 30, (2, 120)), 30), random.dirichlet(np.ones(30))
+    hubs = np.vstack([graph.toarray(), weights / np.linalg.norm(weights) * graph.nnz**0.5])
+    leading = np.abs(np.linalg.svd(hubs)[2][0])
+    assert authorities(graph, weights) == pytest.approx(leading / leading.sum(), abs=1e-8)
+
+
+def test_a_word_of_every_page_still_matches_and_a_word_of_none_gives_no_story():
+    pages = [Version(name, "storm", []) for name in "abc"]
+    assert len(story(compare("storm", pages, pages), mix=1)) == 3
+    assert len(story(compare("storm", [], pages))) == 3
+    assert story(compare("calm", pages, pages)) == story(compare("calm", [], [])) == []
+
+
+def test_a_crawl_is_split_at_its_first_revisit(settings, thresher):
+    def page(name, text, day, **more):
+        return ParsedPage(f"http://{name}.example/", text, time=day * DAY, **more)
+
+    def texts(*dates):
+        return [[version.text.strip() for version in snapshot] for snapshot in crawl_snapshots(log, *dates)]
+
+    with open_log(settings) as log:
+        log.write(route([page("a", "calm", 1), page("b", "old", 2), page("x", "secret", 2)], 1))
+        with pytest.raises(ThresherError, match="--revisit"):
+            texts()
+        again = [page("a", "storm", 5, visit=1, links=["http://c.example/"]), page("b", "", 6, visit=1, status=404)]
+        log.write([*route([*again, page("c", "new", 7)], 1), control_message("host", "x.example", Forget("x.example"))])
+        assert texts() == [["calm", "old"], ["storm", "new"]]
+        assert texts(1 * DAY, 5 * DAY) == [["calm"], ["old", "storm"]]
+    rows = thresher.json("stories", "storm", "--before", "1970-01-04")
+    assert {row["page"]: row["links"] for row in rows} == {
+        "http://a.example/": {"http://c.example/": "added"},
+        "http://c.example/": {},
+    }
+
+
+def test_the_command_compares_edge_lists_and_draws_names_as_text(thresher):
+    Path("old.csv").write_text("source,target\nGreat_Storm,$x^$\n")
+    Path("new.tsv").write_text("Source\tTarget\nGreat_Storm\tFlood\n")
+    rows = thresher.json("stories", "storm", "--before", "old.csv", "--after", "new.tsv", "--plot", "story.png")
+    assert rows[0]["links"] == {"$x^$": "removed", "Flood": "added"}
+    assert Path("story.png").stat().st_size
+    assert (
+        "gone.csv is neither" in thresher("stories", "x", "--before", "old.csv", "--after", "gone.csv", status=2).stderr
+    )

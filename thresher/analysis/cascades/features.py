@@ -1,0 +1,70 @@
+"""What the start of a cascade says of its end: its pace, its shape, and the record of those who take part."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from thresher.analysis.cascades.trees import Cascade
+from thresher.classifiers.pagerank import Floats
+
+_MARKS = np.array([1, 2, 5, 10, 15, 20, 30, 40, 50, 55]) / 60  # as shares of the time observed
+_RANKS = (1, 5, 20)
+_SLICES = 20
+
+
+def describe(start: Cascade, observe: float) -> list[float]:
+    """The features of the first `observe` minutes. The first is the log of the size so far."""
+    times = np.array([minutes for minutes, _, _ in start.reposts]) / observe
+    size, by_mark = np.log(start.size), times.searchsorted(_MARKS, "right")
+    burst = np.bincount((times * _SLICES).astype(int), minlength=1).max()
+    counts = np.log1p([*by_mark, *(len(times) - by_mark), burst]) - size
+    waits = [times[rank - 1] if rank <= len(times) else 1 for rank in _RANKS]
+    lulls = [1 - times[-rank] if rank <= len(times) else 1 for rank in _RANKS]
+    mean = times.mean() if len(times) else 0.5
+    return [size, *counts, *np.log1p(np.array(waits + lulls) * 60), mean, *_shape(start, observe)]
+
+
+def _shape(start: Cascade, observe: float) -> list[float]:
+    children = Counter(parent for _, _, parent in start.reposts)
+    late = Counter(parent for minutes, _, parent in start.reposts if minutes > observe / 2)
+    direct, late_direct = children.pop(start.author, 0), late.pop(start.author, 0)
+    most, second, *_ = [*sorted(children.values(), reverse=True), 0, 0]
+    users = {user for _, user, _ in start.reposts}
+    strangers = len(children.keys() - users)  # parents that have no row yet
+    counts = np.log1p([len(children), direct, most, second, late_direct, late.total(), len(late), strangers])
+    return [*counts, counts[0] - np.log(start.size), *(np.array([direct, most, len(users)]) / start.size)]
+
+
+class TrackRecord:
+    """How the finished cascades turned out that had the same author, and those that had the same sharers."""
+
+    def __init__(self, finished: Sequence[Cascade], outcomes: Floats) -> None:
+        self._number: dict[str, int] = {}
+        for cascade in finished:
+            for _, user, _ in [(0, cascade.author, ""), *cascade.reposts]:
+                self._number.setdefault(user, len(self._number))
+        self._number = {user: number for user, number in self._number.items() if user}
+        self._outcomes = np.column_stack([np.ones(len(finished)), outcomes - outcomes.mean(axis=0)])
+        self._took_part = self._tables(finished)
+
+    def of(self, starts: Sequence[Cascade], *, own: bool = False) -> Floats:
+        """With `own`, these are the starts of the finished cascades, and none may learn its own outcome."""
+        columns = []
+        for now, then in zip(self._tables(starts), self._took_part, strict=True):
+            sums = now @ (then.T @ self._outcomes)
+            if own:
+                sums -= now.multiply(then).sum(axis=1)[:, None] * self._outcomes
+            columns += [np.log1p(sums[:, :1]), sums[:, 1:] / (sums[:, :1] + 1)]
+        return np.hstack(columns).round(9)  # what rounding leaves of an own outcome would still tell a tree
+
+    def _tables(self, cascades: Sequence[Cascade]) -> tuple[sparse.csr_array, sparse.csr_array]:
+        authors = self._table([cascade.author] for cascade in cascades)
+        sharers = self._table([user for _, user, _ in cascade.reposts] for cascade in cascades)
+        return authors, sharers * np.sqrt(30 / np.array([cascade.size for cascade in cascades]))[:, None]
+
+    def _table(self, groups: Iterable[list[str]]) -> sparse.csr_array:
+        rows = [sorted(set(map(self._number.get, users)) - {None}) for users in groups]  # type: ignore[type-var]
+        starts, columns = np.cumsum([0, *map(len, rows)]), np.array([n for row in rows for n in row], int)
+        return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(rows), len(self._number) + 1))

@@ -1,0 +1,133 @@
+"""The final size of a cascade, with an interval, from its first minutes.
+
+What is learnt is growth: the log of the final size over the size so far. Extra trees and a ridge regression are
+averaged, and the interval comes from the errors that they make on cascades left out.
+"""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thresher.analysis.cascades.features import TrackRecord, describe
+from thresher.analysis.cascades.trees import Cascade
+from thresher.classifiers.pagerank import Floats
+
+logger = logging.getLogger(__name__)
+
+COVERAGE = 0.8
+SETTLED_MINUTES = 24 * 60
+LEAST_FOR_A_MODEL = 30
+MOST_LEARNT = 20_000
+_FOLDS = 5
+_HALVINGS = 6
+
+
+class Forecast(NamedTuple):
+    cascade: str
+    size: int  # the final size to expect, the first post included
+    low: int
+    high: int | None  # None when there was too little to learn from
+    observed: int  # the size that the forecast rests on
+    so_far: int
+    depth: int
+
+
+class Growth:
+    """A model of what follows the first `observe` minutes. With few cascades to learn from, it is their median."""
+
+    def __init__(self, finished: Sequence[Cascade], observe: float) -> None:
+        self._observe, self._model = observe, None
+        finished = finished[:: math.ceil(len(finished) / MOST_LEARNT) or 1]
+        starts = [cascade.until(observe) for cascade in finished]
+        sizes = np.log([cascade.size for cascade in finished])
+        growth = sizes - np.log([start.size for start in starts])
+        self._median = float(np.median(growth)) if growth.any() else 0.0
+        self._errors = growth - self._median if growth.any() else np.zeros(0)
+        if len(self._errors) >= LEAST_FOR_A_MODEL:
+            features = np.array([describe(start, observe) for start in starts])
+            surprise = growth - _ridge().fit(features, growth).predict(features)
+            self._record = TrackRecord(finished, np.column_stack([surprise, growth, sizes]))
+            self._model = _Ensemble(np.hstack([features, self._record.of(starts, own=True)]), growth)
+            self._errors = self._model.errors
+
+    def sizes(self, cascades: Sequence[Cascade]) -> Floats:
+        """For each cascade its expected final size, and the two ends of the interval."""
+        starts = [cascade.until(self._observe) for cascade in cascades]
+        growth, spread = np.full(len(starts), self._median), np.ones(len(starts))
+        if self._model:
+            features = [describe(start, self._observe) for start in starts]
+            growth, spread = self._model.predict(np.hstack([features, self._record.of(starts)]))
+        tail = int((len(self._errors) + 1) * (1 - COVERAGE) / 2 + 1e-9)  # the rank that conformal prediction takes
+        low, high = np.sort(self._errors)[[tail - 1, -tail]] if tail else (-np.inf, np.inf)
+        growths = growth[:, None] + spread[:, None] * [0, min(low, 0), max(high, 0)]
+        return np.asarray(np.exp(growths.clip(0)) * [[start.size] for start in starts])
+
+
+class _Ensemble:
+    def __init__(self, features: Floats, growth: Floats) -> None:
+        from sklearn.ensemble import ExtraTreesRegressor
+        from sklearn.model_selection import KFold, cross_val_predict
+
+        self._range = growth.min(), growth.max()
+        self._ridge = _ridge().fit(features, growth)
+        self._trees = ExtraTreesRegressor(
+            100, min_samples_leaf=2, max_features=0.5, bootstrap=True, oob_score=True, random_state=0
+        ).fit(features, growth)
+        left_out = cross_val_predict(_ridge(), features, growth, cv=KFold(_FOLDS, shuffle=True, random_state=0))
+        guess = self._blend(self._trees.oob_prediction_, left_out)
+        self._scale = np.polyfit(guess, np.abs(growth - guess), 1), np.abs(growth - guess).mean()
+        self.errors = (growth - guess) / self._spread(guess)
+
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        guess = self._blend(self._trees.predict(features), self._ridge.predict(features))
+        return guess, self._spread(guess)
+
+    def _blend(self, by_trees: Floats, by_ridge: Floats) -> Floats:
+        return np.asarray((2 * by_trees + by_ridge.clip(*self._range)) / 3)
+
+    def _spread(self, guess: Floats) -> Floats:
+        """The error to expect: the more growth is still to come, the less sure it is."""
+        line, mean = self._scale
+        return np.asarray(np.maximum(np.polyval(line, guess), mean / 4 + 1e-9))
+
+
+def _ridge() -> Any:
+    from sklearn.linear_model import RidgeCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 3, 9)))
+
+
+def forecast(cascades: Sequence[Cascade], observe: float, train: Sequence[Cascade] | None = None) -> list[Forecast]:
+    """Predict each cascade from its first `observe` minutes alone.
+
+    Without `train`, the finished ones among `cascades` are learnt from, and none is predicted by a model that saw it.
+    One younger than `observe` is predicted from the longest half, quarter… of that time which it has lived through.
+    """
+    finished = [at for at, cascade in enumerate(cascades) if cascade.age >= max(SETTLED_MINUTES, 2 * observe)]
+    fold_of = {at: number % _FOLDS for number, at in enumerate(finished)} if train is None else {}
+    groups: dict[tuple[int | None, float], list[int]] = defaultdict(list)
+    for at, cascade in enumerate(cascades):
+        window = next((observe / 2**n for n in range(_HALVINGS) if observe / 2**n <= cascade.age), None)
+        groups[fold_of.get(at), window or observe / 2**_HALVINGS].append(at)
+    forecasts: dict[int, Forecast] = {}
+    for (fold, window), members in groups.items():
+        model = Growth([cascades[at] for at in fold_of if fold_of[at] != fold] if train is None else train, window)
+        for at, sizes in zip(members, model.sizes([cascades[at] for at in members]), strict=True):
+            forecasts[at] = _forecast(cascades[at], window, sizes)
+    if any(each.high is None for each in forecasts.values()):
+        logger.warning("Too few finished cascades grew after the time observed to learn from: give more with --train.")
+    return [forecasts[at] for at in range(len(cascades))]
+
+
+def _forecast(cascade: Cascade, window: float, sizes: Floats) -> Forecast:
+    size, low, high = sizes.clip(cascade.size if cascade.age < SETTLED_MINUTES else 1).tolist()
+    limit = None if math.isinf(high) else round(high)
+    return Forecast(
+        cascade.id, round(size), round(low), limit, cascade.until(window).size, cascade.size, cascade.depth()
+    )

@@ -1,0 +1,124 @@
+"""Repost trees, from a table or from the log, and rebuilt from the follow graph."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
+
+from thresher.analysis.friends import USER
+from thresher.analysis.held import Following, held_posts
+from thresher.errors import ThresherError
+from thresher.records.public import Post
+from thresher.stream.log import Log
+from thresher.text.cells import ID, NUMBER
+from thresher.text.files import FilePath, name_of, read_blocks
+from thresher.text.tables import Column, Table
+
+Repost = tuple[float, str, str]  # minutes since the first post, user, parent
+
+_COLUMNS = (
+    Column("cascade", ID, ("cascade id",)),
+    Column("minutes", NUMBER),
+    USER,
+    Column("parent", ID, ("parent id",), required=False),
+)
+
+
+class Cascade(NamedTuple):
+    id: str
+    author: str  # empty if unknown
+    reposts: list[Repost]  # in order of time
+    age: float = math.inf  # for how many minutes it has been watched
+
+    @property
+    def size(self) -> int:
+        return 1 + len(self.reposts)
+
+    def until(self, minutes: float) -> "Cascade":
+        """As it stood then."""
+        return self._replace(reposts=self.reposts[: bisect_right(self.reposts, minutes, key=itemgetter(0))])
+
+    def rebuilt(self, following: Following) -> "Cascade":
+        """A repost that names only the author gets as its parent the followed user who shared the post last.
+
+        >>> flat = Cascade("c", "ann", [(1, "bob", "ann"), (2, "cat", "ann"), (3, "dan", "ann")])
+        >>> flat.rebuilt({"cat": {"ann", "bob"}, "dan": {"eve"}}).reposts
+        [(1, 'bob', 'ann'), (2, 'cat', 'bob'), (3, 'dan', 'ann')]
+        """
+        turn, reposts = {self.author: 0}, []
+        for number, (minutes, user, parent) in enumerate(self.reposts, 1):
+            if parent == self.author and user in following:
+                parent = max((turn.keys() & following[user]) - {user}, key=turn.__getitem__, default=parent)
+            turn[user] = number
+            reposts.append((minutes, user, parent))
+        return self._replace(reposts=reposts)
+
+    def depth(self) -> int:
+        """The longest chain of reposts."""
+        depths: dict[str, int] = {self.author: 0}
+        for _, user, parent in self.reposts:
+            depths.setdefault(user, depths.get(parent, 0) + 1)
+        return max(depths.values())
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """As a table holds it."""
+        for minutes, user, parent in [(0.0, self.author, ""), *self.reposts]:
+            yield {"cascade": self.id, "user": user, "parent": parent or None, "minutes": minutes}
+
+
+def read_cascades(path: FilePath, following: Following | None = None) -> list[Cascade]:
+    """The cascades of a table `cascade,user,parent,minutes`. Given the follow graph, it may lack `parent`."""
+    table = Table(name_of(path), read_blocks(path), _COLUMNS)
+    if table.places[-1] is None and following is None:
+        raise ThresherError(f"{name_of(path)}: no header names the column parent; add it, or give --follows")
+    rows: dict[str, list[Any]] = defaultdict(list)
+    for lot in table.lots():
+        for _, row in lot:
+            rows[row[0]].append(row[1:])
+    return [_from_rows(id, rows.pop(id)).rebuilt(following or {}) for id in list(rows)]
+
+
+def _from_rows(id: str, rows: list[Any]) -> Cascade:
+    """The first post is the earliest row without a parent. A repost that a wrong clock puts before it is at 0."""
+    rows.sort(key=itemgetter(0))
+    first = next((at for at, (_, user, parent) in enumerate(rows) if parent in (None, user)), None)
+    if first is None and rows[0][0] > 0:  # the table lists only reposts
+        start, author = 0, rows[0][2]
+    else:
+        start, author, _ = rows.pop(first or 0)
+    return Cascade(id, author, [(max(minutes - start, 0.0), user, parent or author) for minutes, user, parent in rows])
+
+
+def held_cascades(log: Log, following: Following | None = None) -> list[Cascade]:
+    """Every reposted post in the log. If the post itself was never seen, its first repost starts the clock."""
+
+    def timed(posts: list[Post]) -> list[tuple[Any, Any]]:
+        return list(map(attrgetter("time", "repost_of"), posts))
+
+    held = held_posts(log, timed)
+    posts = {(id, user): post for user, own in held.posts.items() for id, post in own.items() if post[0] is not None}
+    sources = {id: source for (id, _), (_, source) in posts.items() if source}
+    shares: dict[str, list[Any]] = defaultdict(list)
+    for (_, user), (time, source) in posts.items():
+        if source:
+            shares[_original(source, sources)].append((time, user))
+    firsts = {id: (time, user) for (id, user), (time, source) in posts.items() if id in shares and not source}
+    now = max((time for time, _ in posts.values()), default=0)
+    cascades = []
+    for id, reposts in sorted(shares.items()):
+        start, author = firsts.get(id, (min(reposts)[0], ""))
+        flat = [(max(time - start, 0) / 60, user, author) for time, user in sorted(reposts)]
+        cascades.append(Cascade(id, author, flat, (now - start) / 60).rebuilt(following or held.following))
+    return cascades
+
+
+def _original(id: str, sources: dict[str, str]) -> str:
+    """The post at the start of a chain of reposts. Each chain is walked once, and a ring ends where it closes."""
+    chain: dict[str, None] = {}
+    while id in sources and id not in chain:
+        chain[id] = None
+        id = sources[id]
+    sources.update(dict.fromkeys(chain, id))
+    return id

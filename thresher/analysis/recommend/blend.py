@@ -1,0 +1,112 @@
+"""The blend: a weighted sum of popularity, factors, influence and learnt influence.
+
+Its weights are those that would have best foretold the latest adoptions from the earlier ones.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from thresher.analysis.recommend.factors import Factors, factors_of_uses
+from thresher.analysis.recommend.history import History, Ints
+from thresher.analysis.recommend.influence import Influence
+from thresher.classifiers.pagerank import Floats
+
+Scorer = Callable[[Ints], Floats]  # for each user, the score of every item, and last of an unknown one
+
+HELD_BACK = 0.15
+_TUNED_CELLS = 10_000_000  # of users by items
+_CANDIDATES = 200  # about how many items stand for all, for each user
+_LEAST_HELD_BACK = 50
+_UNTUNED = {"popular": 0.5, "recent": 0.5, "factors": 1.0, "influence": 1.0, "learnt": 0.0}
+
+
+class Parts:
+    """The recommenders that need no ratings. Each is trained when it is first asked."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    @cached_property
+    def _factors(self) -> Factors:
+        return factors_of_uses(self._history)
+
+    @cached_property
+    def _influence(self) -> Influence:
+        return Influence(self._history)
+
+    @cached_property
+    def _popularity(self) -> Floats:
+        return np.append(self._history.used.sum(axis=0), 0)
+
+    @cached_property
+    def _recent(self) -> Floats:
+        """Popularity in which a use fades as others follow it, whatever the unit of time."""
+        lasts = self._history.firsts(last=True)
+        age = 1 - np.sort(lasts.times).searchsorted(np.nan_to_num(lasts.times, nan=-np.inf), "right") / len(lasts.times)
+        return np.bincount(lasts.items, np.exp(-age / HELD_BACK), lasts.shape[1] + 1).astype(float)
+
+    def scorers(self) -> dict[str, Scorer]:
+        """Those that the history allows, by name."""
+        scorers: dict[str, Scorer] = {
+            "popular": lambda users: np.tile(self._popularity, (len(users), 1)),
+            "recent": lambda users: np.tile(self._recent, (len(users), 1)),
+            "factors": lambda users: self._factors.table(users),
+            "influence": lambda users: self._influence.scores(users),
+            "learnt": lambda users: self._influence.learnt_scores(users),
+        }
+        return scorers if self._history.social else dict(list(scorers.items())[:3])
+
+    def features(self, users: Ints) -> Iterator[Floats]:
+        """All but the factors are counts of a kind, and go by their logarithm."""
+        for name, scorer in self.scorers().items():
+            yield scorer(users) if name == "factors" else np.log1p(scorer(users))
+
+
+class Blend:
+    def __init__(self, history: History) -> None:
+        self.parts = Parts(history)
+        self.weights = {name: _UNTUNED[name] for name in self.parts.scorers()}
+        earlier, later = _split(history)
+        if len(later.users) >= _LEAST_HELD_BACK and earlier.social == history.social:
+            fitted = _fit(earlier, later, np.array(list(self.weights.values())))
+            self.weights = dict(zip(self.weights, fitted.tolist(), strict=True))
+
+    def scores(self, users: Ints) -> Floats:
+        terms = zip(self.weights.values(), self.parts.features(users), strict=True)
+        return np.asarray(sum(weight * feature for weight, feature in terms))
+
+
+def _split(history: History) -> tuple[History, History]:
+    """The events before a late time, and the adoptions from then on of items known by then."""
+    firsts = history.firsts()
+    known = firsts.times[~np.isnan(firsts.times)]
+    cut = np.quantile(known, 1 - HELD_BACK, method="lower") if len(known) else np.inf
+    earlier = history.only(~(history.times >= cut))
+    return earlier, firsts.only((firsts.times >= cut) & np.isin(firsts.items, earlier.items))
+
+
+def _fit(earlier: History, later: History, start: Floats) -> Floats:
+    """The weights, none below zero, under which a softmax over items gives each user's later ones the most chance."""
+    from scipy.optimize import minimize
+
+    random = np.random.default_rng(0)
+    users = random.permutation(np.unique(later.users))[: _TUNED_CELLS // earlier.shape[1] + 1]
+    adopted, popularity = later.used[users].tocoo(), earlier.used.sum(axis=0)
+    chance = np.minimum(popularity / popularity.sum() * _CANDIDATES, 1)  # the softmax sums over a weighted sample
+    sampled = (random.random(adopted.shape) < chance) & ~earlier.used[users].astype(bool).toarray()
+    sampled[adopted.coords] = False
+    rows, items = (np.concatenate(both) for both in zip(adopted.coords, sampled.nonzero(), strict=True))
+    features = np.column_stack([feature[rows, items] for feature in Parts(earlier).features(users)])
+    wanted = np.arange(len(rows)) < adopted.nnz
+    share, stands_for = wanted / np.bincount(rows, wanted)[rows], np.where(wanted, 1, 1 / chance[items])
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        scores = features @ weights
+        odds = stands_for * np.exp(scores - scores.max()) + 1e-300
+        totals = np.bincount(rows, odds)
+        value = (np.log(totals) + scores.max()).sum() - share @ scores + ((weights - start) ** 2).sum()
+        return value, (odds / totals[rows] - share) @ features + 2 * (weights - start)
+
+    return np.asarray(minimize(loss, start, jac=True, bounds=[(0, None)] * len(start)).x)

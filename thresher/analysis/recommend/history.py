@@ -1,0 +1,108 @@
+"""Who rated or used which item and when, and who hears from whom: from a table or from the log."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from thresher.analysis.friends import USER
+from thresher.analysis.held import Following
+from thresher.classifiers.pagerank import Floats, adjacency
+from thresher.errors import BadRecord, ThresherError
+from thresher.text.cells import ID, NUMBER, TIME
+from thresher.text.files import FilePath, name_of, read_blocks
+from thresher.text.tables import Column, Table, read_table
+
+Ints = NDArray[np.integer[Any]]
+Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
+
+UNKNOWN = -1  # the number of a user or an item that the history lacks
+
+_ITEM = Column("item", ID, ("item id", "movie id", "artist id", "product id"))
+_RATING, _TIME = Column("rating", NUMBER, required=False), Column("time", TIME, ("timestamp", "date"), required=False)
+
+
+@dataclass(frozen=True)
+class History:
+    """Events, as parallel arrays. Users and items go by number."""
+
+    user_names: dict[str, int]
+    item_names: dict[str, int]
+    users: Ints
+    items: Ints
+    ratings: Floats  # NaN where unknown, as are times
+    times: Floats
+    friends: sparse.csr_array  # row u holds those whom u hears from
+
+    @classmethod
+    def of(cls, events: Sequence[Event], following: Following | None = None) -> "History":
+        users, items, ratings, times = zip(*events, strict=True) if events else ((),) * 4
+        ties = [(user, other) for user, others in (following or {}).items() for other in others if other != user]
+        user_names, item_names = _numbered([*users, *sorted({name for tie in ties for name in tie})]), _numbered(items)
+        ends = numbers(user_names, [name for tie in ties for name in tie])
+        return cls(
+            *(user_names, item_names, numbers(user_names, users), numbers(item_names, items)),
+            *(np.array(ratings, float), np.array(times, float), adjacency(ends[::2], ends[1::2], len(user_names))),
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.user_names), len(self.item_names)
+
+    @property
+    def rated(self) -> bool:
+        return not np.isnan(self.ratings).all()
+
+    @property
+    def social(self) -> bool:
+        """Whether influence can be seen: it takes friends and times."""
+        return bool(self.friends.nnz and not np.isnan(self.times).all())
+
+    @cached_property
+    def used(self) -> sparse.csr_array:
+        """Users by items, 1 where there is any event."""
+        return (sparse.csr_array((np.ones(len(self.users)), (self.users, self.items)), self.shape) > 0).astype(float)
+
+    def only(self, kept: Any) -> "History":
+        """Some of the events, under the same numbers."""
+        arrays = {name: getattr(self, name)[kept] for name in ("users", "items", "ratings", "times")}
+        return replace(self, **arrays)
+
+    def firsts(self, *, last: bool = False) -> "History":
+        """The first event of each user with each item, which is its adoption, or else the last."""
+        order = np.argsort(-self.times if last else self.times, kind="stable")
+        return self.only(order[np.unique(self.pairs(self.users, self.items)[order], return_index=True)[1]])
+
+    def pairs(self, users: Ints, items: Ints) -> Ints:
+        """One number for each pair of a user and an item."""
+        return users.astype(np.int64) * self.shape[1] + items
+
+
+def numbers(names: dict[str, int], given: Sequence[str]) -> Ints:
+    return np.array([names.get(name, UNKNOWN) for name in given], np.int32)
+
+
+def _numbered(names: Iterable[str]) -> dict[str, int]:
+    return {name: number for number, name in enumerate(dict.fromkeys(names))}
+
+
+def read_history(path: FilePath, following: Following | None = None) -> History:
+    """A table of `user,item` with `rating`, `time` or both."""
+    table = Table(name_of(path), read_blocks(path), (USER, _ITEM, _RATING, _TIME))
+    *_, rating_at, time_at = table.places
+    if rating_at is None and time_at is None:
+        found = ", ".join(table.header)[:200]
+        raise ThresherError(f"{name_of(path)}: no header names the column rating or time; it has: {found}")
+    rows = [row for lot in table.lots() for row in lot]
+    history = History.of([event for _, event in rows], following)
+    if rating_at is not None and (empty := [line for line, event in rows if event[2] is None]):
+        raise BadRecord(f"{name_of(path)}:{empty[0]}: column rating: the cell is empty")
+    return history
+
+
+def read_pairs(path: FilePath) -> list[tuple[str, str]]:
+    return [(user, item) for _, (user, item) in read_table(path, (USER, _ITEM), headerless=True)]

@@ -1,0 +1,36 @@
+"""The posts that the log holds, as a history: the items are their hashtags and links."""
+
+import numpy as np
+
+from thresher.analysis.held import Following, held_posts
+from thresher.analysis.recommend.history import Event, History
+from thresher.records.public import Post
+from thresher.stream.view import View
+from thresher.stream.view.verdicts import current
+from thresher.text.terms import HASHTAG, LINK, tokenise
+
+_Uses = tuple[list[str], float | None, str | None]  # a post's items, its time, and what it reposts
+
+
+def held_history(view: View, following: Following | None = None) -> History:
+    """Accounts whose verdict is spam are left out. A repost without text uses the items of its original."""
+    held, spam = held_posts(view.log, _uses), {verdict.id for verdict in current(view, "user", "spam")}
+    posts = [(user, id, *uses) for user in sorted(held.posts.keys() - spam) for id, uses in held.posts[user].items()]
+    items_of = {id: items for _, id, items, _, _ in posts if items}
+    events: list[Event] = [
+        (user, item, None, time)
+        for user, _, items, time, source in posts
+        for item in items or items_of.get(source or "", [])
+    ]
+    ties = {user: others - spam for user, others in (following or held.following).items() if user not in spam}
+    return History.of(events, ties)
+
+
+def _uses(posts: list[Post]) -> list[_Uses]:
+    terms = tokenise([post.text for post in posts])
+    uses: list[_Uses] = [([], post.time, post.repost_of) for post in posts]
+    found = np.flatnonzero((terms.kinds == HASHTAG) | (terms.kinds == LINK))
+    for index, post in zip(found.tolist(), (terms.bounds.searchsorted(found, "right") - 1).tolist(), strict=True):
+        item = terms.spelling(index)
+        uses[post][0].append(item.casefold() if item.startswith("#") else item)
+    return uses

@@ -1,0 +1,112 @@
+"""Is there influence in this history at all? Two comparisons with chance, and their picture."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from thresher.analysis.axes import logarithmic
+from thresher.analysis.recommend.history import History
+from thresher.analysis.recommend.influence import MOST_LOOKUPS, exposures, some_adoptions, timed
+from thresher.classifiers.pagerank import Floats, adjacency
+from thresher.classifiers.plots import figure
+
+_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+
+
+class InfluenceCurves(NamedTuple):
+    """The share of adoptions that came within each delay of a friend's last use, or of a stranger's."""
+
+    delays: Floats
+    friends: Floats
+    strangers: Floats
+
+
+class Densification(NamedTuple):
+    """The mean number of ties among the users of an item, for items of about each number of users."""
+
+    users: Floats
+    observed: Floats
+    random: Floats  # among as many users taken at random
+    earliest: Floats  # if each user brought one tie, to the friend who had the item first
+
+
+def influence_curves(history: History) -> InfluenceCurves:
+    history = timed(history)
+    adoptions, soonest = some_adoptions(history), []
+    for ties in (history.friends, _strangers(history.friends)):
+        seen = exposures(history, ties, adoptions.users, adoptions.items, adoptions.times)
+        soonest.append(np.sort(np.minimum.reduceat(seen.delays, np.unique(seen.moments, return_index=True)[1])))
+    both = np.concatenate(soonest)
+    delays = np.geomspace(both.min(), np.quantile(both, 0.99), 60) if len(both) else both
+    friends, strangers = (each.searchsorted(delays, "right") / len(adoptions.users) for each in soonest)
+    return InfluenceCurves(delays, friends, strangers)
+
+
+def _strangers(friends: sparse.csr_array) -> sparse.csr_array:
+    """As many others for each user, none a friend, and as well connected as friends are, so about as active."""
+    if not friends.nnz:
+        return friends
+    random, nodes, (users, others) = np.random.default_rng(0), friends.shape[0], friends.nonzero()
+    drawn = others.copy()
+    for _ in range(20):
+        wrong = (friends[users, drawn] > 0) | (users == drawn)
+        drawn[wrong] = random.choice(others, wrong.sum())
+    right = (friends[users, drawn] == 0) & (users != drawn)
+    return adjacency(users[right], drawn[right], nodes)
+
+
+def densification(history: History) -> Densification:
+    firsts, ties = history.firsts(), history.friends.maximum(history.friends.T)
+    lookups = np.bincount(firsts.items, np.diff(ties.indptr)[firsts.users], history.shape[1])
+    order = np.random.default_rng(0).permutation(len(lookups))
+    firsts = firsts.only(np.isin(firsts.items, order[lookups[order].cumsum() - lookups[order] <= MOST_LOOKUPS]))
+    turns = replace(firsts, times=np.argsort(np.argsort(firsts.times, kind="stable")).astype(float))  # no two at once
+    seen = exposures(turns, ties, turns.users, turns.items, turns.times)
+    users, observed, earliest = (
+        np.bincount(items, minlength=history.shape[1])
+        for items in (turns.items, turns.items[seen.moments], turns.items[np.unique(seen.moments)])
+    )
+    active = np.unique(history.users)
+    random = users * (users - 1) / 2 * ties[active][:, active].nnz / max(len(active) * (len(active) - 1), 1)
+    bins = np.unique(np.log2(users[users > 1]).round(), return_inverse=True)[1]
+    return Densification(
+        *(np.bincount(bins, v[users > 1]) / np.bincount(bins) for v in (users, observed, random, earliest))
+    )
+
+
+def plot_report(path: Path, history: History) -> None:
+    """Influence and densification. Without friends there is neither, so it shows how the items' use is spread."""
+    panels = [_draw_influence] * history.social + [_draw_densification if history.friends.nnz else _draw_popularity]
+    with figure(path, len(panels)) as axes:
+        for draw, panel in zip(panels, axes, strict=True):
+            draw(panel, history)
+
+
+def _draw_influence(panel: Any, history: History) -> None:
+    delays, friends, strangers = influence_curves(history)
+    unit = next((name for name, size in _UNITS.items() if delays.max(initial=0) > 5 * size), "seconds")
+    panel.plot(delays / _UNITS[unit], 100 * friends, label="by a friend")
+    panel.plot(delays / _UNITS[unit], 100 * strangers, "--", label="by as many strangers")
+    panel.set(title="Influence", xlabel=f"{unit} at most since the item's last use", ylabel="% of adoptions", ylim=0)
+    if len(delays):
+        logarithmic(panel, "x")
+
+
+def _draw_densification(panel: Any, history: History) -> None:
+    users, observed, random, earliest = densification(history)
+    lines = [(observed, "o-", "observed"), (random, "--", "random sets"), (earliest, ":", "earliest-adoption model")]
+    for ties, style, label in lines[: 3 if history.social else 2]:
+        panel.plot(users[ties > 0], ties[ties > 0], style, label=label)
+    panel.set(title="Densification", xlabel="users of an item", ylabel="ties among them")
+    if random.any():
+        logarithmic(panel)
+
+
+def _draw_popularity(panel: Any, history: History) -> None:
+    users = np.sort(history.used.sum(axis=0))[::-1]
+    panel.plot(np.arange(len(users)) + 1, users)
+    panel.set(title="Popularity (influence needs friends)", xlabel="item, by rank", ylabel="users")
+    logarithmic(panel)

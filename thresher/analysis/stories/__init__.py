@@ -1,0 +1,1 @@
+"""Stories: the pages around a topic that changed most between two dates, and the links among them."""

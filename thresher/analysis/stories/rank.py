@@ -1,0 +1,111 @@
+"""From a comparison to a story: seed with the best matches, spread along what changed, and rank that subgraph."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from thresher.analysis.stories.change import MEASURES, Comparison
+from thresher.classifiers.pagerank import TOLERANCE, Floats, pagerank, shares
+
+SEEDS, SUBGRAPH = 100, 1000
+DAMPING = 0.5  # short walks stay on the story
+_HOPS = 2
+_MOST_STEPS = 1000
+
+Ranking = Literal["pagerank", "hits"]
+
+
+class StoryPage(NamedTuple):
+    page: str
+    title: str
+    score: float
+    relevance: float
+    change: float  # the sum of `changes`
+    changes: dict[str, float]
+    links: dict[str, str]  # to the story's other pages: each "added", "removed" or "kept"
+
+
+class Subgraph(NamedTuple):
+    nodes: NDArray[np.intp]
+    graph: sparse.csr_array  # the links of both dates
+    weights: Floats  # what the ranking is personalised on; they sum to 1
+
+
+def story(comparison: Comparison, *, mix: float = 0.5, ranking: Ranking = "pagerank", top: int = 15) -> list[StoryPage]:
+    """The top pages, best first. A `mix` of 0 goes by relevance alone, and 1 by change alone."""
+    if not comparison.relevance.any():
+        return []
+    nodes, graph, weights = subgraph(comparison, mix)
+    scores = (visits if ranking == "pagerank" else authorities)(graph, weights)
+    best = _highest(scores, top)
+    shown = nodes[best]
+    status = (comparison.before + 2 * comparison.after)[shown][:, shown].tolil()
+    pages = [comparison.pages[at] for at in shown]
+    return [
+        StoryPage(
+            *(page, comparison.titles[page], float(score), float(comparison.relevance[at])),
+            float(comparison.changes[at].sum()),
+            dict(zip(MEASURES, comparison.changes[at].tolist(), strict=True)),
+            {pages[to]: ("removed", "added", "kept")[int(code) - 1] for to, code in zip(targets, codes, strict=True)},
+        )
+        for page, at, score, targets, codes in zip(pages, shown, scores[best], status.rows, status.data, strict=True)
+    ]
+
+
+def subgraph(comparison: Comparison, mix: float) -> Subgraph:
+    """The seeds, and the changed pages that a short walk from them reaches most. A changed link counts double.
+
+    A page's change counts by its nearness to the seeds, so that what is in flux for other reasons stays out.
+    """
+    _, _, before, after, relevance, changes = comparison
+    seeds, change, links = _highest(relevance, SEEDS), changes.sum(axis=1), before.maximum(after)
+    paths = links + abs(after - before)
+    paths += paths.T
+    walk, nearness = np.zeros(len(change)), np.zeros(len(change))
+    walk[seeds] = relevance[seeds]
+    for _ in range(_HOPS + 1):
+        nearness += walk
+        walk = paths @ (walk * shares(paths))
+    near_change = change * nearness / (paths.sum(axis=1) + 1)  # per link, or the hubs would be near to everything
+    others = near_change.copy()
+    others[seeds] = 0
+    nodes = np.concatenate([seeds, _highest(others, SUBGRAPH - len(seeds))])
+    weights = (1 - mix) * _as_shares(relevance[nodes]) + mix * _as_shares(near_change[nodes])
+    return Subgraph(nodes, links[nodes][:, nodes], _as_shares(weights if weights.any() else relevance[nodes]))
+
+
+def steered(graph: sparse.csr_array, weights: Floats) -> sparse.csr_array:
+    """Each link weighs what its target does. Otherwise a walk drains into the same few hubs, whatever the query."""
+    return sparse.csr_array(graph * weights)
+
+
+def visits(graph: sparse.csr_array, weights: Floats) -> Floats:
+    """PageRank of a walker that goes by the weights, both when it jumps and when it picks a link."""
+    return pagerank(steered(graph, weights), weights, DAMPING)
+
+
+def authorities(graph: sparse.csr_array, weights: Floats) -> Floats:
+    """HITS, with one more hub that links to each node by its weight. It counts as much as all other links together.
+
+    >>> authorities(sparse.csr_array([[0.0, 1, 1], [0, 0, 0], [0, 0, 0]]), np.array([0, 1.0, 0])).round(3).tolist()
+    [0.0, 0.707, 0.293]
+    """
+    supersource = weights * np.sqrt(max(graph.nnz, 1) / (weights @ weights))
+    hubs = sparse.vstack([graph, sparse.csr_array(supersource[None])], format="csr")
+    scores = weights
+    for _ in range(_MOST_STEPS):
+        former, scores = scores, _as_shares(hubs.T @ (hubs @ scores))
+        if np.abs(scores - former).sum() < TOLERANCE:
+            break
+    return scores
+
+
+def _highest(values: Floats, count: int) -> NDArray[np.intp]:
+    order = np.argsort(-values, kind="stable")[:count]
+    return order[values[order] > 0]
+
+
+def _as_shares(values: Floats) -> Floats:
+    return values / (values.sum() or 1)

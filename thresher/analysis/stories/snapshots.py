@@ -1,0 +1,89 @@
+"""A linked collection at one date: from an edge list, or from the pages that the log holds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import msgspec
+
+from thresher.analysis.held import decoded
+from thresher.errors import ThresherError
+from thresher.records.control import Control, Forget
+from thresher.records.links import Edge
+from thresher.records.pages import ParsedPage
+from thresher.records.topics import PAGES
+from thresher.stream.log import Log
+from thresher.text.files import FilePath
+from thresher.text.tables import Column, read_table
+from thresher.text.urls import host_of
+
+_EDGE = (Column("source", aliases=("from", "src")), Column("target", aliases=("to", "dst")))
+_TEXT = (
+    Column("page", aliases=("id", "node", "url", "name")),
+    Column("text", aliases=("content", "category", "title"), required=False),
+)
+_DECODER = msgspec.msgpack.Decoder(ParsedPage | Edge | Control)
+_GONE = (404, 410)
+
+Visit = tuple[float, Any]  # a time, and the place of the record in the log
+
+
+class Version(NamedTuple):
+    """A page as it was at one date."""
+
+    page: str
+    text: str
+    links: list[str]
+    title: str = ""
+
+
+def read_snapshot(edges: FilePath, text: FilePath | None = None) -> list[Version]:
+    """The pages of a table `source,target`. A page's words are its name and its rows of a table `page,text`."""
+    links: dict[str, list[str]] = defaultdict(list)
+    for _, (source, target) in read_table(edges, _EDGE, headerless=True):
+        links[source].append(target)
+    texts: dict[str, list[str]] = defaultdict(list)
+    for _, (page, words) in read_table(text, _TEXT) if text else ():
+        texts[page].append(words or "")
+    if text and not any(map(any, texts.values())):
+        raise ThresherError(f"{text}: no header names the column text, or it is empty")
+    pages = sorted(set(links).union(texts, *links.values()))
+    return [Version(page, " ".join([_words_of(page), *texts[page]]).replace("_", " "), links[page]) for page in pages]
+
+
+def _words_of(name: str) -> str:
+    return unquote(name).rpartition("://")[2]  # whole, a URL would be one term
+
+
+def crawl_snapshots(
+    log: Log, before: float | None = None, after: float | None = None
+) -> tuple[Iterable[Version], Iterable[Version]]:
+    """Each page as last seen by each of two times: by default, just before the first revisit, and now."""
+    ends = log.ends(PAGES)
+    visits = _visits(decoded(log, PAGES, _DECODER, ends))
+    if before is None:
+        revisits = [min(later) for seen in visits if (later := [time for time, _ in seen if time > seen[0][0]])]
+        if not revisits:
+            raise ThresherError("no page has been seen at two dates: run `crawl --revisit AGE`, or give --before")
+        before = math.nextafter(min(revisits), -math.inf)
+
+    def as_of(date: float) -> Iterator[Version]:
+        places = {max(by_then)[1] for seen in visits if (by_then := [visit for visit in seen if visit[0] <= date])}
+        for place, page in decoded(log, PAGES, _DECODER, ends):
+            if place in places and page.status not in _GONE:
+                yield Version(page.url, f"{page.title} {page.text}", page.links, page.title)
+
+    return as_of(before), as_of(math.inf if after is None else after)
+
+
+def _visits(records: Iterable[tuple[Any, Any]]) -> list[list[Visit]]:
+    """The visits to each page, earliest first. A page without a time is taken to have always been there."""
+    by_host: dict[str, dict[str, list[Visit]]] = defaultdict(lambda: defaultdict(list))
+    for place, record in records:
+        if isinstance(record, ParsedPage):
+            by_host[host_of(record.url)][record.url].append((-math.inf if record.time is None else record.time, place))
+        elif isinstance(record, Forget):
+            by_host.pop(record.id, None)
+    return [sorted(seen) for pages in by_host.values() for seen in pages.values()]

@@ -1,0 +1,89 @@
+"""`thresher stories`: what changed around a topic between two dates."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.drawing import plot_option
+from thresher.cli.output import print_json, print_table
+from thresher.errors import BadCall, BadRecord
+
+if TYPE_CHECKING:
+    from thresher.analysis.stories.change import Comparison
+    from thresher.analysis.stories.rank import Ranking
+
+logger = logging.getLogger(__name__)
+
+
+@click.command(cls=Command)
+@click.argument("query")
+@click.option("--before", metavar="FILE|TIME", help="An edge list, or a date.  [default: before the first revisit]")
+@click.option("--after", metavar="FILE|TIME", help="An edge list, or a date.  [default: now]")
+@click.option("--text", type=INPUT_FILE, help="A table of page,text for both edge lists.")
+@click.option("--before-text", type=INPUT_FILE, help="The same, for the first alone.")
+@click.option("--after-text", type=INPUT_FILE, help="The same, for the second alone.")
+@click.option("--mix", type=click.FloatRange(0, 1), default=0.5, show_default=True, help="0: relevance; 1: change.")
+@click.option("--rank", type=click.Choice(["pagerank", "hits"]), default="pagerank", show_default=True)
+@click.option("--top", type=click.IntRange(1), default=15, show_default=True, help="How many pages to show.")
+@plot_option
+@json_option
+def stories(
+    query: str,
+    before: str | None,
+    after: str | None,
+    text: Path | None,
+    before_text: Path | None,
+    after_text: Path | None,
+    mix: float,
+    rank: "Ranking",
+    top: int,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Show what changed around a topic, between two dates of a crawl or two edge lists.
+
+    An edge list has the columns source and target. A crawl gets its second date from `crawl --revisit AGE`.
+    """
+    from thresher.analysis.stories.plot import plot_story
+    from thresher.analysis.stories.rank import story
+
+    comparison = _compare(query, (before, after), (before_text or text, after_text or text))
+    pages = story(comparison, mix=mix, ranking=rank, top=top)
+    if not pages:
+        logger.info("None of the %s pages has a word of the query.", f"{len(comparison.pages):,}")
+    if plot:
+        plot_story(plot, query, pages)
+    if as_json:
+        print_json(page._asdict() for page in pages)
+    else:
+        rows = ((each.score, each.relevance, each.change, len(each.links), each.page) for each in pages)
+        print_table(("score", "relevance", "change", "links", "page"), rows)
+
+
+def _compare(query: str, dates: tuple[str | None, str | None], texts: tuple[Path | None, Path | None]) -> "Comparison":
+    from thresher.analysis.stories.change import compare
+    from thresher.analysis.stories.snapshots import crawl_snapshots, read_snapshot
+    from thresher.stream.log import open_log
+
+    files = [date for date in dates if date and Path(date).exists()]
+    if len(files) == 2:
+        return compare(query, *map(read_snapshot, files, texts))
+    before, after = (None if date in files else _time(date) for date in dates)
+    if files or any(texts):
+        raise BadCall("give an edge list to both --before and --after")
+    if before is not None and after is not None and before >= after:
+        raise BadCall("--before must be earlier than --after")
+    with open_log(current_settings(), create=False) as log:
+        return compare(query, *crawl_snapshots(log, before, after))
+
+
+def _time(text: str | None) -> float | None:
+    from thresher.records.fields import unix_time
+
+    try:
+        return unix_time(text)
+    except BadRecord:
+        raise BadCall(f"{text} is neither a file nor a time such as 2024-01-31") from None
