@@ -6,16 +6,12 @@ from thresher.crawler import frontier
 from thresher.demo.sites import honest_site, spam_site
 
 
-def pages_of(made):
-    return {page.path: page.html for page in made}
-
-
 def verdicts(thresher):
     return {row["id"]: row for row in thresher.json("verdicts")}
 
 
 def test_a_spam_host_is_parked_early_and_a_label_releases_it(web, crawl, thresher):
-    web.hosts |= {"spam.test": pages_of(spam_site(0, 60)), "honest.test": pages_of(honest_site(0, 30))}
+    web.hosts |= {"spam.test": dict(spam_site(0, 60)), "honest.test": dict(honest_site(0, 30))}
     summary = crawl("http://spam.test/", "http://honest.test/", steer=True)
     verdict = verdicts(thresher)["spam.test"]
     assert (verdict["label"], verdict["stage"], verdict["evidence"]) == ("spam", "early", len(web.paths("spam.test")))
@@ -32,14 +28,14 @@ def test_a_spam_host_is_parked_early_and_a_label_releases_it(web, crawl, threshe
 
 
 def test_without_steering_spam_is_judged_and_fetched(web, crawl, thresher):
-    web.hosts["spam.test"] = pages_of(spam_site(1, 30))
+    web.hosts["spam.test"] = dict(spam_site(1, 30))
     assert crawl("http://spam.test/").progress.pages == 30
     assert [(v["label"], v["stage"], v["evidence"]) for v in verdicts(thresher).values()] == [("spam", "final", 30)]
 
 
 def test_a_long_crawl_samples_a_parked_host(web, crawl, monkeypatch):
     monkeypatch.setattr(frontier, "SAMPLE_SECONDS", 1)
-    web.hosts |= {"spam.test": pages_of(spam_site(0, 60)), "slow.test": site(1)}
+    web.hosts |= {"spam.test": dict(spam_site(0, 60)), "slow.test": site(1)}
     crawl("http://spam.test/", steer=True)
     before = len(web.paths("spam.test"))
     crawl("http://slow.test/", steer=True, delay=1.2)

@@ -1,15 +1,13 @@
 """The crawler's dealings with the log. They run in a thread, so a slow log makes the crawl wait and never blocks it."""
 
-import logging
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from thresher.records.topics import DOMAINS, EDGES, LINKS, PAGES, URLS, VERDICTS, Message, Topic
+from thresher.crawler.watermark import Watermark
+from thresher.records.topics import DOMAINS, EDGES, LINKS, URLS, VERDICTS, Message, Topic
 from thresher.settings import Settings
 from thresher.state.disk import with_room
-from thresher.stream.jobs import HOSTS
 from thresher.stream.log import Batch, Fenced, Log, Positions, Reader, behind
 
 if TYPE_CHECKING:
@@ -18,9 +16,6 @@ if TYPE_CHECKING:
 GROUP = "crawl"
 _SHARED, _OWN = (DOMAINS, VERDICTS, LINKS), (URLS, EDGES)  # every partition is read, or only this crawler's
 _RECORDS_AT_ONCE = {DOMAINS: 1000, VERDICTS: 2000, LINKS: 64, URLS: 2000, EDGES: 2000}
-_PATIENCE_SECONDS = 15
-
-logger = logging.getLogger(__name__)
 
 
 class Outgoing(NamedTuple):
@@ -51,7 +46,7 @@ class Exchange:
         self._past: dict[Topic, Positions] = {}  # what has to be read before newly owned partitions are served
         self._unsent: list[Message] = []
         self._idle_at: Positions = {}
-        self._judging = _Judging(log)
+        self._watermark = Watermark(log)
 
     def run(self, trade: Callable[[News], Outgoing | None]) -> None:
         """Hand over the news and take what is to be sent, until there is no more."""
@@ -64,18 +59,18 @@ class Exchange:
                 reader.close()
 
     def _turn(self, outgoing: Outgoing) -> News:
-        self._member.poll(0, 1)  # for membership alone: the frontier reads from where its own index stands
+        self._member.poll(0, limit=0)  # for membership alone: the frontier reads from where its own index stands
         self._own(self._member.owned())
         if self._warc and outgoing.captures:
             with_room(self._settings, partial(self._warc.write, outgoing.captures))
         self._send(outgoing)
         if outgoing.mark is not None and not self._unsent:
-            self._judging.ask(outgoing.mark)
+            self._watermark.ask(outgoing.mark)
         batches = [(topic, batch) for topic in self._readers for batch in self._read(topic)]
         if self._past and not any(behind(self._positions[topic], ends) for topic, ends in self._past.items()):
             self._active, self._past = set(self._owned), {}
         all_idle = outgoing.idle and not batches and not behind(self._log.committed(GROUP, URLS), self._log.ends(URLS))
-        return News(batches, self._active, not self._unsent, self._judging.until(self._positions[VERDICTS]), all_idle)
+        return News(batches, self._active, not self._unsent, self._watermark.until(self._positions[VERDICTS]), all_idle)
 
     def _own(self, owned: set[int]) -> None:
         if owned == self._owned:
@@ -106,29 +101,3 @@ class Exchange:
         batches = self._readers[topic].poll(0, _RECORDS_AT_ONCE[topic])
         self._positions[topic] |= {batch.partition: batch.end for batch in batches}
         return batches
-
-
-class _Judging:
-    """Follows one mark at a time: first the processors pass its pages, then our reader passes their verdicts."""
-
-    def __init__(self, log: Log) -> None:
-        self._log, self._until, self._warned = log, 0.0, False
-        self._mark: float | None = None
-        self._pages: Positions = {}
-        self._verdicts: Positions | None = None
-
-    def ask(self, mark: float) -> None:
-        if self._mark is None:
-            self._mark, self._pages, self._verdicts = mark, self._log.ends(PAGES), None
-
-    def until(self, verdicts_read: Positions) -> float:
-        if self._mark is None:
-            return self._until
-        if self._verdicts is None and not behind(self._log.committed(HOSTS.name, PAGES), self._pages):
-            self._verdicts = self._log.ends(VERDICTS)
-        if self._verdicts is not None and not behind(verdicts_read, self._verdicts):
-            self._until, self._mark = self._mark, None
-        elif time.time() - self._mark > _PATIENCE_SECONDS and not self._warned:
-            logger.warning("Waiting for pages to be judged. On Kafka, `thresher process` has to be running.")
-            self._warned = True
-        return self._until

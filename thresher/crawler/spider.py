@@ -1,10 +1,8 @@
 """The spider: what to make of each answer. A page goes to the outbox with its links and its done mark."""
 
-import email.utils
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -14,6 +12,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from thresher.crawler import robots, sitemaps
+from thresher.crawler.answers import location_of, page_of, retry_after
 from thresher.crawler.download import PrivateAddress, is_private
 from thresher.crawler.frontier import Frontier
 from thresher.crawler.index import PAGE, SITEMAP
@@ -21,19 +20,16 @@ from thresher.crawler.outbox import Outbox
 from thresher.crawler.priority import Host
 from thresher.crawler.tables import Entry
 from thresher.crawler.traps import Traps, leads_nowhere, without_session
-from thresher.errors import BadRecord
 from thresher.records.urls import Fetched, Queued
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
-from thresher.text.page import parse_html
 from thresher.text.page_limits import MAX_BYTES
-from thresher.text.urls import canonical, host_of
+from thresher.text.urls import host_of
 
 MAX_REDIRECTS = 10
 MAX_SITEMAP_NESTING = 3
 MAX_TRIES = 12  # a host that is down costs a URL one, and a fault of the URL's own three
-MAX_RETRY_AFTER = 24 * 3600
-PRIVATE = "leads to a private address"
+PRIVATE, NOT_HTML = "leads to a private address", "not HTML"
 _FAULTS_OF_THE_URL = (TimeoutError, aiohttp.ClientPayloadError, aiohttp.ClientResponseError)
 _REDIRECTS, _OVERLOADED = (301, 302, 303, 307, 308), (429, 503)
 
@@ -76,7 +72,7 @@ class Spider(scrapy.Spider):
             self.outbox.capture(Capture(response, time.time()))
         status = response.status
         if status in _OVERLOADED or (status >= 500 and not rules):
-            self._host_failed(entry, rules, status, f"HTTP {status}", _retry_after(response))
+            self._host_failed(entry, rules, status, f"HTTP {status}", retry_after(response))
         elif not rules:
             self._got_robots(response, entry)
         elif status >= 500 or status == 408:
@@ -90,24 +86,12 @@ class Spider(scrapy.Spider):
         if not 200 <= response.status < 300:
             return f"HTTP {response.status}"
         if "unwanted" in response.flags:
-            return "not HTML"
-        try:
-            return self._got_sitemap(response, entry) if entry.sitemap else self._got_page(response, entry, rules)
-        except BadRecord as error:
-            return str(error)
+            return NOT_HTML
+        return self._got_sitemap(response, entry) if entry.sitemap else self._got_page(response, entry, rules)
 
     def _got_page(self, response: Response, entry: Entry, rules: robots.Rules) -> str:
-        page = parse_html(
-            entry.url,
-            response.body,
-            _header(response, "Content-Type"),
-            robots=_header(response, "X-Robots-Tag"),
-            status=response.status,
-            time=time.time(),
-            visit=entry.visit,
-        )
-        page.cut |= "cut" in response.flags
-        page.withheld |= _header(response, "TDM-Reservation") == "1"
+        if not (page := page_of(response, entry.visit)):
+            return NOT_HTML
         self.outbox.add(page_message(page))
         self.counts["pages"] += 1
 
@@ -134,7 +118,7 @@ class Spider(scrapy.Spider):
 
     def _got_redirect(self, response: Response, entry: Entry) -> str:
         """The target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
-        if not (target := _location(response)):
+        if not (target := location_of(response)):
             return "redirects to no http or https URL"
         if entry.hops >= MAX_REDIRECTS:
             return "too many redirects"
@@ -145,7 +129,7 @@ class Spider(scrapy.Spider):
 
     def _got_robots(self, response: Response, entry: Entry) -> None:
         """Rules that are missing, or lie at the end of too many redirects, allow everything."""
-        target = _location(response) if response.status in _REDIRECTS else None
+        target = location_of(response) if response.status in _REDIRECTS else None
         if target and is_private(host_of(target)) and host_of(target) != entry.host:
             target = None
         with self.frontier.editing(entry.host) as (host, domain):
@@ -187,31 +171,6 @@ class Spider(scrapy.Spider):
 
     def _done(self, entry: Entry, rules: robots.Rules, status: int, outcome: str, size: int = 0) -> None:
         self.outbox.add(url_message(Fetched(entry.url, time.time(), status, outcome, size, entry.visit, rules.delay)))
-
-
-def _header(response: Response, name: str) -> str:
-    return b"\n".join(response.headers.getlist(name)).decode(errors="replace").strip()
-
-
-def _location(response: Response) -> str | None:
-    with suppress(BadRecord):
-        if location := _header(response, "Location"):
-            return canonical(location.partition("\n")[0], response.url)
-    return None
-
-
-def _retry_after(response: Response) -> float:
-    """Seconds. A date is measured against the server's own clock, where it gives one."""
-    asked = _header(response, "Retry-After")
-    if asked.isascii() and asked.isdigit():
-        return min(float(asked), MAX_RETRY_AFTER)
-    until, now = (email.utils.parsedate_tz(text) for text in (asked, _header(response, "Date")))
-    with suppress(ValueError, OverflowError):
-        if until:
-            return min(
-                email.utils.mktime_tz(until) - (email.utils.mktime_tz(now) if now else time.time()), MAX_RETRY_AFTER
-            )
-    return 0
 
 
 def _described(error: BaseException | None) -> str:

@@ -9,19 +9,22 @@ PEOPLE, BOTS, HOURS = 120, 60, 12
 EVENT, CAMPAIGN = "aurora", "#MegaCoin"
 
 _REMARKS = (
-    "haha yes exactly|no way, really?|ugh I know|thank you so much!|that's so good 😂|miss you, come visit|I can't even|"
-    "wait what|same here tbh|oh that's lovely|you were right, sorry|congrats!! so happy for you|not sure I agree but ok"
+    "haha yes exactly|no way, really?|ugh I know|thank you so much!|that's so good 😂|miss you, come visit|"
+    "I can't even|wait what|same here tbh|oh that's lovely|you were right, sorry|congrats!! so happy for you|"
+    "not sure I agree but ok"
 ).split("|")
 _DOINGS = (
-    "just burnt the|finally found my|can't stop thinking about that|why is nobody selling a decent|my kid has hidden the|"
-    "spent all morning fixing the|honestly I love this|who left the|still waiting for my|forgot the|need a new|dreamt about a"
+    "just burnt the|finally found my|can't stop thinking about that|why is nobody selling a decent|"
+    "my kid has hidden the|spent all morning fixing the|honestly I love this|who left the|still waiting for my|"
+    "forgot the|need a new|dreamt about a"
 ).split("|")
 _THINGS = (
     "toast umbrella bike podcast sandwich jumper kettle novel train ticket guitar lasagne printer cat sofa".split()
 )
 _SIGHTINGS = (
-    "go outside now, the aurora is unreal|never seen an aurora this far south|green aurora right over our street 😍|"
-    "woke the kids up for the aurora|is that really the aurora?!|the aurora is dancing above the harbour"
+    "go outside now, the aurora is unreal|never seen an aurora this far south|"
+    "green aurora right over our street 😍|woke the kids up for the aurora|is that really the aurora?!|"
+    "the aurora is dancing above the harbour"
 ).split("|")
 _OFFERS = ("Remote Data Entry", "Crypto Signals", "Weight Loss Tips", "Forex Course", "SEO Package", "Gift Card")
 

@@ -13,19 +13,22 @@ _PASTIMES = {
     "allotment": "beans compost frost seedlings greenhouse slugs rhubarb mulch shed harvest pond apples hedge soil",
     "sourdough": "starter crumb oven rye flour loaf crust banneton dough levain scales steam kitchen spelt",
     "birdwatch": "heron estuary warbler hide binoculars marsh migration nest tide curlew notebook reeds dawn owl",
-    "compilers": "parser lexer tests allocator bytecode register debugger grammar linker patch stack macro branch trace",
+    "compilers": "parser lexer tests allocator bytecode register debugger grammar linker patch stack macro trace",
     "ringers": "tower belfry method practice rope peal clapper steeple band learners tenor changes stairs vicar",
     "oldbikes": "frame hub spokes saddle derailleur chain workshop brakes paint bearings lamp pedals rim tyres",
 }
 _OPENINGS = (
-    "Last {day} I finally got round to the {a}|We spent most of {day} on the {a}|I had meant to write about the {a} sooner|"
-    "My neighbour asked me about the {a}|It rained all {day}, so I looked at the {a}|Nobody warned me about the {a}|"
-    "After three attempts the {a} began to make sense|In {year} my father showed me his {a}|A reader wrote in about the {a}|"
-    "I was wrong about the {a}|There is an old photograph of the {a} in our archive|The {a} went better than last time"
+    "Last {day} I finally got round to the {a}|We spent most of {day} on the {a}|"
+    "I had meant to write about the {a} sooner|My neighbour asked me about the {a}|"
+    "It rained all {day}, so I looked at the {a}|Nobody warned me about the {a}|"
+    "After three attempts the {a} began to make sense|In {year} my father showed me his {a}|"
+    "A reader wrote in about the {a}|I was wrong about the {a}|"
+    "There is an old photograph of the {a} in our archive|The {a} went better than last time"
 ).split("|")
 _ENDINGS = (
-    "and it turned out that the {b} was to blame|though I still don't understand the {b}|which left no time for the {b}|"
-    "but then I remembered what happened to the {b}|so my notes on the {b} are below|and we argued about the {b} over tea|"
+    "and it turned out that the {b} was to blame|though I still don't understand the {b}|"
+    "which left no time for the {b}|but then I remembered what happened to the {b}|"
+    "so my notes on the {b} are below|and we argued about the {b} over tea|"
     "because the {b} had been bothering me since {month}|although my first idea was to move the {b}|"
     "and I think the {b} deserves a post of its own|until somebody pointed at the {b} and laughed"
 ).split("|")
@@ -40,7 +43,8 @@ _RACKETS = {
 }
 _ANGLES = (
     "for Beginners|Under $100|Near Me|for Seniors|in Texas|in Ohio|in Florida|on a Budget|for Women|for Students|"
-    "With No Deposit|That Actually Work|for Small Spaces|Reddit Loves|Ranked|Compared|in Canada|in the UK|Today|Online"
+    "With No Deposit|That Actually Work|for Small Spaces|Reddit Loves|Ranked|Compared|in Canada|in the UK|Today|"
+    "Online"
 ).split("|")
 _PITCHES = (
     "Looking for the best {k}? Our ultimate {k} guide compares the top-rated options so you can save money today.",
@@ -118,4 +122,5 @@ def _anchors(urls: list[str], text: str) -> str:
 
 
 def _page(title: str, body: str) -> str:
-    return f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title></head><body><h1>{title}</h1>{body}</body></html>'
+    head = f'<head><meta charset="utf-8"><title>{title}</title></head>'
+    return f'<!doctype html><html lang="en">{head}<body><h1>{title}</h1>{body}</body></html>'

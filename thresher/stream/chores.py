@@ -36,8 +36,7 @@ class Chores:
         self._graph = self._stack.enter_context(closing(GraphChore(log, settings)))
         self._upkeep = threading.Thread()
         self._viewing, self._keeping_up = Every(5), Every(120)
-        self._sweeping = Every(min(60, settings.idle_seconds / 2) or 60)
-        self._deep_sweeping = Every(6 * 3600, first=600)
+        self._sweeping = Every(6 * 3600, first=600)
 
     def step(self, runners: Sequence[Runner] = ()) -> None:
         self._graph.step()
@@ -50,11 +49,10 @@ class Chores:
             self._upkeep.start()
 
     def _sweep(self, runners: Sequence[Runner]) -> None:
-        """Tell the partitions of `posts` that are ours, and have had any record, what time it is."""
+        """Tell our partitions of `posts` what time it is, so that idle users and old text expire."""
         if ours := {part for runner in runners if runner.job.topic == POSTS for part in runner.saved}:
             ours &= {part for part, end in self._log.ends(POSTS).items() if end}
-            deep = self._deep_sweeping.is_due()
-            messages = sweep_messages(self._settings, time.time(), self._log.partitions(POSTS), deep=deep)
+            messages = sweep_messages(self._settings, time.time(), self._log.partitions(POSTS), deep=True)
             self._log.write([message for message in messages if message.route in ours])
 
     def finish(self, runners: Sequence[Runner] = ()) -> None:

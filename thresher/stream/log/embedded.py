@@ -161,6 +161,8 @@ class _Reader:
             if time.monotonic() >= deadline:
                 return []
             time.sleep(POLL_SECONDS)
+        if not limit:
+            return []
         batch = self._log.read(self._topic, self._position, limit)
         self._position = batch.end
         return [batch]

@@ -1,0 +1,83 @@
+"""thresher in your own Scrapy project: `ADDONS = {"thresher.crawler.addon.Addon": 0}`. See docs/addon.md."""
+
+import logging
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.core.scheduler import Scheduler
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+from scrapy.pqueues import DownloaderAwarePriorityQueue
+from scrapy.settings import Settings as ScrapySettings
+from scrapy.utils.asyncio import create_looping_call, run_in_thread, sleep
+from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.misc import load_object
+
+from thresher.crawler.addon.link import TICK_SECONDS, Link
+from thresher.crawler.addon.queue import SteeredQueue
+from thresher.crawler.addon.steering import Steering, host_of_request
+from thresher.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+class Addon:
+    def update_settings(self, settings: ScrapySettings) -> None:
+        # Late on a response's way back: after retries, redirects and decompression.
+        settings["DOWNLOADER_MIDDLEWARES"][Middleware] = 100
+        if not _our_settings(settings).steer:
+            logger.info("thresher only publishes pages, since THRESHER_STEER is off.")
+        elif (load_object(settings["SCHEDULER"]), load_object(settings["SCHEDULER_PRIORITY_QUEUE"])) != _STOCK:
+            logger.warning("thresher only publishes pages, since this project has its own scheduler or priority queue.")
+        else:
+            settings.set(
+                "SCHEDULER_PRIORITY_QUEUE", SteeredQueue, settings.getpriority("SCHEDULER_PRIORITY_QUEUE") or 0
+            )
+
+
+class Middleware:
+    """Publishes each HTML page, and puts its host's verdict, or None, in `response.meta["verdict"]`."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler, self._link = crawler, Link(_our_settings(crawler.settings))
+        self._steering = Steering.attach(crawler, self._link, park=crawler.settings.getbool("THRESHER_PARK"))
+        self._clock = create_looping_call(self._tick)
+        crawler.signals.connect(self._open, signals.spider_opened)
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _open(self) -> None:
+        self._clock.start(TICK_SECONDS)
+
+    def _tick(self) -> None:
+        if self._link.error:
+            logger.error("thresher has failed, so the crawl stops: %s", self._link.error)
+            self._clock.stop()
+            deferred_from_coro(self._crawler.engine.close_spider_async(reason="thresher_failed"))
+        self._steering.update()
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        host = host_of_request(request)
+        if request.method == "GET" and isinstance(response, HtmlResponse) and 200 <= response.status < 300:
+            while self._link.is_full:
+                await sleep(TICK_SECONDS)
+            if self._link.publish(response):
+                self._steering.count_page(host)
+        request.meta["verdict"] = self._link.verdict(host)
+        return response
+
+    async def _close(self, reason: str) -> None:
+        if self._clock.running:
+            self._clock.stop()
+        await run_in_thread(self._link.close, finished=reason == "finished", parked=self._steering.parked())
+
+
+_STOCK = (Scheduler, DownloaderAwarePriorityQueue)
+
+
+def _our_settings(settings: ScrapySettings) -> Settings:
+    """Any of thresher's settings may stand among Scrapy's, with THRESHER_ in front."""
+    return Settings.load(**{name: settings.get(f"THRESHER_{name.upper()}") for name in Settings.__struct_fields__})

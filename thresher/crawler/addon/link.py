@@ -1,0 +1,125 @@
+"""The add-on's link to the log: pages out and verdicts in, by a thread, so that the reactor never waits."""
+
+import threading
+import time
+from collections import deque
+from contextlib import ExitStack, closing, suppress
+
+from cachetools import LRUCache
+from scrapy.http import Response
+
+from thresher.crawler.answers import page_of
+from thresher.crawler.watermark import Watermark
+from thresher.errors import BadRecord
+from thresher.ingest.publisher import open_publisher
+from thresher.records.pages import ParsedPage
+from thresher.records.topics import PAGES, VERDICTS
+from thresher.records.verdicts import Verdict
+from thresher.settings import Settings
+from thresher.stream.log import read_span
+from thresher.stream.router import close_messages
+from thresher.stream.sightings import Sightings, keys_in
+from thresher.stream.view import View
+from thresher.stream.view.domains import blocked
+from thresher.stream.view.verdicts import VERDICTS_TABLE, decode_verdict
+
+TICK_SECONDS = 0.05
+_MOST_UNSENT = 500  # pages
+_CACHED_VERDICTS = 10_000
+_INTERRUPTED_SECONDS = 3
+
+
+class Link:
+    def __init__(self, settings: Settings) -> None:
+        self._stack = ExitStack()
+        self._publisher = self._stack.enter_context(open_publisher(settings))
+        self._publisher.prepare("host")
+        self._log, self._idle_seconds = self._publisher.log, settings.idle_seconds
+        self._read = dict(self._log.ends(VERDICTS))
+        self._publisher.view.catch_up(VERDICTS_TABLE)
+        self._lookups = self._stack.enter_context(closing(View(self._log, settings))).db  # the reactor's own
+        self._verdicts: LRUCache[str, Verdict | None] = LRUCache(_CACHED_VERDICTS)
+        self._sightings, self._watermark = Sightings(), Watermark(self._log)
+        self._unsent: deque[ParsedPage] = deque()
+        self._changed: deque[str] = deque()
+        self.blocked = blocked(self._publisher.view)
+        self.wanted = self.judged = 0.0  # pages fetched until then should be, and have been, judged
+        self.error: Exception | None = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._unsent) >= _MOST_UNSENT and not self.error
+
+    def publish(self, response: Response) -> bool:
+        """Says whether the response was a page."""
+        with suppress(BadRecord):
+            if page := page_of(response):
+                self._unsent.append(page)
+                return True
+        return False
+
+    def verdict(self, host: str) -> Verdict | None:
+        if host not in self._verdicts:
+            found = self._lookups.execute("SELECT json FROM verdicts WHERE kind = 'host' AND id = ?", (host,)).get
+            self._verdicts[host] = decode_verdict(found) if found else None
+        return self._verdicts[host]
+
+    def changed_hosts(self) -> set[str]:
+        """Those whose verdict has changed since the last call."""
+        hosts = {self._changed.popleft() for _ in range(len(self._changed))}
+        for host in hosts:
+            self._verdicts.pop(host, None)
+        return hosts
+
+    def _run(self) -> None:
+        try:
+            while not self._stopping.wait(TICK_SECONDS):
+                self._send()
+                self._receive()
+            self._send()
+        except Exception as error:
+            self.error = error
+
+    def _send(self) -> None:
+        now = time.time()
+        pages = [self._unsent.popleft() for _ in range(len(self._unsent))]
+        self._publisher.write(pages)
+        self._sightings.see(keys_in(pages))
+        if self.wanted > self.judged:
+            self._watermark.ask(now)
+        for _, hosts in self._sightings.idle(self._idle_seconds):
+            self._close_hosts([host for host in hosts if not self._is_spam(host)])
+
+    def _receive(self) -> None:
+        keys = []
+        for batch in read_span(self._log, VERDICTS, self._read):
+            keys += [record.key for record in batch.records]
+            self._read[batch.partition] = batch.end
+        if keys:
+            self._publisher.view.catch_up(VERDICTS_TABLE)
+            self._changed.extend(key[5:].decode() for key in keys if key and key.startswith(b"host:"))
+        self.blocked = blocked(self._publisher.view)
+        self.judged = self._watermark.until(self._read)
+
+    def _is_spam(self, host: str) -> bool:
+        """Such a host is idle because it has been made to wait, and has not run out."""
+        query = "SELECT 1 FROM verdicts WHERE kind = 'host' AND id = ? AND label = 'spam'"
+        return bool(self._publisher.view.db.execute(query, (host,)).get)
+
+    def _close_hosts(self, hosts: list[str]) -> None:
+        self._publisher.write([], close_messages("host", hosts, self._log.partitions(PAGES)))
+
+    def close(self, *, finished: bool, parked: set[str]) -> None:
+        """Send what is left. When the spider has finished, each host that was not parked gets its final verdict."""
+        self._stopping.set()
+        self._thread.join(None if finished else _INTERRUPTED_SECONDS)
+        if self._thread.is_alive():
+            return
+        with self._stack, closing(self._sightings):
+            if not self.error:
+                for _, hosts in self._sightings.take() if finished else ():
+                    self._close_hosts([host for host in hosts if host not in parked])
+                self._publisher.drain()
