@@ -65,3 +65,14 @@ def unpack(source: Path, target: Path) -> Path:
 def report(name: str, value: float | str, target: str = "") -> None:
     shown = value if isinstance(value, str) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     print(f"{name:<68}{shown:>22}  {target}".rstrip(), flush=True)
+
+
+@contextmanager
+def serving(*command: object) -> Iterator[dict[str, str]]:
+    """Run a proxy that prints its port when ready. Gives the environment that sends a crawl through it."""
+    with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            proxy = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            yield {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ""}
+        finally:
+            server.terminate()

@@ -28,7 +28,7 @@ MODULES = {
     "review": "review",
     "train": "models",
     "evaluate": "models",
-    "model": "models",
+    "model": "switching",
     "export": "export",
     "trends": "trends",
     "stories": "stories",

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN = bytes(range(0x7F))
 _RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
@@ -25,7 +26,7 @@ def print_json(rows: Iterable[Any], file: BinaryIO | None = None) -> None:
     file, encode = file or sys.stdout.buffer, msgspec.json.Encoder().encode
     for row in rows:
         line = encode(row)
-        if not line.isascii() or b"\x7f" in line:
+        if _RAW_IN_JSON.search(line.translate(None, _PLAIN)):
             line = _RAW_IN_JSON.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
         file.write(line + b"\n")
     file.flush()

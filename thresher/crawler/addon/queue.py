@@ -14,7 +14,7 @@ from thresher.crawler.addon.steering import Lane, Steering, host_of_request
 
 
 class SteeredQueue(DownloaderAwarePriorityQueue):
-    """Hosts of a lane take turns. A host is given no more than it may download at once, so a verdict is felt at once."""
+    """Hosts of a lane take turns. A host gets no more than it may download at a time, so a verdict acts at once."""
 
     def __init__(self, crawler: Crawler, *args: Any, **kwargs: Any) -> None:
         super().__init__(crawler, *args, **kwargs)
