@@ -11,7 +11,7 @@ from thresher.ingest.formats.json import COMMENTS, JsonFile
 from thresher.ingest.formats.table import Columns, TableFile
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.files import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines
+from thresher.text.files import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
 
 _ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
 _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
@@ -59,7 +59,7 @@ class Source:
             self.description = "a web archive"
             yield from read_warc(self.name, chunks)
         elif format == "csv" or not (format or _is_json(head)):
-            table = TableFile(self.name, whole_lines(chunks), zone, columns)
+            table = TableFile(self.name, whole_lines(with_last_line(chunks)), zone, columns)
             self.description = table.description
             yield from table.lots()
         else:

@@ -35,9 +35,11 @@ class Receipts:
 
     def sift(self, records: list[Routable], keys: Keys) -> tuple[list[Routable], list[Message]]:
         """The records that are new, and their receipt, which must be written with them."""
-        prints = self._fingerprints(records, keys)
+        salts = self._salts(keys)
+        prints = _fingerprints(records, salts)
         fresh = set(prints)
-        anchored = {self._anchors[anchor] for anchor in self._anchors.keys() & fresh}
+        sought = fresh.union(_fingerprints(records, {})) if salts else fresh  # a forgotten key's may be the anchors
+        anchored = {self._anchors[anchor] for anchor in self._anchors.keys() & sought}
         still_open = {}
         for key in sorted(anchored | self._open.keys()):
             known = self._open.get(key) or array("Q", bookmarks.body(self._view, key))
@@ -52,15 +54,12 @@ class Receipts:
             records, prints = [records[at] for at in places], [prints[at] for at in places]
         return records, [self._receipt(prints)] if prints else []
 
-    def _fingerprints(self, records: list[Routable], keys: Keys) -> list[int]:
-        salts = {
-            id: salt.hex()
-            for kind, ids in (keys.items() if self._forgotten else ())
-            for id in ids
-            if (salt := self._forgotten.get(bookmarks.forgotten_key(kind, id)))
-        }
-        names = [f"{r.user}\0{r.id}" if type(r) is Post and not salts else _name(r, salts) for r in records]
-        return list(map(xxh3_64_intdigest, map(str.encode, names)))
+    def _salts(self, keys: Keys) -> dict[str, str]:
+        """What sets the records of a forgotten key apart from the same ones before it was forgotten."""
+        named = ((id, bookmarks.forgotten_key(kind, id)) for kind, ids in keys.items() for id in ids)
+        return (
+            {id: self._forgotten[key].hex() for id, key in named if key in self._forgotten} if self._forgotten else {}
+        )
 
     def _receipt(self, prints: list[int]) -> Message:
         body = array("Q", prints)
@@ -78,8 +77,13 @@ class Receipts:
                 self._anchors.pop(anchor, None)
 
 
+def _fingerprints(records: list[Routable], salts: dict[str, str]) -> list[int]:
+    names = [f"{r.user}\0{r.id}" if type(r) is Post and not salts else _name(r, salts) for r in records]
+    return list(map(xxh3_64_intdigest, map(str.encode, names)))
+
+
 def _name(record: Routable, salts: dict[str, str]) -> str:
-    """What makes a record the same as another. A key that has been forgotten since has a salt."""
+    """What makes a record the same as another."""
     match record:
         case Post():
             return f"{record.user}\0{record.id}{salts.get(record.user, '')}"

@@ -182,8 +182,6 @@ def decode_json(data: bytes, decoder: "msgspec.json.Decoder[Any]") -> Any:
             if isinstance(error, msgspec.ValidationError) or not _SURROGATE_ESCAPE.search(data):
                 raise
             return decoder.decode(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
-    except UnicodeError:
-        raise BadRecord("the text is not UTF-8") from None
     except RecursionError:
         raise BadRecord("the JSON is nested too deeply") from None
     except ValueError as error:

@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from functools import partial
 from typing import Any, NamedTuple
@@ -34,7 +35,8 @@ class Kind(NamedTuple):
 
 def _fit_ids(sample: Sequence[str]) -> Parse:
     long = {cell for cell in sample if len(cell) > _SPREADSHEET_DIGITS + 1 and cell.isdigit()}
-    if len(long) > 1 and not any(cell[_SPREADSHEET_DIGITS:].strip("0") for cell in long):
+    digits = max((len(cell.rstrip("0")) for cell in long), default=0)
+    if len(long) > 1 and _SPREADSHEET_DIGITS - 1 <= digits <= _SPREADSHEET_DIGITS:
         raise BadRecord(f"a spreadsheet has rounded the ids, such as {min(long)}; export them again, as text")
     return exact_id
 
@@ -74,7 +76,8 @@ def times(zone: tzinfo = UTC) -> Kind:
     def fit(sample: Sequence[str]) -> Parse:
         dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
         orders = {int(date[1]) > 12 or date[2] == "." for date in dates if _order_shows(date)}
-        return partial(_time, zone, orders.pop() if len(orders) == 1 else None)
+        day_first = orders.pop() if len(orders) == 1 else None
+        return partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
 
     return Kind(fit)
 
@@ -83,11 +86,22 @@ def _order_shows(date: re.Match[str]) -> bool:
     return max(int(date[1]), int(date[3])) > 12 or date[2] == "."
 
 
-def _time(zone: tzinfo, day_first: bool | None, cell: str) -> float | None:
+def _format_of(cell: str, day_first: bool | None) -> str | None:
+    """The common format that a cell is in, if any. Reading by a format is ten times as fast as without one."""
+    order = () if day_first is None else ("%d/%m/%Y", "%d.%m.%Y") if day_first else ("%m/%d/%Y",)
+    clocks = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+    for format in ("%a %b %d %H:%M:%S %z %Y", *(date + clock for date in (*order, "%Y/%m/%d") for clock in clocks)):
+        with suppress(ValueError):
+            datetime.strptime(cell, format)
+            return format
+    return None
+
+
+def _time(zone: tzinfo, day_first: bool | None, format: str | None, cell: str) -> float | None:
     try:
-        return unix_time(cell, zone)
-    except BadRecord:
-        return unix_time(_written_time(cell, day_first), zone)
+        return unix_time(datetime.strptime(cell, format) if format else cell, zone)
+    except ValueError:
+        return _time(zone, day_first, None, cell) if format else unix_time(_written_time(cell, day_first), zone)
 
 
 def _written_time(cell: str, day_first: bool | None) -> datetime:
@@ -97,7 +111,9 @@ def _written_time(cell: str, day_first: bool | None) -> datetime:
     if date and day_first is None and not _order_shows(date) and int(date[1]) != int(date[3]):
         raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
     try:
-        time: datetime = parser.parse(cell[:80], _NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset)
+        time: datetime = parser.parse(
+            cell[:80], default=_NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset
+        )
     except (ValueError, ArithmeticError) as error:
         raise error if isinstance(error, BadRecord) else BadRecord(f"{cell[:80]!r} is not a time") from None
     if time.year == _NOT_IN_ANY_DATE.year:

@@ -1,7 +1,6 @@
 """Files as people keep them: compressed or not, with any line ends, on disk or on standard input (`-`)."""
 
 import codecs
-import contextlib
 import itertools
 import json
 import os
@@ -11,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from thresher.errors import ThresherError
+from thresher.text.packed import Damaged, unpacked
 
 CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 32 << 20
@@ -39,21 +39,15 @@ def is_pipe(path: FilePath) -> bool:
 
 def read_chunks(path: FilePath) -> Iterator[bytes]:
     """A file's bytes; a pipe's as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
-    from xopen import xopen
-
     enough, parts, size = 1 if is_pipe(path) else CHUNK_BYTES, [], 0
-    with contextlib.nullcontext(sys.stdin) if str(path) == "-" else Path(path).open("rb") as file:
-        nameless = os.fdopen(os.dup(file.fileno()), "rb")  # so that no suffix misleads
-    with nameless, xopen(nameless, "rb", threads=0) as stream:
+    with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", 0, closefd=str(path) != "-") as file:
         try:
-            while part := stream.read1(CHUNK_BYTES):  # type: ignore[attr-defined]
+            for part in unpacked(file.read, CHUNK_BYTES):
                 parts.append(part)
                 if (size := size + len(part)) >= enough:
                     yield b"".join(parts)
                     parts, size = [], 0
-        except Exception as error:  # each decompressor has its own
-            if isinstance(error, OSError) and error.errno:
-                raise
+        except Damaged as error:
             yield b"".join(parts)
             raise CutShort(path, error) from error
     yield b"".join(parts)
@@ -77,7 +71,7 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """
     unfinished: list[bytes | memoryview] = []
     size, after_return = 0, False
-    for chunk in chunks:
+    for chunk in filter(None, chunks):
         chunk, after_return = chunk.removeprefix(b"\n") if after_return else chunk, chunk.endswith(b"\r")
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -91,9 +85,22 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield b"".join([*unfinished, b"\n"])
 
 
+def with_last_line(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Keeps a small file in one block though its last line has no end, since a table is judged by its first."""
+    first = next(chunks, b"")
+    try:
+        if first and not first.endswith((b"\n", b"\r")):
+            first += next(filter(None, chunks), b"\n")
+    except CutShort:
+        yield first
+        raise
+    yield first
+    yield from chunks
+
+
 def read_blocks(path: FilePath) -> Iterator[bytes]:
     """A text file in blocks of whole lines of UTF-8."""
-    return whole_lines(as_utf8(read_chunks(path)))
+    return whole_lines(with_last_line(as_utf8(read_chunks(path))))
 
 
 def read_list(path: FilePath) -> Iterator[tuple[str, str]]:

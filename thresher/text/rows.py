@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-SEPARATORS = ",\t;| "
 MAX_ROW_LINES = 200
 
 Line = str  # with its line end

@@ -16,6 +16,7 @@ from thresher.text.page import parse_html, parse_page
 from thresher.text.page_limits import MAX_BYTES
 
 _SLACK = 64  # bytes between two records that are only line ends and padding
+_CUT_SHORT = "the record is cut short"
 _CODINGS = ("Transfer-Encoding", "Content-Encoding")
 
 
@@ -66,17 +67,23 @@ def _outcomes(name: str, stream: _Stream) -> Iterator[Routable]:
             try:
                 if page := _page(record):
                     yield page
+                else:
+                    _pass_over(record)
             except (BadRecord, OSError) as error:
                 if not stream.damage:
                     yield Reject(f"{name}@{record.stream_pos}", str(error), _url(record).encode(errors="replace"))
-                end = min(end, stream.tell())
     except OSError as error:
         if error.errno:
             raise
         yield Reject(f"{name}@{end}", f"the archive cannot be read from here on ({error})")
     else:
-        if abs(stream.tell() - end) > _SLACK and not stream.damage:
-            yield Reject(f"{name}@{min(end, stream.tell())}", "the archive is cut short, or ends in something else")
+        if stream.tell() - end > _SLACK and not stream.damage:
+            yield Reject(f"{name}@{end}", "the archive ends in something that is no record")
+
+
+def _pass_over(record: WarcRecord) -> None:
+    if record.reader.tell() + record.consume() < record.content_length:
+        raise BadRecord(_CUT_SHORT)
 
 
 def _url(record: WarcRecord) -> str:
@@ -110,7 +117,7 @@ def _page(record: WarcRecord) -> ParsedPage | None:
 def _payload(record: WarcRecord) -> bytes:
     wanted = min(record.content_length, MAX_BYTES + 1)
     if len(payload := record.reader.read(wanted)) < wanted:
-        raise BadRecord("the record is cut short")
+        raise BadRecord(_CUT_SHORT)
     return payload
 
 

@@ -1,0 +1,52 @@
+"""Pages from a file to durable verdicts, against a script that only counts their terms; and WARC against JSON Lines.
+
+python -m benchmarks.ingest_pages
+"""
+
+import json
+import lzma
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmarks.common import DATA, THRESHER, Cost, report, run, scratch, yardstick
+
+SETS = {"sites": sorted((DATA / "web/sites").glob("*.xz")), "modern-pages": [DATA / "web/modern-pages.jsonl.xz"]}
+
+
+def write_both(sources: Iterable[Path], lines: Path, archive: Path) -> int:
+    """The same pages as JSON Lines and as WARC. Gives their number."""
+    count = 0
+    with lines.open("wb") as as_lines, archive.open("wb") as as_archive:
+        for source in sources:
+            for line in lzma.open(source):  # noqa: SIM115
+                page, count = json.loads(line), count + 1
+                block = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n" + page["html"].encode()
+                head = f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {page['url']}\r\n"
+                head += f"Content-Type: application/http; msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
+                as_lines.write(line)
+                as_archive.write(head.encode() + block + b"\r\n\r\n")
+    return count
+
+
+def ingest(file: Path) -> Cost:
+    with scratch() as data:
+        return run(*THRESHER, "ingest", file, "--data", data)
+
+
+def main() -> None:
+    with scratch() as folder:
+        lines, archive = folder / "pages.jsonl", folder / "pages.warc"
+        write_both(SETS["sites"][:1], lines, archive)
+        ingest(lines)  # compiles the kernels, if this is their first use
+        for name, sources in SETS.items():
+            count = write_both(sources, lines, archive)
+            peer, ours, warc = yardstick("pages", lines), ingest(lines), ingest(archive)
+            report(f"{name}: the yardstick, pages per CPU second", peer)
+            report(f"{name}: JSON Lines, pages per CPU second", count / ours.cpu)
+            report(f"{name}: against the yardstick", count / ours.cpu / peer, "at least 2")
+            report(f"{name}: WARC against JSON Lines", ours.cpu / warc.cpu, "at least 1")
+            report(f"{name}: cores kept busy", ours.cpu / ours.wall)
+
+
+if __name__ == "__main__":
+    main()

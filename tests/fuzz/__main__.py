@@ -1,0 +1,41 @@
+"""Fuzz the readers with atheris: `python -m tests.fuzz [SECONDS] [TARGET...]`.
+
+An input that breaks a reader is left in the working directory as `crash-…`, `timeout-…` or `oom-…`.
+"""
+
+import logging
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import atheris
+
+
+def fuzz(seconds, name):
+    with atheris.instrument_imports(include=["thresher"]):
+        from tests.fuzz.targets import TARGETS
+        from thresher.ingest.formats import warc  # noqa: F401
+    logging.disable()
+    warnings.simplefilter("error")
+    target, seeds = TARGETS[name]
+    corpus = tempfile.mkdtemp(prefix=f"fuzz-{name}-")
+    for number, seed in enumerate(seeds):
+        Path(corpus, str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.encode())
+    limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=1500", "-max_len=2000"]
+    atheris.Setup([sys.argv[0], corpus, *limits, "-verbosity=0", "-print_final_stats=1"], target)
+    atheris.Fuzz()
+
+
+def main(seconds="30", *names):
+    if len(names) == 1:
+        fuzz(seconds, names[0])
+    from tests.fuzz.targets import TARGETS
+
+    failed = [name for name in names or TARGETS if subprocess.call([sys.executable, "-m", "tests.fuzz", seconds, name])]
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,91 @@
+"""What is fuzzed: each reader, with what must hold of any input, and some inputs to start from."""
+
+import gzip
+import io
+import json
+import lzma
+from contextlib import suppress
+
+import msgspec
+import zstandard
+
+from tests.ingest.samples import as_v2, commit, lines, post, status, tweet_v1, tweet_v2, warc_record
+from thresher.errors import BadRecord, ThresherError
+from thresher.ingest.files import Reading, Source
+from thresher.ingest.summary import as_public
+from thresher.records.posts import DECODER
+from thresher.records.public import decode_posts, decode_public
+from thresher.records.topics import POSTS
+from thresher.stream.router import route
+from thresher.text.cells import ID, NUMBER, TIME
+from thresher.text.files import as_utf8, whole_lines
+from thresher.text.packed import Damaged, unpacked
+from thresher.text.tables import Column, Table
+
+
+def file(data):
+    """A file is refused with our own error, or gives records that can be shown, published and read back."""
+    middle = len(data) // 2
+    with suppress(ThresherError):
+        for lot in Source("fuzzed", Reading()).read([data[:middle], data[middle:]]):
+            msgspec.json.encode(as_public(lot, len(lot)))
+            for message in route(lot, 3):
+                if message.topic is POSTS:
+                    DECODER.decode(message.value)
+
+
+def public(data):
+    """The fast way agrees with the slow one."""
+    with suppress(BadRecord):
+        decode_public(data)
+    if (fast := decode_posts(data)) and len(fast) == 1:
+        assert fast == [decode_public(data)]
+
+
+def table(data):
+    columns = [Column("id", ID), Column("n", NUMBER, required=False), Column("at", TIME, required=False)]
+    with suppress(ThresherError):
+        for lot in Table("fuzzed", whole_lines(as_utf8([data])), columns, headerless=True).lots(lambda *_: None):
+            msgspec.json.encode(lot)
+
+
+def packed(data):
+    with suppress(Damaged):
+        for _, part in zip(range(100), unpacked(io.BytesIO(data).read, 1 << 16), strict=False):
+            assert len(part) <= 1 << 16
+
+
+_REPOST = tweet_v2(2, "RT @a: b", referenced_tweets=[{"type": "retweeted", "id": "1"}])
+_FACET = {"index": {"byteStart": 0, "byteEnd": 2}, "features": [{"uri": "http://a.test"}]}
+_JSON = [
+    post(1, time="2024-03-02T12:00:00Z", repost_of="1.0", handle="\ud83d"),
+    {"user": "a", "follows": 1},
+    {"url": "http://a.test/", "html": "<a href=b>c", "time": 5, "links": ["/d"], "status": 200},
+    tweet_v1(1, retweeted_status=tweet_v1(2, extended_tweet={"full_text": "a"})),
+    {"data": [_REPOST], "includes": {"users": [{"id": "7"}], "tweets": [tweet_v2(1)]}, "errors": []},
+    {"delete": {"status": {"id": 1, "user_id": 2}}},
+    status(1, reblog=status(2)),
+    {"event": "update", "payload": json.dumps(status(1))},
+    commit(1, {"text": "éa", "facets": [_FACET], "embed": {"external": {"uri": "b"}}}),
+    as_v2(commit(1, {"subject": {"uri": "a"}}, "feed.repost")),
+]
+_CODED = "Content-Type: text/html\r\nTransfer-Encoding: chunked\r\nContent-Encoding: gzip"
+_ROWS = 'title\nid;n;at\n1.0;"1.200,5";15/03/2024 10:00\nb;2e3;Sat Mar 02 12:00:00 +0000 2024\nc;1;2024-03-02T12:00Z'
+
+TARGETS = {
+    "json": (
+        file,
+        [*map(lines, _JSON), json.dumps(_JSON[:2], indent=1), "window.YTD.t = " + lines([{"tweet": post(1)}])],
+    ),
+    "csv": (
+        file,
+        ['id,user,text,time\n1,a,"b\nc",3/15/24 1:00 PM\n', "user\tfollows\na\tb", "url,html\nhttp://a.test,b"],
+    ),
+    "warc": (
+        file,
+        [warc_record("http://a.test", b"<p>a") * 2, warc_record("http://a.test", b"1\r\n<\r\n0\r\n", _CODED)],
+    ),
+    "public": (public, [lines(post(1, time=5)), *map(lines, _JSON[:3])]),
+    "table": (table, [_ROWS, "# edges\n1 2\n", _ROWS.encode("utf-16")]),
+    "packed": (packed, [pack(b"abc" * 99) * 2 for pack in (gzip.compress, lzma.compress, zstandard.compress)]),
+}

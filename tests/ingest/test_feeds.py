@@ -1,0 +1,197 @@
+"""Each feed against a loopback server that behaves as the service's documents say."""
+
+import itertools
+import json
+import signal
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+from tests.ingest.samples import NOON, as_v2, commit, lines, outcomes, status, tweet_v2
+from tests.waiting import wait_for
+from thresher.errors import BadCall, ThresherError
+from thresher.ingest.feeds import connection
+from thresher.ingest.feeds.bluesky import BlueskyFeed
+from thresher.ingest.feeds.connection import reconnecting
+from thresher.ingest.feeds.mastodon import MastodonFeed
+from thresher.ingest.feeds.x import XFeed
+from thresher.records.posts import DECODER, Posts
+from thresher.records.public import Delete
+from thresher.records.topics import POSTS
+from thresher.stream.log import open_log, read_all
+
+TOKEN = "sesame-123"
+SILENCE = object()  # in an answer: stay open and say nothing, until the client hangs up
+
+
+class Http(ThreadingHTTPServer):
+    """Gives its answers in turn: a status, the parts of the body, and perhaps headers."""
+
+    def __init__(self, answers):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.answers, self.asked, self.url = list(answers), [], f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        address = urlsplit(self.path)
+        self.server.asked.append((address.path, parse_qs(address.query), self.headers["Authorization"]))
+        code, parts, *headers = self.server.answers.pop(0) if self.server.answers else (200, [SILENCE])
+        self.send_response(code)
+        for header in headers:
+            self.send_header(*header)
+        self.end_headers()
+        with suppress(OSError):
+            for part in parts:
+                self.rfile.read() if part is SILENCE else self.wfile.write(part.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def http(monkeypatch):
+    monkeypatch.setenv("X_BEARER_TOKEN", TOKEN)
+    monkeypatch.setenv("MASTODON_ACCESS_TOKEN", TOKEN)
+    servers = []
+    yield lambda *answers: servers.append(Http(answers)) or servers[-1]
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def jetstream():
+    """Each connection is sent the next list of events, and then closed unless the list ends in SILENCE."""
+    scripts, asked = [], []
+
+    def handle(socket):
+        asked.append(parse_qs(urlsplit(socket.request.path).query))
+        with suppress(ConnectionClosed):
+            for event in scripts.pop(0) if scripts else [SILENCE]:
+                socket.recv() if event is SILENCE else socket.send(json.dumps(event))
+
+    with serve(handle, "127.0.0.1", 0, select_subprotocol=lambda _, offered: next(iter(offered), None)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}", scripts, asked
+
+
+def take(feed, count, cursor=None):
+    """The first records of a feed, and the waits that it asked for."""
+    waits = []
+    events = reconnecting(feed, cursor, waits.append)
+    records = list(itertools.islice((record for arrival in events for record in arrival.records), count))
+    events.close()
+    return records, waits
+
+
+def streamed(*ids):
+    return [lines({"data": tweet_v2(id)}) + "\r\n" for id in ids]
+
+
+def sent(event, data):
+    return f":thump\nevent: {event}\ndata: {json.dumps(data)}\n\n"
+
+
+def test_x_backs_off_by_the_sort_of_failure(http):
+    server = http(
+        (200, []), (200, []), (503, []), (500, []), (429, []), (429, [], ("Retry-After", "500")), (200, streamed(1))
+    )
+    [post], waits = take(XFeed(server.url), 1)
+    assert (post.id, waits) == ("1", [0.25, 0.5, 5, 10, 60, 500])
+    assert server.asked[0][::2] == ("/2/tweets/search/stream", f"Bearer {TOKEN}")
+
+
+def test_x_hangs_up_on_silence_and_asks_for_what_it_missed(http, monkeypatch):
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
+    server = http((200, [*streamed(1), '{"data": {"id": "cut', SILENCE]), (200, streamed(2)))
+    records, _ = take(XFeed(server.url), 2)
+    assert [record.id for record in records] == ["1", "2"]
+    assert "backfill_minutes" in server.asked[1][1]
+
+
+def test_x_does_without_what_the_project_may_not_ask_for(http):
+    server = http((403, ["no backfill"]), (400, ["tweet.fields is unknown"]), (200, streamed(1)))
+    _, waits = take(XFeed(server.url), 1, cursor=str(time.time() - 30))
+    assert (waits, sorted(server.asked[-1][1])) == ([], ["expansions", "post.fields"])
+
+
+def test_a_token_that_the_server_repeats_is_never_shown_or_kept(http, caplog):
+    server = http((503, [f"not now, {TOKEN}"]), (200, [lines({"errors": [TOKEN]})]), (401, [f"bad token {TOKEN}"]))
+    feed = XFeed(server.url)
+    [reject], _ = take(feed, 1)
+    with pytest.raises(ThresherError, match=r"HTTP 401 bad token \[token\]; check the token"):
+        take(feed, 1)
+    assert TOKEN not in caplog.text + repr(reject)
+
+
+def test_a_token_is_not_sent_in_the_clear():
+    with pytest.raises(BadCall, match="in the clear"):
+        connection.http_url("http://feed.test")
+
+
+def test_x_stops_at_its_cap_with_a_verdict_and_live_posts(http, thresher, settings):
+    server = http((200, [*streamed(1, 2, 3, 4), SILENCE]))
+    assert "Read 3 posts" in thresher("ingest", "x", "--max-posts", 3, env={"THRESHER_X_URL": server.url}).stderr
+    assert outcomes(thresher) == {"7": ("final", 3)}
+    with open_log(settings) as log:
+        packs = [DECODER.decode(record.value) for record in read_all(log, POSTS)]
+    assert all(pack.received for pack in packs if isinstance(pack, Posts))
+
+
+def test_mastodon_streams_from_the_host_that_the_server_names_and_fills_gaps(http, tmp_path):
+    streaming = http((200, [sent("update", status(1))]), (200, [sent("delete", 2), sent("update", status(4))]))
+    instance = (200, [json.dumps({"configuration": {"urls": {"streaming": streaming.url.replace("http", "ws")}}})])
+    server = http(instance, instance, (200, [json.dumps([status(3), status(2)])]), (200, ["[]"]))
+    *posts, deletion, last = take(MastodonFeed(server.url, tmp_path), 5)[0]
+    assert ([post.id for post in posts], deletion, last.id) == (["1", "2", "3"], Delete("7", "2"), "4")
+    assert [query["min_id"] for _, query, _ in server.asked[2:]] == [["1"], ["3"]]
+    assert streaming.asked[0] == ("/api/v1/streaming/public", {}, f"Bearer {TOKEN}")
+
+
+def test_mastodon_follows_the_deletion_of_a_status_from_an_earlier_run(http, tmp_path):
+    server = http((404, []), (200, [sent("update", status(1))]), (404, []), (200, [sent("delete", 1)]))
+    take(MastodonFeed(server.url, tmp_path), 1)
+    assert take(MastodonFeed(server.url, tmp_path), 1)[0] == [Delete("7", "1")]
+
+
+@pytest.mark.parametrize(
+    ("path", "version", "parameter"),
+    [("", dict, "wantedCollections"), ("/xrpc/network.bsky.jetstream.subscribeEvents", as_v2, "collections")],
+)
+def test_bluesky_goes_on_a_little_before_its_cursor(jetstream, monkeypatch, path, version, parameter):
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
+    url, scripts, asked = jetstream
+    slow = {"$type": "error", "error": "ConsumerTooSlow", "message": "bye"}
+    scripts += [
+        [version(commit(1, {"text": "a"})), slow],
+        [SILENCE],
+        [version(commit(2, {"text": 5})), version(commit(1))],
+    ]
+    (post, reject, deletion), _ = take(BlueskyFeed(url + path), 3)
+    assert (post.text, reject.place, deletion.deletes) == ("a", "Bluesky", post.id)
+    assert "app.bsky.feed.post" in asked[0][parameter]
+    assert [query.get("cursor") for query in asked] == [None, *[[f"{NOON - 2}000000"]] * 2]
+
+
+def test_bluesky_closes_the_idle_survives_a_kill_and_forgets_deleted_accounts(jetstream, thresher, settings):
+    url, scripts, asked = jetstream
+    posts = [commit(n, {"text": f"Thought {n}"}, time=NOON + n) for n in range(4)]
+    gone = {"did": "did:plc:bo", "time_us": NOON * 10**6, "kind": "account", "account": {"status": "deleted"}}
+    scripts += [[commit(9, {"text": "Bye"}, did="did:plc:bo"), *posts[:3], SILENCE], [gone, *posts[1:], SILENCE]]
+    with open_log(settings):
+        first = thresher.start("ingest", "bluesky", "--url", url, env={"THRESHER_IDLE_SECONDS": "0.5"})
+        wait_for(lambda: outcomes(thresher) == {"did:plc:ann": ("final", 3), "did:plc:bo": ("final", 1)})
+        first.kill()
+        second = thresher.start("ingest", "bluesky", "--url", url, env={"THRESHER_IDLE_SECONDS": "0.5"})
+        wait_for(lambda: outcomes(thresher) == {"did:plc:ann": ("final", 4)})
+    second.send_signal(signal.SIGINT)
+    assert (second.wait(), asked[1]["cursor"]) == (0, [f"{NOON}000000"])
+    assert "Read 3 posts" in second.stderr.read()

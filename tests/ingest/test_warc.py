@@ -1,0 +1,64 @@
+import gzip
+
+import pytest
+
+from tests.ingest.samples import NOON, read, warc_record
+from thresher.records.reports import Reject
+
+HTML = "Content-Type: text/html"
+GOOD = warc_record("http://good.test/", b"<p>good")
+
+
+def texts(archive):
+    return [record.cause if isinstance(record, Reject) else record.text for record in read(archive)]
+
+
+@pytest.mark.parametrize("pack", [b"".join, lambda records: b"".join(map(gzip.compress, records))])
+def test_only_pages_that_were_served_are_read(pack):
+    records = [
+        warc_record("http://a.test/", b"GET / HTTP/1.1", kind="request"),
+        warc_record("http://a.test/", "<p>é".encode("cp1252"), f"{HTML}; charset=latin-1\r\nX-Robots-Tag: noindex"),
+        warc_record("http://a.test/gone", b"<p>gone", status="404 Not Found"),
+        warc_record("http://a.test/robots.txt", b"User-agent: *", "Content-Type: text/plain"),
+        warc_record("dns:a.test", b""),
+        warc_record("http://a.test/wet", b"plain", kind="conversion"),
+    ]
+    page, converted = read(pack(records))
+    assert (page.url, page.text, page.time, page.status, page.withheld) == ("http://a.test/", "é", NOON, 200, True)
+    assert converted.text == "plain"
+
+
+@pytest.mark.parametrize(
+    ("body", "header"),
+    [
+        (b"7\r\n<p>text\r\n0\r\n\r\n", "Transfer-Encoding: chunked"),
+        (gzip.compress(b"<p>text"), "Content-Encoding: gzip"),
+        (b"<p>text", "Transfer-Encoding: chunked"),
+        (b"<p>text", "Content-Encoding: gzip"),
+        (b"<p>text", "Content-Encoding: UTF-8"),
+    ],
+)
+def test_a_body_is_decoded_unless_the_archiver_did_that(body, header):
+    assert texts(warc_record("http://a.test/", body, f"{HTML}\r\n{header}") + GOOD) == ["text", "good"]
+
+
+def test_a_highly_compressed_body_is_cut():
+    bomb = warc_record("http://a.test/", gzip.compress(b" " * (50 << 20), 1), f"{HTML}\r\nContent-Encoding: gzip")
+    cut, good = read(bomb + GOOD)
+    assert (cut.cut, good.text) == (True, "good")
+
+
+def test_damage_in_the_middle_is_told_and_passed_over():
+    assert texts(GOOD + b"x" + GOOD[1:] + GOOD) == ["good", f"{len(GOOD) + 4} bytes here are no WARC record", "good"]
+
+
+@pytest.mark.parametrize("missing", range(5, len(GOOD) - 10, 13))
+def test_a_truncated_archive_keeps_what_came_before_and_says_so_once(missing):
+    kept, reject = read(GOOD + GOOD[:-missing])
+    assert kept.text == "good"
+    assert "cut short" in reject.cause
+
+
+def test_a_truncated_compressed_archive_does_too():
+    kept, reject = read(gzip.compress(GOOD) + gzip.compress(GOOD)[:-30])
+    assert (kept.text, reject.place) == ("good", "file")

@@ -1,0 +1,106 @@
+"""Finding a table's header: the first row that names the columns asked for.
+
+Finding it settles the separator too, and passes over any title above it.
+"""
+
+import contextlib
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from thresher.text.cells import Kind, Parse
+from thresher.text.rows import Line
+
+HEADER_WITHIN = 50  # lines
+_SEPARATORS = ",\t;| "
+_LONGEST_HEADER = 1 << 20
+
+
+class Column(NamedTuple):
+    """Names match in any letter case, and with or without spaces, dots, hyphens and underscores."""
+
+    name: str
+    parse: Parse | Kind = str  # raises ValueError with the cause; see `thresher.text.cells`
+    aliases: tuple[str, ...] = ()  # other names; the earliest that the table has is taken
+    required: bool = True  # if not, a missing column or an empty cell gives None
+    blanks: bool = False  # an empty cell gives None, though the column is required
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """In order of preference. Its own comes first, unless the aliases give it a place."""
+        return self.aliases if self.name in self.aliases else (self.name, *self.aliases)
+
+
+class Layout(NamedTuple):
+    separator: str
+    skipped: int  # lines before the first row of data
+    header: list[str]
+    places: list[int | None]  # of each column asked for, if it is there
+
+
+def find_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
+    for at, separator, cells in _first_rows(head):
+        places = _places(cells, columns)
+        needed = [place for place, column in zip(places, columns, strict=True) if column.required]
+        if None not in needed and places.count(None) < len(places) and not (separator == " " and _is_prose(head, at)):
+            return Layout(separator, at + 1, cells, places)
+    return None
+
+
+def given_header(head: list[Line], columns: Sequence[Column], header: Sequence[str]) -> Layout | None:
+    for at, separator, cells in _first_rows(head):
+        if len(cells) >= len(header):
+            return Layout(separator, at, [*header, *[""] * (len(cells) - len(header))], _places(header, columns))
+    return None
+
+
+def no_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
+    """A first row is taken for data only if a cell is a number or has a dot, as a column's name hardly is or has."""
+    needed = sum(column.required for column in columns)
+    first = next((at for at, line in enumerate(head) if line.strip() and not line.startswith(("#", "%"))), None)
+    for at, separator, cells in _first_rows(head):
+        if at == first and len(cells) >= needed and any(cell.isdigit() or "." in cell for cell in cells):
+            places = [place if place < len(cells) else None for place in range(len(columns))]
+            return Layout(separator, at, [""] * len(cells), places)
+    return None
+
+
+def why_not(head: list[Line], columns: Sequence[Column]) -> str:
+    """Why no header was found, to follow the file's name."""
+    if not "".join(head).strip():
+        return " is empty"
+    if head[0].startswith(("PK\x03\x04", "\udcd0\udccf")):
+        return " is a workbook or a zip archive; save it as CSV, or unpack it"
+
+    def missing(cells: list[str]) -> list[str]:
+        return [c.name for c, at in zip(columns, _places(cells, columns), strict=True) if c.required and at is None]
+
+    rows = [cells for _, separator, cells in _first_rows(head) if separator != " "]
+    nearest = min(rows, key=lambda cells: (len(missing(cells)), -len(cells)), default=[])
+    names = " or ".join(missing(nearest)) or "that is needed"
+    found = ", ".join(nearest)[:200].encode(errors="replace").decode()
+    return f": no header names the column {names}; the nearest row has: {found}"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_#.\ufeff-]", "", name).casefold()
+
+
+def _places(cells: Sequence[str], columns: Sequence[Column]) -> list[int | None]:
+    known = {_plain(cell): at for at, cell in reversed(list(enumerate(cells)))}
+    return [next((known[n] for n in map(_plain, c.names) if n in known), None) for c in columns]
+
+
+def _first_rows(head: list[Line]) -> Iterator[tuple[int, str, list[str]]]:
+    for at, line in enumerate(head[:HEADER_WITHIN]):
+        for separator in _SEPARATORS:
+            with contextlib.suppress(csv.Error):
+                cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True))
+                if separator != " " or not re.search("[,;\t|]", line):
+                    yield at, separator, [cell.strip() for cell in cells]
+
+
+def _is_prose(head: list[Line], at: int) -> bool:
+    """Whether a line that names the columns between spaces is a title or a comment, and no header."""
+    return head[at].startswith("#") or any(len(line.split()) != len(head[at].split()) for line in head[at : at + 2])
