@@ -49,3 +49,24 @@ def test_damage_is_noticed(tmp_path, files):
         file.write_bytes(b"x" * file.stat().st_size)
     with pytest.raises(Damaged):
         Store(store.path).get(b"key")
+
+
+def test_a_purge_that_was_asked_for_comes_with_the_next_checkpoint(tmp_path):
+    store = Store(tmp_path / "store")
+    store.put(b"key", b"secret")
+    store.checkpoint(1)
+    store.put(b"key", None)
+    store.purge_soon()
+    store.checkpoint(2)
+    assert not any(b"secret" in file.read_bytes() for file in store.path.iterdir())
+
+
+def test_keys_that_were_left_half_read_do_not_keep_a_closed_store_locked(tmp_path):
+    store, keys = Store(tmp_path / "store"), [b"a:%04d" % n for n in range(2500)]
+    for key in keys:
+        store.put(key, b"")
+    store.checkpoint(1)
+    half_read = store.keys(b"a:")
+    next(half_read)
+    store.close()
+    assert list(Store(store.path).keys(b"a:")) == keys

@@ -34,6 +34,7 @@ class Store:
         self.changes: dict[bytes, bytes | None] = {}  # since the last checkpoint; None is a deletion
         self._cache: dict[bytes, bytes | None] = {}
         self.held = 0  # bytes in memory
+        self._purge_wanted = False
         path.mkdir(parents=True, exist_ok=True)
         with _translated():
             self._db = rocksdict.Rdict(str(path), _options())
@@ -102,6 +103,8 @@ class Store:
         self._ingest(self.changes)
         self._cache.update(self.changes)
         self.changes, self.offset = {}, offset
+        if self._purge_wanted:
+            self.purge()
 
     def _ingest(self, changes: Mapping[bytes, bytes | None]) -> None:
         file = self.path / "checkpoint.partial"
@@ -128,12 +131,17 @@ class Store:
         """Rewrite the files, so that values which were replaced or deleted leave the disk."""
         with _translated():
             self._db.compact_range(None, None)
+        (self.path / "purged").touch()
+        self._purge_wanted = False
+
+    def purge_soon(self) -> None:
+        """Purge at the next checkpoint."""
+        self._purge_wanted = True
 
     def purge_if_due(self) -> None:
         stamp = self.path / "purged"
         if time.time() - (stamp if stamp.exists() else self.path / "IDENTITY").stat().st_mtime > PURGE_SECONDS:
             self.purge()
-            stamp.touch()
 
     def close(self) -> None:
         self._db.close()

@@ -139,15 +139,17 @@ class Changelog:
                 if path not in self._locks and path.stat().st_mtime < long_ago and self._lock(path):
                     Store.destroy(path)
                     self.let_go(path)
-        if checkpointed and self._source == POSTS:
-            count = self._log.partitions(POSTS)
-            places = [(topic, part) for topic in SAMPLED for part in range(self._log.partitions(topic))]
-            self._log.roll([(topic, part) for topic, part in places if part % count in checkpointed])
         if checkpointed and self._source in TRIMMED:
-            try:
-                self._log.trim(self._source, checkpointed, long_ago)
-            except Forbidden as error:
-                logger.warning("Processed posts stay in %s until their retention ends. %s.", self._source.name, error)
+            self._tidy_topics(checkpointed, long_ago)
+
+    def _tidy_topics(self, checkpointed: Positions, before: float) -> None:
+        topics, count = (self._source, *(SAMPLED if self._source == POSTS else ())), self._log.partitions(self._source)
+        places = [(topic, part) for topic in topics for part in range(self._log.partitions(topic))]
+        self._log.roll([(topic, part) for topic, part in places if part % count in checkpointed])
+        try:
+            self._log.trim(self._source, {part: at for part, at in checkpointed.items() if at}, before)
+        except Forbidden as error:
+            logger.warning("Processed posts stay in %s until their retention ends. %s.", self._source.name, error)
 
 
 def _read(store: Store, key: bytes, kind: type[T]) -> T:

@@ -30,12 +30,13 @@ _TIDY_SECONDS = 3600
 
 class Runner:
     def __init__(self, log: Log, settings: Settings, job: Job, batch_records: int | None = None) -> None:
-        self._log, self._settings, self._job = log, settings, job
+        self._log, self._settings, self.job = log, settings, job
         self._batch_records = batch_records or (_INBOX_RECORDS if job.topic == INBOX else BATCH_RECORDS)
         self._folder = settings.data / "state" / log.identity
         self._member = log.join(job.name, job.topic)
         self._changelog = _changelog_of(log, self._member, job, settings)
         self._tasks: dict[int, Task] = {}
+        self.saved: dict[int, int] = {}  # the last checkpoint of each owned partition; it outlasts `close`
         self._checkpointed = self._fed = time.monotonic()
         self._tidied = time.monotonic() - _TIDY_SECONDS + settings.checkpoint_seconds
 
@@ -48,7 +49,9 @@ class Runner:
                 self._fed = time.monotonic()
             self._commit(batches, quiet=time.monotonic() - self._fed > QUIET_SECONDS)
             self._checkpoint_if_due(batches)
-            self._tidy_if_due()
+            self._note_checkpoints()
+            if time.monotonic() - self._tidied > _TIDY_SECONDS:
+                self.tidy()
             return bool(batches)
         return False
 
@@ -58,6 +61,7 @@ class Runner:
             yield
         except BaseException as error:
             self._drop(set(self._tasks))  # their memory is ahead of what was committed
+            self.saved = {}
             if not isinstance(error, Fenced):
                 raise
 
@@ -67,10 +71,10 @@ class Runner:
         owned = self._member.owned() | starts.keys()
         self._drop(self._tasks.keys() - owned)
         if gained := owned - self._tasks.keys():
-            starts = {**self._log.committed(self._job.name, self._job.topic), **starts}
+            starts = {**self._log.committed(self.job.name, self.job.topic), **starts}
             for partition in gained:
-                path = self._folder / f"{self._job.name}-{partition}"
-                task = Task(self._job, partition, path, self._log, self._settings, self._changelog)
+                path = self._folder / f"{self.job.name}-{partition}"
+                task = Task(self.job, partition, path, self._log, self._settings, self._changelog)
                 self._tasks[partition] = task
                 task.recover(starts.get(partition, 0))
 
@@ -91,17 +95,17 @@ class Runner:
         for task in self._tasks.values():
             task.checkpoint(evict=evict)
         self._checkpointed = time.monotonic()
+        self._note_checkpoints()
 
-    def _tidy_if_due(self) -> None:
-        if time.monotonic() - self._tidied > _TIDY_SECONDS:
-            self.tidy()
+    def _note_checkpoints(self) -> None:
+        self.saved = {partition: task.saved for partition, task in self._tasks.items()}
 
     def tidy(self) -> None:
         """Erase from the disks what has been replaced or deleted."""
         for task in self._tasks.values():
             task.purge()
         if self._changelog:
-            self._changelog.tidy({part: task.saved for part, task in self._tasks.items() if task.saved}, self._folder)
+            self._changelog.tidy(self.saved, self._folder)
         self._tidied = time.monotonic()
 
     def _drop(self, partitions: set[int]) -> None:

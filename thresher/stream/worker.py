@@ -15,7 +15,6 @@ import msgspec
 
 from thresher.errors import ThresherError
 from thresher.settings import Settings
-from thresher.stream.chores import Chores
 from thresher.stream.jobs import JOBS, lag
 from thresher.stream.log import Log, behind, open_log
 from thresher.stream.runner import Job, Runner
@@ -30,15 +29,21 @@ _STOP = b"stop\n"
 _STOP_SECONDS = 2  # what an interrupted child is given to checkpoint; the log makes up for the rest
 
 
-def work(log: Log, settings: Settings, jobs: Iterable[Job], until: Callable[[], bool]) -> None:
-    """Take turns at the jobs, and at the chores that go with them."""
-    with ExitStack() as stack:
-        chores = stack.enter_context(closing(Chores(log, settings)))
-        runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
-        while not until():
-            if not sum(runner.step() for runner in runners):
-                time.sleep(IDLE_SECONDS)
-            chores.step()
+def work(
+    log: Log, settings: Settings, jobs: Iterable[Job], until: Callable[[], bool], hurried: Callable[[], bool] = bool
+) -> None:
+    """Take turns at the jobs, and at the chores that go with them. The last chores are left out if `hurried`."""
+    from thresher.stream.chores import Chores
+
+    with closing(Chores(log, settings)) as chores:
+        with ExitStack() as stack:
+            runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
+            while not until():
+                if not sum(runner.step() for runner in runners):
+                    time.sleep(IDLE_SECONDS)
+                chores.step(runners)
+        if not hurried():
+            chores.finish(runners)
 
 
 def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> None:
@@ -65,14 +70,16 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
         logger.info("Running %s on %s.", ", ".join(job.name for job in jobs), settings.kafka or settings.data)
-        work(log, settings, jobs, is_done)
+        work(log, settings, jobs, is_done, hurried=lambda: stopped)
 
 
 def settle(log: Log, settings: Settings, job: Job) -> None:
     """See that the embedded log's records so far are processed, here if no other process is at it."""
     if not settings.kafka:
         ends = log.ends(job.topic)
-        work(log, settings, [job], until=lambda: not behind(log.committed(job.name, job.topic), ends))
+        with closing(Runner(log, settings, job)) as runner:
+            while behind(log.committed(job.name, job.topic), ends):
+                runner.step(IDLE_SECONDS)
 
 
 class Companion:

@@ -85,12 +85,12 @@ class KafkaLog:
             TopicPartition(name, part, min(at, young[part]) if young[part] >= 0 else at)
             for part, at in positions.items()
         ]
-        for future in self._cluster.admin.delete_records(places).values():
+        for future in self._cluster.admin.delete_records(places).values() if places else ():
             with suppress(KafkaException):  # the next trim makes up for it
                 self._cluster.answer(future, time.monotonic())
 
     def roll(self, places: Sequence[tuple[Topic, int]]) -> None:
-        """Let the broker close the old segments of idle partitions: it compacts only closed ones."""
+        """Let the broker close the old segments of idle partitions: it compacts and deletes only closed ones."""
         with self._lock:
             self._writer.roll(places)
 

@@ -22,6 +22,8 @@ def offsets(cluster: Cluster, name: str, partitions: Iterable[int], which: Any) 
         with suppress(KafkaException):
             return {place.partition: cluster.answer(future, started).offset for place, future in futures.items()}
         time.sleep(TICK_SECONDS)
+        with suppress(KafkaException):  # the client would go on asking a former leader
+            cluster.admin.list_topics(name, timeout=1)
     return {}
 
 

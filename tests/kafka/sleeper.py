@@ -1,0 +1,38 @@
+"""A member that freezes itself at a given point. Once woken it says what it owns and whether it could commit."""
+
+import os
+import signal
+import sys
+
+from thresher.records.topics import POSTS, VERDICTS, Message
+from thresher.settings import Settings
+from thresher.stream.log import Fenced, open_log
+from thresher.stream.log.kafka.writer import Writer
+
+
+def freeze():
+    print("freezing", flush=True)
+    os.kill(os.getpid(), signal.SIGSTOP)
+    print(sorted(member.owned()), flush=True)
+
+
+def flush_and_freeze(producer, seconds, flush=Writer._flush):
+    flush(producer, seconds)
+    Writer._flush = staticmethod(flush)
+    freeze()
+
+
+if __name__ == "__main__":
+    with open_log(Settings.load()) as log:
+        member = log.join("counting", POSTS)
+        [batch] = member.poll(60)
+        if sys.argv[1] == "in its transaction":
+            Writer._flush = staticmethod(flush_and_freeze)
+        else:
+            freeze()
+        try:
+            positions = {} if sys.argv[1] == "with no positions" else {batch.partition: batch.end}
+            member.commit([Message(VERDICTS, b"99", b"a")], positions)
+        except Fenced:
+            print("fenced", flush=True)
+        member.close()

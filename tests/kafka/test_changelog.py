@@ -1,0 +1,166 @@
+"""State follows its partition."""
+
+import os
+import shutil
+import time
+from contextlib import closing
+
+import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from msgspec.structs import replace
+
+from tests.brokers import eventually
+from tests.stream.counting import COUNTING, crash, drain, expected, said, send
+from thresher.records.topics import POSTS
+from thresher.state.store import Store
+from thresher.stream import changelog
+from thresher.stream.log import open_log, read_all
+from thresher.stream.log.kafka.plan import CHANGELOGS
+from thresher.stream.runner import Runner
+
+WORDS = [f"w{n}" for n in range(12)]
+
+
+@pytest.fixture
+def configure(log, admin, settings):
+    def configure(topic, config):
+        entries = [ConfigEntry(*item, incremental_operation=AlterConfigOpType.SET) for item in config.items()]
+        resource = ConfigResource("topic", f"{settings.kafka_prefix}.{topic.name}", incremental_configs=entries)
+        admin.incremental_alter_configs([resource])[resource].result()
+
+    return configure
+
+
+def run(log, settings, words):
+    send(log, words)
+    with closing(Runner(log, settings, COUNTING)) as runner:
+        drain(log, runner)
+    return words
+
+
+def forget_input(log):
+    """So that nothing but the changelog can give the state."""
+    log.trim(POSTS, log.committed(COUNTING.name, POSTS), time.time() + 1)
+    assert not list(read_all(log, POSTS))
+
+
+def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, settings, configure):
+    state = CHANGELOGS[POSTS]
+    configure(state, {"max.message.bytes": "100000", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"})
+    sent = []
+    with open_log(settings) as small:
+        for words in (
+            ["big*500000", "gone*200000", *WORDS],
+            ["big*170000", "-gone"],
+            ["big*250000", "shrunk*300000"],
+            ["shrunk"],
+        ):
+            sent += run(small, settings, words)
+
+        def is_compacted():
+            log.roll([(state, partition) for partition in range(3)])
+            keys = [record.key for record in read_all(log, state) if b"head" not in record.key]
+            return len(keys) == len(set(keys))
+
+        eventually(is_compacted)
+        forget_input(log)
+        shutil.rmtree(settings.data)
+        sent += run(small, settings, ["big", "gone", "shrunk", *WORDS])
+    assert said(log) == expected(sent)
+
+
+def test_a_disk_that_has_fallen_behind_is_brought_up_to_date(log, settings, tmp_path):
+    sent = run(log, settings, WORDS) + run(log, replace(settings, data=tmp_path / "other"), [*WORDS, "-w1"])
+    forget_input(log)
+    sent += run(log, settings, WORDS)
+    assert said(log) == expected(sent)
+
+
+def test_a_crash_between_the_changelog_and_the_disk_loses_nothing(log, settings, monkeypatch):
+    sent = run(log, settings, WORDS) + WORDS
+    send(log, WORDS)
+    drain(log, runner := Runner(log, settings, COUNTING))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Store, "checkpoint", lambda *_: 1 / 0)
+        runner.checkpoint()
+    crash(runner)
+    sent += run(log, settings, WORDS)
+    assert said(log) == expected(sent)
+
+
+def test_a_checkpoint_is_made_before_it_grows_too_large_for_a_transaction(log, settings, monkeypatch):
+    monkeypatch.setattr(changelog, "CHECKPOINT_BYTES", 50_000)
+    send(log, words := [f"w{n}*20000" for n in range(30)])
+    drain(log, runner := Runner(log, replace(settings, checkpoint_seconds=1e6), COUNTING, 4))
+    assert all(task._store.unsaved() <= 50_000 for task in runner._tasks.values())
+    crash(runner)
+    shutil.rmtree(settings.data)
+    sent = words + run(log, settings, words)
+    assert said(log) == expected(sent)
+
+
+def test_partitions_pass_between_workers_that_share_a_data_directory(log, settings):
+    def feed(*runners):
+        eventually(lambda: not sum(runner.step() for runner in runners) and all(runner.saved for runner in runners))
+        send(log, WORDS)
+        drain(log, *runners)
+
+    with closing(Runner(log, settings, COUNTING)) as first:
+        feed(first)
+        with closing(Runner(log, settings, COUNTING)) as second:
+            feed(first, second)
+        feed(first)
+    assert said(log) == expected(WORDS * 3)
+
+
+def test_a_group_whose_positions_expired_counts_nothing_twice(log, settings, admin):
+    sent = run(log, settings, WORDS)
+    group = f"{settings.kafka_prefix}.{COUNTING.name}"
+    eventually(lambda: not admin.delete_consumer_groups([group])[group].exception())
+    sent = sent + run(log, settings, WORDS)
+    assert said(log) == expected(sent)
+
+
+def test_old_posts_leave_the_broker_but_not_before_a_checkpoint_covers_them(
+    log, settings, broker, configure, monkeypatch
+):
+    def on_disk():
+        try:
+            return any(
+                b"secret" in file.read_bytes()
+                for file in broker.folder.glob(f"data/{settings.kafka_prefix}.posts-?/*.log")
+            )
+        except FileNotFoundError:
+            return True
+
+    configure(POSTS, {"segment.ms": "1"})
+    send(log, ["secret"])
+    with closing(Runner(log, replace(settings, checkpoint_seconds=1e6), COUNTING)) as runner:
+        drain(log, runner)
+        for kept_seconds in (-1, 3600):  # old but in no checkpoint, then in one but young
+            monkeypatch.setattr(changelog, "KEPT_SECONDS", kept_seconds)
+            runner.tidy()
+            assert [record.value for record in read_all(log, POSTS)] == [b"secret"]
+            runner.checkpoint()
+        assert on_disk()
+        monkeypatch.setattr(changelog, "KEPT_SECONDS", -1)
+        runner.tidy()
+    eventually(lambda: not on_disk())
+
+
+def test_a_store_that_nobody_has_used_for_long_is_removed(log, settings):
+    unused = settings.data / "state" / log.identity / "counting-7"
+    Store(unused).close()
+    os.utime(unused, (0, 0))
+    with closing(Runner(log, settings, COUNTING)) as runner:
+        runner.tidy()
+    assert not unused.exists()
+
+
+def test_records_that_expired_unread_are_reported(log, settings, caplog):
+    sent = run(log, settings, ["a"])
+    send(log, ["a"])
+    log.trim(POSTS, log.ends(POSTS), time.time() + 1)
+    sent = sent + run(log, settings, ["a"])
+    assert said(log) == expected(sent)
+    assert "passed their retention before they were read" in caplog.text

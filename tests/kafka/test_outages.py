@@ -1,0 +1,53 @@
+"""The broker comes late, or goes away."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+from tests.brokers import eventually
+from tests.stream.counting import COUNTING, drain, expected, said, send
+from thresher.records.topics import POSTS
+from thresher.stream.runner import Runner
+
+
+@contextmanager
+def down(broker):
+    broker.stop()
+    try:
+        yield
+    finally:
+        broker.start()
+
+
+def until(process, words):
+    assert any(words in line for line in process.stderr)
+
+
+def test_parts_that_start_before_the_broker_wait_and_say_what_for(settings, broker, thresher):
+    with down(broker):
+        workers, query = [thresher.start("process", "--drain") for _ in range(3)], thresher.start("verdicts")
+        for worker in workers:
+            until(worker, f"Waiting for Kafka at {broker.address}")
+        workers[0].terminate()
+        assert workers[0].wait() == 0
+        until(query, "cannot be reached")
+    assert [process.wait() for process in (query, *workers)] == [1, 0, 0, 0]
+
+
+def test_writers_and_workers_wait_out_an_outage(log, settings, broker, thresher, caplog):
+    send(log, ["a", "b"])
+    worker = thresher.start("process", "--only", "router")
+    until(worker, "Running router")
+    with closing(Runner(log, settings, COUNTING)) as runner, ThreadPoolExecutor() as pool:
+        drain(log, runner)
+        with closing(log.join("other", POSTS)) as member:
+            eventually(lambda: member.poll() or member.owned())
+            with down(broker):
+                writing = pool.submit(send, log, ["a", "b"])
+                eventually(lambda: "Waiting for Kafka" in caplog.text and not member.owned())
+                worker.send_signal(signal.SIGINT)
+                assert worker.wait() == 0
+                assert not writing.done()
+        writing.result()
+        drain(log, runner)
+    assert said(log) == expected(["a", "b"] * 2)
