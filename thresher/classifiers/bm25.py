@@ -37,10 +37,14 @@ class BM25(NamedTuple):
         size: int = 10_000,
         least_documents: int = 2,
         allowed: Hashes | None = None,
+        flat: bool = False,
     ) -> "BM25":
-        """Keep the `size` terms that are in most documents, of those `allowed`, but none whose idf is under zero."""
+        """Keep the `size` terms that are in most documents, of those `allowed`, but none whose idf is under zero.
+
+        With `flat`, every idf is 1: the commonest words stay in, and they tell of style.
+        """
         hashes, df = np.unique(np.concatenate([document.hashes for document in documents]), return_counts=True)
-        idf = np.log((len(documents) - df + 0.5) / (df + 0.5))
+        idf = np.ones(len(df)) if flat else np.log((len(documents) - df + 0.5) / (df + 0.5))
         usable = (idf > 0) & (df >= least_documents)
         (candidates,) = np.nonzero(usable if allowed is None else usable & np.isin(hashes, allowed))
         kept = np.sort(candidates[np.argsort(-df[candidates], kind="stable")[:size]])

@@ -11,11 +11,12 @@ class Markup(msgspec.Struct, array_like=True, gc=False):
     anchors: int
     anchor_text: int  # characters
     unvouched: int
-    contacts: int  # mailto: and tel: links
     scripts: int
     frames: int
     images: int
     forms: int
+    listings: int  # <pre> and <code>
+    emphasis: int
     paragraphs: int
     items: int
     headings: int
@@ -42,3 +43,8 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     withheld: bool = False  # marked noindex, or opted out of reuse: never exported
     markup: Markup | None = None  # where there was HTML
     cut: bool = False  # the page passed a limit, and the rest was left out
+
+    @property
+    def is_error(self) -> bool:
+        """An error page says nothing of its host."""
+        return self.status is not None and not 200 <= self.status < 300

@@ -84,7 +84,11 @@ class HostAggregate:
         for domain in outside:
             hll.add(self.linked, hll.hash_of(domain))
         title, shingles = terms.hashes[: terms.bounds[1]], shingles_of(terms.hashes[terms.bounds[1] :])
-        values = np.array(features_of(page, terms, shingles, Seen(self.shingles.hashes, self.titles.hashes), outside))
+        values = np.array(
+            features_of(
+                page, terms, shingles, Seen(self.shingles.hashes, self.titles.hashes, self.terms.hashes), outside
+            )
+        )
         self.moments += np.where(values == values, (np.ones(len(values)), values, values * values), 0)
         if len(page.url) < self.home_rank:
             self.home, self.home_rank = values.astype(np.float32), len(page.url)

@@ -17,6 +17,17 @@ _SHINGLE, _ONE_SHINGLE_IN = 5, 8
 _WINDOW = 200  # variety is counted within so many words, so that it does not depend on a page's length
 _COMPRESSED_CHARACTERS = 8000
 
+_PROFILES = {
+    "facebook.com",
+    "github.com",
+    "instagram.com",
+    "linkedin.com",
+    "twitter.com",
+    "wikipedia.org",
+    "x.com",
+    "youtube.com",
+}
+
 WORDING = (
     "words",
     "title_words",
@@ -32,11 +43,12 @@ WORDING = (
     "title_echo",
     "repeated_phrases",
 )
-ACROSS_PAGES = ("repeated_text", "repeated_title")
+ACROSS_PAGES = ("repeated_text", "repeated_title", "repeated_words")
 ADDRESS = ("path_length", "path_depth", "path_words")
-LINKING = ("outside_links", "outside_domains", "top_outside_domain")
+LINKING = ("outside_links", "outside_domains", "top_outside_domain", "profile_links")
 MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share")
 FEATURES = (*WORDING, "compression", *ACROSS_PAGES, *ADDRESS, *LINKING, *MARKUP)
+LOGGED = frozenset(("words", "title_words", *ADDRESS, *LINKING, *Markup.__struct_fields__))  # kept as ln(1 + count)
 
 
 class Seen(NamedTuple):
@@ -44,19 +56,22 @@ class Seen(NamedTuple):
 
     shingles: Hashes
     title_terms: Hashes
+    terms: Hashes
 
 
 def features_of(page: ParsedPage, terms: Terms, shingles: Hashes, seen: Seen, outside: Counter[str]) -> list[float]:
-    """One value for each of FEATURES. Counts are taken as ln(1 + count). `outside` counts links by domain."""
+    """One value for each of FEATURES. `outside` counts links by domain."""
     title = terms.hashes[: terms.bounds[1]]
     path = page.url.split("/", 3)[3].partition("?")[0]
     links = outside.total()
     linking = [math.log1p(links), math.log1p(len(outside)), math.log1p(max(outside.values(), default=0))]
+    linking += [math.log1p(len(_PROFILES & outside.keys()))]
     return [
         *_wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, len(title)).tolist(),
         _compression(page.text),
         _share_among(shingles, seen.shingles),
         _share_among(title, seen.title_terms),
+        _share_among(terms.hashes[:: len(terms.hashes) // 256 + 1].copy(), seen.terms),
         *map(math.log1p, (len(path), path.count("/"), sum(map(path.count, "-_+")))),
         *(linking if page.markup or page.links else [math.nan] * len(LINKING)),
         *(_markup(page.markup, len(page.text)) if page.markup else [math.nan] * len(MARKUP)),

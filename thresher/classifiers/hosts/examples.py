@@ -1,0 +1,86 @@
+"""Labelled pages into examples: each host's aggregate as it stood at each point where the stream would score it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from thresher.records.pages import ParsedPage
+from thresher.state.hosts import HostAggregate
+from thresher.state.points import POINTS
+from thresher.text.terms import BIGRAM, WORD, Terms, tokenise
+from thresher.text.urls import domain_of, host_of
+
+SNAPSHOTS = frozenset((1, 3, *POINTS))
+_SPELT_PAGES, _LONGEST_WORD = 5, 30  # new words are looked for on a host's first so many pages
+
+
+class Example(NamedTuple):
+    """A host at one moment. A host's latest aggregate alone will do; earlier ones teach the early verdicts."""
+
+    host: str
+    aggregate: bytes
+    is_spam: bool
+    group: str = ""  # hosts of one operator, which no fold may part; if empty, the registered domain
+
+    @property
+    def operator(self) -> str:
+        return self.group or domain_of(self.host)
+
+
+class Corpus(NamedTuple):
+    examples: list[Example]  # host by host, each in the order of its pages
+    spellings: dict[int, str]  # of words, by hash: never a handle, a link or a number
+
+
+def gather(pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mapping[str, str] | None = None) -> Corpus:
+    """Count the pages of the labelled hosts as the host processor does: without error pages, and each URL once."""
+    hosts: dict[str, HostAggregate] = {}
+    moments: dict[str, list[bytes]] = {}
+    seen: set[int] = set()
+    spellings: dict[int, str] = {}
+    for page in pages:
+        host, key = host_of(page.url), xxh3_64_intdigest(page.url.encode(), page.visit)
+        if host not in labels or key in seen or page.is_error:
+            continue
+        seen.add(key)
+        aggregate = hosts.get(host) or hosts.setdefault(host, HostAggregate())
+        aggregate.add(page, terms := tokenise([page.title, page.text]))
+        if aggregate.pages in SNAPSHOTS:
+            moments.setdefault(host, []).append(aggregate.to_bytes())
+        if aggregate.pages <= _SPELT_PAGES:
+            _spell(terms, spellings)
+    examples = [
+        Example(host, aggregate, labels[host] == "spam", (groups or {}).get(host, ""))
+        for host in sorted(hosts)
+        for aggregate in dict.fromkeys([*moments[host], hosts[host].to_bytes()])
+    ]
+    return Corpus(examples, spellings)
+
+
+def _spell(terms: Terms, spellings: dict[int, str]) -> None:
+    (words,) = np.nonzero(np.isin(terms.kinds, (WORD, BIGRAM)))
+    hashes, firsts = np.unique(terms.hashes[words], return_index=True)
+    for digest, index in zip(hashes.tolist(), words[firsts].tolist(), strict=True):
+        if digest not in spellings:
+            spellings[digest] = terms.spelling(index).lower()
+
+
+def shared_words(examples: Iterable[Example], spellings: Mapping[int, str], least_operators: int) -> list[str]:
+    """The words that so many operators use. A name or an address is seldom on so many unrelated sites."""
+    latest = {example.host: example for example in examples}
+    used: dict[str, set[int]] = {}
+    for example in latest.values():
+        used.setdefault(example.operator, set()).update(
+            HostAggregate.from_bytes(example.aggregate).terms.hashes.tolist()
+        )
+    users = Counter(digest for digests in used.values() for digest in digests)
+    words = {digest: spellings.get(digest, "") for digest, count in users.items() if count >= least_operators}
+    plain = {digest: word for digest, word in words.items() if 1 < len(word) <= _LONGEST_WORD and _is_plain(word)}
+    return [word for digest, word in plain.items() if tokenise([word]).hashes.tolist() == [digest]]
+
+
+def _is_plain(word: str) -> bool:
+    return not any(character.isdigit() or character == "_" for character in word)

@@ -1,0 +1,112 @@
+"""What words mean, as far as the host model needs it: which share a sense across languages, and which mark a theme.
+
+Counting by sense lets a model that was trained on "casino" know "казино" and "赌场".
+
+>>> lexicon = Lexicon.shipped()
+>>> meaning = lexicon.read(TermCounts.empty().plus(tokenise(["casino казино Kasino"]).hashes))
+>>> meaning.senses.counts.tolist(), lexicon.theme_names[meaning.themes.argmax()]
+([3.0], 'gambling')
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.classifiers.bm25 import look_up
+from thresher.classifiers.files import ModelFile
+from thresher.classifiers.names import default_path
+from thresher.state.counts import TermCounts
+from thresher.text.terms import tokenise
+
+SHIPPED = default_path("host").with_name("lexicon.npz")
+_FULL_STRENGTH = 15
+
+
+class Meaning(NamedTuple):
+    senses: TermCounts  # by the number of each sense
+    themes: NDArray[np.float64]  # how many words mark each theme
+    words: NDArray[np.intp]  # the place in the lexicon of each term that it has, in rising order
+    counts: NDArray[np.float64]
+
+
+class Lexicon:
+    """The words lie in one text, sense by sense. `opens` marks the first word of each sense."""
+
+    def __init__(
+        self,
+        text: str,
+        opens: NDArray[np.bool_],
+        themes: NDArray[np.uint8],
+        strengths: NDArray[np.uint8],
+        theme_names: list[str],
+    ) -> None:
+        self._text, self._opens, self.theme_names = text, opens, theme_names
+        self.themes, self.strengths, self.senses = themes, strengths, np.cumsum(opens, dtype=np.uint32)
+        terms = tokenise([text])
+        if not len(terms.hashes) == len(opens) == len(themes) == len(strengths):
+            raise ValueError("its lexicon is damaged")
+        self._starts = terms.starts - 1
+        ordered = np.sort(terms.hashes.astype(np.uint64) << 32 | np.arange(len(opens), dtype=np.uint64))
+        self.hashes, self._places = (ordered >> 32).astype(np.uint32), (ordered & 0xFFFFFFFF).astype(np.intp)
+
+    @staticmethod
+    @cache
+    def shipped() -> "Lexicon":
+        return Lexicon.from_arrays(ModelFile.load(SHIPPED).arrays)
+
+    def read(self, terms: TermCounts) -> Meaning:
+        found, counts = look_up(self.hashes, terms)
+        order = (words := self._places[found]).argsort()
+        words, counts = words[order], counts[order]
+        senses = self.senses[words]
+        is_first = np.ones(len(senses), bool)
+        is_first[1:] = senses[1:] != senses[:-1]
+        totals = np.add.reduceat(counts, is_first.nonzero()[0]).astype(np.float32)
+        themes = np.bincount(self.themes[words], counts * self.strengths[words], len(self.theme_names))
+        return Meaning(TermCounts(senses[is_first], totals), themes / _FULL_STRENGTH, words, counts)
+
+    def spelling(self, word: int) -> str:
+        start = self._starts[word]
+        return self._text[start : start + 64].partition(" ")[0]
+
+    def senses_of(self, hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        """The sense of each term, or 0 for one that the lexicon does not have."""
+        found = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
+        return np.where(self.hashes[found] == hashes, self.senses[self._places[found]], 0).astype(np.uint32)
+
+    def extended(self, words: Iterable[str]) -> "Lexicon":
+        """With each of these single terms that it lacks as a sense of its own."""
+        words = sorted(words)
+        new = [word for word, sense in zip(words, self.senses_of(tokenise(words).hashes), strict=True) if not sense]
+        opens = np.pad(self._opens, (0, len(new)), constant_values=True)
+        themes, strengths = np.pad(self.themes, (0, len(new))), np.pad(self.strengths, (0, len(new)))
+        return Lexicon(" ".join([self._text, *new]), opens, themes, strengths, self.theme_names)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Lexicon":
+        """Some of the words. Senses are numbered anew."""
+        text = " ".join(word for word, stays in zip(self._text.split(" "), kept, strict=True) if stays)
+        opens = np.diff(self.senses[kept], prepend=0) > 0
+        return Lexicon(text, opens, self.themes[kept], self.strengths[kept], self.theme_names)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {
+            "lexicon_text": np.frombuffer(self._text.encode(), np.uint8),
+            "lexicon_opens": self._opens,
+            "lexicon_themes": self.themes,
+            "lexicon_strengths": self.strengths,
+            "lexicon_theme_names": np.array(self.theme_names),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Lexicon":
+        text, opens, themes, strengths, names = (
+            arrays[f"lexicon_{name}"] for name in ("text", "opens", "themes", "strengths", "theme_names")
+        )
+        return cls(text.tobytes().decode(), opens, themes, strengths, names.tolist())
+
+    def save(self, path: Path) -> None:
+        ModelFile("host", {}, self.to_arrays()).save(path)

@@ -1,0 +1,106 @@
+"""Why a host scored as it did, in plain sentences: the words and the features that pulled hardest."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.classifiers.hosts.experts import Experts
+from thresher.classifiers.hosts.features import Column, Reading, columns
+from thresher.classifiers.hosts.lexicon import Lexicon
+from thresher.records.verdicts import Explanation, Label
+from thresher.state.hosts import HostAggregate
+from thresher.state.hosts_content import FEATURES, LOGGED
+
+_TERMS, _TERMS_SAID, _FEATURES_SAID = 8, 4, 3
+_UNUSUAL = 0.4  # in deviations from the centre: nearer than this, a value is neither low nor high
+
+_SAYINGS = {  # of a low mean, and of a high one
+    "words": ("its pages are short", "its pages are long"),
+    "title_words": ("its titles are short", "its titles are long"),
+    "word_length": ("its words are short", "its words are long"),
+    "numbers": ("its text has few figures and dates", "its text has many figures and dates"),
+    "capitals": ("few of its words are capitalised", "many of its words are capitalised"),
+    "sentences": ("little of its text is in sentences", "its text is in short sentences"),
+    "questions": ("it seldom asks or exclaims", "it often asks or exclaims"),
+    "variety": ("it uses the same words over and over", "its wording is varied"),
+    "title_echo": ("its text seldom echoes the title", "its text keeps repeating the words of the title"),
+    "repeated_phrases": ("it seldom repeats a phrase", "its pages repeat their own phrases"),
+    "compression": ("its text is not repetitive", "its text is repetitive"),
+    "repeated_text": ("its pages share little text", "its pages share much of their text"),
+    "repeated_title": ("its titles have little in common", "its titles follow one pattern"),
+    "path_depth": ("its pages lie side by side, in no sections", "its pages are arranged in sections"),
+    "path_words": ("its URLs hold few words", "its URLs are strings of keywords"),
+    "outside_domains": ("it links to few other sites", "it links to many other sites"),
+    "profile_links": ("it links to no profile on a social network", "it links to profiles on social networks"),
+    "unvouched": ("it vouches for its links", "many of its links are marked nofollow or sponsored"),
+    "anchors": ("its pages have few links", "its pages have many links"),
+    "anchor_share": ("little of its text is in links", "much of its text is in links"),
+    "visible_text": ("its pages are mostly markup", "its pages are text with little design"),
+    "hidden": ("it hides nothing from view", "its pages have hidden parts"),
+    "redirects": ("its pages do not redirect", "its pages redirect"),
+}
+_SPREAD_OF = {"words": "length", "path_depth": "depth", "numbers": "use of figures", "anchor_share": "layout"}
+
+
+def _sayings(column: Column) -> tuple[str, str]:
+    """What to say of a low value and of a high one. Nothing, if it would mean nothing to a person."""
+    match column:
+        case Column("mean", name) if name in _SAYINGS:
+            return _SAYINGS[name]
+        case Column("deviation", name) if name in _SPREAD_OF:
+            return f"its pages are all alike in {_SPREAD_OF[name]}", f"its pages differ in {_SPREAD_OF[name]}"
+        case Column("text", theme):
+            return "", f"its text often speaks of {theme}"
+        case Column("titles", theme):
+            return "", f"its titles often speak of {theme}"
+    return "", ""
+
+
+class Explainer:
+    def __init__(self, experts: Experts, lexicon: Lexicon) -> None:
+        self._experts, self._lexicon = experts, lexicon
+        self._sayings = [_sayings(column) for column in columns(lexicon)]
+        self._logged = np.array([name in LOGGED for name in FEATURES])
+
+    def explain(self, host: HostAggregate, reading: Reading, label: Label, log_ratio: float) -> Explanation:
+        side = "spam" if label == "spam" or (label == "unsure" and log_ratio > 0) else "normal"
+        sign, terms = 1 if side == "spam" else -1, self._weightiest_terms(reading)
+        telling = [term for term in sorted(terms, key=lambda term: -sign * terms[term]) if sign * terms[term] > 0]
+        reasons = self._feature_reasons(reading, sign)
+        if telling:
+            reasons.insert(1, f"it uses words that are common on {side} sites: {', '.join(telling[:_TERMS_SAID])}")
+        if label == "unsure" or (label == "normal" and log_ratio > 0):
+            reasons.insert(0, "the evidence is mixed")
+        return Explanation(
+            reasons or [f"it is most like the {side} sites known"], terms, self._features(host), host.samples
+        )
+
+    def _weightiest_terms(self, reading: Reading) -> dict[str, float]:
+        """The senses that pull hardest each way, each under the word that this host uses most for it."""
+        (senses, pulls), meaning = self._experts.term_pulls(reading), reading.meaning
+        order = (-pulls).argsort(kind="stable")
+        chosen = order if len(order) <= 2 * _TERMS else np.concatenate([order[:_TERMS], order[-_TERMS:]])
+        held = self._lexicon.senses[meaning.words]
+        spans = zip(
+            held.searchsorted(senses[chosen]).tolist(), held.searchsorted(senses[chosen], "right").tolist(), strict=True
+        )
+        words = [meaning.words[a if b - a == 1 else a + meaning.counts[a:b].argmax()] for a, b in spans]
+        return dict(zip(map(self._lexicon.spelling, words), pulls[chosen].round(4).tolist(), strict=True))
+
+    def _feature_reasons(self, reading: Reading, sign: int) -> list[str]:
+        trees = self._experts.markup_trees if reading.has_markup else self._experts.text_trees
+        pulls, scores = sign * trees.contributions(reading.row)[0], self._experts.scaler.apply(reading.row)
+        (telling,) = np.nonzero((pulls > 0) & (np.abs(scores) > _UNUSUAL))
+        ranked = telling[(-pulls[telling]).argsort(kind="stable")]
+        sayings = (
+            self._sayings[at][high] for at, high in zip(ranked.tolist(), (scores[ranked] > 0).tolist(), strict=True)
+        )
+        return [saying for saying in sayings if saying][:_FEATURES_SAID]
+
+    def _features(self, host: HostAggregate) -> dict[str, float]:
+        """What a typical page has, in its own units."""
+        means: NDArray[np.float64] = host.content()[0]
+        values = np.where(self._logged, np.expm1(means), means).round(3).tolist()
+        known = {name: value for name, value in zip(FEATURES, values, strict=True) if not math.isnan(value)}
+        return known | {"linked_domains": host.linked_domains}

@@ -1,0 +1,58 @@
+"""Carrying a model over to another language: each foreign term adds 1/n to each of its n translations."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.classifiers.hosts.lexicon import Lexicon
+from thresher.state.counts import Hashes, TermCounts
+from thresher.text.terms import BIGRAM, tokenise
+
+
+class Translation(NamedTuple):
+    """Pairs of terms, by rising foreign term."""
+
+    sources: Hashes = np.zeros(0, np.uint32)
+    targets: Hashes = np.zeros(0, np.uint32)
+
+    @classmethod
+    def of(cls, entries: Iterable[tuple[str, str]]) -> "Translation":
+        """From (headword, translations). A headword of several terms is left out, unless its script has no spaces.
+
+        >>> translation = Translation.of([("Glücksspiel", "gambling, gaming"), ("auf gut Glück", "at random")])
+        >>> translation.apply(TermCounts.empty().plus(tokenise(["glücksspiel"]).hashes)).counts.sum().item()
+        2.0
+        """
+        terms = tokenise([text for entry in entries for text in entry])
+        pairs = [np.zeros(0, np.uint64)]
+        for start, middle, end in zip(terms.bounds[:-1:2], terms.bounds[1::2], terms.bounds[2::2], strict=True):
+            if middle - start == 1 or (middle - start <= 3 and (terms.kinds[start:middle] == BIGRAM).all()):
+                pairs.append(
+                    (terms.hashes[start:middle, None].astype(np.uint64) << 32 | terms.hashes[middle:end]).ravel()
+                )
+        distinct = np.unique(np.concatenate(pairs))
+        return cls((distinct >> 32).astype(np.uint32), distinct.astype(np.uint32))
+
+    def into(self, lexicon: Lexicon, learnt: Hashes) -> "Translation":
+        """The pairs that lead from a term whose sense is not among the `learnt` to one whose sense is."""
+        useful = np.isin(lexicon.senses_of(self.targets), learnt) & ~np.isin(lexicon.senses_of(self.sources), learnt)
+        return Translation(self.sources[useful], self.targets[useful])
+
+    def apply(self, terms: TermCounts) -> TermCounts:
+        if not len(self.sources):
+            return terms
+        firsts = self.sources.searchsorted(terms.hashes)
+        sizes = self.sources.searchsorted(terms.hashes, "right") - firsts
+        pairs = np.repeat(firsts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        hashes, places = np.unique(np.concatenate([terms.hashes, self.targets[pairs]]), return_inverse=True)
+        counts = np.concatenate([terms.counts, np.repeat(terms.counts / np.maximum(sizes, 1), sizes)])
+        return TermCounts(hashes, np.bincount(places, counts).astype(np.float32))
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {"translation": np.array(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Translation":
+        return cls(*arrays["translation"])
