@@ -23,6 +23,7 @@ class Follows(msgspec.Struct, tag="follows", array_like=True):
 
 class Deletes(msgspec.Struct, tag="deletes", array_like=True):
     deletes: list[Delete]
+    received: float | None = None
 
 
 class Sweep(msgspec.Struct, tag="sweep", array_like=True):

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -41,10 +42,9 @@ def route(records: Iterable[Routable], post_partitions: int, *, live: bool = Fal
             messages += map(Reject.message, lot)
         elif kind is Follow:
             messages += _follow_messages(lot, received, post_partitions)
-        elif kind is Post:
-            messages += _packed(POSTS, lot, _user, lambda pack: Posts(pack, received), post_partitions)
         else:
-            messages += _packed(POSTS, lot, _user, Deletes, post_partitions)
+            record = partial(Posts if kind is Post else Deletes, received=received)
+            messages += _packed(POSTS, lot, _user, record, post_partitions)
     return messages
 
 

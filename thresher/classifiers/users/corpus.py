@@ -1,0 +1,111 @@
+"""Posts and follows, counted for training and evaluation by the very code that counts them in the stream."""
+
+import itertools
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from thresher.classifiers.pagerank import adjacency
+from thresher.records.public import Follow, Post
+from thresher.state.users.aggregate import EMPTY, posts_in, profile_of, with_profile
+from thresher.state.users.counting import add_posts
+from thresher.state.users.table import KEY_SHIFT
+from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, WORD, Terms
+
+_AT_ONCE = 20_000
+_THIN, _BARE = "\0thin", "\0bare"  # after an id: the variants of a user
+_ADDRESSEES = re.compile(r"^(@\S+\s+)+")
+_LIKE_A_HANDLE = re.compile(r"[\d_]")
+
+
+@dataclass
+class Corpus:
+    aggregates: dict[str, bytes] = field(default_factory=dict)  # of every user, at the end
+    looks: dict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # of labelled users, on the way
+    variants: dict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # see `_variants`
+    spellings: dict[int, str] = field(default_factory=dict)  # of the terms that a vocabulary may hold, by key
+    follows: list[Follow] = field(default_factory=list)
+
+    def at(self, id: str, posts: int) -> bytes:
+        """A labelled user at a scoring point, or at their end if that came sooner."""
+        return next((look for look in self.looks[id] if posts_in(look) == posts), self.aggregates[id])
+
+    def graph(self, ids: list[str]) -> sparse.csr_array:
+        """Who follows whom among some users."""
+        numbers = {id: number for number, id in enumerate(ids)}
+        edges = [(numbers.get(follow.user, -1), numbers.get(follow.follows, -1)) for follow in self.follows]
+        ends = np.array(edges, np.int32).reshape(-1, 2)
+        return adjacency(*ends[(ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])].T, len(ids))
+
+
+def count(records: Iterable[object], labelled: Container[str]) -> Corpus:
+    """Records other than posts and follows are passed over."""
+    corpus, stored, looks, seen = Corpus(), dict[str, bytes](), defaultdict[str, list[bytes]](list), Counter[str]()
+    source = iter(records)
+    while lot := list(itertools.islice(source, _AT_ONCE)):
+        corpus.follows += [record for record in lot if isinstance(record, Follow)]
+        if posts := [record for record in lot if isinstance(record, Post)]:
+            posts += _variants([post for post in posts if post.user in labelled], seen)
+            counted = add_posts(posts, lambda ids: list(map(stored.get, ids)))
+            stored.update(counted.aggregates)
+            _spell(counted.terms, corpus.spellings)
+            for place, _, look in counted.looks:
+                if posts[place].user.removesuffix(_BARE) in labelled:
+                    looks[posts[place].user].append(look)
+    for name, last in stored.items():
+        id, views = name.removesuffix(_THIN).removesuffix(_BARE), looks.pop(name, [])
+        views += [last] * (id in labelled and last not in views[-1:])
+        if id == name:
+            corpus.aggregates[id], corpus.looks[id] = last, views
+        else:
+            corpus.variants[id] += views
+    _add_follows(corpus)
+    return corpus
+
+
+def _variants(posts: list[Post], seen: Counter[str]) -> Iterator[Post]:
+    """The same users as the stream may also meet them, so that a model learns what is no evidence.
+
+    Thin: with their first one to four posts. Bare, for a third of them: without times, follows, the text of reposts
+    or the names that open a reply, none of which every service gives.
+    """
+    for post in posts:
+        seen[post.user] += 1
+        lot = zlib.crc32(post.user.encode())
+        if seen[post.user] <= 1 + lot % 4:
+            yield Post(post.id, post.user + _THIN, post.text, post.time, repost_of=post.repost_of)
+        if lot % 3 == 0:
+            yield bare(post, post.user + _BARE)
+
+
+def bare(post: Post, user: str) -> Post:
+    if post.repost_of or post.text.startswith("RT @"):
+        return Post(post.id, user, repost_of=post.repost_of or post.id)
+    return Post(post.id, user, _ADDRESSEES.sub("", post.text))
+
+
+def _spell(terms: Terms, spellings: dict[int, str]) -> None:
+    """Mentions, links, numbers and what may be a handle get no spelling, and so enter no vocabulary."""
+    (places,) = np.nonzero(np.isin(terms.kinds, (WORD, HASHTAG, BIGRAM, EMOJI)))
+    keys, firsts = np.unique(terms.hashes[places] >> KEY_SHIFT, return_index=True)
+    for key, place in zip(keys.tolist(), places[firsts].tolist(), strict=True):
+        if key not in spellings and not _LIKE_A_HANDLE.search(spelling := terms.spelling(place)):
+            spellings[key] = spelling.lower()
+
+
+def _add_follows(corpus: Corpus) -> None:
+    """A look gets all of its user's follows, as it would from a file of follows that is ingested first."""
+    ends = {id for follow in corpus.follows for id in (follow.user, follow.follows)}
+    profiles = {id: profile_of(EMPTY) for id in ends if corpus.looks.get(id)}
+    for follow in corpus.follows:
+        for id, other, inbound in ((follow.user, follow.follows, False), (follow.follows, follow.user, True)):
+            if id in profiles:
+                profiles[id].link(other, inbound=inbound)
+    for id, profile in profiles.items():
+        corpus.looks[id] = [with_profile(look, profile) for look in corpus.looks[id]]
+        corpus.aggregates[id] = corpus.looks[id][-1]

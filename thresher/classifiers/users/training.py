@@ -1,0 +1,175 @@
+"""A user model from a corpus and labels.
+
+The three parts are weighed and calibrated on scores from folds that keep similar accounts together. Bots come in
+families, so random folds would find a twin of each in training, and the model would be far too sure of itself.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.cluster import MiniBatchKMeans
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.preprocessing import normalize
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.extmath import randomized_svd
+
+from thresher.classifiers.calibration import Calibration
+from thresher.classifiers.files import ModelFile
+from thresher.classifiers.forest import Forest
+from thresher.classifiers.model import Thresholds
+from thresher.classifiers.ssdm import SSDM
+from thresher.classifiers.users import features
+from thresher.classifiers.users.corpus import Corpus
+from thresher.classifiers.users.model import Header, Reading, log_odds
+from thresher.classifiers.users.oddness import Oddness
+from thresher.classifiers.users.vocabulary import Vocabulary
+from thresher.errors import ThresherError
+from thresher.state.users.aggregate import posts_in, term_keys
+
+LEAST_LABELS = 5  # of each class
+_MOST_TERMS = 30_000
+_FOLDS, _FAMILIES = 4, 40
+_TREES, _ROWS_A_TREE = 80, 20_000
+_FAMILIAR = 0.7  # of the share of common words that most users of training reach
+_AT_ONCE = 2000
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+
+class Network(NamedTuple):
+    """What SSDM is fitted on: a row for each labelled user, then for each other user who is in a follow."""
+
+    vocabulary: Vocabulary
+    terms: sparse.csr_array
+    graph: sparse.csr_array
+    is_spam: Mask  # of the labelled users
+
+    @classmethod
+    def of(cls, corpus: Corpus, labels: Mapping[str, str]) -> "Network":
+        linked = {id for follow in corpus.follows for id in (follow.user, follow.follows)}
+        ids = [*labels, *(id for id in corpus.aggregates if id in linked and id not in labels)]
+        aggregates = [corpus.aggregates[id] for id in ids]
+        vocabulary = _vocabulary(aggregates, corpus.spellings)
+        is_spam = np.array([label == "spam" for label in labels.values()])
+        return cls(vocabulary, _Rows.of(aggregates, vocabulary).terms, corpus.graph(ids), is_spam)
+
+    def weights(self, known: NDArray[np.int64], model: SSDM, terms: sparse.csr_array | None = None) -> Floats:
+        """Each term's pull towards spam, learnt from the labels of some users and the terms and edges of all."""
+        labelled, labels = np.zeros((2, self.graph.shape[0]), bool)
+        labelled[known], labels[known] = True, self.is_spam[known]
+        normal, spam = model.fit(self.terms if terms is None else terms, labels, self.graph, labelled).coef_
+        return spam - normal  # type: ignore[no-any-return]
+
+
+class _Rows(NamedTuple):
+    behaviour: NDArray[np.float32]
+    terms: sparse.csr_array
+    evidence: NDArray[np.float32]
+    common_share: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, aggregates: Sequence[bytes], vocabulary: Vocabulary) -> "_Rows":
+        parts = []
+        for first in range(0, len(aggregates), _AT_ONCE):
+            reading = Reading.of(aggregates[first : first + _AT_ONCE], vocabulary, follows=True)
+            *entries, common = reading.vectors
+            terms = sparse.csr_array(tuple(entries), shape=(len(common), len(vocabulary.keys))).copy()
+            parts.append((reading.behaviour, terms, reading.evidence, common / np.maximum(reading.words, 1)))
+        behaviour, all_terms, evidence, shares = zip(*parts, strict=True)
+        return cls(np.vstack(behaviour), sparse.vstack(all_terms), np.hstack(evidence), np.hstack(shares))
+
+
+def usable(corpus: Corpus, labels: Mapping[str, str], least: int = LEAST_LABELS) -> dict[str, str]:
+    """The labels of the users who posted. Raises ThresherError if a class has too few."""
+    found = {id: label for id, label in sorted(labels.items()) if id in corpus.aggregates}
+    spam = sum(label == "spam" for label in found.values())
+    if min(spam, len(found) - spam) < least:
+        raise ThresherError(
+            f"this needs posts by at least {least} spam and {least} normal users, and the files have {spam} and "
+            f"{len(found) - spam} (of the {len(labels):,} who are labelled)"
+        )
+    return found
+
+
+def train(corpus: Corpus, labels: Mapping[str, str], spam_means: str = "known spam") -> ModelFile:
+    """`spam_means` completes "behaves like … accounts" in the reasons. The same input gives the same model."""
+    labels = usable(corpus, labels)
+    network = Network.of(corpus, labels)
+    views = [corpus.looks[id] + corpus.variants[id] for id in labels]
+    owners = np.repeat(np.arange(len(views)), list(map(len, views)))
+    rows = _Rows.of([view for lot in views for view in lot], network.vocabulary)
+    is_spam, parts = network.is_spam[owners], _held_out_parts(network, rows, owners)
+    blend = LogisticRegression(class_weight="balanced").fit(parts, is_spam).coef_[0].clip(0)
+    lasts = [corpus.aggregates[id] for id in labels]
+    whole = _Rows.of(lasts, network.vocabulary)
+    header = Header(
+        features=list(features.NAMES),
+        spam_means=spam_means,
+        least_evidence=int(min(Thresholds().least_evidence, np.median(list(map(posts_in, lasts))))),
+        reads_follows=bool(corpus.follows),
+        blend=tuple(blend.tolist()),
+        calibration=list(Calibration.fit(parts @ blend, rows.evidence, is_spam, 1 / np.bincount(owners)[owners])),
+        familiar=_FAMILIAR * float(np.percentile(whole.common_share, 15)),
+    )
+    arrays = {
+        **_forest(rows.behaviour, is_spam, _TREES).to_arrays(),
+        **Oddness.fit(rows.behaviour, is_spam).to_arrays(),
+        **network.vocabulary.to_arrays(),
+        "weights": network.weights(np.arange(len(labels)), _ssdm()).astype(np.float32),
+        "typical": np.ma.median(np.ma.masked_invalid(whole.behaviour[~network.is_spam]), axis=0).filled(np.nan),
+    }
+    return ModelFile("user", msgspec.structs.asdict(header), arrays)
+
+
+def _vocabulary(aggregates: Sequence[bytes], spellings: Mapping[int, str]) -> Vocabulary:
+    """The terms that several users have. A term is common if one user in fifty has it."""
+    keys, users = np.unique(np.concatenate([term_keys(aggregate) for aggregate in aggregates]), return_counts=True)
+    fits = np.isin(keys, np.fromiter(spellings, np.uint32)) & (users >= np.clip(len(aggregates) // 1000, 2, 8))
+    best = np.argsort(-users[fits], kind="stable")[:_MOST_TERMS]
+    keys, users = keys[fits][best], users[fits][best]
+    if not len(keys):
+        raise ThresherError("no two of the labelled users have a word in common, so there is nothing to learn from")
+    idf = (1 + np.log(len(aggregates) / users)).astype(np.float32)
+    return Vocabulary(keys, idf, users >= max(5, len(aggregates) / 50), [spellings[key] for key in keys.tolist()])
+
+
+def _ssdm() -> SSDM:
+    return SSDM(l1=0.05, l2=1, smoothing=1, tol=1e-4)
+
+
+def _forest(behaviour: NDArray[np.float32], is_spam: Mask, trees: int) -> Forest:
+    ensemble = ExtraTreesClassifier(trees, min_samples_leaf=2, max_features=0.15, random_state=0)
+    ensemble.set_params(bootstrap=True, max_samples=min(len(is_spam), _ROWS_A_TREE))
+    return Forest.of(ensemble.fit(behaviour, is_spam, compute_sample_weight("balanced", is_spam)))
+
+
+def _held_out_parts(network: Network, rows: _Rows, owners: NDArray[np.int64]) -> Floats:
+    """For each row, the scores of trees, oddness and terms, from models that never saw its user's family."""
+    parts, is_spam = np.empty((len(owners), 3)), network.is_spam
+    folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
+    for known, _ in folds.split(is_spam, is_spam, _families(network.terms[: len(is_spam)], is_spam)):
+        seen = np.isin(owners, known)
+        forest = _forest(rows.behaviour[seen], is_spam[owners][seen], _TREES // 2)
+        parts[~seen, 0] = log_odds(forest.predict(rows.behaviour[~seen]))
+        parts[~seen, 1] = Oddness.fit(rows.behaviour[seen], is_spam[owners][seen]).of(rows.behaviour[~seen])
+        parts[~seen, 2] = (rows.terms @ network.weights(known, _ssdm()))[~seen]
+    return parts
+
+
+def _families(terms: sparse.csr_array, is_spam: Mask) -> NDArray[np.int64]:
+    """Clusters of the users of each class by their words. Where those are too few or uneven, each user stands alone."""
+    left, strengths, _ = randomized_svd(terms, min(60, *terms.shape), n_iter=2, random_state=0)
+    places, families = normalize(left * strengths), np.arange(len(is_spam))
+    for number, members in enumerate((is_spam, ~is_spam)):
+        if (size := members.sum()) >= 5 * _FAMILIES:
+            found = MiniBatchKMeans(int(np.sqrt(size)), n_init=1, random_state=0).fit_predict(places[members])
+            if np.bincount(found).max() < size / 2:
+                families[members] = -1 - 2 * found - number
+    return families

@@ -1,0 +1,122 @@
+"""The bytes that are stored for a user: a head of counters and sums, the term table, recent post ids, a profile.
+
+Kernels work on the first three. The profile is JSON, and changes seldom.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from thresher.state import hll
+from thresher.state.users.habits import AMOUNTS, COLUMNS
+from thresher.state.users.table import KEY_SHIFT
+
+# The head, in words of 32 bits: whole numbers, two doubles, then floats.
+POSTS, SINCE_CHANGE, IDS, SLOTS, USED_SLOTS, HANDLE, LAST_SHAPE = range(7)
+CLOCK = 8  # the time of the last timed post, and the pause before it
+SUMS = CLOCK + 4
+SQUARES = SUMS + COLUMNS
+RECENT = SQUARES + AMOUNTS  # the sums, over the last few posts, of the columns in which a change is noticed
+WATCHED = 6
+HEAD = RECENT + WATCHED
+
+_SAMPLES, _SAMPLE_LENGTH = 3, 280
+_DELETIONS = 20
+_REGISTERS = 256
+
+
+class Sample(msgspec.Struct, array_like=True, gc=False):
+    id: str
+    text: str
+    received: float | None = None
+
+
+class Profile(msgspec.Struct, omit_defaults=True, gc=False):
+    handle: str | None = None
+    samples: list[Sample] = []
+    shown_since: float | None = None  # when the oldest live sample that any evidence may still show was received
+    deleted: list[str] = []  # the last few deletions, since one may overtake its post
+    follows: bytearray | None = None  # the HyperLogLog registers of followers, then those of the followed
+
+    def show(self, id: str, text: str, received: float | None) -> None:
+        """Keep a post among the latest samples."""
+        if text and id not in self.deleted:
+            self.samples = [*self.samples[1 - _SAMPLES :], Sample(id, text[:_SAMPLE_LENGTH], received)]
+            self.shown_since = self.shown_since or received
+
+    def hide(self, id: str) -> None:
+        self.samples = [sample for sample in self.samples if sample.id != id]
+        self.deleted = [*self.deleted[1 - _DELETIONS :], id]
+
+    def drop_samples(self, before: float) -> bool:
+        """Drop the live samples that are too old, and say whether one may be on show."""
+        if not self.shown_since or self.shown_since >= before:
+            return False
+        self.samples = [sample for sample in self.samples if not sample.received or sample.received >= before]
+        self.shown_since = min((sample.received for sample in self.samples if sample.received), default=None)
+        return True
+
+    def link(self, other: str, *, inbound: bool) -> None:
+        """Count a follower or, if not `inbound`, someone who is followed."""
+        self.follows = self.follows or bytearray(2 * _REGISTERS)
+        start = 0 if inbound else _REGISTERS
+        hll.add(memoryview(self.follows)[start : start + _REGISTERS], hll.hash_of(other))
+
+    def to_bytes(self) -> bytes:
+        """Padded, so that aggregates which are joined end to end stay aligned."""
+        encoded = _encode(self)
+        return encoded + b" " * (-len(encoded) % 8)
+
+
+_encode, decode_profile = msgspec.json.Encoder().encode, msgspec.json.Decoder(Profile).decode
+
+EMPTY = bytes(4 * HEAD) + Profile().to_bytes()
+
+
+def posts_in(aggregate: bytes) -> int:
+    return memoryview(aggregate).cast("I")[POSTS]
+
+
+def term_keys(aggregate: bytes) -> NDArray[np.uint32]:
+    words = np.frombuffer(aggregate, np.uint32)
+    slots = words[HEAD : HEAD + words[SLOTS]]
+    return slots[slots != 0] >> KEY_SHIFT
+
+
+def _profile_start(aggregate: bytes) -> int:
+    words = memoryview(aggregate).cast("I")
+    return 4 * (HEAD + words[SLOTS] + 2 * words[IDS])
+
+
+def profile_of(aggregate: bytes) -> Profile:
+    return decode_profile(aggregate[_profile_start(aggregate) :])
+
+
+def with_profile(aggregate: bytes, profile: Profile) -> bytes:
+    return aggregate[: _profile_start(aggregate)] + profile.to_bytes()
+
+
+def follow_counts(profiles: Sequence[Profile]) -> NDArray[np.float64]:
+    """About how many followers each has, and how many they follow. NaN for one who is in no follow."""
+    counts = np.full((len(profiles), 2), np.nan)
+    registers = np.frombuffer(b"".join([profile.follows or b"" for profile in profiles]), np.uint8)
+    counts[[bool(profile.follows) for profile in profiles]] = hll.estimate(registers.reshape(-1, 2, _REGISTERS))
+    return counts
+
+
+class Joined(NamedTuple):
+    """Aggregates end to end, for a kernel. Aggregate `i` starts at `words[starts[i]]`."""
+
+    words: NDArray[np.uint32]
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, aggregates: Sequence[bytes]) -> "Joined":
+        sizes = np.fromiter(map(len, aggregates), np.int64, len(aggregates)) // 4
+        return cls(np.frombuffer(b"".join(aggregates), np.uint32), sizes.cumsum() - sizes)
+
+    def heads(self) -> NDArray[np.uint32]:
+        return self.words[self.starts[:, None] + np.arange(HEAD)]

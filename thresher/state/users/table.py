@@ -1,0 +1,56 @@
+"""A user's term counts, as a hash table that is stored as it is and so needs no sorting or merging.
+
+A slot holds the top 24 bits of a term's hash, whether the term has come in the present window of posts,
+and its count up to 127. An empty slot is 0. A term that finds the largest table full is not counted.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Slots = NDArray[np.uint32]
+
+LEAST_SLOTS, MOST_SLOTS = 32, 4096
+KEY_SHIFT, COUNT = 8, 0x7F
+_IN_WINDOW = 0x80
+
+
+@njit(cache=True, nogil=True, inline="always")
+def room(size: int) -> int:
+    """How many terms a table of some size may hold."""
+    return size * 5 // 8
+
+
+@njit(cache=True, nogil=True, inline="always")
+def find(slots: Slots, size: int, key: int) -> int:
+    """The slot that holds a key, or the empty one where it belongs."""
+    at = key & (size - 1)
+    while slots[at] != 0 and slots[at] >> KEY_SHIFT != key:
+        at = (at + 1) & (size - 1)
+    return at
+
+
+@njit(cache=True, nogil=True, inline="always")
+def add(slots: Slots, size: int, used: int, term: int) -> tuple[int, bool]:
+    """Count a term. Gives the number of slots now used, and whether the term is new to the window."""
+    key = np.int64(term) >> KEY_SHIFT
+    at = find(slots, size, key)  # type: ignore[arg-type]
+    held = np.int64(slots[at])
+    if used < room(size) or held:
+        slots[at] = key << KEY_SHIFT | _IN_WINDOW | min((held & COUNT) + 1, COUNT)
+        used += held == 0
+    return used, held & _IN_WINDOW == 0
+
+
+@njit(cache=True, nogil=True)
+def rebuild(slots: Slots, size: int, new_size: int, halvings: int) -> int:
+    """Lay the table out at another size, or halve its counts and start a new window. Gives the slots used."""
+    former, used = slots[:size].copy(), 0
+    slots[:new_size] = 0
+    for held in former:
+        count = (held & COUNT) >> halvings
+        if count:
+            kept = held >> KEY_SHIFT << KEY_SHIFT | count if halvings else held
+            slots[find(slots, new_size, held >> KEY_SHIFT)] = kept
+            used += 1
+    return used
