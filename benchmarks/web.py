@@ -1,8 +1,10 @@
 """How fast the server answers with a million verdicts: `python -m benchmarks.web [VERDICTS]`.
 
-The verdicts are generated, half of hosts and half of users.
+The verdicts are generated, half of hosts and half of users. Beside them lie one recorded site, to be labelled, and
+the 10,000 real posts of one disaster, for trends.
 """
 
+import itertools
 import random
 import re
 import shutil
@@ -17,7 +19,7 @@ from pathlib import Path
 import httpx
 import msgspec
 
-from benchmarks.common import THRESHER, report, scratch
+from benchmarks.common import DATA, THRESHER, report, run, scratch
 from thresher.records.links import Edge
 from thresher.records.topics import EDGES, EVIDENCE, VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Scoring, Verdict, key_of
@@ -25,7 +27,7 @@ from thresher.settings import Settings
 from thresher.stream.log import open_log
 
 REPEATS = 15
-HUB = "hub.example"
+HUB, SITE = "hub.example", "w001f54.test"
 CALLS = (
     "api/status",
     "metrics",
@@ -38,13 +40,22 @@ CALLS = (
     "api/verdicts?stage=manual",
     f"api/explain?id={HUB}",
     "api/review",
-    "api/trends",
+    "api/trends?window=6h",
+    "api/timeline?q=boston",
     "api/openapi.json",
 )
 
 
 def generate(data: Path, count: int) -> None:
     """Most keys have been seen once or twice, as on the real web, and one host is linked to by every tenth."""
+    run(
+        *THRESHER,
+        "ingest",
+        "--data",
+        data,
+        DATA / f"web/sites/{SITE}.jsonl.xz",
+        DATA / "posts/crisislex/boston.jsonl.xz",
+    )
     chance = random.Random(7)
     reasons = ["its words are like those of spam hosts", "much of its text is repeated"]
     why = Explanation(reasons, {f"term{i}": i - 5.0 for i in range(10)}, samples=["Some words of a page. " * 8])
@@ -98,8 +109,10 @@ def time_calls(url: str) -> None:
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
         for call in CALLS:
             timed(call, lambda call=call: client.get(call).raise_for_status())
-        label = {"id": "new.example", "label": "spam"}
-        timed("api/labels, with no crawl running", lambda: client.post("api/labels", json=label).raise_for_status())
+        labels = itertools.cycle({"id": SITE, "label": label} for label in ("spam", "clear"))
+        timed(
+            "api/labels, with no crawl running", lambda: client.post("api/labels", json=next(labels)).raise_for_status()
+        )
 
 
 def time_views(url: str) -> None:
@@ -111,7 +124,7 @@ def time_views(url: str) -> None:
         "verdicts": "table",
         f"explain?id={HUB}": ".hosts",
         "review": ".summary",
-        "trends": ".card",
+        "trends?q=boston": ".cloud",
     }
     visit = """async ([view, sign]) => {
         const start = performance.now();

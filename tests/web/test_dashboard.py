@@ -17,8 +17,8 @@ ESCAPED = HOSTILE.replace("<", "&lt;")
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that fails the test on any dialog, breach of the policy, or request that leaves the server."""
+def page(browser, serve):
+    """A tab that closes before the server, and fails the test on a dialog, a policy breach or an outside request."""
     faults = []
 
     def stay_on_loopback(route):

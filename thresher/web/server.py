@@ -10,8 +10,12 @@ import uvicorn
 
 from thresher.errors import BadCall, ThresherError
 from thresher.settings import Settings
+from thresher.stream.jobs import JUDGES
 from thresher.stream.log import open_log
+from thresher.stream.policy import load_model, policies
 from thresher.stream.view import View
+from thresher.stream.view.review import review_queue
+from thresher.stream.view.search import search
 from thresher.stream.view.tables import PROJECTIONS
 from thresher.web.app import create_app
 from thresher.web.guard import is_loopback
@@ -31,7 +35,7 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
         raise BadCall("the token must be printable ASCII without spaces, since it travels in a header")
     with _listen(host, port) as listener, open_log(settings) as log, closing(Views(log, settings)) as views:
         with closing(View(log, settings)) as view:
-            view.catch_up(*PROJECTIONS)
+            _warm_up(view)
         app = create_app(views, token)
         config = uvicorn.Config(
             app, log_config=None, log_level="error", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
@@ -39,6 +43,20 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
         announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         with suppress(KeyboardInterrupt):
             asyncio.run(_Server(config, views).serve([listener]))
+
+
+def _warm_up(view: View) -> None:
+    """Pay now for what would make a first request slow: a backlog, an index on disk, the models that a label needs."""
+    view.catch_up(*PROJECTIONS)
+    search(view, "/no such id/")
+    review_queue(view)
+    if not view.settings.kafka:
+        for policy in (past[-1] for kind in JUDGES if (past := policies(view.log, kind))):
+            from thresher.text.terms import tokenise
+
+            tokenise([""])  # numba starts at its first call
+            with suppress(ThresherError):  # whoever sets a label will be told
+                load_model(view.log, policy.model)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -23,6 +23,7 @@ _CSV_COLUMNS = (
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")  # some locales start a new cell at each semicolon
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+")
+_REPETITIVE = ["kind", "label", "stage", "model", "genre", "topic", "lang", "status"]
 _GROUP_BYTES = 16 << 20
 _ROW_BYTES = 600  # about what a verdict takes, or a page apart from its text and links
 
@@ -98,7 +99,7 @@ def _write_parquet(lots: Iterable[list[Any]], columns: dict[str, Any], file: Bin
     from pyarrow.parquet import ParquetWriter
 
     schema = pa.schema(columns | {"time": pa.timestamp("ms", "UTC")})
-    with ParquetWriter(file, schema, compression="zstd") as writer:
+    with ParquetWriter(file, schema, compression="zstd", use_dictionary=_REPETITIVE) as writer:
         for lot in lots:
             arrays = {name: pa.array(map(attrgetter(name), lot), kind, size=len(lot)) for name, kind in columns.items()}
             writer.write_table(pa.table(arrays).cast(schema))

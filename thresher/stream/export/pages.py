@@ -4,9 +4,10 @@ The choice is held in a temporary SQLite file, so memory does not grow with the 
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterator
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, suppress
 from functools import lru_cache
+from typing import Any
 
 import apsw
 import msgspec
@@ -26,7 +27,7 @@ from thresher.text.urls import host_of, names_over
 NOT_SPAM: tuple[Label, ...] = ("normal", "unsure")
 
 logger = logging.getLogger(__name__)
-_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
+_decode_page = msgspec.msgpack.Decoder(ParsedPage).decode
 
 _SCHEMA = """
 CREATE TABLE latest (
@@ -38,6 +39,17 @@ INSERT INTO latest VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 SET (visit, time, fit, offset) = (excluded.visit, excluded.time, excluded.fit, excluded.offset)
 WHERE excluded.visit > visit OR (excluded.visit = visit AND coalesce(excluded.time >= time, TRUE))
 """
+
+
+class _Outline(ParsedPage, tag="page"):
+    """A page with its bulk left undecoded."""
+
+    text: msgspec.Raw  # type: ignore[assignment]
+    links: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
+    unvouched: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
+
+
+_decode_outline = msgspec.msgpack.Decoder(_Outline | Forget).decode
 
 
 class PageRecord(msgspec.Struct, omit_defaults=True, gc=False):
@@ -69,8 +81,8 @@ def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM) -> Iterator[Pag
         query = "SELECT offset, host FROM latest WHERE fit AND part = ? AND offset >= ? AND offset < ?"
         for partition, start, end, records in read_span(view.log, PAGES, ends=ends):
             chosen = {offset for offset, host in db.execute(query, (partition, start, end)) if is_wanted(host)}
-            pages = (_read(record) for record in records if record.offset in chosen)
-            yield from (_public(page) for page in pages if isinstance(page, ParsedPage))
+            for _, page in _decoded((record for record in records if record.offset in chosen), _decode_page):
+                yield _public(page)
 
 
 def _await_verdicts(view: View) -> None:
@@ -97,21 +109,19 @@ def _host_filter(view: View, labels: Collection[Label]) -> Callable[[str], bool]
 
 
 def _choose(db: apsw.Connection, batch: Batch) -> None:
-    for record in batch.records:
-        match _read(record):
-            case ParsedPage(url=url, visit=visit, time=time, status=status, withheld=withheld):
-                fit = not withheld and (status is None or 200 <= status < 300)
-                db.execute(_OFFER, (host_of(url), url, visit, time, fit, batch.partition, record.offset))
-            case Forget(host):
-                db.execute("DELETE FROM latest WHERE host = ?", (host,))
+    for offset, found in _decoded(batch.records, _decode_outline):
+        if isinstance(found, Forget):
+            db.execute("DELETE FROM latest WHERE host = ?", (found.id,))
+        else:
+            fit = not (found.withheld or found.is_error)
+            db.execute(_OFFER, (host_of(found.url), found.url, found.visit, found.time, fit, batch.partition, offset))
 
 
-def _read(record: Record) -> ParsedPage | Forget | None:
-    try:
-        found: ParsedPage | Forget = _decode(record.value or b"")
-    except (msgspec.MsgspecError, UnicodeError):  # another kind of record, or one that the processor has set aside
-        return None
-    return found
+def _decoded(records: Iterable[Record], decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
+    """Without the other kinds of record, and without those that the processor has set aside."""
+    for record in records:
+        with suppress(msgspec.MsgspecError, UnicodeError):
+            yield record.offset, decode(record.value or b"")
 
 
 def _public(page: ParsedPage) -> PageRecord:

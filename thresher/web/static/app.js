@@ -33,7 +33,12 @@ function askForToken() {
     keepToken(input.value);
     route();
   };
-  const form = h("form", { class: "filters", onsubmit }, h("label", { class: "wide" }, "Token", input), h("button", {}, "Open"));
+  const form = h(
+    "form",
+    { class: "filters", onsubmit },
+    h("label", { class: "wide" }, "Token", input),
+    h("button", {}, "Open"),
+  );
   const advice = hasToken() ? "That token was refused." : "Give the token that this server was started with.";
   fill(main, heading("This server needs a token"), card(null, note(advice), form));
   input.focus();

@@ -10,7 +10,12 @@ export function chart({ title, lines, ticks, tips, dots, top = ceiling(lines) })
   const drawn = lines.map(({ values, tone }) => {
     const points = values.flatMap((value, i) => (value === null ? [] : [[x(i), y(value)]]));
     const area = [[points[0][0], 100], ...points, [points.at(-1)[0], 100]];
-    return svg("g", { class: tone }, svg("polygon", { points: area.join(" ") }), svg("polyline", { points: points.join(" ") }));
+    return svg(
+      "g",
+      { class: tone },
+      svg("polygon", { points: area.join(" ") }),
+      svg("polyline", { points: points.join(" ") }),
+    );
   });
   const marks = (tips ?? []).map((tip, i) =>
     h("span", { class: `mark ${dots?.[i] ?? "hidden"}`, title: tip, "--x": x(i), "--y": y(lines[0].values[i]) }),
@@ -18,9 +23,17 @@ export function chart({ title, lines, ticks, tips, dots, top = ceiling(lines) })
   return h(
     "figure",
     { class: "chart", role: "img", "aria-label": title },
-    h("div", { class: "scale" }, [top, top / 2, 0].map((value) => h("span", {}, short(value)))),
+    h(
+      "div",
+      { class: "scale" },
+      [top, top / 2, 0].map((value) => h("span", {}, short(value))),
+    ),
     h("div", { class: "plot" }, svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, drawn), marks),
-    h("div", { class: "ticks" }, ticks.map((tick) => h("span", {}, tick))),
+    h(
+      "div",
+      { class: "ticks" },
+      ticks.map((tick) => h("span", {}, tick)),
+    ),
   );
 }
 
@@ -32,4 +45,8 @@ function ceiling(lines) {
 }
 
 export const legend = (entries) =>
-  h("ul", { class: "legend" }, entries.map(([tone, text]) => h("li", { class: tone }, text)));
+  h(
+    "ul",
+    { class: "legend" },
+    entries.map(([tone, text]) => h("li", { class: tone }, text)),
+  );

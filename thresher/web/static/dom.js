@@ -54,16 +54,28 @@ export function empty(title, advice, command) {
 export function table(columns, rows) {
   const classes = Object.values(columns);
   const titles = Object.keys(columns).map((title, i) => h("th", { scope: "col", class: classes[i] }, title));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell, i) => h("td", { class: classes[i] }, cell))));
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, i) => h("td", { class: classes[i] }, cell)),
+    ),
+  );
   return h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, body));
 }
 
 export function facts(pairs) {
-  return h("dl", { class: "facts" }, pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  return h(
+    "dl",
+    { class: "facts" },
+    pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 }
 
 export function choice(name, title, options, chosen) {
-  const items = Object.entries(options).map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const items = Object.entries(options).map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
   return h("label", {}, title, h("select", { name }, items));
 }
 

@@ -12,8 +12,22 @@ export async function show(root, { kind, id }, signal) {
   const found = await get("explain", { kind, id }, signal).catch((error) => {
     if (error.status !== 404) throw error;
   });
-  if (found) fill(root, summary(found, "h1", labelForm(found, () => show(root, { kind, id }, signal))), details(found));
-  else fill(root, h("h1", {}, foreign(id)), card(null, empty("No verdict", "It has not been seen, or too little of it has.")));
+  if (found)
+    fill(
+      root,
+      summary(
+        found,
+        "h1",
+        labelForm(found, () => show(root, { kind, id }, signal)),
+      ),
+      details(found),
+    );
+  else
+    fill(
+      root,
+      h("h1", {}, foreign(id)),
+      card(null, empty("No verdict", "It has not been seen, or too little of it has.")),
+    );
 }
 
 function labelForm(verdict, reload) {
@@ -32,10 +46,14 @@ function labelForm(verdict, reload) {
 
   async function send(label) {
     form.disabled = true;
-    const answer = await setLabel(verdict, label, { note: why.value, domain: domain.checked }).finally(() => (form.disabled = false));
+    const answer = await setLabel(verdict, label, { note: why.value, domain: domain.checked }).finally(
+      () => (form.disabled = false),
+    );
     await reload();
     document.querySelector("main").focus();
-    warn(answer.verdict?.version === verdict.version ? "The label was sent, but this verdict has not changed yet." : "");
+    warn(
+      answer.verdict?.version === verdict.version ? "The label was sent, but this verdict has not changed yet." : "",
+    );
   }
 
   return form;
@@ -57,10 +75,23 @@ export function summary(verdict, level, ...below) {
     h(
       "div",
       { class: "summary" },
-      h("div", {}, h(level, { class: "subject" }, foreign(nameOf(verdict)), " ", badge(verdict.label)), h("ul", { class: "about" }, about.filter(Boolean).map((fact) => h("li", {}, fact)))),
+      h(
+        "div",
+        {},
+        h(level, { class: "subject" }, foreign(nameOf(verdict)), " ", badge(verdict.label)),
+        h(
+          "ul",
+          { class: "about" },
+          about.filter(Boolean).map((fact) => h("li", {}, fact)),
+        ),
+      ),
       h("p", { class: `odds ${verdict.label}` }, h("strong", {}, verdict.score.toFixed(2)), "spam score"),
     ),
-    h("ul", { class: "reasons", "aria-label": "Reasons" }, verdict.reasons.map((reason) => h("li", {}, foreign(reason)))),
+    h(
+      "ul",
+      { class: "reasons", "aria-label": "Reasons" },
+      verdict.reasons.map((reason) => h("li", {}, foreign(reason))),
+    ),
     below,
   );
 }
@@ -74,30 +105,55 @@ export function details(found) {
 
 function scores(found) {
   const steps = found.history;
-  const tips = steps.map((step) => `${step.score.toFixed(2)} at ${count(step.evidence, unitOf(found))}, ${step.stage} ${step.label ?? "and not sure"}`);
+  const tips = steps.map(
+    (step) =>
+      `${step.score.toFixed(2)} at ${count(step.evidence, unitOf(found))}, ${step.stage} ${step.label ?? "and not sure"}`,
+  );
   const lines = [{ values: steps.map((step) => step.score), tone: "accent" }];
   const ticks = steps.map((step, i) => (steps.length <= 8 || i % 2 === 0 ? number(step.evidence) : ""));
   const dots = steps.map((step) => step.label ?? "unsure");
-  return steps.length > 0 && card(`Score by ${unitOf(found)}s seen`, chart({ title: tips.join("; "), lines, ticks, tips, dots, top: 1 }));
+  return (
+    steps.length > 0 &&
+    card(`Score by ${unitOf(found)}s seen`, chart({ title: tips.join("; "), lines, ticks, tips, dots, top: 1 }))
+  );
 }
 
 function terms(weights) {
   const entries = Object.entries(weights).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const side = (tone, sign) => {
-    const rows = entries.filter(([, weight]) => weight * sign > 0).map(([term, weight]) => h("li", {}, foreign(term), bar(Math.abs(weight / entries[0][1]), tone)));
-    return h("div", {}, h("h3", {}, `Toward ${tone}`), rows.length ? h("ul", { class: "weights" }, rows) : note("None."));
+    const rows = entries
+      .filter(([, weight]) => weight * sign > 0)
+      .map(([term, weight]) => h("li", {}, foreign(term), bar(Math.abs(weight / entries[0][1]), tone)));
+    return h(
+      "div",
+      {},
+      h("h3", {}, `Toward ${tone}`),
+      rows.length ? h("ul", { class: "weights" }, rows) : note("None."),
+    );
   };
-  return entries.length > 0 && card("Weightiest terms", h("div", { class: "pair" }, side("spam", 1), side("normal", -1)));
+  return (
+    entries.length > 0 && card("Weightiest terms", h("div", { class: "pair" }, side("spam", 1), side("normal", -1)))
+  );
 }
 
 function neighbours(found) {
   const labels = new Map(Object.entries(found.neighbour_labels));
-  const row = (id) => h("li", {}, labels.has(id) ? [linkTo({ kind: "host", id }, id), badge(labels.get(id))] : foreign(id));
-  const side = (title, hosts) => h("div", {}, h("h3", {}, title), hosts.length ? h("ul", { class: "hosts" }, hosts.map(row)) : note("None known."));
-  return card("Neighbours", h("div", { class: "pair" }, side("Linked from", found.linked_from), side("Links to", found.links_to)));
+  const row = (id) =>
+    h("li", {}, labels.has(id) ? [linkTo({ kind: "host", id }, id), badge(labels.get(id))] : foreign(id));
+  const side = (title, hosts) =>
+    h("div", {}, h("h3", {}, title), hosts.length ? h("ul", { class: "hosts" }, hosts.map(row)) : note("None known."));
+  return card(
+    "Neighbours",
+    h("div", { class: "pair" }, side("Linked from", found.linked_from), side("Links to", found.links_to)),
+  );
 }
 
 function features(found) {
-  const rows = [...pairs(found.features), ...pairs(found.link_scores), ...pairs(found.classes ?? {}), ["model", found.model]];
+  const rows = [
+    ...pairs(found.features),
+    ...pairs(found.link_scores),
+    ...pairs(found.classes ?? {}),
+    ["model", found.model],
+  ];
   return card(null, h("details", {}, h("summary", {}, "Features and link scores"), facts(rows)));
 }

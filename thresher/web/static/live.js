@@ -48,14 +48,28 @@ function state({ counts, lag }) {
 function overview(status, rates) {
   const { crawl, hosts, users } = status.counts;
   if (!crawl && !hosts && !users) {
-    return [card(null, empty("Nothing here yet", "Start a crawl or an ingest on this data directory, and it will show here as it runs.", "thresher crawl https://example.org"))];
+    return [
+      card(
+        null,
+        empty(
+          "Nothing here yet",
+          "Start a crawl or an ingest on this data directory, and it will show here as it runs.",
+          "thresher crawl https://example.org",
+        ),
+      ),
+    ];
   }
-  const middle = [crawl && rateCard(rates), card("Verdicts", shares("Hosts", status.verdicts.host), shares("Users", status.verdicts.user)), system(status)];
+  const middle = [
+    (crawl?.running > 0 || rates.some(Boolean)) && rateCard(rates),
+    card("Verdicts", shares("Hosts", status.verdicts.host), shares("Users", status.verdicts.user)),
+    system(status),
+  ];
   return [crawl && tiles(crawl), h("div", { class: "columns" }, middle)];
 }
 
 function tiles(crawl) {
-  const tile = (name, value = 0, tone = "") => h("div", { class: `card ${tone}` }, h("dt", {}, name), h("dd", {}, value < 1e6 ? number(value) : short(value)));
+  const tile = (name, value = 0, tone = "") =>
+    h("div", { class: `card ${tone}` }, h("dt", {}, name), h("dd", {}, value < 1e6 ? number(value) : short(value)));
   return h(
     "dl",
     { class: "tiles" },
@@ -71,12 +85,17 @@ function tiles(crawl) {
 function rateCard(rates) {
   const values = [...Array(Math.max(0, 10 - rates.length)).fill(null), ...rates];
   const title = `Pages a second: now ${number(rates.at(-1))}, at most ${number(Math.max(...rates))}`;
-  return card("Pages a second", chart({ title, lines: [{ values, tone: "accent" }], ticks: [`${values.length} s ago`, "now"] }));
+  return card(
+    "Pages a second",
+    chart({ title, lines: [{ values, tone: "accent" }], ticks: [`${values.length} s ago`, "now"] }),
+  );
 }
 
 function shares(title, counts) {
   const total = sum(Object.values(counts));
-  const parts = LABELS.filter((label) => counts[label]).map((label) => h("span", { class: label, "--share": counts[label] }));
+  const parts = LABELS.filter((label) => counts[label]).map((label) =>
+    h("span", { class: label, "--share": counts[label] }),
+  );
   return h(
     "div",
     { class: "shares" },

@@ -26,7 +26,17 @@ export function show(root, values, signal) {
       const lot = await get("review", { kind, limit: Math.min(1000, passed.size + LOT) }, wanted);
       queue = lot.filter((verdict) => !passed.has(keyOf(verdict)));
     }
-    if (!queue.length) return fill(stage, card(null, empty("Nothing to review", "Hosts and users appear here once they have three pages or posts, until they are labelled.")));
+    if (!queue.length)
+      return fill(
+        stage,
+        card(
+          null,
+          empty(
+            "Nothing to review",
+            "Hosts and users appear here once they have three pages or posts, until they are labelled.",
+          ),
+        ),
+      );
     const next = queue.shift();
     const found = await get("explain", { kind: next.kind, id: next.id }, wanted).catch((error) => {
       if (error.status !== 404) throw error;
@@ -39,7 +49,7 @@ export function show(root, values, signal) {
 
   function present(verdict) {
     current = verdict;
-    for (const key of "snk") buttons[key].ariaDisabled = !verdict;
+    for (const key of "sn") buttons[key].ariaDisabled = !verdict;
     buttons.u.ariaDisabled = !done.length;
   }
 
@@ -56,6 +66,7 @@ export function show(root, values, signal) {
   }
 
   function decide(label) {
+    if (!current && !label) advance(); // after a failure, Skip tries again
     if (!current) return;
     passed.add(keyOf(current));
     done.push({ verdict: current, label });
@@ -72,7 +83,8 @@ export function show(root, values, signal) {
     sending.then(advance);
   }
 
-  const button = (key, text, tone, onclick) => h("button", { class: tone, onclick, "aria-keyshortcuts": key }, h("kbd", { "aria-hidden": "true" }, key), text);
+  const button = (key, text, tone, onclick) =>
+    h("button", { class: tone, onclick, "aria-keyshortcuts": key }, h("kbd", { "aria-hidden": "true" }, key), text);
   const buttons = {
     s: button("S", "Spam", "spam", () => decide("spam")),
     n: button("N", "Normal", "normal", () => decide("normal")),
@@ -90,6 +102,10 @@ export function show(root, values, signal) {
     root.focus({ preventScroll: true });
     advance();
   };
-  const form = filters("review", onchange, choice("kind", "Kind", { "": "Hosts and users", host: "Hosts", user: "Users" }, values.kind));
+  const form = filters(
+    "review",
+    onchange,
+    choice("kind", "Kind", { "": "Hosts and users", host: "Hosts", user: "Users" }, values.kind),
+  );
   fill(root, heading("Review", form), h("div", { class: "keys" }, Object.values(buttons), last), stage);
 }

@@ -1,7 +1,22 @@
 // The list of verdicts, to search and filter.
 
 import { get, latestOnly } from "./api.js";
-import { address, badge, bar, card, choice, count, empty, fill, filters, foreign, h, heading, table, warn } from "./dom.js";
+import {
+  address,
+  badge,
+  bar,
+  card,
+  choice,
+  count,
+  empty,
+  fill,
+  filters,
+  foreign,
+  h,
+  heading,
+  table,
+  warn,
+} from "./dom.js";
 
 const PAGE = 50;
 
@@ -24,7 +39,12 @@ export function show(root, values, signal) {
     warn();
   }
 
-  const search = h("input", { type: "search", name: "q", value: values.q, placeholder: "Host, URL, user id or @handle" });
+  const search = h("input", {
+    type: "search",
+    name: "q",
+    value: values.q,
+    placeholder: "Host, URL, user id or @handle",
+  });
   const form = filters(
     "verdicts",
     load,
@@ -38,7 +58,11 @@ export function show(root, values, signal) {
 
 function nothing(asked) {
   if (Object.values(asked).some(Boolean)) return empty("No verdict matches", "Try part of the name, or fewer filters.");
-  return empty("No verdicts yet", "A host or user gets one when enough of it has been seen.", "thresher crawl https://example.org");
+  return empty(
+    "No verdicts yet",
+    "A host or user gets one when enough of it has been seen.",
+    "thresher crawl https://example.org",
+  );
 }
 
 export const nameOf = ({ id, handle }) => (handle ? `@${handle}` : id);
@@ -47,7 +71,14 @@ export const linkTo = ({ kind, id }, text) => h("a", { href: address("explain", 
 
 export function verdictTable(verdicts) {
   return table(
-    { "Host or user": "name", Label: "", Score: "score", Stage: "roomy", Evidence: "roomy figure", Reason: "roomiest reason" },
+    {
+      "Host or user": "name",
+      Label: "",
+      Score: "score",
+      Stage: "roomy",
+      Evidence: "roomy figure",
+      Reason: "roomiest reason",
+    },
     verdicts.map((verdict) => [
       linkTo(verdict, nameOf(verdict)),
       badge(verdict.label),

@@ -1,0 +1,82 @@
+import json
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+import thresher as api
+from thresher.classifiers.names import default_path
+from thresher.demo.sites import spam_site
+
+PAGES = [{"url": f"http://spam.test{page.path}", "html": page.html} for page in spam_site(0, 12)]
+PAGES += [PAGES[0], {"url": "http://spam.test/gone", "html": "Not found", "status": 404}]
+POSTS = [{"id": n % 14, "user": "ann", "text": f"Win #{n} http://a.test/{n}", "time": 1e9 + 60 * n} for n in range(16)]
+
+
+def test_scores_are_those_of_the_stream_and_the_data_can_be_read(thresher):
+    Path("records.jsonl").write_text("\n".join(map(json.dumps, PAGES + POSTS)))
+    thresher("ingest", "records.jsonl")
+    for verdict, score in zip(api.verdicts(), (api.score_host(PAGES), api.score_user(iter(POSTS))), strict=True):
+        for field in ("label", "score", "evidence", "reasons", "model"):
+            assert getattr(score, field) == getattr(verdict, field)
+    assert [verdict.id for verdict in api.verdicts(Path("thresher-data"), kind="user")] == ["ann"]
+    assert api.explain("http://spam.test/any").verdict.evidence == 12
+    assert len(list(api.pages(label=("spam", "normal")))) == 12
+    assert api.timeline("win", end=datetime(2001, 9, 10, tzinfo=UTC), include_spam=True).total.count == 14
+    assert api.trends(window="10m").trends == []
+
+
+def test_the_manuals_examples_run(thresher):
+    thresher("demo", "--data", "thresher-data")
+    manual = Path(__file__).parents[1] / "docs/api.md"
+    examples = re.findall(r"```python\n(.*?)```", manual.read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
+        exec(example, {})
+
+
+def test_one_page_gives_a_score_and_no_label():
+    url, html = PAGES[0].values()
+    score = api.score_page(url, html)
+    assert (score.label, score.evidence) == ("unsure", 1)
+    assert api.score_page(url, html.encode()) == score
+    assert api.score_page(url, html, spam_prior=0.01).score < score.score
+
+
+def test_nothing_to_go_on_is_the_prior():
+    for score in (api.score_host([]), api.score_user([])):
+        assert (score.label, score.score, score.evidence) == ("unsure", 0.1, 0)
+
+
+def test_bare_texts_are_posts():
+    assert api.score_user(["Hello", "Hello", "Half an emoji \ud83d"]).evidence == 3
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: api.score_user("one string"), "a list of posts"),
+        (lambda: api.score_user(["fine", float("nan")]), "post 2"),
+        (lambda: api.score_user([POSTS[0], POSTS[1] | {"user": "bob"}]), "ann and of bob"),
+        (lambda: api.score_host([PAGES[0], {"url": "http://b.test/", "text": ""}]), "one host"),
+        (lambda: api.score_host([PAGES[0], {"url": "ftp://spam.test/", "text": ""}]), "page 2"),
+        (lambda: api.score_page("http://a.test/"), "html"),
+        (lambda: api.score_host(PAGES, model=default_path("user")), "model of users"),
+        (lambda: api.score_host(PAGES, spam_prior=1), "spam_prior"),
+        (lambda: list(api.verdicts(kind="hosts")), "'hosts'"),
+        (lambda: list(api.verdicts("slip")), "slip holds no data"),
+    ],
+)
+def test_a_wrong_call_names_its_fault(call, message):
+    with pytest.raises(api.ThresherError, match=message):
+        call()
+
+
+def test_importing_and_reading_load_nothing_heavy():
+    code = (
+        "import sys, thresher; a = set(sys.modules); thresher.verdicts; print('msgspec' in a, 'numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n"

@@ -1,0 +1,1 @@
+"""The Python API. `thresher` exports its names; docs/api.md is its manual."""

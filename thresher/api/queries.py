@@ -1,0 +1,106 @@
+"""Reading a data directory, beside any writer. `data` and `kafka` default to the settings, as for a command."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from datetime import datetime
+from pathlib import Path
+
+from thresher.errors import BadCall
+from thresher.records.trends import Rising, Timeline
+from thresher.records.verdicts import Kind, Verdict
+from thresher.settings import Settings
+from thresher.stream.dossier import Dossier, dossier
+from thresher.stream.export.pages import NOT_SPAM, PageRecord, kept_pages
+from thresher.stream.view import View, open_view
+from thresher.stream.view.verdicts import KINDS, LABELS, LabelFilter, current
+from thresher.text.durations import parse_duration
+
+Data = str | Path | None
+Time = str | float | datetime | None
+
+
+def open_data(data: Data = None, *, kafka: str | None = None) -> AbstractContextManager[View]:
+    """The view that the functions of `thresher.analysis` take, for a `with` block."""
+    return open_view(Settings.load(data=None if data is None else str(data), kafka=kafka))
+
+
+def verdicts(
+    data: Data = None, *, kind: Kind | None = None, label: LabelFilter = None, kafka: str | None = None
+) -> Iterator[Verdict]:
+    """The current verdicts, one at a time, in the order of `thresher verdicts`."""
+    _check("kind", kind, KINDS)
+    _check("label", label, LABELS)
+    with open_data(data, kafka=kafka) as view:
+        yield from current(view, kind, label)
+
+
+def explain(id: str, data: Data = None, *, kafka: str | None = None) -> Dossier:
+    """The verdict on an id, a URL or a handle, and all that stands behind it."""
+    with open_data(data, kafka=kafka) as view:
+        return dossier(view, id)
+
+
+def pages(data: Data = None, *, label: LabelFilter = None, kafka: str | None = None) -> Iterator[PageRecord]:
+    """The pages that `thresher export` writes, one at a time."""
+    _check("label", label, LABELS)
+    with open_data(data, kafka=kafka) as view:
+        yield from kept_pages(view, [label] if isinstance(label, str) else label or NOT_SPAM)
+
+
+def trends(
+    data: Data = None,
+    *,
+    at: Time = None,
+    window: str = "1h",
+    top: int = 10,
+    kind: Kind | None = None,
+    include_spam: bool = False,
+    kafka: str | None = None,
+) -> Rising:
+    """What is rising, by default at the data's latest time."""
+    from thresher.analysis.trends import rising
+
+    _check("kind", kind, KINDS)
+    with open_data(data, kafka=kafka) as view:
+        return rising(
+            view,
+            kind=kind,
+            at=_seconds(at, last=True),
+            window=parse_duration(window),
+            top=top,
+            include_spam=include_spam,
+        )
+
+
+def timeline(
+    query: str,
+    data: Data = None,
+    *,
+    start: Time = None,
+    end: Time = None,
+    steps: int = 60,
+    top: int = 10,
+    kind: Kind | None = None,
+    include_spam: bool = False,
+    kafka: str | None = None,
+) -> Timeline:
+    """A query's volume over time, and the terms that go with it."""
+    from thresher.analysis.trends import timeline
+
+    _check("kind", kind, KINDS)
+    first, last = _seconds(start), _seconds(end, last=True)
+    with open_data(data, kafka=kafka) as view:
+        return timeline(view, query, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam)
+
+
+def _seconds(time: Time, *, last: bool = False) -> float | None:
+    from thresher.analysis.trends import parse_time
+
+    return None if time is None else parse_time(str(time), end_of_day=last)
+
+
+def _check(name: str, given: Iterable[str] | None, allowed: tuple[str, ...]) -> None:
+    """A slip such as `kind="hosts"` must not pass for an empty result."""
+    for value in [given] if isinstance(given, str) else given or ():
+        if value not in allowed:
+            raise BadCall(f"{name} must be one of {', '.join(allowed)}; not {value!r}")

@@ -1,0 +1,135 @@
+"""Scoring without running anything: the stream's own aggregates and models, on records in hand."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from thresher.classifiers.files import ModelFile
+from thresher.classifiers.model import Model, probability
+from thresher.classifiers.names import default_path, model_id
+from thresher.errors import BadCall, BadRecord
+from thresher.records.fields import exact_id, unix_time
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Page, Post, convert, make_post
+from thresher.records.verdicts import Explanation, Kind, Label
+from thresher.settings import DEFAULT_SPAM_PRIOR
+from thresher.state.hosts import HostAggregate
+from thresher.state.users.counting import add_posts
+from thresher.stream.policy import model_from
+from thresher.text.page import parse_html, parse_page
+from thresher.text.terms import tokenise
+from thresher.text.urls import host_of
+
+T = TypeVar("T")
+Fields = Mapping[str, Any]
+ModelPath = str | Path | None
+
+_POSTS_AT_ONCE = 10_000
+
+
+class Score(msgspec.Struct):
+    """What the stream would say of the same records, once they had ended."""
+
+    label: Label
+    score: float
+    evidence: int
+    reasons: list[str]
+    terms: dict[str, float]
+    features: dict[str, float]
+    traits: dict[str, Any]  # a host's genre, topic and quality
+    model: str
+
+
+def score_page(
+    url: str,
+    html: str | bytes | None = None,
+    *,
+    text: str | None = None,
+    model: ModelPath = None,
+    spam_prior: float = DEFAULT_SPAM_PRIOR,
+) -> Score:
+    """Score a host by one page. That is too little evidence for a label, so go by `score`."""
+    return score_host([{"url": url, "html": html, "text": text}], model=model, spam_prior=spam_prior)
+
+
+def score_host(pages: Iterable[Fields], *, model: ModelPath = None, spam_prior: float = DEFAULT_SPAM_PRIOR) -> Score:
+    """Score one host by its page records. Error pages are passed over, and a URL counts once."""
+    aggregate, seen = HostAggregate(), set()
+    for page in _of_one("host", _each("page", pages, _page), lambda page: host_of(page.url)):
+        if page.url not in seen and not page.is_error:
+            seen.add(page.url)
+            aggregate.add(page, tokenise([page.title, page.text]))
+    return _score("host", aggregate.to_bytes(), aggregate.pages, model, spam_prior)
+
+
+def score_user(
+    posts: Iterable[str | Fields], *, model: ModelPath = None, spam_prior: float = DEFAULT_SPAM_PRIOR
+) -> Score:
+    """Score one user by post records, or just by their texts. An id counts once."""
+    parsed = _of_one("user", _each("post", posts, _post), lambda post: post.user)
+    aggregates: dict[str, bytes] = {}
+    count = 0
+    while lot := list(itertools.islice(parsed, _POSTS_AT_ONCE)):
+        counted = add_posts(lot, lambda users: [aggregates.get(user) for user in users])
+        aggregates.update(counted.aggregates)
+        count += int(counted.fresh.sum())
+    return _score("user", b"".join(aggregates.values()), count, model, spam_prior)
+
+
+def _each(name: str, records: Iterable[Any], parse: Callable[[Any, int], T]) -> Iterator[T]:
+    if isinstance(records, str | bytes | Mapping):
+        raise BadCall(f"give a list of {name}s, even for one")
+    for number, record in enumerate(records, 1):
+        try:
+            yield parse(record, number)
+        except (BadRecord, TypeError) as error:
+            raise BadRecord(f"{name} {number}: {error}") from None
+
+
+def _of_one(kind: Kind, records: Iterator[T], owner_of: Callable[[T], str]) -> Iterator[T]:
+    first = None
+    for record in records:
+        if (owner := owner_of(record)) != (first := first or owner):
+            raise BadCall(f"give the records of one {kind}: these are of {first} and of {owner}")
+        yield record
+
+
+def _page(fields: Fields, _: int) -> ParsedPage:
+    given = {**fields}
+    given["time"] = unix_time(given.get("time"))
+    if isinstance(html := given.get("html"), bytes):
+        page = convert(given | {"html": None}, Page)
+        return parse_html(page.url, html, status=page.status, time=page.time)
+    return parse_page(convert(given, Page))
+
+
+def _post(record: str | Fields, number: int) -> Post:
+    given = {"id": f"#{number}", "user": "(unnamed)", **({"text": record} if isinstance(record, str) else record)}
+    given |= {name: exact_id(given[name]) for name in ("id", "user", "repost_of") if given.get(name) is not None}
+    post = convert(given | {"time": unix_time(given.get("time"))}, Post)
+    return make_post(*msgspec.structs.astuple(post))
+
+
+def _score(kind: Kind, aggregate: bytes, evidence: int, path: ModelPath, spam_prior: float) -> Score:
+    if not 0 < spam_prior < 1:
+        raise BadCall(f"spam_prior must lie between 0 and 1, not {spam_prior}")
+    file = Path(path or default_path(kind)).absolute()
+    name, model = _load(kind, file, file.stat().st_mtime_ns)
+    ratio = model.log_ratios([aggregate])[0] if evidence else math.nan
+    score = probability(ratio, spam_prior)
+    label = model.thresholds.label(score, 0 if math.isnan(ratio) else evidence, final=True)
+    why = model.explain([aggregate], [label])[0] if evidence else Explanation([])
+    return Score(label, score, evidence, why.reasons, why.terms, why.features, dict(why.traits), name)
+
+
+@lru_cache(4)
+def _load(kind: Kind, file: Path, _modified: int) -> tuple[str, Model]:
+    data = file.read_bytes()
+    if (found := ModelFile.from_bytes(data, str(file)).kind) != kind:
+        raise BadCall(f"{file} is a model of {found}s, not of {kind}s")
+    return model_id(kind, data), model_from(data, str(file))
