@@ -57,7 +57,7 @@ def packed(data):
 
 _REPOST = tweet_v2(2, "RT @a: b", referenced_tweets=[{"type": "retweeted", "id": "1"}])
 _FACET = {"index": {"byteStart": 0, "byteEnd": 2}, "features": [{"uri": "http://a.test"}]}
-_JSON = [
+OBJECTS = [
     post(1, time="2024-03-02T12:00:00Z", repost_of="1.0", handle="\ud83d"),
     {"user": "a", "follows": 1},
     {"url": "http://a.test/", "html": "<a href=b>c", "time": 5, "links": ["/d"], "status": 200},
@@ -75,7 +75,7 @@ _ROWS = 'title\nid;n;at\n1.0;"1.200,5";15/03/2024 10:00\nb;2e3;Sat Mar 02 12:00:
 TARGETS = {
     "json": (
         file,
-        [*map(lines, _JSON), json.dumps(_JSON[:2], indent=1), "window.YTD.t = " + lines([{"tweet": post(1)}])],
+        [*map(lines, OBJECTS), json.dumps(OBJECTS[:2], indent=1), "window.YTD.t = " + lines([{"tweet": post(1)}])],
     ),
     "csv": (
         file,
@@ -85,7 +85,7 @@ TARGETS = {
         file,
         [warc_record("http://a.test", b"<p>a") * 2, warc_record("http://a.test", b"1\r\n<\r\n0\r\n", _CODED)],
     ),
-    "public": (public, [lines(post(1, time=5)), *map(lines, _JSON[:3])]),
+    "public": (public, [lines(post(1, time=5)), *map(lines, OBJECTS[:3])]),
     "table": (table, [_ROWS, "# edges\n1 2\n", _ROWS.encode("utf-16")]),
     "packed": (packed, [pack(b"abc" * 99) * 2 for pack in (gzip.compress, lzma.compress, zstandard.compress)]),
 }

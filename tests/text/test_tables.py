@@ -106,6 +106,7 @@ def test_a_column_settles_how_its_dates_are_spelt(cells):
     ("cell", "cause"),
     [
         ("02/03/2024", "day first or month first"),
+        ("45366.5", "day number"),
         ("10:30", "not a whole date"),
         ("2024-03-02 10:00 CST", "several meanings"),
     ],

@@ -24,6 +24,7 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \xa0\u202f']*,\d+([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d\d")
+_DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
 _NOT_IN_ANY_DATE = datetime(1, 1, 1)
 
 
@@ -74,6 +75,8 @@ def times(zone: tzinfo = UTC) -> Kind:
     """Times as Unix seconds. Those that name no offset are in `zone`."""
 
     def fit(sample: Sequence[str]) -> Parse:
+        if (filled := [cell for cell in sample if cell]) and all(map(_DAY_NUMBER.fullmatch, filled)):
+            raise BadRecord(f"{filled[0]} may be a spreadsheet's day number or Unix seconds; write dates as 2024-01-31")
         dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
         orders = {int(date[1]) > 12 or date[2] == "." for date in dates if _order_shows(date)}
         day_first = orders.pop() if len(orders) == 1 else None

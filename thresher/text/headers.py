@@ -7,6 +7,7 @@ import contextlib
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from thresher.text.cells import Kind, Parse
@@ -83,6 +84,7 @@ def why_not(head: list[Line], columns: Sequence[Column]) -> str:
     return f": no header names the column {names}; the nearest row has: {found}"
 
 
+@lru_cache(1024)
 def _plain(name: str) -> str:
     return re.sub(r"[\s_#.\ufeff-]", "", name).casefold()
 
