@@ -1,4 +1,4 @@
-"""Pages per CPU second: the whole product, which fetches, stores and classifies, against stock Scrapy, which fetches."""
+"""Pages per CPU second: thresher, which fetches, stores and classifies, against stock Scrapy, which only fetches."""
 
 import os
 from statistics import median

@@ -121,3 +121,9 @@ def test_a_bad_seed_is_named_and_the_rest_go_on(web, thresher, tmp_path):
 def test_a_wrong_call_is_refused(crawl, changes):
     with pytest.raises(BadCall):
         crawl(*(["http://a.test/"] if changes else []), **changes)
+
+
+def test_a_short_run_over_many_seeds_asks_few_for_their_robots(web, crawl):
+    web.hosts["*"] = site(3)
+    summary = crawl(*(f"http://host{n}.test/" for n in range(500)), max_pages=10, concurrency=4)
+    assert summary.fetches < 30

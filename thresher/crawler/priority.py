@@ -13,15 +13,16 @@ HOSTS_PER_LINKING_DOMAIN = 25
 
 
 class Tier(IntEnum):
-    FIRST = 0  # a seed not yet fetched, or a host of a preferred kind
-    UNDER_WAY = 1  # so that hosts reach a verdict before new ones are begun
-    PROMISING = 2
-    NEW = 3
-    DOUBTFUL = 4
-    LAST = 5  # waits until all the tiers above are empty
-    PARKED = 6  # sampled now and then, so that a mistake can mend
-    SHUNNED = 7  # parked by a person, and never sampled
-    BARRED = 8  # blocked, out of scope, or at its limit of pages
+    OPENED = 0  # its robots.txt is in and nothing else: that request is not to be wasted
+    FIRST = 1  # a seed not yet fetched, or a host of a preferred kind
+    UNDER_WAY = 2  # so that hosts reach a verdict before new ones are begun
+    PROMISING = 3
+    NEW = 4
+    DOUBTFUL = 5
+    LAST = 6  # waits until all the tiers above are empty
+    PARKED = 7  # sampled now and then, so that a mistake can mend
+    SHUNNED = 8  # parked by a person, and never sampled
+    BARRED = 9  # blocked, out of scope, or at its limit of pages
 
 
 class Host(msgspec.Struct):
@@ -30,6 +31,7 @@ class Host(msgspec.Struct):
     part: int
     seeded: bool = False
     admitted: bool = False  # it has taken a place in its domain's budget
+    opened: bool = False  # its robots.txt has been read
 
     queued: int = 0
     fetches: int = 0
@@ -91,7 +93,9 @@ def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings
         return max(Tier.LAST, steered or Tier.LAST)
     if steered is not None:
         return steered
-    if host.pages:
+    if host.opened and not host.fetches:
+        return Tier.OPENED
+    if host.pages or host.fetches > host.errors:
         return Tier.UNDER_WAY
     return Tier.FIRST if host.seeded else Tier.NEW
 
@@ -111,7 +115,7 @@ def _steered(host: Host, rules: set[RuleName], settings: Settings) -> Tier | Non
         return None
     if host.tainted:
         return Tier.LAST
-    if host.promise and not host.pages:
+    if host.promise and not host.opened:
         return Tier.PROMISING if host.promise > 0 else Tier.DOUBTFUL
     return None
 

@@ -135,7 +135,7 @@ class Spider(scrapy.Spider):
         with self.frontier.editing(entry.host) as (host, domain):
             if not (target and self.robots.moved(entry.url, target)):
                 host.delay = self.robots.store(entry.url, response.body if response.status < 300 else b"").delay
-                host.failures = 0
+                host.failures, host.opened = 0, True
             self.frontier.release(host, domain, time.time())
 
     def _failed(self, failure: Failure) -> None:

@@ -35,6 +35,7 @@ class Labelling(msgspec.Struct, tag="label", array_like=True):
 
 class Forget(msgspec.Struct, tag="forget", array_like=True):
     id: str
+    at_once: bool = False  # rewrite the state's files at the next checkpoint, and not just within a day
 
 
 Control = Policy | Rescore | Close | Labelling | Forget

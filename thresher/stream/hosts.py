@@ -56,7 +56,7 @@ class HostProcessor(Judge):
 
     def _is_fresh(self, page: ParsedPage, host: str) -> bool:
         """Whether to count a page. An error page says nothing of its host, and a repeat nothing new."""
-        if page.status is not None and not 200 <= page.status < 300:
+        if page.is_error:
             self.tally["error_pages"] += 1
             return False
         fresh = self._mark(_SEEN, host, xxh3_64_digest(page.url.encode(), page.visit))

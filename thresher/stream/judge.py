@@ -98,9 +98,11 @@ class Judge(ABC):
                     self._rescore("")
             case Rescore(after):
                 self._rescore(after)
-            case Forget(id):
+            case Forget(id, at_once):
                 self.trends.forget(id)
                 self.forget(id)
+                if at_once:
+                    self.store.purge_soon()
 
     def label(self, word: Labelling) -> None:
         standing = self.standing(word.id)
@@ -125,6 +127,10 @@ class Judge(ABC):
         if len(ids) == _RESCORED_AT_ONCE:
             self.outputs.append(Message(self.topic, _pack(Rescore(ids[-1])), route=self.context.partition))
 
+    def in_force(self) -> tuple[Policy, Model]:
+        policy = msgspec.msgpack.decode(self.store.get(_POLICY) or b"", type=Policy)
+        return policy, load_model(self.context.log, policy.model)
+
     def standing(self, id: str) -> Standing:
         stored = self.store.get(STANDING + id.encode())
         return _unpack_standing(stored) if stored else Standing()
@@ -137,8 +143,7 @@ class Judge(ABC):
         """Score the snapshots in one call and publish what is news. With `final=None` each key keeps its stage."""
         if not snapshots:
             return
-        policy = msgspec.msgpack.decode(self.store.get(_POLICY) or b"", type=Policy)
-        model = load_model(self.context.log, policy.model)
+        policy, model = self.in_force()
         ratios = iter(model.log_ratios([snapshot.aggregate for snapshot in snapshots if snapshot.aggregate]))
         self.store.get_many([STANDING + snapshot.id.encode() for snapshot in snapshots])  # one trip to the disk
         news = []

@@ -77,7 +77,7 @@ def forget(view: View, subject: Subject) -> None:
     """Erase a host's or user's verdict, state and text."""
     kind, id, _ = subject
     urls = [url_message(Forgotten(id))] if kind == "host" else []
-    _publish(view, {kind}, [control_message(kind, id, Forget(id)), forgotten_message(kind, id), *urls])
+    _publish(view, {kind}, [control_message(kind, id, Forget(id, at_once=True)), forgotten_message(kind, id), *urls])
     erase(view, kind, id)
 
 

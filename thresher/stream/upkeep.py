@@ -27,7 +27,7 @@ _LONGEST_WAIT = _DAY / 4  # of a superseded record or a deleted post, so that it
 _FOLLOWER_SECONDS = 60  # so recent a record is not compacted: whoever follows the topic sees every change
 _WORTH_COMPACTING_BYTES = 16 << 20
 _MOST_KEYS = 500_000  # in one pass of compaction or deletion; the rest waits for the next
-_ERASURES = tuple(msgspec.msgpack.encode(empty)[:-1] for empty in (Deletes([]), Forget("")))  # how these records begin
+_ERASURES = (msgspec.msgpack.encode("deletes"), msgspec.msgpack.encode("forget"))  # tags, from a record's second byte
 
 
 def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool = False) -> None:
@@ -108,7 +108,7 @@ def _erase_deleted(log: EmbeddedLog, saved: int, due_before: float) -> bool:
     posts: set[tuple[str, str]] = set()
     users: set[str] = set()
     for batch in read_span(log, POSTS, {0: start}, {0: saved}):
-        for value in (r.value for r in batch.records if r.value and r.value.startswith(_ERASURES)):
+        for value in (r.value for r in batch.records if r.value and r.value.startswith(_ERASURES, 1)):
             match DECODER.decode(value):
                 case Deletes(deletes):
                     posts.update((one.user, one.deletes) for one in deletes)

@@ -1,0 +1,103 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from thresher.demo.sites import honest_site, spam_site
+from thresher.records.topics import TOPICS
+from thresher.stream.log import open_log, read_all
+
+
+def write_pages(name, host, made):
+    Path(name).write_text(
+        "".join(json.dumps({"url": f"http://{host}{path}", "html": html}) + "\n" for path, html in made)
+    )
+    return name
+
+
+@pytest.fixture
+def judged(thresher):
+    hostile = [(path, html.replace("<title>", "<title>\x1b[2J\x9b1m xyzzy ")) for path, html in spam_site(0, 12)]
+    thresher(
+        "ingest", write_pages("1.jsonl", "spam.test", hostile), write_pages("2.jsonl", "ok.test", honest_site(0, 12))
+    )
+    return thresher
+
+
+def test_verdicts_explain_and_status_tell_one_story(judged):
+    [verdict] = judged.json("verdicts", "--kind", "host", "--label", "spam")
+    assert verdict.keys() >= {
+        "schema",
+        "kind",
+        "id",
+        "label",
+        "score",
+        "stage",
+        "evidence",
+        "reasons",
+        "model",
+        "version",
+        "time",
+    }
+    [explained] = judged.json("explain", "HTTP://Spam.test/a/page")
+    assert explained.items() >= verdict.items()
+    assert explained["terms"] and explained["history"][-1]["evidence"] == 12
+    shown = (
+        judged("explain", "spam.test").stdout
+        + judged("verdicts").stdout
+        + judged("explain", "spam.test", "--json").stdout
+    )
+    assert "xyzzy" in shown and "\x1b" not in shown and "\x9b" not in shown
+    [status] = judged.json("status")
+    assert (status["counts"]["hosts"]["pages"], status["verdicts"]["host"]["spam"], status["lag"]["hosts"]) == (
+        24,
+        1,
+        0,
+    )
+    assert "24 pages" in judged("status").stdout
+    assert "no verdict" in judged("explain", "other.test", status=1).stderr
+
+
+def test_follow_prints_what_another_process_changes(judged):
+    follower = judged.start("verdicts", "--follow", "--json")
+    assert {json.loads(follower.stdout.readline())["id"] for _ in range(2)} == {"spam.test", "ok.test"}
+    Path("labels.csv").write_text("ID;Label\nhttps://OK.test/;Spam\n")
+    judged("label", "--file", "labels.csv")
+    assert (
+        json.loads(follower.stdout.readline()).items() >= {"id": "ok.test", "label": "spam", "stage": "manual"}.items()
+    )
+    follower.send_signal(signal.SIGINT)
+    assert follower.wait() == 0
+
+
+def test_forget_leaves_no_trace_and_the_host_can_come_back(judged, settings):
+    judged("forget", "spam.test")
+    assert [row["id"] for row in judged.json("verdicts")] == ["ok.test"]
+    with open_log(settings) as log:
+        assert not [topic for topic in TOPICS for record in read_all(log, topic) if b"xyzzy" in (record.value or b"")]
+    assert not [file for file in settings.data.rglob("*") if file.is_file() and b"xyzzy" in file.read_bytes()]
+    judged("ingest", "1.jsonl")
+    assert judged.json("explain", "spam.test")[0]["evidence"] == 12
+
+
+def test_a_view_or_state_that_is_lost_is_rebuilt(judged, settings):
+    before = judged.json("verdicts")
+    for file in settings.data.glob("view*"):
+        file.unlink()
+    for file in settings.data.rglob("*.sst"):
+        file.write_bytes(b"damaged")
+    assert judged.json("verdicts") == before
+    judged("label", "spam.test", "normal")
+    judged("label", "spam.test", "clear")
+    after = judged.json("verdicts")[0]
+    assert (after["score"], after["version"]) == (before[0]["score"], before[0]["version"] + 2)
+
+
+def test_data_may_be_named_before_or_after_a_command_and_a_slip_shows(thresher):
+    thresher("--data", "here", "block", "*.A.test")
+    assert thresher("block", "--data", "here").stdout.split() == ["blocked", "a.test"]
+    assert "holds no data yet" in thresher("verdicts", status=1).stderr
+    assert not Path("thresher-data").exists()
+    thresher("label", "a.test", status=2)
+    thresher("verdicts", "--kind", "robot", status=2)

@@ -1,0 +1,65 @@
+import time
+from contextlib import closing
+
+import pytest
+from msgspec.structs import replace
+
+from tests.stream.hosting import closes, honest, process
+from thresher.records.public import Delete, Post
+from thresher.records.topics import PAGES, POSTS, VERDICTS, Message
+from thresher.stream.log import read_all
+from thresher.stream.log.embedded import EmbeddedLog
+from thresher.stream.router import route
+from thresher.stream.upkeep import keep_up
+
+
+@pytest.fixture
+def later(monkeypatch):
+    real = time.time
+    return lambda days: monkeypatch.setattr(time, "time", lambda: real() + days * 86400)
+
+
+def stored(log, topic):
+    return b"".join(record.value or b"" for record in read_all(log, topic))
+
+
+def test_compaction_keeps_the_last_record_of_each_key_at_its_offset(log, later):
+    for value in (b"1", b"2", b"3"):
+        log.write([Message(VERDICTS, value, b"a"), Message(VERDICTS, value, value)])
+    keep_up(log, {})
+    assert len(list(read_all(log, VERDICTS))) == 6
+    later(days=1)
+    keep_up(log, {})
+    assert [(record.offset, record.key) for record in read_all(log, VERDICTS)] == [
+        (1, b"1"),
+        (3, b"2"),
+        (4, b"a"),
+        (5, b"3"),
+    ]
+
+
+def test_pages_are_kept_until_a_retention_is_set_and_their_verdict_stays(log, settings, later):
+    verdicts = process(log, settings, honest("a.test", 6) + closes(log, "a.test"))
+    saved = {PAGES: log.ends(PAGES)[0]}
+    later(days=400)
+    keep_up(log, saved)
+    assert b"http://a.test/" in stored(log, PAGES)
+    with closing(EmbeddedLog(replace(settings, page_retention_days=30))) as brief:
+        keep_up(brief, {PAGES: 0})
+        assert b"http://a.test/" in stored(log, PAGES)
+        keep_up(brief, saved)
+    assert b"http://a.test/" not in stored(log, PAGES)
+    assert process(log, settings, closes(log, "a.test"))[-1] == verdicts[-1]
+
+
+def test_live_text_goes_after_a_week_and_deleted_text_within_a_day(log, later):
+    log.write(route([Post("1", "al", "filed"), Post("2", "al", "regretted"), Delete("al", "2")], 1))
+    log.write(route([Post("3", "bo", "streamed")], 1, live=True))
+
+    def left(days):
+        later(days)
+        keep_up(log, {POSTS: log.ends(POSTS)[0]})
+        return [text for text in (b"filed", b"regretted", b"streamed") if text in stored(log, POSTS)]
+
+    assert left(0.9) == [b"filed", b"streamed"]
+    assert left(8) == [b"filed"]

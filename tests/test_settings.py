@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import pytest
+
+from thresher.errors import BadCall
+from thresher.settings import Settings
+
+
+def test_options_override_the_environment_which_overrides_the_file(monkeypatch):
+    Path("thresher.toml").write_text('\ufeffdelay = 2\nMax-Pages = 5\nsteer = false\ndata = "here"\r\n')
+    monkeypatch.setenv("THRESHER_DELAY", "3.5")
+    monkeypatch.setenv("THRESHER_MAX_PAGES", "6")
+    monkeypatch.setenv("THRESHER_EXCLUDE", "[ab]+")
+    found = Settings.load(max_pages=7, contact=None)
+    assert (found.delay, found.max_pages, found.steer, found.data, found.exclude) == (
+        3.5,
+        7,
+        False,
+        Path("here"),
+        ("[ab]+",),
+    )
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [("dealy = 1", "no setting called 'dealy'"), ("delay = -1", "bad value for delay"), ("\ndelay = one\n", "line 2")],
+)
+def test_a_bad_file_is_named_with_the_cause(text, message):
+    Path("thresher.toml").write_text(text)
+    with pytest.raises(BadCall, match=rf"thresher\.toml.*{message}"):
+        Settings.load()
+
+
+def test_a_bad_variable_is_named(monkeypatch):
+    monkeypatch.setenv("THRESHER_SPAM_PRIOR", "1")
+    with pytest.raises(BadCall, match="THRESHER_SPAM_PRIOR"):
+        Settings.load()
