@@ -46,6 +46,7 @@ def trends(
     With a QUERY, such as 'boston AND (marathon OR "finish line")', show its timeline and the terms that go with it.
     """
     from thresher.analysis.trends import kinds, latest, parse_time, rising, timeline
+    from thresher.records.public import iso_time
     from thresher.stream.view import open_view
 
     if since and length is not None:
@@ -60,6 +61,8 @@ def trends(
     with open_view(current_settings()) as view:
         for each in [kind] if kind else kinds(view) or ["user"]:
             last = latest(view, each) if end is None else end
+            if start is not None and last is not None and start > last:
+                raise BadCall(f"the range ends at {iso_time(last)}, before it starts")
             if query:
                 first = max(last - length + 1, 0) if length is not None and last else start
                 timelines.append(timeline(view, " ".join(query), kind=each, start=first, end=end, **options))

@@ -6,6 +6,7 @@ Limits only fall, and samples merge by taking the lower one.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +16,32 @@ from thresher.state.rows import Indices, Numbers, changes, halves, paired
 
 HOUR = 3600
 _OF_EACH_WIDTH = 4
+_CELLS = 1024
 
 
-def limits_at(buckets: Sequence[Bucket], times: Numbers) -> Indices:
+def limits_at(buckets: Sequence[Bucket], times: NDArray[Any]) -> Indices:
     """The limit on author hashes that holds at each time."""
     edges = np.array([edge for bucket in buckets for edge in (bucket.first, bucket.last + 1)], np.int64)
     limits = np.full(len(edges) + 1, EVERYONE)
     limits[1::2] = [bucket.limit for bucket in buckets]
-    return limits[edges.searchsorted(times, "right")]
+    return limits[edges_before(edges, times)]
+
+
+def edges_before(edges: Indices, times: NDArray[Any]) -> Indices:
+    """How many edges lie at or before each time. Few times are near an edge, so a table answers for most.
+
+    >>> edges_before(np.array([10, 20]), np.array([9, 10, 25])).tolist()
+    [0, 1, 2]
+    """
+    if len(times) <= _CELLS:
+        return edges.searchsorted(times, "right")
+    first = int(times.min())
+    shift = ((int(times.max()) - first) // _CELLS).bit_length()
+    counts = edges.searchsorted(first + (np.arange(_CELLS + 1) << shift), "right")
+    found: Indices = np.where(counts[:-1] == counts[1:], counts[:-1], -1).take((times - first) >> shift)
+    near = np.flatnonzero(found < 0)
+    found[near] = edges.searchsorted(times[near], "right")
+    return found
 
 
 def ladder(clock: int, buckets: Sequence[Bucket]) -> Indices:
@@ -42,7 +61,7 @@ def ladder(clock: int, buckets: Sequence[Bucket]) -> Indices:
     return edges
 
 
-def allot(sizes: NDArray[np.float64], room: float) -> NDArray[np.float64]:
+def allot(sizes: NDArray[Any], room: float) -> NDArray[np.float64]:
     """Share out room among buckets, given oldest first. The nth newest has a claim of 1 / n, and what one leaves unused
     goes to the others.
 

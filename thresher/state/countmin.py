@@ -40,9 +40,9 @@ def at_most(sketch: Numbers, term: int) -> int:
 
 def excess(sketch: Numbers) -> int:
     """By how much `at_most` may be over, nineteen times in twenty."""
-    return math.ceil(4.5 * int(sketch[0].sum()) / sketch.shape[1])
+    return math.ceil(4.5 * int(sketch[0].sum()) / len(sketch[0]))
 
 
 def narrowed(sketch: Numbers, width: int) -> Numbers:
     """The sketch that the same items would have made at a width that is no greater."""
-    return sketch.reshape(2, -1, width).sum(axis=1, dtype=np.uint32)
+    return np.asarray(sketch.reshape(2, -1, width).sum(axis=1), np.uint32)

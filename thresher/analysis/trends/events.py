@@ -109,7 +109,7 @@ def _place(new: _Line, lines: list[_Line]) -> None:
 
 
 def _chosen(lines: list[_Line], top: int) -> list[_Line]:
-    """An event's first few lines go before any event's later ones, so that one text posted over and over hides nothing."""
+    """Each event's first few lines go before any later ones, so that one much repeated text hides nothing."""
     ranks, first_of = Counter[int](), dict[int, _Line]()
     early, late = list[_Line](), list[_Line]()
     for line in lines:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from thresher.analysis.trends.holdings import Holdings, Lookup
+from thresher.analysis.trends.holdings import Holdings
+from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.sample import Sample
 from thresher.state.rows import AUTHOR, ID, Indices, Rows
 

@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import msgspec
 import numpy as np
 
+from thresher.analysis.trends.lookup import Lookup
 from thresher.errors import BadCall, ThresherError
 from thresher.records.trends import FORMAT, MANIFEST, Manifest, Piece, Table, record_key
 from thresher.records.verdicts import Kind
 from thresher.state import clock
-from thresher.state.rows import TERM, Numbers, Rows
+from thresher.state.rows import TERM, TIME, Numbers, Rows
 from thresher.stream.view import View
 from thresher.stream.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
 
@@ -46,11 +47,20 @@ class Holdings:
             if piece.table == table and piece.first <= last and piece.last >= first
         ]
 
+    def last_time(self, until: int) -> int:
+        """Of the posts up to a time, or 0."""
+        last = 0
+        for partition, piece in sorted(self.pieces("posts", 0, until), key=lambda place: -place[1].last):
+            if piece.last > last:
+                times = self.rows(partition, piece).columns[TIME]
+                last = int(times[times <= until].max(initial=last))
+        return last
+
     def value(self, partition: int, name: str) -> bytes | None:
         key = record_key(self.kind, partition, name)
         if (row := self._view.db.execute("SELECT rowid FROM trends WHERE key = ?", (key,)).get) is None:
             return None
-        with self._view.db.blob_open("main", "trends", "value", row, False) as blob:  # a SELECT would copy it twice
+        with closing(self._view.db.blob_open("main", "trends", "value", row, False)) as blob:  # SELECT copies twice
             return blob.read()
 
     def rows(self, partition: int, piece: Piece) -> Rows:
@@ -69,32 +79,6 @@ class Holdings:
             for row in wanted.within(rows.columns[TERM])[0].tolist():
                 found[int(rows.columns[TERM, row])][rows.text(row)] += 1
         return found
-
-
-class Lookup:
-    """Finds some hashes among millions. A table of their low bits turns most away before any search."""
-
-    def __init__(self, wanted: Numbers) -> None:
-        self._order = np.argsort(wanted)
-        self._sorted = wanted[self._order]
-        self._table = np.zeros(1 << min(max(len(wanted).bit_length() + 6, 16), 24), bool)
-        self._table[wanted & len(self._table) - 1] = True
-
-    def within(self, hashes: Numbers) -> tuple[np.ndarray, np.ndarray]:
-        """The places in `hashes` that hold a wanted one, and which that is."""
-        chunks = range(0, len(hashes), 1 << 16)  # small enough for the cache
-        places = np.concatenate(
-            [np.empty(0, int), *(self._likely(hashes[at : at + chunks.step]) + at for at in chunks)]
-        )
-        found = hashes[places]
-        which = self._sorted.searchsorted(found).clip(max=len(self._sorted) - 1)
-        right = self._sorted[which] == found
-        return places[right], self._order[which[right]]
-
-    def _likely(self, hashes: Numbers) -> np.ndarray:
-        if len(self._sorted) == 1:
-            return np.flatnonzero(hashes == self._sorted[0])
-        return np.flatnonzero(self._table.take(hashes & len(self._table) - 1, mode="wrap"))
 
 
 def kinds(view: View) -> list[Kind]:

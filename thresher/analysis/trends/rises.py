@@ -40,15 +40,11 @@ class Past(NamedTuple):
 
     end: int
     window: int
-    slots: int
-    gap: int  # seconds without data that are skipped between the window and its past
+    gap: int = 0  # seconds without data that are skipped between the window and its past
 
-    @classmethod
-    def of(cls, held: Holdings, end: int, window: int) -> "Past":
-        slots = min(max(DAY // window, _FEWEST_SLOTS), _MOST_SLOTS)
-        earlier = [min(piece.last, end - window) for _, piece in held.pieces("posts", 0, end - window)]
-        silence = end - window - max(earlier, default=end - window)
-        return cls(end, window, slots, silence if silence >= slots * window else 0)
+    @property
+    def slots(self) -> int:
+        return min(max(DAY // self.window, _FEWEST_SLOTS), _MOST_SLOTS)
 
     @property
     def first(self) -> int:
@@ -81,20 +77,29 @@ def rising(
     with holdings(view, kind) as held:
         if not held.span:
             return Rising(held.kind, note=held.why_empty())
-        past = Past.of(held, held.span[1] if at is None else checked_time(at), window)
+        sample, past = with_past(held, held.span[1] if at is None else checked_time(at), window)
         answer = Rising(held.kind, [], iso_time(max(past.end - window, 0)), iso_time(past.end))
-        sample = Sample(held, past.first, past.end)
-        slots, counted = past.slots_of(sample.times), sample.counted(include_spam=include_spam)
-        if not (counted & (slots == 0)).any():
-            answer.note = _why_none(held, any_spam=bool((sample.is_spam & (slots == 0)).any()))
+        now, counted = sample.inside & (sample.times > past.end - window), sample.counted(include_spam=include_spam)
+        if not (counted & now).any():
+            answer.note = _why_none(held, any_spam=bool((sample.is_spam & now).any()))
             return answer
-        found, has_past = _find(held, sample, slots, counted, past)
+        found, has_past = find(held, sample, counted, past)
         answer.trends = as_events(held, sample, found, top, include_spam=include_spam)
         if not answer.trends:
             answer.note = "Nothing is rising in this window."
         elif not has_past:
             answer.note = "There is no past to compare with yet, so these terms are common rather than rising."
         return answer
+
+
+def with_past(held: Holdings, end: int, window: int) -> tuple[Sample, Past]:
+    """The posts of a window and of its past. After a long pause, as between two crawls, that is what came before it."""
+    past, start = Past(end, window), end - window
+    sample = Sample(held, past.first, end)
+    if held.span and held.span[0] < past.first and not (sample.inside & (sample.times <= start)).any():
+        past = Past(end, window, start - held.last_time(start))
+        sample = Sample(held, past.first, end)
+    return sample, past
 
 
 def checked_top(top: int) -> int:
@@ -110,8 +115,9 @@ def _why_none(held: Holdings, *, any_spam: bool) -> str:
     return f"There are no {ITEMS[held.kind]} in this window. The data runs from {first} to {last}."
 
 
-def _find(held: Holdings, sample: Sample, slots: Indices, counted: Marks, past: Past) -> tuple[Found, bool]:
+def find(held: Holdings, sample: Sample, counted: Marks, past: Past) -> tuple[Found, bool]:
     """The terms that rise, and whether there was a past to hold them against."""
+    slots = past.slots_of(sample.times)
     terms = _shortlist(sample, slots, counted)
     rows, which = sample.holding(terms)
     mine, width = counted[rows], past.slots + 1

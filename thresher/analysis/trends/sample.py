@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.analysis.trends.holdings import Holdings, Lookup
+from thresher.analysis.trends.holdings import Holdings
+from thresher.analysis.trends.lookup import Lookup
 from thresher.records.trends import EVERYONE
 from thresher.state.buckets import limits_at
 from thresher.state.rows import AUTHOR, TIME, Indices, Numbers, Rows, changes, halves, paired
@@ -47,7 +48,7 @@ class Sample:
         self.is_spam[Lookup(held.spammers()).within(self.authors)[0]] = True
 
     def _weights(self, held: Holdings) -> Floats:
-        weights = self.inside.astype(float)
+        weights: Floats = self.inside.astype(float)
         starts = np.flatnonzero(changes(self.partitions)).tolist()
         for start, stop in zip(starts, [*starts[1:], len(weights)], strict=False):
             if buckets := held.manifests[int(self.partitions[start])].buckets:
@@ -72,7 +73,7 @@ class Sample:
         if len(rows) <= most:
             return rows
         authors = self.authors[rows]
-        return rows[authors <= np.partition(authors, most)[most]]
+        return rows[np.flatnonzero(authors <= np.partition(authors, most)[most])]
 
     def estimate(self, rows: Indices, groups: Indices, count: int, weights: Floats | None = None) -> Estimates:
         """Horvitz and Thompson's estimates for rows in numbered groups. `weights` replace the rows' own in counts.

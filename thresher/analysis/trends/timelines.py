@@ -7,7 +7,8 @@ import numpy as np
 
 from thresher.analysis.trends.events import Found, measured
 from thresher.analysis.trends.examples import Examples
-from thresher.analysis.trends.holdings import ITEMS, Holdings, Lookup, holdings
+from thresher.analysis.trends.holdings import ITEMS, Holdings, holdings
+from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.query import Query, parse, terms_in
 from thresher.analysis.trends.rises import checked_top
 from thresher.analysis.trends.sample import Floats, Marks, Sample
@@ -47,8 +48,7 @@ def timeline(
     with holdings(view, kind) as held:
         if not held.span:
             return Timeline(held.kind, note=held.why_empty())
-        first, last = (own if given is None else checked_time(given) for own, given in zip(held.span, (start, end)))  # noqa: B905
-        first, last = (min(first, last), last) if start is None else (first, max(first, last))
+        first, last = _range(held.span, start, end)
         sample = Sample(held, first, last)
         matches = np.flatnonzero(_matching(parsed, sample) & sample.inside)
         rows = matches[sample.weights[matches] > 0]
@@ -62,6 +62,13 @@ def timeline(
         answer.total.term, answer.total.count = query, sum(point.count for point in answer.points)
         answer.note = "" if counted.any() else _why_none(held, answer, len(rows))
         return answer
+
+
+def _range(span: tuple[int, int], start: float | None, end: float | None) -> tuple[int, int]:
+    """An end that is not given is the data's own, unless that lies beyond the other end."""
+    first = span[0] if start is None else checked_time(start)
+    last = max(span[1], first) if end is None else checked_time(end)
+    return min(first, last), last
 
 
 def _matching(query: Query, sample: Sample) -> Marks:
@@ -144,8 +151,8 @@ def _terms(held: Holdings, sample: Sample, query: Query, rows: Indices, top: int
     here, there = (tally(sample, each, np.zeros(len(each), int)) for each in compared)
     terms, scores = standing_out(here, there, _LEAST_AUTHORS, 3 * top + 50)
     spellings, own = held.spellings(terms), set(terms_in(query))
-    shown = [at for at, term in enumerate(terms.tolist()) if term in spellings.keys() - own][:top]
-    terms, scores = (array[shown][scores[shown] >= _LEAST_SCORE] for array in (terms, scores))
+    shown = np.flatnonzero(np.isin(terms, list(spellings.keys() - own)) & (scores >= _LEAST_SCORE))[:top]
+    terms, scores = terms[shown], scores[shown]
     hashes, lengths = sample.terms_of(rows)
     places, which = Lookup(terms).within(hashes)
     whole = surprise(len(np.unique(sample.authors[mine])), here[2], 0, there[2]) if len(mine) else 0

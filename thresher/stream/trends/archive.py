@@ -116,7 +116,7 @@ class Archive:
             self._store.put(_OPEN + table.encode(), rows.to_bytes())
         self.shelf.flush()
         self._store.put(_HEAVY, self._heavy.to_bytes())
-        self._store.put(_HEAD, msgspec.msgpack.encode(self.head, order="deterministic"))
+        self._store.put(_HEAD, msgspec.msgpack.encode(self.head))
 
 
 def _among(posts: NDArray[np.uint64]) -> _Choice:

@@ -1,6 +1,6 @@
 """Posts to the rows that trends keep of them: their terms, the spellings of those that recur, and some examples."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -61,8 +61,8 @@ class Digest(NamedTuple):
 
         An example is a post that brings a term's count to a milestone, or one of a uniform sample.
         """
-        spelt, shown = _milestones(self.posts.bounds, self.spans, counts, _SPELT_AT, _SHOWN_AT)
-        shown = np.flatnonzero(shown | every_example | (self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0))
+        spelt, telling = _milestones(self.posts.bounds, self.spans, counts, _SPELT_AT, _SHOWN_AT)
+        shown = np.flatnonzero(telling | every_example | (self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0))
         columns = np.vstack([self.posts.columns[:, shown], self.received[shown]])
         examples = Rows(columns, *_encode(self.points, self.texts[shown]))
         return examples, Rows(self.posts.values[None, spelt], *_encode(self.points, self.spans[spelt].astype(np.int64)))
@@ -98,7 +98,7 @@ def _pick(
                 while seen_at[slot] >= first and found[seen_at[slot]] != digest:
                     slot = (slot + 1) & 4095
                 if seen_at[slot] < first:
-                    can_trend = kind == WORD or kind == HASHTAG or kind == LINK or kind == BIGRAM
+                    can_trend = kind in (WORD, HASHTAG, LINK, BIGRAM)
                     found[count], seen_at[slot], spans[count, 0] = digest, count, start
                     spans[count, 1] = end if can_trend and end - start <= _LONGEST_SPELLING else start
                     count += 1
@@ -111,7 +111,7 @@ def _pick(
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _is_stop(stops: Numbers, digest: int) -> bool:
+def _is_stop(stops: Numbers, digest: Any) -> bool:
     slot = digest & (_STOP_SLOTS - 1)
     while stops[slot] != digest and stops[slot] != 0:
         slot = (slot + 1) & (_STOP_SLOTS - 1)
@@ -119,7 +119,7 @@ def _is_stop(stops: Numbers, digest: int) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _host(points: Numbers, start: int, stop: int) -> tuple[int, int, int]:
+def _host(points: Numbers, start: Any, stop: Any) -> tuple[Any, Any, Any]:
     """The hash and the span of a link's host, without `www.`. The span is empty where a link was cut short."""
     while start < stop and points[start] != 47:
         start += 1

@@ -14,7 +14,7 @@ _PREFIX = b"trends:"
 class Ledger(msgspec.Struct):
     """What a shelf holds. It is stored with the counter's own state."""
 
-    pieces: dict[str, Piece] = {}
+    pieces: dict[str, Piece] = {}  # in the order in which they were made
     unpublished: set[str] = set()  # may name more than has changed, never less
     made: int = 0
 

@@ -3,6 +3,7 @@
 The posts that go are first counted into their bucket's count-min sketch.
 """
 
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,14 +13,14 @@ from numpy.typing import NDArray
 
 from thresher.records.trends import EVERYONE, Bucket, Table
 from thresher.state import countmin
-from thresher.state.buckets import allot, bottom_limits, ladder, limits_at
+from thresher.state.buckets import allot, bottom_limits, edges_before, ladder, limits_at
 from thresher.state.rows import AUTHOR, TERM, TIME, Indices, Numbers, Rows, changes, halves, paired, stacked
 from thresher.stream.trends.shelf import Shelf
 
 PIECE_BYTES = 512 << 10  # half of what a Kafka broker takes by default
 
 _SAMPLE, _SPELLINGS, _SKETCHES = 1 / 2, 1 / 16, 1 / 10  # the shares of the budget that are left filled
-_count_min = njit(countmin.add)
+_count_min: Any = njit(countmin.add)
 
 
 def thin(shelf: Shelf, buckets: list[Bucket], clock: int, budget: int) -> list[Bucket]:
@@ -40,21 +41,17 @@ def thin(shelf: Shelf, buckets: list[Bucket], clock: int, budget: int) -> list[B
     return buckets
 
 
-def _places(edges: Indices, times: Any) -> Indices:
-    return edges.searchsorted(times, "right") - 1
-
-
 def _limits(shelf: Shelf, buckets: list[Bucket], edges: Indices, room: float) -> Indices:
     """The new limit of the bucket that starts at each edge."""
     parts = [shelf.rows(piece) for piece in shelf.pieces("posts", "examples")]
     authors, times = (stacked(rows.columns[column] for rows in parts) for column in (AUTHOR, TIME))
-    places, former = _places(edges, times), np.full(len(edges), EVERYONE)
+    places, former = edges_before(edges, times) - 1, np.full(len(edges), EVERYONE)
     for bucket in buckets:
-        place = _places(edges, bucket.first)
+        place = bisect(edges, bucket.first) - 1
         former[place] = min(former[place], bucket.limit)
     sizes = np.concatenate([rows.sizes() for rows in parts]) * (authors < former[places])
     shares = allot(np.bincount(places, sizes, len(edges)), room)
-    return np.minimum(former, bottom_limits(places, authors, sizes, shares))
+    return bottom_limits(places, authors, sizes, shares).clip(max=former)
 
 
 class _Dropped:
@@ -68,7 +65,7 @@ class _Dropped:
         self._firsts, self._lasts = np.full(len(edges), EVERYONE), np.full(len(edges), -1)
 
     def take_over(self, bucket: Bucket, sketch: Numbers) -> None:
-        place, width = _places(self._edges, bucket.first), min(sketch.shape[1], self._sketches.shape[2])
+        place, width = bisect(self._edges, bucket.first) - 1, min(sketch.shape[1], self._sketches.shape[2])
         self._sketches = np.stack([countmin.narrowed(each, width) for each in self._sketches])
         self._sketches[self._sketch_of[place]] += countmin.narrowed(sketch, width)
         self._firsts[place] = min(self._firsts[place], bucket.first)
@@ -77,8 +74,8 @@ class _Dropped:
     def sift(self, posts: Rows) -> NDArray[np.bool_]:
         """Which posts stay. The others are counted."""
         times = posts.columns[TIME].astype(np.int64)
-        places = _places(self._edges, times)
-        stays = posts.columns[AUTHOR] < self._limits[places]
+        places = edges_before(self._edges, times) - 1
+        stays: NDArray[np.bool_] = posts.columns[AUTHOR] < self._limits[places]
         going = np.flatnonzero(~stays)
         np.minimum.at(self._firsts, places[going], times[going])
         np.maximum.at(self._lasts, places[going], times[going])

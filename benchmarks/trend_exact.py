@@ -1,0 +1,66 @@
+"""Exact counting, to hold the trends against: every term of every post, with no sample and no shortlist."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchmarks.trend_data import DAY, HOUR, batches
+from thresher.analysis.trends.holdings import holdings
+from thresher.analysis.trends.rises import find, judged, with_past
+from thresher.records.public import Post
+from thresher.stream.trends.digest import Digest
+from thresher.stream.view import View
+from thresher.text.terms import tokenise
+
+SLOTS = 25
+
+
+class Exact:
+    """The distinct terms of each post, with its author and time."""
+
+    def __init__(self, posts: Sequence[Post]) -> None:
+        terms, lengths = [], []
+        for lot in batches(posts):
+            columns = np.zeros((4, len(lot)), np.uint32)
+            rows = Digest.of(columns, tokenise([post.text for post in lot]), np.arange(len(lot))).posts
+            terms.append(rows.values)
+            lengths.append(np.diff(rows.bounds))
+        self.terms, self.post_of = np.concatenate(terms), np.repeat(np.arange(len(posts)), np.concatenate(lengths))
+        self.authors = np.unique([post.user for post in posts], return_inverse=True)[1]
+        self.times = np.array([int(post.time or 0) for post in posts])
+
+    def voices(self, slots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The terms of slot 0, and the distinct authors of each in each slot. `slots` has an entry for each post."""
+        slot = slots[self.post_of]
+        wanted = np.unique(self.terms[slot == 0])
+        mine = np.flatnonzero((slot >= 0) & (slot < count))
+        mine = mine[np.isin(self.terms[mine], wanted)]
+        cells = wanted.searchsorted(self.terms[mine]) * count + slot[mine]
+        cells = np.unique(cells << 32 | self.authors[self.post_of[mine]]) >> 32
+        return wanted, np.bincount(cells, minlength=len(wanted) * count).reshape(-1, count)
+
+    def scores(self, at: int) -> dict[int, float]:
+        """Our own score, of each term that clears the higher bar."""
+        slots = (at - self.times) // HOUR
+        terms, authors = self.voices(slots, SLOTS)
+        said = np.array([np.bincount(self.authors[slots == slot]).clip(max=8).sum() for slot in range(SLOTS)], float)
+        scores, leads, _ = judged(authors, said, DAY // HOUR)
+        return dict(zip(terms[leads].tolist(), scores[leads].tolist(), strict=True))
+
+    def mastodon(self, at: int) -> list[int]:
+        """By (observed - expected)² / expected, for today's accounts against yesterday's, from five accounts up."""
+        terms, authors = self.voices(np.where(self.times <= at, at // DAY - self.times // DAY, -1), 2)
+        observed, expected = authors[:, 0], np.maximum(authors[:, 1], 1)
+        scores = np.where((observed >= 5) & (observed >= expected), (observed - expected) ** 2 / expected, 0)
+        return terms[np.argsort(-scores)[: np.count_nonzero(scores >= 1)]].tolist()
+
+
+def agreement(view: View, exact: Exact, at: int, top: int = 20) -> tuple[int, int]:
+    """How many of our top terms, before they are grouped, are in the exact top, and how many that holds. Ties count."""
+    scores = exact.scores(at)
+    best = sorted(scores.values(), reverse=True)[:top]
+    with holdings(view, "user") as held:
+        sample, past = with_past(held, at, HOUR)
+        found, _ = find(held, sample, sample.counted(include_spam=True), past)
+    ours = found.terms[np.argsort(-found.scores * found.leads)[: min(len(best), np.count_nonzero(found.leads))]]
+    return sum(scores.get(term, 0) >= best[-1] - 1e-9 for term in ours.tolist()), len(best)

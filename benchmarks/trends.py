@@ -1,0 +1,150 @@
+"""Real events in a steady background, a campaign of bots, and what trends cost the posts path.
+
+python -m benchmarks.trends [events] [campaign] [speed]
+"""
+
+import random
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from benchmarks.common import DATA, THRESHER, report, rows, run, scratch, yardstick
+from benchmarks.trend_data import DAY, HOUR, background, batches, count_trends, in_time_order, read_posts
+from benchmarks.trend_exact import Exact, agreement
+from thresher.analysis.trends import rising
+from thresher.analysis.trends.query import parse, terms_in
+from thresher.ingest.labels import read_labels
+from thresher.records.public import Post, iso_time
+from thresher.settings import Settings
+from thresher.stream.view import View, open_view
+
+KEY_TERMS = {
+    "boston": ("boston", "marathon", "explosion", "explosions", "bombs", "#bostonmarathon", "#prayforboston"),
+    "west-texas": ("texas", "waco", "fertilizer", "explosion", "#westtx", "#prayfortexas"),
+    "sandy": ("hurricane", "sandy", "#sandy", "#hurricanesandy", "#frankenstorm"),
+}
+BACKGROUND_AN_HOUR, BACKGROUND_DAYS, QUIET_HOURS = 2000, 4, 12
+MINUTE, START = 60, 1_700_000_000
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"#?\w+", text.lower()))
+
+
+def surge(event: Sequence[Post], keys: set[str]) -> int:
+    """When a quarter of an hour first holds five posts with a key term, and four times as many as was usual."""
+    times = [post.time for post in event if post.time and keys & words(post.text)]
+    for count, time in enumerate(times, 1):
+        recent = sum(earlier > time - 15 * MINUTE for earlier in times[:count])
+        usual = (count - recent) * 15 * MINUTE / max(time - times[0], 1)
+        if recent >= max(5, 4 * usual):
+            return int(time) + 1
+    raise ValueError("there is no surge")
+
+
+def delay(found: Callable[[int], bool], since: int) -> str:
+    return next((f"{minutes} min" for minutes in range(61) if found(since + minutes * MINUTE)), "over an hour")
+
+
+def follow_event(name: str, view: View, exact: Exact, start: int) -> None:
+    keys = set(KEY_TERMS[name])
+    hashes = {digest for key in keys for digest in terms_in(parse(key))}
+    report(f"{name}: surge", iso_time(start))
+
+    def ours(at: int) -> list[bool]:
+        return [bool(keys & words(trend.term)) for trend in rising(view, at=at).trends]
+
+    def theirs(at: int) -> list[bool]:
+        return [term in hashes for term in exact.mastodon(at)[:10]]
+
+    hours = range(start - (QUIET_HOURS + 1) * HOUR, start - HOUR, HOUR) if name != "sandy" else ()
+    for who, listed, target in (("thresher", ours, "<= 15 min"), ("Mastodon's formula", theirs, "")):
+        report(f"  {who}: a key term is in the top 10 after", delay(lambda at, f=listed: any(f(at)), start), target)
+        if before := [listed(at) for at in hours]:
+            shown = f"{sum(map(any, before))}, {sum(map(bool, before))}"
+            report(f"  {who}: of {QUIET_HOURS} hours before, with a key term, with any", shown)
+
+
+def events() -> None:
+    """The background starts a day before each set. Agreement is measured in the twelve hours after the surge."""
+    totals = {80: [0, 0], 8: [0, 0]}
+    for name, keys in KEY_TERMS.items():
+        event = read_posts(f"crisislex/{name}")
+        start, first = surge(event, set(keys)), (event[0].time or 0) - DAY
+        end = first + BACKGROUND_DAYS * DAY
+        posts = in_time_order(event, background(first, end, BACKGROUND_AN_HOUR * BACKGROUND_DAYS * 24))
+        posts = [post for post in posts if (post.time or 0) <= end]
+        exact = Exact(posts)
+        for megabytes, total in totals.items():
+            with scratch() as folder:
+                count_trends(settings := Settings(data=folder, trend_mb=megabytes), batches(posts))
+                with open_view(settings) as view:
+                    if megabytes == Settings().trend_mb:
+                        follow_event(name, view, exact, start)
+                    for hours in range(1, 13):
+                        agreed, of = agreement(view, exact, start + hours * HOUR)
+                        total[:] = total[0] + agreed, total[1] + of
+    report("top 20 that agree with exact counting", "{} of {}".format(*totals[80]), ">= 95%")
+    report("  in hours that have been thinned (trend_mb = 8)", "{} of {}".format(*totals[8]))
+
+
+def write(path: Path, posts: Sequence[Post]) -> Path:
+    path.write_bytes(msgspec.json.Encoder().encode_lines(posts))
+    return path
+
+
+def campaign() -> None:
+    """Bots of the split that the model was not trained on push a hashtag. Their other posts come only afterwards."""
+    rng, path = random.Random(0), DATA / "posts/pan19-en/labels.csv"
+    held_out = {line.partition(",")[0] for line in path.read_text().splitlines() if line.endswith(",dev")}
+    bots = set(
+        rng.sample(
+            sorted(id for id, label in read_labels(path, "user").items() if label == "spam" and id in held_out), 150
+        )
+    )
+    own = [post for post in read_posts("pan19-en/posts") if post.user in bots]
+    texts = {post.user: post.text for post in own}
+    pushed = [Post("push", bot, f"{texts[bot]} #MegaDeal", START - rng.uniform(0, HOUR / 2)) for bot in sorted(bots)]
+    others = [post for post in background(START - DAY, START, 50_000) if post.user not in bots]
+    with scratch() as folder:
+        data = ("--data", folder / "data")
+
+        def rank(*options: str) -> str:
+            found = rows("trends", "--at", START, *options, *data)
+            ranks = (
+                f"{at} ({row['authors']} authors)" for at, row in enumerate(found, 1) if row["term"] == "#MegaDeal"
+            )
+            return next(ranks, "absent")
+
+        run(*THRESHER, "ingest", write(folder / "first.jsonl", in_time_order(others, pushed)), *data)
+        report("campaign: rank before the bots are judged", rank())
+        run(*THRESHER, "ingest", write(folder / "then.jsonl", own), *data)
+        report("  rank with --include-spam, once the model has seen their posts", rank("--include-spam"), "1")
+        report("  rank by default", rank(), "absent")
+        (folder / "bots.csv").write_text("id,label\n" + "".join(f"{bot},spam\n" for bot in bots))
+        run(*THRESHER, "label", "--file", folder / "bots.csv", *data)
+        report("  rank by default, once all are labelled", rank(), "absent")
+
+
+def speed() -> None:
+    """All of pan19-en over two days, start-up included."""
+    posts = in_time_order(background(START - 2 * DAY, START, len(read_posts("pan19-en/posts"))))
+    with scratch() as folder:
+        file = write(folder / "posts.jsonl", posts)
+        run(*THRESHER, "ingest", write(folder / "few.jsonl", posts[:5000]), "--data", folder / "compiled")
+        peer = yardstick("posts", file)
+        on, off = (
+            run(*THRESHER, "ingest", file, "--data", folder / flag, env={"THRESHER_TRENDS": flag}).cpu / len(posts)
+            for flag in ("true", "false")
+        )
+    report("posts a CPU second with trends on, over the yardstick's", 1 / on / peer, ">= 3")
+    report("CPU µs a post: trends on, trends off, yardstick", f"{1e6 * on:.1f}, {1e6 * off:.1f}, {1e6 / peer:.1f}")
+
+
+if __name__ == "__main__":
+    for part in (events, campaign, speed):
+        if part.__name__ in sys.argv or not sys.argv[1:]:
+            part()

@@ -1,0 +1,109 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.trending import HOUR, NOW, chatter, crowd
+from thresher.analysis.trends import timeline
+from thresher.analysis.trends.query import parse, terms_in
+from thresher.errors import BadCall
+from thresher.records.public import Post, iso_time
+from thresher.text.keywords import STOP_TERMS
+from thresher.text.terms import tokenise
+
+QUERIES = {
+    "word1": lambda words: "word1" in words,
+    "WORD1 word2": lambda words: "word1" in words and "word2" in words,
+    "word1 AND word2 or word30": lambda words: {"word1", "word2"} <= set(words) or "word30" in words,
+    "word1 AND (word2 OR word30)": lambda words: "word1" in words and bool({"word2", "word30"} & set(words)),
+    "word1 NOT word2 -word3": lambda words: "word1" in words and not {"word2", "word3"} & set(words),
+    '"word0 word1"': lambda words: " word0 word1 " in f" {' '.join(words)} ",
+}
+
+
+def test_counts_are_exact_while_everything_fits(counting):
+    posts = chatter()
+    counting.count(posts)
+    start, end = NOW - 10 * HOUR, NOW - 2 * HOUR - 1
+    for query, holds in QUERIES.items():
+        matches = [post for post in posts if start <= post.time <= end and holds(post.text.split())]
+        answer = timeline(counting.view, query, start=start, end=end, steps=8)
+        assert [(point.time, point.count, point.error) for point in answer.points] == [
+            (iso_time(hour), sum(hour <= post.time < hour + HOUR for post in matches), 0)
+            for hour in range(start, end, HOUR)
+        ]
+        assert answer.total.count == answer.at_most == len(matches) > 0
+        assert answer.total.authors == len({post.user for post in matches})
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("#Eclipse", "see the #eclipse"),
+        ("@nasa", "thanks @NASA"),
+        ("covid-19", "COVID 19 again"),
+        ("example.org", "https://WWW.example.org:8080/a?b"),
+        ("https://example.org/other", "http://example.org/a"),
+        ("node.js", "we use Node.js"),
+        ("“state of the art”", "state of the art"),
+        ("東京都", "今日は東京都です"),
+        ("भूकंप", "आज भूकंप आया"),
+        ("ΣΕΙΣΜΌΣ", "σεισμός"),
+        ("🔥", "so 🔥🔥"),
+    ],
+)
+def test_a_query_finds_what_people_write(counting, query, text):
+    counting.count([Post("1", "a", text, NOW), Post("2", "b", "something else", NOW)])
+    assert timeline(counting.view, query).total.count == 1
+
+
+def test_related_terms_and_the_curve_follow_the_verdicts(counting):
+    bots = crowd("eclipse, pills, {}", 60, "bot", end=NOW - 3 * HOUR)
+    counting.count(chatter(), bots, crowd("eclipse, Corona, {}", 20))
+    counting.judge("spam", [post.user for post in bots])
+    clean, raw = (timeline(counting.view, "eclipse", include_spam=spam) for spam in (False, True))
+    assert [(trend.term, trend.authors) for trend in clean.related] == [("Corona", 20)]
+    assert [(trend.term, trend.spam) for trend in raw.related] == [("pills", 1), ("Corona", 0)]
+    assert (clean.total.count, raw.total.count, clean.total.spam) == (20, 80, 0.75)
+    assert sum(point.spam for point in clean.points) == 60
+    assert timeline(counting.view, "pills").note == "All posts that match are by authors judged spam."
+
+
+def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
+    counting.count(chatter(100))
+    for query, span in (("absent", {}), ("word1", {"start": NOW + HOUR}), ("word1", {"end": 1000})):
+        assert timeline(counting.view, query, **span).note.startswith("No posts match in this range.")
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("", "a term is missing at the end"),
+        ("cats AND", "a term is missing at the end"),
+        ("OR cats", "a term is missing before OR"),
+        ("(cats OR dogs", "a ( is never closed"),
+        ("cats) dogs", "a ) has no ( before it"),
+        ('"hot dogs', 'a " is never closed'),
+        ("cats OR the", "the is too common a word"),
+        ("(" * 100 + "cats" + ")" * 100, "nested more than 16 deep"),
+        ("cats " * 200, "at most 500 characters"),
+    ],
+)
+def test_a_malformed_query_names_its_fault(query, cause):
+    with pytest.raises(BadCall, match=re.escape(cause)):
+        parse(query)
+
+
+@given(st.lists(st.sampled_from(["(", ")", '"', " ", "-", "AND", "OR", "NOT", "cat", "the"]) | st.text(max_size=3)))
+def test_any_query_is_read_or_refused(parts):
+    try:
+        assert list(terms_in(parse("".join(parts))))
+    except BadCall as error:
+        assert "query" in str(error)
+
+
+@given(st.sampled_from(["", "#", "@"]), st.text(st.characters(max_codepoint=0x52F, categories=["L"]), min_size=3))
+def test_a_query_hashes_a_word_as_the_tokeniser_does(sign, word):
+    if word.lower() not in STOP_TERMS:
+        assert parse(f'"{sign}{word}"') == tokenise([sign + word]).hashes[0]
