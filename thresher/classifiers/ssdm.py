@@ -20,7 +20,7 @@ from thresher.classifiers.pagerank import pagerank, shares
 Floats = NDArray[np.float64]
 
 
-class SSDM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class SSDM(ClassifierMixin, BaseEstimator):
     """Minimises ½‖M(XW − Y)‖² + l1·‖W‖₁ + (l2/2)·‖W‖² + (smoothing/2)·tr(WᵀXᵀLXW).
 
     X is users × terms, Y holds one-hot labels, M keeps the labelled users and L is the directed Laplacian of the
@@ -40,7 +40,7 @@ class SSDM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     }
 
     def __init__(
-        self, l1: float = 0.1, l2: float = 0.1, smoothing: float = 0.1, tol: float = 1e-6, max_iter: int = 5000
+        self, l1: float = 0.1, l2: float = 0.1, smoothing: float = 1.0, tol: float = 1e-6, max_iter: int = 5000
     ) -> None:
         self.l1, self.l2, self.smoothing, self.tol, self.max_iter = l1, l2, smoothing, tol, max_iter
 
@@ -147,7 +147,7 @@ def _fista(
             bend, length = np.vdot(move, new_gradient - point_gradient), np.vdot(move, scales * move)
             if bend <= curvature * length or length < 1e-24:
                 break
-            curvature = max(1.2 * curvature, bend / length)
+            curvature = max(1.2 * curvature, float(bend / length))
         if is_optimal(new, new_gradient):
             return new, steps
         if np.vdot(scales * move, new - weights) < 0:  # the momentum leads uphill

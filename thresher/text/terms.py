@@ -17,6 +17,7 @@ WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
 _OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of character
 _UNSPACED_BLOCKS = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
 _PLANE = 0x10000
+_PIECE = 500
 _FNV_START, _FNV_PRIME = 0x811C9DC5, 0x01000193
 
 
@@ -43,17 +44,25 @@ def tokenise(texts: Sequence[str]) -> Terms:
     >>> [terms.spelling(i) for i in range(len(terms.hashes))], terms.bounds.tolist()
     (['Cheap', '#pills', '@you', '東京', '京都', 'https://t.co/x'], [0, 3, 6])
     """
+    texts = [text if unicodedata.is_normalized("NFC", text) else _composed(text) for text in texts]
     points = np.frombuffer(b"".join([text.encode("utf-32", "surrogatepass") for text in texts]), np.uint32)
     offsets = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=offsets[1:])
     return Terms(*_split(points, offsets, _CLASSES, _FOLDED), points, offsets)
 
 
+def _composed(text: str) -> str:
+    """So that é is one term however it is encoded. In pieces, since a run of marks is sorted in quadratic time."""
+    return "".join([unicodedata.normalize("NFC", text[at : at + _PIECE]) for at in range(0, len(text), _PIECE)])
+
+
 def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
     """The class and the lower case of each character of the basic plane."""
     by_category = {"L": _LETTER, "M": _LETTER, "N": _DIGIT, "Z": _SPACE, "C": _SPACE}
-    plane = "".join(map(chr, range(_PLANE)))
-    classes = np.array([by_category.get(category[0], _OTHER) for category in map(unicodedata.category, plane)], "u1")
+    plane = np.arange(_PLANE, dtype=np.uint32).tobytes().decode("utf-32", "surrogatepass")
+    majors = "".join(map(unicodedata.category, plane))[::2].encode()
+    translation = bytes(by_category.get(chr(letter), _OTHER) for letter in range(256))
+    classes = np.array(bytearray(majors.translate(translation)))
     for start, end in _UNSPACED_BLOCKS:
         classes[start:end][classes[start:end] == _LETTER] = _UNSPACED
     classes[0x2600:0x27C0] = _PICTURE

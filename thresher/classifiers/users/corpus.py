@@ -4,13 +4,14 @@ import itertools
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
 from thresher.classifiers.pagerank import adjacency
+from thresher.errors import ThresherError
 from thresher.records.public import Follow, Post
 from thresher.state.users.aggregate import EMPTY, posts_in, profile_of, with_profile
 from thresher.state.users.counting import add_posts
@@ -31,6 +32,19 @@ class Corpus:
     spellings: dict[int, str] = field(default_factory=dict)  # of the terms that a vocabulary may hold, by key
     follows: list[Follow] = field(default_factory=list)
 
+    def usable(self, labels: Mapping[str, str], least: int) -> dict[str, str]:
+        """The labels of the users who posted, by id. Raises ThresherError unless each class has the `least`."""
+        found = {id: label for id, label in sorted(labels.items()) if id in self.aggregates}
+        spam = sum(label == "spam" for label in found.values())
+        if not found:
+            raise ThresherError(f"the files hold no post by any of the {len(labels):,} labelled users")
+        if min(spam, len(found) - spam) < least:
+            raise ThresherError(
+                f"too few labels: this needs posts by {least} spam and {least} normal users at least, "
+                f"and the files have {spam:,} and {len(found) - spam:,}"
+            )
+        return found
+
     def at(self, id: str, posts: int) -> bytes:
         """A labelled user at a scoring point, or at their end if that came sooner."""
         return next((look for look in self.looks[id] if posts_in(look) == posts), self.aggregates[id])
@@ -40,7 +54,8 @@ class Corpus:
         numbers = {id: number for number, id in enumerate(ids)}
         edges = [(numbers.get(follow.user, -1), numbers.get(follow.follows, -1)) for follow in self.follows]
         ends = np.array(edges, np.int32).reshape(-1, 2)
-        return adjacency(*ends[(ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])].T, len(ids))
+        sources, targets = ends[(ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])].T
+        return adjacency(sources, targets, len(ids))
 
 
 def count(records: Iterable[object], labelled: Container[str]) -> Corpus:

@@ -59,6 +59,8 @@ class Reading(NamedTuple):
 
 class UserModel:
     def __init__(self, file: ModelFile) -> None:
+        if file.kind != "user":
+            raise ThresherError(f"this is a model of {file.kind}s, not of users")
         try:
             self.header = msgspec.convert(file.header, Header)
             self._forest, self._vocabulary = Forest.from_arrays(file.arrays), Vocabulary.from_arrays(file.arrays)
@@ -93,7 +95,7 @@ class UserModel:
     def _strangeness(self, reading: Reading) -> Floats:
         """From 0, for words like those of training, to 1 for another language."""
         expected = self.header.familiar * reading.words
-        return np.clip(3 - 3 * (reading.vectors.common + 1) / (expected + 1), 0, 1, dtype=float)
+        return np.asarray(3 - 3 * (reading.vectors.common + 1) / (expected + 1), float).clip(0, 1)
 
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
         explanations: list[Explanation] = []

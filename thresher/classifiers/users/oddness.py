@@ -32,7 +32,7 @@ class Oddness(NamedTuple):
     @classmethod
     def fit(cls, behaviour: Floats, is_spam: NDArray[np.bool_]) -> "Oddness":
         logs, normal, posts = np.ma.masked_invalid(np.log(behaviour + _FLOOR)), ~is_spam, behaviour[:, _EVIDENCE]
-        settled = normal & (posts >= min(_SETTLED, np.median(posts[normal])))
+        settled = normal & (posts >= min(_SETTLED, float(np.median(posts[normal]))))
         centre, spread = logs[settled].mean(axis=0).filled(0), logs.std(axis=0).filled(0)
         scale = np.where((spread > 1e-3) & (np.arange(len(NAMES)) != _EVIDENCE), 1 / np.maximum(spread, 1e-3), 0)
         unit = np.eye(len(NAMES), dtype=np.float32)

@@ -65,9 +65,9 @@ class Explainer:
     def _weightiest_features(
         self, behaviour: NDArray[np.float32], pulls: NDArray[np.float64]
     ) -> Iterator[list[tuple[int, float]]]:
-        pulls = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
-        pulls[:, _EVIDENCE] = 0
-        best, counts = _largest(pulls.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES)
+        known = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
+        known[:, _EVIDENCE] = 0
+        best, counts = _largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES)
         values = _readable(behaviour).ravel()[best].round(3)
         for count, columns, row in zip(counts.tolist(), (best % len(NAMES)).tolist(), values.tolist(), strict=True):
             yield list(zip(columns[:count], row, strict=False))

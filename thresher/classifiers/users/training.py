@@ -30,13 +30,14 @@ from thresher.classifiers.users.model import Header, Reading, log_odds
 from thresher.classifiers.users.oddness import Oddness
 from thresher.classifiers.users.vocabulary import Vocabulary
 from thresher.errors import ThresherError
+from thresher.state.points import FINAL
 from thresher.state.users.aggregate import posts_in, term_keys
 
 LEAST_LABELS = 5  # of each class
 _MOST_TERMS = 30_000
 _FOLDS, _FAMILIES = 4, 40
 _TREES, _ROWS_A_TREE = 80, 20_000
-_FAMILIAR = 0.7  # of the share of common words that most users of training reach
+_FAMILIAR = 0.55  # of the share of common words that most users of training reach
 _AT_ONCE = 2000
 
 Mask = NDArray[np.bool_]
@@ -60,11 +61,11 @@ class Network(NamedTuple):
         is_spam = np.array([label == "spam" for label in labels.values()])
         return cls(vocabulary, _Rows.of(aggregates, vocabulary).terms, corpus.graph(ids), is_spam)
 
-    def weights(self, known: NDArray[np.int64], model: SSDM, terms: sparse.csr_array | None = None) -> Floats:
+    def weights(self, known: NDArray[np.int64], model: SSDM) -> Floats:
         """Each term's pull towards spam, learnt from the labels of some users and the terms and edges of all."""
         labelled, labels = np.zeros((2, self.graph.shape[0]), bool)
         labelled[known], labels[known] = True, self.is_spam[known]
-        normal, spam = model.fit(self.terms if terms is None else terms, labels, self.graph, labelled).coef_
+        normal, spam = model.fit(self.terms, labels, self.graph, labelled).coef_
         return spam - normal  # type: ignore[no-any-return]
 
 
@@ -86,27 +87,16 @@ class _Rows(NamedTuple):
         return cls(np.vstack(behaviour), sparse.vstack(all_terms), np.hstack(evidence), np.hstack(shares))
 
 
-def usable(corpus: Corpus, labels: Mapping[str, str], least: int = LEAST_LABELS) -> dict[str, str]:
-    """The labels of the users who posted. Raises ThresherError if a class has too few."""
-    found = {id: label for id, label in sorted(labels.items()) if id in corpus.aggregates}
-    spam = sum(label == "spam" for label in found.values())
-    if min(spam, len(found) - spam) < least:
-        raise ThresherError(
-            f"this needs posts by at least {least} spam and {least} normal users, and the files have {spam} and "
-            f"{len(found) - spam} (of the {len(labels):,} who are labelled)"
-        )
-    return found
-
-
 def train(corpus: Corpus, labels: Mapping[str, str], spam_means: str = "known spam") -> ModelFile:
     """`spam_means` completes "behaves like … accounts" in the reasons. The same input gives the same model."""
-    labels = usable(corpus, labels)
+    labels = corpus.usable(labels, LEAST_LABELS)
     network = Network.of(corpus, labels)
     views = [corpus.looks[id] + corpus.variants[id] for id in labels]
     owners = np.repeat(np.arange(len(views)), list(map(len, views)))
     rows = _Rows.of([view for lot in views for view in lot], network.vocabulary)
     is_spam, parts = network.is_spam[owners], _held_out_parts(network, rows, owners)
-    blend = LogisticRegression(class_weight="balanced").fit(parts, is_spam).coef_[0].clip(0)
+    fullness = np.minimum(rows.evidence, FINAL) / FINAL  # final verdicts matter most
+    blend = LogisticRegression(C=10, class_weight="balanced").fit(parts, is_spam, fullness).coef_[0].clip(0)
     lasts = [corpus.aggregates[id] for id in labels]
     whole = _Rows.of(lasts, network.vocabulary)
     header = Header(

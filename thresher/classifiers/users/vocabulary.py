@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from thresher.state.users import table
 from thresher.state.users.aggregate import HEAD, SLOTS, Joined
+from thresher.state.users.habits import wide
 
 Floats = NDArray[np.float32]
 Places = NDArray[np.int64]
@@ -25,7 +26,7 @@ class Vectors(NamedTuple):
     common: Floats  # how many of each user's words were common terms
 
     def dot(self, weights: Floats) -> NDArray[np.float64]:
-        return _dot(self.values, self.terms, self.bounds, weights)  # type: ignore[no-any-return]
+        return _dot(self.values, self.terms, self.bounds, weights)
 
 
 class Vocabulary:
@@ -53,7 +54,7 @@ class Vocabulary:
 def _index(keys: NDArray[np.uint32], size: int) -> tuple[table.Slots, NDArray[np.int32]]:
     slots, terms = np.zeros(size, np.uint32), np.full(size, -1, np.int32)
     for term, key in enumerate(keys):
-        at = table.find(slots, size, np.int64(key))
+        at = table.find(slots, size, wide(key))
         slots[at], terms[at] = key << table.KEY_SHIFT | 1, term
     return slots, terms
 
@@ -77,7 +78,7 @@ def _vectors(
             held[filled] = slot
             filled += slot != 0
         for slot in held[:filled]:
-            term = numbers[table.find(slots, len(slots), np.int64(slot >> table.KEY_SHIFT))]
+            term = numbers[table.find(slots, len(slots), wide(slot >> table.KEY_SHIFT))]
             terms[first + size], held[size] = term, slot & table.COUNT
             size += term >= 0
         squares, commons = 0.0, 0

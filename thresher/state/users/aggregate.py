@@ -83,7 +83,7 @@ def posts_in(aggregate: bytes) -> int:
 def term_keys(aggregate: bytes) -> NDArray[np.uint32]:
     words = np.frombuffer(aggregate, np.uint32)
     slots = words[HEAD : HEAD + words[SLOTS]]
-    return slots[slots != 0] >> KEY_SHIFT
+    return np.asarray(slots[slots != 0] >> KEY_SHIFT)
 
 
 def _profile_start(aggregate: bytes) -> int:
@@ -119,4 +119,4 @@ class Joined(NamedTuple):
         return cls(np.frombuffer(b"".join(aggregates), np.uint32), sizes.cumsum() - sizes)
 
     def heads(self) -> NDArray[np.uint32]:
-        return self.words[self.starts[:, None] + np.arange(HEAD)]
+        return np.asarray(self.words[self.starts[:, None] + np.arange(HEAD)])

@@ -1,10 +1,14 @@
 """What is measured of each post. A user's behaviour is the running sums of these columns."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, MENTION, WORD, Terms
+
+wide: Any = np.int64  # for kernels: numba's arithmetic on unsigned words would not stay whole and signed
 
 # Amounts, whose variation is kept too. The first seven are the kinds of term; a bigram counts as a word.
 WORDS, NUMBERS, HASHTAGS, MENTIONS, LINKS, _UNCOUNTED, EMOJI = range(7)
@@ -73,13 +77,13 @@ def _count_terms(
         length, words, letters, capitalised, shouted = stop - at, 0, 0, 0, 0
         text = opening = closing = shape = 0
         for term in range(bounds[post], bounds[post + 1]):
-            start, end, kind = starts[term], ends[term], np.int64(kinds[term])
+            start, end, kind = starts[term], ends[term], wide(kinds[term])
             if start != at + 1 or points[at] != 32:
                 for between in range(at, start):
                     rows[post, column_of[min(points[between], _LAST)]] += 1
             at = end
             if kind in (WORD, BIGRAM):
-                kind, closing = WORD, np.int64(hashes[term])
+                kind, closing = WORD, wide(hashes[term])
                 text, opening = text * 1_000_003 + closing, opening if words else closing
                 words, letters = words + 1, letters + end - start
                 capitalised += column_of[min(points[start], _LAST)] == _UPPER

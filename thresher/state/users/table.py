@@ -8,6 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from thresher.state.users.habits import wide
+
 Slots = NDArray[np.uint32]
 
 LEAST_SLOTS, MOST_SLOTS = 32, 4096
@@ -33,9 +35,9 @@ def find(slots: Slots, size: int, key: int) -> int:
 @njit(cache=True, nogil=True, inline="always")
 def add(slots: Slots, size: int, used: int, term: int) -> tuple[int, bool]:
     """Count a term. Gives the number of slots now used, and whether the term is new to the window."""
-    key = np.int64(term) >> KEY_SHIFT
-    at = find(slots, size, key)  # type: ignore[arg-type]
-    held = np.int64(slots[at])
+    key = wide(term) >> KEY_SHIFT
+    at = find(slots, size, key)
+    held = wide(slots[at])
     if used < room(size) or held:
         slots[at] = key << KEY_SHIFT | _IN_WINDOW | min((held & COUNT) + 1, COUNT)
         used += held == 0

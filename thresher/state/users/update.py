@@ -26,6 +26,7 @@ from thresher.state.users.aggregate import (
     SUMS,
     USED_SLOTS,
 )
+from thresher.state.users.habits import wide
 from thresher.text.terms import BIGRAM, LINK, WORD
 
 HORIZON = 10_000  # a repeat is known among this many of its user's latest posts
@@ -89,7 +90,7 @@ def count_users(words: Words, starts: Places, firsts: Places, batch: Batch) -> t
                 out, end = _save(out, end, head, slots, id_words)
             if is_look or renamed or head[POSTS] == 1:
                 head[HANDLE] = handles[place] if renamed else head[HANDLE]
-                steps[taken], taken = (user, profile_start, place, np.int64(head[POSTS]), start, end), taken + 1
+                steps[taken], taken = (user, profile_start, place, wide(head[POSTS]), start, end), taken + 1
         if head[POSTS] != former_posts:
             start = end
             out, end = _save(out, end, head, slots, id_words)
@@ -106,9 +107,9 @@ def _copy(source: Words, target: Words, size: Any) -> int:
 
 @njit(cache=True, nogil=True)
 def _load(stored: Words, head: Words, slots: Words, ids: Words) -> int:
-    at = _copy(stored, head, np.int64(HEAD))
-    at += _copy(stored[at:], slots, np.int64(head[SLOTS]))
-    return at + _copy(stored[at:], ids, 2 * np.int64(head[IDS]))  # type: ignore[no-any-return]
+    at = _copy(stored, head, wide(HEAD))
+    at += _copy(stored[at:], slots, wide(head[SLOTS]))
+    return at + _copy(stored[at:], ids, 2 * wide(head[IDS]))
 
 
 @njit(cache=True, nogil=True)
@@ -116,9 +117,9 @@ def _save(out: Words, at: int, head: Words, slots: Words, ids: Words) -> tuple[W
     if at + _LARGEST > len(out):
         full, out = out, np.empty(2 * len(out), np.uint32)
         _copy(full, out, at)
-    at += _copy(head, out[at:], np.int64(HEAD))
-    at += _copy(slots, out[at:], np.int64(head[SLOTS]))
-    return out, at + _copy(ids, out[at:], 2 * np.int64(head[IDS]))
+    at += _copy(head, out[at:], wide(HEAD))
+    at += _copy(slots, out[at:], wide(head[SLOTS]))
+    return out, at + _copy(ids, out[at:], 2 * wide(head[IDS]))
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -147,18 +148,18 @@ def _turn(head: Words, floats: Floats, slots: Words) -> None:
     if halvings:
         for i in range(SUMS, RECENT):
             floats[i] /= 1 << halvings
-        head[USED_SLOTS] = table.rebuild(slots, np.int64(head[SLOTS]), np.int64(head[SLOTS]), halvings)
+        head[USED_SLOTS] = table.rebuild(slots, wide(head[SLOTS]), wide(head[SLOTS]), halvings)
 
 
 @njit(cache=True, nogil=True, inline="always")
 def _add_terms(head: Words, slots: Words, hashes: Words, kinds: NDArray[np.uint8], marks: Words, row: Floats) -> None:
     """Count a post's terms and marks, and note in its row how many were new."""
-    size, used = np.int64(head[SLOTS]), np.int64(head[USED_SLOTS])
+    size, used = wide(head[SLOTS]), wide(head[USED_SLOTS])
     needed = max(size, table.LEAST_SLOTS)
     while table.room(needed) < used + len(hashes) + habits.MARKS and needed < table.MOST_SLOTS:
         needed *= 2
     if needed > size:
-        size, used = needed, table.rebuild(slots, size, needed, np.int64(0))
+        size, used = needed, table.rebuild(slots, size, needed, wide(0))
     new_words = 0
     for i in range(len(hashes)):
         used, is_new = table.add(slots, size, used, hashes[i])
