@@ -1,12 +1,12 @@
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.made import publish, verdict
 from thresher.analysis.friends import read_friends
 from thresher.analysis.recommend.factors import Examples, Factors, Schedule
 from thresher.analysis.recommend.history import History, read_history
@@ -16,8 +16,6 @@ from thresher.analysis.recommend.recommender import Recommender
 from thresher.analysis.recommend.report import densification, influence_curves
 from thresher.errors import BadCall, ThresherError
 from thresher.records.public import Follow, Post
-from thresher.records.topics import VERDICTS, Message
-from thresher.records.verdicts import Verdict, key_of
 from thresher.stream.log import open_log
 from thresher.stream.router import route
 from thresher.stream.view import View
@@ -137,10 +135,9 @@ def test_a_method_says_what_it_lacks():
 def test_posts_give_hashtags_and_links_without_the_spammers(settings, thresher):
     posts = [Post("1", "ann", "#Jazz at https://Club.example/A", 1.0), Post("2", "bob", time=2.0, repost_of="1")]
     posts += [Post("3", "bot", "#pills", 3.0), Post("4", "cat", "#jazz", 4.0)]
-    spam = msgspec.json.encode(Verdict(1, "user", "bot", "spam", 1, "final", 1, [], "m", 1, "2024-01-01T00:00:00Z"))
     with open_log(settings) as log, closing(View(log, settings)) as view:
         log.write(route([*posts, Follow("cat", "bob"), Follow("cat", "bot")], 1))
-        log.write([Message(VERDICTS, spam, key_of("user", "bot"))])
+        publish(log, verdict("bot", "spam", kind="user"))
         history = held_history(view)
     assert (list(history.user_names), history.used.nnz, history.friends.nnz) == (["ann", "bob", "cat"], 5, 1)
     rows = thresher.json("recommend", "--user", "cat", "--plot", "report.png")

@@ -1,9 +1,11 @@
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.web_server import Web, html
 from thresher.analysis.stories.change import compare
 from thresher.analysis.stories.rank import authorities, story
 from thresher.analysis.stories.snapshots import Version, crawl_snapshots
@@ -95,3 +97,17 @@ def test_the_command_compares_edge_lists_and_draws_names_as_text(thresher):
     assert (
         "gone.csv is neither" in thresher("stories", "x", "--before", "old.csv", "--after", "gone.csv", status=2).stderr
     )
+
+
+def test_a_second_crawl_shows_what_changed_on_the_web(thresher):
+    pages = {"/": html("harbour news", "/boats"), "/boats": html("harbour boats")}
+    with Web() as web:
+        web.hosts["town.example"] = pages
+        crawl = partial(thresher, "crawl", "http://town.example/", "--delay", 0, env={"http_proxy": web.address})
+        crawl()
+        pages |= {"/": html("harbour news", "/boats", "/storm"), "/storm": html("a gale sank the ferry", "/")}
+        crawl("--revisit", "0s")
+        web.shutdown()
+    rows = {row["page"].removeprefix("http://town.example"): row for row in thresher.json("stories", "harbour")}
+    assert rows["/storm"]["change"] > rows["/"]["change"] > rows["/boats"]["change"] == 0
+    assert rows["/"]["links"]["http://town.example/storm"] == "added"

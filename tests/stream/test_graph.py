@@ -1,15 +1,15 @@
 import csv
-import time
 from contextlib import closing
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from tests.made import publish, verdict
+from tests.waiting import wait_for
 from thresher.errors import ThresherError
 from thresher.records.links import NEUTRAL, DomainRule, Edge, promises, rule_key
-from thresher.records.topics import DOMAINS, EDGES, LINKS, VERDICTS, Message
-from thresher.records.verdicts import Verdict, key_of
+from thresher.records.topics import DOMAINS, EDGES, LINKS, Message
 from thresher.settings import Settings
 from thresher.stream.graph import remember_list, update
 from thresher.stream.graph_chore import GraphChore
@@ -31,11 +31,6 @@ def link(log, *pairs, gone=False):
 
 def rule(log, name, word):
     log.write([Message(DOMAINS, msgspec.msgpack.encode(DomainRule(name, word)), rule_key(name, block=word == "block"))])
-
-
-def verdict(log, host, label, stage):
-    value = msgspec.json.encode(Verdict(1, "host", host, label, 1, stage, 0, [], "model", 1, "2024-01-01T00:00:00Z"))
-    log.write([Message(VERDICTS, value, key_of("host", host))])
 
 
 def promised(log):
@@ -67,6 +62,7 @@ def test_only_what_moved_is_published_again(log, view):
     assert 2 < behind(before, log.ends(LINKS)) < 30
 
 
+@pytest.mark.usefixtures("both_logs")
 def test_a_host_whose_edges_are_withdrawn_leaves_no_trace(log, view):
     link(log, "a>b", "b>c", "c>d")
     update(view)
@@ -88,11 +84,10 @@ def test_people_seed_the_scores_and_the_model_and_blocks_do_not(log, view):
     link(log, *(f"{name}>z" for name in ("x.farm", "ok.farm", "guessed", "stopped", "listed", "pardoned")))
     rule(log, "farm.example", "spam")
     rule(log, "stopped.example", "block")
-    verdict(log, "guessed.example", "spam", "final")
+    publish(log, verdict("guessed.example", "spam"))
     remember_list(view, "blocked", ["listed.example", "pardoned.example"])
     update(view)
-    verdict(log, "ok.farm.example", "normal", "manual")
-    verdict(log, "pardoned.example", "normal", "manual")
+    publish(log, verdict("ok.farm.example", stage="manual"), verdict("pardoned.example", stage="manual"))
     update(view, only_if_changed=True)
     sure = {host.removesuffix(".example"): promise for host, promise in promised(log).items() if promise in (0, 1)}
     assert sure == {"x.farm": 0, "listed": 0, "ok.farm": 1, "pardoned": 1}
@@ -112,16 +107,12 @@ def test_a_graph_too_large_for_the_memory_setting_is_refused(log, settings):
         update(view)
 
 
+@pytest.mark.usefixtures("both_logs")
 def test_the_chore_runs_by_itself_in_one_worker_and_another_takes_over(log, settings, view):
-    def until_scored(chore, host):
-        while not scores_of(view, host):
-            chore.step()
-            time.sleep(0.02)
-
     eager = msgspec.structs.replace(settings, graph_seconds=0.01)
     link(log, "a>b")
     with closing(GraphChore(log, eager)) as first:
-        until_scored(first, "b.example")
+        wait_for(lambda: first.step() or scores_of(view, "b.example"))
         first.finish()
         link(log, "b>c")
         second = GraphChore(log, eager)
@@ -129,7 +120,7 @@ def test_the_chore_runs_by_itself_in_one_worker_and_another_takes_over(log, sett
         second.finish()
         assert scores_of(view, "c.example") is None
     with closing(second):
-        until_scored(second, "c.example")
+        wait_for(lambda: second.step() or scores_of(view, "c.example"))
 
 
 def test_the_command_remembers_lists_and_prints_a_feature_table(tmp_path, thresher):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from thresher.cli.analyses import plot_option, uncollected
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
-from thresher.cli.drawing import plot_option
 from thresher.cli.output import print_rows
 from thresher.errors import BadCall
 from thresher.text.durations import parse_duration
@@ -24,6 +24,7 @@ _TABLE_ROWS = 20
 @click.option("--trees", is_flag=True, help="List every repost with its parent, and predict nothing.")
 @plot_option
 @json_option
+@uncollected()
 def cascades(
     table: Path | None,
     train: Path | None,

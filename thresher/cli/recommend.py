@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from thresher.cli.analyses import plot_option, uncollected
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
-from thresher.cli.drawing import plot_option
 from thresher.cli.output import print_rows
 from thresher.errors import BadCall
 
@@ -31,6 +31,7 @@ _TABLE_USERS = 3
 @click.option("--method", type=click.Choice(_METHODS), help="[default: ratings if there are any, else blend]")
 @plot_option
 @json_option
+@uncollected()
 def recommend(
     table: Path | None,
     friends: Path | None,

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from thresher.cli.analyses import plot_option, uncollected
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
-from thresher.cli.drawing import plot_option
 from thresher.cli.output import print_json, print_table
 from thresher.errors import BadCall, BadRecord
 
@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 @click.option("--top", type=click.IntRange(1), default=15, show_default=True, help="How many pages to show.")
 @plot_option
 @json_option
+@uncollected()
 def stories(
     query: str,
     before: str | None,

@@ -25,7 +25,7 @@ _TEXT = (
     Column("text", aliases=("content", "category", "title"), required=False),
 )
 _DECODER = msgspec.msgpack.Decoder(ParsedPage | Edge | Control)
-_GONE = (404, 410)
+_GONE = (404, 410)  # any other error says nothing of the page
 
 Visit = tuple[float, Any]  # a time, and the place of the record in the log
 
@@ -72,7 +72,7 @@ def crawl_snapshots(
     def as_of(date: float) -> Iterator[Version]:
         places = {max(by_then)[1] for seen in visits if (by_then := [visit for visit in seen if visit[0] <= date])}
         for place, page in decoded(log, PAGES, _DECODER, ends):
-            if place in places and page.status not in _GONE:
+            if place in places and not page.is_error:
                 yield Version(page.url, f"{page.title} {page.text}", page.links, page.title)
 
     return as_of(before), as_of(math.inf if after is None else after)
@@ -82,7 +82,7 @@ def _visits(records: Iterable[tuple[Any, Any]]) -> list[list[Visit]]:
     """The visits to each page, earliest first. A page without a time is taken to have always been there."""
     by_host: dict[str, dict[str, list[Visit]]] = defaultdict(lambda: defaultdict(list))
     for place, record in records:
-        if isinstance(record, ParsedPage):
+        if isinstance(record, ParsedPage) and (not record.is_error or record.status in _GONE):
             by_host[host_of(record.url)][record.url].append((-math.inf if record.time is None else record.time, place))
         elif isinstance(record, Forget):
             by_host.pop(record.id, None)

@@ -1,10 +1,24 @@
-"""The `--plot` option of the network analyses."""
+"""What the commands of the network analyses share."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from thresher.cli.common import OUTPUT_FILE
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """An analysis makes millions of small objects and few cycles. Looking for cycles would be 40% of its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _checked(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
