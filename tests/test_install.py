@@ -50,14 +50,7 @@ def own_environment(monkeypatch, tmp_path):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_and_the_dashboard_work_once_installed(source, tmp_path):
     run(*UV, "venv", "--python", sys.executable, "venv")
-    run(
-        *UV,
-        "pip",
-        "install",
-        "--python=venv/bin/python",
-        f"--constraint={CHECKOUT}/constraints.txt",
-        source(tmp_path / "source"),
-    )
+    run(*UV, "pip", "install", "--python=venv/bin/python", source(tmp_path / "source"))
     thresher = tmp_path / "venv/bin/thresher"
     run(thresher, "demo", "--data", "data")
     run(thresher, "export", "--data", "data", "--out", "pages.parquet")

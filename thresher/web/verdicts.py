@@ -23,7 +23,7 @@ class Step(msgspec.Struct):
     evidence: int
     score: float
     stage: Stage
-    label: Label | None  # None where the model was not sure enough to publish
+    label: Label | None  # None where the step gave no new verdict
 
 
 class Explained(Verdict, kw_only=True):

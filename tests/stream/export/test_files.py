@@ -3,7 +3,18 @@ from pathlib import Path
 
 import pytest
 
+from tests.made import verdict
 from thresher.stream.export.files import whole_file
+from thresher.stream.export.formats import write_csv
+from thresher.text.files import read_chunks
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_a_file_is_compressed_as_its_name_says(suffix):
+    with whole_file(path := Path(f"out.csv.{suffix}")) as file:
+        write_csv([verdict("a.example")] * 100, file)
+    assert path.stat().st_size < 1000
+    assert b"".join(read_chunks(path)).count(b"a.example") == 100
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):

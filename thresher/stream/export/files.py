@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import BinaryIO
 
-from xopen import xopen
-
 from thresher.errors import ThresherError
+
+_OPENERS = {".gz": "isal.igzip:open", ".bz2": "bz2:open", ".xz": "lzma:open", ".zst": "zstandard:open"}
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         raise ThresherError(f"{path} cannot be written: there is no folder {path.parent}")
     partial = target.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
-        with xopen(partial, "wb", threads=0) as file:
+        with resolve_name(_OPENERS.get(path.suffix.lower(), "io:open"))(partial, "wb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file

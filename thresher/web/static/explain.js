@@ -107,7 +107,7 @@ function scores(found) {
   const steps = found.history;
   const tips = steps.map(
     (step) =>
-      `${step.score.toFixed(2)} at ${count(step.evidence, unitOf(found))}, ${step.stage} ${step.label ?? "and not sure"}`,
+      `${step.score.toFixed(2)} at ${count(step.evidence, unitOf(found))}, ${step.stage} ${step.label ?? "and no new verdict"}`,
   );
   const lines = [{ values: steps.map((step) => step.score), tone: "accent" }];
   const ticks = steps.map((step, i) => (steps.length <= 8 || i % 2 === 0 ? number(step.evidence) : ""));
