@@ -93,7 +93,7 @@ def print_dossier(found: "Dossier", *, brief: bool = False) -> None:
         "Links to": _joined(found.links_to),
         "Samples": found.samples,
         "History": [
-            f"{s.evidence:>6,} {unit}  {s.score:.3f}  {s.stage} {s.label or '(not sure)'}" for s in found.history
+            f"{s.evidence:>6,} {unit}  {s.score:.3f}  {s.stage} {s.label or '(no new verdict)'}" for s in found.history
         ],
     }
     for title, lines in sections.items():

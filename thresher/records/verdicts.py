@@ -33,7 +33,7 @@ class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class Scoring(msgspec.Struct, array_like=True, gc=False):
-    """One step of a key's history. `label` is None where the model was not sure enough to publish."""
+    """One step of a key's history. `label` is None where the step gave no new verdict."""
 
     evidence: int
     score: float
