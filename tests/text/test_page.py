@@ -157,7 +157,10 @@ def test_any_document_gives_a_page_that_can_be_stored(html):
 
 
 @settings(max_examples=500)
-@given(st.sampled_from(["/", "http://site.test/", "http://site.test."]), st.text("aZ0_/./?=&+,~-%2e\\ 'é#", max_size=8))
+@given(
+    st.sampled_from(["/", "a", "http://site.test/", "http://site.test.", "https://b.", "https://b.test/"]),
+    st.text("aZ0_/./?=&+,~-%2e\\ 'é#", max_size=8),
+)
 def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest):
     try:
         expected = [canonical(start + rest, URL)]

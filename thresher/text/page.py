@@ -30,6 +30,7 @@ _COUNTED = {
     "metas": ["meta"],
     "resources": ["link"],
 }
+_TAGS = " ".join(sorted({*_UNREAD}.union(*_COUNTED.values())))
 
 
 def parse_page(page: Page) -> ParsedPage:
@@ -77,6 +78,7 @@ def parse_html(
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     source = _utf8(html, content_type, page.url)
     tamed = tame(source)
+    counts = tamed.counts(_TAGS)
     tree = LexborHTMLParser(tamed.html, options=LexborDocumentOptions.WO_EVENTS)  # events make long menus quadratic
     head, anchors = Head(tree, robots), tree.css(f"{ANCHOR}[href]")
     targets = [(found.sget("href"), found.sget("rel")) for found in [anchor.attrs for anchor in anchors]]
@@ -85,7 +87,7 @@ def parse_html(
     page.title = _squeezed(head.title or "")[:MAX_TITLE]
     page.lang = tree.root.attrs.sget("lang").strip()[:_MAX_LANG] if tree.root else ""
     scripts = sum([len(script.text()) for script in tree.tags("script")])
-    tree.strip_tags([name for name in _UNREAD if tamed.count(name)])
+    tree.strip_tags([name for name in _UNREAD if counts[name]])
     text = _squeezed(tree.body.text(separator=" ", skip_empty=True)) if tree.body else ""
     page.text, page.nofollow, page.withheld = text[:MAX_TEXT], head.nofollow, head.withheld
     page.markup = Markup(
@@ -98,7 +100,7 @@ def parse_html(
         redirects=head.redirects,
         description=head.description,
         keywords=head.keywords,
-        **{name: tamed.count(*tags) for name, tags in _COUNTED.items()},
+        **{name: sum(map(counts.__getitem__, tags)) for name, tags in _COUNTED.items()},
     )
     cut_early = len(html) > MAX_BYTES or len(tamed.html) < len(source)
     page.cut = cut_early or len(text) > MAX_TEXT or len(page.links) + len(page.unvouched) == MAX_LINKS

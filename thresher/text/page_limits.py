@@ -7,6 +7,7 @@ that the standard does not know, which changes no text and no link.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,13 @@ _LONG_TAG, _LONG_DOCUMENT = 16 << 10, 1 << 20  # only with one of these is the s
 _ONES, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
+@cache
+def _known(names: str) -> tuple[list[str], NDArray[np.uint64]]:
+    return names.split(), np.array(names.split(), f"S{_WIDTH}").view("<u8")
+
+
 def _codes(names: str) -> NDArray[np.uint64]:
-    return np.sort(np.array(names.split(), f"S{_WIDTH}").view("<u8"))
+    return np.sort(_known(names)[1])
 
 
 _FORMATTING_CODES, _NEVER_NEST_CODES = _codes(_FORMATTING), _codes(_NEVER_NEST)
@@ -42,17 +48,19 @@ class Tamed(NamedTuple):
     html: bytes
     start_tags: NDArray[np.uint64]
 
-    def count(self, *names: str) -> int:
-        """How many start tags have one of these names."""
-        return sum(int(np.count_nonzero(self.start_tags == int.from_bytes(name.encode(), "little"))) for name in names)
+    def counts(self, names: str) -> dict[str, int]:
+        """How many start tags have each of some names."""
+        ordered, codes = _known(names)
+        tags = np.sort(self.start_tags)
+        return dict(zip(ordered, (tags.searchsorted(codes, "right") - tags.searchsorted(codes)).tolist(), strict=True))
 
 
 def tame(html: bytes) -> Tamed:
     """The part of a UTF-8 document that is within the limits, with its formatting elements renamed.
 
     >>> tamed = tame(b"<p><A href=/>one</a> <b>two</b><P>")
-    >>> tamed.html, tamed.count("p", "a")
-    (b'<p><x href=/>one</x> <z>two</z><P>', 3)
+    >>> tamed.html, tamed.counts("p a")
+    (b'<p><x href=/>one</x> <z>two</z><P>', {'p': 2, 'a': 1})
     """
     end = min(len(html), MAX_BYTES)
     data = np.zeros(end + _WIDTH + 1, np.uint8)

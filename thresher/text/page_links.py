@@ -10,26 +10,30 @@ MAX_LINKS = 5_000
 _MAX_CHARACTERS = 500_000  # of all the links of a page together
 
 _UNVOUCHED = re.compile(r"\b(?:nofollow|sponsored|ugc)\b", re.IGNORECASE)
-_PLAIN_PATH = re.compile(r"/(?!/)(?:[\w~/?=&+,-]++|(?<!/)\.)*+", re.ASCII)  # the URL standard would change none of it
+_PLAIN = r"(?:[\w~/?=&+,-]++|(?<!/)\.|%(?!2[eE]))*+"  # the URL standard would change none of it
+_PLAIN_HOST = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++"
+_PLAIN_LINK = re.compile(rf"(?:(/(?!/){_PLAIN})|({_PLAIN_HOST}/{_PLAIN})|(\w{_PLAIN}))(?:#|\Z)", re.ASCII)
 
 
 def resolve(hrefs: Iterable[str], base: str) -> list[str]:
-    """The distinct canonical URLs, in order. Most links are plain paths on the page's own site, and need no parse.
+    """The distinct canonical URLs, in order. Most links are so plain that they need no parse.
 
     >>> resolve(["/a.html", "../a.html#x", "mailto:me", "//B.test"], "http://a.test/x/")
     ['http://a.test/a.html', 'http://b.test/']
     """
     links: dict[str, None] = {}
-    origin, room = base[: base.index("/", len("https://"))], _MAX_CHARACTERS
+    origin, folder = base[: base.index("/", len("https://"))], base[: base.partition("?")[0].rindex("/") + 1]
+    root = f"{origin}/"
+    starts, room = ("", origin, "", folder), _MAX_CHARACTERS  # for each group of _PLAIN_LINK, what goes before it
     for href in dict.fromkeys(hrefs):
         if not href or href[0] == "#":
             continue
-        path = href.removeprefix(origin)
-        try:
-            is_plain = _PLAIN_PATH.fullmatch(path) and len(link := origin + path) <= MAX_URL_LENGTH
-            link = link if is_plain else canonical(href, base)
-        except BadRecord:
-            continue
+        plain = _PLAIN_LINK.match(href, len(origin) if href.startswith(root) else 0)
+        if not (plain and (form := plain.lastindex) and len(link := starts[form] + plain[form]) <= MAX_URL_LENGTH):
+            try:
+                link = canonical(href, base)
+            except BadRecord:
+                continue
         links[link], room = None, room - len(link)
         if len(links) == MAX_LINKS or room < 0:
             break
