@@ -28,7 +28,7 @@ SENSE_CANDIDATES, SAME_SENSE, NEAR_SENSE = 40_000, 0.8, 0.75  # the last two are
 THEME_FROM, THEME_FULL = (
     0.75,
     0.92,
-)  # the cosines to a theme's nearest seed at which a word starts to count, and counts 1
+)  # the cosines to a theme's nearest seed at which a word counts 0 and 1
 THEMES = {
     "gambling": "casino casinos betting gambling slots jackpot poker roulette bookmaker wager lottery blackjack bets",
     "pills and supplements": "viagra pills supplement supplements pharmacy capsules dosage erectile keto",

@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
     ) -> "Calibration":
         """From held-out scores. `weights` should sum to about the number of independent keys.
 
-        Targets are softened as Platt's are, so that a few well-separated keys do not give certainty, and a higher
+        Targets are softened a little, so that a few well-separated keys do not give certainty, and a higher
         score never gives a lower ratio.
         """
         from scipy.optimize import minimize
@@ -34,7 +34,7 @@ class Calibration(NamedTuple):
         weight = np.ones(len(spam)) if weights is None else np.asarray(weights, float)
         spams, normals = weight[spam].sum(), weight[~spam].sum()
         weight = weight * min(spams, normals) / np.where(spam, spams, normals)
-        doubt = 1 / (2 * min(spams, normals) + 2)
+        doubt = 1 / (min(spams, normals) + 1) ** 2
         target, thin, scale = np.where(spam, 1 - doubt, doubt), _thinness(evidence), score.std() or 1.0
         columns = np.column_stack([score / scale * (1 - thin), score / scale * thin, 1 - thin, thin])
         apart = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])  # thin and full evidence differ only as far as the data shows
@@ -58,7 +58,9 @@ class Calibration(NamedTuple):
         [2.0, 3.8]
         """
         thin = _thinness(evidence)
-        return (self.slope + self.thin_slope * thin) * np.asarray(scores, float) + self.offset + self.thin_offset * thin
+        slope, offset = self.slope + self.thin_slope * thin, self.offset + self.thin_offset * thin
+        ratios: NDArray[np.float64] = slope * np.asarray(scores, float) + offset
+        return ratios
 
 
 def _thinness(evidence: ArrayLike) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """Labelled pages into examples: each host's aggregate as it stood at each point where the stream would score it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from thresher.text.terms import BIGRAM, WORD, Terms, tokenise
 from thresher.text.urls import domain_of, host_of
 
 SNAPSHOTS = frozenset((1, 3, *POINTS))
+_LATER_STARTS, _LATER_SNAPSHOTS = (20, 50, 80), (5, 10)
 _SPELT_PAGES, _LONGEST_WORD = 5, 30  # new words are looked for on a host's first so many pages
 
 
@@ -24,6 +25,7 @@ class Example(NamedTuple):
     aggregate: bytes
     is_spam: bool
     group: str = ""  # hosts of one operator, which no fold may part; if empty, the registered domain
+    skipped: int = 0  # how many of the host's first pages the aggregate leaves out
 
     @property
     def operator(self) -> str:
@@ -37,27 +39,46 @@ class Corpus(NamedTuple):
 
 def gather(pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mapping[str, str] | None = None) -> Corpus:
     """Count the pages of the labelled hosts as the host processor does: without error pages, and each URL once."""
-    hosts: dict[str, HostAggregate] = {}
-    moments: dict[str, list[bytes]] = {}
+    hosts = defaultdict[str, _Tally](_Tally)
     seen: set[int] = set()
     spellings: dict[int, str] = {}
     for page in pages:
         host, key = host_of(page.url), xxh3_64_intdigest(page.url.encode(), page.visit)
-        if host not in labels or key in seen or page.is_error:
-            continue
-        seen.add(key)
-        aggregate = hosts.get(host) or hosts.setdefault(host, HostAggregate())
-        aggregate.add(page, terms := tokenise([page.title, page.text]))
-        if aggregate.pages in SNAPSHOTS:
-            moments.setdefault(host, []).append(aggregate.to_bytes())
-        if aggregate.pages <= _SPELT_PAGES:
-            _spell(terms, spellings)
+        if host in labels and key not in seen and not page.is_error:
+            seen.add(key)
+            hosts[host].add(page, terms := tokenise([page.title, page.text]))
+            if hosts[host].whole.pages <= _SPELT_PAGES:
+                _spell(terms, spellings)
     examples = [
-        Example(host, aggregate, labels[host] == "spam", (groups or {}).get(host, ""))
+        Example(host, aggregate, labels[host] == "spam", (groups or {}).get(host, ""), skipped)
         for host in sorted(hosts)
-        for aggregate in dict.fromkeys([*moments[host], hosts[host].to_bytes()])
+        for aggregate, skipped in hosts[host].moments()
     ]
     return Corpus(examples, spellings)
+
+
+class _Tally:
+    """Counts one host from its first page, and again from some later ones, as a crawl may come in anywhere."""
+
+    def __init__(self) -> None:
+        self.whole = HostAggregate()
+        self._later = {skipped: HostAggregate() for skipped in _LATER_STARTS}
+        self._moments: dict[bytes, int] = {}
+
+    def add(self, page: ParsedPage, terms: Terms) -> None:
+        for skipped, later in self._later.items():
+            if skipped <= self.whole.pages < skipped + _LATER_SNAPSHOTS[-1]:
+                later.add(page, terms)
+                if later.pages in _LATER_SNAPSHOTS:
+                    self._moments.setdefault(later.to_bytes(), skipped)
+        self.whole.add(page, terms)
+        if self.whole.pages in SNAPSHOTS:
+            self._moments[self.whole.to_bytes()] = 0
+
+    def moments(self) -> list[tuple[bytes, int]]:
+        """Each aggregate with the pages that it skipped. The whole comes last."""
+        latest = self.whole.to_bytes()
+        return [*((moment, skipped) for moment, skipped in self._moments.items() if moment != latest), (latest, 0)]
 
 
 def _spell(terms: Terms, spellings: dict[int, str]) -> None:

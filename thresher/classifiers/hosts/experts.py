@@ -27,23 +27,33 @@ class Scaler(NamedTuple):
         return scores
 
 
+class Kernel(NamedTuple):
+    """An SVM with a Gaussian kernel, over the first columns of a row."""
+
+    support: Floats
+    weights: Floats  # with the intercept last
+    gamma: float
+
+    def score(self, row: Floats) -> float:
+        gaps = self.support - row[: self.support.shape[1]]
+        nearness = np.exp(-self.gamma * np.einsum("ij,ij->i", gaps, gaps))
+        return float((nearness * self.weights[:-1]).sum() + self.weights[-1])
+
+
 class Experts(NamedTuple):
     bm25: BM25
     term_weights: Floats  # of a linear SVM, with its intercept last
     scaler: Scaler
-    support: Floats  # the vectors of an SVM with a Gaussian kernel, over the features that need no markup
-    support_weights: Floats  # with the intercept last
-    gamma: float
+    leanings: Floats  # the mean standard score of each feature among spam hosts
+    kernel: Kernel  # over the features that need no markup, as are the text trees
     text_trees: Forest
     markup_trees: Forest  # over all the features
 
     def opinions(self, host: Reading) -> list[float]:
         """One for each of EXPERTS. Nothing here goes through BLAS, whose sums depend on its threads."""
-        gaps = self.support - self.scaler.apply(host.row)[: self.support.shape[1]]
-        nearness = np.exp(-self.gamma * np.einsum("ij,ij->i", gaps, gaps))
         return [
             float(self.term_pulls(host)[1].sum() + self.term_weights[-1]),
-            float((nearness * self.support_weights[:-1]).sum() + self.support_weights[-1]),
+            self.kernel.score(self.scaler.apply(host.row)),
             _log_odds(self.text_trees.predict(host.row)[0]),
             _log_odds(self.markup_trees.predict(host.row)[0]) if host.has_markup else 0.0,
         ]
@@ -58,9 +68,10 @@ class Experts(NamedTuple):
             **self.bm25.to_arrays(),
             "term_weights": self.term_weights,
             "scaler": np.array(self.scaler),
-            "support": self.support.astype(np.float16),
-            "support_weights": self.support_weights,
-            "gamma": np.array(self.gamma),
+            "leanings": self.leanings,
+            "support": self.kernel.support.astype(np.float16),
+            "support_weights": self.kernel.weights,
+            "gamma": np.array(self.kernel.gamma),
             **self.text_trees.to_arrays("text_"),
             **self.markup_trees.to_arrays("markup_"),
         }
@@ -68,9 +79,9 @@ class Experts(NamedTuple):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Experts":
         linear = (BM25.from_arrays(arrays), arrays["term_weights"])
-        kernel = (arrays["support"].astype(np.float32), arrays["support_weights"], float(arrays["gamma"]))
+        kernel = Kernel(arrays["support"].astype(np.float32), arrays["support_weights"], float(arrays["gamma"]))
         trees = (Forest.from_arrays(arrays, "text_"), Forest.from_arrays(arrays, "markup_"))
-        return cls(*linear, Scaler(*arrays["scaler"]), *kernel, *trees)
+        return cls(*linear, Scaler(*arrays["scaler"]), arrays["leanings"], kernel, *trees)
 
 
 def _log_odds(share: float) -> float:

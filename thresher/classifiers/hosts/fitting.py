@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,13 @@ from sklearn.svm import SVC, LinearSVC
 
 from thresher.classifiers.bm25 import BM25
 from thresher.classifiers.forest import Forest
-from thresher.classifiers.hosts.experts import Experts, Floats, Scaler
+from thresher.classifiers.hosts.experts import Experts, Floats, Kernel, Scaler
 from thresher.classifiers.hosts.features import Reading, columns, plain_width
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.errors import ThresherError
 
-Flags, Weights = NDArray[np.bool_], NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Weights = NDArray[np.float64]
 
 _SENSES, _LINEAR_C = 20_000, 1.0
 _KERNEL_C, _KERNEL_WIDTH, _MOST_KERNEL_ROWS = 8.0, 0.3, 4_000
@@ -27,12 +29,14 @@ def fit_experts(readings: Sequence[Reading], spam: Flags, weights: Weights, whol
     """`whole` marks each host's last reading."""
     random = np.random.default_rng(0)
     rows, width = np.array([reading.row for reading in readings]), plain_width(lexicon)
-    rows[np.ix_(random.random(len(rows)) < _UNTITLED, [column.needs_title for column in columns(lexicon)])] = np.nan
+    rows[np.outer(random.random(len(rows)) < _UNTITLED, [column.needs_title for column in columns(lexicon)])] = np.nan
     scaler = _fit_scaler(rows, weights)
+    scores = scaler.apply(rows)
     return Experts(
         *_fit_terms(readings, spam, weights, whole),
         scaler,
-        *_fit_kernel(scaler.apply(rows)[:, :width], spam, weights),
+        np.average(scores[spam], 0, weights[spam]).astype(np.float32),
+        _fit_kernel(scores[:, :width], spam, weights),
         _fit_trees(rows[:, :width], spam, weights),
         _fit_trees(rows, spam, weights),
     )
@@ -54,14 +58,14 @@ def _fit_terms(readings: Sequence[Reading], spam: Flags, weights: Weights, whole
 
 
 def _fit_scaler(rows: Floats, weights: Weights) -> Scaler:
-    known = np.ma.masked_invalid(rows)
+    known: Any = np.ma.masked_invalid(rows)
     with warnings.catch_warnings(action="ignore"):  # a feature that no host has
-        centres = np.ma.average(known, 0, weights)
+        centres: Any = np.ma.average(known, 0, weights)
         spreads = np.ma.sqrt(np.ma.average((known - centres) ** 2, 0, weights))
     return Scaler(centres.filled(0).astype(np.float32), (spreads.filled(1) + 1e-4).astype(np.float32))
 
 
-def _fit_kernel(rows: Floats, spam: Flags, weights: Weights) -> tuple[Floats, Floats, float]:
+def _fit_kernel(rows: Floats, spam: Flags, weights: Weights) -> Kernel:
     """The cost grows as the square of the rows, so a large set is sampled, each class to half the limit."""
     random, chosen, weights = np.random.default_rng(0), [], weights.copy()
     for members in (np.flatnonzero(spam), np.flatnonzero(~spam)):
@@ -69,7 +73,8 @@ def _fit_kernel(rows: Floats, spam: Flags, weights: Weights) -> tuple[Floats, Fl
         weights[sample] *= weights[members].sum() / weights[sample].sum()
     gamma = _KERNEL_WIDTH / rows.shape[1]
     svm = SVC(C=_KERNEL_C, gamma=gamma).fit(rows[chosen], spam[chosen], weights[chosen])
-    return svm.support_vectors_.astype(np.float32), np.append(svm.dual_coef_, svm.intercept_).astype(np.float32), gamma
+    support = svm.support_vectors_.astype(np.float16).astype(np.float32)  # as a model file keeps them
+    return Kernel(support, np.append(svm.dual_coef_, svm.intercept_).astype(np.float32), gamma)
 
 
 def _fit_trees(rows: Floats, spam: Flags, weights: Weights) -> Forest:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from thresher.classifiers.calibration import Calibration
@@ -12,6 +13,7 @@ from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.reasons import Explainer
 from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.model import Thresholds
+from thresher.classifiers.names import default_path
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.hosts import HostAggregate
@@ -43,7 +45,7 @@ class HostModel:
             self.thresholds = Thresholds(*file.header["thresholds"])
             self.lexicon, self.translation = Lexicon.from_arrays(file.arrays), Translation.from_arrays(file.arrays)
             self._experts = Experts.from_arrays(file.arrays)
-            self._blends = [Blend(weights, Calibration(*numbers)) for weights, numbers in file.header["blends"]]
+            self.blends = [Blend(weights, Calibration(*numbers)) for weights, numbers in file.header["blends"]]
             if file.header["features"] != list(map(str, columns(self.lexicon))):
                 raise ValueError("it was trained on other features than this thresher computes; train it again")
         except (KeyError, TypeError, ValueError) as error:
@@ -52,16 +54,25 @@ class HostModel:
         self._explainer = Explainer(self._experts, self.lexicon)
         self._latest: dict[bytes, Assessment] = {}
 
+    @classmethod
+    def load(cls, name: str | Path = "default") -> "HostModel":
+        """The model in a file, or the one in the package."""
+        file = ModelFile.load(default_path("host") if name == "default" else Path(name))
+        if file.kind != "host":
+            raise ThresherError(f"{name} is a model of {file.kind}s, not of hosts")
+        return cls(file)
+
     def assess(self, aggregate: bytes) -> Assessment:
         """All that the model makes of one host."""
         host = HostAggregate.from_bytes(aggregate)
         reading = read(host, self.lexicon, self.translation)
         opinions = self._experts.opinions(reading)
-        ratio = self._blends[reading.has_markup].log_ratio(opinions, reading.evidence)
+        ratio = self.blends[reading.has_markup].log_ratio(opinions, reading.evidence)
         return Assessment(host, reading, opinions, ratio if host.length >= LEAST_TERMS else math.nan)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
-        ratios, latest = [], {}
+        ratios = []
+        latest: dict[bytes, Assessment] = {}
         for aggregate in aggregates:
             ratios.append((assessment := self.assess(aggregate)).log_ratio)
             if len(latest) < _REMEMBERED:

@@ -14,6 +14,8 @@ from thresher.state.hosts_content import FEATURES, LOGGED
 
 _TERMS, _TERMS_SAID, _FEATURES_SAID = 8, 4, 3
 _UNUSUAL = 0.4  # in deviations from the centre: nearer than this, a value is neither low nor high
+_LEANING = 0.15  # a feature is a reason only if spam hosts as a whole lean the same way
+_SHORTEST_SAID = 4  # letters: shorter Latin words are mostly the likes of "by" and "the"
 
 _SAYINGS = {  # of a low mean, and of a high one
     "words": ("its pages are short", "its pages are long"),
@@ -67,6 +69,7 @@ class Explainer:
         side = "spam" if label == "spam" or (label == "unsure" and log_ratio > 0) else "normal"
         sign, terms = 1 if side == "spam" else -1, self._weightiest_terms(reading)
         telling = [term for term in sorted(terms, key=lambda term: -sign * terms[term]) if sign * terms[term] > 0]
+        telling = [term for term in telling if len(term) >= _SHORTEST_SAID or not term.isascii()]
         reasons = self._feature_reasons(reading, sign)
         if telling:
             reasons.insert(1, f"it uses words that are common on {side} sites: {', '.join(telling[:_TERMS_SAID])}")
@@ -91,7 +94,9 @@ class Explainer:
     def _feature_reasons(self, reading: Reading, sign: int) -> list[str]:
         trees = self._experts.markup_trees if reading.has_markup else self._experts.text_trees
         pulls, scores = sign * trees.contributions(reading.row)[0], self._experts.scaler.apply(reading.row)
-        (telling,) = np.nonzero((pulls > 0) & (np.abs(scores) > _UNUSUAL))
+        (telling,) = np.nonzero(
+            (pulls > 0) & (np.abs(scores) > _UNUSUAL) & (sign * scores * self._experts.leanings > _LEANING)
+        )
         ranked = telling[(-pulls[telling]).argsort(kind="stable")]
         sayings = (
             self._sayings[at][high] for at, high in zip(ranked.tolist(), (scores[ranked] > 0).tolist(), strict=True)

@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 LEAST_HOSTS = 3  # of each label
 _LEAST_OPERATORS = 5  # that must use a word before a model may hold it
 _USUAL_BLENDS = ((3.0, 2.0, 1.0, 0.0), (3.0, 2.0, 0.5, 0.5))  # without markup, and with it
-_BLEND_STIFFNESS = 4.0
+_BLEND_STIFFNESS = 16.0
 
 
 class _Set(NamedTuple):
@@ -40,9 +40,11 @@ class _Set(NamedTuple):
     operators: NDArray[np.str_]
     pages: NDArray[np.int64]
     spam: Flags
+    skipped: NDArray[np.int64]
 
     def only(self, rows: Flags) -> "_Set":
-        return _Set([self.readings[row] for row in np.flatnonzero(rows)], *(column[rows] for column in self[1:]))
+        readings = [self.readings[row] for row in np.flatnonzero(rows)]
+        return _Set._make([readings, *(column[rows] for column in self[1:])])
 
     @property
     def totals(self) -> NDArray[np.int64]:
@@ -69,7 +71,7 @@ def train(
     check_labels(data.spam[data.whole])
     lexicon = _without_unused(lexicon, data)
     data = _read(examples, lexicon, Translation())
-    if translation:
+    if translation and len(translation.sources):
         translation = translation.into(lexicon, fit_vocabulary(data.only(data.whole).readings).hashes)
         data = _read(examples, lexicon, translation)
     opinions = _held_out_opinions(data, lexicon)
@@ -105,7 +107,8 @@ def _read(examples: Sequence[Example], lexicon: Lexicon, translation: Translatio
         readings.append(read(host := HostAggregate.from_bytes(example.aggregate), lexicon, translation))
         pages.append(host.pages)
     hosts, operators = np.array([e.host for e in examples], str), np.array([e.operator for e in examples], str)
-    data = _Set(readings, hosts, operators, np.array(pages, np.int64), np.array([e.is_spam for e in examples], bool))
+    spam, skipped = np.array([e.is_spam for e in examples], bool), np.array([e.skipped for e in examples], np.int64)
+    data = _Set(readings, hosts, operators, np.array(pages, np.int64), spam, skipped)
     return data.only(np.array([reading.length >= LEAST_TERMS for reading in readings], bool))
 
 
@@ -151,9 +154,7 @@ def _fit_blend(data: _Set, opinions: NDArray[np.float64], usual: Sequence[float]
 
     def loss(x: NDArray[np.float64]) -> float:
         unevenness = x[1:].var() / (x[1:].mean() ** 2 + 1e-6)
-        return float(
-            weights @ np.logaddexp(0, -signs * (usual_parts @ x[1:] + x[0])) + _BLEND_STIFFNESS * 4 * unevenness
-        )
+        return float(weights @ np.logaddexp(0, -signs * (usual_parts @ x[1:] + x[0])) + _BLEND_STIFFNESS * unevenness)
 
     factors = minimize(loss, [0] + [0.5] * len(usual), bounds=[(None, None)] + [(0.01, 5)] * len(usual)).x[1:]
     blend, evidence = factors * usual, [reading.evidence for reading in data.readings]
@@ -163,6 +164,8 @@ def _fit_blend(data: _Set, opinions: NDArray[np.float64], usual: Sequence[float]
 def _courses(data: _Set, opinions: NDArray[np.float64], blends: Sequence[Blend]) -> list[Course]:
     courses: dict[str, Course] = {}
     for row in np.argsort(data.pages, kind="stable"):
+        if data.skipped[row]:
+            continue
         reading = data.readings[row]
         course = courses.setdefault(data.hosts[row], Course(bool(data.spam[row]), [], []))
         ratio = blends[reading.has_markup].log_ratio(opinions[row], reading.evidence)

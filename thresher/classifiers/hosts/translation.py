@@ -26,13 +26,21 @@ class Translation(NamedTuple):
         2.0
         """
         terms = tokenise([text for entry in entries for text in entry])
-        pairs = [np.zeros(0, np.uint64)]
+        pairs = []
         for start, middle, end in zip(terms.bounds[:-1:2], terms.bounds[1::2], terms.bounds[2::2], strict=True):
             if middle - start == 1 or (middle - start <= 3 and (terms.kinds[start:middle] == BIGRAM).all()):
                 pairs.append(
                     (terms.hashes[start:middle, None].astype(np.uint64) << 32 | terms.hashes[middle:end]).ravel()
                 )
-        distinct = np.unique(np.concatenate(pairs))
+        return cls._of_pairs(pairs)
+
+    @classmethod
+    def union(cls, parts: Iterable["Translation"]) -> "Translation":
+        return cls._of_pairs([part.sources.astype(np.uint64) << 32 | part.targets for part in parts])
+
+    @classmethod
+    def _of_pairs(cls, pairs: list[NDArray[Any]]) -> "Translation":
+        distinct = np.unique(np.concatenate([np.zeros(0, np.uint64), *pairs]))
         return cls((distinct >> 32).astype(np.uint32), distinct.astype(np.uint32))
 
     def into(self, lexicon: Lexicon, learnt: Hashes) -> "Translation":

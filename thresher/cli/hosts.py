@@ -1,0 +1,106 @@
+"""`thresher train hosts` and `thresher evaluate hosts`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from thresher.cli.common import INPUT_FILE, OUTPUT_FILE, Command, current_settings, json_option
+from thresher.cli.output import print_rows
+from thresher.errors import BadCall
+from thresher.settings import DEFAULT_SPAM_PRIOR
+
+logger = logging.getLogger(__name__)
+
+_LABELS_HELP = "A table with the columns id and label, and optionally group and fold."
+_translate_option = click.option(
+    "--translate",
+    "dictionaries",
+    type=INPUT_FILE,
+    multiple=True,
+    metavar="DICTIONARY",
+    help="Also judge another language, through a dictd or two-column dictionary from it. May be repeated.",
+)
+
+
+@click.command("hosts", cls=Command)
+@click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
+@click.option("--labels", type=INPUT_FILE, required=True, help=_LABELS_HELP)
+@click.option("--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The model file to write.")
+@_translate_option
+def train_hosts(files: tuple[Path, ...], labels: Path, out: Path, dictionaries: tuple[Path, ...]) -> None:
+    """Train a host model on the pages in FILES."""
+    from thresher.classifiers.hosts.dictionaries import read_dictionaries
+    from thresher.classifiers.hosts.training import train
+    from thresher.ingest.labelled_hosts import HostLabels, is_table, read_corpus
+
+    if not out.parent.is_dir():
+        raise BadCall(f"{out}: there is no folder {out.parent}")
+    if table := next(filter(is_table, files), None):
+        raise BadCall(f"{table}: a host model is trained on pages; a table of features can only be evaluated")
+    translation = read_dictionaries(dictionaries)
+    corpus = read_corpus(files, HostLabels.read(labels))
+    model = train(corpus.examples, corpus.spellings, translation)
+    model.save(out)
+    hosts = model.header["hosts"]
+    logger.info("Wrote %s, from %d spam and %d normal hosts.", out, hosts["spam"], hosts["normal"])
+    logger.info("See what it would change with `thresher model diff %s`.", out)
+
+
+@click.command("hosts", cls=Command)
+@click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
+@click.option("--labels", type=INPUT_FILE, help=f"{_LABELS_HELP}  [default: the table of features]")
+@click.option("--model", metavar="MODEL", help="Measure this model file, or `default`, instead of training on folds.")
+@_translate_option
+@click.option("--plot", type=OUTPUT_FILE, help="Draw ROC, calibration and accuracy by pages seen (.png, .svg, .pdf).")
+@json_option
+def evaluate_hosts(
+    files: tuple[Path, ...],
+    labels: Path | None,
+    model: str | None,
+    dictionaries: tuple[Path, ...],
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Compare feature sets on labelled hosts, with 95% intervals.
+
+    FILES hold pages. One may be a CSV or TSV table with a column of hosts and columns of numbers.
+    """
+    from thresher.classifiers import plots
+    from thresher.classifiers.hosts import HostModel, evaluation
+    from thresher.classifiers.hosts.dictionaries import read_dictionaries
+    from thresher.ingest.labelled_hosts import HostLabels, is_table, read_corpus, read_feature_table
+
+    tables, pages = [file for file in files if is_table(file)], [file for file in files if not is_table(file)]
+    _check_evaluation(tables, pages, labels, model, dictionaries)
+    if plot:
+        plots.check_path(plot)
+    known, prior = HostLabels.read(labels or tables[0]), current_settings().spam_prior or DEFAULT_SPAM_PRIOR
+    table = read_feature_table(tables[0], known.labels) if tables else None
+    if model:
+        judged = evaluation.judge(HostModel.load(model), read_corpus(pages, known).examples, prior)
+    elif pages:
+        translation = read_dictionaries(dictionaries)
+        judged = evaluation.cross_validate(read_corpus(pages, known), known.folds, translation, prior)
+    else:
+        judged = {}
+    scores = table and evaluation.score_table(table, *known, judged)
+    hosts = list(judged.values())
+    figures = [*(evaluation.figures(hosts) if hosts else ()), *(scores.figures() if scores else ())]
+    rows = [figure.row() for figure in figures]
+    print_rows(rows, list(rows[0]), as_json=as_json)
+    if plot:
+        evaluation.plot(plot, hosts, scores, figures)
+
+
+def _check_evaluation(
+    tables: list[Path], pages: list[Path], labels: Path | None, model: str | None, dictionaries: tuple[Path, ...]
+) -> None:
+    if len(tables) > 1:
+        raise BadCall(f"give one table of features, not {tables[0]} and {tables[1]}")
+    if not labels and not tables:
+        raise BadCall("pages need --labels")
+    if (model or dictionaries) and not pages:
+        raise BadCall("--model and --translate need pages; a table of features has no text")
+    if model and dictionaries:
+        raise BadCall("--translate is for training; a model already holds its dictionaries")
