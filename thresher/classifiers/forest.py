@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from thresher.errors import ThresherError
 
+_ABREAST = 512
+
 
 class Forest(NamedTuple):
     """The nodes of all the trees, each tree depth first, so that a node's left child is the next node."""
@@ -81,15 +83,26 @@ def _walk(
     sums: NDArray[np.float64],
     moves: NDArray[np.float64],
 ) -> None:
-    for root in roots:  # a tree at a time, while it is in the cache
-        for row in range(len(sums)):
-            node = np.int64(root)
-            while features[node] >= 0:
-                feature = features[node]
-                value = rows[row, feature]
-                left = (value <= thresholds[node]) | ((value != value) & missing_left[node])
-                child = node + 1 + (rights[node] - 1) * (not left)
-                if len(moves):
-                    moves[row, feature] += values[child] - values[node]
-                node = child
-            sums[row] += values[node]
+    """Walks a tree with many rows at once, a level at a time: no step then waits for the one before, or branches."""
+    nodes, walking = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)
+    for first in range(0, len(sums), _ABREAST):
+        size = min(_ABREAST, len(sums) - first)
+        for root in roots:
+            for i in range(size):
+                nodes[i], walking[i] = root, i
+            count = size if features[root] >= 0 else 0
+            while count:
+                former, count = count, 0
+                for at in range(former):
+                    lane = walking[np.uint32(at)]
+                    node, row = nodes[lane], np.uint32(first + lane)
+                    feature = np.uint16(features[node])
+                    value = rows[row, feature]
+                    left = (value <= thresholds[node]) | ((value != value) & missing_left[node])
+                    child = np.uint32(node + 1 + ((rights[node] - 1) & (left - 1)))
+                    if len(moves):
+                        moves[row, feature] += values[child] - values[node]
+                    nodes[lane], walking[np.uint32(count)] = child, lane
+                    count += features[child] >= 0
+            for i in range(size):
+                sums[first + i] += values[nodes[i]]

@@ -7,14 +7,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from thresher.records.control import Policy
 from thresher.records.posts import DECODER, Deletes, Follows, Posts, Sweep
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
 from thresher.state.users.counting import add_posts
-from thresher.stream.judge import _POLICY, AGGREGATE, Judge, Snapshot
-from thresher.stream.policy import load_model
+from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 
 _HEARD, _OPEN = b"h:", b"o:"  # when a live user was last heard of, and when one who awaits closing last posted
 _SWEPT_AT_ONCE = 5000
@@ -92,7 +90,7 @@ class UserProcessor(Judge):
             self._keep(delete.user, aggregate, profile)
             if not aggregate:
                 self._hear(delete.user, record.received, _HEARD)
-        self._republish(list(dict.fromkeys(delete.user for delete in record.deletes)))
+        self._republish([delete.user for delete in record.deletes])
 
     def _sweep(self, sweep: Sweep) -> None:
         """Take one lot of live users, and ask for the next through the topic."""
@@ -130,16 +128,13 @@ class UserProcessor(Judge):
 
     def _republish(self, ids: list[str]) -> None:
         """Replace the evidence of those who have a verdict, and with it the samples that it shows."""
-        standings = [(s, standing) for s in self.snapshots(ids) if (standing := self.standing(s.id)).published]
+        standings = {id: standing for id in ids if (standing := self.standing(id)).published}
         if standings:
-            labels = [standing.published.label or "unsure" for _, standing in standings if standing.published]
-            model = load_model(
-                self.context.log, msgspec.msgpack.decode(self.store.get(_POLICY) or b"", type=Policy).model
-            )
-            explanations = model.explain([snapshot.aggregate or EMPTY for snapshot, _ in standings], labels)
-            for (snapshot, standing), explanation in zip(standings, explanations, strict=True):
-                evidence = _pack(Evidence(explanation, standing.history))
-                self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, snapshot.id)))
+            aggregates = [aggregate or EMPTY for aggregate in self._stored(list(standings))]
+            labels = [standing.published.label or "unsure" for standing in standings.values() if standing.published]
+            for id, explanation in zip(standings, self.in_force()[1].explain(aggregates, labels), strict=True):
+                evidence = _pack(Evidence(explanation, standings[id].history))
+                self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, id)))
 
     def forget(self, id: str) -> None:
         super().forget(id)

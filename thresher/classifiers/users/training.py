@@ -28,7 +28,7 @@ from thresher.classifiers.users import features
 from thresher.classifiers.users.corpus import Corpus
 from thresher.classifiers.users.model import Header, Reading, log_odds
 from thresher.classifiers.users.oddness import Oddness
-from thresher.classifiers.users.vocabulary import Vocabulary
+from thresher.classifiers.users.vocabulary import PLACES, Vocabulary
 from thresher.errors import ThresherError
 from thresher.state.points import FINAL
 from thresher.state.users.aggregate import posts_in, term_keys
@@ -122,7 +122,8 @@ def _vocabulary(aggregates: Sequence[bytes], spellings: Mapping[int, str]) -> Vo
     """The terms that several users have. A term is common if one user in fifty has it."""
     keys, users = np.unique(np.concatenate([term_keys(aggregate) for aggregate in aggregates]), return_counts=True)
     fits = np.isin(keys, np.fromiter(spellings, np.uint32)) & (users >= np.clip(len(aggregates) // 1000, 2, 8))
-    best = np.argsort(-users[fits], kind="stable")[:_MOST_TERMS]
+    best = np.argsort(-users[fits], kind="stable")
+    best = best[np.sort(np.unique(keys[fits][best] % PLACES, return_index=True)[1])][:_MOST_TERMS]
     keys, users = keys[fits][best], users[fits][best]
     if not len(keys):
         raise ThresherError("no two of the labelled users have a word in common, so there is nothing to learn from")

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from thresher.state.users import table
 from thresher.state.users.aggregate import HEAD, SLOTS, Joined
-from thresher.state.users.habits import wide
 
 Floats = NDArray[np.float32]
 Places = NDArray[np.int64]
 
+PLACES = 1 << 18  # no two keys of a vocabulary are equal modulo this, so a look-up needs no search
 _LOG_COUNTS = np.log1p(np.arange(table.COUNT + 1)).astype(np.float32)
 
 
@@ -21,7 +21,7 @@ class Vectors(NamedTuple):
     """Sparse rows. The entries of user `i` lie from `bounds[i]` up to `bounds[i + 1]`."""
 
     values: Floats
-    terms: NDArray[np.int32]
+    terms: NDArray[np.uint16]
     bounds: Places
     common: Floats  # how many of each user's words were common terms
 
@@ -32,10 +32,11 @@ class Vectors(NamedTuple):
 class Vocabulary:
     def __init__(self, keys: NDArray[np.uint32], idf: Floats, is_common: NDArray[np.bool_], spellings: list[str]):
         """`keys` are as the term table holds them."""
-        if not len(keys) == len(idf) == len(is_common) == len(spellings):
-            raise ValueError("the arrays of the vocabulary differ in length")
+        if not 0 < len(keys) == len(idf) == len(is_common) == len(spellings):
+            raise ValueError("the arrays of the vocabulary are empty, or differ in length")
         self.keys, self.idf, self.is_common, self.spellings = keys, idf, is_common, spellings
-        self._slots, self._terms = _index(keys.astype(np.uint32) % (1 << 24), 4 << len(keys).bit_length())
+        self._numbers = np.zeros(PLACES, np.uint16)
+        self._numbers[keys % PLACES] = np.arange(len(keys))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         spellings = np.frombuffer("".join(f"{spelling}\n" for spelling in self.spellings).encode(), np.uint8)
@@ -47,57 +48,47 @@ class Vocabulary:
         return cls(arrays["keys"], arrays["idf"], arrays["is_common"], spellings)
 
     def vectors(self, joined: Joined) -> Vectors:
-        return Vectors(*_vectors(*joined, self._slots, self._terms, self.idf, self.is_common))
+        return Vectors(*_vectors(*joined, self._numbers, self.keys, self.idf, self.is_common))
 
 
-@njit(cache=True, nogil=True)
-def _index(keys: NDArray[np.uint32], size: int) -> tuple[table.Slots, NDArray[np.int32]]:
-    slots, terms = np.zeros(size, np.uint32), np.full(size, -1, np.int32)
-    for term, key in enumerate(keys):
-        at = table.find(slots, size, wide(key))
-        slots[at], terms[at] = key << table.KEY_SHIFT | 1, term
-    return slots, terms
-
-
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _vectors(
     words: NDArray[np.uint32],
     starts: Places,
-    slots: table.Slots,
-    numbers: NDArray[np.int32],
+    numbers: NDArray[np.uint16],
+    keys: NDArray[np.uint32],
     idf: Floats,
     is_common: NDArray[np.bool_],
-) -> tuple[Floats, NDArray[np.int32], Places, Floats]:
-    """Each pass keeps or drops an entry by arithmetic: a branch there would be wrongly predicted half the time."""
-    values, terms = np.empty(len(words), np.float32), np.empty(len(words), np.int32)
+) -> tuple[Floats, NDArray[np.uint16], Places, Floats]:
+    """A slot is kept or dropped by arithmetic: a branch there would be wrongly predicted half the time."""
+    values, terms = np.empty(len(words), np.float32), np.empty(len(words), np.uint16)
     bounds, common = np.zeros(len(starts) + 1, np.int64), np.zeros(len(starts), np.float32)
-    held = np.empty(table.MOST_SLOTS + 1, np.uint32)
+    counts = np.empty(table.MOST_SLOTS + 1, np.uint8)
     for user, start in enumerate(starts):
-        filled, first, size = 0, bounds[user], 0
+        own_terms, own_values, size = terms[bounds[user] :], values[bounds[user] :], 0
         for slot in words[start + HEAD : start + HEAD + words[start + SLOTS]]:
-            held[filled] = slot
-            filled += slot != 0
-        for slot in held[:filled]:
-            term = numbers[table.find(slots, len(slots), wide(slot >> table.KEY_SHIFT))]
-            terms[first + size], held[size] = term, slot & table.COUNT
-            size += term >= 0
-        squares, commons = 0.0, 0
+            key = np.uint32(slot >> table.KEY_SHIFT)
+            term = numbers[np.uint32(key & (PLACES - 1))]
+            own_terms[np.uint32(size)], counts[np.uint32(size)] = term, slot & table.COUNT
+            size += (keys[term] == key) & (slot != 0)
+        squares, commons = np.float32(0), 0
         for i in range(size):
-            values[first + i] = _LOG_COUNTS[held[i]] * idf[terms[first + i]]
-            squares += values[first + i] ** 2
-            commons += held[i] * is_common[terms[first + i]]
+            own_values[i] = _LOG_COUNTS[counts[i]] * idf[own_terms[i]]
+            squares += own_values[i] * own_values[i]
+            commons += counts[i] * is_common[own_terms[i]]
+        length = np.sqrt(squares)
         for i in range(size):
-            values[first + i] *= np.float32(1 / np.sqrt(squares))
-        bounds[user + 1], common[user] = first + size, commons
+            own_values[i] /= length
+        bounds[user + 1], common[user] = bounds[user] + size, commons
     return values[: bounds[-1]], terms[: bounds[-1]], bounds, common
 
 
 @njit(cache=True, nogil=True)
-def _dot(values: Floats, terms: NDArray[np.int32], bounds: Places, weights: Floats) -> NDArray[np.float64]:
+def _dot(values: Floats, terms: NDArray[np.uint16], bounds: Places, weights: Floats) -> NDArray[np.float64]:
     sums = np.zeros(len(bounds) - 1)
     for user in range(len(sums)):
         total = 0.0
-        for i in range(bounds[user], bounds[user + 1]):
+        for i in range(np.uint64(bounds[user]), np.uint64(bounds[user + 1])):
             total += values[i] * weights[terms[i]]
         sums[user] = total
     return sums

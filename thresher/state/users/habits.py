@@ -18,11 +18,11 @@ AMOUNTS = 22
 # Yes or no.
 POST, HAS_TEXT, REPOST, REPLY, HAS_HASHTAG, HAS_MENTION, HAS_LINK = range(22, 29)
 STARTS_UPPER, STARTS_LOWER, ENDS_LINK, ENDS_HASHTAG, ENDS_STOP, ENDS_WORD = range(29, 35)
-# Against the user's earlier posts, and so filled in while counting. The first five follow the kinds of term.
-NEW_WORDS, _NEW_NUMBERS, NEW_HASHTAGS, NEW_MENTIONS, NEW_LINKS = range(35, 40)
-NEW_TEXT, NEW_OPENING, NEW_CLOSING, NEW_SHAPE, SAME_SHAPE = range(40, 45)
-TIMED, HAS_PAUSE, SAME_PAUSE, DAY_X, DAY_Y, MINUTE_X, MINUTE_Y = range(45, 52)
-COLUMNS = 52
+# Against the user's earlier posts, and so filled in while counting.
+NEW_WORDS, NEW_HASHTAGS, NEW_MENTIONS, NEW_LINKS = range(35, 39)
+NEW_TEXT, NEW_OPENING, NEW_CLOSING, NEW_SHAPE, SAME_SHAPE = range(39, 44)
+TIMED, HAS_PAUSE, SAME_PAUSE, DAY_X, DAY_Y, MINUTE_X, MINUTE_Y = range(44, 51)
+COLUMNS = 52  # one is spare: aggregates are a whole number of 8 bytes
 
 MARKS = 4  # hashes of a post's words, its first word, its last word, and the order of its kinds of term
 

@@ -24,11 +24,11 @@ def room(size: int) -> int:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def find(slots: Slots, size: int, key: int) -> int:
-    """The slot that holds a key, or the empty one where it belongs."""
-    at = key & (size - 1)
-    while slots[at] != 0 and slots[at] >> KEY_SHIFT != key:
-        at = (at + 1) & (size - 1)
+def find(slots: Slots, size: int, key: int) -> np.uint32:
+    """The slot that holds a key, or the empty one where it belongs. One test for both is easier to predict."""
+    at = np.uint32(key & (size - 1))
+    while wide(slots[at]) * ((wide(slots[at]) >> KEY_SHIFT) ^ key):
+        at = np.uint32((at + 1) & (size - 1))
     return at
 
 
@@ -47,12 +47,12 @@ def add(slots: Slots, size: int, used: int, term: int) -> tuple[int, bool]:
 @njit(cache=True, nogil=True)
 def rebuild(slots: Slots, size: int, new_size: int, halvings: int) -> int:
     """Lay the table out at another size, or halve its counts and start a new window. Gives the slots used."""
-    former, used = slots[:size].copy(), 0
-    slots[:new_size] = 0
-    for held in former:
+    kept, used = np.empty(size + 1, np.uint32), 0
+    for held in slots[:size]:
         count = (held & COUNT) >> halvings
-        if count:
-            kept = held >> KEY_SHIFT << KEY_SHIFT | count if halvings else held
-            slots[find(slots, new_size, held >> KEY_SHIFT)] = kept
-            used += 1
+        kept[used] = held >> KEY_SHIFT << KEY_SHIFT | count if halvings else held
+        used += count > 0
+    slots[:new_size] = 0
+    for held in kept[:used]:
+        slots[find(slots, new_size, wide(held) >> KEY_SHIFT)] = held
     return used

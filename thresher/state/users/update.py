@@ -27,7 +27,7 @@ from thresher.state.users.aggregate import (
     USED_SLOTS,
 )
 from thresher.state.users.habits import wide
-from thresher.text.terms import BIGRAM, LINK, WORD
+from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, LINK, MENTION, WORD
 
 HORIZON = 10_000  # a repeat is known among this many of its user's latest posts
 
@@ -70,6 +70,7 @@ def count_users(words: Words, starts: Places, firsts: Places, batch: Batch) -> t
     order, post_ids, handles, times, rows, marks, hashes, kinds, bounds, fresh = batch
     head, slots, ids = np.empty(HEAD, np.uint32), np.empty(table.MOST_SLOTS, np.uint32), np.empty(HORIZON, np.uint64)
     floats, clock, id_words = head.view(np.float32), head[CLOCK:SUMS].view(np.float64), ids.view(np.uint32)
+    new = np.empty(EMOJI + 1, np.int64)  # scratch: a post's new terms, by kind
     out, end = np.empty(2 * len(words) + _LARGEST, np.uint32), 0
     steps, taken = np.empty((firsts[len(starts)] - firsts[0] + len(starts), 6), np.int64), 0
     for user in range(len(starts)):
@@ -83,7 +84,7 @@ def count_users(words: Words, starts: Places, firsts: Places, batch: Batch) -> t
                 _turn(head, floats, slots)
             if row[habits.HAS_TEXT]:
                 terms = slice(bounds[place], bounds[place + 1])
-                _add_terms(head, slots, hashes[terms], kinds[terms], marks[place], row)
+                _add_terms(head, slots, hashes[terms], kinds[terms], marks[place], row, new)
             _add_row(head, floats, clock, times[place], row)
             is_look, renamed, start = _is_look(head), handles[place] != 0 and handles[place] != head[HANDLE], end
             if is_look:
@@ -152,7 +153,9 @@ def _turn(head: Words, floats: Floats, slots: Words) -> None:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _add_terms(head: Words, slots: Words, hashes: Words, kinds: NDArray[np.uint8], marks: Words, row: Floats) -> None:
+def _add_terms(
+    head: Words, slots: Words, hashes: Words, kinds: NDArray[np.uint8], marks: Words, row: Floats, new: Places
+) -> None:
     """Count a post's terms and marks, and note in its row how many were new."""
     size, used = wide(head[SLOTS]), wide(head[USED_SLOTS])
     needed = max(size, table.LEAST_SLOTS)
@@ -160,16 +163,14 @@ def _add_terms(head: Words, slots: Words, hashes: Words, kinds: NDArray[np.uint8
         needed *= 2
     if needed > size:
         size, used = needed, table.rebuild(slots, size, needed, wide(0))
-    new_words = 0
+    new[:] = 0
     for i in range(len(hashes)):
         used, is_new = table.add(slots, size, used, hashes[i])
-        if kinds[i] == WORD or kinds[i] == BIGRAM:
-            new_words += is_new
-        elif kinds[i] <= LINK:
-            row[habits.NEW_WORDS + kinds[i]] += is_new
+        new[kinds[i]] += is_new
     for i in range(habits.MARKS):
         used, row[habits.NEW_TEXT + i] = table.add(slots, size, used, marks[i])
-    row[habits.NEW_WORDS], row[habits.SAME_SHAPE] = new_words, marks[-1] == head[LAST_SHAPE]
+    row[habits.NEW_HASHTAGS], row[habits.NEW_MENTIONS], row[habits.NEW_LINKS] = new[HASHTAG], new[MENTION], new[LINK]
+    row[habits.NEW_WORDS], row[habits.SAME_SHAPE] = new[WORD] + new[BIGRAM], marks[-1] == head[LAST_SHAPE]
     head[SLOTS], head[USED_SLOTS], head[LAST_SHAPE] = size, used, marks[-1]
 
 
