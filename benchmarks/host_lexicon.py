@@ -40,7 +40,9 @@ THEMES = {
     "downloads": "download free crack apk torrent keygen unblocked streaming vpn iptv pdf printable",
     "essays": "essay essays homework dissertation plagiarism",
     "celebrities": "celebrity biography girlfriend husband wife actress leaked",
-    "sales talk": "seamless enhance crucial unlock essential comprehensive ensure discover explore reliable exceptional",
+    "sales talk": (
+        "seamless enhance crucial unlock essential comprehensive ensure discover explore reliable exceptional"
+    ),
     "call-out trades": "quote licensed emergency repair contractor plumbing locksmith",
     "pictures": "wallpaper images pictures photos template templates ideas",
     "the writer": "my me myself",

@@ -48,7 +48,7 @@ def bootstrap(measure: Callable[[NDArray[np.float64]], float], size: int, groups
     count, random = members.max() + 1, np.random.default_rng(0)
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
     low, high = np.nanpercentile([measure(draw[members].astype(float)) for draw in draws], [2.5, 97.5])
-    return Estimate(value, float(low), float(high))
+    return Estimate(float(value), float(low), float(high))
 
 
 def share(hits: ArrayLike) -> Estimate:
