@@ -62,6 +62,24 @@ def test_a_document_keeps_what_lies_around_a_fault_and_before_a_cut():
     assert (first.id, bad.place, third.id, cut.place) == ("1", "file:3", "1", "file:4")
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"data": [' + "{}," * 501 + "{}]}", "over 500 of its posts"),
+        ('{"a": [' + "[]," * 10**6 + "1]}", "1,000,000 braces"),
+    ],
+    ids=["faults", "containers"],
+)
+def test_a_small_file_cannot_ask_for_much_memory(text, cause):
+    [reject] = read(text)
+    assert cause in reject.cause
+
+
+def test_a_document_that_cannot_be_followed_fails_at_its_line():
+    with pytest.raises(ThresherError, match=r"file:2: an object is over .* 1,000 deep"):
+        read("[\n" + '{"a":' * 2000)
+
+
 JSON = st.recursive(
     st.text('{}"\\\n a'), lambda inner: st.lists(inner) | st.dictionaries(st.text('{"a'), inner), max_leaves=5
 )

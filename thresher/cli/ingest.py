@@ -1,5 +1,6 @@
 """`thresher ingest`: files and live feeds."""
 
+import os
 import signal
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -73,34 +74,34 @@ def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: 
     Files may be JSON Lines or JSON (thresher's records, X, Bluesky, Mastodon), an archive's tweets.js, CSV or WARC,
     compressed or not. - is standard input. Tokens are read from X_BEARER_TOKEN and MASTODON_ACCESS_TOKEN.
     """
-    if len(sources) == 1 and sources[0] in SERVICES:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # parsing pages loads numpy, whose idle threads would spin
+    if len(sources) == 1 and (name := sources[0]) in SERVICES:
         if dry_run or reading["format"] or reading["columns"]:
-            raise BadCall(
-                f"--dry-run, --format and --columns are for files; a file called {sources[0]} is ./{sources[0]}"
-            )
-        _follow(sources[0], url, max_posts)
-        return
-    if url or max_posts is not None:
+            raise BadCall(f"--dry-run, --format and --columns are for files; a file called {name} is ./{name}")
+        _follow(name, url, max_posts)
+    elif url or max_posts is not None:
         raise BadCall("--url and --max-posts are for a live feed")
-    for source in sources:
-        if source != "-" and (not Path(source).exists() or Path(source).is_dir()):
-            raise BadCall(
-                f"{source} is a folder; name the files in it" if Path(source).exists() else f"{source}: no such file"
-            )
+    else:
+        _read(sources, dry_run, reading)
+
+
+def _read(paths: tuple[str, ...], dry_run: bool, options: dict[str, Any]) -> None:
     from thresher.ingest.files import Reading
     from thresher.ingest.run import ingest_files
 
-    summary = (
-        _try(sources, Reading(**reading)) if dry_run else ingest_files(current_settings(), sources, Reading(**reading))
-    )
+    for path in paths:
+        if path != "-" and Path(path).is_dir():
+            raise BadCall(f"{path} is a folder; name the files in it")
+        if path != "-" and not Path(path).exists():
+            raise BadCall(f"{path}: no such file")
+    reading = Reading(**options)
+    summary = _try(paths, reading) if dry_run else ingest_files(current_settings(), paths, reading)
     _report(summary, stored=not dry_run)
     if summary.failures or (summary.read and not summary.usable):
         raise ThresherError("\n".join(summary.failures) or "none of the records could be used")
 
 
 def _follow(service: str, url: str | None, max_posts: int | None) -> None:
-    import os
-
     from thresher.ingest.feeds.follow import follow_feed, open_feed
 
     settings = current_settings()
@@ -137,7 +138,7 @@ def _report(summary: "Summary", *, stored: bool) -> None:
     if stored and summary.read[Reject]:
         click.echo("`thresher status --rejects` lists the bad records.", err=True)
     if stored and summary.usable:
-        on_kafka = current_settings().kafka
-        click.echo(
-            "`thresher process` judges them." if on_kafka else "`thresher verdicts` lists the verdicts.", err=True
+        then = (
+            "`thresher process` judges them." if current_settings().kafka else "`thresher verdicts` shows the outcome."
         )
+        click.echo(then, err=True)

@@ -94,5 +94,6 @@ def _is_document(head: bytes) -> bool:
     """Whether JSON is an array, a script, or objects that take several lines each."""
     first, *rest = _first_lines(head)
     is_open = first.startswith(b"{") and not first.endswith((b"}", b"},"))
-    indented = first == b"{" or (is_open and rest and not rest[0].startswith(b'{"'))
+    line_follows = not rest or (rest[0].startswith(b"{") and not rest[0].endswith(b"},"))
+    indented = first == b"{" or (is_open and not line_follows)
     return bool(indented or _ARRAY.match(first) or _ARCHIVE.match(head))

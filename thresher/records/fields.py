@@ -1,6 +1,7 @@
 """The two fields that are spoilt most often on their way to us: ids and times."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ LAST_SECOND = 1e11  # in the year 5138; a larger number counts thousandths or mi
 
 _FLOAT = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+\d\d?|\d\.\d+[eE]\d\d?")  # 12e34 alone may be hexadecimal
 _EXACT_DIGITS = 15
+_PLAIN = bytes(range(0x21, 0x7F)).translate(None, b".+")
 
 
 def exact_id(value: str | int | float) -> str:
@@ -31,6 +33,11 @@ def exact_id(value: str | int | float) -> str:
     if not 0 < len(text) <= MAX_ID_LENGTH:
         raise BadRecord(f"an id is over {MAX_ID_LENGTH} characters long" if text else "an id is empty")
     return text
+
+
+def are_plain(ids: Iterable[str]) -> bool:
+    """A quick test of many ids at once. If it holds, `exact_id` would change none that is of a fit length."""
+    return not "".join(ids).encode().translate(None, _PLAIN)
 
 
 def unix_time(value: str | float | datetime | None, zone: tzinfo = UTC) -> float | None:

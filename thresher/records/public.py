@@ -9,11 +9,12 @@ import msgspec
 from msgspec import Meta
 
 from thresher.errors import BadRecord
-from thresher.records.fields import LAST_SECOND, MAX_ID_LENGTH, exact_id, unix_time
+from thresher.records.fields import LAST_SECOND, MAX_ID_LENGTH, are_plain, exact_id, unix_time
 
 T = TypeVar("T")
 
 MAX_POST_LENGTH = 100_000
+MAX_CONTAINERS = 1_000_000  # objects and arrays in one record; each takes far more memory than its text
 MAX_NOTE_LENGTH = 2048  # of a post's source, handle and URL
 
 
@@ -78,7 +79,6 @@ class _Fields(msgspec.Struct, gc=False):
 
 
 _FIELDS, _POSTS = msgspec.json.Decoder(_Fields), msgspec.json.Decoder(Post)
-_PLAIN_IN_IDS = bytes(range(0x21, 0x7F)).translate(None, b".+")  # `exact_id` leaves ids of these alone
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
@@ -118,8 +118,7 @@ def decode_posts(lines: bytes) -> list[Post] | None:
     except (ValueError, RecursionError):
         return None
     ids = [post.id + post.user + (post.repost_of or "") for post in posts if post.text or post.repost_of]
-    plain = not "".join(ids).encode().translate(None, _PLAIN_IN_IDS)
-    return posts if len(ids) == len(posts) and (plain or all(map(_has_exact_ids, posts))) else None
+    return posts if len(ids) == len(posts) and (are_plain(ids) or all(map(_has_exact_ids, posts))) else None
 
 
 def _has_exact_ids(post: Post) -> bool:
@@ -175,6 +174,8 @@ def convert(value: Any, kind: type[T]) -> T:
 
 def decode_json(data: bytes, decoder: "msgspec.json.Decoder[Any]") -> Any:
     """Decode, or raise BadRecord. Half a surrogate pair, left where a text was cut inside an emoji, becomes `?`."""
+    if len(data) > 2 * MAX_CONTAINERS and data.count(b"{") + data.count(b"[") > MAX_CONTAINERS:
+        raise BadRecord(f"the record has over {MAX_CONTAINERS:,} braces and brackets")
     try:
         try:
             return decoder.decode(data)

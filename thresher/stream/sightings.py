@@ -45,6 +45,7 @@ class Sightings:
 
     def __init__(self, path: Path | None = None) -> None:
         self._db = connect(path) if path else apsw.Connection("")  # a nameless file, gone with the process
+        self._db.pragma("cache_size", -32 << 10)
         self._db.execute(_SCHEMA)
         self._recent: dict[Kind, dict[str, float]] = {"host": {}, "user": {}}
         self._swept = -float("inf")

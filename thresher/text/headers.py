@@ -74,6 +74,9 @@ def why_not(head: list[Line], columns: Sequence[Column]) -> str:
     if head[0].startswith(("PK\x03\x04", "\udcd0\udccf")):
         return " is a workbook or a zip archive; save it as CSV, or unpack it"
 
+    if "\0" in "".join(head)[:4096]:
+        return " is not text, nor in any compression that thresher knows"
+
     def missing(cells: list[str]) -> list[str]:
         return [c.name for c, at in zip(columns, _places(cells, columns), strict=True) if c.required and at is None]
 

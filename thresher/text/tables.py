@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from thresher.errors import BadRecord, ThresherError
+from thresher.records.fields import MAX_ID_LENGTH, are_plain, exact_id
 from thresher.text.cells import Kind, Parse
 from thresher.text.files import NOT_UTF8, FilePath, name_of, read_blocks
 from thresher.text.headers import HEADER_WITHIN, find_header, given_header, no_header, why_not
@@ -141,7 +142,8 @@ def _values(column_cells: Iterable[str], column: Column, parse: Parse) -> list[A
     cells = list(map(str.strip, column_cells))
     "".join(cells).encode()  # raises for bytes that were not UTF-8
     if all(cells):
-        return cells if parse is str else list(map(parse, cells))
+        as_is = parse is str or (parse is exact_id and are_plain(cells) and max(map(len, cells)) <= MAX_ID_LENGTH)
+        return cells if as_is else list(map(parse, cells))
     if column.required and not column.blanks:
         raise BadRecord("the cell is empty")
     return [parse(cell) if cell else None for cell in cells]

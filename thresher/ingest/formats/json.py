@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from thresher.errors import BadRecord
-from thresher.ingest.formats import bluesky, mastodon, x
+from thresher.errors import BadRecord, ThresherError
+from thresher.ingest.formats import NOTICES_OF_X
 from thresher.ingest.formats.objects import split_objects
 from thresher.records.public import Page, PublicRecord, decode_json, decode_posts, decode_public
 from thresher.records.reports import Reject
@@ -17,7 +17,7 @@ from thresher.text.files import MAX_LINE_BYTES, whole_lines
 Reader = Callable[[bytes], Iterable[PublicRecord | BadRecord]]
 
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "errors", "detail"} | x.NOTICES
+_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "errors", "detail"} | NOTICES_OF_X
 COMMENTS = (b"//", b"#", b"```")
 
 
@@ -27,13 +27,8 @@ class JsonFile:
     def __init__(self, name: str, zone: tzinfo, format: str | None = None, archive: Path | None = None) -> None:
         self._name, self._forced = name, format
         self.formats: set[str] = set()  # those that were met
-        self._readers: dict[str, Reader] = {
-            "thresher": lambda data: [decode_public(data, zone)],
-            "x": x.Tweets(archive),
-            "bluesky": bluesky.Jetstream(),
-            "mastodon": lambda data: [mastodon.read_status(data)],
-            "mastodon events": mastodon.Events(),
-        }
+        self._zone, self._archive = zone, archive
+        self._readers: dict[str, Reader] = {}
         self._last: str | None = None
         self._has_pages = False
 
@@ -53,7 +48,10 @@ class JsonFile:
             line += count
 
     def read_document(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
-        return map(self._read, split_objects(chunks))
+        try:
+            yield from map(self._read, split_objects(chunks))
+        except BadRecord as error:
+            raise ThresherError(f"{self._name}:{error}") from None
 
     def _read(self, objects: Iterable[tuple[int, bytes]]) -> list[Routable]:
         records: list[Routable] = []
@@ -77,7 +75,7 @@ class JsonFile:
     def _records_in(self, data: bytes) -> list[PublicRecord | BadRecord]:
         """The last object's format is tried first, which spares most objects a second decoding."""
         if len(data) > MAX_LINE_BYTES:
-            raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long, or a brace is not closed")
+            raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long")
         if self._last:
             try:
                 records = list(self._readers[self._last](data))
@@ -87,9 +85,26 @@ class JsonFile:
                 pass
         format = _format_of(decode_json(data, _KEYS))
         self._last = format if not self._forced or format.startswith(self._forced) else self._forced
+        if self._last not in self._readers:
+            self._readers[self._last] = self._reader_of(self._last)
         records = list(self._readers[self._last](data))
         self.formats.add(self._last)
         return records
+
+    def _reader_of(self, format: str) -> Reader:
+        if format == "thresher":
+            return lambda data: [decode_public(data, self._zone)]
+        from thresher.ingest.formats import bluesky, mastodon, x
+
+        if format == "mastodon":
+            return lambda data: [mastodon.read_status(data)]
+        return (
+            x.Tweets(self._archive)
+            if format == "x"
+            else bluesky.Jetstream()
+            if format == "bluesky"
+            else mastodon.Events()
+        )
 
 
 def _format_of(fields: dict[str, msgspec.Raw]) -> str:

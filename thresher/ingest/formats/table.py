@@ -110,7 +110,8 @@ def _recognise(name: str, first: bytes, zone: tzinfo, given: Columns) -> tuple[s
             errors.append(str(error))
         else:
             return kind, shape
-    raise NoSuchTable(f"{errors[0]}. If it is a table, say which column is which: --columns user=NAME,text=NAME")
+    hint = ". If it is a table, say which column is which: --columns user=NAME,text=NAME"
+    raise NoSuchTable(errors[0] + (hint if "no header" in errors[0] else ""))
 
 
 def _renamed(column: Column, given: Mapping[str, str]) -> Column:

@@ -15,13 +15,14 @@ import msgspec
 from msgspec import Struct
 
 from thresher.errors import BadRecord
+from thresher.ingest.formats import NOTICES_OF_X
 from thresher.records.fields import exact_id, unix_time
 from thresher.records.public import AnyId, Delete, Post, decode_json, make_post
 
 logger = logging.getLogger(__name__)
 
+MAX_FAULTS = 500  # in one page; X sends no more posts than that at once
 _TAG = re.compile(r"<[^<>]*>")
-NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "info", "meta"}
 
 
 class Account(Struct):
@@ -89,10 +90,6 @@ _DECODER = msgspec.json.Decoder(_Tweet)
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
-class ServiceError(BadRecord):
-    """An error object, which X sends between posts."""
-
-
 class Tweets:
     """Reads any JSON object of X. `archive` is the file that is read, beside which an archive names its owner."""
 
@@ -115,11 +112,14 @@ class Tweets:
             return
         includes = outer.includes or _Includes()
         users, others = {user.id: user for user in includes.users}, {t.id: t for t in includes.tweets + includes.posts}
-        for tweet in [outer] if tweets is None else tweets:
+        faults = 0
+        for number, tweet in enumerate([outer] if tweets is None else tweets, 1):
             try:
                 yield _deletion(tweet.delete) if tweet.delete else _post(tweet, users, others)
             except BadRecord as error:
-                yield error
+                if (faults := faults + 1) > MAX_FAULTS:
+                    raise BadRecord(f"over {MAX_FAULTS} of its posts are bad, such as: {error}") from None
+                yield BadRecord(f"post {number}: {error}") if tweets and len(tweets) > 1 else error
 
     def _owner_of(self, tweet: _Tweet) -> Account:
         if not self._owner:
@@ -140,10 +140,10 @@ def _check_notice(outer: _Tweet, data: bytes) -> None:
     """Raise, unless an object with no post is one of the notices that X sends in the normal course."""
     keys = decode_json(data, _KEYS)
     if outer.errors or "detail" in keys:
-        raise ServiceError(
+        raise BadRecord(
             f"X sent an error: {bytes(keys.get('errors') or keys['detail'])[:300].decode(errors='replace')}"
         )
-    if NOTICES.isdisjoint(keys):
+    if NOTICES_OF_X.isdisjoint(keys):
         raise BadRecord("a post needs an id")
 
 
