@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from thresher.cli.common import INPUT_FILE, OUTPUT_FILE, Command, current_settings, json_option
+from thresher.cli.learning import print_results
 from thresher.cli.output import print_rows
 from thresher.errors import BadCall
 from thresher.settings import DEFAULT_SPAM_PRIOR
@@ -24,27 +25,51 @@ _translate_option = click.option(
 
 
 @click.command("hosts", cls=Command)
-@click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
-@click.option("--labels", type=INPUT_FILE, required=True, help=_LABELS_HELP)
+@click.argument("files", nargs=-1, type=INPUT_FILE)
+@click.option("--labels", type=INPUT_FILE, help=f"{_LABELS_HELP} A label such as `adult` trains a further class.")
 @click.option("--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The model file to write.")
 @_translate_option
-def train_hosts(files: tuple[Path, ...], labels: Path, out: Path, dictionaries: tuple[Path, ...]) -> None:
-    """Train a host model on the pages in FILES."""
+@json_option
+def train_hosts(
+    files: tuple[Path, ...], labels: Path | None, out: Path, dictionaries: tuple[Path, ...], as_json: bool
+) -> None:
+    """Train a host model on the pages in FILES.
+
+    With no FILES, teach the model in force the labels given in the data directory, and any in --labels.
+    """
     from thresher.classifiers.hosts.dictionaries import read_dictionaries
-    from thresher.classifiers.hosts.training import train
-    from thresher.ingest.labelled_hosts import HostLabels, is_table, read_corpus
+    from thresher.ingest.host_classes import read_with_classes, train_on_files
+    from thresher.stream.learning import learn
+    from thresher.stream.view import open_view
+
+    _check_training(files, labels, out, dictionaries)
+    known = read_with_classes(labels) if labels else None
+    if files and known:
+        model, results = train_on_files(files, known, read_dictionaries(dictionaries))
+    else:
+        with open_view(current_settings()) as view:
+            model, results = learn(view, known.labels if known else None)
+    model.save(out)
+    if files and known and "spam" in known.labels.values():
+        hosts = model.header["hosts"]
+        logger.info("Wrote %s, from %d spam and %d normal hosts.", out, hosts["spam"], hosts["normal"])
+    else:
+        logger.info("Wrote %s.", out)
+    print_results(results, as_json=as_json)
+    logger.info("See what it would change with `thresher model diff %s`.", out)
+
+
+def _check_training(files: tuple[Path, ...], labels: Path | None, out: Path, dictionaries: tuple[Path, ...]) -> None:
+    from thresher.ingest.labelled_hosts import is_table
 
     if not out.parent.is_dir():
         raise BadCall(f"{out}: there is no folder {out.parent}")
     if table := next(filter(is_table, files), None):
         raise BadCall(f"{table}: a host model is trained on pages; a table of features can only be evaluated")
-    translation = read_dictionaries(dictionaries)
-    corpus = read_corpus(files, HostLabels.read(labels))
-    model = train(corpus.examples, corpus.spellings, translation)
-    model.save(out)
-    hosts = model.header["hosts"]
-    logger.info("Wrote %s, from %d spam and %d normal hosts.", out, hosts["spam"], hosts["normal"])
-    logger.info("See what it would change with `thresher model diff %s`.", out)
+    if files and not labels:
+        raise BadCall("files of pages need --labels")
+    if dictionaries and not files:
+        raise BadCall("--translate needs files of pages, from which a new model is trained")
 
 
 @click.command("hosts", cls=Command)

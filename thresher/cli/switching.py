@@ -15,6 +15,33 @@ def model() -> None:
 @model.command()
 @click.argument("name", metavar="MODEL")
 @kind_option
+@json_option
+def diff(name: str, kind: Kind | None, as_json: bool) -> None:
+    """List the verdicts that a model would change, and change none.
+
+    MODEL is a file, an id from `model list`, or `default`.
+    """
+    from thresher.stream import diff, switching
+    from thresher.stream.view import open_view
+
+    settings = current_settings()
+    choices = switching.choose(settings, name, kind)
+    with open_view(settings) as view:
+        diffs = {choice.kind: diff.diff(view, choice) for choice in choices}
+    changes = [change for each in diffs.values() for change in each.changes]
+    if as_json:
+        print_json(changes)
+    elif changes:
+        cells = ([c.kind, c.id, c.label, c.new_label, c.score, c.new_score, "".join(c.reasons[:1])] for c in changes)
+        print_table(["kind", "id", "label", "new label", "score", "new score", "why"], cells)
+    for each_kind, each in diffs.items():
+        if each.compared or each.unknown or each.changes or len(diffs) == 1:
+            click.echo(each.summary(each_kind), err=True)
+
+
+@model.command()
+@click.argument("name", metavar="MODEL")
+@kind_option
 def use(name: str, kind: Kind | None) -> None:
     """Put a model in force, and score everything again.
 
@@ -41,7 +68,7 @@ def use(name: str, kind: Kind | None) -> None:
 def list_models(as_json: bool) -> None:
     """List the models that this data uses or has used."""
     from thresher.stream.log import open_log
-    from thresher.stream.switching import history
+    from thresher.stream.policy import history
 
     with open_log(current_settings(), create=False) as log:
         rows = history(log)

@@ -29,9 +29,9 @@ class HostLabels(NamedTuple):
     folds: dict[str, str]
 
     @classmethod
-    def read(cls, path: Path) -> "HostLabels":
+    def read(cls, path: Path, allowed: Sequence[str] = ("spam", "normal")) -> "HostLabels":
         """The columns id and label, and group and fold where the table has them."""
-        labels = read_labels(path, "host")
+        labels = read_labels(path, "host", allowed)
         columns = [id_column("host"), Column("group", required=False), Column("fold", required=False)]
         try:
             rows = [row for _, row in read_table(path, columns)]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from thresher.classifiers.names import default_path, model_id
 from thresher.errors import ThresherError
 from thresher.records.control import Policy
 from thresher.records.topics import MODELS, POLICIES, Message
@@ -28,13 +29,22 @@ def policies(log: Log, kind: Kind) -> list[Policy]:
     return [msgspec.msgpack.decode(value, type=Policy) for value in mine if value]
 
 
+def history(log: Log) -> list[dict[str, object]]:
+    """Each model that has been in force, once; within a kind, the latest first."""
+    rows: dict[str, dict[str, object]] = {}
+    for kind in JUDGES:
+        for age, policy in enumerate(reversed(policies(log, kind))):
+            is_default = policy.model == model_id(kind, default_path(kind).read_bytes())
+            row = {"id": policy.model, "kind": kind, "in_force": not age, "default": is_default}
+            rows.setdefault(policy.model, row | {"spam_prior": policy.spam_prior})
+    return list(rows.values())
+
+
 def adopt(log: Log, settings: Settings, kind: Kind, model: bytes | None = None) -> Policy:
     """Put a model file, or the prior of the settings, in force if it is not. Call it before the first record.
 
     With no model given, the present one stays. New data starts on the model in the package.
     """
-    from thresher.classifiers.names import default_path, model_id
-
     past = policies(log, kind)
     if past and model is None:
         name = past[-1].model
@@ -44,12 +54,31 @@ def adopt(log: Log, settings: Settings, kind: Kind, model: bytes | None = None) 
         if all(policy.model != name for policy in past):
             chunks = range(0, len(model), _CHUNK_BYTES)
             log.write([Message(MODELS, model[at : at + _CHUNK_BYTES], f"{name} {at:012}".encode()) for at in chunks])
-    policy = Policy(name, settings.spam_prior or (past[-1].spam_prior if past else DEFAULT_SPAM_PRIOR))
+    policy = Policy(name, prior_in_force(settings, past))
     if [policy] != past[-1:]:
         value, topic = msgspec.msgpack.encode(policy), JUDGES[kind].topic
         everywhere = [Message(topic, value, route=partition) for partition in range(log.partitions(topic))]
         log.write([Message(POLICIES, value, kind.encode()), *everywhere])
     return policy
+
+
+def prior_in_force(settings: Settings, past: list[Policy]) -> float:
+    """The settings outrank the data, which outranks the default."""
+    return settings.spam_prior or (past[-1].spam_prior if past else DEFAULT_SPAM_PRIOR)
+
+
+def model_in_force(log: Log, kind: Kind) -> bytes:
+    """Its file. For new data, that of the model in the package."""
+    past = policies(log, kind)
+    return model_bytes(log, past[-1].model) if past else default_path(kind).read_bytes()
+
+
+def trait_names(log: Log) -> list[str]:
+    """The genres, topics and classes that the host model in force knows, and `quality`: what a crawl can prefer."""
+    from thresher.classifiers.files import ModelFile
+    from thresher.classifiers.hosts.traits import Traits
+
+    return Traits(ModelFile.from_bytes(model_in_force(log, "host"), "the model in force").arrays).names
 
 
 def model_bytes(log: Log, name: str) -> bytes:
@@ -68,6 +97,8 @@ def model_from(data: bytes, name: str) -> "Model":
     file = ModelFile.from_bytes(data, name)
     try:
         model: Model = resolve_name(_MODEL_CLASSES[file.kind])(file)
+    except ThresherError as error:
+        raise ThresherError(f"{name}: {error}") from error
     except (LookupError, TypeError, ValueError) as error:
         raise ThresherError(f"{name} is not a whole thresher model: a part is missing or wrong ({error})") from error
     return model

@@ -1,5 +1,6 @@
 """Putting another model in force. The processors then score what they hold again, with no new crawl."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -7,18 +8,26 @@ from typing import NamedTuple
 import msgspec
 
 from thresher.classifiers.files import ModelFile
+from thresher.classifiers.model import Model, probability
 from thresher.classifiers.names import default_path, model_id
-from thresher.errors import BadCall
+from thresher.errors import BadCall, ThresherError
 from thresher.records.control import Policy, Rescore
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Post
 from thresher.records.verdicts import Kind
-from thresher.settings import Settings
+from thresher.settings import DEFAULT_SPAM_PRIOR, Settings
+from thresher.state.hosts import HostAggregate
+from thresher.state.points import FINAL, POINTS
+from thresher.state.users.counting import add_posts
 from thresher.stream.jobs import JUDGES
 from thresher.stream.log import Log, behind, open_log, read_span
 from thresher.stream.policy import adopt, model_bytes, model_from, policies
 from thresher.stream.runner import Job
 from thresher.stream.worker import work
+from thresher.text.terms import tokenise
 
 DEFAULT = "default"
+_TRIAL = "The best free casino bonus of the year, and what we planted in our garden last Monday."
 _RESCORE = msgspec.msgpack.encode(Rescore(""))[:-1]  # how such a record begins
 
 
@@ -44,10 +53,28 @@ def choose(settings: Settings, name: str, kind: Kind | None = None) -> list[Choi
             data = model_bytes(log, name)
     else:
         raise BadCall(f"{name}: no such file; give a model's file, an id from `thresher model list`, or `default`")
-    model_from(data, name)
+    model = model_from(data, name)
     if (found := ModelFile.from_bytes(data, name).kind) != (kind or found):
         raise BadCall(f"{name} is a model of {found}s, not of {kind}s")
+    _try_out(model, found, name)
     return [Choice(found, data)]
+
+
+def _try_out(model: Model, kind: Kind, name: str) -> None:
+    """A model that loads and then fails would stop the processors at its record, on every start."""
+    if kind == "host":
+        (host := HostAggregate()).add(ParsedPage("http://trial.test/", _TRIAL), tokenise(["", _TRIAL]))
+        aggregate = host.to_bytes()
+    else:
+        posts = [Post(str(number), "trial", _TRIAL) for number in range(POINTS[0])]
+        aggregate = add_posts(posts, lambda _: [None]).aggregates["trial"]
+    try:
+        score = probability(ratio := model.log_ratios([aggregate])[0], DEFAULT_SPAM_PRIOR)
+        model.explain([aggregate], [model.thresholds.label(score, FINAL, final=False)])
+    except Exception as error:
+        raise ThresherError(f"{name} is damaged: it fails to score a {kind} ({error})") from error
+    if not math.isfinite(ratio):
+        raise ThresherError(f"{name} is damaged: it gives a {kind} no score")
 
 
 def use(log: Log, settings: Settings, choice: Choice) -> tuple[Policy | None, Policy]:
@@ -73,14 +100,3 @@ def _rescored(log: Log, job: Job) -> Callable[[], bool]:
         return not any(record.value and record.value.startswith(_RESCORE) for record in later)
 
     return is_done
-
-
-def history(log: Log) -> list[dict[str, object]]:
-    """Each model that has been in force, once; within a kind, the latest first."""
-    rows: dict[str, dict[str, object]] = {}
-    for kind in JUDGES:
-        for age, policy in enumerate(reversed(policies(log, kind))):
-            is_default = policy.model == model_id(kind, default_path(kind).read_bytes())
-            row = {"id": policy.model, "kind": kind, "in_force": not age, "default": is_default}
-            rows.setdefault(policy.model, row | {"spam_prior": policy.spam_prior})
-    return list(rows.values())

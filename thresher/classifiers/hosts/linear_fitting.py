@@ -15,11 +15,15 @@ from thresher.state.hosts_content import FEATURES
 
 _MOST_COLUMNS = 30_000
 _LEAST_SPREAD = 0.01
+_COMMON_RANKS, _RANK_OF_OWN_WORDS = 30, 3000
 _LEXICAL = 1 << 32  # sets the number of a sense apart from the hash of a term
 
 
 def fit_vocabulary(hosts: Sequence[HostAggregate], least_hosts: int, *, own_words: bool) -> Vocabulary:
-    """The senses that so many hosts use, in all their languages. With `own_words`, terms that the lexicon lacks too."""
+    """The senses that so many hosts use, in all their languages.
+
+    With `own_words` it holds terms that the lexicon lacks too, if more than one host uses them, and only as hashes.
+    """
     lexicon = Lexicon.shipped()
 
     def keys(hashes: NDArray[np.uint32]) -> NDArray[np.int64]:
@@ -27,7 +31,7 @@ def fit_vocabulary(hosts: Sequence[HostAggregate], least_hosts: int, *, own_word
         return np.where(senses > 0, senses + _LEXICAL, hashes)
 
     used, users = np.unique(np.concatenate([np.unique(keys(host.terms.hashes)) for host in hosts]), return_counts=True)
-    (usable,) = np.nonzero((users >= least_hosts) & ((used >= _LEXICAL) | own_words))
+    (usable,) = np.nonzero((users >= least_hosts) & ((used >= _LEXICAL) | (own_words & (users > 1))))
     kept = np.sort(used[usable[np.argsort(-users[usable], kind="stable")[:_MOST_COLUMNS]]])
     hashes = np.union1d(lexicon.hashes, kept[kept < _LEXICAL].astype(np.uint32))
     hashes = hashes[np.isin(keys(hashes), kept)]
@@ -36,6 +40,13 @@ def fit_vocabulary(hosts: Sequence[HostAggregate], least_hosts: int, *, own_word
         centres, spreads = np.nanmean(means, 0), np.nanstd(means, 0) + _LEAST_SPREAD
     columns = kept.searchsorted(keys(hashes)).astype(np.uint16)
     return Vocabulary(hashes, columns, centres.astype(np.float32), spreads.astype(np.float32))
+
+
+def rarity_by_rank(vocabulary: Vocabulary) -> Floats:
+    """For hosts too few to count document frequencies in: the lexicon numbers its senses from the commonest."""
+    senses, rarity = Lexicon.shipped().senses_of(vocabulary.hashes), np.zeros(vocabulary.width, np.float32)
+    rarity[vocabulary.columns] = np.log1p(np.where(senses > 0, senses, _RANK_OF_OWN_WORDS) / _COMMON_RANKS)
+    return rarity
 
 
 class Design(NamedTuple):

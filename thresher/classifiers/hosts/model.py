@@ -9,8 +9,10 @@ from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.experts import Experts
 from thresher.classifiers.hosts.features import LEAST_TERMS, Reading, columns, read
+from thresher.classifiers.hosts.lessons import Lessons, reasons_for
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.reasons import Explainer
+from thresher.classifiers.hosts.traits import Traits
 from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.model import Thresholds
 from thresher.classifiers.names import default_path
@@ -37,6 +39,7 @@ class Assessment(NamedTuple):
     reading: Reading
     opinions: list[float]
     log_ratio: float
+    shift: float  # how much of the ratio comes from lessons
 
 
 class HostModel:
@@ -45,6 +48,7 @@ class HostModel:
             self.thresholds = Thresholds(*file.header["thresholds"])
             self.lexicon, self.translation = Lexicon.from_arrays(file.arrays), Translation.from_arrays(file.arrays)
             self._experts = Experts.from_arrays(file.arrays)
+            self.traits, self._lessons = Traits(file.arrays), Lessons(file.arrays)
             self.blends = [Blend(weights, Calibration(*numbers)) for weights, numbers in file.header["blends"]]
             if file.header["features"] != list(map(str, columns(self.lexicon))):
                 raise ValueError("it was trained on other features than this thresher computes; train it again")
@@ -67,8 +71,9 @@ class HostModel:
         host = HostAggregate.from_bytes(aggregate)
         reading = read(host, self.lexicon, self.translation)
         opinions = self._experts.opinions(reading)
-        ratio = self.blends[reading.has_markup].log_ratio(opinions, reading.evidence)
-        return Assessment(host, reading, opinions, ratio if host.length >= LEAST_TERMS else math.nan)
+        shift = self._lessons.shift(host)
+        ratio = self.blends[reading.has_markup].log_ratio(opinions, reading.evidence) + shift
+        return Assessment(host, reading, opinions, ratio if host.length >= LEAST_TERMS else math.nan, shift)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
         ratios = []
@@ -85,7 +90,9 @@ class HostModel:
         return [self._explanation(assessment, label) for assessment, label in zip(assessments, labels, strict=True)]
 
     def _explanation(self, assessment: Assessment, label: Label) -> Explanation:
-        host, reading, _, ratio = assessment
+        host, reading, _, ratio, shift = assessment
         if math.isnan(ratio):
             return Explanation(["its pages have almost no text to go on"], samples=host.samples)
-        return self._explainer.explain(host, reading, label, ratio)
+        explanation = self._explainer.explain(host, reading, label, ratio)
+        explanation.reasons[:0], explanation.traits = reasons_for(shift, label), self.traits.of(host)
+        return explanation

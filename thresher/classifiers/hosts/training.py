@@ -19,6 +19,7 @@ from thresher.classifiers.hosts.folds import deal
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.model import Blend
 from thresher.classifiers.hosts.steering import Course, choose_thresholds
+from thresher.classifiers.hosts.traits import with_default_traits
 from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.model import probability
 from thresher.errors import ThresherError
@@ -89,7 +90,7 @@ def train(
         "hosts": {"spam": int((data.spam & data.whole).sum()), "normal": int((~data.spam & data.whole).sum())},
     }
     arrays = lexicon.to_arrays() | (translation or Translation()).to_arrays() | _fit(data, lexicon).to_arrays()
-    return ModelFile("host", header, arrays)
+    return with_default_traits(ModelFile("host", header, arrays))
 
 
 def check_labels(spam: Flags, least: int = LEAST_HOSTS) -> None:

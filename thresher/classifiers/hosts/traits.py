@@ -45,6 +45,16 @@ def with_traits(file: ModelFile, panels: list[Panel]) -> ModelFile:
     return ModelFile(file.kind, file.header, with_panels(file.arrays, KIND, panels))
 
 
+def with_classes(file: ModelFile, classes: Panel) -> ModelFile:
+    """A model with further classes, in place of any that it had by the same names."""
+    panels = [
+        Panel(vocabulary, kept)
+        for vocabulary, heads in Traits(file.arrays).panels
+        if (kept := {name: head for name, head in heads.items() if name not in classes.heads})
+    ]
+    return with_traits(file, [*panels, classes])
+
+
 def with_default_traits(file: ModelFile) -> ModelFile:
     """A newly trained model, with the genre, topic and quality that come in the package."""
     return with_traits(file, Traits(ModelFile.load(SHIPPED).arrays).panels)

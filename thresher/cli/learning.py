@@ -1,0 +1,28 @@
+"""The held-out figures that `train hosts` prints of a lesson or a further class."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from thresher.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from thresher.classifiers.hosts.teaching import Result
+
+logger = logging.getLogger(__name__)
+
+
+def print_results(results: Sequence["Result"], *, as_json: bool) -> None:
+    for result in results:
+        members, others = result.truth.sum(), (~result.truth).sum()
+        logger.info("Hosts labelled %s: %d. Labelled otherwise: %d.", result.name, members, others)
+    figures = [figure for result in results for figure in result.figures()]
+    if as_json:
+        print_json(
+            {"measure": measure, "before": before and before._asdict(), "after": after._asdict()}
+            for measure, before, after in figures
+        )
+    elif figures:
+        print_table(["held out, with 95% intervals", "before", "after"], figures)
+    if any(result.is_worse for result in results):
+        logger.warning("On labels that it had not seen, the new model made more mistakes than the old.")

@@ -1,0 +1,46 @@
+"""Host labels that may name further classes, and training from files with such labels."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from thresher.classifiers.files import ModelFile
+from thresher.classifiers.hosts.teaching import LEAST_OF_A_CLASS, WORDS, Result, Teacher
+from thresher.classifiers.hosts.training import train
+from thresher.classifiers.hosts.traits import GENRE, QUALITY, TOPIC
+from thresher.classifiers.hosts.translation import Translation
+from thresher.classifiers.names import default_path
+from thresher.errors import BadCall, BadRecord
+from thresher.ingest.labelled_hosts import HostLabels, read_corpus
+from thresher.ingest.labels import read_labels
+
+_NAME = re.compile(r"[^\W\d_][\w-]{1,29}")
+_NO_CLASSES = {*WORDS, GENRE, TOPIC, QUALITY, "clear", "unsure", "undecided", "unknown", "yes", "no", "true", "false"}
+
+
+def read_with_classes(path: Path) -> HostLabels:
+    """A further class is a word that labels several hosts. Any other word is taken for a slip, and refused."""
+    counts = Counter[str]()
+    with suppress(BadRecord):  # the second reading names the fault, or finds that the table has no header
+        counts.update(read_labels(path, "host", allowed=None).values())
+    common = {word for word, count in counts.items() if count >= LEAST_OF_A_CLASS}
+    return HostLabels.read(path, [*WORDS, *sorted(filter(_NAME.fullmatch, common - _NO_CLASSES))])
+
+
+def train_on_files(
+    files: Sequence[Path], labels: HostLabels, translation: Translation | None
+) -> tuple[ModelFile, list[Result]]:
+    """A new model from the labels spam and normal. With further classes and no spam, the default gains the classes."""
+    corpus, words = read_corpus(files, labels), set(labels.labels.values())
+    if "spam" in words or words <= set(WORDS):
+        examples = [example for example in corpus.examples if labels.labels[example.host] in WORDS]
+        file = train(examples, corpus.spellings, translation)
+    elif translation and len(translation.sources):
+        raise BadCall("--translate carries over a model of spam, and no host is labelled spam")
+    else:
+        file = ModelFile.load(default_path("host"))
+    if words <= set(WORDS):
+        return file, []
+    return Teacher({example.host: example.aggregate for example in corpus.examples}, labels.labels).add_classes(file)
