@@ -87,7 +87,7 @@ def serving(data: Path) -> Iterator[str]:
         [*THRESHER, "serve", "--port=0", f"--data={data}"], stderr=subprocess.PIPE, text=True
     ) as server:
         try:
-            yield re.findall(r"http://\S+", server.stderr.readline())[0]
+            yield next(url for line in server.stderr for url in re.findall(r"http://\S+", line))
         finally:
             server.terminate()
 

@@ -1,7 +1,6 @@
 """The product as a user gets it: installed outside the checkout, with only its declared dependencies."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.web.address import address_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -56,9 +57,7 @@ def test_the_demo_and_the_dashboard_work_once_installed(source, tmp_path):
     run(thresher, "export", "--data", "data", "--out", "pages.parquet")
     with subprocess.Popen([thresher, "serve", "--data=data", "--port=0"], stderr=subprocess.PIPE, text=True) as server:
         try:
-            with httpx.Client(
-                base_url=re.search(r"http://\S+", server.stderr.readline())[0], trust_env=False
-            ) as client:
+            with httpx.Client(base_url=address_of(server), trust_env=False) as client:
                 assert "static/app.js" in client.get("/").text
                 for file in (CHECKOUT / "thresher/web/static").glob("*.js"):
                     assert client.get(f"/static/{file.name}").status_code == 200

@@ -1,10 +1,10 @@
 import os
-import re
 import shutil
 
 import httpx
 import pytest
 
+from tests.web.address import address_of
 from thresher.stream.log import open_log
 
 
@@ -21,10 +21,7 @@ def serve(thresher):
 
     def start(*arguments, env=None):
         process = thresher.start("serve", "--port", 0, *arguments, env=env)
-        line = process.stderr.readline()
-        url = re.search(r"http://\S+", line)
-        assert url, line + process.stderr.read()
-        clients.append(httpx.Client(base_url=url[0], timeout=120))
+        clients.append(httpx.Client(base_url=address_of(process), timeout=120))
         clients[-1].process = process
         return clients[-1]
 

@@ -1,5 +1,9 @@
+import random
+
 from tests.made import ids, publish, verdict
+from thresher.stream.view import review
 from thresher.stream.view.review import review_queue
+from thresher.stream.view.verdicts import KINDS, LABELS
 
 
 def test_the_nearest_to_even_odds_come_first(view):
@@ -12,6 +16,14 @@ def test_the_nearest_to_even_odds_come_first(view):
 def test_the_labelled_and_the_barely_seen_are_left_out(view):
     publish(view.log, verdict("a.example", score=0.5, stage="manual"), verdict("b.example", "unsure", 0.5, evidence=1))
     assert review_queue(view) == []
+
+
+def test_a_short_list_of_candidates_still_holds_the_least_certain(view, monkeypatch):
+    monkeypatch.setattr(review, "_CANDIDATES", 5)
+    chance = random.Random(4)
+    made = [verdict(f"id{i}", chance.choice(LABELS), chance.random(), kind=chance.choice(KINDS)) for i in range(200)]
+    publish(view.log, *made)
+    assert review_queue(view, limit=5) == sorted(made, key=lambda each: abs(each.score - 0.5))[:5]
 
 
 def test_a_farm_of_subdomains_does_not_fill_the_queue(view):

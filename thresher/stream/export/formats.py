@@ -33,22 +33,29 @@ def write_csv(verdicts: Iterable[Verdict], file: BinaryIO) -> None:
     file.write("\ufeff".encode())
     text = io.TextIOWrapper(file, "utf-8", newline="")
     try:
-        writer, fields = csv.writer(text), attrgetter(*_CSV_COLUMNS)
+        writer = csv.writer(text)
         writer.writerow(_CSV_COLUMNS)
-        writer.writerows(map(_cell, fields(verdict)) for verdict in verdicts)
+        writer.writerows(map(_row, verdicts))
     finally:
         text.detach()
 
 
-def _cell(value: Any) -> Any:
+def _row(v: Verdict) -> tuple[Any, ...]:
+    return (
+        *(_inert(v.id), v.label, v.kind, v.score, v.stage, v.evidence, _inert(" | ".join(v.reasons))),
+        *(v.model, v.version, v.time, _inert(v.handle), _inert(v.genre), _inert(v.topic), v.quality),
+    )
+
+
+def _inert(text: str | None) -> str | None:
     """Text that a spreadsheet will not take for a formula.
 
-    >>> _cell("=1+1"), _cell(["few pages", "links;@x"]), _cell(-0.5)
-    ("'=1+1", "few pages | links;'@x", -0.5)
+    >>> _inert("=1+1"), _inert("links;@x"), _inert("a-b")
+    ("'=1+1", "links;'@x", 'a-b')
     """
-    if isinstance(value, list):
-        value = " | ".join(value)
-    return _FORMULA.sub(r"\1'", _CONTROLS.sub(" ", value)) if isinstance(value, str) else value
+    if not text or (text[0].isalnum() and text.isprintable() and ";" not in text):
+        return text
+    return _FORMULA.sub(r"\1'", _CONTROLS.sub(" ", text))
 
 
 def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) -> None:

@@ -1,9 +1,7 @@
 """The review queue: the hosts and users whose label would teach the model most."""
 
 import heapq
-import itertools
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from thresher.records.verdicts import Kind, Verdict
@@ -14,10 +12,13 @@ from thresher.text.urls import domain_of
 LEAST_EVIDENCE = 3  # pages or posts; with fewer a person has little to go on, and so has the model
 _CANDIDATES = 2000
 
-_SIDES = ("score >= 0.5 ORDER BY score", "score < 0.5 ORDER BY score DESC")
+_SIDES = (
+    "score >= 0.5 AND score <= 0.5 + :reach ORDER BY score",
+    "score < 0.5 AND score >= 0.5 - :reach ORDER BY score DESC",
+)
 _QUERY = """
 SELECT abs(score - 0.5), kind, id FROM verdicts
-WHERE kind = ? AND label = ? AND stage != 'manual' AND evidence >= ? AND {side} LIMIT ?
+WHERE kind = :kind AND label = :label AND stage != 'manual' AND evidence >= :least AND {side} LIMIT :count
 """
 
 
@@ -34,11 +35,16 @@ def review_queue(view: View, kind: Kind | None = None, limit: int = 20) -> list[
     return [verdict for verdict in verdicts if verdict]
 
 
-def _most_uncertain(view: View, kind: Kind | None, count: int) -> Iterator[tuple[float, Kind, str]]:
-    """Walk the index outwards from one half, both ways."""
-    walks: list[list[Any]] = [
-        view.db.execute(_QUERY.format(side=side), (*group, LEAST_EVIDENCE, count)).fetchall()
-        for group in groups(kind, None)
-        for side in _SIDES
-    ]
-    return itertools.islice(heapq.merge(*walks), count)
+def _most_uncertain(view: View, kind: Kind | None, count: int) -> list[tuple[float, Kind, str]]:
+    """Walk the index outwards from one half, no further than the worst candidate so far.
+
+    The unsure come last: most have too little evidence, and by then the reach is too short to wade through them.
+    """
+    found: list[Any] = []
+    for each_kind, label in sorted(groups(kind, None), key=lambda group: group[1] == "unsure"):
+        reach = found[-1][0] if len(found) == count else 0.5
+        values = {"kind": each_kind, "label": label, "least": LEAST_EVIDENCE, "reach": reach, "count": count}
+        for side in _SIDES:
+            found += view.db.execute(_QUERY.format(side=side), values)
+        found = sorted(found)[:count]
+    return found

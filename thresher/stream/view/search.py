@@ -15,11 +15,11 @@ from thresher.text.urls import host_named
 _Place = tuple[Kind, Label, float, str]
 
 _QUERY = r"""
-SELECT json FROM verdicts INDEXED BY verdicts_by_score
+SELECT json FROM verdicts INDEXED BY {index}
 WHERE kind = :kind AND label = :label AND (score, id) < (:score, :id) {conditions}
 ORDER BY score DESC, id DESC LIMIT :limit
 """
-_STAGE = "AND stage = :stage"
+_STAGES = {None: "", "early": "AND stage = 'early'", "final": "AND stage = 'final'", "manual": "AND stage = 'manual'"}
 _MATCHES = {
     "host": r"AND id LIKE :host ESCAPE '\'",
     "user": r"AND (id LIKE :user ESCAPE '\' OR handle LIKE :user ESCAPE '\')",
@@ -45,12 +45,13 @@ def search(
     """The verdicts whose id or handle holds the text, in the order of `verdicts.current`. A URL finds its host."""
     view.catch_up(VERDICTS_TABLE)
     text = text.strip()
-    patterns = {"host": _pattern(_as_host(text)), "user": _pattern(text.removeprefix("@")), "stage": stage}
+    patterns = {"host": _pattern(_as_host(text)), "user": _pattern(text.removeprefix("@"))}
+    index = "verdicts_labelled" if stage == "manual" else "verdicts_by_score"
     found: list[Verdict] = []
     for each_kind, each_label, score, id in _starts(groups(kind, label), after):
-        conditions = " ".join([_STAGE if stage else "", _MATCHES[each_kind] if text else ""])
+        conditions = f"{_STAGES[stage]} {_MATCHES[each_kind] if text else ''}"
         place = {"kind": each_kind, "label": each_label, "score": score, "id": id, "limit": limit + 1 - len(found)}
-        rows = view.db.execute(_QUERY.format(conditions=conditions), patterns | place)
+        rows = view.db.execute(_QUERY.format(index=index, conditions=conditions), patterns | place)
         found += [decode_verdict(value) for (value,) in rows]
     return Listing(found[:limit], _cursor(found[limit - 1]) if len(found) > limit else None)
 

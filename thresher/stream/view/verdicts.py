@@ -28,6 +28,7 @@ CREATE TABLE verdicts (
     change INTEGER PRIMARY KEY AUTOINCREMENT, UNIQUE (kind, id)
 );
 CREATE INDEX verdicts_by_score ON verdicts (kind, label, score, id, handle, stage, evidence);
+CREATE INDEX verdicts_labelled ON verdicts (kind, label, score, id) WHERE stage = 'manual';
 CREATE INDEX verdicts_by_handle ON verdicts (handle) WHERE handle IS NOT NULL;
 CREATE TABLE verdict_counts (kind TEXT, label TEXT, count INTEGER, PRIMARY KEY (kind, label)) WITHOUT ROWID;
 CREATE TRIGGER verdict_added AFTER INSERT ON verdicts BEGIN

@@ -41,8 +41,9 @@ function renew(element, ...content) {
 }
 
 function state({ counts, lag }) {
-  const busy = counts.crawl?.running ? "Crawling" : sum(Object.values(lag)) ? "Records waiting" : null;
-  return h("span", { class: `state ${busy ? "normal" : "unsure"}` }, busy ?? "No crawl is running");
+  if (counts.crawl?.running) return h("span", { class: "state normal" }, "Crawling");
+  if (sum(Object.values(lag))) return h("span", { class: "state accent" }, "Records waiting");
+  return h("span", { class: "state unsure" }, "No crawl is running");
 }
 
 function overview(status, rates) {
