@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.trend_data import DAY, HOUR, batches
+from thresher.analysis.trends.bars import Counts, judged
 from thresher.analysis.trends.holdings import holdings
-from thresher.analysis.trends.rises import find, judged, with_past
+from thresher.analysis.trends.past import with_past
+from thresher.analysis.trends.rises import find
 from thresher.records.public import Post
 from thresher.stream.trends.digest import Digest
 from thresher.stream.view import View
@@ -32,11 +34,13 @@ class Exact:
     def voices(self, slots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The terms of slot 0, and the distinct authors of each in each slot. `slots` has an entry for each post."""
         slot = slots[self.post_of]
-        wanted = np.unique(self.terms[slot == 0])
+        wanted, uses = np.unique(self.terms[slot == 0], return_counts=True)
+        wanted = wanted[uses >= 5]  # neither formula lists a term with fewer
         mine = np.flatnonzero((slot >= 0) & (slot < count))
-        mine = mine[np.isin(self.terms[mine], wanted)]
+        mine = mine[wanted[wanted.searchsorted(self.terms[mine]) % len(wanted)] == self.terms[mine]]
         cells = wanted.searchsorted(self.terms[mine]) * count + slot[mine]
-        cells = np.unique(cells << 32 | self.authors[self.post_of[mine]]) >> 32
+        voices = np.sort(cells << 32 | self.authors[self.post_of[mine]])
+        cells = voices[np.diff(voices, prepend=-1) > 0] >> 32
         return wanted, np.bincount(cells, minlength=len(wanted) * count).reshape(-1, count)
 
     def scores(self, at: int) -> dict[int, float]:
@@ -44,7 +48,7 @@ class Exact:
         slots = (at - self.times) // HOUR
         terms, authors = self.voices(slots, SLOTS)
         said = np.array([np.bincount(self.authors[slots == slot]).clip(max=8).sum() for slot in range(SLOTS)], float)
-        scores, leads, _ = judged(authors, said, DAY // HOUR)
+        scores, leads, _ = judged(Counts(authors[:, 0], said[0], authors[:, 1:], said[1:]), DAY // HOUR)
         return dict(zip(terms[leads].tolist(), scores[leads].tolist(), strict=True))
 
     def mastodon(self, at: int) -> list[int]:
@@ -55,9 +59,8 @@ class Exact:
         return terms[np.argsort(-scores)[: np.count_nonzero(scores >= 1)]].tolist()
 
 
-def agreement(view: View, exact: Exact, at: int, top: int = 20) -> tuple[int, int]:
+def agreement(view: View, scores: dict[int, float], at: int, top: int = 20) -> tuple[int, int]:
     """How many of our top terms, before they are grouped, are in the exact top, and how many that holds. Ties count."""
-    scores = exact.scores(at)
     best = sorted(scores.values(), reverse=True)[:top]
     with holdings(view, "user") as held:
         sample, past = with_past(held, at, HOUR)

@@ -6,6 +6,7 @@ The posts are those of pan19-en over and over, under 200,000 authors, with the B
 A tenth of the authors are judged spam. Needs duckdb and pyarrow.
 """
 
+import itertools
 import statistics
 import sys
 import time
@@ -18,6 +19,7 @@ import pyarrow as pa
 
 from benchmarks.common import THRESHER, report, run, scratch
 from benchmarks.trend_data import BATCH, DAY, HOUR, count_trends, judge_spam, read_posts
+from benchmarks.trend_exact import Exact, agreement
 from thresher.analysis.trends import rising, timeline
 from thresher.records.public import Post
 from thresher.settings import Settings
@@ -97,6 +99,9 @@ def compare_counts(view: View, db: duckdb.DuckDBPyConnection) -> None:
         report(
             f"posts with '{word}': estimate, and exact count", f"{total.count:,} ±{total.count_error:,}", f"{exact:,}"
         )
+    recent = db.execute(f"SELECT '', author, text, time FROM posts WHERE time > {END - 25 * HOUR}").fetchall()
+    scores = Exact(list(itertools.starmap(Post, recent))).scores(END)
+    report("top 20 that agree with exact counting", "{} of {}".format(*agreement(view, scores, END)), ">= 95%")
     report("rising", ", ".join(trend.term for trend in rising(view, top=3).trends))
 
 

@@ -6,15 +6,16 @@ python -m benchmarks.trends [events] [campaign] [speed]
 import random
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from benchmarks.common import DATA, THRESHER, report, rows, run, scratch, yardstick
-from benchmarks.trend_data import DAY, HOUR, background, batches, count_trends, in_time_order, read_posts
+from benchmarks.trend_data import BATCH, DAY, HOUR, background, batches, count_trends, in_time_order, read_posts
 from benchmarks.trend_exact import Exact, agreement
-from thresher.analysis.trends import rising
+from thresher.analysis.trends import parse_time, rising
 from thresher.analysis.trends.query import parse, terms_in
 from thresher.ingest.labels import read_labels
 from thresher.records.public import Post, iso_time
@@ -26,27 +27,28 @@ KEY_TERMS = {
     "west-texas": ("texas", "waco", "fertilizer", "explosion", "#westtx", "#prayfortexas"),
     "sandy": ("hurricane", "sandy", "#sandy", "#hurricanesandy", "#frankenstorm"),
 }
+ONSETS = {"boston": "2013-04-15T18:49", "west-texas": "2013-04-18T00:50", "sandy": "2012-10-28T00:00"}
 BACKGROUND_AN_HOUR, BACKGROUND_DAYS, QUIET_HOURS = 2000, 4, 12
-MINUTE, START = 60, 1_700_000_000
+MINUTE, START, LATER_POSTS = 60, 1_700_000_000, 2_000_000
 
 
 def words(text: str) -> set[str]:
     return set(re.findall(r"#?\w+", text.lower()))
 
 
-def surge(event: Sequence[Post], keys: set[str]) -> int:
-    """When a quarter of an hour first holds five posts with a key term, and four times as many as was usual."""
-    times = [post.time for post in event if post.time and keys & words(post.text)]
-    for count, time in enumerate(times, 1):
-        recent = sum(earlier > time - 15 * MINUTE for earlier in times[:count])
-        usual = (count - recent) * 15 * MINUTE / max(time - times[0], 1)
-        if recent >= max(5, 4 * usual):
-            return int(time) + 1
-    raise ValueError("there is no surge")
+def surge(event: Sequence[Post], keys: set[str], onset: float) -> int:
+    """When a quarter of an hour after the onset first holds five posts with a key term."""
+    times = [post.time for post in event if post.time and post.time >= onset and keys & words(post.text)]
+    return next(int(fifth) + 1 for first, fifth in zip(times, times[4:], strict=False) if fifth - first < 15 * MINUTE)
 
 
 def delay(found: Callable[[int], bool], since: int) -> str:
     return next((f"{minutes} min" for minutes in range(61) if found(since + minutes * MINUTE)), "over an hour")
+
+
+def with_keys(view: View, keys: set[str], at: int) -> list[bool]:
+    """Whether each of the top 10 holds a key term."""
+    return [bool(keys & words(trend.term)) for trend in rising(view, at=at).trends]
 
 
 def follow_event(name: str, view: View, exact: Exact, start: int) -> None:
@@ -54,41 +56,54 @@ def follow_event(name: str, view: View, exact: Exact, start: int) -> None:
     hashes = {digest for key in keys for digest in terms_in(parse(key))}
     report(f"{name}: surge", iso_time(start))
 
-    def ours(at: int) -> list[bool]:
-        return [bool(keys & words(trend.term)) for trend in rising(view, at=at).trends]
-
     def theirs(at: int) -> list[bool]:
         return [term in hashes for term in exact.mastodon(at)[:10]]
 
-    hours = range(start - (QUIET_HOURS + 1) * HOUR, start - HOUR, HOUR) if name != "sandy" else ()
-    for who, listed, target in (("thresher", ours, "<= 15 min"), ("Mastodon's formula", theirs, "")):
+    onset = int(parse_time(ONSETS[name]))
+    hours = range(onset, onset - QUIET_HOURS * HOUR, -HOUR) if name != "sandy" else ()
+    for who, listed, target in (
+        ("thresher", partial(with_keys, view, keys), "<= 15 min"),
+        ("Mastodon's formula", theirs, ""),
+    ):
         report(f"  {who}: a key term is in the top 10 after", delay(lambda at, f=listed: any(f(at)), start), target)
         if before := [listed(at) for at in hours]:
             shown = f"{sum(map(any, before))}, {sum(map(bool, before))}"
             report(f"  {who}: of {QUIET_HOURS} hours before, with a key term, with any", shown)
 
 
+def later_posts(start: float) -> Iterator[list[Post]]:
+    """Enough to fill the room of trend state three times over, in two days."""
+    texts = [post.text for post in read_posts("pan19-en/posts")]
+    for first in range(0, LATER_POSTS, BATCH):
+        numbers = range(first, first + BATCH)
+        yield [
+            Post(str(n), f"u{n % 99_991}", texts[n * 7919 % len(texts)], start + n * 2 * DAY / LATER_POSTS)
+            for n in numbers
+        ]
+
+
 def events() -> None:
     """The background starts a day before each set. Agreement is measured in the twelve hours after the surge."""
-    totals = {80: [0, 0], 8: [0, 0]}
+    whole, thinned = [], []
     for name, keys in KEY_TERMS.items():
         event = read_posts(f"crisislex/{name}")
-        start, first = surge(event, set(keys)), (event[0].time or 0) - DAY
+        start, first = surge(event, set(keys), parse_time(ONSETS[name])), (event[0].time or 0) - DAY
         end = first + BACKGROUND_DAYS * DAY
         posts = in_time_order(event, background(first, end, BACKGROUND_AN_HOUR * BACKGROUND_DAYS * 24))
         posts = [post for post in posts if (post.time or 0) <= end]
         exact = Exact(posts)
-        for megabytes, total in totals.items():
-            with scratch() as folder:
-                count_trends(settings := Settings(data=folder, trend_mb=megabytes), batches(posts))
-                with open_view(settings) as view:
-                    if megabytes == Settings().trend_mb:
-                        follow_event(name, view, exact, start)
-                    for hours in range(1, 13):
-                        agreed, of = agreement(view, exact, start + hours * HOUR)
-                        total[:] = total[0] + agreed, total[1] + of
-    report("top 20 that agree with exact counting", "{} of {}".format(*totals[80]), ">= 95%")
-    report("  in hours that have been thinned (trend_mb = 8)", "{} of {}".format(*totals[8]))
+        truths = {at: exact.scores(at) for at in range(start + HOUR, start + 13 * HOUR, HOUR)}
+        with scratch() as folder:
+            count_trends(settings := Settings(data=folder), batches(posts))
+            with open_view(settings) as view:
+                follow_event(name, view, exact, start)
+                whole += [agreement(view, scores, at) for at, scores in truths.items()]
+                count_trends(settings, later_posts(end))
+                thinned += [agreement(view, scores, at) for at, scores in truths.items()]
+                found = delay(lambda at, keys=set(keys): any(with_keys(view, keys, at)), start)
+                report("  thresher, once these hours are thinned: a key term after", found)
+    report("top 20 that agree with exact counting", "{} of {}".format(*map(sum, zip(*whole, strict=True))), ">= 95%")
+    report("  once these hours are thinned", "{} of {}".format(*map(sum, zip(*thinned, strict=True))))
 
 
 def write(path: Path, posts: Sequence[Post]) -> Path:

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state import clock, countmin
 from thresher.state.buckets import allot, bottom_limits, edges_before, ladder
+from thresher.state.bursts import boosts
 from thresher.state.heavy import HeavyHitters
-from thresher.state.rows import Rows
+from thresher.state.rows import BOOST, TIME, Rows
 
 HASHES = st.integers(0, EVERYONE - 1)
 NOW = 1_700_000_000
@@ -17,15 +18,18 @@ NOW = 1_700_000_000
 def posts_of(posts):
     """Rows from pairs of an author and terms."""
     bounds = np.cumsum([0, *(len(terms) for _, terms in posts)], dtype=np.uint32)
-    columns = np.array([[author for author, _ in posts]] * 3, np.uint32)
+    columns = np.array([[author for author, _ in posts]] * 4, np.uint32)
     return Rows(columns, bounds, np.array([term for _, terms in posts for term in terms], np.uint32))
 
 
 @given(st.lists(st.tuples(HASHES, st.lists(HASHES, max_size=5)), min_size=1), st.integers(1, 100))
-def test_rows_survive_being_cut_stored_and_joined(posts, size):
+def test_rows_survive_being_cut_stored_joined_and_sifted(posts, size):
     rows = posts_of(posts)
     parts = [Rows.from_bytes("posts", part.to_bytes()) for part in rows.cut(size)]
     assert Rows.joined(parts).to_bytes() == rows.to_bytes()
+    stays = rows.columns[0] % 2 == 0
+    chosen = posts_of([post for post in posts if post[0] % 2 == 0]).to_bytes()
+    assert rows.where(stays).to_bytes() == rows.take(np.flatnonzero(stays)).to_bytes() == chosen
     assert all(part.sizes()[:-1].sum() < size for part in parts)
 
 
@@ -55,7 +59,7 @@ def test_heavy_hitters_count_changes_of_author_among_the_last_four_terms_of_a_se
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 50), st.integers(1, 9)), min_size=1), st.integers(0, 60))
 def test_a_bucket_keeps_as_many_of_the_lowest_authors_as_fit(rows, room):
     places, authors, sizes = np.array(rows).T
-    shares = allot(np.bincount(places, sizes, 3), room)
+    shares = allot(np.bincount(places, sizes, 3), np.bincount(places, minlength=3), room)
     assert shares.sum() <= room + 1e-9
     for place, limit in enumerate(bottom_limits(places, (authors << 20).astype(np.uint32), sizes, shares)):
         mine = places == place
@@ -65,7 +69,7 @@ def test_a_bucket_keeps_as_many_of_the_lowest_authors_as_fit(rows, room):
 
 @given(HASHES, st.integers(1, 10**9), st.integers(0, 10**6))
 def test_the_ladder_is_short_and_splits_no_bucket(now, first, length):
-    edges = ladder(now, [Bucket(first, first + length, 1)])
+    edges = ladder(now, [Bucket(first, first + length, 1, 1)])
     assert edges[0] == 0
     assert len(edges) < 100
     assert not ((edges > first) & (edges <= first + length)).any()
@@ -89,3 +93,13 @@ def test_the_clock_goes_on_after_a_pause_and_works_for_one_author_or_one_post():
     assert clock.span(clock.stamps(times, np.arange(1003)))[1] == NOW + 10**7 + 2
     assert clock.span(clock.stamps(times[:1000], np.zeros(1000))) == (NOW, NOW + 999)
     assert clock.span(clock.stamps(times[:1], np.zeros(1))) == (NOW, NOW)
+
+
+def test_only_new_posts_with_a_term_that_bursts_among_several_authors_get_a_boost():
+    usual = [(n, [100 + n % 10]) for n in range(1, 1001)]
+    burst, loud = [(n, [7, 100]) for n in range(2001, 2011)], [(3000, [8])] * 50
+    posts = posts_of([*usual, *usual[:90], *burst, *loud])
+    posts.columns[TIME] = np.where(np.arange(1150) < 1000, NOW - 3600, NOW)
+    posts.columns[BOOST] = 0
+    posts.columns[BOOST, 0] = 5
+    assert boosts(posts).tolist() == [5] + [1] * 1089 + [int(1.5 * 150 / 10)] * 10 + [1] * 50

@@ -30,6 +30,7 @@ class Bucket(msgspec.Struct, array_like=True, gc=False):
     first: int
     last: int
     limit: int
+    dropped: int  # how many posts have gone
 
     @property
     def name(self) -> str:

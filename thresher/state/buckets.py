@@ -2,6 +2,7 @@
 
 A bucket that outgrows its share of the room keeps the posts of the authors with the smallest hashes, as many as fit.
 An author below the limit is held whole, so any count over the sample, divided by limit / 2³², is unbiased.
+A post with a boost (see `bursts`) has that many times the limit.
 Limits only fall, and samples merge by taking the lower one.
 """
 
@@ -33,7 +34,7 @@ def edges_before(edges: Indices, times: NDArray[Any]) -> Indices:
     >>> edges_before(np.array([10, 20]), np.array([9, 10, 25])).tolist()
     [0, 1, 2]
     """
-    if len(times) <= _CELLS:
+    if len(times) <= _CELLS or not len(edges):
         return edges.searchsorted(times, "right")
     first = int(times.min())
     shift = ((int(times.max()) - first) // _CELLS).bit_length()
@@ -61,14 +62,18 @@ def ladder(clock: int, buckets: Sequence[Bucket]) -> Indices:
     return edges
 
 
-def allot(sizes: NDArray[Any], room: float) -> NDArray[np.float64]:
-    """Share out room among buckets, given oldest first. The nth newest has a claim of 1 / n, and what one leaves unused
-    goes to the others.
+def allot(sizes: NDArray[Any], volumes: NDArray[Any], room: float) -> NDArray[np.float64]:
+    """Share out room among buckets, given oldest first, that hold `sizes` and have had `volumes` of posts.
 
-    >>> allot(np.array([100.0, 10.0, 100.0]), 90).round().tolist()
-    [20.0, 10.0, 60.0]
+    Half is claimed by the two newest, a fifth by the others as 1 / n for the nth newest, and the rest by volume.
+    What one bucket leaves unused goes to the others.
+
+    >>> allot(np.array([500, 500, 10, 10]), np.array([900, 80, 10, 10]), 120).round().tolist()
+    [72.0, 28.0, 10.0, 10.0]
     """
-    claims = 1 / np.maximum((sizes[::-1] > sizes.sum() / 1000).cumsum()[::-1], 1)
+    ranks = np.maximum((sizes[::-1] > sizes.sum() / 1000).cumsum()[::-1], 1)  # a few stray times make no newest bucket
+    recent = np.where(ranks > 2, 1 / ranks, 0) * (sizes > 0)
+    claims = 0.25 * (ranks <= 2) + 0.2 * recent / (recent.sum() or 1) + 0.3 * (volumes + 1) / (volumes + 1).sum()
     shares = np.zeros(len(sizes))
     waiting = np.argsort(sizes / claims, kind="stable")
     for turn, bucket in enumerate(waiting):

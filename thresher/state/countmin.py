@@ -5,11 +5,12 @@ for at most one term in twenty.
 
 >>> sketch = empty(1024)
 >>> add(sketch, np.array([7, 7, 0x12345678], np.uint32))
->>> at_most(sketch, 7), at_most(sketch, 8)
-(2, 0)
+>>> at_most(sketch, np.array([7, 8])).tolist()
+[2, 0]
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -33,9 +34,10 @@ def add(sketch: Numbers, terms: Numbers) -> None:
         sketch[1, (term >> 16) & mask] += 1
 
 
-def at_most(sketch: Numbers, term: int) -> int:
+def at_most(sketch: Numbers, terms: Any) -> Any:
+    """Of one term, or of an array of them."""
     mask = sketch.shape[1] - 1
-    return int(min(sketch[0, term & mask], sketch[1, (term >> 16) & mask]))
+    return np.minimum(sketch[0, terms & mask], sketch[1, (terms >> 16) & mask])
 
 
 def excess(sketch: Numbers) -> int:

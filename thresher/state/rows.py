@@ -2,11 +2,11 @@
 
 | table | columns | values |
 |---|---|---|
-| posts | author, time, id | the hashes of its distinct terms |
+| posts | author, time, id, boost | the hashes of its distinct terms |
 | examples | author, time, id, received | its text, in UTF-8 |
 | spellings | term | how someone wrote it, in UTF-8 |
 
-Authors, ids and terms are hashes. A page is a post whose author is its host.
+Authors, ids and terms are hashes. A page is a post whose author is its host. A boost of 0 is yet to be set.
 """
 
 import itertools
@@ -19,16 +19,16 @@ from numpy.typing import NDArray
 from thresher.records.trends import Table
 
 AUTHOR, TIME, ID, RECEIVED = range(4)
-TERM = 0
+BOOST, TERM = 3, 0
 
 Numbers = NDArray[np.uint32]
 Indices = NDArray[np.int64]
 
-_LAYOUTS: dict[Table, tuple[int, str]] = {"posts": (3, "<u4"), "examples": (4, "u1"), "spellings": (1, "u1")}
+_LAYOUTS: dict[Table, tuple[int, str]] = {"posts": (4, "<u4"), "examples": (4, "u1"), "spellings": (1, "u1")}
 
 
 class Rows(NamedTuple):
-    """Never changed once made. The values of row `i` lie from `bounds[i]` up to `bounds[i + 1]`."""
+    """The values of row `i` lie from `bounds[i]` up to `bounds[i + 1]`."""
 
     columns: Numbers  # of the shape (columns, rows)
     bounds: Numbers
@@ -71,6 +71,21 @@ class Rows(NamedTuple):
     def between(self, start: int, stop: int) -> "Rows":
         bounds = self.bounds[start : stop + 1]
         return Rows(self.columns[:, start:stop], bounds - bounds[0], self.values[bounds[0] : bounds[-1]])
+
+    def take(self, rows: Indices) -> "Rows":
+        """A few of the rows. For many, `where` is quicker."""
+        starts = self.bounds[rows]
+        lengths = self.bounds[rows + 1] - starts
+        bounds = np.cumulative_sum(lengths, dtype=np.uint32, include_initial=True)
+        places = np.repeat(starts - bounds[:-1].astype(np.int64), lengths) + np.arange(bounds[-1])
+        return Rows(self.columns.take(rows, axis=1), bounds, self.values.take(places))
+
+    def where(self, stays: NDArray[np.bool_]) -> "Rows":
+        if stays.all():
+            return self
+        chosen, lengths = np.flatnonzero(stays), np.diff(self.bounds)
+        bounds = np.cumulative_sum(lengths[chosen], dtype=np.uint32, include_initial=True)
+        return Rows(self.columns.take(chosen, axis=1), bounds, self.values[np.repeat(stays, lengths)])
 
     def cut(self, size: int) -> Iterator["Rows"]:
         """In parts of `size` bytes, give or take a row. Rows that are added later leave all but the last alone."""

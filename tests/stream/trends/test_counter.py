@@ -104,6 +104,15 @@ def test_thinned_counts_keep_within_their_bounds_and_the_latest_hour_stays_exact
     assert 0 < abs(then.authors - 600) < 1.5 * then.authors_error
 
 
+def test_a_small_trend_outlives_the_thinning_of_its_hour_and_still_follows_verdicts(counting):
+    posts = [*chatter(40_000, hours=200, authors=20_000), *crowd("comet, {}", 20, end=NOW - 100 * HOUR - 1)]
+    counting.count(sorted(posts, key=lambda post: post.time))
+    assert terms_of(rising(counting.view, at=NOW - 100 * HOUR)) == ["comet"]
+    assert timeline(counting.view, "word0", end=NOW - 100 * HOUR).total.count_error
+    counting.judge("spam", [f"fan{number}" for number in range(20)])
+    assert terms_of(rising(counting.view, at=NOW - 100 * HOUR)) == []
+
+
 def test_partitions_merge_into_the_answer_of_one(counting, settings):
     posts = [*chatter(3000), *crowd("eclipse, {}", 30)]
     for partition in range(3):

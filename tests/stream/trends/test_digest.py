@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +37,7 @@ def test_a_post_is_its_distinct_terms_and_phrases_without_stop_words(texts):
 
 @given(st.lists(st.text(max_size=20) | st.text(min_size=300), min_size=1, max_size=4))
 def test_an_example_is_the_opening_of_its_text(texts):
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
     made = digest(texts)
     examples, _ = made.writings(np.zeros(len(made.posts.values), np.uint8), every_example=True)
     assert list(map(examples.text, range(len(texts)))) == [text[:EXAMPLE_LENGTH].partition("\0")[0] for text in texts]

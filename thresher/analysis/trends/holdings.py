@@ -9,9 +9,9 @@ import numpy as np
 
 from thresher.analysis.trends.lookup import Lookup
 from thresher.errors import BadCall, ThresherError
-from thresher.records.trends import FORMAT, MANIFEST, Manifest, Piece, Table, record_key
+from thresher.records.trends import FORMAT, MANIFEST, Bucket, Manifest, Piece, Table, record_key
 from thresher.records.verdicts import Kind
-from thresher.state import clock
+from thresher.state import clock, countmin
 from thresher.state.rows import TERM, TIME, Numbers, Rows
 from thresher.stream.view import View
 from thresher.stream.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
@@ -65,6 +65,13 @@ class Holdings:
 
     def rows(self, partition: int, piece: Piece) -> Rows:
         return Rows.from_bytes(piece.table, self.value(partition, piece.name) or bytes(8))
+
+    def sketches(self, first: int, last: int) -> Iterator[tuple[int, Bucket, Numbers]]:
+        """The thinned buckets that reach into a span of time, each with its partition and its count-min."""
+        for partition, manifest in self.manifests.items():
+            for bucket in manifest.buckets:
+                if bucket.first <= last and bucket.last >= first and (data := self.value(partition, bucket.name)):
+                    yield partition, bucket, countmin.from_bytes(data)
 
     def spammers(self) -> Numbers:
         query = "SELECT coalesce(group_concat(hash), '') FROM spammers WHERE kind = ?"

@@ -4,7 +4,7 @@ import numpy as np
 
 from thresher.state.rows import Indices, Numbers, changes
 
-_CHUNK = 1 << 16  # small enough for the cache
+_CHUNK = 1 << 17  # small enough for the cache
 
 
 class Lookup:
@@ -16,7 +16,7 @@ class Lookup:
     """
 
     def __init__(self, wanted: Numbers) -> None:
-        bits = min(max(len(wanted).bit_length() + 5, 16), 22)
+        bits = min(max(len(wanted).bit_length() + 4, 16), 22)
         self._order, self._shift = np.argsort(wanted), 32 - bits
         self._sorted = np.append(wanted[self._order], 1 << 32)
         leads = self._sorted[:-1] >> self._shift

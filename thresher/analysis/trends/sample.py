@@ -1,15 +1,15 @@
 """The posts that are held of a span of time, each with the number of posts that it stands for."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.lookup import Lookup
-from thresher.records.trends import EVERYONE
+from thresher.records.trends import EVERYONE, Bucket
 from thresher.state.buckets import limits_at
-from thresher.state.rows import AUTHOR, TIME, Indices, Numbers, Rows, changes, halves, paired
+from thresher.state.rows import AUTHOR, BOOST, TIME, Indices, Numbers, Rows, changes, halves, paired
 
 Floats = NDArray[np.float64]
 Marks = NDArray[np.bool_]
@@ -28,45 +28,37 @@ class Sample:
     """A post is known by its row. Rows of weight 0 are no part of the sample, and were only cheaper to keep."""
 
     def __init__(self, held: Holdings, first: int, last: int) -> None:
-        pieces = held.pieces("posts", first, last)
-        terms = np.empty(sum(piece.size for _, piece in pieces) // 4, np.uint32)
-        columns, bounds, owners, used = [Rows.empty("posts").columns], [np.zeros(1, np.int64)], [], 0
-        for partition, piece in pieces:
-            rows = _mostly_within(held.rows(partition, piece), first, last)
-            if used + len(rows.values) <= len(terms):  # an open piece may have grown since its manifest
-                terms[used : used + len(rows.values)] = rows.values
-                columns.append(rows.columns.copy())
-                bounds.append(rows.bounds[1:] + np.int64(used))
-                owners.append(np.full(len(bounds[-1]), partition, np.int32))
-                used += len(rows.values)
-        self._terms, self._bounds = terms[:used], np.concatenate(bounds)
-        self.authors, self.times, self.ids = np.hstack(columns)
-        self.partitions = np.concatenate([np.empty(0, np.int32), *owners])
-        self.inside = (self.times >= first) & (self.times <= last)
-        self.weights = self._weights(held)
+        self._pieces = [Rows.empty("posts")]
+        described = [_described(self._pieces[0], [], 0)]
+        for partition, piece in held.pieces("posts", first, last):
+            self._pieces.append(rows := _mostly_within(held.rows(partition, piece), first, last))
+            described.append(_described(rows, held.manifests[partition].buckets, partition))
+        self._starts = np.cumsum([0, *(len(rows.columns[AUTHOR]) for rows in self._pieces)])
+        fields = map(np.concatenate, zip(*described, strict=True))
+        self.authors, self.times, self.ids, self.partitions, self.is_plain, weights = fields
+        self.inside: Marks = (self.times >= first) & (self.times <= last)
+        self.weights: Floats = np.multiply(weights, self.inside, out=weights)
         self.is_spam = np.zeros(len(self.authors), bool)
         self.is_spam[Lookup(held.spammers()).within(self.authors)[0]] = True
-
-    def _weights(self, held: Holdings) -> Floats:
-        weights: Floats = self.inside.astype(float)
-        starts = np.flatnonzero(changes(self.partitions)).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(weights)], strict=False):
-            if buckets := held.manifests[int(self.partitions[start])].buckets:
-                limits = limits_at(buckets, self.times[start:stop])
-                weights[start:stop] *= (self.authors[start:stop] < limits) * EVERYONE / limits
-        return weights
 
     def counted(self, *, include_spam: bool) -> Marks:
         return self.weights > 0 if include_spam else (self.weights > 0) & ~self.is_spam
 
     def terms_of(self, rows: Indices) -> tuple[Numbers, Indices]:
-        """The terms of some rows, one row after another, and how many each row has."""
-        return _gathered(self._terms, self._bounds, rows)
+        """The terms of some rows, which are given in order, and how many each row has."""
+        lots = zip(self._pieces, self._starts, np.split(rows, rows.searchsorted(self._starts[1:])), strict=False)
+        taken = [piece.take(lot - start) for piece, start, lot in lots if len(lot) or not start]
+        lengths = np.concatenate([np.diff(each.bounds) for each in taken], dtype=np.int64)
+        return np.concatenate([each.values for each in taken]), lengths
 
     def holding(self, terms: Numbers) -> tuple[Indices, Indices]:
         """Each row that holds one of the terms, and which term that is."""
-        places, which = Lookup(terms).within(self._terms)
-        return self._bounds.searchsorted(places, "right") - 1, which
+        wanted, rows, which = Lookup(terms), [], []
+        for piece, start in zip(self._pieces, self._starts, strict=False):
+            places, found = wanted.within(piece.values)
+            rows.append(piece.bounds.searchsorted(places.astype(np.uint32), "right") + (start - 1))
+            which.append(found)
+        return np.concatenate(rows), np.concatenate(which)
 
     def some_of(self, rows: Indices, most: int) -> Indices:
         """About `most` of the rows, if there are more: all those of the authors with the smallest hashes."""
@@ -95,16 +87,14 @@ class Sample:
 
 def _mostly_within(rows: Rows, first: int, last: int) -> Rows:
     """A piece, cut down to a span of time if that leaves little of it."""
-    chosen = np.flatnonzero((rows.columns[TIME] >= first) & (rows.columns[TIME] <= last))
-    if 3 * len(chosen) > len(rows.columns[AUTHOR]):
-        return rows
-    terms, lengths = _gathered(rows.values, rows.bounds.astype(np.int64), chosen)
-    return Rows(rows.columns[:, chosen], np.cumulative_sum(lengths, dtype=np.uint32, include_initial=True), terms)
+    inside = (rows.columns[TIME] >= first) & (rows.columns[TIME] <= last)
+    return rows if 3 * np.count_nonzero(inside) > len(inside) else rows.take(np.flatnonzero(inside))
 
 
-def _gathered(values: Numbers, bounds: Indices, rows: Indices) -> tuple[Numbers, Indices]:
-    starts = bounds[rows]
-    lengths = bounds[rows + 1] - starts
-    places = np.repeat((starts - lengths.cumsum() + lengths).astype(np.int32), lengths)
-    places += np.arange(len(places), dtype=np.int32)
-    return values.take(places, mode="wrap"), lengths
+def _described(rows: Rows, buckets: list[Bucket], partition: int) -> tuple[NDArray[Any], ...]:
+    """Of each row: its author, time, id and partition, whether it needs no boost, and its weight."""
+    authors, limits = rows.columns[AUTHOR], limits_at(buckets, rows.columns[TIME])
+    own = limits * np.maximum(rows.columns[BOOST], 1)
+    weights = (authors < own) * np.maximum(EVERYONE / own, 1)
+    partitions = np.full(len(authors), partition, np.uint16)
+    return *rows.columns[:BOOST], partitions, authors < limits, weights

@@ -15,13 +15,13 @@ ASSUMED_SLOTS = 24  # and the term is taken to have been absent from this many t
 _LOUDEST = 8
 
 
-def surprise(seen: Any, exposure: float, before: Any, exposure_before: float) -> Floats:
+def surprise(seen: Any, exposure: Any, before: Any, exposure_before: Any) -> Floats:
     """The G test that two counts have one rate, as standard deviations. It is negative for a fall.
 
     >>> surprise(np.array([5, 50, 500]), 1000, np.array([0, 240, 12000]), 24000).round(1).tolist()
     [5.7, 8.7, 0.0]
     """
-    if exposure_before < LEAST_EXPOSURE:
+    if np.all(exposure_before < LEAST_EXPOSURE):
         before, exposure_before = 0 * before, ASSUMED_SLOTS * exposure
     rate = (seen + before) / (exposure + exposure_before)
     g = _x_log_ratio(seen, rate * exposure) + _x_log_ratio(before, rate * exposure_before)

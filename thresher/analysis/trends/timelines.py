@@ -25,7 +25,7 @@ from thresher.stream.view import View
 
 MOST_STEPS = 2000
 _STEPS = (*(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)), DAY)
-_LEAST_AUTHORS, _LEAST_SCORE, _COMPARED_POSTS = 3, 3, 20_000
+_LEAST_AUTHORS, _LEAST_SCORE, _COMPARED_POSTS = 3, 3, 10_000
 
 
 def timeline(
@@ -89,9 +89,9 @@ def _matching(query: Query, sample: Sample) -> Marks:
 
 def _at_most(query: Query, sketch: Numbers) -> int:
     if isinstance(query, int):
-        return countmin.at_most(sketch, query)
+        return int(countmin.at_most(sketch, query))
     if query.operator == "NOT":
-        return int(sketch[0].sum())
+        return EVERYONE
     bounds = [_at_most(part, sketch) for part in query.parts]
     return min(bounds) if query.operator == "AND" else sum(bounds)
 
@@ -104,16 +104,13 @@ def _held_to_sketches(
     Also gives the most matches that can have been thinned out.
     """
     weights, times, partitions, unseen = sample.weights[matches], sample.times[matches], sample.partitions[matches], 0
-    for partition, manifest in held.manifests.items():
-        for bucket in manifest.buckets:
-            if bucket.first <= span[1] and bucket.last >= span[0] and (data := held.value(partition, bucket.name)):
-                sketch = countmin.from_bytes(data)
-                unseen += (most := _at_most(query, sketch))
-                is_whole = isinstance(query, int) and span[0] <= bucket.first and bucket.last <= span[1]
-                mine = np.flatnonzero((partitions == partition) & (times >= bucket.first) & (times <= bucket.last))
-                least = max(most - countmin.excess(sketch), 0) if is_whole else 0
-                if estimate := weights[mine].sum():
-                    weights[mine] *= min(max(estimate, len(mine) + least), len(mine) + most) / estimate
+    for partition, bucket, sketch in held.sketches(*span):
+        unseen += (most := min(_at_most(query, sketch), bucket.dropped))
+        is_whole = isinstance(query, int) and span[0] <= bucket.first and bucket.last <= span[1]
+        mine = np.flatnonzero((partitions == partition) & (times >= bucket.first) & (times <= bucket.last))
+        least = max(most - countmin.excess(sketch), 0) if is_whole else 0
+        if estimate := weights[mine].sum():
+            weights[mine] *= min(max(estimate, len(mine) + least), len(mine) + most) / estimate
     return weights, unseen
 
 
@@ -147,7 +144,7 @@ def _terms(held: Holdings, sample: Sample, query: Query, rows: Indices, top: int
     """The query itself, and then the terms that have more authors among its matches than among the other posts."""
     others = sample.counted(include_spam=include_spam)
     mine, others[rows] = rows[others[rows]], False
-    compared = (sample.some_of(each, _COMPARED_POSTS) for each in (mine, np.flatnonzero(others)))
+    compared = (sample.some_of(each, _COMPARED_POSTS) for each in (mine, np.flatnonzero(others & sample.is_plain)))
     here, there = (tally(sample, each, np.zeros(len(each), int)) for each in compared)
     terms, scores = standing_out(here, there, _LEAST_AUTHORS, 3 * top + 50)
     spellings, own = held.spellings(terms), set(terms_in(query))

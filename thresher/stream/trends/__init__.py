@@ -66,12 +66,7 @@ class TrendCounter:
         """Count a page that is no repeat, as a post of its title, the hosts that it links to and its opening."""
         if not self._counting:
             return
-        text = ""
-        if page.time:
-            targets = [target for target in dict.fromkeys(map(host_of, page.links)) if target != host]
-            links = [f"http://{target}" for target in targets if domain_of(target) != domain_of(host)][:_PAGE_LINKS]
-            heading = f"{(page.title or page.text)[:160]}\n{page.url.partition('://')[2][:110]}"
-            text = f"{heading}{EXAMPLE_END}{' '.join(links)}\n{page.text[:_PAGE_OPENING]}"
+        text = _as_post(host, page) if page.time else ""
         self.add_posts([Post(f"{page.visit} {page.url}", host, time=page.time)], tokenise([text]))
 
     def delete(self, deletes: Sequence[Delete]) -> None:
@@ -112,6 +107,15 @@ class TrendCounter:
             self._archive.flush()
             self._store.put(_OWED, b"%d" % self._owed)
             self._is_stored = True
+
+
+def _as_post(host: str, page: ParsedPage) -> str:
+    """Its example is the title and the address, without the scheme that would make a link of it."""
+    own = (f"http://{host}/", f"https://{host}/")
+    targets = dict.fromkeys([host_of(link) for link in page.links if not link.startswith(own)])
+    links = [f"http://{target}" for target in targets if domain_of(target) != domain_of(host)][:_PAGE_LINKS]
+    heading = f"{(page.title or page.text)[:160]}\n{page.url.partition('://')[2][:110]}"
+    return f"{heading}{EXAMPLE_END}{' '.join(links)}\n{page.text[:_PAGE_OPENING]}"
 
 
 def _hashes(names: Iterable[str], count: int) -> NDArray[np.uint32]:

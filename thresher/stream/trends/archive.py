@@ -17,7 +17,7 @@ from thresher.state.rows import AUTHOR, ID, RECEIVED, TIME, Rows, paired, stacke
 from thresher.state.store import Store
 from thresher.stream.trends.digest import Digest
 from thresher.stream.trends.shelf import Ledger, Shelf
-from thresher.stream.trends.thinning import PIECE_BYTES, kept, thin
+from thresher.stream.trends.thinning import PIECE_BYTES, thin
 
 _HEAD, _HEAVY, _OPEN = b"trends", b"trends.heavy", b"trends.open."  # in the store
 _DELETES_KEPT = 4096
@@ -105,11 +105,11 @@ class Archive:
         self._erase_open(table, goes)
         for piece in self.shelf.pieces(table):
             if (going := goes(rows := self.shelf.rows(piece))).any():
-                self.shelf.replace(piece.name, table, kept(rows, ~going))
+                self.shelf.replace(piece.name, table, rows.where(~going))
 
     def _erase_open(self, table: Table, goes: _Choice) -> None:
         rows = Rows.joined(self._open[table])
-        self._open[table] = [kept(rows, ~goes(rows))]
+        self._open[table] = [rows.where(~goes(rows))]
 
     def flush(self) -> None:
         for table, rows in self.open_run().items():

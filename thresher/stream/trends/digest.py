@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from thresher.state.rows import ID, Indices, Numbers, Rows
+from thresher.state.rows import BOOST, ID, RECEIVED, Indices, Numbers, Rows
 from thresher.text import keywords
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms
 
@@ -50,7 +50,9 @@ class Digest(NamedTuple):
         """The chosen texts of `terms`. `columns` are those of the examples table, for these texts alone."""
         bounds, hashes, spans = _pick(*terms[:6], chosen, _STOPS)
         texts = np.stack([terms.offsets[chosen] + 1, terms.offsets[chosen + 1]], axis=1)
-        return cls(Rows(columns[:-1], bounds, hashes), spans, texts, columns[-1], terms.points)
+        posts = Rows(columns.copy(), bounds, hashes)
+        posts.columns[BOOST] = 0
+        return cls(posts, spans, texts, columns[RECEIVED], terms.points)
 
     def between(self, start: int, stop: int) -> "Digest":
         posts, spans = self.posts.between(start, stop), self.spans[self.posts.bounds[start] : self.posts.bounds[stop]]
@@ -63,7 +65,7 @@ class Digest(NamedTuple):
         """
         spelt, telling = _milestones(self.posts.bounds, self.spans, counts, _SPELT_AT, _SHOWN_AT)
         shown = np.flatnonzero(telling | every_example | (self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0))
-        columns = np.vstack([self.posts.columns[:, shown], self.received[shown]])
+        columns = np.vstack([self.posts.columns[:RECEIVED, shown], self.received[shown]])
         examples = Rows(columns, *_encode(self.points, self.texts[shown]))
         return examples, Rows(self.posts.values[None, spelt], *_encode(self.points, self.spans[spelt].astype(np.int64)))
 
@@ -163,9 +165,10 @@ def _encode(points: Numbers, spans: Indices) -> tuple[Numbers, NDArray[np.uint8]
         at += min(spans[row, 1] - spans[row, 0], EXAMPLE_LENGTH)
     text, at = np.empty(4 * at, np.uint8), 0
     for row in range(len(spans)):
-        for point in points[spans[row, 0] : min(spans[row, 1], spans[row, 0] + EXAMPLE_LENGTH)]:
+        for place in range(spans[row, 0], min(spans[row, 1], spans[row, 0] + EXAMPLE_LENGTH)):
+            point = points[np.uint64(place)]
             if 0 < point < 0x80:
-                text[at] = point
+                text[np.uint64(at)] = point  # an unsigned index needs no check of its sign
                 at += 1
                 continue
             if point == 0:

@@ -46,6 +46,14 @@ class Shelf:
     def size(self) -> int:
         return sum(piece.size for piece in self.ledger.pieces.values())
 
+    def take(self, table: Table) -> Rows:
+        """Remove a whole table, and give its rows."""
+        parts = [Rows.empty(table), Rows.empty(table)]  # so that the result is always a copy
+        for piece in self.pieces(table):
+            parts.append(self.rows(piece))
+            self.remove(piece.name)
+        return Rows.joined(parts)
+
     def add(self, table: Table, parts: Iterable[Rows]) -> None:
         for rows in parts:
             self.ledger.made += 1
