@@ -90,7 +90,11 @@ class Design(NamedTuple):
         """From a row of weights over the matrix for each name."""
         width = len(self.rarity)
         text, titles, features = np.split(np.array(weights, np.float32, ndmin=2).T, [width, 2 * width])
-        parts = (text, titles * np.float32(self.titles), features * self.features[:, None])
         return Head(
-            np.array(names), self.rarity, *map(np.ascontiguousarray, parts), np.array(intercepts, np.float32, ndmin=1)
+            np.array(names),
+            self.rarity,
+            np.ascontiguousarray(text),
+            np.ascontiguousarray(titles * np.float32(self.titles)),
+            features * self.features[:, None],
+            np.array(intercepts, np.float32, ndmin=1),
         )
