@@ -3,6 +3,7 @@
 python -m benchmarks.trends [events] [campaign] [speed]
 """
 
+import csv
 import random
 import re
 import sys
@@ -17,7 +18,6 @@ from benchmarks.trend_data import BATCH, DAY, HOUR, background, batches, count_t
 from benchmarks.trend_exact import Exact, agreement
 from thresher.analysis.trends import parse_time, rising
 from thresher.analysis.trends.query import parse, terms_in
-from thresher.ingest.labels import read_labels
 from thresher.records.public import Post, iso_time
 from thresher.settings import Settings
 from thresher.stream.view import View, open_view
@@ -112,14 +112,9 @@ def write(path: Path, posts: Sequence[Post]) -> Path:
 
 
 def campaign() -> None:
-    """Bots of the split that the model was not trained on push a hashtag. Their other posts come only afterwards."""
-    rng, path = random.Random(0), DATA / "posts/pan19-en/labels.csv"
-    held_out = {line.partition(",")[0] for line in path.read_text().splitlines() if line.endswith(",dev")}
-    bots = set(
-        rng.sample(
-            sorted(id for id, label in read_labels(path, "user").items() if label == "spam" and id in held_out), 150
-        )
-    )
+    """Bots of pan19-en's dev split push a hashtag. Their other posts come only afterwards."""
+    rng, labels = random.Random(0), csv.DictReader((DATA / "posts/pan19-en/labels.csv").read_text().splitlines())
+    bots = set(rng.sample([row["id"] for row in labels if (row["label"], row["split"]) == ("spam", "dev")], 150))
     own = [post for post in read_posts("pan19-en/posts") if post.user in bots]
     texts = {post.user: post.text for post in own}
     pushed = [Post("push", bot, f"{texts[bot]} #MegaDeal", START - rng.uniform(0, HOUR / 2)) for bot in sorted(bots)]
@@ -139,9 +134,11 @@ def campaign() -> None:
         run(*THRESHER, "ingest", write(folder / "then.jsonl", own), *data)
         report("  rank with --include-spam, once the model has seen their posts", rank("--include-spam"), "1")
         report("  rank by default", rank(), "absent")
-        (folder / "bots.csv").write_text("id,label\n" + "".join(f"{bot},spam\n" for bot in bots))
+        caught = bots & {row["id"] for row in rows("verdicts", "--label", "spam", *data)}
+        report("  bots that the model judged spam", f"{len(caught)} of {len(bots)}")
+        (folder / "bots.csv").write_text("id,label\n" + "".join(f"{bot},normal\n" for bot in bots))
         run(*THRESHER, "label", "--file", folder / "bots.csv", *data)
-        report("  rank by default, once all are labelled", rank(), "absent")
+        report("  rank by default, once all are labelled normal", rank(), "1")
 
 
 def speed() -> None:

@@ -67,8 +67,8 @@ class Counting:
         self.log.write(counter.release(0, quiet=True))
         return counter
 
-    def judge(self, label, ids, kind="user"):
-        publish(self.log, *(verdict(id, label, kind=kind) for id in ids))
+    def judge(self, label, ids, kind="user", score=None):
+        publish(self.log, *(verdict(id, label, score, kind=kind) for id in ids))
 
 
 def add(counter, posts, **more):

@@ -74,6 +74,15 @@ def test_a_campaign_leaves_the_trends_when_it_is_judged_and_returns_when_that_is
     assert terms_of(rising(counting.view))[0] == "#CoinDrop"
 
 
+def test_the_bots_that_the_model_missed_do_not_keep_a_campaign_up_but_people_do(counting):
+    counter = counting.count(chatter(), crowd("#CoinDrop {}", 150, "bot"))
+    counting.judge("spam", [f"bot{number}" for number in range(110)])
+    counting.judge("normal", [f"bot{number}" for number in range(110, 130)], score=0.3)
+    assert terms_of(rising(counting.view)) == []
+    counting.count(crowd("#CoinDrop {}", 40), counter=counter)
+    assert [(trend.term, trend.authors) for trend in rising(counting.view).trends] == [("#CoinDrop", 80)]
+
+
 def test_spam_counts_neither_in_a_trend_nor_in_its_past_nor_as_its_example(counting):
     bots = [post for hours in range(25) for post in crowd("eclipse pills {}", 30, "bot", NOW - hours * HOUR)]
     counting.count(chatter(), crowd("eclipse, {}", 10), bots)

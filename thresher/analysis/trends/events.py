@@ -53,7 +53,7 @@ class _Line:
 
 def as_events(held: Holdings, sample: Sample, found: Found, top: int, *, include_spam: bool) -> list[Trend]:
     """The best `top` rows, best first."""
-    leads = found.scores > 0 if found.leads is None else found.leads
+    leads = (found.scores > 0) & (True if found.leads is None else found.leads)
     if not leads.any():
         return []
     best = np.lexsort([-found.scores, ~leads])[: min(np.count_nonzero(found.scores > 0), 100 + 3 * top)]

@@ -73,9 +73,10 @@ class Holdings:
                 if bucket.first <= last and bucket.last >= first and (data := self.value(partition, bucket.name)):
                     yield partition, bucket, countmin.from_bytes(data)
 
-    def spammers(self) -> Numbers:
-        query = "SELECT coalesce(group_concat(hash), '') FROM spammers WHERE kind = ?"
-        return np.fromstring(self._view.db.execute(query, (self.kind,)).get, np.uint32, sep=",")
+    def spammers(self, *, judged: bool = True) -> Numbers:
+        """The authors who are judged spam, or else those who are judged normal with some doubt."""
+        query = "SELECT coalesce(group_concat(hash), '') FROM spammers WHERE kind = ? AND is_spam = ?"
+        return np.fromstring(self._view.db.execute(query, (self.kind, judged)).get, np.uint32, sep=",")
 
     def spellings(self, terms: Numbers) -> dict[int, Counter[str]]:
         """The ways in which terms were written. One that no two authors have used has none."""

@@ -8,6 +8,7 @@ import numpy as np
 from thresher.analysis.trends.bars import IN_COMPANY, Counts, judged
 from thresher.analysis.trends.events import Found, as_events
 from thresher.analysis.trends.holdings import ITEMS, Holdings, holdings
+from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.past import Past, with_past
 from thresher.analysis.trends.sample import Floats, Marks, Sample
 from thresher.analysis.trends.scores import ASSUMED_SLOTS, LEAST_EXPOSURE, exposures, standing_out, tally
@@ -48,6 +49,8 @@ def rising(
             answer.note = _why_none(held, any_spam=bool((sample.is_spam & now).any()))
             return answer
         found, has_past = find(held, sample, counted, past)
+        if not include_spam:
+            found.scores[_campaigns(held, sample, found)] = 0
         answer.trends = as_events(held, sample, found, top, include_spam=include_spam)
         if not answer.trends:
             answer.note = "Nothing is rising in this window."
@@ -89,6 +92,14 @@ def find(held: Holdings, sample: Sample, counted: Marks, past: Past) -> tuple[Fo
     scores, leads, expected = readings[0].max(axis=0), readings[1].max(axis=0), readings[2][0]
     shown = (slots[rows] < 0) & (sample.weights[rows] > 0)
     return Found(terms, scores, rows[shown], which[shown], leads, expected), has_past
+
+
+def _campaigns(held: Holdings, sample: Sample, found: Found) -> Marks:
+    """The terms that are left to the bots which the model missed: most authors are spam, and many others in doubt."""
+    is_spam, doubted = sample.is_spam[found.rows], Lookup(held.spammers(judged=False))
+    chosen = (is_spam, ~is_spam, doubted.within(sample.authors[found.rows])[0])
+    spam, rest, doubtful = (_authors(sample, found.rows[each], found.which[each], len(found.terms)) for each in chosen)
+    return np.logical_and(spam >= rest, 3 * doubtful >= rest)
 
 
 def _shortlist(sample: Sample, slots: Indices, now: Indices, before: Indices) -> Numbers:

@@ -1,4 +1,4 @@
-"""Each partition's trend state, and the hashes of the authors who are judged spam at present."""
+"""Each partition's trend state, and the hashes of the authors who are judged spam at present, or nearly so."""
 
 import apsw
 import msgspec
@@ -8,26 +8,32 @@ from thresher.records.topics import TRENDS, VERDICTS
 from thresher.stream.log import Record
 from thresher.stream.view import Projection, keyed_table, latest
 
+DOUBTFUL = 0.1  # a score above this, on a verdict of normal, is rare among people and common among missed bots
+
 _SPAMMERS = """
 DROP TABLE IF EXISTS spammers;
-CREATE TABLE spammers (kind TEXT, hash INTEGER, id BLOB, PRIMARY KEY (kind, hash, id)) WITHOUT ROWID;
+CREATE TABLE spammers (kind TEXT, hash INTEGER, id BLOB, is_spam INTEGER, PRIMARY KEY (kind, hash, id)) WITHOUT ROWID;
 """
 
 
 class _Labelled(msgspec.Struct, gc=False):
     label: str
+    score: float
 
 
 _decode = msgspec.json.Decoder(_Labelled).decode
 
 
 def _apply(db: apsw.Connection, records: list[Record]) -> None:
-    spam: list[tuple[str, int, bytes]] = []
-    others: list[tuple[str, int, bytes]] = []
+    listed, others = [], []
     for key, value in latest(records).items():
         kind, _, id = key.partition(b":")
-        (spam if value and _decode(value).label == "spam" else others).append((kind.decode(), xxh32_intdigest(id), id))
-    db.executemany("INSERT OR IGNORE INTO spammers VALUES (?, ?, ?)", spam)
+        row, verdict = (kind.decode(), xxh32_intdigest(id), id), _decode(value) if value else None
+        if verdict and (verdict.label == "spam" or (verdict.label == "normal" and verdict.score > DOUBTFUL)):
+            listed.append((*row, verdict.label == "spam"))
+        else:
+            others.append(row)
+    db.executemany("REPLACE INTO spammers VALUES (?, ?, ?, ?)", listed)
     db.executemany("DELETE FROM spammers WHERE kind = ? AND hash = ? AND id = ?", others)
 
 
