@@ -1,4 +1,4 @@
-"""What steering saves and costs on the recorded sites, by real crawls. Each fold is judged by a model that never saw it.
+"""What steering saves and costs on the recorded sites, by real crawls. Each fold's model has never seen it.
 
 python -m benchmarks.crawl_steering [--models FOLDER] [--priors P ...]
 """

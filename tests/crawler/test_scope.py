@@ -117,7 +117,9 @@ def test_a_bad_seed_is_named_and_the_rest_go_on(web, thresher, tmp_path):
     assert [(row["url"], row["status"]) for row in thresher.json("fetched", "a.test")][:1] == [("http://a.test/", 200)]
 
 
-@pytest.mark.parametrize("changes", [{}, {"exclude": ("*.pdf",)}, {"contact": "me\r\nX-Evil: 1"}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"exclude": ("*.pdf",)}, {"prefer": ("artcle",)}, {"contact": "me\r\nX-Evil: 1"}]
+)
 def test_a_wrong_call_is_refused(crawl, changes):
     with pytest.raises(BadCall):
         crawl(*(["http://a.test/"] if changes else []), **changes)

@@ -1,9 +1,11 @@
 import signal
 
+from tests.made import publish, verdict
 from tests.waiting import wait_for
 from tests.web_server import html, site, words
 from thresher.crawler import frontier
 from thresher.demo.sites import honest_site, spam_site
+from thresher.stream.log import open_log
 
 
 def verdicts(thresher):
@@ -13,9 +15,9 @@ def verdicts(thresher):
 def test_a_spam_host_is_parked_early_and_a_label_releases_it(web, crawl, thresher):
     web.hosts |= {"spam.test": dict(spam_site(0, 60)), "honest.test": dict(honest_site(0, 30))}
     summary = crawl("http://spam.test/", "http://honest.test/", steer=True)
-    verdict = verdicts(thresher)["spam.test"]
-    assert (verdict["label"], verdict["stage"], verdict["evidence"]) == ("spam", "early", len(web.paths("spam.test")))
-    assert verdict["evidence"] in (5, 10, 20)
+    found = verdicts(thresher)["spam.test"]
+    assert (found["label"], found["stage"], found["evidence"]) == ("spam", "early", len(web.paths("spam.test")))
+    assert found["evidence"] in (5, 10, 20)
     assert (summary.parked_seeds, summary.progress.parked_hosts, len(web.paths("honest.test"))) == (
         ["spam.test"],
         1,
@@ -86,3 +88,11 @@ def test_a_deleted_frontier_is_rebuilt_from_the_log(web, crawl, settings):
         file.unlink()
     crawl()
     assert len(web.paths("a.test")) == len(set(web.paths("a.test"))) == 12
+
+
+def test_a_preferred_kind_of_host_is_served_before_the_other_judged_ones(web, crawl, settings):
+    web.hosts["*"] = site(4)
+    with open_log(settings) as log:
+        publish(log, verdict("shop.test", "normal", genre="product"), verdict("talk.test", "normal", genre="forum"))
+    crawl("http://shop.test/", "http://talk.test/", steer=True, prefer=("Forum",), max_pages=4, delay=0.1)
+    assert (len(web.paths("talk.test")), web.paths("shop.test")) == (4, [])

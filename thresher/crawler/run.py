@@ -30,7 +30,7 @@ from thresher.records.topics import PAGES, URLS
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
 from thresher.stream.log import Log, open_log
-from thresher.stream.policy import adopt
+from thresher.stream.policy import adopt, trait_names
 from thresher.stream.view import View
 from thresher.stream.worker import Companion, companion
 
@@ -52,8 +52,9 @@ def crawl(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Summary:
     """Go on with the crawl in the data directory. A seed is a place, for messages, and a URL."""
-    exclusions(settings)
+    exclusions(settings), user_agent(settings)  # a wrong call is refused before anything is stored
     with open_log(settings) as log, open_tables(settings, log.identity) as tables:
+        _check_preferences(log, settings)
         publish_seeds(log, seeds)
         adopt(log, settings, "host")
         frontier = Frontier(tables, settings, log.partitions(URLS))
@@ -68,6 +69,12 @@ def crawl(
             processors.drain()
         with closing(View(log, settings)) as view:
             return summarise(view, frontier, run, spider.counts)
+
+
+def _check_preferences(log: Log, settings: Settings) -> None:
+    known = trait_names(log) if settings.prefer else []
+    if unknown := [name for name in settings.prefer if name.lower() not in known]:
+        raise BadCall(f"--prefer: the model knows no {unknown[0]!r}; it knows {', '.join(known)}")
 
 
 async def _run(

@@ -13,14 +13,15 @@ class Standing(msgspec.Struct, array_like=True):
     final: bool = False  # the key was closed, or has reached the final scoring point
     word: Labelling | None = None  # a person's label on this very key
     published: Scoring | None = None
-    basis: str = ""  # the model, or the person's note, that the published verdict rests on
+    basis: str = ""  # the model, and the prior or the person's note, that the published verdict rests on
     history: list[Scoring] = []
 
     def revise(self, scoring: Scoring, word: Labelling | None, policy: Policy) -> bool:
         """Take in a new scoring, and say whether it is a new verdict. If so it is the last of `history`."""
         basis = f"{policy.model} {policy.spam_prior}"
         if word and word.label != "clear":
-            scoring, basis = Scoring(scoring.evidence, float(word.label == "spam"), "manual", word.label), word.note
+            scoring = Scoring(scoring.evidence, float(word.label == "spam"), "manual", word.label)
+            basis = f"{policy.model} {word.note}"
         if is_news := self._is_news(scoring, basis):
             self.version, self.published, self.basis = self.version + 1, scoring, basis
         elif scoring.stage == "early":
