@@ -1,5 +1,6 @@
 import pytest
 
+from tests.crawler.conftest import web  # noqa: F401
 from thresher.stream.log import open_log
 
 

@@ -1,6 +1,5 @@
 """A member that freezes itself at a given point. Once woken it says what it owns and whether it could commit."""
 
-import os
 import signal
 import sys
 
@@ -12,13 +11,13 @@ from thresher.stream.log.kafka.writer import Writer
 
 def freeze():
     print("freezing", flush=True)
-    os.kill(os.getpid(), signal.SIGSTOP)
+    signal.raise_signal(signal.SIGSTOP)
     print(sorted(member.owned()), flush=True)
 
 
-def flush_and_freeze(producer, seconds, flush=Writer._flush):
-    flush(producer, seconds)
-    Writer._flush = staticmethod(flush)
+def send_and_freeze(*arguments, send=Writer._send):
+    send(*arguments)
+    Writer._send = send
     freeze()
 
 
@@ -27,7 +26,7 @@ if __name__ == "__main__":
         member = log.join("counting", POSTS)
         [batch] = member.poll(60)
         if sys.argv[1] == "in its transaction":
-            Writer._flush = staticmethod(flush_and_freeze)
+            Writer._send = send_and_freeze
         else:
             freeze()
         try:

@@ -1,11 +1,12 @@
 """The router as a processor: anyone's plain records in from `inbox`, under any key, and out to `pages` and `posts`.
 
-Its only state is when it last saw each host, so that one which has gone idle is closed wherever the partition has
-moved. That alone comes from the clock: a replay can put a `close` off, or repeat it, and neither changes a count.
-Idle users are closed by the user processor, as all live ones are.
+Its only state is when it last saw each host, and posts at all, so that what has gone idle is closed wherever the
+partition has moved. That alone comes from the clock: a replay can put a `close` off, or repeat it, and neither changes
+a count. Which users are idle the user processor knows itself, and is only asked to look.
 """
 
 import itertools
+import time
 from collections.abc import Sequence
 
 from thresher.errors import BadRecord
@@ -15,10 +16,11 @@ from thresher.records.topics import INBOX, PAGES, POSTS, Message, Topic
 from thresher.records.verdicts import Kind
 from thresher.stream.log import Record
 from thresher.stream.policy import adopt
-from thresher.stream.router import Routable, close_messages, route
+from thresher.stream.router import Routable, close_messages, route, sweep_messages
 from thresher.stream.runner import Context
 
 _SEEN = b"seen:"  # in the store, before a host
+_POSTED = _SEEN + b" "  # and before the number of a period in which posts came
 _CLOSED_AT_ONCE = 20_000
 _KINDS: dict[Topic, Kind] = {PAGES: "host", POSTS: "user"}
 
@@ -31,11 +33,13 @@ class InboxProcessor:
 
     def process(self, records: Sequence[Record], now: float) -> list[Message]:
         messages = route(self._decoded(records), self._log.partitions(POSTS), live=True)
-        for topic in self._unadopted.keys() & {message.topic for message in messages}:
+        topics, now = {message.topic for message in messages}, time.time()  # no earlier than the posts were received
+        for topic in topics & self._unadopted.keys():
             adopt(self._log, self._settings, self._unadopted.pop(topic))
-        if self._settings.idle_seconds:
-            for host in {message.key for message in messages if message.topic is PAGES and message.key}:
-                self._store.put(_SEEN + host, b"%f" % now)
+        if idle := self._settings.idle_seconds:
+            hosts = {_SEEN + message.key for message in messages if message.topic is PAGES and message.key}
+            for key in [*hosts, _POSTED + b"%d" % (now / idle)] if POSTS in topics else hosts:
+                self._store.put(key, b"%f" % now)
         return messages
 
     def _decoded(self, records: Sequence[Record]) -> Sequence[Routable]:
@@ -56,7 +60,7 @@ class InboxProcessor:
             return Reject(f"{INBOX.name}[{self._partition}]@{record.offset}", str(error), record.value or b"")
 
     def release(self, now: float, *, quiet: bool) -> list[Message]:
-        """Close the next lot of idle hosts."""
+        """Close the next lot of what is idle."""
         idle = self._settings.idle_seconds
         if not idle or now < self._due:
             return []
@@ -66,7 +70,11 @@ class InboxProcessor:
         closed = [key for key, seen in times if seen and float(seen) < now - idle]
         for key in closed:
             self._store.put(key, None)
-        return close_messages("host", [key.removeprefix(_SEEN).decode() for key in closed], self._log.partitions(PAGES))
+        hosts = [key.removeprefix(_SEEN).decode() for key in closed if not key.startswith(_POSTED)]
+        messages = close_messages("host", hosts, self._log.partitions(PAGES))
+        if len(hosts) < len(closed):
+            messages += sweep_messages(self._settings, now, self._log.partitions(POSTS), deep=False)
+        return messages
 
     def flush(self) -> None:
         """Nothing is held outside the store."""

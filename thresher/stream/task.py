@@ -124,7 +124,8 @@ class Task:
         self._processor = self._job.processor(Context(store, self._partition, self._log, self._settings))
         span = {self._partition: self._position}, {self._partition: position}
         for batch in read_span(self._log, self._job.topic, *span):
-            self._processor.process(batch.records, time.time())
+            if batch.records:
+                self._processor.process(batch.records, time.time())
             self._position = batch.end
             if (full := store.held > self._settings.memory_mb << 20) or self._is_large():
                 self._checkpoint(store, evict=full)

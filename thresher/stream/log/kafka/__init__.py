@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from thresher.records.topics import Message, Topic
 from thresher.settings import Settings
 from thresher.stream.log import Positions
-from thresher.stream.log.kafka.cluster import TICK_SECONDS, Cluster
+from thresher.stream.log.kafka.cluster import TICK_SECONDS, Cluster, briefly
 from thresher.stream.log.kafka.member import KafkaMember
-from thresher.stream.log.kafka.offsets import END, ask_positions, offsets, positions_in
+from thresher.stream.log.kafka.offsets import END, committed, offsets
 from thresher.stream.log.kafka.reader import KafkaReader
 from thresher.stream.log.kafka.topics import Topics
 from thresher.stream.log.kafka.writer import Failed, Writer, room_in
@@ -25,7 +25,8 @@ class KafkaLog:
         self._cluster = Cluster(settings, patient=create)
         self._topics = Topics(self._cluster, settings, create=create)
         self.identity = self._topics.identity
-        self._lock = threading.Lock()
+        self._writing, self._asking = threading.Lock(), threading.Lock()
+        self._observers: dict[str, Consumer] = {}  # of groups, which they never join
         if create:
             self._writer  # noqa: B018 (a topic that would lose data is refused before any work)
 
@@ -50,7 +51,7 @@ class KafkaLog:
 
     def write(self, messages: Sequence[Message]) -> None:
         started = time.monotonic()
-        with self._lock:
+        with self._writing:
             while messages:
                 try:
                     self._writer.transact(messages)
@@ -64,8 +65,15 @@ class KafkaLog:
         return offsets(self._cluster, self._cluster.name(topic), range(self.partitions(topic)), END)
 
     def committed(self, group: str, topic: Topic) -> Positions:
-        question = (self._cluster, self._group(group), self._cluster.name(topic), range(self.partitions(topic)))
-        return positions_in(self._cluster, self._cluster.ask(lambda: ask_positions(*question, stable=False)))
+        started, question = time.monotonic(), (self._cluster.name(topic), range(self.partitions(topic)))
+        with self._asking:
+            if group not in self._observers:
+                needs = {"group.id": self._group(group), "isolation.level": "read_uncommitted"}
+                self._observers[group] = self._cluster.client(Consumer, needs | {"enable.auto.commit": False})
+            while (found := committed(self._cluster, self._observers[group], *question)) is None:
+                self._observers[group].poll(TICK_SECONDS)
+                self._cluster.waiting(started)
+        return found
 
     def reader(self, topic: Topic, positions: Positions, partitions: Iterable[int] | None = None) -> KafkaReader:
         wanted = range(self.partitions(topic)) if partitions is None else partitions
@@ -90,11 +98,19 @@ class KafkaLog:
                 self._cluster.answer(future, time.monotonic())
 
     def roll(self, places: Sequence[tuple[Topic, int]]) -> None:
-        """Let the broker close the old segments of idle partitions: it compacts and deletes only closed ones."""
-        with self._lock:
-            self._writer.roll(places)
+        """Let the broker close the old segments of idle partitions: it compacts and deletes only closed ones.
+
+        It closes one only on a write, so this writes and aborts, which no reader sees.
+        """
+        with self._writing, suppress(Failed):
+            self._writer.transact([Message(topic, None, b"", partition) for topic, partition in places], abort=True)
 
     def close(self) -> None:
         self._cluster.closed = True
         if "_writer" in vars(self):
             self._writer.close()
+        if self._asking.acquire(blocking=False):  # a thread that still waits for the brokers keeps its client
+            for observer in self._observers.values():
+                briefly(observer.close)
+            self._observers = {}
+            self._asking.release()

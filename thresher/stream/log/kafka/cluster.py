@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -20,13 +20,13 @@ from thresher.stream.log.kafka.plan import name_of
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.25  # no call into the client blocks for longer, so that Ctrl-C is heard
+TICK_SECONDS = 0.25  # the longest that a caller is blocked in the client, where Ctrl-C is not heard
 QUERY_PATIENCE_SECONDS = 10
 _SLOW_SECONDS, _REPEAT_SECONDS = 10, 60
 _SECRET = re.compile("password|secret|passphrase|jaas|key.pem|oauthbearer.config")
+_UNHEARD = logging.Logger("librdkafka", logging.CRITICAL + 1)  # what matters reaches us as an error
 _DEFAULTS = {
     "client.id": "thresher",
-    "log_level": 0,
     "reconnect.backoff.max.ms": 1000,
     "socket.keepalive.enable": True,
     "enable.metrics.push": False,
@@ -65,6 +65,8 @@ class Cluster:
     def __init__(self, settings: Settings, *, patient: bool) -> None:
         self.address, self.prefix, self._patient = settings.kafka, settings.kafka_prefix, patient
         self.options: dict[str, Any] = _DEFAULTS | dict(_flattened(settings.kafka_options))
+        if "debug" not in self.options:
+            self.options |= {"log_level": 0, "logger": _UNHEARD}
         self._settings, self.closed = settings, False
         self._cause, self._refusal, self._said = "no answer", "", -float("inf")
         self.brokers = 0  # none has answered yet
@@ -90,16 +92,18 @@ class Cluster:
                 return self.answer(request(), started)
             time.sleep(TICK_SECONDS)
 
-    def answer(self, future: "Future[T]", started: float) -> T:
-        while True:
+    def answer(self, future: "Future[T]", started: float, limit: float = float("inf")) -> T:
+        """Raises KafkaException for a failure that may pass, as it does `limit` seconds after the start."""
+        self.waiting(started)
+        while not wait([future], TICK_SECONDS).done:
             self.waiting(started)
-            try:
-                return future.result(TICK_SECONDS)
-            except TimeoutError:
-                continue
-            except KafkaException as error:
-                self.check(error.args[0])
-                raise
+            if time.monotonic() - started > limit:
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+        try:
+            return future.result()
+        except KafkaException as error:
+            self.check(error.args[0])
+            raise
 
     def check(self, error: KafkaError) -> None:
         """Raise if trying again cannot help."""
@@ -142,16 +146,23 @@ class Cluster:
         return text
 
 
-def briefly(close: Callable[[], object], seconds: float = 1) -> None:
+def in_background(call: Callable[[], T]) -> "Future[T]":
+    """For the client's blocking calls. They do not hear Ctrl-C, and some never return if a broker is lost."""
+    future = Future[T]()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def briefly(close: Callable[[], object]) -> None:
     """Take leave of the brokers, without waiting long for any that is down."""
-
-    def attempt() -> None:
-        with suppress(KafkaException):
-            close()
-
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(seconds)
+    wait([in_background(close)], timeout=1)
 
 
 def _flattened(options: Mapping[str, Any], before: str = "") -> Iterator[tuple[str, Any]]:

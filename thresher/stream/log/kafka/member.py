@@ -9,22 +9,20 @@ waits for before it starts.
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
 
-from confluent_kafka import OFFSET_END, Consumer, KafkaException, TopicPartition
+from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
 from thresher.records.topics import Message
 from thresher.stream.log import BATCH_RECORDS, Batch, Fenced, Positions
 from thresher.stream.log.kafka.cluster import Cluster, briefly
-from thresher.stream.log.kafka.offsets import ask_positions, positions_in
+from thresher.stream.log.kafka.offsets import committed
 from thresher.stream.log.kafka.reader import KafkaReader
 from thresher.stream.log.kafka.writer import Failed, Move, Writer
 
 _ATTEMPTS = 3  # a rebalance refuses the commits even of members that keep their partitions
 _LEASE = 0.5  # the share of a session for which a commit proves that we are a member
-_POLL_SECONDS = 0.05
+_POLL_SECONDS, _ASK_SECONDS = 0.05, 1
 
 
 class KafkaMember:
@@ -34,7 +32,7 @@ class KafkaMember:
         self._committed: dict[int, int] = {}  # of those that have been taken up
         self._read: dict[int, int] = {}
         self._reader: KafkaReader | None = None
-        self._asked: Future[Any] | None = None  # for the positions of the rest
+        self._ask_after = 0.0  # for the positions of the rest
         self._lost = False  # something, since the last poll began
         self._member_id: str | None = None
         session = int(cluster.options["session.timeout.ms"])
@@ -84,18 +82,11 @@ class KafkaMember:
 
     def _starts(self) -> dict[int, int]:
         """The positions of newly assigned partitions, once their last owner's transaction has ended."""
-        if not (waiting := self._assigned - self._committed.keys()):
+        if not (waiting := self._assigned - self._committed.keys()) or time.monotonic() < self._ask_after:
             return {}
-        self._asked = self._asked or ask_positions(self._cluster, self._group_id, self._name, waiting, stable=True)
-        if not self._asked.done():
-            return {}
-        asked, self._asked = self._asked, None
-        try:
-            return positions_in(self._cluster, asked.result())
-        except KafkaException as error:
-            self._cluster.check(error.args[0])
-            time.sleep(_POLL_SECONDS)
-            return {}
+        if not (found := committed(self._cluster, self._group, self._name, waiting)):
+            self._ask_after = time.monotonic() + _ASK_SECONDS
+        return found or {}
 
     def commit(self, messages: Sequence[Message], positions: Positions) -> None:
         if not self._committed or not positions.keys() <= self._committed.keys():
@@ -122,7 +113,7 @@ class KafkaMember:
 
     def _give_up(self) -> None:
         """Whatever is still assigned is taken up again, from the positions that Kafka has."""
-        self._committed, self._asked, self._lost = {}, None, True
+        self._committed, self._lost = {}, True
         self._read_from({})
         raise Fenced
 
@@ -142,7 +133,7 @@ class KafkaMember:
         if places:
             self._assigned -= {place.partition for place in places}
             self._committed = {part: at for part, at in self._committed.items() if part in self._assigned}
-            self._asked, self._lost = None, True
+            self._lost = True
             self._read_from({part: at for part, at in self._read.items() if part in self._assigned})
 
     def _read_from(self, positions: dict[int, int]) -> None:

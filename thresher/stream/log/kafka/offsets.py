@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Iterable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from thresher.stream.log.kafka.cluster import TICK_SECONDS, Cluster
+from thresher.stream.log.kafka.cluster import TICK_SECONDS, Cluster, in_background
 
 FIRST, END = OffsetSpec.earliest(), OffsetSpec.latest()
 
@@ -23,19 +22,21 @@ def offsets(cluster: Cluster, name: str, partitions: Iterable[int], which: Any) 
             return {place.partition: cluster.answer(future, started).offset for place, future in futures.items()}
         time.sleep(TICK_SECONDS)
         with suppress(KafkaException):  # the client would go on asking a former leader
-            cluster.admin.list_topics(name, timeout=1)
+            cluster.answer(in_background(lambda: cluster.admin.list_topics(name, timeout=5)), started)
     return {}
 
 
-def ask_positions(cluster: Cluster, group: str, name: str, partitions: Iterable[int], *, stable: bool) -> "Future[Any]":
-    """With `stable`, a partition whose position an open transaction would move gets no answer."""
-    request = ConsumerGroupTopicPartitions(group, [TopicPartition(name, partition) for partition in partitions])
-    return cluster.admin.list_consumer_group_offsets([request], require_stable=stable)[group]
+def committed(cluster: Cluster, group: Consumer, name: str, partitions: Iterable[int]) -> dict[int, int] | None:
+    """The positions of a consumer's group, or None if there is no answer within a second.
 
-
-def positions_in(cluster: Cluster, answer: ConsumerGroupTopicPartitions) -> dict[int, int]:
-    places = answer.topic_partitions or []
-    for place in places:
-        if place.error:
-            cluster.check(place.error)
-    return {place.partition: max(place.offset, 0) for place in places if not place.error}
+    A `read_committed` consumer gets none while an open transaction would move one of them. The admin client can ask
+    too, but aborts the process if the broker stays away for longer than its request (librdkafka 2.16).
+    """
+    wanted = [TopicPartition(name, partition) for partition in partitions]
+    try:
+        places = cluster.answer(in_background(lambda: group.committed(wanted, timeout=1)), time.monotonic())
+    except KafkaException:
+        return None
+    for error in (errors := [place.error for place in places if place.error]):
+        cluster.check(error)
+    return None if errors else {place.partition: max(place.offset, 0) for place in places}

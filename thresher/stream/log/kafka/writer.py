@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import KafkaException, Producer, TopicPartition
 
 from thresher.records.topics import Message, Topic
-from thresher.stream.log.kafka.cluster import TICK_SECONDS, Cluster, briefly
+from thresher.stream.log.kafka.cluster import TICK_SECONDS, Cluster, briefly, in_background
 from thresher.stream.log.kafka.fitting import fitted
 
 _HEADROOM_BYTES = 16 << 10  # for a message's key and its batch's header
@@ -39,27 +39,24 @@ class Writer:
             "transactional.id": f"{cluster.prefix}.{uuid.uuid4().hex}",
             "message.max.bytes": message_bytes,
             "batch.size": min(self._limit, _BATCH_BYTES),
+            "queue.buffering.max.messages": 0,  # no limit: the caller holds them all already
             "delivery.report.only.error": True,
         }
+        self._seconds = int(cluster.options["transaction.timeout.ms"]) / 1000
         self._producer: Producer | None = None
         self._open = False
 
-    def transact(self, messages: Sequence[Message], move: Move | None = None) -> None:
-        """One attempt, which waits while the brokers are away. Raises Failed."""
+    def transact(self, messages: Sequence[Message], move: Move | None = None, *, abort: bool = False) -> None:
+        """One attempt. Raises Failed."""
         in_doubt = False
         try:
             producer = self._ready()
             self._open = True
-            producer.begin_transaction()
-            self._send(producer, messages)
-            if move:
-                self._finish(lambda seconds: producer.send_offsets_to_transaction(*move, seconds))
-            self._finish(lambda seconds: self._flush(producer, seconds))
+            self._in_time(lambda: self._send(producer, messages, move))
             in_doubt = True
-            self._finish(producer.commit_transaction)
+            self._to_the_end(producer.abort_transaction if abort else producer.commit_transaction)
             self._open = False
         except KafkaException as error:
-            self._cluster.check(error.args[0])
             with suppress(KafkaException):
                 self._ready()  # at once, because readers wait for the end of an open transaction
             raise Failed(in_doubt=in_doubt) from error
@@ -69,50 +66,35 @@ class Writer:
         if self._producer is None or self._open:
             self._open = True
             self._producer = self._cluster.client(Producer, self._needs)
-            self._finish(self._producer.init_transactions)
+            self._to_the_end(self._producer.init_transactions)
             self._open = False
         return self._producer
 
-    def _send(self, producer: Producer, messages: Sequence[Message]) -> None:
-        limit = self._limit
+    def _send(self, producer: Producer, messages: Sequence[Message], move: Move | None) -> None:
+        producer.begin_transaction()
         for whole in messages:
-            for message in fitted(whole, limit) if len(whole.value or b"") > limit else (whole,):
+            for message in fitted(whole, self._limit) if len(whole.value or b"") > self._limit else (whole,):
                 topic, value, key, _ = message
-                partition = message.partition(count := self._partitions[topic]) % count
-                try:
-                    producer.produce(self._names[topic], value, key, partition)
-                except BufferError:
-                    self._finish(lambda seconds: self._flush(producer, seconds))
-                    producer.produce(self._names[topic], value, key, partition)
+                count = self._partitions[topic]
+                producer.produce(self._names[topic], value, key, message.partition(count) % count)
+        if move:
+            producer.send_offsets_to_transaction(*move)
+        producer.flush()
 
-    @staticmethod
-    def _flush(producer: Producer, seconds: float) -> None:
-        if producer.flush(seconds):
-            raise TimeoutError
+    def _in_time(self, call: Callable[[], None]) -> None:
+        """Give up on a call once the broker will have given up on its transaction."""
+        self._cluster.answer(in_background(call), time.monotonic(), self._seconds)
 
-    def _finish(self, call: Callable[[float], None]) -> None:
-        """A call that times out goes on in the background, and calling again takes it up."""
+    def _to_the_end(self, call: Callable[[], None]) -> None:
+        """Ask until the outcome is known, however long the brokers are away."""
         started = time.monotonic()
         while True:
             try:
-                return call(TICK_SECONDS)
-            except TimeoutError:
-                pass
+                return self._cluster.answer(in_background(call), started)
             except KafkaException as error:
                 if not error.args[0].retriable():
                     raise
-            self._cluster.waiting(started)
-
-    def roll(self, places: Sequence[tuple[Topic, int]]) -> None:
-        """Write to some partitions and abort. No reader sees it, but the broker closes a segment only on a write."""
-        with suppress(KafkaException):
-            producer = self._ready()
-            self._open = True
-            producer.begin_transaction()
-            self._send(producer, [Message(topic, None, b"", partition) for topic, partition in places])
-            self._finish(lambda seconds: self._flush(producer, seconds))
-            self._finish(producer.abort_transaction)
-            self._open = False
+                time.sleep(TICK_SECONDS)
 
     def close(self) -> None:
         producer, self._producer = self._producer, None
