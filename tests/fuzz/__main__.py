@@ -20,11 +20,12 @@ def fuzz(seconds, name):
     logging.disable()
     warnings.simplefilter("error")
     target, seeds = TARGETS[name]
-    corpus = tempfile.mkdtemp(prefix=f"fuzz-{name}-")
+    corpus = Path(tempfile.gettempdir(), "thresher-fuzz", name)  # a later run goes on from it
+    corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
-        Path(corpus, str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.encode())
+        (corpus / str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.encode())
     limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=1500", "-max_len=2000"]
-    atheris.Setup([sys.argv[0], corpus, *limits, "-verbosity=0", "-print_final_stats=1"], target)
+    atheris.Setup([sys.argv[0], str(corpus), *limits, "-verbosity=0", "-print_final_stats=1"], target)
     atheris.Fuzz()
 
 
