@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchmarks.common import report, rows
 from benchmarks.host_model import (
     LABELS,
@@ -47,6 +49,7 @@ def headline(name: str, judged: dict[str, Judged], *, targets: bool) -> None:
     sites, modern = ([j for host, j in judged.items() if (host in SITES) == is_site] for is_site in (True, False))
     spam, normal = ([site for site in sites if site.course.is_spam == is_spam] for is_spam in (True, False))
     commercial = [judged[host] for host, row in SITES.items() if row["kind"] == "commercial"]
+    larger = [host for host in modern if host.course.pages[-1] >= 3]
     avoided, kept = steering_figures(sites)
     for measure, value, target in (
         ("AUC at 100 pages", area(sites, 100), "≥ .97"),
@@ -57,6 +60,7 @@ def headline(name: str, judged: dict[str, Judged], *, targets: bool) -> None:
         (f"{len(commercial)} commercial sites over 0.5", called_spam(commercial), ""),
         ("AUC of spam against commercial sites", area(spam + commercial, 100), ""),
         ("modern-pages hosts over 0.5", called_spam(modern), "≤ .02"),
+        (f"the {len(larger)} of them with 3 pages or more", called_spam(larger), ""),
         ("AUC of spam sites' first pages against them", area(spam + modern, 1), "≥ .90"),
         ("spam pages avoided", str(avoided.estimate), "≥ .70"),
         ("normal pages kept", str(kept.estimate), "≥ .98"),
@@ -93,6 +97,11 @@ def main() -> None:
     headline("HTML", judged, targets=True)
     plain = [ParsedPage(page.url, page.text) for page in site_pages() + modern_pages()]
     headline("text alone", out_of_fold(models, labelled(plain).examples), targets=False)
+    flat = [
+        replace(page, url=f"http://{host_of(page.url)}/?page={n}")
+        for n, page in enumerate(site_pages() + modern_pages())
+    ]
+    headline("flat URLs", out_of_fold(models, labelled(flat).examples), targets=False)
     details([judged[host] for host in SITES])
     other_eras()
     for row in rows("evaluate", "hosts", WEB / "uk2007-features.csv.xz"):

@@ -68,7 +68,7 @@ def without_fold(fold: int) -> Iterator[Example]:
 def fold_models(folder: Path) -> list[Path]:
     """The file of each fold's model, by fold. They are trained again only when the default model has changed."""
     folder.mkdir(parents=True, exist_ok=True)
-    recipe = hashlib.sha256(ModelFile.load(default_path("host")).arrays["term_weights"].tobytes()).hexdigest()[:8]
+    recipe = hashlib.sha256(ModelFile.load(default_path("host")).arrays["support_weights"].tobytes()).hexdigest()[:8]
     paths = [folder / f"hosts-{recipe}-without-{fold}.npz" for fold in range(FOLDS)]
     for fold, path in enumerate(paths):
         if not path.exists():

@@ -123,6 +123,11 @@ def test_a_dictionary_carries_a_model_to_words_that_it_never_saw(corpus, tmp_pat
 
 
 def test_thresholds_are_the_boldest_that_keep_normal_pages():
-    calm = [Course(False, [5, 10, 50], [0.1, 0.1, 0.1])] * 40
+    calm = [Course(False, [5, 10, 50], [0.1, 0.1, 0.1])] * 35
     assert choose_thresholds(calm).sure_spam == 0.55
     assert choose_thresholds([*calm, Course(False, [5, 10, 50], [0.75, 0.1, 0.1])]).sure_spam == 0.8
+
+
+def test_flat_urls_do_not_condemn_an_honest_site(default):
+    pages = [parse_html(f"http://site.test/?page={n}", html) for n, (_, html) in enumerate(honest_site(0, 20))]
+    assert score(default, pages) < 0.5

@@ -11,6 +11,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from thresher.classifiers.bm25 import BM25
 from thresher.classifiers.forest import Forest
+from thresher.classifiers.hosts.blurring import blurred
 from thresher.classifiers.hosts.experts import Experts, Floats, Kernel, Scaler
 from thresher.classifiers.hosts.features import Reading, columns, plain_width
 from thresher.classifiers.hosts.lexicon import Lexicon
@@ -22,15 +23,12 @@ Weights = NDArray[np.float64]
 _SENSES, _LINEAR_C = 20_000, 1.0
 _KERNEL_C, _KERNEL_WIDTH, _MOST_KERNEL_ROWS = 8.0, 0.3, 4_000
 _TREES, _MOST_LEAVES = 100, 1_000
-_UNTITLED = 0.15  # the share of rows whose titles are masked, as a record of plain text may have none
 
 
 def fit_experts(readings: Sequence[Reading], spam: Flags, weights: Weights, whole: Flags, lexicon: Lexicon) -> Experts:
     """`whole` marks each host's last reading."""
-    random = np.random.default_rng(0)
-    rows, width = np.array([reading.row for reading in readings]), plain_width(lexicon)
-    rows[np.outer(random.random(len(rows)) < _UNTITLED, [column.needs_title for column in columns(lexicon)])] = np.nan
-    scaler = _fit_scaler(rows, weights)
+    rows = blurred(np.array([reading.row for reading in readings]), columns(lexicon), weights, whole)
+    scaler, width = _fit_scaler(rows, weights), plain_width(lexicon)
     scores = scaler.apply(rows)
     return Experts(
         *_fit_terms(readings, spam, weights, whole),
