@@ -1,6 +1,6 @@
 """Link scores: agreement with igraph and exact counts on Wikipedia, then a generated graph of a million hosts.
 
-python -m benchmarks.links [agreement] [pagerank] [command]
+python -m benchmarks.links [agreement] [pagerank] [command] [crawl]
 """
 
 import sys
@@ -11,7 +11,7 @@ import igraph
 import msgspec
 import numpy as np
 
-from benchmarks.common import DATA, THRESHER, report, run, scratch
+from benchmarks.common import DATA, THRESHER, report, run, scratch, serving
 from thresher.classifiers.links import link_scores, registers_for, supporters
 from thresher.classifiers.pagerank import adjacency, pagerank
 from thresher.records.links import STORED, Edge
@@ -101,7 +101,23 @@ def command():
             report("  peak MB", cost.peak_mb, "< 2,000")
 
 
+def crawl():
+    """A generated web of 1,500 linked hosts, crawled without the graph job and with it."""
+    seconds = {"0": [], "60": []}
+    with serving("-m", "benchmarks.crawl_scale", "serve", 1500) as env:
+        for period in [*seconds] * 2:
+            with scratch() as data:
+                options = ("--delay", 0, "--max-pages", 15_000, "--no-steer", "--data", data)
+                cost = run(
+                    *THRESHER, "crawl", "http://site0.test/", *options, env=env | {"THRESHER_GRAPH_SECONDS": period}
+                )
+                seconds[period].append(cost.cpu)
+    report(
+        "a crawl of 15,000 pages, without and with the job: CPU s", "{:.1f}, {:.1f}".format(*map(min, seconds.values()))
+    )
+
+
 if __name__ == "__main__":
-    parts = {"agreement": agreement, "pagerank": against_igraph, "command": command}
+    parts = {"agreement": agreement, "pagerank": against_igraph, "command": command, "crawl": crawl}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -58,9 +58,13 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
 
 
 def _print_csv(rows: Iterable[dict[str, Any]]) -> None:
+    """`promise` is left out: for a labelled host it is the label."""
+    from thresher.stream.export.formats import _inert
+
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for number, row in enumerate(rows):
+        del row["promise"]
         if number == 0:
             writer.writerow(row)
         host, *values = row.values()
-        writer.writerow([f"'{host}" if host.startswith(tuple("=+-@")) else host, *(f"{v:.7g}" for v in values)])
+        writer.writerow([_inert(host), *(f"{v:.7g}" for v in values)])

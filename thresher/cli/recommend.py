@@ -49,7 +49,6 @@ def recommend(
     """
     from thresher.analysis.recommend.history import read_pairs
     from thresher.analysis.recommend.recommender import Recommender, Scored
-    from thresher.analysis.recommend.report import plot_report
 
     if users and predict:
         raise BadCall("give --user or --predict, not both")
@@ -60,6 +59,8 @@ def recommend(
     if unknown := {*users, *(user for user, _ in pairs or ())} - history.user_names.keys():
         logger.info("Users not in the data get what suits anyone: %d, such as %s.", len(unknown), min(unknown))
     if plot:
+        from thresher.analysis.recommend.report import plot_report
+
         plot_report(plot, history)
     names = users or list(itertools.islice(history.user_names, None if as_json else _TABLE_USERS))
     scored = recommender.top(names, top) if pairs is None else recommender.predict(pairs)

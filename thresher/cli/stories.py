@@ -48,7 +48,6 @@ def stories(
 
     An edge list has the columns source and target. A crawl gets its second date from `crawl --revisit AGE`.
     """
-    from thresher.analysis.stories.plot import plot_story
     from thresher.analysis.stories.rank import story
 
     comparison = _compare(query, (before, after), (before_text or text, after_text or text))
@@ -56,6 +55,8 @@ def stories(
     if not pages:
         logger.info("None of the %s pages has a word of the query.", f"{len(comparison.pages):,}")
     if plot:
+        from thresher.analysis.stories.plot import plot_story
+
         plot_story(plot, query, pages)
     if as_json:
         print_json(page._asdict() for page in pages)

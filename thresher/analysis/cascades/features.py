@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, count, repeat
+from operator import itemgetter
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from thresher.analysis.cascades.trees import Cascade
@@ -12,6 +15,7 @@ from thresher.classifiers.pagerank import Floats
 _MARKS = np.array([1, 2, 5, 10, 15, 20, 30, 40, 50, 55]) / 60  # as shares of the time observed
 _RANKS = (1, 5, 20)
 _SLICES = 20
+_USUAL_SIZE = 30
 
 
 def describe(start: Cascade, observe: float) -> list[float]:
@@ -41,11 +45,8 @@ class TrackRecord:
     """How the finished cascades turned out that had the same author, and those that had the same sharers."""
 
     def __init__(self, finished: Sequence[Cascade], outcomes: Floats) -> None:
-        self._number: dict[str, int] = {}
-        for cascade in finished:
-            for _, user, _ in [(0, cascade.author, ""), *cascade.reposts]:
-                self._number.setdefault(user, len(self._number))
-        self._number = {user: number for user, number in self._number.items() if user}
+        everyone = chain((cascade.author for cascade in finished), *map(_sharers, finished))
+        self._number = dict(zip(dict.fromkeys(filter(None, everyone)), count()))
         self._outcomes = np.column_stack([np.ones(len(finished)), outcomes - outcomes.mean(axis=0)])
         self._took_part = self._tables(finished)
 
@@ -60,11 +61,18 @@ class TrackRecord:
         return np.hstack(columns).round(9)  # what rounding leaves of an own outcome would still tell a tree
 
     def _tables(self, cascades: Sequence[Cascade]) -> tuple[sparse.csr_array, sparse.csr_array]:
-        authors = self._table([cascade.author] for cascade in cascades)
-        sharers = self._table([user for _, user, _ in cascade.reposts] for cascade in cascades)
-        return authors, sharers * np.sqrt(30 / np.array([cascade.size for cascade in cascades]))[:, None]
+        """Cascades by users, for authors and for sharers. To share in a large cascade says less."""
+        sizes = np.array([cascade.size for cascade in cascades])
+        authors = self._table((cascade.author for cascade in cascades), np.ones_like(sizes))
+        sharers = self._table(chain(*map(_sharers, cascades)), sizes - 1)
+        return authors, sharers * np.sqrt(_USUAL_SIZE / sizes)[:, None]
 
-    def _table(self, groups: Iterable[list[str]]) -> sparse.csr_array:
-        rows = [sorted(set(map(self._number.get, users)) - {None}) for users in groups]  # type: ignore[type-var]
-        starts, columns = np.cumsum([0, *map(len, rows)]), np.array([n for row in rows for n in row], int)
-        return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(rows), len(self._number) + 1))
+    def _table(self, users: Iterable[str], lengths: NDArray[np.int64]) -> sparse.csr_array:
+        columns = np.fromiter(map(self._number.get, users, repeat(-1)), np.int32)
+        rows, known = np.repeat(np.arange(len(lengths)), lengths), columns >= 0
+        cells = np.ones(known.sum(), bool), (rows[known], columns[known])
+        return sparse.csr_array(cells, (len(lengths), len(self._number) + 1)).astype(float)
+
+
+def _sharers(cascade: Cascade) -> Iterable[str]:
+    return map(itemgetter(1), cascade.reposts)
