@@ -35,7 +35,7 @@ from thresher.state.users.aggregate import posts_in, term_keys
 
 LEAST_LABELS = 5  # of each class
 _MOST_TERMS = 30_000
-_FOLDS, _FAMILIES = 4, 40
+_FOLDS, _LEAST_CLUSTERED = 4, 400
 _TREES, _ROWS_A_TREE = 80, 20_000
 _FAMILIAR = 0.55  # of the share of common words that most users of training reach
 _AT_ONCE = 2000
@@ -155,12 +155,11 @@ def _held_out_parts(network: Network, rows: _Rows, owners: NDArray[np.int64]) ->
 
 
 def _families(terms: sparse.csr_array, is_spam: Mask) -> NDArray[np.int64]:
-    """Clusters of the users of each class by their words. Where those are too few or uneven, each user stands alone."""
-    left, strengths, _ = randomized_svd(terms, min(60, *terms.shape), n_iter=2, random_state=0)
-    places, families = normalize(left * strengths), np.arange(len(is_spam))
-    for number, members in enumerate((is_spam, ~is_spam)):
-        if (size := members.sum()) >= 5 * _FAMILIES:
-            found = MiniBatchKMeans(int(np.sqrt(size)), n_init=1, random_state=0).fit_predict(places[members])
-            if np.bincount(found).max() < size / 2:
-                families[members] = -1 - 2 * found - number
-    return families
+    """Clusters of users by their words. With few users, or half a class in one cluster, each user stands alone."""
+    if len(is_spam) >= _LEAST_CLUSTERED:
+        left, strengths, _ = randomized_svd(terms, min(60, *terms.shape), n_iter=2, random_state=0)
+        clusters = MiniBatchKMeans(int(np.sqrt(2 * len(is_spam))), n_init=1, random_state=0)
+        found: NDArray[np.int64] = clusters.fit_predict(normalize(left * strengths))
+        if all(np.bincount(found[members]).max() < members.sum() / 2 for members in (is_spam, ~is_spam)):
+            return found
+    return np.arange(len(is_spam))

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import msgspec
+
+from tests.posting import bot, labelled
+from thresher.records.public import Follow
+
+
+def write(name, records):
+    Path(name).write_bytes(msgspec.json.Encoder().encode_lines(records))
+    return name
+
+
+def write_set(each, held_back=None):
+    posts, labels = labelled(each)
+    rows = [
+        f"{id},{label},{'dev' if n < (held_back or 0) else 'train'}" for n, (id, label) in enumerate(labels.items())
+    ]
+    Path("labels.csv").write_text("\n".join(["id,label," + ("split" if held_back else "note"), *rows]))
+    follows = [Follow(id, other) for id, other in zip(labels, list(labels)[2:], strict=False)]
+    return write("posts.jsonl", posts), write("follows.jsonl", follows), "--labels", "labels.csv"
+
+
+def test_a_trained_model_gives_verdicts_in_its_own_words(thresher):
+    files = write_set(6)
+    with Path("posts.jsonl").open("a") as file:
+        file.write("{broken\n")
+    assert "posts.jsonl:145" in thresher("train", "users", *files, "--out", "m.npz", "--spam-means", "job").stderr
+    thresher("ingest", write("new.jsonl", bot("new", 12)), env={"THRESHER_SPAM_PRIOR": "0.5"})
+    thresher("model", "use", "m.npz")
+    (verdict,) = thresher.json("verdicts")
+    assert (verdict["label"], verdict["reasons"][0]) == ("spam", "behaves like job accounts")
+
+
+def test_evaluation_repeats_the_papers_experiments_on_the_held_back_users(thresher):
+    rows = thresher.json("evaluate", "users", *write_set(16, held_back=8), "--plot", "sweep.svg")
+    methods = {name: [row["method"] for row in rows if row["experiment"] == name] for name in ("all labels", "sweep")}
+    assert methods["all labels"] == ["least squares", "elastic net", "factorisation", "SSDM"]
+    assert len(methods["sweep"]) == 25
+    assert {row["users"] for row in rows} == {8}
+    assert [row["f1"] for row in rows if row["method"] in ("up to 12 posts", "SSDM")] == [1, 1, 1]
+    assert "<svg" in Path("sweep.svg").read_text()
+
+
+def test_a_given_model_needs_few_labels_and_training_says_how_many_it_needs(thresher):
+    files = write_set(2)
+    assert thresher.json("evaluate", "users", *files, "--model", "default")[-1]["accuracy"] == 1
+    assert "too few labels" in thresher("evaluate", "users", *files, status=1).stderr

@@ -1,0 +1,31 @@
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thresher.text.terms import tokenise
+
+
+def hashes(text):
+    return tokenise([text]).hashes.tolist()
+
+
+@given(st.text("abZé9_ .,-\n", max_size=60))
+def test_words_are_runs_of_letters_and_digits(text):
+    terms = tokenise([text])
+    assert [terms.spelling(i) for i in range(len(terms.hashes))] == re.findall(r"\w+", text)
+
+
+@given(st.lists(st.text(st.characters() | st.sampled_from("#@h:/東"), max_size=20), max_size=5))
+def test_a_text_has_the_same_terms_alone_and_among_others(texts):
+    together = tokenise(texts)
+    spans = zip(together.bounds, together.bounds[1:], strict=False)
+    assert [together.hashes[start:end].tolist() for start, end in spans] == list(map(hashes, texts))
+
+
+def test_case_width_and_composition_do_not_change_a_term():
+    assert hashes("CAFÉ Ｃafé cafe\u0301") == hashes("café") * 3
+
+
+def test_hashes_never_change_since_models_and_stores_hold_them():
+    assert hashes("spam #spam 東京") == [3074512466, 2816834289, 2705295570]
