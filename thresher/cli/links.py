@@ -59,7 +59,7 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
 
 def _print_csv(rows: Iterable[dict[str, Any]]) -> None:
     """`promise` is left out: for a labelled host it is the label."""
-    from thresher.stream.export.formats import _inert
+    from thresher.stream.export.formats import inert
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for number, row in enumerate(rows):
@@ -67,4 +67,4 @@ def _print_csv(rows: Iterable[dict[str, Any]]) -> None:
         if number == 0:
             writer.writerow(row)
         host, *values = row.values()
-        writer.writerow([_inert(host), *(f"{v:.7g}" for v in values)])
+        writer.writerow([inert(host), *(f"{v:.7g}" for v in values)])

@@ -42,15 +42,15 @@ def write_csv(verdicts: Iterable[Verdict], file: BinaryIO) -> None:
 
 def _row(v: Verdict) -> tuple[Any, ...]:
     return (
-        *(_inert(v.id), v.label, v.kind, v.score, v.stage, v.evidence, _inert(" | ".join(v.reasons))),
-        *(v.model, v.version, v.time, _inert(v.handle), _inert(v.genre), _inert(v.topic), v.quality),
+        *(inert(v.id), v.label, v.kind, v.score, v.stage, v.evidence, inert(" | ".join(v.reasons))),
+        *(v.model, v.version, v.time, inert(v.handle), inert(v.genre), inert(v.topic), v.quality),
     )
 
 
-def _inert(text: str | None) -> str | None:
+def inert(text: str | None) -> str | None:
     """Text that a spreadsheet will not take for a formula.
 
-    >>> _inert("=1+1"), _inert("links;@x"), _inert("a-b")
+    >>> inert("=1+1"), inert("links;@x"), inert("a-b")
     ("'=1+1", "links;'@x", 'a-b')
     """
     if not text or (text[0].isalnum() and text.isprintable() and ";" not in text):
