@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import msgspec
 import pytest
 
 from tests.hosts import WORDS, site
@@ -35,6 +36,7 @@ def taught(log, settings):
 
 @pytest.mark.usefixtures("both_logs")
 def test_labels_carry_over_to_like_hosts_and_no_others_while_a_worker_holds_its_files(log, settings):
+    settings = msgspec.structs.replace(settings, spam_prior=0.8)
     before = crawl(log, settings, ["bells0.test", "bells1.test", "bells2.test"])
     with closing(Runner(log, settings, HOSTS)) as worker:
         worker.step()

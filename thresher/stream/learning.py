@@ -18,7 +18,7 @@ from thresher.text.urls import domain_of
 
 logger = logging.getLogger(__name__)
 
-MOST_LABELS, _UNLABELLED = 5000, 200
+MOST_LABELS, UNLABELLED = 5000, 200
 
 
 def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[ModelFile, list[Result]]:
@@ -47,7 +47,7 @@ def _hosts(view: View) -> tuple[dict[str, str], list[str]]:
     view.catch_up(VERDICTS_TABLE)
     labels = dict(view.db.execute("SELECT id, label FROM verdicts WHERE kind = 'host' AND stage = 'manual'"))
     others = view.db.execute("SELECT id FROM verdicts WHERE kind = 'host' AND stage != 'manual'")
-    return labels, _shuffled((id for (id,) in others), _UNLABELLED)
+    return labels, _shuffled((id for (id,) in others), UNLABELLED)
 
 
 def _at_most(labels: dict[str, str]) -> dict[str, str]:

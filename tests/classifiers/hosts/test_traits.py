@@ -5,6 +5,8 @@ from tests.hosts import WORDS, counted, site
 from tests.models import default
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts import HostModel
+from thresher.classifiers.hosts.examples import Example
+from thresher.classifiers.hosts.landmarks import fit_landmarks
 from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary
 from thresher.classifiers.hosts.teaching import Teacher
 from thresher.classifiers.hosts.traits import SHIPPED, Traits
@@ -79,3 +81,19 @@ def test_held_out_figures_do_not_come_from_the_labels_that_they_test():
     labels = {host: "spam" if host == "a0.test" else "normal" for host in hosts}
     _, result = Teacher(hosts, labels).add_lesson(default(), "test", 0.1)
     assert result.after[result.truth] <= result.before[result.truth]
+
+
+def test_landmarks_keep_a_lesson_from_moving_what_the_model_was_trained_on():
+    known = aggregates(**{f"known{n}x": f"{WORDS['normal']} sale order shop" for n in range(2)})
+    marks = fit_landmarks(Example(host, aggregate, False) for host, aggregate in known.items())
+    hosts = aggregates(spam="sale order shop cheap offer", normal="lecture course exam student professor")
+    teacher = Teacher(hosts, {host: "spam" if "spam" in host else "normal" for host in hosts})
+    bare = {name: array for name, array in default().arrays.items() if name not in marks}
+    shifts = [
+        HostModel(teacher.add_lesson(ModelFile("host", default().header, arrays), "test", 1e-4)[0])
+        .assess(known["known0x0.test"])
+        .shift
+        for arrays in (bare, bare | marks)
+    ]
+    assert shifts[1] < shifts[0] / 2 and shifts[0] > 1
+    assert set(default().arrays["landmark_spam"]) == {True, False}

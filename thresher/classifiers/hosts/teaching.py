@@ -18,6 +18,7 @@ from scipy.special import expit, logit
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.features import LEAST_TERMS
 from thresher.classifiers.hosts.folds import deal
+from thresher.classifiers.hosts.landmarks import landmarks_in
 from thresher.classifiers.hosts.lessons import with_lesson
 from thresher.classifiers.hosts.linear import Head, Panel
 from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary, rarity_by_rank
@@ -38,6 +39,7 @@ LEAST_OF_A_CLASS = 3
 # The variances of the prior, in squared log odds: how far the words, and the features, may move a host.
 _LESSON_WORDS, _LESSON_FEATURES, _CLASS_WORDS = 20.0, 3.0, 100.0
 _ANCHORING = 0.5  # what the unlabelled hosts weigh together, beside labels that are all alike
+_LANDMARK_ODDS, _LANDMARKS = 3.0, 0.3  # where they stand, and what they weigh together beside the labels
 _CLASS_PRIOR = 0.1
 
 
@@ -87,18 +89,22 @@ class Teacher:
     def add_lesson(self, file: ModelFile, source: str, spam_prior: float) -> tuple[ModelFile, Result]:
         """The labels spam and normal, learnt on top of a model, in place of its earlier lesson from that source.
 
-        Labels of mostly one kind would drag every host their way, so then the unlabelled hold on to their scores.
+        The model's landmarks hold on to their scores, so that it forgets nothing. Labels of mostly one kind would
+        drag every host their way, so then the unlabelled hosts hold on to theirs too.
         """
         model = HostModel(with_lesson(file, source, None))
         odds = np.array(model.log_ratios(self._aggregates)) + logit(spam_prior)
         spam, known = self.labels == "spam", np.isin(self.labels, WORDS)
         design = self._design(_LESSON_FEATURES / _LESSON_WORDS)
-        task = _Task(design.matrix(self._views), odds, spam, known, self._weights(known), _LESSON_WORDS)
+        marks, sides = landmarks_in(file.arrays)
+        matrix = design.matrix([*self._views, *map(self._vocabulary.view, marks)])
+        starts = np.append(odds, np.where(sides, _LANDMARK_ODDS, -_LANDMARK_ODDS))
+        task = _Task(matrix, starts, spam, known, self._weights(known), _LESSON_WORDS)
         lesson = Panel(self._vocabulary, {source: design.head(["spam"], task.fit(known), 0)})
         return with_lesson(file, source, lesson), Result("spam", spam[known], odds[known], self._held_out(task))
 
     def add_classes(self, file: ModelFile) -> tuple[ModelFile, list[Result]]:
-        """Every other label as a class of its own, against all the hosts that are labelled otherwise."""
+        """Every other label as a class of its own, against all the other hosts. A rare one weighs as much as they."""
         if not (names := sorted(set(self.labels.tolist()) - {*WORDS, ""})):
             return file, []
         design, known = self._design(0), self.labels != ""
@@ -107,7 +113,9 @@ class Teacher:
         results = []
         for name in names:
             members = self._members(name)
-            task = _Task(matrix, odds, members, known, self._weights(known), _CLASS_WORDS)
+            weights = self._weights(known)
+            weights[members] *= max(1, weights[known & ~members].sum() / weights[members].sum())
+            task = _Task(matrix, odds, members, known, weights, _CLASS_WORDS, least_anchoring=_ANCHORING)
             heads[name] = design.head([name], task.fit(known), odds[0])
             results.append(Result(name, members[known], None, self._held_out(task)))
         return with_classes(file, Panel(self._vocabulary, heads)), results
@@ -131,27 +139,31 @@ class Teacher:
 
     def _held_out(self, task: "_Task") -> Numbers:
         known, domains = task.known, self._domains[task.known]
-        folds, odds = np.full(len(known), -1), task.odds.copy()
+        folds, odds = np.full(len(known), -1), task.odds[: len(known)].copy()
         folds[known] = deal(domains, domains, task.truth[known])
         for fold in np.unique(folds[known]):
-            odds[folds == fold] += (task.matrix @ task.fit(known & (folds != fold)))[folds == fold]
+            odds[folds == fold] += task.matrix[np.flatnonzero(folds == fold)] @ task.fit(known & (folds != fold))
         return odds[known]
 
 
 class _Task(NamedTuple):
-    matrix: csr_array
-    odds: Numbers  # to start from
+    matrix: csr_array  # a row for each host, and then for each landmark
+    odds: Numbers  # of each row, to start from
     truth: Flags
-    known: Flags  # which rows have a label
+    known: Flags  # which hosts have a label
     weights: Numbers
     variance: float
+    least_anchoring: float = 0
 
     def fit(self, taught: Flags) -> Numbers:
         """The weights of the matrix's columns, from the labels of some rows and the odds of the unlabelled."""
-        weights, targets = self.weights * taught, np.where(self.known, self.truth, expit(self.odds))
+        weights, targets, hosts = self.weights * taught, expit(self.odds), len(self.known)
+        targets[:hosts][self.known] = self.truth[self.known]
         if (total := weights.sum()) and not self.known.all():
             lopsidedness = (2 * (weights @ self.truth) / total - 1) ** 2
-            weights[~self.known] = _ANCHORING * total * lopsidedness / (~self.known).sum()
+            weights[~self.known] = max(_ANCHORING * lopsidedness, self.least_anchoring) * total / (~self.known).sum()
+        landmarks = len(targets) - hosts
+        weights = np.append(weights, np.full(landmarks, _LANDMARKS * total / max(landmarks, 1)))
 
         def loss(x: Numbers) -> tuple[float, Numbers]:
             odds = self.odds + self.matrix @ x

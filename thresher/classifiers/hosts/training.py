@@ -16,6 +16,7 @@ from thresher.classifiers.hosts.experts import Experts
 from thresher.classifiers.hosts.features import LEAST_TERMS, Reading, columns, read
 from thresher.classifiers.hosts.fitting import Flags, Weights, fit_experts, fit_vocabulary
 from thresher.classifiers.hosts.folds import deal
+from thresher.classifiers.hosts.landmarks import fit_landmarks
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.model import Blend
 from thresher.classifiers.hosts.steering import Course, choose_thresholds
@@ -90,7 +91,7 @@ def train(
         "hosts": {"spam": int((data.spam & data.whole).sum()), "normal": int((~data.spam & data.whole).sum())},
     }
     arrays = lexicon.to_arrays() | (translation or Translation()).to_arrays() | _fit(data, lexicon).to_arrays()
-    return with_default_traits(ModelFile("host", header, arrays))
+    return with_default_traits(ModelFile("host", header, arrays | fit_landmarks(examples)))
 
 
 def check_labels(spam: Flags, least: int = LEAST_HOSTS) -> None:
