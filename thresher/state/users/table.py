@@ -16,14 +16,17 @@ LEAST_SLOTS, MOST_SLOTS = 32, 4096
 KEY_SHIFT, COUNT = 8, 0x7F
 _IN_WINDOW = 0x80
 
+# For small steps that allocate nothing. Counting references to their arrays would take a third of the time.
+inlined = njit(cache=True, nogil=True, forceinline=True, _nrt=False)
 
-@njit(cache=True, nogil=True, inline="always")
+
+@inlined
 def room(size: int) -> int:
     """How many terms a table of some size may hold."""
     return size * 5 // 8
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def find(slots: Slots, size: int, key: int) -> np.uint32:
     """The slot that holds a key, or the empty one where it belongs. One test for both is easier to predict."""
     at = np.uint32(key & (size - 1))
@@ -32,7 +35,7 @@ def find(slots: Slots, size: int, key: int) -> np.uint32:
     return at
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def add(slots: Slots, size: int, used: int, term: int) -> tuple[int, bool]:
     """Count a term. Gives the number of slots now used, and whether the term is new to the window."""
     key = wide(term) >> KEY_SHIFT

@@ -84,6 +84,7 @@ def count_users(words: Words, starts: Places, firsts: Places, batch: Batch) -> t
                 _turn(head, floats, slots)
             if row[habits.HAS_TEXT]:
                 terms = slice(bounds[place], bounds[place + 1])
+                _make_room(head, slots, terms.stop - terms.start + habits.MARKS)
                 _add_terms(head, slots, hashes[terms], kinds[terms], marks[place], row, new)
             _add_row(head, floats, clock, times[place], row)
             is_look, renamed, start = _is_look(head), handles[place] != 0 and handles[place] != head[HANDLE], end
@@ -123,7 +124,7 @@ def _save(out: Words, at: int, head: Words, slots: Words, ids: Words) -> tuple[W
     return out, at + _copy(ids, out[at:], 2 * wide(head[IDS]))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@table.inlined
 def _admit(head: Words, ids: NDArray[np.uint64], id: np.uint64) -> bool:
     """Put an id into the ring, unless it is there."""
     found = 0
@@ -152,17 +153,21 @@ def _turn(head: Words, floats: Floats, slots: Words) -> None:
         head[USED_SLOTS] = table.rebuild(slots, wide(head[SLOTS]), wide(head[SLOTS]), halvings)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
+def _make_room(head: Words, slots: Words, terms: int) -> None:
+    size = max(wide(head[SLOTS]), table.LEAST_SLOTS)
+    while table.room(size) < head[USED_SLOTS] + terms and size < table.MOST_SLOTS:
+        size *= 2
+    if size > head[SLOTS]:
+        head[SLOTS], head[USED_SLOTS] = size, table.rebuild(slots, wide(head[SLOTS]), size, wide(0))
+
+
+@table.inlined
 def _add_terms(
     head: Words, slots: Words, hashes: Words, kinds: NDArray[np.uint8], marks: Words, row: Floats, new: Places
 ) -> None:
     """Count a post's terms and marks, and note in its row how many were new."""
     size, used = wide(head[SLOTS]), wide(head[USED_SLOTS])
-    needed = max(size, table.LEAST_SLOTS)
-    while table.room(needed) < used + len(hashes) + habits.MARKS and needed < table.MOST_SLOTS:
-        needed *= 2
-    if needed > size:
-        size, used = needed, table.rebuild(slots, size, needed, wide(0))
     new[:] = 0
     for i in range(len(hashes)):
         used, is_new = table.add(slots, size, used, hashes[i])
@@ -171,10 +176,10 @@ def _add_terms(
         used, row[habits.NEW_TEXT + i] = table.add(slots, size, used, marks[i])
     row[habits.NEW_HASHTAGS], row[habits.NEW_MENTIONS], row[habits.NEW_LINKS] = new[HASHTAG], new[MENTION], new[LINK]
     row[habits.NEW_WORDS], row[habits.SAME_SHAPE] = new[WORD] + new[BIGRAM], marks[-1] == head[LAST_SHAPE]
-    head[SLOTS], head[USED_SLOTS], head[LAST_SHAPE] = size, used, marks[-1]
+    head[USED_SLOTS], head[LAST_SHAPE] = used, marks[-1]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@table.inlined
 def _add_row(head: Words, floats: Floats, clock: NDArray[np.float64], time: float, row: Floats) -> None:
     if row[habits.TIMED]:
         if floats[SUMS + habits.TIMED]:
@@ -192,7 +197,7 @@ def _add_row(head: Words, floats: Floats, clock: NDArray[np.float64], time: floa
     head[SINCE_CHANGE] += 1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@table.inlined
 def _is_look(head: Words) -> bool:
     point = 0
     while _POINTS[point] < head[POSTS]:
