@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state import clock, countmin
 from thresher.state.buckets import allot, bottom_limits, edges_before, ladder
-from thresher.state.bursts import boosts
+from thresher.state.bursts import boosts, by_hour
 from thresher.state.heavy import HeavyHitters
 from thresher.state.rows import BOOST, TIME, Rows
 
@@ -93,6 +93,11 @@ def test_the_clock_goes_on_after_a_pause_and_works_for_one_author_or_one_post():
     assert clock.span(clock.stamps(times, np.arange(1003)))[1] == NOW + 10**7 + 2
     assert clock.span(clock.stamps(times[:1000], np.zeros(1000))) == (NOW, NOW + 999)
     assert clock.span(clock.stamps(times[:1], np.zeros(1))) == (NOW, NOW)
+
+
+@given(st.lists(st.tuples(st.integers(0, 20_000), st.lists(HASHES, max_size=3)), min_size=1))
+def test_posts_are_put_in_the_order_of_their_hours(posts):
+    assert by_hour(posts_of(posts)).to_bytes() == posts_of(sorted(posts, key=lambda post: post[0] // 3600)).to_bytes()
 
 
 def test_only_new_posts_with_a_term_that_bursts_among_several_authors_get_a_boost():

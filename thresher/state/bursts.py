@@ -14,27 +14,30 @@ from thresher.state.rows import AUTHOR, BOOST, TIME, Indices, Numbers, Rows, cha
 _BURSTS_AN_HOUR, _MOST_BOOST = 20, 256
 _WORTH = 1.5  # of an hour's bursts together, in all its new posts
 _LEAST_AUTHORS, _LEAST_SCORE = 4, 3.5
-_MOST_SLOTS = 1 << 19
+_MOST_SLOTS = 1 << 17  # a table that stays in the cache
+
+
+def by_hour(posts: Rows) -> Rows:
+    """In the order of their hours, and within each as they came."""
+    hours = posts.columns[TIME] // HOUR
+    if (hours[1:] >= hours[:-1]).all():
+        return posts
+    order = halves(np.sort(paired(hours, np.arange(len(hours)))))[1].astype(np.int64)
+    bounds = np.cumulative_sum(np.diff(posts.bounds)[order], dtype=np.uint32, include_initial=True)
+    return Rows(posts.columns.take(order, axis=1), bounds, _gathered(posts.values, posts.bounds[order], bounds))
 
 
 def boosts(posts: Rows) -> Numbers:
-    """The boost of each post. Only those that have none yet get one: the best bursts of an hour share alike."""
-    hours, order = (np.ascontiguousarray(half) for half in halves(np.sort(_by_hour(posts))))
-    starts = np.append(np.flatnonzero(changes(hours)), len(hours))
-    is_new = posts.columns[BOOST] == 0
+    """The boost of each post, given by hour. Only those that have none get one: an hour's best bursts share alike."""
+    starts = np.flatnonzero(np.append(changes(posts.columns[TIME] // HOUR), True))
+    is_new, result = posts.columns[BOOST] == 0, posts.columns[BOOST].clip(min=1)
     table = np.zeros((min(1 << len(posts.values).bit_length(), _MOST_SLOTS), 4), np.uint16)
-    scores, leads = _bursts(table, starts, order, is_new, posts.columns[AUTHOR], posts.bounds, posts.values)
-    result: Numbers = np.maximum(posts.columns[BOOST], 1)
-    bursting = scores[order] > 0
-    for hour in np.flatnonzero(np.add.reduceat(bursting, starts[:-1])):
-        rows = order[starts[hour] : starts[hour + 1]]
-        mine = rows[scores[rows] > 0]
-        result[mine] = _shared(scores[mine], leads[mine], _WORTH * np.count_nonzero(is_new[rows]))
-    return result
-
-
-def _by_hour(posts: Rows) -> NDArray[np.uint64]:
-    return paired(posts.columns[TIME] // HOUR, np.arange(len(posts.columns[TIME])))
+    scores, leads = _bursts(table, starts, is_new, posts.columns[AUTHOR], posts.bounds, posts.values)
+    for hour in np.flatnonzero(np.maximum.reduceat(scores, starts[:-1])):
+        first, stop = starts[hour : hour + 2]
+        rows = first + np.flatnonzero(scores[first:stop])
+        result[rows] = _shared(scores[rows], leads[rows], _WORTH * np.count_nonzero(is_new[first:stop]))
+    return np.asarray(result)
 
 
 def _shared(scores: NDArray[np.float32], leads: Numbers, worth: float) -> Indices:
@@ -49,7 +52,6 @@ def _shared(scores: NDArray[np.float32], leads: Numbers, worth: float) -> Indice
 def _bursts(
     table: NDArray[np.uint16],
     starts: Indices,
-    order: Numbers,
     is_new: NDArray[np.bool_],
     authors: Numbers,
     bounds: Numbers,
@@ -59,18 +61,18 @@ def _bursts(
 
     A slot of the table holds a term's count before its last hour, its count in it, that hour, and its last author.
     """
-    scores, leads, mask = np.zeros(len(order), np.float32), np.zeros(len(order), np.uint32), len(table) - 1
+    scores, leads, mask = np.zeros(len(authors), np.float32), np.zeros(len(authors), np.uint32), len(table) - 1
     for hour in range(len(starts) - 1):
-        rows = order[starts[hour] : starts[hour + 1]]
-        for row in rows:
+        first, stop = starts[hour], starts[hour + 1]
+        for row in range(first, stop):
             for item in range(bounds[row], bounds[row + 1]):
                 slot, author = terms[item] & mask, authors[row] & 0xFFFF
                 is_first, is_other = table[slot, 2] != hour & 0xFFFF, table[slot, 3] != author
                 table[slot, 0] = min(table[slot, 0] + is_first * table[slot, 1], 0xFFFF)
                 table[slot, 1] = min((not is_first) * table[slot, 1] + is_other, 0xFFFF)
                 table[slot, 2], table[slot, 3] = hour, author
-        share = len(rows) / max(starts[hour], 1)
-        for row in rows:
+        share = (stop - first) / max(first, 1)
+        for row in range(first, stop):
             for item in range(bounds[row], bounds[row + is_new[row]]):
                 term = terms[item]
                 seen, expected = table[term & mask, 1], (table[term & mask, 0] + 0.5) * share
@@ -79,3 +81,13 @@ def _bursts(
                     if score > max(scores[row], _LEAST_SCORE):
                         scores[row], leads[row] = score, term
     return scores, leads
+
+
+@njit(cache=True, nogil=True)
+def _gathered(values: Numbers, starts: Numbers, bounds: Numbers) -> Numbers:
+    """The runs of values that begin at `starts`, laid out within `bounds`."""
+    result = np.empty_like(values)
+    for row in range(len(starts)):
+        for at in range(np.int64(bounds[row + 1]) - bounds[row]):
+            result[bounds[row] + at] = values[starts[row] + at]
+    return result

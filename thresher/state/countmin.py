@@ -9,7 +9,6 @@ for at most one term in twenty.
 [2, 0]
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -40,9 +39,10 @@ def at_most(sketch: Numbers, terms: Any) -> Any:
     return np.minimum(sketch[0, terms & mask], sketch[1, (terms >> 16) & mask])
 
 
-def excess(sketch: Numbers) -> int:
-    """By how much `at_most` may be over, nineteen times in twenty."""
-    return math.ceil(4.5 * int(sketch[0].sum()) / len(sketch[0]))
+def excess(sketch: Numbers) -> tuple[int, int]:
+    """Between what `at_most` is over, nine times in ten: going by what it gives for terms taken at random."""
+    noise = np.sort(np.minimum(*sketch[:, :2048]))
+    return int(noise[len(noise) // 20]), int(noise[-1 - len(noise) // 20])
 
 
 def narrowed(sketch: Numbers, width: int) -> Numbers:

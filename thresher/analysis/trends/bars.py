@@ -36,24 +36,27 @@ def judged(counts: Counts, day_before: int = 0) -> tuple[Floats, Marks, Floats]:
     """Each term's score (0 under both bars), whether it clears the higher bar, and its authors' expected share.
 
     The score is the surprise over the term's mean rate, less where that rate has been unsteady. A term that was half
-    as common in the slot `day_before` is a habit of the time of day.
+    as common in the slot `day_before` is a habit of the time of day. Where the past was thinned, the score is the best
+    estimate, and the bars have to be cleared by what is sure.
     """
     seen, exposure, before, heard, ceilings, ceiling_exposure = counts
     rate = before.sum(axis=1) / heard.sum()
-    scores = surprise(seen, exposure, before.sum(axis=1), heard.sum())
+    sure = scores = surprise(seen, exposure, before.sum(axis=1), heard.sum())
     if ceiling_exposure > heard.sum():  # a thin sample cannot show that a term was rare, but count-min can
-        ceilings = np.maximum(ceilings, rate * ceiling_exposure)
-        scores = np.maximum(scores, surprise(seen, exposure, ceilings, ceiling_exposure))
+        likely = np.minimum(ceilings, (rate + 0.5 / heard.sum()) * ceiling_exposure)
+        most = np.maximum(ceilings, rate * ceiling_exposure)
+        sure = np.maximum(sure, surprise(seen, exposure, most, ceiling_exposure))
+        scores = np.maximum(sure, surprise(seen, exposure, likely, ceiling_exposure))
     settled = len(heard) // 4  # the latest slots may hold the start of this very rise
-    scores /= _unsteadiness(before[:, settled:], heard[settled:])
+    unsteadiness = _unsteadiness(before[:, settled:], heard[settled:])
     alone, in_company = (
-        (seen >= bar.authors) & (seen >= bar.ratio * rate * exposure) & (scores >= bar.score)
+        (seen >= bar.authors) & (seen >= bar.ratio * rate * exposure) & (sure >= bar.score * unsteadiness)
         for bar in (ALONE, IN_COMPANY)
     )
     if 0 < day_before <= len(heard):
         then = before[:, day_before - 1]
         alone &= (then < ALONE.authors) | (seen * heard[day_before - 1] >= ALONE.ratio * then * exposure)
-    return scores * in_company, alone, rate * exposure / np.maximum(seen, 1e-9)
+    return scores / unsteadiness * in_company, alone, rate * exposure / np.maximum(seen, 1e-9)
 
 
 def _unsteadiness(authors: NDArray[Any], said: Floats) -> Floats:

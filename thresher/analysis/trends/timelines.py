@@ -108,9 +108,9 @@ def _held_to_sketches(
         unseen += (most := min(_at_most(query, sketch), bucket.dropped))
         is_whole = isinstance(query, int) and span[0] <= bucket.first and bucket.last <= span[1]
         mine = np.flatnonzero((partitions == partition) & (times >= bucket.first) & (times <= bucket.last))
-        least = max(most - countmin.excess(sketch), 0) if is_whole else 0
         if estimate := weights[mine].sum():
-            weights[mine] *= min(max(estimate, len(mine) + least), len(mine) + most) / estimate
+            little, much = countmin.excess(sketch) if is_whole else (0, most)
+            weights[mine] *= np.clip(estimate, *(len(mine) + max(most - over, 0) for over in (much, little))) / estimate
     return weights, unseen
 
 

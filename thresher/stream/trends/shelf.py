@@ -46,13 +46,13 @@ class Shelf:
     def size(self) -> int:
         return sum(piece.size for piece in self.ledger.pieces.values())
 
-    def take(self, table: Table) -> Rows:
-        """Remove a whole table, and give its rows."""
-        parts = [Rows.empty(table), Rows.empty(table)]  # so that the result is always a copy
+    def take(self, table: Table) -> list[Rows]:
+        """Remove a whole table, and give its pieces after an empty one."""
+        parts = [Rows.empty(table)]
         for piece in self.pieces(table):
             parts.append(self.rows(piece))
             self.remove(piece.name)
-        return Rows.joined(parts)
+        return parts
 
     def add(self, table: Table, parts: Iterable[Rows]) -> None:
         for rows in parts:

@@ -4,6 +4,7 @@ The posts that go are first counted into their bucket's count-min sketch.
 """
 
 from bisect import bisect
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state import countmin
 from thresher.state.buckets import allot, bottom_limits, edges_before, ladder
-from thresher.state.bursts import boosts
+from thresher.state.bursts import boosts, by_hour
 from thresher.state.rows import AUTHOR, BOOST, ID, TERM, TIME, Indices, Numbers, Rows, changes, halves, paired
 from thresher.stream.trends.shelf import Shelf
 
@@ -25,37 +26,50 @@ _count_min: Any = njit(countmin.add)
 
 def thin(shelf: Shelf, buckets: list[Bucket], clock: int, budget: int) -> list[Bucket]:
     """Bring a shelf well under its budget, and give the buckets as they are then."""
-    posts, examples = shelf.take("posts"), shelf.take("examples")
+    posts, examples = by_hour(Rows.joined(shelf.take("posts"))), shelf.take("examples")
     posts.columns[BOOST] = boosts(posts)
+    columns, count = np.hstack([posts.columns, *(rows.columns for rows in examples)]), len(posts.columns[AUTHOR])
+    _share_boosts(columns[:, :count], columns[:, count:])
     edges = ladder(clock, buckets)
-    ranks = np.hstack([posts.columns[AUTHOR], examples.columns[AUTHOR]]) // _boosts_of(posts, examples)
-    places = edges_before(edges, np.hstack([posts.columns[TIME], examples.columns[TIME]])) - 1
-    count = len(posts.columns[AUTHOR])
+    ranks, places = columns[AUTHOR] // columns[BOOST], edges_before(edges, columns[TIME]) - 1
     former, volumes = np.full(len(edges), EVERYONE), np.bincount(places[:count], minlength=len(edges))
     for bucket in buckets:
         place = bisect(edges, bucket.first) - 1
         former[place], volumes[place] = min(former[place], bucket.limit), volumes[place] + bucket.dropped
-    sizes = np.hstack([posts.sizes(), examples.sizes()]) * (ranks < former[places])
+    sizes = np.hstack([rows.sizes() for rows in (posts, *examples)]) * (ranks < former[places])
     shares = allot(np.bincount(places, sizes, len(edges)), volumes, budget * _SAMPLE)
     limits = bottom_limits(places, ranks, sizes, shares).clip(max=former)
-    stays, example_stays = np.split(ranks < limits[places], [count])
+    stays = ranks < limits[places]
 
     dropped = _Dropped(edges, limits, budget * _SKETCHES)
     dropped.take_over(shelf, buckets)
-    dropped.count(posts, places, np.flatnonzero(~stays))
-    posts = posts.where(stays)
-    shelf.add("posts", posts.cut(PIECE_BYTES))
-    shelf.add("examples", examples.where(example_stays).cut(PIECE_BYTES))
-    shelf.add("spellings", _commonest(shelf.take("spellings"), posts, budget * _SPELLINGS).cut(PIECE_BYTES))
+    dropped.count(posts, places, np.flatnonzero(~stays[:count]))
+    shelf.add("posts", _sifted(posts.cut(PIECE_BYTES // 2), stays))
+    shelf.add("examples", _sifted(examples, stays[count:]))
+    spellings, held = Rows.joined(shelf.take("spellings")), map(shelf.rows, shelf.pieces("posts"))
+    shelf.add("spellings", _commonest(spellings, held, budget * _SPELLINGS).cut(PIECE_BYTES))
     return dropped.shelve(shelf)
 
 
-def _boosts_of(posts: Rows, examples: Rows) -> Numbers:
-    """Of the posts and then of the examples, which share their posts'. A clash costs an example at worst."""
-    table = np.ones(1 << 22, np.uint16)
-    boosted = np.flatnonzero(posts.columns[BOOST] > 1)
-    table[(posts.columns[AUTHOR, boosted] ^ posts.columns[ID, boosted]) >> 10] = posts.columns[BOOST, boosted]
-    return np.hstack([posts.columns[BOOST], table[(examples.columns[AUTHOR] ^ examples.columns[ID]) >> 10]])
+def _share_boosts(posts: Numbers, examples: Numbers) -> None:
+    """Write each post's boost into the columns of its example. A clash of hashes costs an example at worst."""
+    table, boosted = np.ones(1 << 20, np.uint16), posts[:, posts[BOOST] > 1]
+    table[(boosted[AUTHOR] ^ boosted[ID]) >> 12] = boosted[BOOST]
+    examples[BOOST] = table[(examples[AUTHOR] ^ examples[ID]) >> 12]
+
+
+def _sifted(parts: Iterable[Rows], stays: NDArray[np.bool_]) -> Iterator[Rows]:
+    """The rows that stay, in full pieces. Taken a part at a time, they pass through the cache only once."""
+    lot: list[Rows] = []
+    for part in parts:
+        mine, stays = np.split(stays, [len(part.columns[AUTHOR])])
+        part = part.where(mine)
+        if lot and sum(rows.size for rows in lot) + part.size > PIECE_BYTES:
+            yield Rows.joined(lot)
+            lot = []
+        lot.append(part)
+    if lot:
+        yield Rows.joined(lot)
 
 
 class _Dropped:
@@ -81,7 +95,6 @@ class _Dropped:
             shelf.put(bucket.name, None)
 
     def count(self, posts: Rows, places: Indices, going: Indices) -> None:
-        going = going[places[going].astype(np.uint8).argsort(kind="stable")]  # one sketch at a time stays in the cache
         times = posts.columns[TIME, going].astype(np.int64)
         np.minimum.at(self._firsts, places[going], times)
         np.maximum.at(self._lasts, places[going], times)
@@ -98,13 +111,14 @@ class _Dropped:
         return buckets
 
 
-def _commonest(spellings: Rows, posts: Rows, room: float) -> Rows:
+def _commonest(spellings: Rows, posts: Iterable[Rows], room: float) -> Rows:
     """The last spelling of each of the terms that are commonest in some posts, as many as fit."""
     terms = spellings.columns[TERM]
     in_order, rows = halves(np.sort(paired(terms, np.arange(len(terms))))[::-1].copy())
     rows = rows[changes(in_order)]
     uses = np.zeros(1 << int(np.clip(np.log2(room) + 1, 10, 22)), np.uint8)
-    _count_uses(uses, posts.values)
+    for part in posts:
+        _count_uses(uses, part.values)
     rows = rows[np.argsort(~uses[terms[rows] % len(uses)], kind="stable")]
     rows = rows[(spellings.sizes()[rows].cumsum() <= room) & (uses[terms[rows] % len(uses)] > 1)]
     return spellings.where(np.bincount(rows, minlength=len(terms)) > 0)
