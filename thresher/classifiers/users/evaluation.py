@@ -129,8 +129,9 @@ def draw(rows: list[Row], path: Path) -> None:
     by_posts, sweep = ([row for row in rows if row["experiment"] == name] for name in ("user model", "sweep"))
     with plots.figure(path, 2 if sweep else 1) as panels:
         accuracies = [metrics.Estimate(row["accuracy"], *row["accuracy_interval"]) for row in by_posts]
-        plots.draw_estimates(panels[0], [row["posts"] for row in by_posts], accuracies)
-        panels[0].set(title="The user model", xlabel="posts", ylabel="accuracy", xscale="log")
+        plots.draw_estimates(panels[0], range(len(by_posts)), accuracies)
+        panels[0].set_xticks(range(len(by_posts)), [f"{row['posts']:,}" for row in by_posts])
+        panels[0].set(title="The user model", xlabel="posts", ylabel="accuracy")
         if sweep:
             _draw_sweep(panels[1], sweep)
 

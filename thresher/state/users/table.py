@@ -17,7 +17,7 @@ KEY_SHIFT, COUNT = 8, 0x7F
 _IN_WINDOW = 0x80
 
 # For small steps that allocate nothing. Counting references to their arrays would take a third of the time.
-inlined = njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+inlined = njit(cache=True, nogil=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @inlined
