@@ -72,7 +72,7 @@ def details(sites: list[Judged]) -> None:
     for name in FEATURE_SETS:
         for pages in (10, 100):
             report(f"{name}: AUC at {pages} pages", area(sites, pages, name))
-    for sure in (0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 0.99):
+    for sure in (0.5, 0.6, 0.7, 0.8, 0.9, 0.99):
         for figure in steering_figures(sites, Thresholds(sure_spam=sure)):
             report(f"parking at a score of {sure}: {figure.measure}", str(figure.estimate))
 

@@ -124,7 +124,7 @@ def test_a_dictionary_carries_a_model_to_words_that_it_never_saw(corpus, tmp_pat
 
 def test_thresholds_are_the_boldest_that_keep_normal_pages():
     calm = [Course(False, [5, 10, 50], [0.1, 0.1, 0.1])] * 35
-    assert choose_thresholds(calm).sure_spam == 0.55
+    assert choose_thresholds(calm).sure_spam == 0.6
     assert choose_thresholds([*calm, Course(False, [5, 10, 50], [0.75, 0.1, 0.1])]).sure_spam == 0.8
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from thresher.classifiers.model import Thresholds
 from thresher.state.points import FINAL, POINTS
 
-SURE_SPAM = (0.55, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+SURE_SPAM = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _KEPT = 0.98  # the share of normal pages that a model's thresholds aim to keep
 
 

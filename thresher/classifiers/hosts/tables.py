@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 Matrix = NDArray[np.float64]
 
 _LINK = re.compile(
-    "rank|trust|degree|neighbo|supporter|reciproc|assortat|truncated|promise|linking|prsigma|avg(in|out)_|eq_hp",
+    "rank|trust|degree|neighbo|supporter|reciproc|assortat|truncated|taint|linking|prsigma|avg(in|out)_|eq_hp",
     re.IGNORECASE,
 )
 _CONTRASTS = 3  # for each column
