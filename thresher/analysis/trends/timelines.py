@@ -60,6 +60,7 @@ def timeline(
         answer.points = _points(held, sample, rows, weights[sample.weights[matches] > 0], counted, times, answer.step)
         answer.total, *answer.related = _terms(held, sample, parsed, rows, top, include_spam=include_spam)
         answer.total.term, answer.total.count = query, sum(point.count for point in answer.points)
+        answer.total.authors = min(answer.total.authors, answer.total.count)  # only the count has the sketches' help
         answer.note = "" if counted.any() else _why_none(held, answer, len(rows))
         return answer
 
@@ -110,7 +111,8 @@ def _held_to_sketches(
         mine = np.flatnonzero((partitions == partition) & (times >= bucket.first) & (times <= bucket.last))
         if estimate := weights[mine].sum():
             little, much = countmin.excess(sketch) if is_whole else (0, most)
-            weights[mine] *= np.clip(estimate, *(len(mine) + max(most - over, 0) for over in (much, little))) / estimate
+            low, high = (len(mine) + max(most - over, 0) for over in (much, little))
+            weights[mine] *= min(max(estimate, low), high) / estimate
     return weights, unseen
 
 
