@@ -27,6 +27,7 @@ from thresher.stream.router import route
 from tools.kafka.broker import Broker
 
 PARTITIONS = Settings().kafka_partitions
+SINGLE_POSTS = 150_000
 
 
 class Bench:
@@ -94,6 +95,7 @@ def main() -> None:
         file.write_bytes(b"\n".join(lines := interleaved(file)))
         bench.compare_logs("posts", list(read_records([file])), "user")
         bench.compare_logs("pages", list(read_records(sorted((DATA / "web/sites").glob("*.xz")))), "host")
+        lines = lines[:SINGLE_POSTS]
         ours = bench.rate("single posts through the inbox", len(lines), bench.plain(lines))
         if python := os.environ.get("QUIX_PYTHON"):
             peer = bench.rate("single posts on Quix Streams", len(lines), bench.quix(lines, python))

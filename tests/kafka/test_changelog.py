@@ -11,11 +11,13 @@ from msgspec.structs import replace
 
 from tests.brokers import eventually
 from tests.stream.counting import COUNTING, crash, drain, expected, said, send
+from thresher.records.public import Delete
 from thresher.records.topics import POSTS
 from thresher.state.store import Store
-from thresher.stream import changelog
+from thresher.stream import changelog, trimming
 from thresher.stream.log import open_log, read_all
 from thresher.stream.log.kafka.plan import CHANGELOGS
+from thresher.stream.router import route
 from thresher.stream.runner import Runner
 
 WORDS = [f"w{n}" for n in range(12)]
@@ -92,7 +94,7 @@ def test_a_checkpoint_is_made_before_it_grows_too_large_for_a_transaction(log, s
     monkeypatch.setattr(changelog, "CHECKPOINT_BYTES", 50_000)
     send(log, words := [f"w{n}*20000" for n in range(30)])
     drain(log, runner := Runner(log, replace(settings, checkpoint_seconds=1e6), COUNTING, 4))
-    assert all(task._store.unsaved() <= 50_000 for task in runner._tasks.values())
+    assert all(task.store.unsaved() <= 50_000 for task in runner._tasks.values())
     crash(runner)
     shutil.rmtree(settings.data)
     sent = words + run(log, settings, words)
@@ -121,31 +123,34 @@ def test_a_group_whose_positions_expired_counts_nothing_twice(log, settings, adm
     assert said(log) == expected(sent)
 
 
-def test_old_posts_leave_the_broker_but_not_before_a_checkpoint_covers_them(
+def test_a_deleted_post_leaves_the_broker_once_it_is_old_and_checkpointed(
     log, settings, broker, configure, monkeypatch
 ):
     def on_disk():
+        files = broker.folder.glob(f"data/{settings.kafka_prefix}.posts-?/*.log")
         try:
-            return any(
-                b"secret" in file.read_bytes()
-                for file in broker.folder.glob(f"data/{settings.kafka_prefix}.posts-?/*.log")
-            )
+            return any(b"secret" in file.read_bytes() for file in files)
         except FileNotFoundError:
             return True
+
+    def is_kept(kept_seconds):
+        monkeypatch.setattr(trimming, "KEPT_SECONDS", kept_seconds)
+        runner.tidy()
+        return any(record.value == b"secret" for record in read_all(log, POSTS))
 
     configure(POSTS, {"segment.ms": "1"})
     send(log, ["secret"])
     with closing(Runner(log, replace(settings, checkpoint_seconds=1e6), COUNTING)) as runner:
         drain(log, runner)
-        for kept_seconds in (-1, 3600):  # old but in no checkpoint, then in one but young
-            monkeypatch.setattr(changelog, "KEPT_SECONDS", kept_seconds)
-            runner.tidy()
-            assert [record.value for record in read_all(log, POSTS)] == [b"secret"]
-            runner.checkpoint()
-        assert on_disk()
-        monkeypatch.setattr(changelog, "KEPT_SECONDS", -1)
+        runner.checkpoint()
+        assert is_kept(-1), "nothing was deleted"
+        log.write(route([Delete("secret", "1")], 3))
+        drain(log, runner)
+        assert is_kept(3600) and on_disk(), "it is young"
+        monkeypatch.setattr(trimming, "KEPT_SECONDS", -1)
         runner.tidy()
-    eventually(lambda: not on_disk())
+        assert [b"deletes" in record.value for record in read_all(log, POSTS)] == [True], "no checkpoint covers that"
+        eventually(lambda: drain(log, runner) or runner.checkpoint() or is_kept(-1) or not on_disk())
 
 
 def test_a_store_that_nobody_has_used_for_long_is_removed(log, settings):

@@ -20,6 +20,7 @@ from thresher.records.topics import INBOX, MODELS, PAGES, POLICIES, POSTS, Messa
 from thresher.stream.jobs import JOBS, lag
 from thresher.stream.log import open_log, read_all, read_span
 from thresher.stream.router import close_messages
+from thresher.text.urls import host_of
 
 KINDS = ["kill", "freeze", "join", "leave", "wipe", "restart_broker"]
 FAULTS, SEED = int(os.environ.get("FAULTS", len(KINDS))), int(os.environ.get("SEED", 0))
@@ -88,10 +89,13 @@ class Fleet:
 
 
 def feed(log, stopped):
-    """Write to the inbox until told to stop, with no keys, and give what was written."""
+    """Write to the inbox until told to stop, with no keys, and give what was written.
+
+    New users and hosts keep coming, so that verdicts are being published at every fault.
+    """
     records = []
     while not stopped.wait(0.1):
-        lot = [traffic.record(len(records) + n) for n in range(30)]
+        lot = [traffic.record(len(records) + n, 40, 5, first=len(records) // 300) for n in range(30)]
         log.write([Message(INBOX, json.dumps(record).encode(), route=n % 3) for n, record in enumerate(lot)])
         records += lot
     return records
@@ -129,7 +133,9 @@ def test_workers_under_faults_end_as_an_undisturbed_one_does(log, settings, brok
         finally:
             stopped.set()
     eventually(lambda: fleet.is_well() and not lag(log, JOBS["router"]))
-    users, hosts = [f"u{n}" for n in range(200)], [f"site{n}.test" for n in range(30)]
+    records = feeding.result()
+    users = sorted({record["user"] for record in records if "user" in record})
+    hosts = sorted({host_of(record["url"]) for record in records if "url" in record})
     log.write(close_messages("user", users, 3) + close_messages("host", hosts, 3))
     eventually(lambda: fleet.is_well() and not any(lag(log, job) for job in JOBS.values()))
     while fleet.workers:
@@ -138,7 +144,7 @@ def test_workers_under_faults_end_as_an_undisturbed_one_does(log, settings, brok
     routed = [msgspec.msgpack.decode(record.value) for topic in (POSTS, PAGES) for record in read_all(log, topic)]
     names = [post["id"] for pack in routed if pack[0] == "posts" for post in pack[1]]
     names += [page[1] for page in routed if page[0] == "page"]
-    assert sorted(names) == sorted(record.get("id") or record["url"] for record in feeding.result())
+    assert sorted(names) == sorted(record.get("id") or record["url"] for record in records)
 
     disturbed = histories, counts, _ = outcome(log, thresher)
     assert len(histories) == len(users) + len(hosts)

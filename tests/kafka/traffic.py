@@ -11,10 +11,10 @@ HONEST = "we walked to the old river and read of birds while rain fell on my sma
 PUSHY = "win free casino bonus cheap pills loans click now best deal crypto #promo http://x.test/a".split()
 
 
-def record(number, users=200, hosts=30):
+def record(number, users=200, hosts=30, first=0):
     """One in ten is a page. Some users and hosts are far busier than others."""
     chance = random.Random(number)
-    who = int((users if number % 10 else hosts) * chance.random() ** 2)
+    who = first + int((users if number % 10 else hosts) * chance.random() ** 2)
     text = " ".join(chance.choices(HONEST if who % 3 else PUSHY, k=12 if number % 10 else 150))
     if number % 10:
         return {"id": str(number), "user": f"u{who}", "text": text, "time": 1_700_000_000 + number}

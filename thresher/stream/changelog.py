@@ -5,10 +5,9 @@ compacted. A store on disk is only a copy, which is brought up to date before it
 """
 
 import itertools
-import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -21,16 +20,14 @@ from thresher.records.topics import POSTS, Message, Topic
 from thresher.settings import Settings
 from thresher.state.disk import with_room
 from thresher.state.store import FORMAT, Damaged, Store
-from thresher.stream.log import Member, Positions, read_span
+from thresher.stream import trimming
+from thresher.stream.log import Member, Positions, Record, read_span
 from thresher.stream.log.kafka import KafkaLog
-from thresher.stream.log.kafka.cluster import Forbidden
-from thresher.stream.log.kafka.plan import CHANGELOGS, DAY, HOUR, SAMPLED, TOMBSTONE_SECONDS, TRIMMED
+from thresher.stream.log.kafka.plan import CHANGELOGS, DAY, TOMBSTONE_SECONDS
 
 T = TypeVar("T")
-logger = logging.getLogger(__name__)
 
 CHECKPOINT_BYTES = 64 << 20  # a checkpoint is due at this size, so that it is sent well within a transaction's time
-KEPT_SECONDS = 12 * HOUR  # of processed posts, and of stores that nobody uses
 _RECORDS_AT_ONCE = 20_000
 _HEAD, _SYNCED = b"\0head", b"\0synced"
 
@@ -131,25 +128,20 @@ class Changelog:
                     pieces[key] = count
             yield Message(topic, value and value[:size], key + b"\0\0", partition)
 
-    def tidy(self, checkpointed: Positions, folder: Path) -> None:
-        """See that the text of deleted posts leaves the brokers, and the stores that this machine no longer uses."""
-        long_ago = time.time() - KEPT_SECONDS
+    def note(self, store: Store, records: Sequence[Record]) -> None:
+        """Call this with all that the processor is given."""
+        if self._source == POSTS:
+            trimming.note_deletions(store, records)
+
+    def tidy(self, checkpointed: Positions, stores: Iterable[Store], folder: Path) -> None:
+        """See that deleted text leaves the brokers, and the stores that no worker on this machine uses any more."""
+        trimming.trim(self._log, self._source, checkpointed, stores)
+        before = time.time() - trimming.KEPT_SECONDS
         for path in folder.glob("*/"):
             with suppress(FileNotFoundError):
-                if path not in self._locks and path.stat().st_mtime < long_ago and self._lock(path):
+                if path not in self._locks and path.stat().st_mtime < before and self._lock(path):
                     Store.destroy(path)
                     self.let_go(path)
-        if checkpointed and self._source in TRIMMED:
-            self._tidy_topics(checkpointed, long_ago)
-
-    def _tidy_topics(self, checkpointed: Positions, before: float) -> None:
-        topics, count = (self._source, *(SAMPLED if self._source == POSTS else ())), self._log.partitions(self._source)
-        places = [(topic, part) for topic in topics for part in range(self._log.partitions(topic))]
-        self._log.roll([(topic, part) for topic, part in places if part % count in checkpointed])
-        try:
-            self._log.trim(self._source, {part: at for part, at in checkpointed.items() if at}, before)
-        except Forbidden as error:
-            logger.warning("Processed posts stay in %s until their retention ends. %s.", self._source.name, error)
 
 
 def _read(store: Store, key: bytes, kind: type[T]) -> T:

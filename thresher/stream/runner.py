@@ -105,7 +105,8 @@ class Runner:
         for task in self._tasks.values():
             task.purge()
         if self._changelog:
-            self._changelog.tidy(self.saved, self._folder)
+            stores = [task.store for task in self._tasks.values() if task.store]
+            self._changelog.tidy(self.saved, stores, self._folder)
         self._tidied = time.monotonic()
 
     def _drop(self, partitions: set[int]) -> None:

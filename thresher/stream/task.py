@@ -55,18 +55,18 @@ class Task:
     ) -> None:
         self._job, self._partition, self._log, self._settings = job, partition, log, settings
         self._changelog, self._path = changelog, changelog.claim(path) if changelog else path
-        self._store: Store | None = None
+        self.store: Store | None = None
         self._processor: Processor
         self._position = 0
 
     @property
     def held(self) -> int:
-        return self._store.held if self._store else 0
+        return self.store.held if self.store else 0
 
     @property
     def saved(self) -> int:
         """The position of the last checkpoint."""
-        return self._store.offset if self._store else 0
+        return self.store.offset if self.store else 0
 
     def recover(self, position: int) -> None:
         """Come to the state at a committed position."""
@@ -74,23 +74,28 @@ class Task:
             self._mending(position, lambda _: None)
 
     def process(self, batch: Batch) -> list[Message]:
-        def attempt(_: Store) -> list[Message]:
+        def attempt(store: Store) -> list[Message]:
             records = batch.records
             if self._position > batch.start:  # Kafka forgets the positions of a group that stays away for a week
                 records = [record for record in records if record.offset >= self._position]
-            return self._processor.process(records, time.time()) if records else []
+            return self._feed(store, records)
 
         outputs = self._mending(batch.start, attempt)
         self._position = max(self._position, batch.end)
         return outputs
 
+    def _feed(self, store: Store, records: Sequence[Record]) -> list[Message]:
+        if self._changelog:
+            self._changelog.note(store, records)
+        return self._processor.process(records, time.time()) if records else []
+
     def release(self, *, quiet: bool) -> list[Message]:
-        if not self._store:
+        if not self.store:
             return []
         return self._mending(self._position, lambda _: self._processor.release(time.time(), quiet=quiet))
 
     def checkpoint(self, *, evict: bool) -> None:
-        if self._store:
+        if self.store:
             self._mending(self._position, lambda store: self._checkpoint(store, evict=evict))
 
     def checkpoint_if_large(self) -> None:
@@ -98,16 +103,16 @@ class Task:
             self.checkpoint(evict=False)
 
     def _is_large(self) -> bool:
-        return bool(self._store and self._changelog and self._changelog.is_due(self._store))
+        return bool(self.store and self._changelog and self._changelog.is_due(self.store))
 
     def purge(self) -> None:
-        if self._store:
+        if self.store:
             self._mending(self._position, Store.purge_if_due)
 
     def _mending(self, position: int, action: Callable[[Store], T]) -> T:
         """Act on the state at a position, and once more on a new one if it proves to be damaged."""
         try:
-            return action(self._store or self._open(position))
+            return action(self.store or self._open(position))
         except Damaged as error:
             logger.warning("The state in %s cannot be used (%s). Rebuilding it from the log.", self._path, error)
             self._close_store()
@@ -115,7 +120,7 @@ class Task:
             return action(self._open(position))
 
     def _open(self, position: int) -> Store:
-        store = self._store = Store(self._path)
+        store = self.store = Store(self._path)
         if self._changelog:
             self._changelog.restore(store, self._partition)
         elif store.offset > position:
@@ -124,8 +129,7 @@ class Task:
         self._processor = self._job.processor(Context(store, self._partition, self._log, self._settings))
         span = {self._partition: self._position}, {self._partition: position}
         for batch in read_span(self._log, self._job.topic, *span):
-            if batch.records:
-                self._processor.process(batch.records, time.time())
+            self._feed(store, batch.records)
             self._position = batch.end
             if (full := store.held > self._settings.memory_mb << 20) or self._is_large():
                 self._checkpoint(store, evict=full)
@@ -141,7 +145,7 @@ class Task:
             store.evict()
 
     def _close_store(self) -> None:
-        store, self._store = self._store, None
+        store, self.store = self.store, None
         if store:
             store.close()
 

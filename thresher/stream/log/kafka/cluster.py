@@ -69,6 +69,7 @@ class Cluster:
             self.options |= {"log_level": 0, "logger": _UNHEARD}
         self._settings, self.closed = settings, False
         self._cause, self._refusal, self._said = "no answer", "", -float("inf")
+        self._failure = ""  # of a request, where `_cause` is that of a connection
         self.brokers = 0  # none has answered yet
         self.admin = self.client(AdminClient, {})
         self.brokers = len(self.ask(self.admin.describe_cluster).nodes)
@@ -107,11 +108,12 @@ class Cluster:
 
     def check(self, error: KafkaError) -> None:
         """Raise if trying again cannot help."""
-        self._cause = self._without_secrets(error.str())
+        cause = self._without_secrets(error.str())
         if error.code() in _FORBIDDEN:
-            raise Forbidden(f"Kafka refuses ({self._cause}): `thresher topics` prints the topics and rights needed")
+            raise Forbidden(f"Kafka refuses ({cause}): `thresher topics` prints the topics and rights needed")
         if error.code() in _HOPELESS:
-            raise ThresherError(f"Kafka refuses: {self._cause}")
+            raise ThresherError(f"Kafka refuses: {cause}")
+        self._failure = cause
 
     def waiting(self, started: float) -> None:
         """Call this in any loop that waits for the brokers."""
@@ -124,20 +126,20 @@ class Cluster:
         if not self._patient and waited > QUERY_PATIENCE_SECONDS * (6 if self.brokers else 1):
             raise ThresherError(f"Kafka at {self.address} cannot be reached: {self._cause}")
         if waited > _SLOW_SECONDS:
-            self._say()
+            self._say(self._failure or self._cause)
 
     def _heard(self, error: KafkaError) -> None:
         if error.code() == KafkaError._ALL_BROKERS_DOWN:
-            self._say()
+            self._say(self._cause)
             return
         self._cause = self._without_secrets(error.str())
         if error.code() == KafkaError._AUTHENTICATION or "certificate verify failed" in self._cause:
             self._refusal = self._cause
 
-    def _say(self) -> None:
+    def _say(self, cause: str) -> None:
         if time.monotonic() - self._said > _REPEAT_SECONDS and not self._refusal:
             self._said = time.monotonic()
-            logger.warning("Waiting for Kafka at %s (%s).", self.address, self._cause)
+            logger.warning("Waiting for Kafka at %s (%s).", self.address, cause)
 
     def _without_secrets(self, text: str) -> str:
         for name, value in self.options.items():

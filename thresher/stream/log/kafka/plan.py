@@ -10,13 +10,14 @@ from thresher.settings import Settings
 
 HOUR, DAY = 3600, 86_400
 MESSAGE_BYTES = 8 << 20
+SEGMENT_SECONDS = 6 * HOUR
 TOMBSTONE_SECONDS = 7 * DAY  # a reader that stays away for longer may miss that a key was erased
 
 CHANGELOGS = {topic: Topic(f"{topic.name}-state", compacted=True) for topic in (INBOX, PAGES, POSTS)}
 ALL_TOPICS = (*TOPICS, *CHANGELOGS.values())
 
 # A deleted post's text has to leave all of these within a day.
-TRIMMED = (INBOX, POSTS)  # workers delete what a checkpoint covers
+TRIMMED = (INBOX, POSTS)  # by the workers
 SAMPLED = (EVIDENCE, TRENDS, CHANGELOGS[POSTS])  # compaction removes what a later record has replaced
 
 
@@ -32,7 +33,7 @@ RIGHTS = (
     Right("topic", ("Write",), "all but queries"),
     Right("transactional-id", ("Write", "Describe"), "all but queries"),
     Right("topic", ("DescribeConfigs",), "checking retention and the size of a message"),
-    Right("topic", ("Delete",), "workers, to erase the text of processed posts"),
+    Right("topic", ("Delete",), "workers, to erase the text of deleted posts"),
     Right("topic", ("Create", "AlterConfigs"), "making the topics, unless someone else does"),
 )
 
@@ -69,5 +70,5 @@ def configuration(topic: Topic, settings: Settings) -> dict[str, str]:
     if topic in SAMPLED:
         config["max.compaction.lag.ms"] = 8 * HOUR * 1000
     if days or topic in TRIMMED:
-        config["segment.ms"] = 6 * HOUR * 1000  # only whole segments leave the disk
+        config["segment.ms"] = SEGMENT_SECONDS * 1000  # only whole segments leave the disk
     return {name: str(value) for name, value in config.items()}

@@ -1,0 +1,48 @@
+"""How the text of a deleted post leaves Kafka within a day, though Kafka cannot change a record.
+
+After a deletion, all the posts before it go, once they are half a day old and a checkpoint covers them. Where nothing
+is deleted they stay for their retention. The inbox, which is only a way in, is always trimmed.
+"""
+
+import logging
+import time
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from thresher.records.control import Forget
+from thresher.records.posts import Deletes
+from thresher.records.topics import INBOX, POSTS, Topic
+from thresher.state.store import Store
+from thresher.stream.log import Positions, Record
+from thresher.stream.log.kafka import KafkaLog
+from thresher.stream.log.kafka.cluster import Forbidden
+from thresher.stream.log.kafka.plan import HOUR, SAMPLED, SEGMENT_SECONDS
+
+logger = logging.getLogger(__name__)
+
+KEPT_SECONDS = 12 * HOUR
+_DELETED = b"\0deleted"  # in the store: when its partition last held a deletion
+_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in (Deletes, Forget))
+
+
+def note_deletions(store: Store, records: Sequence[Record]) -> None:
+    if any(record.value and record.value.startswith(_TAGS, 1) for record in records):  # after the array's header
+        store.put(_DELETED, b"%d" % time.time())
+
+
+def trim(log: KafkaLog, topic: Topic, checkpointed: Positions, stores: Iterable[Store]) -> None:
+    """For a worker to call every hour, with the partitions that it owns."""
+    if not checkpointed or topic not in (INBOX, POSTS):
+        return
+    before, rolled = time.time() - KEPT_SECONDS, [topic]
+    if topic == POSTS:
+        deleted = max((int(store.get(_DELETED) or 0) for store in stores), default=0)
+        before = min(before, deleted + SEGMENT_SECONDS + 2 * HOUR)  # the rest of the post's segment has to go too
+        rolled += SAMPLED
+    count = log.partitions(topic)
+    log.roll([(each, part) for each in rolled for part in range(log.partitions(each)) if part % count in checkpointed])
+    try:
+        log.trim(topic, {partition: at for partition, at in checkpointed.items() if at}, before)
+    except Forbidden as error:
+        logger.warning("Deleted posts stay in %s until their retention ends. %s.", topic.name, error)
