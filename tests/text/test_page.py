@@ -167,3 +167,13 @@ def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest)
     except BadRecord:
         expected = []
     assert resolve([start + rest], URL) == expected
+
+
+def test_brackets_in_quoted_values_do_not_hide_a_crowded_tag():
+    attributes = " ".join(f'a{n}="<>"' for n in range(10 * MAX_ATTRIBUTES))
+    assert parse_html(URL, f"<p {attributes}>").text.startswith(f"a{MAX_ATTRIBUTES}=")
+
+
+def test_endless_body_tags_do_not_pile_their_attributes_on_one_element():
+    page = parse_html(URL, "<body>" * 100 + '<body style="display:none"><body style="display:none">text')
+    assert (page.text, page.markup.hidden) == ("text", 2)

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from protego import Protego
 
 from thresher.errors import BadRecord
-from thresher.text.urls import canonical
+from thresher.text.urls import canonical, origin_of
 
 AGENT = "thresher"
 MAX_BYTES = 500 << 10
@@ -71,7 +71,3 @@ class Robots:
         hops = (self._db.execute("SELECT hops FROM robots WHERE origin = ?", (origin,)).get or 0) + 1
         self._db.execute("REPLACE INTO robots VALUES (?, NULL, 0, ?, ?)", (origin, target, hops))
         return bool(hops <= MAX_REDIRECTS)
-
-
-def origin_of(url: str) -> str:
-    return url[: url.index("/", 8)]

@@ -24,7 +24,7 @@ from thresher.records.urls import Fetched, Queued
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
 from thresher.text.page_limits import MAX_BYTES
-from thresher.text.urls import host_of
+from thresher.text.urls import host_of, origin_of
 
 MAX_REDIRECTS = 10
 MAX_SITEMAP_NESTING = 3
@@ -100,7 +100,7 @@ class Spider(scrapy.Spider):
         streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
         self.outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
         host = self.frontier.note_page(entry.host, stale=stale)
-        guessed = [f"{robots.origin_of(entry.url)}/sitemap.xml"] if host.seeded else []
+        guessed = [f"{origin_of(entry.url)}/sitemap.xml"] if host.seeded else []
         named = [url for url in rules.sitemaps or guessed if self.outbox.is_new_sitemap(url, entry.depth)]
         self.outbox.queue(Queued(url, entry.depth, entry.host, sitemap=True) for url in named)
         return PAGE

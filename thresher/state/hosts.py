@@ -22,7 +22,7 @@ from thresher.state.counts import Hashes, TermCounts
 from thresher.state.hosts_content import FEATURES, Seen, features_of, shingles_of
 from thresher.state.points import FINAL, POINTS
 from thresher.text.terms import Terms
-from thresher.text.urls import domain_of, host_of
+from thresher.text.urls import domain_of, host_of, origin_of
 
 MOST_TERMS, _MOST_TITLE_TERMS, _MOST_SHINGLES = 4096, 256, 1024  # kept at a pruning, which comes at half as many again
 FADING = 0.25  # what the pages so far weigh after the 100th, the 200th, the 400th…
@@ -130,7 +130,7 @@ def _capped(counts: TermCounts, hashes: Hashes, cap: int) -> TermCounts:
 
 def _outside_links(page: ParsedPage) -> Counter[str]:
     """How many links lead to each other domain."""
-    own = page.url[: page.url.index("/", 8) + 1]
+    own = f"{origin_of(page.url)}/"
     outside = Counter([domain_of(host_of(link)) for link in page.links + page.unvouched if not link.startswith(own)])
     del outside[domain_of(host_of(own))]
     return outside

@@ -17,7 +17,7 @@ from thresher.state.points import POINTS
 from thresher.state.standing import Standing
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 from thresher.text.terms import tokenise
-from thresher.text.urls import domain_of, host_of
+from thresher.text.urls import domain_of, host_of, origin_of
 
 # In the store, each before a host or a domain:
 _SEEN = b"p:"  # a page of the host that has been counted
@@ -66,7 +66,8 @@ class HostProcessor(Judge):
     def _count_page(self, page: ParsedPage, host: str, aggregate: HostAggregate) -> None:
         aggregate.add(page, tokenise([page.title, page.text]))
         self.trends.add_page(host, page)
-        for target in sorted(set(map(host_of, page.links))):
+        own = f"{origin_of(page.url)}/"
+        for target in sorted({host_of(link) for link in page.links if not link.startswith(own)}):
             if (domain := domain_of(target)) != domain_of(host) and self._mark(_EDGE, host, target.encode()):
                 edge = Edge(host, target)
                 self.outputs += [Message(topic, _pack(edge), edge.key, domain) for topic in (EDGES, PAGES)]

@@ -8,6 +8,7 @@ that the standard does not know, which changes no text and no link.
 
 import re
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ _NEVER_NEST = (
 _IN_NAME = np.frombuffer(bytes(0 if byte in b"\t\n\f\r />" else byte for byte in bytes(range(256)).lower()), np.uint8)
 _ATTRIBUTE = rb"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
 _CROWDED_TAG = re.compile(rb"<[a-zA-Z][^\s/><]*+(?:%b){%d}" % (_ATTRIBUTE, MAX_ATTRIBUTES))
-_LONG_TAG, _LONG_DOCUMENT = 16 << 10, 1 << 20  # only with one of these is the search for crowded tags worth its time
+_LONG_TAG = 16 << 10
+_MOST_ROOTS = 8  # <html> and <body> tags
 _ONES, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
@@ -42,6 +44,7 @@ def _codes(names: str) -> NDArray[np.uint64]:
 
 
 _FORMATTING_CODES, _NEVER_NEST_CODES = _codes(_FORMATTING), _codes(_NEVER_NEST)
+_BODY, _HTML = _known("body html")[1]
 
 
 class Tamed(NamedTuple):
@@ -75,11 +78,29 @@ def tame(html: bytes) -> Tamed:
     kept = too_deep[0] if len(too_deep) else MAX_TAGS
     data[starts[names == ord("a")]] = ord(ANCHOR)
     data[starts[_among(names, _FORMATTING_CODES)]] = ord("z")
+    data[starts[(names == _BODY) | (names == _HTML)][_MOST_ROOTS:]] = ord("z")  # or their attributes pile up
     tamed = data[: brackets[kept] if kept < len(brackets) else end].tobytes()
-    before_gaps = brackets[np.diff(brackets, append=end) > _LONG_TAG].tolist()
-    if end > _LONG_DOCUMENT or any(tamed.find(b">", at, at + _LONG_TAG) < 0 for at in before_gaps):
-        tamed = _CROWDED_TAG.sub(rb"\g<0> >", tamed)  # the further attributes become text
-    return Tamed(tamed, names[:kept][(is_tag & ~closes)[:kept]])
+    return Tamed(_uncrowded(tamed), names[:kept][(is_tag & ~closes)[:kept]])
+
+
+def _uncrowded(html: bytes) -> bytes:
+    """With a tag's further attributes made text. The search is slow, so it goes only where a tag may be long."""
+    ends = [_end_of_tags(html, at) for at in range(0, len(html), _LONG_TAG // 2)]
+    spans = list(pairwise([0, *filter(None, ends), len(html)]))
+    if all(end - start <= _LONG_TAG for start, end in spans):
+        return html
+    pieces = (html[start:end] for start, end in spans)
+    return b"".join([_CROWDED_TAG.sub(rb"\g<0> >", piece) if len(piece) > _LONG_TAG else piece for piece in pieces])
+
+
+def _end_of_tags(html: bytes, start: int) -> int:
+    """A place soon after `start` that no tag reaches past, or 0: after a `>` that cannot lie in a quoted value."""
+    place = html.find(b">", start, start + _LONG_TAG // 2) + 1
+    for quote in b"\"'":
+        last = html.rfind(quote, 0, place)
+        if last > 0 and html[max(0, last - 64) : last].rstrip()[-1:] in b"=":  # it may open a value
+            return 0
+    return place
 
 
 def _names_at(data: NDArray[np.uint8], starts: NDArray[np.intp]) -> NDArray[np.uint64]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from thresher.errors import BadRecord
-from thresher.text.urls import MAX_URL_LENGTH, canonical
+from thresher.text.urls import MAX_URL_LENGTH, canonical, origin_of
 
 MAX_LINKS = 5_000
 _MAX_CHARACTERS = 500_000  # of all the links of a page together
@@ -22,7 +22,7 @@ def resolve(hrefs: Iterable[str], base: str) -> list[str]:
     ['http://a.test/a.html', 'http://b.test/']
     """
     links: dict[str, None] = {}
-    origin, folder = base[: base.index("/", len("https://"))], base[: base.partition("?")[0].rindex("/") + 1]
+    origin, folder = origin_of(base), base[: base.partition("?")[0].rindex("/") + 1]
     root = f"{origin}/"
     starts, room = ("", origin, "", folder), _MAX_CHARACTERS  # for each group of _PLAIN_LINK, what goes before it
     for href in dict.fromkeys(hrefs):

@@ -45,6 +45,11 @@ def host_of(url: str) -> str:
     return authority if authority.endswith("]") else authority.rsplit(":", 1)[0].rstrip(".")
 
 
+def origin_of(url: str) -> str:
+    """A canonical URL up to its path."""
+    return url[: url.index("/", len("https://"))]
+
+
 def host_named(text: str) -> str:
     """The host that a person means by a URL or a bare name.
 
