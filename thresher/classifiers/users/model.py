@@ -13,11 +13,11 @@ from thresher.classifiers.forest import Forest
 from thresher.classifiers.model import Thresholds
 from thresher.classifiers.users import features
 from thresher.classifiers.users.oddness import Oddness
-from thresher.classifiers.users.reasons import Explainer
+from thresher.classifiers.users.reasons import Explainer, add_profile
 from thresher.classifiers.users.vocabulary import Vectors, Vocabulary
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Explanation, Label
-from thresher.state.users.aggregate import Joined, profile_of
+from thresher.state.users.aggregate import Joined, posts_in, profile_of
 
 Floats = NDArray[np.float64]
 
@@ -72,6 +72,7 @@ class UserModel:
         if tuple(self.header.features) != features.NAMES:
             raise ThresherError("the user model was trained on other features than this thresher has: train it again")
         self.thresholds = Thresholds(self.header.least_evidence)
+        self._some_trees = self._forest._replace(roots=self._forest.roots[:_EXPLAINING_TREES])
         self._explainer = Explainer(self.header.spam_means, typical, self._vocabulary.spellings, self._weights)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
@@ -98,13 +99,18 @@ class UserModel:
         return np.asarray(3 - 3 * (reading.vectors.common + 1) / (expected + 1), float).clip(0, 1)
 
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
-        explanations: list[Explanation] = []
-        some_trees = self._forest._replace(roots=self._forest.roots[:_EXPLAINING_TREES])
-        for first in range(0, len(aggregates), _AT_ONCE):
-            lot = aggregates[first : first + _AT_ONCE]
-            reading, profiles = self._read(lot), list(map(profile_of, lot))
-            pulls, strange = some_trees.contributions(reading.behaviour), self._strangeness(reading) > 0.5
-            explanations += self._explainer.explain(labels[first:], profiles, *reading, pulls, strange)
+        """Users with too few posts for a label, as most on a live feed are, get their profile and no analysis."""
+        explanations = [Explanation([]) for _ in aggregates]
+        judged = [at for at, blob in enumerate(aggregates) if posts_in(blob) >= self.header.least_evidence]
+        for first in range(0, len(judged), _AT_ONCE):
+            lot = judged[first : first + _AT_ONCE]
+            reading = self._read([aggregates[at] for at in lot])
+            pulls, strange = self._some_trees.contributions(reading.behaviour), self._strangeness(reading) > 0.5
+            found = self._explainer.explain([labels[at] for at in lot], *reading, pulls, strange)
+            for at, explanation in zip(lot, found, strict=True):
+                explanations[at] = explanation
+        for explanation, aggregate in zip(explanations, aggregates, strict=True):
+            add_profile(explanation, profile_of(aggregate))
         return explanations
 
 

@@ -37,18 +37,17 @@ class Explainer:
     def explain(
         self,
         labels: Sequence[Label],
-        profiles: list[Profile],
         behaviour: NDArray[np.float32],
         vectors: Vectors,
         pulls: NDArray[np.float64],
         strange: NDArray[np.bool_],
     ) -> Iterator[Explanation]:
         """`pulls` says how far each feature moved each user towards spam."""
-        signs = np.array([-1 if label == "normal" else 1 for label in labels[: len(profiles)]])
+        signs = np.array([-1 if label == "normal" else 1 for label in labels])
         habits = self._weightiest_features(behaviour, pulls * signs[:, None])
         terms = self._weightiest_terms(vectors, signs)
-        rows = zip(labels, profiles, behaviour[:, _EVIDENCE].tolist(), habits, terms, strange.tolist(), strict=False)
-        for label, profile, evidence, values, weights, is_strange in rows:
+        rows = zip(labels, behaviour[:, _EVIDENCE].tolist(), habits, terms, strange.tolist(), strict=True)
+        for label, evidence, values, weights, is_strange in rows:
             reasons = [self._summaries[label], *[self._habits[column](value) for column, value in values[:_HABITS]]]
             if not evidence:
                 reasons, values = ["no post with text to go on"], []
@@ -56,11 +55,7 @@ class Explainer:
                 reasons.append("few of its words are known to the model, so it is given the benefit of the doubt")
             elif weights and label != "unsure":
                 reasons.append("telling words: " + ", ".join(list(weights)[:_WORDS]))
-            features = {NAMES[column]: value for column, value in values}
-            if profile.follows:
-                features.update(zip(FOLLOWS, follow_counts([profile])[0].round().tolist(), strict=True))
-            samples = [sample.text for sample in profile.samples]
-            yield Explanation(reasons, weights, features, samples, {"handle": profile.handle} if profile.handle else {})
+            yield Explanation(reasons, weights, {NAMES[column]: value for column, value in values})
 
     def _weightiest_features(
         self, behaviour: NDArray[np.float32], pulls: NDArray[np.float64]
@@ -81,6 +76,15 @@ class Explainer:
             counts.tolist(), np.append(terms, 0)[best].tolist(), weights.tolist(), strict=True
         ):
             yield dict(zip(map(spell, numbers[:count]), row, strict=False))
+
+
+def add_profile(explanation: Explanation, profile: Profile) -> None:
+    """What is shown of a user whatever the model makes of them: samples, handle and follows."""
+    explanation.samples = [sample.text for sample in profile.samples]
+    if profile.handle:
+        explanation.traits["handle"] = profile.handle
+    if profile.follows:
+        explanation.features.update(zip(FOLLOWS, follow_counts([profile])[0].round().tolist(), strict=True))
 
 
 def _readable(behaviour: NDArray[np.float32]) -> NDArray[np.float64]:
