@@ -51,7 +51,7 @@ def with_kafka_python(address: str, topic: str) -> None:
 
 def main() -> None:
     with scratch() as folder, Broker(folder) as broker:
-        admin = AdminClient({"bootstrap.servers": broker.address})
+        admin = AdminClient({"bootstrap.servers": broker.address, "log_level": 0})
         for name, client in {"confluent-kafka": with_confluent, "kafka-python": with_kafka_python}.items():
             admin.create_topics([NewTopic(name, PARTITIONS)])[name].result()
             start = time.process_time()

@@ -45,7 +45,7 @@ def main() -> None:
         [status] = rows("status", *where)
         pages, hosts = status["counts"]["hosts"]["pages"], sum(status["verdicts"]["host"].values())
         with open_log(Settings(kafka=broker.address)) as log:
-            urls = len(compacted(log, URLS))
+            urls = len({key.partition(b" ")[2] for key in compacted(log, URLS)})
             state, verdicts, evidence = (compacted(log, topic) for topic in (CHANGELOGS[PAGES], VERDICTS, EVIDENCE))
         on_broker = {
             topic: size(broker.folder.glob(f"data/thresher.{topic.name}-[0-9]*/*.log")) for topic in (PAGES, URLS)
@@ -56,7 +56,7 @@ def main() -> None:
     for part, megabytes in memory.items():
         report(f"{part}: memory, MB", megabytes)
     report("broker: bytes for a page", on_broker[PAGES] / pages)
-    report("broker: bytes for a URL, before compaction", on_broker[URLS] / urls)
+    report("broker: bytes for a URL", on_broker[URLS] / urls)
     report("crawler: bytes for a URL", status["disk"]["frontier"] / urls)
     own = sum(length for key, length in state.items() if key.startswith((b"a:", b"s:")))
     report("broker and worker: bytes of state for a host", own / hosts)

@@ -12,6 +12,7 @@ import os
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import median
 
 import psutil
 from confluent_kafka import Producer
@@ -27,7 +28,7 @@ from thresher.stream.router import route
 from tools.kafka.broker import Broker
 
 PARTITIONS = Settings().kafka_partitions
-SINGLE_POSTS = 150_000
+ROUNDS = 3
 
 
 class Bench:
@@ -78,9 +79,12 @@ class Bench:
 
     def compare_logs(self, name: str, records: Sequence, kind: str) -> None:
         self.routed(records[:300], kind, kafka=False)()  # compiles the kernels, if this is their first use
-        embedded = self.rate(f"{name}, embedded", len(records), self.routed(records, kind, kafka=False))
-        kafka = self.rate(f"{name}, on Kafka", len(records), self.routed(records, kind, kafka=True))
-        report(f"{name}: Kafka against embedded", kafka / embedded, "at least 0.7")
+        ratios = []
+        for _ in range(ROUNDS):
+            embedded = self.rate(f"{name}, embedded", len(records), self.routed(records, kind, kafka=False))
+            kafka = self.rate(f"{name}, on Kafka", len(records), self.routed(records, kind, kafka=True))
+            ratios.append(kafka / embedded)
+        report(f"{name}: Kafka against embedded, the median", median(ratios), "at least 0.7")
 
 
 def interleaved(file: Path) -> list[bytes]:
@@ -95,7 +99,6 @@ def main() -> None:
         file.write_bytes(b"\n".join(lines := interleaved(file)))
         bench.compare_logs("posts", list(read_records([file])), "user")
         bench.compare_logs("pages", list(read_records(sorted((DATA / "web/sites").glob("*.xz")))), "host")
-        lines = lines[:SINGLE_POSTS]
         ours = bench.rate("single posts through the inbox", len(lines), bench.plain(lines))
         if python := os.environ.get("QUIX_PYTHON"):
             peer = bench.rate("single posts on Quix Streams", len(lines), bench.quix(lines, python))

@@ -43,8 +43,10 @@ class InboxProcessor:
         return messages
 
     def _decoded(self, records: Sequence[Record]) -> Sequence[Routable]:
-        lines = b"\n".join(record.value or b"" for record in records)
-        if lines.count(b"\n") == len(records) - 1 and (posts := decode_posts(lines)) and len(posts) == len(records):
+        """All at once if each is one line with one flawless post, as is usual."""
+        lines = b"".join([b"\n" + (record.value or b"") for record in records])
+        posts = decode_posts(lines) if lines.count(b"\n") == lines.count(b"\n{") == len(records) else None
+        if posts and len(posts) == len(records):
             return posts
         return [self._one(record) for record in records]
 
