@@ -22,7 +22,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.common import DATA, report
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.hosts.linear import Head, Panel, View, Vocabulary
+from thresher.classifiers.hosts.linear import Head, HostView, Panel, Vocabulary
 from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary
 from thresher.classifiers.hosts.traits import GENRE, QUALITY, SHIPPED, TOPIC, Traits, with_traits
 from thresher.classifiers.metrics import auc, share
@@ -51,7 +51,7 @@ LEAST_HOSTS, SITE_PAGES, FOLDS, SHUFFLES = 3, 20, 5, (0, 2, 4)
 class Sample(NamedTuple):
     """Columns of the same length."""
 
-    hosts: np.ndarray  # of HostAggregate, and then of View
+    hosts: np.ndarray  # of HostAggregate, and then of HostView
     labels: np.ndarray
     groups: np.ndarray  # which no fold parts
 
@@ -141,7 +141,7 @@ def fit_panel(vocabulary: Vocabulary, data: dict[str, Sample]) -> Panel:
     return Panel(vocabulary, {GENRE: genre, TOPIC: topic, QUALITY: quality})
 
 
-def scores(head: Head, views: Iterable[View]) -> np.ndarray:
+def scores(head: Head, views: Iterable[HostView]) -> np.ndarray:
     return np.array([head.scores(view) for view in views])
 
 

@@ -5,7 +5,6 @@ import lzma
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import cache
 
 import msgspec
@@ -19,7 +18,7 @@ from thresher.state.store import Store
 from thresher.stream.log import open_log
 from thresher.stream.runner import Context
 from thresher.stream.trends import TrendCounter
-from thresher.stream.view import View
+from thresher.stream.view import open_view
 from thresher.stream.view.trends import TRENDS_TABLE
 from thresher.text.terms import tokenise
 
@@ -51,14 +50,14 @@ def batches(posts: Sequence[Post]) -> Iterator[Sequence[Post]]:
 def count_trends(settings: Settings, lots: Iterable[Sequence[Post]], posts_a_second: int = 140_000) -> float:
     """Count, publish, store and view as a worker would at the given pace. Gives the CPU seconds that this took."""
     spent, now, stored = 0.0, 0.0, 0.0
-    with open_log(settings) as log, closing(View(log, settings)) as view:
+    with open_view(settings, create=True) as view:
         store = Store(settings.data / "state" / "trends")
-        counter = TrendCounter(Context(store, 0, log, settings), "user")
+        counter = TrendCounter(Context(store, 0, view.log, settings), "user")
 
         def pass_on(*, quiet: bool) -> None:
             nonlocal stored
             if messages := counter.release(now, quiet=quiet):
-                log.write(messages)
+                view.log.write(messages)
                 view.catch_up(TRENDS_TABLE)
             if quiet or now - stored > settings.checkpoint_seconds:
                 counter.flush()

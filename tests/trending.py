@@ -2,15 +2,14 @@
 
 import itertools
 import random
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from tests.made import publish, verdict
 from thresher.records.public import Post
 from thresher.state.store import Store
-from thresher.stream.log import open_log
 from thresher.stream.runner import Context
 from thresher.stream.trends import TrendCounter
-from thresher.stream.view import View
+from thresher.stream.view import open_view
 from thresher.text.terms import tokenise
 
 HOUR = 3600
@@ -77,8 +76,8 @@ def add(counter, posts, **more):
 
 @contextmanager
 def open_counting(settings):
-    with open_log(settings) as log, closing(View(log, settings)) as view:
-        counting = Counting(settings, log, view)
+    with open_view(settings, create=True) as view:
+        counting = Counting(settings, view.log, view)
         yield counting
         for store in counting.stores:
             store.close()

@@ -1,4 +1,3 @@
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +15,8 @@ from thresher.analysis.recommend.recommender import Recommender
 from thresher.analysis.recommend.report import densification, influence_curves
 from thresher.errors import BadCall, ThresherError
 from thresher.records.public import Follow, Post
-from thresher.stream.log import open_log
 from thresher.stream.router import route
-from thresher.stream.view import View
+from thresher.stream.view import open_view
 
 people = st.sampled_from("abcd")
 uses = st.lists(st.tuples(people, st.sampled_from("xyz"), st.none(), st.integers(0, 5)), min_size=1, max_size=15)
@@ -135,9 +133,9 @@ def test_a_method_says_what_it_lacks():
 def test_posts_give_hashtags_and_links_without_the_spammers(settings, thresher):
     posts = [Post("1", "ann", "#Jazz at https://Club.example/A", 1.0), Post("2", "bob", time=2.0, repost_of="1")]
     posts += [Post("3", "bot", "#pills", 3.0), Post("4", "cat", "#jazz", 4.0)]
-    with open_log(settings) as log, closing(View(log, settings)) as view:
-        log.write(route([*posts, Follow("cat", "bob"), Follow("cat", "bot")], 1))
-        publish(log, verdict("bot", "spam", kind="user"))
+    with open_view(settings, create=True) as view:
+        view.log.write(route([*posts, Follow("cat", "bob"), Follow("cat", "bot")], 1))
+        publish(view.log, verdict("bot", "spam", kind="user"))
         history = held_history(view)
     assert (list(history.user_names), history.used.nnz, history.friends.nnz) == (["ann", "bob", "cat"], 5, 1)
     rows = thresher.json("recommend", "--user", "cat", "--plot", "report.png")

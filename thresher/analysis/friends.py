@@ -16,7 +16,8 @@ _COLUMNS = (Column("user", ID, ("user id", "follower", "source")), Column("frien
 def read_friends(path: FilePath) -> Following:
     """Whom each user hears from. Rows of `user,friend` hold both ways, and rows of `user,follows` one way."""
     table = Table(name_of(path), read_blocks(path), _COLUMNS, headerless=True)
-    mutual = table.header[table.places[1] or 0].lower() not in _ONE_WAY
+    _, friend_at = table.places
+    mutual = table.header[friend_at or 0].lower() not in _ONE_WAY
     following: Following = defaultdict(set)
     for lot in table.lots():
         for _, (user, friend) in lot:

@@ -9,12 +9,13 @@ weight = idf · tf·(k1 + 1) / (tf + k1·(1 − b + b·length/mean length)),  id
 ([2], [0.681])
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.counts import Hashes, TermCounts
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ K1, B = 1.0, 0.5
 
 class BM25(NamedTuple):
     hashes: Hashes  # the vocabulary, rising
-    idf: NDArray[np.float32]
+    idf: Singles
     mean_length: float
 
     @classmethod
@@ -50,13 +51,11 @@ class BM25(NamedTuple):
         kept = np.sort(candidates[np.argsort(-df[candidates], kind="stable")[:size]])
         return cls(hashes[kept], idf[kept].astype(np.float32), max(float(np.mean(lengths)), 1.0))
 
-    def weigh(
-        self, document: TermCounts, length: float, *, unit: bool = True
-    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def weigh(self, document: TermCounts, length: float, *, unit: bool = True) -> tuple[NDArray[np.intp], Floats]:
         """The document's columns of the vocabulary and their weights, scaled to length 1 if `unit`."""
         columns, counts = look_up(self.hashes, document)
         weights = self.idf[columns] * counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / self.mean_length))
-        return columns, weights / (np.sqrt((weights * weights).sum()) or 1) if unit else weights
+        return columns, unit_length(weights) if unit else weights
 
     def matrix(self, documents: Sequence[TermCounts], lengths: Sequence[float]) -> "csr_array":
         """A row of unit length for each document, for training."""
@@ -67,16 +66,22 @@ class BM25(NamedTuple):
         cells = (np.concatenate(weights), np.concatenate(columns).astype(np.int32), bounds)
         return csr_array(cells, shape=(len(documents), len(self.hashes)))
 
-    def to_arrays(self, prefix: str = "bm25_") -> dict[str, NDArray[Any]]:
+    def to_arrays(self, prefix: str = "bm25_") -> Arrays:
         return {prefix + name: np.asarray(value) for name, value in self._asdict().items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "bm25_") -> "BM25":
+    def from_arrays(cls, arrays: Arrays, prefix: str = "bm25_") -> "BM25":
         return cls(arrays[prefix + "hashes"], arrays[prefix + "idf"], float(arrays[prefix + "mean_length"]))
 
 
-def look_up(vocabulary: Hashes, document: TermCounts) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def look_up(vocabulary: Hashes, document: TermCounts) -> tuple[NDArray[np.intp], Floats]:
     """Where a document's terms stand in a rising vocabulary, and their counts. Other terms are left out."""
     places = vocabulary.searchsorted(document.hashes)
     known = vocabulary.take(places, mode="clip") == document.hashes if len(vocabulary) else places < 0
     return places[known], document.counts[known].astype(np.float64)
+
+
+def unit_length(values: NDArray[Any]) -> NDArray[Any]:
+    """Scaled to length 1, unless all are zero. `np.linalg.norm` would go through BLAS, whose sums may vary."""
+    scaled: NDArray[Any] = values / (np.sqrt((values * values).sum()) or 1)
+    return scaled

@@ -7,7 +7,9 @@ the same, so the share of spam in the training data leaves no trace, and the use
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from thresher.state.arrays import Floats
 
 
 class Calibration(NamedTuple):
@@ -39,30 +41,28 @@ class Calibration(NamedTuple):
         columns = np.column_stack([score / scale * (1 - thin), score / scale * thin, 1 - thin, thin])
         apart = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])  # thin and full evidence differ only as far as the data shows
 
-        def loss(x: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        def loss(x: Floats) -> tuple[float, Floats]:
             ratio, gaps = columns @ x, apart @ x
             value = weight @ (np.logaddexp(0, ratio) - target * ratio) + gaps @ gaps / 8
             return value, columns.T @ (weight * (expit(ratio) - target)) + apart.T @ gaps / 4
 
         bounds = [(0, None), (0, None), (None, None), (None, None)]
-        full_slope, one_slope, full_offset, one_offset = minimize(
-            loss, [1, 1, 0, 0], jac=True, bounds=bounds
-        ).x.tolist()
-        return cls(
-            float(full_slope / scale), float((one_slope - full_slope) / scale), full_offset, one_offset - full_offset
-        )
+        fitted = minimize(loss, [1, 1, 0, 0], jac=True, bounds=bounds).x
+        full_slope, one_slope, full_offset, one_offset = fitted.tolist()  # at endless evidence, and at one record
+        slope, thin_slope = float(full_slope / scale), float((one_slope - full_slope) / scale)
+        return cls(slope, thin_slope, full_offset, one_offset - full_offset)
 
-    def log_ratios(self, scores: ArrayLike, evidence: ArrayLike) -> NDArray[np.float64]:
+    def log_ratios(self, scores: ArrayLike, evidence: ArrayLike) -> Floats:
         """
         >>> Calibration(4, -2, 0, 0).log_ratios([1, 1], [1, 100]).tolist()
         [2.0, 3.8]
         """
         thin = _thinness(evidence)
         slope, offset = self.slope + self.thin_slope * thin, self.offset + self.thin_offset * thin
-        ratios: NDArray[np.float64] = slope * np.asarray(scores, float) + offset
+        ratios: Floats = slope * np.asarray(scores, float) + offset
         return ratios
 
 
-def _thinness(evidence: ArrayLike) -> NDArray[np.float64]:
-    thinness: NDArray[np.float64] = 1 / np.sqrt(np.maximum(np.asarray(evidence, float), 1))
+def _thinness(evidence: ArrayLike) -> Floats:
+    thinness: Floats = 1 / np.sqrt(np.maximum(np.asarray(evidence, float), 1))
     return thinness

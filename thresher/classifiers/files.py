@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Kind
+from thresher.state.arrays import Arrays
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 1 << 30
@@ -22,7 +22,7 @@ MAX_UNPACKED_BYTES = 1 << 30
 class ModelFile:
     kind: Kind
     header: dict[str, Any]
-    arrays: dict[str, NDArray[Any]]
+    arrays: Arrays
 
     def to_bytes(self) -> bytes:
         header = json.dumps({"format": FORMAT, "kind": self.kind, "header": self.header}).encode()

@@ -7,19 +7,19 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from thresher.classifiers.pagerank import Floats, pagerank, shares
+from thresher.classifiers.pagerank import pagerank, shares
 from thresher.records.links import STORED
 from thresher.state import hll
+from thresher.state.arrays import Flags, Floats, Indices, Singles
 
 DISTANCE = 4
 _ESTIMATED_AT_ONCE = 256
 _SKETCH_BYTES = 1 << 24
 
-Mask = NDArray[np.bool_]
 Registers = NDArray[np.uint8]
 
 
-def link_scores(graph: Any, hosts: Sequence[str], trusted: Mask, blocked: Mask) -> NDArray[np.float32]:
+def link_scores(graph: Any, hosts: Sequence[str], trusted: Flags, blocked: Flags) -> Singles:
     """A row of the `STORED` scores for each host of an `adjacency` graph, given the seeds of trust and distrust."""
     inward = graph.T.tocsr()
     inward.data = graph.data  # all ones, and the largest array by far
@@ -79,12 +79,12 @@ def supporters(inward: Any, hosts: Sequence[str]) -> Iterator[Floats]:
             growing = _further(inward, growing)
 
 
-def _further(inward: Any, reached: Mask) -> Mask:
+def _further(inward: Any, reached: Flags) -> Flags:
     """From the ends of all paths of some length, the ends of those that are one link longer."""
     return np.asarray(inward @ reached > 0)
 
 
-def _promise(column: dict[str, NDArray[np.float32]]) -> NDArray[np.float32]:
+def _promise(column: dict[str, Singles]) -> Singles:
     """The share of the evidence that is good. Only nearness to known spam takes a host under one half."""
     good = 1 + np.log1p((column["pagerank"] + column["truncated_2"]) / 2) + np.log1p(column["trustrank"])
     bad = 1 + np.log1p(column["distrust"]) + np.log1p(column["taint"])
@@ -95,7 +95,7 @@ _add = njit(hll.add)
 
 
 @njit(cache=True, nogil=True)
-def _sketches_of(digests: NDArray[np.int64], registers: int) -> Registers:
+def _sketches_of(digests: Indices, registers: int) -> Registers:
     sketches = np.zeros((len(digests), registers), np.uint8)
     for host in range(len(digests)):
         _add(sketches[host], digests[host])

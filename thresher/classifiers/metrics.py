@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from thresher.state.arrays import Floats
 
 _Z = 1.959964
 _RESAMPLES = 1000
@@ -32,7 +34,7 @@ def auc(is_spam: ArrayLike, scores: ArrayLike, groups: ArrayLike | None = None) 
     spam = np.asarray(is_spam, bool)
     _, ranks = np.unique(np.asarray(scores, float), return_inverse=True)
 
-    def area(weights: NDArray[np.float64]) -> float:
+    def area(weights: Floats) -> float:
         spams, normals = np.bincount(ranks, weights * spam), np.bincount(ranks, weights * ~spam)
         pairs = spams.sum() * normals.sum()
         return float(spams @ (normals.cumsum() - normals / 2) / pairs) if pairs else math.nan
@@ -40,7 +42,7 @@ def auc(is_spam: ArrayLike, scores: ArrayLike, groups: ArrayLike | None = None) 
     return bootstrap(area, len(spam), groups)
 
 
-def bootstrap(measure: Callable[[NDArray[np.float64]], float], size: int, groups: ArrayLike | None = None) -> Estimate:
+def bootstrap(measure: Callable[[Floats], float], size: int, groups: ArrayLike | None = None) -> Estimate:
     """A measure of `size` rows, given how often each is drawn. Rows of one group are drawn together. Seeded."""
     if not size or math.isnan(value := measure(np.ones(size))):
         return UNKNOWN
@@ -72,7 +74,7 @@ def f1(is_spam: ArrayLike, called_spam: ArrayLike, groups: ArrayLike | None = No
     """
     spam, called = np.asarray(is_spam, bool), np.asarray(called_spam, bool)
 
-    def measure(weights: NDArray[np.float64]) -> float:
+    def measure(weights: Floats) -> float:
         both = weights @ spam + weights @ called
         return float(2 * (weights @ (spam & called)) / both) if both else math.nan
 

@@ -6,10 +6,10 @@ A graph is a square sparse array whose entry (u, v) is the weight of the edge fr
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-Floats = NDArray[np.float64]
+from thresher.state.arrays import Floats
 
 DAMPING = 0.85
 TOLERANCE = 1e-10

@@ -1,4 +1,4 @@
-"""Figures of an evaluation. They are drawn straight to a file, and need no display."""
+"""What all figures share. They are drawn straight to a file, and need no display."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -39,6 +39,20 @@ def figure(path: Path, panels: int = 1) -> Iterator[list[Any]]:
             if panel.get_legend_handles_labels()[0]:
                 panel.legend(frameon=False, fontsize="small")
         sheet.savefig(path, dpi=130)
+
+
+def logarithmic(panel: Any, axes: str = "xy") -> None:
+    """Logarithmic axes with plain numbers. Matplotlib's own labels for them are TeX, which `figure` does not read."""
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
+    for name in axes:
+        panel.set(**{f"{name}scale": "log"})
+        axis = getattr(panel, f"{name}axis")
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
+        large = EngFormatter(sep="")
+        axis.set_major_formatter(lambda value, _, large=large: large(value) if value >= 1 else f"{value:g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
 def draw_roc(panel: Any, is_spam: ArrayLike, scores: Mapping[str, ArrayLike]) -> None:

@@ -1,13 +1,8 @@
-"""What the commands of the network analyses share."""
+"""Running an analysis without the garbage collector."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-
-import click
-
-from thresher.cli.common import OUTPUT_FILE
 
 
 @contextmanager
@@ -19,14 +14,3 @@ def uncollected() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-def _checked(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    if path:
-        from thresher.classifiers.plots import check_path
-
-        check_path(path)
-    return path
-
-
-plot_option = click.option("--plot", type=OUTPUT_FILE, callback=_checked, help="Draw it, in a .png, .svg or .pdf.")

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from thresher.cli.analyses import plot_option, uncollected
+from thresher.cli.analyses import uncollected
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.options import plot_option
 from thresher.cli.output import print_rows
 from thresher.errors import BadCall
 from thresher.text.durations import parse_duration
@@ -22,7 +23,7 @@ _TABLE_ROWS = 20
 @click.option("--observe", default="60m", show_default=True, metavar="TIME", help="How much of each start to use.")
 @click.option("--follows", type=INPUT_FILE, help="Rebuild the trees from this table of user,follows.")
 @click.option("--trees", is_flag=True, help="List every repost with its parent, and predict nothing.")
-@plot_option
+@plot_option("the forecasts")
 @json_option
 @uncollected()
 def cascades(

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from thresher.cli.common import INPUT_FILE, OUTPUT_FILE, Command, current_settings, json_option
+from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
 from thresher.cli.learning import print_results
+from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
 from thresher.errors import BadCall
 from thresher.settings import DEFAULT_SPAM_PRIOR
@@ -27,7 +28,7 @@ _translate_option = click.option(
 @click.command("hosts", cls=Command)
 @click.argument("files", nargs=-1, type=INPUT_FILE)
 @click.option("--labels", type=INPUT_FILE, help=f"{_LABELS_HELP} A label such as `adult` trains a further class.")
-@click.option("--out", type=OUTPUT_FILE, required=True, metavar="MODEL", help="The model file to write.")
+@model_out_option
 @_translate_option
 @json_option
 def train_hosts(
@@ -42,7 +43,7 @@ def train_hosts(
     from thresher.stream.learning import learn
     from thresher.stream.view import open_view
 
-    _check_training(files, labels, out, dictionaries)
+    _check_training(files, labels, dictionaries)
     known = read_with_classes(labels) if labels else None
     if files and known:
         model, results = train_on_files(files, known, read_dictionaries(dictionaries))
@@ -59,11 +60,9 @@ def train_hosts(
     logger.info("See what it would change with `thresher model diff %s`.", out)
 
 
-def _check_training(files: tuple[Path, ...], labels: Path | None, out: Path, dictionaries: tuple[Path, ...]) -> None:
+def _check_training(files: tuple[Path, ...], labels: Path | None, dictionaries: tuple[Path, ...]) -> None:
     from thresher.ingest.labelled_hosts import is_table
 
-    if not out.parent.is_dir():
-        raise BadCall(f"{out}: there is no folder {out.parent}")
     if table := next(filter(is_table, files), None):
         raise BadCall(f"{table}: a host model is trained on pages; a table of features can only be evaluated")
     if files and not labels:
@@ -77,7 +76,7 @@ def _check_training(files: tuple[Path, ...], labels: Path | None, out: Path, dic
 @click.option("--labels", type=INPUT_FILE, help=f"{_LABELS_HELP}  [default: the table of features]")
 @click.option("--model", metavar="MODEL", help="Measure this model file, or `default`, instead of training on folds.")
 @_translate_option
-@click.option("--plot", type=OUTPUT_FILE, help="Draw ROC, calibration and accuracy by pages seen (.png, .svg, .pdf).")
+@plot_option("ROC, calibration and accuracy by pages seen")
 @json_option
 def evaluate_hosts(
     files: tuple[Path, ...],
@@ -91,15 +90,12 @@ def evaluate_hosts(
 
     FILES hold pages. One may be a CSV or TSV table with a column of hosts and columns of numbers.
     """
-    from thresher.classifiers import plots
     from thresher.classifiers.hosts import HostModel, evaluation
     from thresher.classifiers.hosts.dictionaries import read_dictionaries
     from thresher.ingest.labelled_hosts import HostLabels, is_table, read_corpus, read_feature_table
 
     tables, pages = [file for file in files if is_table(file)], [file for file in files if not is_table(file)]
     _check_evaluation(tables, pages, labels, model, dictionaries)
-    if plot:
-        plots.check_path(plot)
     known, prior = HostLabels.read(labels or tables[0]), current_settings().spam_prior or DEFAULT_SPAM_PRIOR
     table = read_feature_table(tables[0], known.labels) if tables else None
     if model:

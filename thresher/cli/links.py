@@ -5,7 +5,6 @@ import itertools
 import logging
 import sys
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -33,16 +32,14 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
     A list holds plain names, lines of a hosts file or uBlacklist rules. It replaces the last one of its kind.
     """
     from thresher.stream.graph import remember_list, update
-    from thresher.stream.log import open_log
-    from thresher.stream.view import View
+    from thresher.stream.view import open_view
     from thresher.text.hostlists import read_hosts
 
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both")
-    settings = current_settings()
     given: dict[ListName, Path | None] = {"trusted": trusted, "blocked": blocked}
     lists = {name: read_hosts(path) for name, path in given.items() if path}
-    with open_log(settings, create=bool(lists)) as log, closing(View(log, settings)) as view:
+    with open_view(current_settings(), create=bool(lists)) as view:
         for name, entries in lists.items():
             remember_list(view, name, entries)
             logger.info("The %s list now has %s entries.", name, f"{len(entries):,}")

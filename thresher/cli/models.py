@@ -1,3 +1,5 @@
+"""`thresher train` and `thresher evaluate`, each for hosts and for users."""
+
 import click
 
 from thresher.cli.common import Group

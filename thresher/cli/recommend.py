@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.analyses import plot_option, uncollected
+from thresher.cli.analyses import uncollected
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.options import plot_option
 from thresher.cli.output import print_rows
 from thresher.errors import BadCall
 
@@ -29,7 +30,7 @@ _TABLE_USERS = 3
 @click.option("--top", type=click.IntRange(1), default=10, show_default=True, help="How many items for each user.")
 @click.option("--predict", type=INPUT_FILE, metavar="PAIRS", help="Score each row of this table of user,item instead.")
 @click.option("--method", type=click.Choice(_METHODS), help="[default: ratings if there are any, else blend]")
-@plot_option
+@plot_option("influence and densification")
 @json_option
 @uncollected()
 def recommend(
@@ -65,6 +66,8 @@ def recommend(
     names = users or list(itertools.islice(history.user_names, None if as_json else _TABLE_USERS))
     scored = recommender.top(names, top) if pairs is None else recommender.predict(pairs)
     print_rows((each._asdict() for each in scored), Scored._fields, as_json=as_json)
+    if pairs is None and history.used.nnz == len(history.user_names) * len(history.item_names):
+        logger.info("Every user in the data has every item, so none is new to them.")
     if not (users or predict) and len(names) < len(history.user_names):
         logger.info("The first %d of %s users; name one with --user.", len(names), f"{len(history.user_names):,}")
 

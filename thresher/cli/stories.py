@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.analyses import plot_option, uncollected
+from thresher.cli.analyses import uncollected
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table
-from thresher.errors import BadCall, BadRecord
+from thresher.errors import BadCall
 
 if TYPE_CHECKING:
     from thresher.analysis.stories.change import Comparison
@@ -28,7 +29,7 @@ logger = logging.getLogger(__name__)
 @click.option("--mix", type=click.FloatRange(0, 1), default=0.5, show_default=True, help="0: relevance; 1: change.")
 @click.option("--rank", type=click.Choice(["pagerank", "hits"]), default="pagerank", show_default=True)
 @click.option("--top", type=click.IntRange(1), default=15, show_default=True, help="How many pages to show.")
-@plot_option
+@plot_option("the pages and their links")
 @json_option
 @uncollected()
 def stories(
@@ -83,9 +84,9 @@ def _compare(query: str, dates: tuple[str | None, str | None], texts: tuple[Path
 
 
 def _time(text: str | None) -> float | None:
-    from thresher.records.fields import unix_time
+    from thresher.text.times import parse_time
 
     try:
-        return unix_time(text)
-    except BadRecord:
+        return parse_time(text) if text else None
+    except BadCall:
         raise BadCall(f"{text} is neither a file nor a time such as 2024-01-31") from None

@@ -1,3 +1,5 @@
+"""`thresher model`: compare, switch and list models."""
+
 import click
 
 from thresher.cli.common import Group, current_settings, json_option

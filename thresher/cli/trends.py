@@ -4,21 +4,20 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
 
-from thresher.cli.common import DURATION, OUTPUT_FILE, Command, current_settings, json_option
+from thresher.cli.common import DURATION, Command, current_settings, json_option
+from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table, printable
 from thresher.errors import BadCall
-
-if TYPE_CHECKING:
-    from thresher.records.trends import Rising, Timeline, Trend
+from thresher.records.trends import ITEMS, Rising, Timeline, Trend
+from thresher.text.durations import HOUR, format_duration
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _NUMBERS = ("score", "authors", "posts", "pages", "spam", "expected")
-_ITEMS = {"user": "posts", "host": "pages"}
 
 
 @click.command(cls=Command)
@@ -29,7 +28,7 @@ _ITEMS = {"user": "posts", "host": "pages"}
 @click.option("--top", metavar="N", type=int, default=10, show_default=True, help="How many terms.")
 @click.option("--include-spam", is_flag=True, help="Count the authors who are judged spam too.")
 @click.option("--kind", type=click.Choice(["user", "host"]), help="Only users' posts, or only hosts' pages.")
-@click.option("--plot", type=OUTPUT_FILE, metavar="FILE", help="Draw a chart, as .png, .svg or .pdf.")
+@plot_option("a chart")
 @json_option
 def trends(
     query: tuple[str, ...],
@@ -45,18 +44,15 @@ def trends(
 
     With a QUERY, such as 'boston AND (marathon OR "finish line")', show its timeline and the terms that go with it.
     """
-    from thresher.analysis.trends import kinds, latest, parse_time, rising, timeline
+    from thresher.analysis.trends import kinds, latest, rising, timeline
     from thresher.records.public import iso_time
     from thresher.stream.view import open_view
+    from thresher.text.times import parse_time
 
     if since and length is not None:
         raise BadCall("give --from or --window, not both")
     start = None if since is None else parse_time(since)
     end = None if at is None else parse_time(at, end_of_day=True)
-    if plot:
-        from thresher.classifiers.plots import check_path
-
-        check_path(plot)
     risings, timelines = [], []
     with open_view(current_settings()) as view:
         for each in [kind] if kind else kinds(view) or ["user"]:
@@ -67,8 +63,7 @@ def trends(
                 first = max(last - length + 1, 0) if length is not None and last else start
                 timelines.append(timeline(view, " ".join(query), kind=each, start=first, end=end, **options))
             else:
-                seconds = last - start + 1 if start is not None and last else 3600 if length is None else length
-                risings.append(rising(view, kind=each, at=end, window=seconds, **options))
+                risings.append(rising(view, kind=each, at=end, window=_window(start, last, length), **options))
     _show(risings, timelines, options["top"], as_json=as_json)
     if plot:
         from thresher.analysis.trends.chart import draw
@@ -76,7 +71,13 @@ def trends(
         draw(plot, [*risings, *timelines], include_spam=options["include_spam"])
 
 
-def _show(risings: list["Rising"], timelines: list["Timeline"], top: int, *, as_json: bool) -> None:
+def _window(start: float | None, last: float | None, length: float | None) -> float:
+    if start is not None and last:
+        return last - start + 1
+    return HOUR if length is None else length
+
+
+def _show(risings: list[Rising], timelines: list[Timeline], top: int, *, as_json: bool) -> None:
     for note in [answer.note for answer in risings] + [answer.note for answer in timelines]:
         if note:
             click.echo(note, err=True)
@@ -94,29 +95,32 @@ def _show(risings: list["Rising"], timelines: list["Timeline"], top: int, *, as_
         _print_timeline(answer, total)
 
 
-def _print_rising(answer: "Rising") -> None:
+def _print_rising(answer: Rising) -> None:
     """The terms of an event stand together, under its number and with one example."""
-    print(f"Rising in {_ITEMS[answer.kind]} from {answer.start} to {answer.end}\n")
+    print(f"Rising in {ITEMS[answer.kind]} from {answer.start} to {answer.end}\n")
     rows = []
     for _, group in itertools.groupby(sorted(answer.trends, key=lambda trend: trend.event or 0), lambda t: t.event):
         event = list(group)
-        examples = [trend.example for trend in event if trend.example][:1]
-        also = [term for trend in event for term in trend.also][:6]
-        texts = [*examples, *([f"with {', '.join(also)}"] if also and len(event) > len(examples) else [])]
-        for line, (trend, text) in enumerate(itertools.zip_longest(event, texts)):
-            rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", text))
-    _print_table(("event", "term", "score", "authors", _ITEMS[answer.kind], "spam", "expected", "example"), rows)
+        for line, (trend, remark) in enumerate(itertools.zip_longest(event, _remarks(event))):
+            rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", remark))
+    _print_table(("event", "term", "score", "authors", ITEMS[answer.kind], "spam", "expected", "example"), rows)
     print()
 
 
-def _print_timeline(answer: "Timeline", total: "Trend") -> None:
-    from thresher.analysis.trends.times import written
+def _remarks(event: list[Trend]) -> list[str]:
+    """An example and then, if the event has a row left for them, the terms without a row."""
+    remarks = [trend.example for trend in event if trend.example][:1]
+    if also := [term for trend in event for term in trend.also][:6]:
+        remarks.append(f"with {', '.join(also)}")
+    return remarks[: len(event)]
 
+
+def _print_timeline(answer: Timeline, total: Trend) -> None:
     _, _, authors, count, spam = _numbers(total)
-    items, peak = _ITEMS[answer.kind], max(answer.points, key=lambda point: point.count)
+    items, peak = ITEMS[answer.kind], max(answer.points, key=lambda point: point.count)
     print(printable(f"{total.term}: {count} {items} by {authors} authors; {spam} of all its authors are spam\n"))
     print("".join(_BARS[math.ceil(point.count / peak.count * (len(_BARS) - 1))] for point in answer.points))
-    print(f"{answer.start} to {answer.end}, {written(answer.step)} a step")
+    print(f"{answer.start} to {answer.end}, {format_duration(answer.step)} a step")
     print(f"Peak: {_about(peak.count, peak.error)} {items} in the step from {peak.time}")
     if total.example:
         print(printable(f"Example: {total.example}"))
@@ -137,7 +141,7 @@ def _print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print_table(table[0], table[1:])
 
 
-def _numbers(trend: "Trend") -> tuple[str, str, str, str, str]:
+def _numbers(trend: Trend) -> tuple[str, str, str, str, str]:
     authors, count = _about(trend.authors, trend.authors_error), _about(trend.count, trend.count_error)
     return trend.term, f"{trend.score:.1f}", authors, count, f"{trend.spam:.0%}"
 

@@ -8,6 +8,7 @@ from thresher.records.verdicts import Kind
 
 FORMAT = 1
 MANIFEST = "manifest"
+ITEMS: dict[Kind, str] = {"user": "posts", "host": "pages"}  # what is counted for each kind of author
 EVERYONE = 1 << 32  # the limit on author hashes where nothing has been thinned out
 
 Table = Literal["posts", "examples", "spellings"]

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.records.trends import EVERYONE, Bucket
-from thresher.state.rows import Indices, Numbers, changes, halves, paired
+from thresher.state.arrays import Floats, Indices, Numbers, changes, halves, paired
+from thresher.text.durations import HOUR
 
-HOUR = 3600
 _OF_EACH_WIDTH = 4
 _CELLS = 1024
 
@@ -62,7 +62,7 @@ def ladder(clock: int, buckets: Sequence[Bucket]) -> Indices:
     return edges
 
 
-def allot(sizes: NDArray[Any], volumes: NDArray[Any], room: float) -> NDArray[np.float64]:
+def allot(sizes: NDArray[Any], volumes: NDArray[Any], room: float) -> Floats:
     """Share out room among buckets, given oldest first, that hold `sizes` and have had `volumes` of posts.
 
     Half is claimed by the two newest, a fifth by the others as 1 / n for the nth newest, and the rest by volume.
@@ -82,7 +82,7 @@ def allot(sizes: NDArray[Any], volumes: NDArray[Any], room: float) -> NDArray[np
     return shares
 
 
-def bottom_limits(places: Indices, authors: Numbers, sizes: Indices, shares: NDArray[np.float64]) -> Indices:
+def bottom_limits(places: Indices, authors: Numbers, sizes: Indices, shares: Floats) -> Indices:
     """For each bucket, the highest limit under which its rows fit its share. `places` are the rows' buckets.
 
     >>> bottom_limits(np.zeros(3, int), np.array([30, 10, 20]) << 20, np.array([5, 5, 5]), np.array([11.0])) >> 20

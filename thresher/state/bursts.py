@@ -8,8 +8,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from thresher.state.buckets import HOUR
-from thresher.state.rows import AUTHOR, BOOST, TIME, Indices, Numbers, Rows, changes, halves, paired
+from thresher.state.arrays import Flags, Indices, Numbers, Singles, changes, halves, paired
+from thresher.state.rows import AUTHOR, BOOST, TIME, Rows
+from thresher.text.durations import HOUR
 
 _BURSTS_AN_HOUR, _MOST_BOOST = 20, 256
 _WORTH = 1.5  # of an hour's bursts together, in all its new posts
@@ -40,7 +41,7 @@ def boosts(posts: Rows) -> Numbers:
     return np.asarray(result)
 
 
-def _shared(scores: NDArray[np.float32], leads: Numbers, worth: float) -> Indices:
+def _shared(scores: Singles, leads: Numbers, worth: float) -> Indices:
     _, firsts, burst_of, sizes = np.unique(leads, return_index=True, return_inverse=True, return_counts=True)
     best = np.argsort(-scores[firsts], kind="stable")[:_BURSTS_AN_HOUR]
     of_burst = np.ones(len(sizes), np.int64)
@@ -52,11 +53,11 @@ def _shared(scores: NDArray[np.float32], leads: Numbers, worth: float) -> Indice
 def _bursts(
     table: NDArray[np.uint16],
     starts: Indices,
-    is_new: NDArray[np.bool_],
+    is_new: Flags,
     authors: Numbers,
     bounds: Numbers,
     terms: Numbers,
-) -> tuple[NDArray[np.float32], Numbers]:
+) -> tuple[Singles, Numbers]:
     """For each new post, the term that stands the furthest above all earlier hours, and how far.
 
     A slot of the table holds a term's count before its last hour, its count in it, that hour, and its last author.

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.state.rows import changes, halves, paired
+from thresher.state.arrays import Indices, changes, halves, paired
+from thresher.text.durations import HOUR
 
 Stamps = NDArray[np.uint64]
 
@@ -52,11 +53,11 @@ def _ends(ordered: Stamps) -> tuple[Stamps, int, int]:
     return heard, min(len(times) - 1 - _last_credible(-times[::-1], gap), last), last
 
 
-def _last_credible(times: NDArray[np.int64], gap: int) -> int:
+def _last_credible(times: Indices, gap: int) -> int:
     for stop in range(len(times), 0, -4096):
         rows = np.arange(max(stop - 4096, 0), stop)
         before, long_before = (times[np.maximum(rows - back, 0)] for back in (_COMPANY, _COMPANY + _LOOK_BACK))
-        near = np.clip(before - long_before, max(_ALWAYS_NEAR, 8 * gap), max(3600, 500 * gap))
+        near = np.clip(before - long_before, max(_ALWAYS_NEAR, 8 * gap), max(HOUR, 500 * gap))
         if len(credible := rows[times[rows] - before <= near]):
             return int(credible[-1])
     return 0

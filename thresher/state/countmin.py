@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from thresher.state.rows import Numbers
+from thresher.state.arrays import Numbers
 
 
 def empty(width: int) -> Numbers:

@@ -8,7 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from thresher.state.rows import AUTHOR, Numbers, Rows
+from thresher.state.arrays import Numbers
+from thresher.state.rows import AUTHOR, Rows
 
 MOST = 255
 _WAYS = 4

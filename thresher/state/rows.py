@@ -10,19 +10,18 @@ Authors, ids and terms are hashes. A page is a post whose author is its host. A 
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thresher.records.trends import Table
+from thresher.state.arrays import Flags, Indices, Numbers
 
 AUTHOR, TIME, ID, RECEIVED = range(4)
 BOOST, TERM = 3, 0
 
-Numbers = NDArray[np.uint32]
-Indices = NDArray[np.int64]
 
 _LAYOUTS: dict[Table, tuple[int, str]] = {"posts": (4, "<u4"), "examples": (4, "u1"), "spellings": (1, "u1")}
 
@@ -35,8 +34,9 @@ class Rows(NamedTuple):
     values: NDArray[Any]
 
     @classmethod
-    def from_bytes(cls, table: Table, data: bytes) -> "Rows":
-        """The arrays share the memory of `data`."""
+    def from_bytes(cls, table: Table, data: bytes | None) -> "Rows":
+        """The arrays share the memory of `data`. With none, there are no rows."""
+        data = data or bytes(8)
         width, dtype = _LAYOUTS[table]
         count = int.from_bytes(data[:4], "little")
         head = np.frombuffer(data, "<u4", (width + 1) * count + 1, offset=4)
@@ -45,7 +45,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def empty(cls, table: Table) -> "Rows":
-        return cls.from_bytes(table, bytes(8))
+        return cls.from_bytes(table, None)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -80,7 +80,7 @@ class Rows(NamedTuple):
         places = np.repeat(starts - bounds[:-1].astype(np.int64), lengths) + np.arange(bounds[-1])
         return Rows(self.columns.take(rows, axis=1), bounds, self.values.take(places))
 
-    def where(self, stays: NDArray[np.bool_]) -> "Rows":
+    def where(self, stays: Flags) -> "Rows":
         if stays.all():
             return self
         chosen, lengths = np.flatnonzero(stays), np.diff(self.bounds)
@@ -95,32 +95,3 @@ class Rows(NamedTuple):
 
     def text(self, row: int) -> str:
         return self.values[self.bounds[row] : self.bounds[row + 1]].tobytes().decode(errors="replace")
-
-
-def paired(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.uint64]:
-    """Two 32-bit numbers as one, to sort or match by both."""
-    pairs = np.empty((len(high), 2), "<u4")
-    pairs[:, 0], pairs[:, 1] = low, high
-    return pairs.view("<u8").ravel()
-
-
-def halves(pairs: NDArray[np.uint64]) -> tuple[Numbers, Numbers]:
-    """What `paired` was given."""
-    both = pairs.view("<u4")
-    return both[1::2], both[::2]
-
-
-def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Where a run of equal values starts.
-
-    >>> changes(np.array([3, 3, 4])).tolist()
-    [True, False, True]
-    """
-    starts = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=starts[1:])
-    return starts
-
-
-def stacked(arrays: Iterable[Numbers]) -> Numbers:
-    """One after another, even if there are none."""
-    return np.concatenate([np.empty(0, np.uint32), *arrays])

@@ -1,5 +1,6 @@
 """What another model would make of the verdicts, worked out from the log with nothing changed."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -62,8 +63,12 @@ def diff(view: View, choice: Choice) -> Diff:
         open_to_change = list(_with_verdicts(view, kind, [key for key in lot if key.id not in blanked]))
         compared += sum(label is not None for _, label, _ in open_to_change)
         changes += _changes(model, prior, kind, open_to_change)
-    changes.sort(key=lambda c: (c.new_label, -abs(c.new_score - (prior if c.score is None else c.score)), c.id))
+    changes.sort(key=lambda change: (change.new_label, -_moved(change, prior), change.id))
     return Diff(changes, compared, max(verdicts - compared, 0))
+
+
+def _moved(change: Change, prior: float) -> float:
+    return abs(change.new_score - (prior if change.score is None else change.score))
 
 
 _Standing = tuple[Recount, Label | None, float | None]
@@ -80,7 +85,7 @@ def _with_verdicts(view: View, kind: Kind, lot: list[Recount]) -> Iterator[_Stan
 def _changes(model: Model, prior: float, kind: Kind, keys: list[_Standing]) -> Iterator[Change]:
     for (key, label, score), ratio in zip(keys, model.log_ratios([key.aggregate for key, *_ in keys]), strict=True):
         final, new_score = key.standing.final or key.evidence >= FINAL, probability(ratio, prior)
-        new_label = model.thresholds.label(new_score, key.evidence if ratio == ratio else 0, final=final)
+        new_label = model.thresholds.label(new_score, 0 if math.isnan(ratio) else key.evidence, final=final)
         if new_label != (label or "unsure"):
             (why,) = model.explain([key.aggregate], [new_label])
             yield Change(kind, key.id, label, new_label, score, new_score, key.evidence, why.reasons)

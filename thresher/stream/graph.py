@@ -16,7 +16,6 @@ from thresher.records.links import (
     INPUTS_KEY,
     SCORES_KEY,
     STORED,
-    DomainRule,
     ListName,
     Shard,
     decode_shard,
@@ -24,9 +23,10 @@ from thresher.records.links import (
     shard_key,
     shard_of,
 )
-from thresher.records.topics import DOMAINS, EDGES, LINKS, Message
-from thresher.stream.log import read_all
-from thresher.stream.view import View, latest
+from thresher.records.topics import EDGES, LINKS, Message
+from thresher.state.arrays import Flags, Singles
+from thresher.stream.view import View
+from thresher.stream.view.domains import rules
 from thresher.stream.view.links import EDGES_TABLE, links_under, list_key, listed
 from thresher.stream.view.verdicts import VERDICTS_TABLE
 from thresher.text.hostlists import UNDER, covering
@@ -42,7 +42,7 @@ _pack = msgspec.msgpack.Encoder().encode
 
 class Scores(NamedTuple):
     hosts: list[str]
-    table: NDArray[np.float32]
+    table: Singles
 
     def rows(self, by: str = "pagerank") -> Iterator[dict[str, Any]]:
         """Every host's scores by name, the highest in one of the `STORED` first."""
@@ -61,31 +61,37 @@ def remember_list(view: View, name: ListName, entries: Iterable[str]) -> None:
 def update(view: View, *, only_if_changed: bool = False) -> Scores | None:
     """Score every host, and publish the scores that have moved."""
     words = _words(view)
-    inputs = hashlib.sha256(_pack([sorted(view.log.ends(EDGES).items()), [sorted(w.items()) for w in words]])).digest()
+    inputs = _fingerprint(view, words)
     changed = links_under(view, INPUTS_KEY).get(INPUTS_KEY) != inputs
     if only_if_changed and not changed:
         return None
     hosts, graph = _host_graph(view)
     scores = Scores(hosts, link_scores(graph, hosts, *_seeds(hosts, words)))
     del graph
-    news = [*_news(scores, links_under(view, SCORES_KEY)), *([Message(LINKS, inputs, INPUTS_KEY)] if changed else [])]
+    news = list(_news(scores, links_under(view, SCORES_KEY)))
+    if changed:
+        news.append(Message(LINKS, inputs, INPUTS_KEY))
     for at in range(0, len(news), _WRITTEN_AT_ONCE):
         view.log.write(news[at : at + _WRITTEN_AT_ONCE])
     return scores
 
 
+def _fingerprint(view: View, words: Iterable[dict[str, bool]]) -> bytes:
+    """Of all that the scores depend on."""
+    ends = sorted(view.log.ends(EDGES).items())
+    return hashlib.sha256(_pack([ends, [sorted(word.items()) for word in words]])).digest()
+
+
 def _words(view: View) -> tuple[dict[str, bool], dict[str, bool]]:
     """Whether each list entry is spam: first by people's labels, then by their lists."""
     view.catch_up(VERDICTS_TABLE)
-    said = latest(list(read_all(view.log, DOMAINS))).values()
-    rules = [msgspec.msgpack.decode(value, type=DomainRule) for value in said if value]
-    labels = {UNDER + rule.name: rule.rule == "spam" for rule in rules if rule.rule != "block"}
+    labels = {UNDER + rule.name: rule.rule == "spam" for rule in rules(view) if rule.rule != "block"}
     query = "SELECT id, label = 'spam' FROM verdicts WHERE kind = 'host' AND stage = 'manual'"
     labels |= {host: bool(spam) for host, spam in view.db.execute(query)}
     return labels, dict.fromkeys(listed(view, "blocked"), True) | dict.fromkeys(listed(view, "trusted"), False)
 
 
-def _seeds(hosts: list[str], words: Iterable[dict[str, bool]]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _seeds(hosts: list[str], words: Iterable[dict[str, bool]]) -> tuple[Flags, Flags]:
     """Which hosts are trusted and which blocked. A label outranks a list, and a longer name a shorter."""
     spam = np.full(len(hosts), np.nan)
     for word in filter(None, words):

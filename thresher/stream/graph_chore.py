@@ -3,13 +3,12 @@
 import logging
 import threading
 import time
-from contextlib import closing
 
 from thresher.errors import ThresherError
 from thresher.records.topics import DOMAINS, EDGES
 from thresher.settings import Settings
-from thresher.stream.log import Log, open_log
-from thresher.stream.view import View
+from thresher.stream.log import Log
+from thresher.stream.view import open_view
 
 CPU_SHARE = 0.05
 _POLL_SECONDS = 1
@@ -64,7 +63,7 @@ class GraphChore:
 
         started = time.thread_time()
         try:
-            with open_log(self._settings) as log, closing(View(log, self._settings)) as view:
+            with open_view(self._settings, create=True) as view:
                 update(view, only_if_changed=True)
         except ThresherError as error:
             logger.warning("Link scores were not updated: %s.", error)

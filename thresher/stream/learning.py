@@ -34,7 +34,7 @@ def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[Mod
     teacher = Teacher(aggregates, labels)
     if missing := sorted(labels.keys() - set(teacher.hosts.tolist())):
         logger.warning("Labelled hosts with no text in this data: %d, such as %s.", len(missing), missing[0])
-    file, results = teacher.add_classes(ModelFile.from_bytes(model_in_force(view.log, "host"), "the model in force"))
+    file, results = teacher.add_classes(model_in_force(view.log, "host"))
     if not set(WORDS).isdisjoint(teacher.labels.tolist()):
         prior = prior_in_force(view.settings, policies(view.log, "host"))
         file, result = teacher.add_lesson(file, view.log.identity, prior)

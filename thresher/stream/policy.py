@@ -15,6 +15,7 @@ from thresher.stream.jobs import JUDGES
 from thresher.stream.log import Log, read_all
 
 if TYPE_CHECKING:
+    from thresher.classifiers.files import ModelFile
     from thresher.classifiers.model import Model
 
 _CHUNK_BYTES = 512 << 10  # half of what a Kafka broker takes by default
@@ -67,18 +68,20 @@ def prior_in_force(settings: Settings, past: list[Policy]) -> float:
     return settings.spam_prior or (past[-1].spam_prior if past else DEFAULT_SPAM_PRIOR)
 
 
-def model_in_force(log: Log, kind: Kind) -> bytes:
-    """Its file. For new data, that of the model in the package."""
+def model_in_force(log: Log, kind: Kind) -> "ModelFile":
+    """For new data, the model in the package."""
+    from thresher.classifiers.files import ModelFile
+
     past = policies(log, kind)
-    return model_bytes(log, past[-1].model) if past else default_path(kind).read_bytes()
+    data = model_bytes(log, past[-1].model) if past else default_path(kind).read_bytes()
+    return ModelFile.from_bytes(data, "the model in force")
 
 
 def trait_names(log: Log) -> list[str]:
     """The genres, topics and classes that the host model in force knows, and `quality`: what a crawl can prefer."""
-    from thresher.classifiers.files import ModelFile
     from thresher.classifiers.hosts.traits import Traits
 
-    return Traits(ModelFile.from_bytes(model_in_force(log, "host"), "the model in force").arrays).names
+    return Traits(model_in_force(log, "host").arrays).names
 
 
 def model_bytes(log: Log, name: str) -> bytes:

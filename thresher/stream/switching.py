@@ -54,7 +54,8 @@ def choose(settings: Settings, name: str, kind: Kind | None = None) -> list[Choi
     else:
         raise BadCall(f"{name}: no such file; give a model's file, an id from `thresher model list`, or `default`")
     model = model_from(data, name)
-    if (found := ModelFile.from_bytes(data, name).kind) != (kind or found):
+    found = ModelFile.from_bytes(data, name).kind
+    if kind not in (None, found):
         raise BadCall(f"{name} is a model of {found}s, not of {kind}s")
     _try_out(model, found, name)
     return [Choice(found, data)]
@@ -63,13 +64,15 @@ def choose(settings: Settings, name: str, kind: Kind | None = None) -> list[Choi
 def _try_out(model: Model, kind: Kind, name: str) -> None:
     """A model that loads and then fails would stop the processors at its record, on every start."""
     if kind == "host":
-        (host := HostAggregate()).add(ParsedPage("http://trial.test/", _TRIAL), tokenise(["", _TRIAL]))
+        host = HostAggregate()
+        host.add(ParsedPage("http://trial.test/", _TRIAL), tokenise(["", _TRIAL]))
         aggregate = host.to_bytes()
     else:
         posts = [Post(str(number), "trial", _TRIAL) for number in range(POINTS[0])]
         aggregate = add_posts(posts, lambda _: [None]).aggregates["trial"]
     try:
-        score = probability(ratio := model.log_ratios([aggregate])[0], DEFAULT_SPAM_PRIOR)
+        (ratio,) = model.log_ratios([aggregate])
+        score = probability(ratio, DEFAULT_SPAM_PRIOR)
         model.explain([aggregate], [model.thresholds.label(score, FINAL, final=False)])
     except Exception as error:
         raise ThresherError(f"{name} is damaged: it fails to score a {kind} ({error})") from error

@@ -4,16 +4,10 @@ import re
 
 from thresher.errors import BadCall
 
-_UNITS = {
-    "seconds": 1,
-    "secs": 1,
-    "minutes": 60,
-    "mins": 60,
-    "hours": 3600,
-    "hrs": 3600,
-    "days": 86400,
-    "weeks": 604800,
-}
+HOUR, DAY = 3600, 86_400  # in seconds
+
+UNITS = {"weeks": 7 * DAY, "days": DAY, "hours": HOUR, "minutes": 60, "seconds": 1}
+_SPELLINGS = {"secs": 1, "mins": 60, "hrs": HOUR} | UNITS  # the first serves where no unit is given
 _PART = r"(\d+(?:\.\d+)?)\s*([a-z]*)\s*"
 
 
@@ -25,9 +19,19 @@ def parse_duration(text: str) -> float:
     """
     plain = text.strip().lower()
     sizes = [
-        (float(number), next((size for name, size in _UNITS.items() if name.startswith(unit)), 0))
+        (float(number), next((size for name, size in _SPELLINGS.items() if name.startswith(unit)), 0))
         for number, unit in re.findall(_PART, plain)
     ]
     if not sizes or re.sub(_PART, "", plain) or not all(size for _, size in sizes):
         raise BadCall(f"{text!r} is not a length of time, such as 90s, 15m, 2h or 7d")
     return sum(number * size for number, size in sizes)
+
+
+def format_duration(seconds: int) -> str:
+    """In the largest unit that leaves no remainder.
+
+    >>> format_duration(5400), format_duration(DAY)
+    ('90 minutes', '1 day')
+    """
+    name, size = next((name, size) for name, size in UNITS.items() if seconds % size == 0)
+    return f"{seconds // size} {name if seconds > size else name[:-1]}"

@@ -6,11 +6,10 @@ from itertools import chain, count, repeat
 from operator import itemgetter
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from thresher.analysis.cascades.trees import Cascade
-from thresher.classifiers.pagerank import Floats
+from thresher.state.arrays import Floats, Indices
 
 _MARKS = np.array([1, 2, 5, 10, 15, 20, 30, 40, 50, 55]) / 60  # as shares of the time observed
 _RANKS = (1, 5, 20)
@@ -20,17 +19,25 @@ _USUAL_SIZE = 30
 
 def describe(start: Cascade, observe: float) -> list[float]:
     """The features of the first `observe` minutes. The first is the log of the size so far."""
+    return [*_pace(start, observe), *_shape(start, observe)]
+
+
+def _pace(start: Cascade, observe: float) -> list[float]:
+    """How the reposts are spread over the time observed. Counts are taken as the log of their share of the size."""
     times = np.array([minutes for minutes, _, _ in start.reposts]) / observe
-    size, by_mark = np.log(start.size), times.searchsorted(_MARKS, "right")
-    burst = np.bincount((times * _SLICES).astype(int), minlength=1).max()
-    counts = np.log1p([*by_mark, *(len(times) - by_mark), burst]) - size
-    waits = [times[rank - 1] if rank <= len(times) else 1 for rank in _RANKS]
-    lulls = [1 - times[-rank] if rank <= len(times) else 1 for rank in _RANKS]
+    size = np.log(start.size)
+    before_marks = times.searchsorted(_MARKS, "right")
+    after_marks = len(times) - before_marks
+    busiest_slice = np.bincount((times * _SLICES).astype(int), minlength=1).max()
+    counts = np.log1p([*before_marks, *after_marks, busiest_slice]) - size
+    waits = [times[rank - 1] if rank <= len(times) else 1 for rank in _RANKS]  # until the nth repost
+    lulls = [1 - times[-rank] if rank <= len(times) else 1 for rank in _RANKS]  # since the nth from last
     mean = times.mean() if len(times) else 0.5
-    return [size, *counts, *np.log1p(np.array(waits + lulls) * 60), mean, *_shape(start, observe)]
+    return [size, *counts, *np.log1p(np.array(waits + lulls) * 60), mean]
 
 
 def _shape(start: Cascade, observe: float) -> list[float]:
+    """How far the reposts come from the author, and how far from others who passed the post on."""
     children = Counter(parent for _, _, parent in start.reposts)
     late = Counter(parent for minutes, _, parent in start.reposts if minutes > observe / 2)
     direct, late_direct = children.pop(start.author, 0), late.pop(start.author, 0)
@@ -38,7 +45,8 @@ def _shape(start: Cascade, observe: float) -> list[float]:
     users = {user for _, user, _ in start.reposts}
     strangers = len(children.keys() - users)  # parents that have no row yet
     counts = np.log1p([len(children), direct, most, second, late_direct, late.total(), len(late), strangers])
-    return [*counts, counts[0] - np.log(start.size), *(np.array([direct, most, len(users)]) / start.size)]
+    branching = np.log1p(len(children)) - np.log(start.size)
+    return [*counts, branching, direct / start.size, most / start.size, len(users) / start.size]
 
 
 class TrackRecord:
@@ -67,7 +75,7 @@ class TrackRecord:
         sharers = self._table(chain(*map(_sharers, cascades)), sizes - 1)
         return authors, sharers * np.sqrt(_USUAL_SIZE / sizes)[:, None]
 
-    def _table(self, users: Iterable[str], lengths: NDArray[np.int64]) -> sparse.csr_array:
+    def _table(self, users: Iterable[str], lengths: Indices) -> sparse.csr_array:
         columns = np.fromiter(map(self._number.get, users, repeat(-1)), np.int32)
         rows, known = np.repeat(np.arange(len(lengths)), lengths), columns >= 0
         cells = np.ones(known.sum(), bool), (rows[known], columns[known])

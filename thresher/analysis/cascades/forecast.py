@@ -14,7 +14,7 @@ import numpy as np
 
 from thresher.analysis.cascades.features import TrackRecord, describe
 from thresher.analysis.cascades.trees import Cascade
-from thresher.classifiers.pagerank import Floats
+from thresher.state.arrays import Floats
 
 logger = logging.getLogger(__name__)
 
@@ -61,13 +61,21 @@ class Growth:
         if self._model:
             features = [describe(start, self._observe) for start in starts]
             growth, spread = self._model.predict(np.hstack([features, self._record.of(starts)]))
-        tail = int((len(self._errors) + 1) * (1 - COVERAGE) / 2 + 1e-9)  # the rank that conformal prediction takes
-        low, high = np.sort(self._errors)[[tail - 1, -tail]] if tail else (-np.inf, np.inf)
-        growths = growth[:, None] + spread[:, None] * [0, min(low, 0), max(high, 0)]
+        growths = growth[:, None] + spread[:, None] * [0, *self._error_bounds()]
         return np.asarray(np.exp(growths.clip(0)) * [[start.size] for start in starts])
+
+    def _error_bounds(self) -> tuple[float, float]:
+        """The errors at the ranks that conformal prediction takes. With too few errors there are no bounds."""
+        tail = int((len(self._errors) + 1) * (1 - COVERAGE) / 2 + 1e-9)
+        if not tail:
+            return -math.inf, math.inf
+        errors = np.sort(self._errors)
+        return min(errors[tail - 1], 0), max(errors[-tail], 0)
 
 
 class _Ensemble:
+    """`errors` are those made on cascades left out, each as a multiple of the error to expect."""
+
     def __init__(self, features: Floats, growth: Floats) -> None:
         from sklearn.ensemble import ExtraTreesRegressor
         from sklearn.model_selection import KFold, cross_val_predict
@@ -79,7 +87,8 @@ class _Ensemble:
         ).fit(features, growth)
         left_out = cross_val_predict(_ridge(), features, growth, cv=KFold(_FOLDS, shuffle=True, random_state=0))
         guess = self._blend(self._trees.oob_prediction_, left_out)
-        self._scale = np.polyfit(guess, np.abs(growth - guess), 1), np.abs(growth - guess).mean()
+        misses = np.abs(growth - guess)
+        self._miss_line, self._least_miss = np.polyfit(guess, misses, 1), misses.mean() / 4 + 1e-9
         self.errors = (growth - guess) / self._spread(guess)
 
     def predict(self, features: Floats) -> tuple[Floats, Floats]:
@@ -91,8 +100,7 @@ class _Ensemble:
 
     def _spread(self, guess: Floats) -> Floats:
         """The error to expect: the more growth is still to come, the less sure it is."""
-        line, mean = self._scale
-        return np.asarray(np.maximum(np.polyval(line, guess), mean / 4 + 1e-9))
+        return np.asarray(np.maximum(np.polyval(self._miss_line, guess), self._least_miss))
 
 
 def _ridge() -> Any:
@@ -113,11 +121,11 @@ def forecast(cascades: Sequence[Cascade], observe: float, train: Sequence[Cascad
     fold_of = {at: number % _FOLDS for number, at in enumerate(finished)} if train is None else {}
     groups: dict[tuple[int | None, float], list[int]] = defaultdict(list)
     for at, cascade in enumerate(cascades):
-        window = next((observe / 2**n for n in range(_HALVINGS) if observe / 2**n <= cascade.age), None)
-        groups[fold_of.get(at), window or observe / 2**_HALVINGS].append(at)
+        groups[fold_of.get(at), _window(cascade, observe)].append(at)
     forecasts: dict[int, Forecast] = {}
     for (fold, window), members in groups.items():
-        model = Growth([cascades[at] for at in fold_of if fold_of[at] != fold] if train is None else train, window)
+        other_folds = [cascades[at] for at in fold_of if fold_of[at] != fold]
+        model = Growth(other_folds if train is None else train, window)
         for at, sizes in zip(members, model.sizes([cascades[at] for at in members]), strict=True):
             forecasts[at] = _forecast(cascades[at], window, sizes)
     if any(each.high is None for each in forecasts.values()):
@@ -125,9 +133,20 @@ def forecast(cascades: Sequence[Cascade], observe: float, train: Sequence[Cascad
     return [forecasts[at] for at in range(len(cascades))]
 
 
+def _window(cascade: Cascade, observe: float) -> float:
+    windows = [observe / 2.0**halvings for halvings in range(_HALVINGS + 1)]
+    return next((window for window in windows if window <= cascade.age), windows[-1])
+
+
 def _forecast(cascade: Cascade, window: float, sizes: Floats) -> Forecast:
-    size, low, high = sizes.clip(cascade.size if cascade.age < SETTLED_MINUTES else 1).tolist()
-    limit = None if math.isinf(high) else round(high)
+    least = cascade.size if cascade.age < SETTLED_MINUTES else 1
+    size, low, high = sizes.clip(least).tolist()
     return Forecast(
-        cascade.id, round(size), round(low), limit, cascade.until(window).size, cascade.size, cascade.depth()
+        cascade.id,
+        round(size),
+        round(low),
+        None if math.isinf(high) else round(high),
+        observed=cascade.until(window).size,
+        so_far=cascade.size,
+        depth=cascade.depth(),
     )

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from thresher.analysis.axes import logarithmic
 from thresher.analysis.cascades.forecast import COVERAGE, Forecast
 from thresher.analysis.cascades.trees import Cascade
-from thresher.classifiers.plots import figure
+from thresher.classifiers.plots import figure, logarithmic
 
 _CURVES, _POINTS = 6, 2000
 

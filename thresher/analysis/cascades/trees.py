@@ -4,13 +4,12 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from thresher.analysis.friends import USER
 from thresher.analysis.held import Following, held_posts
 from thresher.errors import ThresherError
-from thresher.records.public import Post
 from thresher.stream.log import Log
 from thresher.text.cells import ID, NUMBER
 from thresher.text.files import FilePath, name_of, read_blocks
@@ -71,12 +70,13 @@ class Cascade(NamedTuple):
 def read_cascades(path: FilePath, following: Following | None = None) -> list[Cascade]:
     """The cascades of a table `cascade,user,parent,minutes`. Given the follow graph, it may lack `parent`."""
     table = Table(name_of(path), read_blocks(path), _COLUMNS)
-    if table.places[-1] is None and following is None:
+    *_, parent_at = table.places
+    if parent_at is None and following is None:
         raise ThresherError(f"{name_of(path)}: no header names the column parent; add it, or give --follows")
     rows: dict[str, list[Any]] = defaultdict(list)
     for lot in table.lots():
-        for _, row in lot:
-            rows[row[0]].append(row[1:])
+        for _, (id, minutes, user, parent) in lot:
+            rows[id].append((minutes, user, parent))
     return [_from_rows(id, rows.pop(id)).rebuilt(following or {}) for id in list(rows)]
 
 
@@ -93,19 +93,20 @@ def _from_rows(id: str, rows: list[Any]) -> Cascade:
 
 def held_cascades(log: Log, following: Following | None = None) -> list[Cascade]:
     """Every reposted post in the log. If the post itself was never seen, its first repost starts the clock."""
-
-    def timed(posts: list[Post]) -> list[tuple[Any, Any]]:
-        return list(map(attrgetter("time", "repost_of"), posts))
-
-    held = held_posts(log, timed)
-    posts = {(id, user): post for user, own in held.posts.items() for id, post in own.items() if post[0] is not None}
-    sources = {id: source for (id, _), (_, source) in posts.items() if source}
-    shares: dict[str, list[Any]] = defaultdict(list)
-    for (_, user), (time, source) in posts.items():
+    held = held_posts(log, lambda posts: [(post.time, post.repost_of) for post in posts])
+    timed = [
+        (id, user, time, source)
+        for user, own in held.posts.items()
+        for id, (time, source) in own.items()
+        if time is not None
+    ]
+    sources = {id: source for id, _, _, source in timed if source}
+    shares: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for _, user, time, source in timed:
         if source:
             shares[_original(source, sources)].append((time, user))
-    firsts = {id: (time, user) for (id, user), (time, source) in posts.items() if id in shares and not source}
-    now = max((time for time, _ in posts.values()), default=0)
+    firsts = {id: (time, user) for id, user, time, source in timed if id in shares and not source}
+    now = max((time for _, _, time, _ in timed), default=0)
     cascades = []
     for id, reposts in sorted(shares.items()):
         start, author = firsts.get(id, (min(reposts)[0], ""))

@@ -5,13 +5,14 @@ Its weights are those that would have best foretold the latest adoptions from th
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from thresher.analysis.recommend.factors import Factors, factors_of_uses
-from thresher.analysis.recommend.history import History, Ints
+from thresher.analysis.recommend.history import History
 from thresher.analysis.recommend.influence import Influence
-from thresher.classifiers.pagerank import Floats
+from thresher.state.arrays import Flags, Floats, Ints
 
 Scorer = Callable[[Ints], Floats]  # for each user, the score of every item, and last of an unknown one
 
@@ -44,8 +45,9 @@ class Parts:
     def _recent(self) -> Floats:
         """Popularity in which a use fades as others follow it, whatever the unit of time."""
         lasts = self._history.firsts(last=True)
-        age = 1 - np.sort(lasts.times).searchsorted(np.nan_to_num(lasts.times, nan=-np.inf), "right") / len(lasts.times)
-        return np.bincount(lasts.items, np.exp(-age / HELD_BACK), lasts.shape[1] + 1).astype(float)
+        times = np.nan_to_num(lasts.times, nan=-np.inf)
+        later_share = 1 - np.sort(lasts.times).searchsorted(times, "right") / len(times)
+        return np.bincount(lasts.items, np.exp(-later_share / HELD_BACK), lasts.shape[1] + 1).astype(float)
 
     def scorers(self) -> dict[str, Scorer]:
         """Those that the history allows, by name."""
@@ -53,10 +55,11 @@ class Parts:
             "popular": lambda users: np.tile(self._popularity, (len(users), 1)),
             "recent": lambda users: np.tile(self._recent, (len(users), 1)),
             "factors": lambda users: self._factors.table(users),
-            "influence": lambda users: self._influence.scores(users),
-            "learnt": lambda users: self._influence.learnt_scores(users),
         }
-        return scorers if self._history.social else dict(list(scorers.items())[:3])
+        if self._history.social:
+            scorers["influence"] = lambda users: self._influence.scores(users)
+            scorers["learnt"] = lambda users: self._influence.learnt_scores(users)
+        return scorers
 
     def features(self, users: Ints) -> Iterator[Floats]:
         """All but the factors are counts of a kind, and go by their logarithm."""
@@ -87,20 +90,35 @@ def _split(history: History) -> tuple[History, History]:
     return earlier, firsts.only((firsts.times >= cut) & np.isin(firsts.items, earlier.items))
 
 
+class _Candidates(NamedTuple):
+    """For some users, the items that they went on to adopt, and a sample of those that they might have."""
+
+    users: Ints
+    rows: Ints  # for each candidate, its place in `users`
+    items: Ints
+    adopted: Flags
+    stands_for: Floats  # how many items
+
+
+def _candidates(earlier: History, later: History) -> _Candidates:
+    random = np.random.default_rng(0)
+    users = random.permutation(np.unique(later.users))[: _TUNED_CELLS // earlier.shape[1] + 1]
+    adoptions, popularity = later.used[users].tocoo(), earlier.used.sum(axis=0)
+    chance = np.minimum(popularity / popularity.sum() * _CANDIDATES, 1)
+    sampled = (random.random(adoptions.shape) < chance) & ~earlier.used[users].astype(bool).toarray()
+    sampled[adoptions.coords] = False
+    rows, items = np.hstack([adoptions.coords, sampled.nonzero()])
+    adopted = np.arange(len(rows)) < adoptions.nnz
+    return _Candidates(users, rows, items, adopted, np.where(adopted, 1, 1 / chance[items]))
+
+
 def _fit(earlier: History, later: History, start: Floats) -> Floats:
     """The weights, none below zero, under which a softmax over items gives each user's later ones the most chance."""
     from scipy.optimize import minimize
 
-    random = np.random.default_rng(0)
-    users = random.permutation(np.unique(later.users))[: _TUNED_CELLS // earlier.shape[1] + 1]
-    adopted, popularity = later.used[users].tocoo(), earlier.used.sum(axis=0)
-    chance = np.minimum(popularity / popularity.sum() * _CANDIDATES, 1)  # the softmax sums over a weighted sample
-    sampled = (random.random(adopted.shape) < chance) & ~earlier.used[users].astype(bool).toarray()
-    sampled[adopted.coords] = False
-    rows, items = (np.concatenate(both) for both in zip(adopted.coords, sampled.nonzero(), strict=True))
+    users, rows, items, adopted, stands_for = _candidates(earlier, later)
     features = np.column_stack([feature[rows, items] for feature in Parts(earlier).features(users)])
-    wanted = np.arange(len(rows)) < adopted.nnz
-    share, stands_for = wanted / np.bincount(rows, wanted)[rows], np.where(wanted, 1, 1 / chance[items])
+    share = adopted / np.bincount(rows, adopted)[rows]  # of its user's adoptions
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = features @ weights

@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from thresher.analysis.recommend.history import History, Ints
-from thresher.classifiers.pagerank import Floats
-
-Singles = NDArray[np.float32]
+from thresher.analysis.recommend.history import History
+from thresher.state.arrays import Floats, Ints, Singles
 
 
 class Schedule(NamedTuple):

@@ -6,18 +6,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from thresher.analysis.friends import USER
 from thresher.analysis.held import Following
-from thresher.classifiers.pagerank import Floats, adjacency
+from thresher.classifiers.pagerank import adjacency
 from thresher.errors import BadRecord, ThresherError
+from thresher.state.arrays import Floats, Ints
 from thresher.text.cells import ID, NUMBER, TIME
 from thresher.text.files import FilePath, name_of, read_blocks
 from thresher.text.tables import Column, Table, read_table
 
-Ints = NDArray[np.integer[Any]]
 Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
 
 UNKNOWN = -1  # the number of a user or an item that the history lacks
@@ -42,11 +41,17 @@ class History:
     def of(cls, events: Sequence[Event], following: Following | None = None) -> "History":
         users, items, ratings, times = zip(*events, strict=True) if events else ((),) * 4
         ties = [(user, other) for user, others in (following or {}).items() for other in others if other != user]
-        user_names, item_names = _numbered([*users, *sorted({name for tie in ties for name in tie})]), _numbered(items)
-        ends = numbers(user_names, [name for tie in ties for name in tie])
+        tied = [name for tie in ties for name in tie]
+        user_names, item_names = _numbered([*users, *sorted(set(tied))]), _numbered(items)
+        followers, followed = numbers(user_names, tied).reshape(-1, 2).T
         return cls(
-            *(user_names, item_names, numbers(user_names, users), numbers(item_names, items)),
-            *(np.array(ratings, float), np.array(times, float), adjacency(ends[::2], ends[1::2], len(user_names))),
+            user_names,
+            item_names,
+            users=numbers(user_names, users),
+            items=numbers(item_names, items),
+            ratings=np.array(ratings, float),
+            times=np.array(times, float),
+            friends=adjacency(followers, followed, len(user_names)),
         )
 
     @property
@@ -69,13 +74,14 @@ class History:
 
     def only(self, kept: Any) -> "History":
         """Some of the events, under the same numbers."""
-        arrays = {name: getattr(self, name)[kept] for name in ("users", "items", "ratings", "times")}
-        return replace(self, **arrays)
+        users, items, ratings, times = self.users[kept], self.items[kept], self.ratings[kept], self.times[kept]
+        return replace(self, users=users, items=items, ratings=ratings, times=times)
 
     def firsts(self, *, last: bool = False) -> "History":
         """The first event of each user with each item, which is its adoption, or else the last."""
         order = np.argsort(-self.times if last else self.times, kind="stable")
-        return self.only(order[np.unique(self.pairs(self.users, self.items)[order], return_index=True)[1]])
+        _, places = np.unique(self.pairs(self.users, self.items)[order], return_index=True)
+        return self.only(order[places])
 
     def pairs(self, users: Ints, items: Ints) -> Ints:
         """One number for each pair of a user and an item."""

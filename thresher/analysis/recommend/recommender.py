@@ -9,6 +9,7 @@ from thresher.analysis.recommend.blend import Blend, Parts, Scorer
 from thresher.analysis.recommend.factors import Brismf
 from thresher.analysis.recommend.history import UNKNOWN, History, numbers
 from thresher.errors import BadCall, ThresherError
+from thresher.state.arrays import Floats, Indices, Ints
 
 Method = Literal["ratings", "blend", "popular", "recent", "factors", "influence", "learnt"]
 
@@ -44,33 +45,44 @@ class Recommender:
 
     def top(self, users: Sequence[str], count: int = 10) -> Iterator[Scored]:
         """For each user the best items that are new to them, best first."""
-        items, step = list(self.history.item_names), self._step()
+        items, step = list(self.history.item_names), self._users_at_once()
         for first in range(0, len(users), step):
             names = users[first : first + step]
             rows = numbers(self.history.user_names, names)
             scores = self._scores(rows)[:, :UNKNOWN]
             at, used = self.history.used[rows].nonzero()
-            scores[at[rows[at] != UNKNOWN], used[rows[at] != UNKNOWN]] = -np.inf
+            is_known = rows[at] != UNKNOWN
+            scores[at[is_known], used[is_known]] = -np.inf
             for name, row in zip(names, scores, strict=True):
-                best = np.argpartition(-row, min(count, len(row)) - 1)[:count]
-                best = best[row[best] > -np.inf]
-                best = best[np.lexsort((best, -row[best]))]
+                best = _best(row, count)
                 shown = self.ratings.shown(row[best]) if self.ratings else row[best]
-                yield from (Scored(name, items[n], s) for n, s in zip(best.tolist(), shown.tolist(), strict=True))
+                for item, score in zip(best.tolist(), shown.tolist(), strict=True):
+                    yield Scored(name, items[item], score)
 
     def predict(self, pairs: Sequence[tuple[str, str]]) -> list[Scored]:
         """A score for each user and item, in the order given."""
         users = numbers(self.history.user_names, [user for user, _ in pairs])
         items = numbers(self.history.item_names, [item for _, item in pairs])
-        if self.ratings:
-            scores = self.ratings.predict(users, items)
-        else:
-            distinct, rows = np.unique(users, return_inverse=True)
-            scores, order, step = np.empty(len(pairs)), np.argsort(rows), self._step()
-            firsts = range(0, len(distinct), step)
-            for first, lot in zip(firsts, np.split(order, rows[order].searchsorted(firsts))[1:], strict=True):
-                scores[lot] = self._scores(distinct[first : first + step])[rows[lot] - first, items[lot]]
+        scores = self.ratings.predict(users, items) if self.ratings else self._look_up(users, items)
         return [Scored(*pair, score) for pair, score in zip(pairs, scores.tolist(), strict=True)]
 
-    def _step(self) -> int:
+    def _look_up(self, users: Ints, items: Ints) -> Floats:
+        """A scorer gives all of a user's items, so the pairs are taken in lots that have few users."""
+        distinct, rows = np.unique(users, return_inverse=True)
+        scores, order, step = np.empty(len(users)), np.argsort(rows), self._users_at_once()
+        firsts = range(0, len(distinct), step)
+        lots = np.split(order, rows[order].searchsorted(firsts))[1:]
+        for first, lot in zip(firsts, lots, strict=True):
+            table = self._scores(distinct[first : first + step])
+            scores[lot] = table[rows[lot] - first, items[lot]]
+        return scores
+
+    def _users_at_once(self) -> int:
         return _CELLS_AT_ONCE // self.history.shape[1] + 1
+
+
+def _best(scores: Floats, count: int) -> Indices:
+    """The places of the highest finite scores, best first."""
+    best = np.argpartition(-scores, min(count, len(scores)) - 1)[:count]
+    best = best[scores[best] > -np.inf]
+    return best[np.lexsort((best, -scores[best]))]

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from thresher.analysis.axes import logarithmic
 from thresher.analysis.recommend.history import History
-from thresher.analysis.recommend.influence import MOST_LOOKUPS, exposures, some_adoptions, timed
-from thresher.classifiers.pagerank import Floats, adjacency
-from thresher.classifiers.plots import figure
-
-_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+from thresher.analysis.recommend.influence import affordable, exposures, some_adoptions, timed
+from thresher.classifiers.pagerank import adjacency
+from thresher.classifiers.plots import figure, logarithmic
+from thresher.state.arrays import Floats
+from thresher.text.durations import UNITS
 
 
 class InfluenceCurves(NamedTuple):
@@ -38,7 +37,8 @@ def influence_curves(history: History) -> InfluenceCurves:
     adoptions, soonest = some_adoptions(history), []
     for ties in (history.friends, _strangers(history.friends)):
         seen = exposures(history, ties, adoptions.users, adoptions.items, adoptions.times)
-        soonest.append(np.sort(np.minimum.reduceat(seen.delays, np.unique(seen.moments, return_index=True)[1])))
+        _, starts = np.unique(seen.moments, return_index=True)
+        soonest.append(np.sort(np.minimum.reduceat(seen.delays, starts)))
     both = np.concatenate(soonest)
     delays = np.geomspace(both.min(), np.quantile(both, 0.99), 60) if len(both) else both
     friends, strangers = (each.searchsorted(delays, "right") / len(adoptions.users) for each in soonest)
@@ -61,25 +61,27 @@ def _strangers(friends: sparse.csr_array) -> sparse.csr_array:
 def densification(history: History) -> Densification:
     firsts, ties = history.firsts(), history.friends.maximum(history.friends.T)
     lookups = np.bincount(firsts.items, np.diff(ties.indptr)[firsts.users], history.shape[1])
-    order = np.random.default_rng(0).permutation(len(lookups))
-    firsts = firsts.only(np.isin(firsts.items, order[lookups[order].cumsum() - lookups[order] <= MOST_LOOKUPS]))
+    firsts = firsts.only(np.isin(firsts.items, affordable(lookups)))
     turns = replace(firsts, times=np.argsort(np.argsort(firsts.times, kind="stable")).astype(float))  # no two at once
-    seen = exposures(turns, ties, turns.users, turns.items, turns.times)
-    users, observed, earliest = (
-        np.bincount(items, minlength=history.shape[1])
-        for items in (turns.items, turns.items[seen.moments], turns.items[np.unique(seen.moments)])
-    )
+    seen = exposures(turns, ties, turns.users, turns.items, turns.times)  # each tie once, from its later end
+
+    users = np.bincount(turns.items, minlength=history.shape[1])
+    observed = np.bincount(turns.items[seen.moments], minlength=len(users))
+    earliest = np.bincount(turns.items[np.unique(seen.moments)], minlength=len(users))
     active = np.unique(history.users)
     random = users * (users - 1) / 2 * ties[active][:, active].nnz / max(len(active) * (len(active) - 1), 1)
-    bins = np.unique(np.log2(users[users > 1]).round(), return_inverse=True)[1]
-    return Densification(
-        *(np.bincount(bins, v[users > 1]) / np.bincount(bins) for v in (users, observed, random, earliest))
-    )
+
+    shared = users > 1
+    _, bins = np.unique(np.log2(users[shared]).round(), return_inverse=True)
+    means = (np.bincount(bins, values[shared]) / np.bincount(bins) for values in (users, observed, random, earliest))
+    return Densification(*means)
 
 
 def plot_report(path: Path, history: History) -> None:
     """Influence and densification. Without friends there is neither, so it shows how the items' use is spread."""
-    panels = [_draw_influence] * history.social + [_draw_densification if history.friends.nnz else _draw_popularity]
+    panels = [_draw_densification if history.friends.nnz else _draw_popularity]
+    if history.social:
+        panels.insert(0, _draw_influence)
     with figure(path, len(panels)) as axes:
         for draw, panel in zip(panels, axes, strict=True):
             draw(panel, history)
@@ -87,9 +89,9 @@ def plot_report(path: Path, history: History) -> None:
 
 def _draw_influence(panel: Any, history: History) -> None:
     delays, friends, strangers = influence_curves(history)
-    unit = next((name for name, size in _UNITS.items() if delays.max(initial=0) > 5 * size), "seconds")
-    panel.plot(delays / _UNITS[unit], 100 * friends, label="by a friend")
-    panel.plot(delays / _UNITS[unit], 100 * strangers, "--", label="by as many strangers")
+    unit = next((name for name in ("days", "hours", "minutes") if delays.max(initial=0) > 5 * UNITS[name]), "seconds")
+    panel.plot(delays / UNITS[unit], 100 * friends, label="by a friend")
+    panel.plot(delays / UNITS[unit], 100 * strangers, "--", label="by as many strangers")
     panel.set(title="Influence", xlabel=f"{unit} at most since the item's last use", ylabel="% of adoptions", ylim=0)
     if len(delays):
         logarithmic(panel, "x")

@@ -9,8 +9,9 @@ from scipy import sparse
 
 from thresher.analysis.stories.snapshots import Version
 from thresher.classifiers.bm25 import BM25
-from thresher.classifiers.pagerank import Floats, adjacency
+from thresher.classifiers.pagerank import adjacency
 from thresher.errors import BadCall
+from thresher.state.arrays import Floats
 from thresher.state.counts import Hashes, TermCounts
 from thresher.text.terms import tokenise
 
@@ -44,18 +45,15 @@ def compare(query: str, before: Iterable[Version], after: Iterable[Version]) -> 
         raise BadCall(f"the query {query!r} has no word in it")
     number: dict[str, int] = {}
     titles: dict[str, str] = {}
-    dates = [_read(versions, asked, number, titles) for versions in (before, after)]
-    names, kept = list(number), np.array(sorted(dates[0].words.keys() | dates[1].words), int)
-    old, new = (_graph(date, len(names)) for date in dates)
-    counts = [
-        np.column_stack([_dense(date.words, len(names)), graph.sum(axis=0), graph.sum(axis=1)])
-        for date, graph in zip(dates, (old, new), strict=True)
-    ]
+    then, now = _read(before, asked, number, titles), _read(after, asked, number, titles)
+    names = list(number)
+    old, new = _graph(then, len(names)), _graph(now, len(names))
     turnover = _degrees(abs(new - old)) / np.maximum(_degrees(new.maximum(old)), 1)
-    changes = np.column_stack([np.abs(np.log1p(counts[1]) - np.log1p(counts[0])), turnover])
-    relevance = np.maximum(*(_relevance(date, asked, len(names)) for date in dates))
-    old, new = (graph[kept][:, kept] for graph in (old, new))
-    return Comparison([names[at] for at in kept], titles, old, new, relevance[kept], changes[kept])
+    changes = np.column_stack([np.abs(_log_counts(now, new) - _log_counts(then, old)), turnover])
+    relevance = np.maximum(_relevance(then, asked, len(names)), _relevance(now, asked, len(names)))
+    kept = np.array(sorted(then.words.keys() | now.words), int)
+    pages = [names[at] for at in kept]
+    return Comparison(pages, titles, old[kept][:, kept], new[kept][:, kept], relevance[kept], changes[kept])
 
 
 def _read(versions: Iterable[Version], asked: Hashes, number: dict[str, int], titles: dict[str, str]) -> _Date:
@@ -76,6 +74,11 @@ def _read(versions: Iterable[Version], asked: Hashes, number: dict[str, int], ti
 def _graph(date: _Date, nodes: int) -> sparse.csr_array:
     sources = np.repeat(list(date.links), np.fromiter(map(len, date.links.values()), int))
     return adjacency(sources, np.fromiter(itertools.chain.from_iterable(date.links.values()), np.int32), nodes)
+
+
+def _log_counts(date: _Date, graph: sparse.csr_array) -> Floats:
+    """Of each page's words, in-links and out-links."""
+    return np.log1p(np.column_stack([_dense(date.words, graph.shape[0]), graph.sum(axis=0), graph.sum(axis=1)]))
 
 
 def _degrees(graph: sparse.csr_array) -> Floats:

@@ -1,13 +1,14 @@
 """From a comparison to a story: seed with the best matches, spread along what changed, and rank that subgraph."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from thresher.analysis.stories.change import MEASURES, Comparison
-from thresher.classifiers.pagerank import TOLERANCE, Floats, pagerank, shares
+from thresher.classifiers.pagerank import TOLERANCE, pagerank, shares
+from thresher.state.arrays import Floats, Indices
 
 SEEDS, SUBGRAPH = 100, 1000
 DAMPING = 0.5  # short walks stay on the story
@@ -28,7 +29,7 @@ class StoryPage(NamedTuple):
 
 
 class Subgraph(NamedTuple):
-    nodes: NDArray[np.intp]
+    nodes: Indices
     graph: sparse.csr_array  # the links of both dates
     weights: Floats  # what the ranking is personalised on; they sum to 1
 
@@ -41,17 +42,25 @@ def story(comparison: Comparison, *, mix: float = 0.5, ranking: Ranking = "pager
     scores = (visits if ranking == "pagerank" else authorities)(graph, weights)
     best = _highest(scores, top)
     shown = nodes[best]
-    status = (comparison.before + 2 * comparison.after)[shown][:, shown].tolil()
-    pages = [comparison.pages[at] for at in shown]
     return [
         StoryPage(
-            *(page, comparison.titles[page], float(score), float(comparison.relevance[at])),
-            float(comparison.changes[at].sum()),
-            dict(zip(MEASURES, comparison.changes[at].tolist(), strict=True)),
-            {pages[to]: ("removed", "added", "kept")[int(code) - 1] for to, code in zip(targets, codes, strict=True)},
+            page=comparison.pages[at],
+            title=comparison.titles[comparison.pages[at]],
+            score=float(score),
+            relevance=float(comparison.relevance[at]),
+            change=float(comparison.changes[at].sum()),
+            changes=dict(zip(MEASURES, comparison.changes[at].tolist(), strict=True)),
+            links=links,
         )
-        for page, at, score, targets, codes in zip(pages, shown, scores[best], status.rows, status.data, strict=True)
+        for at, score, links in zip(shown, scores[best], _links_among(comparison, shown), strict=True)
     ]
+
+
+def _links_among(comparison: Comparison, shown: Indices) -> Iterator[dict[str, str]]:
+    statuses = {1: "removed", 2: "added", 3: "kept"}
+    table = (comparison.before + 2 * comparison.after)[shown][:, shown].tolil()
+    for targets, codes in zip(table.rows, table.data, strict=True):
+        yield {comparison.pages[shown[target]]: statuses[code] for target, code in zip(targets, codes, strict=True)}
 
 
 def subgraph(comparison: Comparison, mix: float) -> Subgraph:
@@ -102,7 +111,7 @@ def authorities(graph: sparse.csr_array, weights: Floats) -> Floats:
     return scores
 
 
-def _highest(values: Floats, count: int) -> NDArray[np.intp]:
+def _highest(values: Floats, count: int) -> Indices:
     order = np.argsort(-values, kind="stable")[:count]
     return order[values[order] > 0]
 

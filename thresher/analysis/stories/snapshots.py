@@ -64,18 +64,23 @@ def crawl_snapshots(
     ends = log.ends(PAGES)
     visits = _visits(decoded(log, PAGES, _DECODER, ends))
     if before is None:
-        revisits = [min(later) for seen in visits if (later := [time for time, _ in seen if time > seen[0][0]])]
-        if not revisits:
-            raise ThresherError("no page has been seen at two dates: run `crawl --revisit AGE`, or give --before")
-        before = math.nextafter(min(revisits), -math.inf)
+        before = math.nextafter(_first_revisit(visits), -math.inf)
 
     def as_of(date: float) -> Iterator[Version]:
-        places = {max(by_then)[1] for seen in visits if (by_then := [visit for visit in seen if visit[0] <= date])}
+        by_then = ([place for time, place in seen if time <= date] for seen in visits)
+        latest = {places[-1] for places in by_then if places}
         for place, page in decoded(log, PAGES, _DECODER, ends):
-            if place in places and not page.is_error:
+            if place in latest and not page.is_error:
                 yield Version(page.url, f"{page.title} {page.text}", page.links, page.title)
 
     return as_of(before), as_of(math.inf if after is None else after)
+
+
+def _first_revisit(visits: list[list[Visit]]) -> float:
+    revisits = [time for (first, _), *others in visits for time, _ in others if time > first]
+    if not revisits:
+        raise ThresherError("no page has been seen at two dates: run `crawl --revisit AGE`, or give --before")
+    return min(revisits)
 
 
 def _visits(records: Iterable[tuple[Any, Any]]) -> list[list[Visit]]:

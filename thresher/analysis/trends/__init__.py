@@ -3,7 +3,6 @@
 from thresher.analysis.trends.holdings import kinds, latest
 from thresher.analysis.trends.rises import rising
 from thresher.analysis.trends.timelines import timeline
-from thresher.analysis.trends.times import parse_time
-from thresher.text.durations import parse_duration
+from thresher.text.times import parse_time
 
-__all__ = ["kinds", "latest", "parse_duration", "parse_time", "rising", "timeline"]
+__all__ = ["kinds", "latest", "parse_time", "rising", "timeline"]

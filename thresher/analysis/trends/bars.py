@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.analysis.trends.sample import Floats, Marks
 from thresher.analysis.trends.scores import surprise
+from thresher.state.arrays import Flags, Floats
 
 _CHANCE_DISPERSION, _MOST_DISPERSION = 1.5, 4
 
@@ -32,7 +32,7 @@ class Counts(NamedTuple):
     ceiling_exposure: float = 0  # out of this many
 
 
-def judged(counts: Counts, day_before: int = 0) -> tuple[Floats, Marks, Floats]:
+def judged(counts: Counts, day_before: int = 0) -> tuple[Floats, Flags, Floats]:
     """Each term's score (0 under both bars), whether it clears the higher bar, and its authors' expected share.
 
     The score is the surprise over the term's mean rate, less where that rate has been unsteady. A term that was half

@@ -4,11 +4,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from thresher.analysis.trends.holdings import ITEMS
-from thresher.analysis.trends.times import written
 from thresher.classifiers.plots import figure
 from thresher.errors import ThresherError
-from thresher.records.trends import Rising, Timeline, Trend
+from thresher.records.trends import ITEMS, Rising, Timeline, Trend
+from thresher.text.durations import format_duration
 
 _MOST_BARS, _LONGEST_LABEL = 20, 28
 
@@ -44,7 +43,7 @@ def _draw_timeline(path: Path, answer: Timeline, *, include_spam: bool) -> None:
         curve.xaxis.set_major_locator(locator := AutoDateLocator())
         curve.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         title = answer.total.term[:80] if answer.total else ""
-        curve.set(title=title, xlabel="UTC", ylabel=f"{ITEMS[answer.kind]} in {written(answer.step)}")
+        curve.set(title=title, xlabel="UTC", ylabel=f"{ITEMS[answer.kind]} in {format_duration(answer.step)}")
         _draw_terms(bars, answer.related, "Goes with")
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from thresher.analysis.trends.examples import Examples
 from thresher.analysis.trends.holdings import Holdings
-from thresher.analysis.trends.sample import Floats, Marks, Sample
+from thresher.analysis.trends.sample import Sample
 from thresher.records.trends import Trend
 from thresher.records.verdicts import Kind
-from thresher.state.rows import Indices, Numbers
+from thresher.state.arrays import Flags, Floats, Indices, Numbers
 
 _SAME_POSTS, _SAME_EVENT = 0.8, 0.2
 _LEAST_SHARED = 2
@@ -26,7 +26,7 @@ class Found(NamedTuple):
     scores: Floats  # a term with none above 0 is not shown
     rows: Indices
     which: Indices  # for each of `rows`, the term that it holds
-    leads: Marks | None = None  # the terms that can stand for an event; the others can only join one
+    leads: Flags | None = None  # the terms that can stand for an event; the others can only join one
     expected: Floats | None = None  # as a share of each term's authors
 
 
@@ -50,39 +50,47 @@ class _Line:
         """Of terms with the same posts, a hashtag says the most, then a phrase."""
         return 2 if self.spelling.startswith("#") else int(" " in self.spelling)
 
+    def count_spellings(self, texts: list[str]) -> None:
+        """So that the term is shown in the letter case that most people gave it."""
+        pattern = re.compile(rf"(?<![#@\w]){re.escape(self.spelling)}(?!\w)", re.IGNORECASE)
+        self.spellings.update(written for text in texts for written in pattern.findall(text))
+
 
 def as_events(held: Holdings, sample: Sample, found: Found, top: int, *, include_spam: bool) -> list[Trend]:
     """The best `top` rows, best first."""
     leads = (found.scores > 0) & (True if found.leads is None else found.leads)
     if not leads.any():
         return []
-    best = np.lexsort([-found.scores, ~leads])[: min(np.count_nonzero(found.scores > 0), 100 + 3 * top)]
-    spellings = held.spellings(found.terms[best])
+    ranked = np.lexsort([-found.scores, ~leads])  # the leads first
+    best = ranked[: min(np.count_nonzero(found.scores > 0), 100 + 3 * top)]
     counted = include_spam | ~sample.is_spam[found.rows]
     rows_of = _split(found.rows[counted], found.which[counted], len(found.terms))
     posts = np.flatnonzero(np.bincount(np.concatenate([rows_of[index] for index in best])))
-    lines: list[_Line] = []
+
+    spellings, lines = held.spellings(found.terms[best]), list[_Line]()
     for index in best.tolist():
         if written := spellings.get(int(found.terms[index])):
             _place(_Line(index, written, _bits(posts, rows_of[index]), bool(leads[index])), lines)
     lines = sorted(_chosen(lines, top), key=lambda line: -found.scores[line.index])
+
     examples, events = Examples(held, sample, posts), list(dict.fromkeys(line.event for line in lines))
     trends = measured(held.kind, sample, found, [line.index for line in lines], include_spam=include_spam)
     for line, trend in zip(lines, trends, strict=True):
         texts = examples.of(rows_of[line.index])
-        pattern = re.compile(rf"(?<![#@\w]){re.escape(line.spelling)}(?!\w)", re.IGNORECASE)
-        line.spellings.update(written for text in texts for written in pattern.findall(text))
+        line.count_spellings(texts)
         trend.term, trend.event, trend.also = line.spelling, events.index(line.event) + 1, line.also[:_MOST_ALSO]
         trend.example = _most_telling(texts, line, lines)
     return trends
 
 
 def _split(rows: Indices, which: Indices, count: int) -> list[Indices]:
+    """The rows of each term."""
     order = np.argsort(which.astype(np.uint16), kind="stable")
     return np.split(rows[order], np.bincount(which, minlength=count).cumsum()[:-1])
 
 
 def _bits(posts: Indices, rows: Indices) -> int:
+    """Some of the posts, as a set of bits."""
     marks = np.zeros(len(posts), bool)
     marks[posts.searchsorted(rows)] = True
     return int.from_bytes(np.packbits(marks).tobytes())
@@ -97,7 +105,8 @@ def _place(new: _Line, lines: list[_Line]) -> None:
         other = old.posts.bit_count()
         if both >= _SAME_POSTS * max(size, other):
             if new.leads and new.preference > old.preference:
-                new.event, new.also, lines[at] = old.event, [old.spelling, *old.also], new
+                new.event, new.also = old.event, [old.spelling, *old.also]
+                lines[at] = new
             else:
                 old.also.append(new.spelling)
             return
@@ -133,12 +142,11 @@ def measured(kind: Kind, sample: Sample, found: Found, indices: list[int], *, in
     """The numbers of some terms. Their spellings are for the caller to fill in."""
     group_of = np.full(len(found.terms), -1)
     group_of[indices] = np.arange(len(indices))
-    rows, groups = (array[group_of[found.which] >= 0] for array in (found.rows, group_of[found.which]))
+    wanted = group_of[found.which] >= 0
+    rows, groups = found.rows[wanted], group_of[found.which[wanted]]
     clean = ~sample.is_spam[rows]
-    raw, cleaned = (
-        sample.estimate(rows, groups, len(indices)),
-        sample.estimate(rows[clean], groups[clean], len(indices)),
-    )
+    raw = sample.estimate(rows, groups, len(indices))
+    cleaned = sample.estimate(rows[clean], groups[clean], len(indices))
     trends = []
     for group, index in enumerate(indices):
         count, count_error, authors, authors_error = (round(each[group]) for each in (raw if include_spam else cleaned))

@@ -5,7 +5,8 @@ import numpy as np
 from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.sample import Sample
-from thresher.state.rows import AUTHOR, ID, Indices, Rows
+from thresher.state.arrays import Indices
+from thresher.state.rows import AUTHOR, ID, Rows
 
 _MOST = 16
 

@@ -9,14 +9,13 @@ import numpy as np
 
 from thresher.analysis.trends.lookup import Lookup
 from thresher.errors import BadCall, ThresherError
-from thresher.records.trends import FORMAT, MANIFEST, Bucket, Manifest, Piece, Table, record_key
+from thresher.records.trends import FORMAT, ITEMS, MANIFEST, Bucket, Manifest, Piece, Table, record_key
 from thresher.records.verdicts import Kind
 from thresher.state import clock, countmin
-from thresher.state.rows import TERM, TIME, Numbers, Rows
+from thresher.state.arrays import Numbers
+from thresher.state.rows import TERM, TIME, Rows
 from thresher.stream.view import View
 from thresher.stream.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
-
-ITEMS: dict[Kind, str] = {"user": "posts", "host": "pages"}
 
 
 class Holdings:
@@ -29,11 +28,12 @@ class Holdings:
             raise ThresherError(f"this data has trend format {max(others)}; this thresher reads {FORMAT}")
         fringe = np.sort(np.array([stamp for each in self.manifests.values() for stamp in each.fringe], np.uint64))
         self.span = clock.span(fringe) if len(fringe) else None
+        self.untimed = sum(manifest.untimed for manifest in self.manifests.values())
 
     def why_empty(self) -> str:
         """What to say when there is no span."""
-        if untimed := sum(manifest.untimed for manifest in self.manifests.values()):
-            return f"None of the {untimed:,} {ITEMS[self.kind]} has a time, so there are no trends."
+        if self.untimed:
+            return f"None of the {self.untimed:,} {ITEMS[self.kind]} has a time, so there are no trends."
         if not self._view.settings.trends:
             return "Nothing has been counted: the setting `trends` is off."
         return f"No {ITEMS[self.kind]} have been counted for trends yet."
@@ -64,7 +64,7 @@ class Holdings:
             return blob.read()
 
     def rows(self, partition: int, piece: Piece) -> Rows:
-        return Rows.from_bytes(piece.table, self.value(partition, piece.name) or bytes(8))
+        return Rows.from_bytes(piece.table, self.value(partition, piece.name))
 
     def sketches(self, first: int, last: int) -> Iterator[tuple[int, Bucket, Numbers]]:
         """The thinned buckets that reach into a span of time, each with its partition and its count-min."""
@@ -93,8 +93,7 @@ def kinds(view: View) -> list[Kind]:
     """Whose terms have been counted: users', hosts', both or neither. Data with no times comes last, if at all."""
     view.catch_up(TRENDS_TABLE)
     each = [Holdings(view, kind) for kind in ITEMS]
-    untimed = [held for held in each if any(manifest.untimed for manifest in held.manifests.values())]
-    return [held.kind for held in [held for held in each if held.span] or untimed]
+    return [held.kind for held in each if held.span] or [held.kind for held in each if held.untimed]
 
 
 @contextmanager

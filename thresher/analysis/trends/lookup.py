@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thresher.state.rows import Indices, Numbers, changes
+from thresher.state.arrays import Indices, Numbers, changes
 
 _CHUNK = 1 << 17  # small enough for the cache
 

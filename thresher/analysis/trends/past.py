@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.sample import Sample
-from thresher.analysis.trends.times import DAY
-from thresher.state.rows import Numbers
+from thresher.state.arrays import Numbers
+from thresher.text.durations import DAY
 
 _FEWEST_SLOTS, _MOST_SLOTS = 24, 96
 

@@ -6,22 +6,21 @@ A first pass over a part of the posts makes a shortlist of terms. A second count
 import numpy as np
 
 from thresher.analysis.trends.bars import IN_COMPANY, Counts, judged
+from thresher.analysis.trends.checks import checked_time, checked_top, checked_window
 from thresher.analysis.trends.events import Found, as_events
-from thresher.analysis.trends.holdings import ITEMS, Holdings, holdings
+from thresher.analysis.trends.holdings import Holdings, holdings
 from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.past import Past, with_past
-from thresher.analysis.trends.sample import Floats, Marks, Sample
+from thresher.analysis.trends.sample import Sample
 from thresher.analysis.trends.scores import ASSUMED_SLOTS, LEAST_EXPOSURE, exposures, standing_out, tally
-from thresher.analysis.trends.times import checked_time, checked_window
-from thresher.errors import BadCall
 from thresher.records.public import iso_time
-from thresher.records.trends import Rising
+from thresher.records.trends import ITEMS, Rising
 from thresher.records.verdicts import Kind
 from thresher.state import countmin
-from thresher.state.rows import Indices, Numbers, changes, halves, paired
+from thresher.state.arrays import Flags, Floats, Indices, Numbers
 from thresher.stream.view import View
+from thresher.text.durations import HOUR
 
-MOST_TOP = 500
 _SHORTLIST, _FIRST_PASS_POSTS = 500, 30_000
 
 
@@ -30,7 +29,7 @@ def rising(
     *,
     kind: Kind | None = None,
     at: float | None = None,
-    window: float = 3600,
+    window: float = HOUR,
     top: int = 10,
     include_spam: bool = False,
 ) -> Rising:
@@ -59,12 +58,6 @@ def rising(
         return answer
 
 
-def checked_top(top: int) -> int:
-    if not 1 <= top <= MOST_TOP:
-        raise BadCall(f"the number of terms is from 1 to {MOST_TOP}")
-    return top
-
-
 def _why_none(held: Holdings, *, any_spam: bool) -> str:
     if any_spam:
         return f"All {ITEMS[held.kind]} in this window are by authors judged spam."
@@ -72,44 +65,49 @@ def _why_none(held: Holdings, *, any_spam: bool) -> str:
     return f"There are no {ITEMS[held.kind]} in this window. The data runs from {first} to {last}."
 
 
-def find(held: Holdings, sample: Sample, counted: Marks, past: Past) -> tuple[Found, bool]:
+def find(held: Holdings, sample: Sample, counted: Flags, past: Past) -> tuple[Found, bool]:
     """The terms that rise, and whether there was a past to hold them against."""
     slots = past.slots_of(sample.times) - 1
     now, before = counted & (slots < 0), counted & (slots >= 0) & sample.is_plain
     terms = _shortlist(sample, slots, np.flatnonzero(now), np.flatnonzero(before))
     rows, which = sample.holding(terms)
-    seen, exposure = _in_window(sample, now, rows[now[rows]], which[now[rows]], len(terms))
+    is_now, is_before = now[rows], before[rows]
+    seen, exposure = _in_window(sample, now, rows[is_now], which[is_now], len(terms))
     heard = exposures(sample.authors[before], slots[before], past.slots)
     if has_past := bool(heard.sum() >= LEAST_EXPOSURE):
-        mine = before[rows]
-        table = _authors(sample, rows[mine], which[mine] * past.slots + slots[rows[mine]], len(terms) * past.slots)
-        ceilings = _ceilings(held, sample, past, terms, rows, which)
-        counts = Counts(seen, exposure, table.reshape(-1, past.slots), heard, *ceilings)
+        cells = which[is_before] * past.slots + slots[rows[is_before]]  # of a table of terms by slots
+        table = sample.distinct_authors(rows[is_before], cells, len(terms) * past.slots).reshape(-1, past.slots)
+        counts = Counts(seen, exposure, table, heard, *_ceilings(held, sample, past, terms, rows, which))
     else:
         heard = np.array([ASSUMED_SLOTS * max(exposure.max(initial=0), LEAST_EXPOSURE)])
         counts = Counts(seen, exposure, np.outer(_assumed_rates(held, terms), heard), heard)
-    readings = judged(counts, past.day_before if has_past else 0)
-    scores, leads, expected = readings[0].max(axis=0), readings[1].max(axis=0), readings[2][0]
+    scores, leads, expected = judged(counts, past.day_before if has_past else 0)  # each in both readings of the window
     shown = (slots[rows] < 0) & (sample.weights[rows] > 0)
-    return Found(terms, scores, rows[shown], which[shown], leads, expected), has_past
+    return Found(terms, scores.max(axis=0), rows[shown], which[shown], leads.max(axis=0), expected[0]), has_past
 
 
-def _campaigns(held: Holdings, sample: Sample, found: Found) -> Marks:
+def _campaigns(held: Holdings, sample: Sample, found: Found) -> Flags:
     """The terms that are left to the bots which the model missed: most authors are spam, and many others in doubt."""
-    is_spam, doubted = sample.is_spam[found.rows], Lookup(held.spammers(judged=False))
-    chosen = (is_spam, ~is_spam, doubted.within(sample.authors[found.rows])[0])
-    spam, rest, doubtful = (_authors(sample, found.rows[each], found.which[each], len(found.terms)) for each in chosen)
-    return np.logical_and(spam >= rest, 3 * doubtful >= rest)
+
+    def authors_among(chosen: Flags | Indices) -> Indices:
+        return sample.distinct_authors(found.rows[chosen], found.which[chosen], len(found.terms))
+
+    is_spam = sample.is_spam[found.rows]
+    doubted, _ = Lookup(held.spammers(judged=False)).within(sample.authors[found.rows])
+    spam, rest = authors_among(is_spam), authors_among(~is_spam)
+    return np.logical_and(spam >= rest, 3 * authors_among(doubted) >= rest)
 
 
 def _shortlist(sample: Sample, slots: Indices, now: Indices, before: Indices) -> Numbers:
     some_now, some_before = (sample.some_of(rows, _FIRST_PASS_POSTS) for rows in (now, before))
     here, there = (tally(sample, rows, slots[rows] + 1) for rows in (some_now, some_before))
-    most = _SHORTLIST if there[2] >= LEAST_EXPOSURE else 8 * _SHORTLIST
-    return standing_out(here, there, IN_COMPANY.authors if len(some_now) == len(now) else 2, most)[0]
+    most = _SHORTLIST if there.exposure >= LEAST_EXPOSURE else 8 * _SHORTLIST
+    least = IN_COMPANY.authors if len(some_now) == len(now) else 2
+    terms, _ = standing_out(here, there, least, most)
+    return terms
 
 
-def _in_window(sample: Sample, now: Marks, rows: Indices, which: Indices, count: int) -> tuple[Floats, Floats]:
+def _in_window(sample: Sample, now: Flags, rows: Indices, which: Indices, count: int) -> tuple[Floats, Floats]:
     """Each term's authors and the window's exposure, read in two ways that are the same where nothing was thinned.
 
     The first scales both down to the term's effective sample (Kish). The second takes only the authors that are held,
@@ -118,25 +116,20 @@ def _in_window(sample: Sample, now: Marks, rows: Indices, which: Indices, count:
     found, authors = sample.estimate(rows, which, count), sample.authors[now]
     exposure = exposures(authors, np.zeros(len(authors), int), 1)[0] * sample.weights[now].mean()
     scale = 1 + (found.author_errors / 2) ** 2 / np.maximum(found.authors, 1)
-    held = _authors(sample, rows, which, count)
+    held = sample.distinct_authors(rows, which, count)
     return np.stack([found.authors / scale, held]), np.stack([exposure / scale, np.full(count, exposure)])
-
-
-def _authors(sample: Sample, rows: Indices, groups: Indices, count: int) -> Indices:
-    """How many distinct ones each group of rows has."""
-    voices = np.sort(paired(groups, sample.authors[rows]))
-    return np.bincount(halves(voices[changes(voices)])[0], minlength=count)
 
 
 def _ceilings(
     held: Holdings, sample: Sample, past: Past, terms: Numbers, rows: Indices, which: Indices
 ) -> tuple[Indices, float]:
     """How many posts of the past can have held each term, going by count-min, and of about how many posts."""
-    ceilings, posts = np.zeros(len(terms), int), 0
-    for _, bucket, sketch in held.sketches(past.first, past.last):
-        ceilings, posts = ceilings + countmin.at_most(sketch, terms), posts + bucket.dropped
     earlier = sample.inside & (sample.times <= past.last)
-    return ceilings + np.bincount(which[earlier[rows]], minlength=len(terms)), posts and posts + earlier.sum()
+    ceilings, dropped = np.bincount(which[earlier[rows]], minlength=len(terms)), 0
+    for _, bucket, sketch in held.sketches(past.first, past.last):
+        ceilings += countmin.at_most(sketch, terms)
+        dropped += bucket.dropped
+    return ceilings, dropped + earlier.sum() if dropped else 0
 
 
 def _assumed_rates(held: Holdings, terms: Numbers) -> Floats:

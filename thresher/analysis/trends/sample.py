@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.lookup import Lookup
 from thresher.records.trends import EVERYONE, Bucket
+from thresher.state.arrays import Flags, Floats, Indices, Numbers, changes, halves, paired
 from thresher.state.buckets import limits_at
-from thresher.state.rows import AUTHOR, BOOST, TIME, Indices, Numbers, Rows, changes, halves, paired
-
-Floats = NDArray[np.float64]
-Marks = NDArray[np.bool_]
+from thresher.state.rows import AUTHOR, BOOST, ID, TIME, Rows
 
 
 class Estimates(NamedTuple):
@@ -36,18 +34,21 @@ class Sample:
         self._starts = np.cumsum([0, *(len(rows.columns[AUTHOR]) for rows in self._pieces)])
         fields = map(np.concatenate, zip(*described, strict=True))
         self.authors, self.times, self.ids, self.partitions, self.is_plain, weights = fields
-        self.inside: Marks = (self.times >= first) & (self.times <= last)
+        self.inside: Flags = (self.times >= first) & (self.times <= last)
         self.weights: Floats = np.multiply(weights, self.inside, out=weights)
         self.is_spam = np.zeros(len(self.authors), bool)
         self.is_spam[Lookup(held.spammers()).within(self.authors)[0]] = True
 
-    def counted(self, *, include_spam: bool) -> Marks:
+    def counted(self, *, include_spam: bool) -> Flags:
         return self.weights > 0 if include_spam else (self.weights > 0) & ~self.is_spam
 
     def terms_of(self, rows: Indices) -> tuple[Numbers, Indices]:
         """The terms of some rows, which are given in order, and how many each row has."""
-        lots = zip(self._pieces, self._starts, np.split(rows, rows.searchsorted(self._starts[1:])), strict=False)
-        taken = [piece.take(lot - start) for piece, start, lot in lots if len(lot) or not start]
+        lots = np.split(rows, rows.searchsorted(self._starts[1:]))
+        taken = [Rows.empty("posts")]
+        for piece, start, lot in zip(self._pieces, self._starts, lots, strict=False):
+            if len(lot):
+                taken.append(piece.take(lot - start))
         lengths = np.concatenate([np.diff(each.bounds) for each in taken], dtype=np.int64)
         return np.concatenate([each.values for each in taken]), lengths
 
@@ -66,6 +67,12 @@ class Sample:
             return rows
         authors = self.authors[rows]
         return rows[np.flatnonzero(authors <= np.partition(authors, most)[most])]
+
+    def distinct_authors(self, rows: Indices, groups: Indices, count: int) -> Indices:
+        """How many each numbered group of rows has, with no estimate of those that were thinned out."""
+        voices = np.sort(paired(groups, self.authors[rows]))
+        group_of_each, _ = halves(voices[changes(voices)])
+        return np.bincount(group_of_each, minlength=count)
 
     def estimate(self, rows: Indices, groups: Indices, count: int, weights: Floats | None = None) -> Estimates:
         """Horvitz and Thompson's estimates for rows in numbered groups. `weights` replace the rows' own in counts.
@@ -97,4 +104,4 @@ def _described(rows: Rows, buckets: list[Bucket], partition: int) -> tuple[NDArr
     own = limits * np.maximum(rows.columns[BOOST], 1)
     weights = (authors < own) * np.maximum(EVERYONE / own, 1)
     partitions = np.full(len(authors), partition, np.uint16)
-    return *rows.columns[:BOOST], partitions, authors < limits, weights
+    return authors, rows.columns[TIME], rows.columns[ID], partitions, authors < limits, weights

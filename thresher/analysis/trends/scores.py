@@ -3,12 +3,12 @@
 Both are counted as voices. A voice is one author in one slot of time, however often it speaks.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from thresher.analysis.trends.sample import Floats, Sample
-from thresher.state.rows import Indices, Numbers, changes, halves, paired
+from thresher.analysis.trends.sample import Sample
+from thresher.state.arrays import Floats, Indices, Numbers, changes, halves, paired
 
 LEAST_EXPOSURE = 40  # under this, the other posts tell nothing
 ASSUMED_SLOTS = 24  # and the term is taken to have been absent from this many times as much
@@ -41,26 +41,31 @@ def exposures(authors: Numbers, slots: Indices, count: int) -> Floats:
     return np.bincount(halves(voices[starts])[0], posts, count).astype(float)
 
 
-def tally(sample: Sample, rows: Indices, slots: Indices) -> tuple[Numbers, Indices, float]:
-    """The terms of some rows in order, the voices of each, and the rows' exposure."""
+class Tally(NamedTuple):
+    """What was said in some posts."""
+
+    terms: Numbers  # rising
+    voices: Indices  # of each term
+    exposure: float
+
+
+def tally(sample: Sample, rows: Indices, slots: Indices) -> Tally:
     terms, lengths = sample.terms_of(rows)
     authors = sample.authors[rows]
     pairs = paired(terms, np.repeat(authors ^ slots.astype(np.uint32), lengths))
     pairs.sort()
     terms = halves(pairs)[0][changes(pairs)]
     starts = np.flatnonzero(changes(terms))
-    return terms[starts], np.diff(starts, append=len(terms)), float(exposures(authors, slots, 1).sum())
+    return Tally(terms[starts], np.diff(starts, append=len(terms)), float(exposures(authors, slots, 1).sum()))
 
 
-def standing_out(
-    here: tuple[Numbers, Indices, float], there: tuple[Numbers, Indices, float], least: float, most: int
-) -> tuple[Numbers, Floats]:
-    """Of two tallies, the terms of the first that stand out the most, best first. Each has `least` voices or more."""
-    (terms, voices, exposure), (others, other_voices, other_exposure) = here, there
-    terms, voices = terms[voices >= least], voices[voices >= least]
-    places = others.searchsorted(terms)
-    before = np.append(other_voices, 0)[places] * (np.append(others, 0)[places] == terms)
-    scores = surprise(voices, exposure, before, other_exposure)
+def standing_out(here: Tally, there: Tally, least: float, most: int) -> tuple[Numbers, Floats]:
+    """The terms of `here` that stand out the most, best first, and their scores. Each has `least` voices or more."""
+    enough = here.voices >= least
+    terms, voices = here.terms[enough], here.voices[enough]
+    places = there.terms.searchsorted(terms)
+    before = np.append(there.voices, 0)[places] * (np.append(there.terms, 0)[places] == terms)
+    scores = surprise(voices, here.exposure, before, there.exposure)
     best = np.argsort(-scores, kind="stable")[:most]
     best = best[scores[best] > 0]
     return terms[best], scores[best]

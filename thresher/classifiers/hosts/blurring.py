@@ -1,10 +1,9 @@
 """Blurring the training rows, so that no expert leans on an accident of how the training set was collected."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from thresher.classifiers.hosts.experts import Floats
 from thresher.classifiers.hosts.features import Column
+from thresher.state.arrays import Flags, Floats, Singles
 from thresher.state.hosts_content import ACROSS_PAGES, ADDRESS
 
 # Each is the share of rows that it is done to.
@@ -13,14 +12,14 @@ _READDRESSED = 0.25  # the URLs are any other host's, so that an honest site wit
 _GROWN = 0.3  # a host of one page varies as any larger host does, so that having more pages is no evidence
 
 
-def blurred(rows: Floats, columns: list[Column], weights: NDArray[np.float64], whole: NDArray[np.bool_]) -> Floats:
+def blurred(rows: Singles, columns: list[Column], weights: Floats, whole: Flags) -> Singles:
     """`whole` marks each host's last row. Seeded."""
     random, result = np.random.default_rng(0), rows.copy()
 
-    def some(share: float) -> NDArray[np.bool_]:
+    def some(share: float) -> Flags:
         return random.random(len(rows)) < share
 
-    def borrow(takers: NDArray[np.bool_], givers: NDArray[np.float64], which: list[bool]) -> None:
+    def borrow(takers: Flags, givers: Floats, which: list[bool]) -> None:
         if givers.any():
             drawn = random.choice(len(rows), takers.sum(), p=givers / givers.sum())
             result[takers] = np.where(which, rows[drawn], result[takers])

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.classifiers import plots
-from thresher.classifiers.hosts.examples import Corpus, Example
+from thresher.classifiers.hosts.examples import Corpus, Example, latest_of
 from thresher.classifiers.hosts.folds import deal
 from thresher.classifiers.hosts.model import HostModel
 from thresher.classifiers.hosts.steering import Course
@@ -20,6 +19,7 @@ from thresher.classifiers.metrics import Estimate, auc, bootstrap, share
 from thresher.classifiers.model import Thresholds, probability
 from thresher.errors import ThresherError
 from thresher.settings import DEFAULT_SPAM_PRIOR
+from thresher.state.arrays import Flags, Floats, Indices
 from thresher.state.points import FINAL, POINTS
 from thresher.text.urls import domain_of
 
@@ -68,9 +68,9 @@ def judge(model: HostModel, examples: Iterable[Example], prior: float = DEFAULT_
     hosts: dict[str, Judged] = {}
     for example in (example for example in examples if not example.skipped):
         found = model.assess(example.aggregate)
-        host = hosts.setdefault(
-            example.host, Judged(example.operator, Course(example.is_spam, [], []), model.thresholds, [])
-        )
+        if example.host not in hosts:
+            hosts[example.host] = Judged(example.operator, Course(example.is_spam, [], []), model.thresholds, [])
+        host = hosts[example.host]
         host.course.pages.append(found.host.pages)
         host.course.scores.append(probability(found.log_ratio, prior))
         voices = np.multiply(found.opinions, model.blends[found.reading.has_markup].weights)
@@ -83,7 +83,7 @@ def cross_validate(
     corpus: Corpus, given: Mapping[str, str], translation: Translation | None = None, prior: float = DEFAULT_SPAM_PRIOR
 ) -> dict[str, Judged]:
     """Judge each fold by a model trained, inner folds and all, on the others."""
-    latest = list({example.host: example for example in corpus.examples}.values())
+    latest = latest_of(corpus.examples)
     names = [example.host for example in latest]
     folds = _folds(names, [e.operator for e in latest], np.array([e.is_spam for e in latest], bool), given)
     fold_of = dict(zip(names, folds, strict=True))
@@ -94,13 +94,11 @@ def cross_validate(
     return judged
 
 
-def _folds(
-    hosts: list[str], operators: list[str], spam: NDArray[np.bool_], given: Mapping[str, str]
-) -> NDArray[np.int64]:
+def _folds(hosts: list[str], operators: list[str], spam: Flags, given: Mapping[str, str]) -> Indices:
     """The given folds, or else our own."""
     check_labels(spam, _LEAST_TO_FOLD)
 
-    def leave_enough(folds: NDArray[np.int64]) -> bool:
+    def leave_enough(folds: Indices) -> bool:
         return all((label & (folds != fold)).sum() >= LEAST_HOSTS for fold in set(folds) for label in (spam, ~spam))
 
     if not given:
@@ -134,7 +132,7 @@ def steering_figures(hosts: Sequence[Judged], thresholds: Thresholds | None = No
     fetched = np.array([host.course.fetched(thresholds or host.thresholds) for host in hosts])
     spam, groups = np.array([host.course.is_spam for host in hosts], bool), np.array([host.operator for host in hosts])
 
-    def page_share(part: NDArray[np.int64], rows: NDArray[np.bool_]) -> Estimate:
+    def page_share(part: Indices, rows: Flags) -> Estimate:
         return bootstrap(lambda drawn: drawn @ part[rows] / (drawn @ totals[rows]), rows.sum(), groups[rows])
 
     yield Figure("spam pages avoided", WHOLE, None, page_share(totals - fetched, spam))
@@ -142,9 +140,9 @@ def steering_figures(hosts: Sequence[Judged], thresholds: Thresholds | None = No
 
 
 class TableScores(NamedTuple):
-    spam: NDArray[np.bool_]
+    spam: Flags
     operators: list[str]
-    by_set: dict[str, NDArray[np.float64]]
+    by_set: dict[str, Floats]
 
     def figures(self) -> list[Figure]:
         return [Figure("AUC", name, None, auc(self.spam, s, self.operators)) for name, s in self.by_set.items()]

@@ -32,6 +32,11 @@ class Example(NamedTuple):
         return self.group or domain_of(self.host)
 
 
+def latest_of(examples: Iterable[Example]) -> list[Example]:
+    """Each host's last example."""
+    return list({example.host: example for example in examples}.values())
+
+
 class Corpus(NamedTuple):
     examples: list[Example]  # host by host, each in the order of its pages
     spellings: dict[int, str]  # of words, by hash: never a handle, a link or a number
@@ -46,7 +51,8 @@ def gather(pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mappi
         host, key = host_of(page.url), xxh3_64_intdigest(page.url.encode(), page.visit)
         if host in labels and key not in seen and not page.is_error:
             seen.add(key)
-            hosts[host].add(page, terms := tokenise([page.title, page.text]))
+            terms = tokenise([page.title, page.text])
+            hosts[host].add(page, terms)
             if hosts[host].whole.pages <= _SPELT_PAGES:
                 _spell(terms, spellings)
     examples = [
@@ -91,12 +97,9 @@ def _spell(terms: Terms, spellings: dict[int, str]) -> None:
 
 def shared_words(examples: Iterable[Example], spellings: Mapping[int, str], least_operators: int) -> list[str]:
     """The words that so many operators use. A name or an address is seldom on so many unrelated sites."""
-    latest = {example.host: example for example in examples}
-    used: dict[str, set[int]] = {}
-    for example in latest.values():
-        used.setdefault(example.operator, set()).update(
-            HostAggregate.from_bytes(example.aggregate).terms.hashes.tolist()
-        )
+    used: dict[str, set[int]] = defaultdict(set)
+    for example in latest_of(examples):
+        used[example.operator].update(HostAggregate.from_bytes(example.aggregate).terms.hashes.tolist())
     users = Counter(digest for digests in used.values() for digest in digests)
     words = {digest: spellings.get(digest, "") for digest, count in users.items() if count >= least_operators}
     plain = {digest: word for digest, word in words.items() if 1 < len(word) <= _LONGEST_WORD and _is_plain(word)}

@@ -1,40 +1,35 @@
 """The four classifiers whose opinions the host model blends. Each scores a host above zero for spam."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thresher.classifiers.bm25 import BM25
 from thresher.classifiers.forest import Forest
-from thresher.classifiers.hosts.features import Reading
+from thresher.classifiers.hosts.features import Reading, standard_scores
+from thresher.state.arrays import Arrays, Floats, Singles
 
-Floats = NDArray[np.float32]
 EXPERTS = ("terms", "kernel", "text trees", "markup trees")
-_REACH = 3  # in deviations: no one feature may carry a host further from the rest
 
 
 class Scaler(NamedTuple):
-    centres: Floats
-    spreads: Floats
+    centres: Singles
+    spreads: Singles
 
-    def apply(self, rows: Floats) -> Floats:
-        """Standard scores. A missing value stands at the centre."""
-        scores: Floats = ((rows - self.centres) / self.spreads).clip(-_REACH, _REACH)
-        scores[np.isnan(scores)] = 0
-        return scores
+    def apply(self, rows: Singles) -> Singles:
+        return standard_scores(rows, self.centres, self.spreads)
 
 
 class Kernel(NamedTuple):
     """An SVM with a Gaussian kernel, over the first columns of a row."""
 
-    support: Floats
-    weights: Floats  # with the intercept last
+    support: Singles
+    weights: Singles  # with the intercept last
     gamma: float
 
-    def score(self, row: Floats) -> float:
+    def score(self, row: Singles) -> float:
         gaps = self.support - row[: self.support.shape[1]]
         nearness = np.exp(-self.gamma * np.einsum("ij,ij->i", gaps, gaps))
         return float((nearness * self.weights[:-1]).sum() + self.weights[-1])
@@ -42,9 +37,9 @@ class Kernel(NamedTuple):
 
 class Experts(NamedTuple):
     bm25: BM25
-    term_weights: Floats  # of a linear SVM, with its intercept last
+    term_weights: Singles  # of a linear SVM, with its intercept last
     scaler: Scaler
-    leanings: Floats  # the mean standard score of each feature among spam hosts
+    leanings: Singles  # the mean standard score of each feature among spam hosts
     kernel: Kernel  # over the features that need no markup, as are the text trees
     text_trees: Forest
     markup_trees: Forest  # over all the features
@@ -58,12 +53,12 @@ class Experts(NamedTuple):
             _log_odds(self.markup_trees.predict(host.row)[0]) if host.has_markup else 0.0,
         ]
 
-    def term_pulls(self, host: Reading) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    def term_pulls(self, host: Reading) -> tuple[NDArray[np.uint32], Floats]:
         """The senses that the linear SVM knows of those that the host has, and what each adds to its score."""
         columns, weights = self.bm25.weigh(host.meaning.senses, host.length)
         return self.bm25.hashes[columns], weights * self.term_weights[columns]
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         return {
             **self.bm25.to_arrays(),
             "term_weights": self.term_weights,
@@ -77,11 +72,16 @@ class Experts(NamedTuple):
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Experts":
-        linear = (BM25.from_arrays(arrays), arrays["term_weights"])
-        kernel = Kernel(arrays["support"].astype(np.float32), arrays["support_weights"], float(arrays["gamma"]))
-        trees = (Forest.from_arrays(arrays, "text_"), Forest.from_arrays(arrays, "markup_"))
-        return cls(*linear, Scaler(*arrays["scaler"]), arrays["leanings"], kernel, *trees)
+    def from_arrays(cls, arrays: Arrays) -> "Experts":
+        return cls(
+            BM25.from_arrays(arrays),
+            arrays["term_weights"],
+            Scaler(*arrays["scaler"]),
+            arrays["leanings"],
+            Kernel(arrays["support"].astype(np.float32), arrays["support_weights"], float(arrays["gamma"])),
+            Forest.from_arrays(arrays, "text_"),
+            Forest.from_arrays(arrays, "markup_"),
+        )
 
 
 def _log_odds(share: float) -> float:

@@ -5,16 +5,14 @@ holds only words of the lexicon.
 """
 
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
-from thresher.classifiers.hosts.examples import Example
-from thresher.classifiers.hosts.linear import Arrays
+from thresher.classifiers.hosts.examples import Example, latest_of
 from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary, rarity_by_rank
+from thresher.state.arrays import Arrays, Flags, Floats
 from thresher.state.counts import TermCounts
 from thresher.state.hosts import HostAggregate
 from thresher.state.hosts_content import FEATURES
@@ -25,7 +23,7 @@ _MOST_HOSTS = 2000  # of a label; a sample of so many gives the same averages
 
 def fit_landmarks(examples: Iterable[Example]) -> Arrays:
     """Cluster the hosts of each label by their words. A label with too few operators gives none."""
-    latest = list({example.host: example for example in examples}.values())
+    latest = latest_of(examples)
     found = [
         (terms, means, is_spam)
         for is_spam in (False, True)
@@ -45,7 +43,7 @@ def fit_landmarks(examples: Iterable[Example]) -> Arrays:
     }
 
 
-def _centres(examples: list[Example]) -> Iterable[tuple[TermCounts, NDArray[np.float64]]]:
+def _centres(examples: list[Example]) -> Iterable[tuple[TermCounts, Floats]]:
     examples = examples[:: len(examples) // _MOST_HOSTS + 1]
     operators = np.array([example.operator for example in examples])
     if not (clusters := min(_MOST_OF_A_LABEL, len(set(operators)) // (2 * _LEAST_OPERATORS))):
@@ -65,18 +63,17 @@ def _centres(examples: list[Example]) -> Iterable[tuple[TermCounts, NDArray[np.f
             centre = matrix[members].mean(0)
             kept = np.argsort(-centre, kind="stable")[:_TERMS]
             counts = 1e4 * (centre[kept] / design.rarity[kept]) ** 2  # what the design turns back into the centre
-            yield (
-                TermCounts(words[kept], counts.clip(max=6e4).astype(np.float32)),
-                means[members].mean(0).filled(np.nan),
-            )
+            terms = TermCounts(words[kept], counts.clip(max=6e4).astype(np.float32))
+            yield terms, means[members].mean(0).filled(np.nan)
 
 
-def landmarks_in(arrays: Mapping[str, NDArray[Any]]) -> tuple[list[HostAggregate], NDArray[np.bool_]]:
+def landmarks_in(arrays: Arrays) -> tuple[list[HostAggregate], Flags]:
     """Each as a host, and whether it is spam."""
     if "landmark_spam" not in arrays:
         return [], np.zeros(0, bool)
     hosts = []
     for counts, means in zip(arrays["landmark_counts"], arrays["landmark_means"], strict=True):
-        hosts.append(host := HostAggregate(terms=TermCounts(arrays["landmark_hashes"], counts.astype(np.float32))))
-        host.moments[:2] = ~np.isnan(means), np.nan_to_num(means)
+        host = HostAggregate(terms=TermCounts(arrays["landmark_hashes"], counts.astype(np.float32)))
+        host.moments[:2] = ~np.isnan(means), np.nan_to_num(means)  # one page, which has the mean of each feature
+        hosts.append(host)
     return hosts, arrays["landmark_spam"]

@@ -1,13 +1,9 @@
 """Lessons: what people's labels add to a host model's log likelihood ratio. The model under them stays as it was."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from numpy.typing import NDArray
-
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.linear import Panel, panels_in, with_panels
 from thresher.records.verdicts import Label
+from thresher.state.arrays import Arrays
 from thresher.state.hosts import HostAggregate
 
 KIND = "lesson"  # of their panels in a model file
@@ -17,7 +13,7 @@ _WORTH_SAYING = 1.0  # a shift that about trebles the odds
 class Lessons:
     """Each is a panel with one head, named after the data whose labels it was learnt from."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, arrays: Arrays) -> None:
         self.panels = panels_in(arrays, KIND)
 
     def shift(self, host: HostAggregate) -> float:

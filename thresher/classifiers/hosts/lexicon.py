@@ -8,10 +8,10 @@ Counting by sense lets a model that was trained on "casino" know "казино" 
 ([3.0], 'gambling')
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from thresher.classifiers.bm25 import look_up
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
+from thresher.state.arrays import Arrays, Flags, Floats, changes, halves, paired
 from thresher.state.counts import TermCounts
 from thresher.text.terms import tokenise
 
@@ -28,9 +29,9 @@ _FULL_STRENGTH = 15
 
 class Meaning(NamedTuple):
     senses: TermCounts  # by the number of each sense
-    themes: NDArray[np.float64]  # how many words mark each theme
+    themes: Floats  # how many words mark each theme
     words: NDArray[np.intp]  # the place in the lexicon of each term that it has, in rising order
-    counts: NDArray[np.float64]
+    counts: Floats
 
 
 class Lexicon:
@@ -39,7 +40,7 @@ class Lexicon:
     def __init__(
         self,
         text: str,
-        opens: NDArray[np.bool_],
+        opens: Flags,
         themes: NDArray[np.uint8],
         strengths: NDArray[np.uint8],
         theme_names: list[str],
@@ -50,8 +51,8 @@ class Lexicon:
         if not len(terms.hashes) == len(opens) == len(themes) == len(strengths):
             raise ValueError("its lexicon is damaged")
         self._starts = terms.starts - 1
-        ordered = np.sort(terms.hashes.astype(np.uint64) << 32 | np.arange(len(opens), dtype=np.uint64))
-        self.hashes, self._places = (ordered >> 32).astype(np.uint32), (ordered & 0xFFFFFFFF).astype(np.intp)
+        hashes, places = halves(np.sort(paired(terms.hashes, np.arange(len(opens)))))
+        self.hashes, self._places = hashes.copy(), places.astype(np.intp)
 
     @staticmethod
     @cache
@@ -60,11 +61,11 @@ class Lexicon:
 
     def read(self, terms: TermCounts) -> Meaning:
         found, counts = look_up(self.hashes, terms)
-        order = (words := self._places[found]).argsort()
+        words = self._places[found]
+        order = words.argsort()
         words, counts = words[order], counts[order]
         senses = self.senses[words]
-        is_first = np.ones(len(senses), bool)
-        is_first[1:] = senses[1:] != senses[:-1]
+        is_first = changes(senses)
         totals = np.add.reduceat(counts, is_first.nonzero()[0]).astype(np.float32)
         themes = np.bincount(self.themes[words], counts * self.strengths[words], len(self.theme_names))
         return Meaning(TermCounts(senses[is_first], totals), themes / _FULL_STRENGTH, words, counts)
@@ -86,13 +87,13 @@ class Lexicon:
         themes, strengths = np.pad(self.themes, (0, len(new))), np.pad(self.strengths, (0, len(new)))
         return Lexicon(" ".join([self._text, *new]), opens, themes, strengths, self.theme_names)
 
-    def only(self, kept: NDArray[np.bool_]) -> "Lexicon":
+    def only(self, kept: Flags) -> "Lexicon":
         """Some of the words. Senses are numbered anew."""
         text = " ".join(word for word, stays in zip(self._text.split(" "), kept, strict=True) if stays)
         opens = np.diff(self.senses[kept], prepend=0) > 0
         return Lexicon(text, opens, self.themes[kept], self.strengths[kept], self.theme_names)
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         return {
             "lexicon_text": np.frombuffer(self._text.encode(), np.uint8),
             "lexicon_opens": self._opens,
@@ -102,7 +103,7 @@ class Lexicon:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Lexicon":
+    def from_arrays(cls, arrays: Arrays) -> "Lexicon":
         text, opens, themes, strengths, names = (
             arrays[f"lexicon_{name}"] for name in ("text", "opens", "themes", "strengths", "theme_names")
         )

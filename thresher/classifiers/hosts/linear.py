@@ -3,46 +3,42 @@
 They bring their own vocabulary, so that they can be carried from one host model to another.
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.classifiers.bm25 import look_up
+from thresher.classifiers.bm25 import look_up, unit_length
+from thresher.classifiers.hosts.features import standard_scores
+from thresher.state.arrays import Arrays, Singles
 from thresher.state.counts import Hashes, TermCounts
 from thresher.state.hosts import HostAggregate
 from thresher.state.hosts_content import FEATURES
 
-Arrays = dict[str, NDArray[Any]]
-Floats = NDArray[np.float32]
-Sparse = tuple[NDArray[np.intp], Floats]  # rising columns, and their values
-
-_REACH = 3  # in deviations
+Sparse = tuple[NDArray[np.intp], Singles]  # rising columns, and their values
 
 
-class View(NamedTuple):
+class HostView(NamedTuple):
     """A host as a linear model sees it."""
 
     text: Sparse  # the root of each sense's count
     titles: Sparse
-    features: Floats  # standard scores of the pages' means; 0 where missing
+    features: Singles  # standard scores of the pages' means; 0 where missing
 
 
 class Vocabulary(NamedTuple):
     hashes: Hashes  # rising
     columns: NDArray[np.uint16]  # the words of one sense share a column
-    centres: Floats  # of each of FEATURES
-    spreads: Floats
+    centres: Singles  # of each of FEATURES
+    spreads: Singles
 
     @property
     def width(self) -> int:
         return int(self.columns.max(initial=0)) + 1
 
-    def view(self, host: HostAggregate) -> View:
-        scores = ((host.content()[0] - self.centres) / self.spreads).clip(-_REACH, _REACH).astype(np.float32)
-        scores[np.isnan(scores)] = 0
-        return View(self._roots(host.terms), self._roots(host.titles), scores)
+    def view(self, host: HostAggregate) -> HostView:
+        scores = standard_scores(host.content()[0], self.centres, self.spreads).astype(np.float32)
+        return HostView(self._roots(host.terms), self._roots(host.titles), scores)
 
     def _roots(self, terms: TermCounts) -> Sparse:
         places, counts = look_up(self.hashes, terms)
@@ -55,23 +51,24 @@ class Head(NamedTuple):
     """One classifier. Each array of weights has a column for each name."""
 
     names: NDArray[np.str_]
-    rarity: Floats  # how much each sense counts; 0 for one that this head does not know
-    text: Floats
-    titles: Floats
-    features: Floats
-    intercepts: Floats
+    rarity: Singles  # how much each sense counts; 0 for one that this head does not know
+    text: Singles
+    titles: Singles
+    features: Singles
+    intercepts: Singles
 
-    def scores(self, view: View) -> Floats:
+    def scores(self, view: HostView) -> Singles:
         """Nothing here goes through BLAS, whose sums depend on its threads."""
-        scores: Floats = self.intercepts + np.einsum("i,ij->j", view.features, self.features)
+        scores: Singles = self.intercepts + np.einsum("i,ij->j", view.features, self.features)
         for weights, (columns, values) in ((self.text, view.text), (self.titles, view.titles)):
-            scores += np.einsum("i,ij->j", unit(values * self.rarity[columns]), weights.take(columns, 0))
+            scores += np.einsum("i,ij->j", unit_length(values * self.rarity[columns]), weights.take(columns, 0))
         return scores
 
-
-def unit(values: Floats) -> Floats:
-    scaled: Floats = values / (np.sqrt((values * values).sum()) or np.float32(1))
-    return scaled
+    def fits(self, width: int) -> bool:
+        """Whether its weights are finite, and of the shapes that a vocabulary of that width calls for."""
+        names, weights = len(self.names), self[1:]
+        shapes = [(width,), (width, names), (width, names), (len(FEATURES), names), (names,)]
+        return [array.shape for array in weights] == shapes and all(np.isfinite(array).all() for array in weights)
 
 
 class Panel(NamedTuple):
@@ -80,7 +77,7 @@ class Panel(NamedTuple):
     vocabulary: Vocabulary
     heads: dict[str, Head]
 
-    def scores(self, host: HostAggregate) -> dict[str, Floats]:
+    def scores(self, host: HostAggregate) -> dict[str, Singles]:
         view = self.vocabulary.view(host)
         return {name: head.scores(view) for name, head in self.heads.items()}
 
@@ -94,7 +91,7 @@ class Panel(NamedTuple):
         return {prefix + name: array for name, array in arrays.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str) -> "Panel":
+    def from_arrays(cls, arrays: Arrays, prefix: str) -> "Panel":
         """Raises KeyError or ValueError if they are not whole."""
         if arrays[prefix + "features"].tolist() != list(FEATURES):
             raise ValueError("it was trained on other features than this thresher computes; train it again")
@@ -110,21 +107,15 @@ class Panel(NamedTuple):
 
     def _is_whole(self) -> bool:
         hashes, columns, centres, spreads = self.vocabulary
-        width, features = self.vocabulary.width, len(FEATURES)
-        if (
-            hashes.shape != columns.shape
-            or columns.dtype != np.uint16
-            or not centres.shape == spreads.shape == (features,)
-        ):
-            return False
-        return all(
-            [array.shape for array in weights] == [(width,), (width, k), (width, k), (features, k), (k,)]
-            and all(np.isfinite(array).all() for array in weights)
-            for k, weights in ((len(head.names), head[1:]) for head in self.heads.values())
+        return (
+            hashes.shape == columns.shape
+            and columns.dtype == np.uint16
+            and centres.shape == spreads.shape == (len(FEATURES),)
+            and all(head.fits(self.vocabulary.width) for head in self.heads.values())
         )
 
 
-def panels_in(arrays: Mapping[str, NDArray[Any]], kind: str) -> list[Panel]:
+def panels_in(arrays: Arrays, kind: str) -> list[Panel]:
     """The panels that a model file holds under `kind_0_`, `kind_1_`…"""
     panels: list[Panel] = []
     while any(name.startswith(prefix := f"{kind}_{len(panels)}_") for name in arrays):
@@ -132,7 +123,7 @@ def panels_in(arrays: Mapping[str, NDArray[Any]], kind: str) -> list[Panel]:
     return panels
 
 
-def with_panels(arrays: Mapping[str, NDArray[Any]], kind: str, panels: list[Panel]) -> Arrays:
+def with_panels(arrays: Arrays, kind: str, panels: list[Panel]) -> Arrays:
     """A model file's arrays, with these panels in place of those of that kind."""
     kept = {name: array for name, array in arrays.items() if not name.startswith(f"{kind}_")}
     for number, panel in enumerate(panels):

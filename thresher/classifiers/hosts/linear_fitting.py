@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, hstack
 
+from thresher.classifiers.bm25 import unit_length
 from thresher.classifiers.hosts.lexicon import Lexicon
-from thresher.classifiers.hosts.linear import Floats, Head, Sparse, View, Vocabulary, unit
+from thresher.classifiers.hosts.linear import Head, HostView, Sparse, Vocabulary
+from thresher.state.arrays import Indices, Singles
 from thresher.state.hosts import HostAggregate
 from thresher.state.hosts_content import FEATURES
 
@@ -26,7 +28,7 @@ def fit_vocabulary(hosts: Sequence[HostAggregate], least_hosts: int, *, own_word
     """
     lexicon = Lexicon.shipped()
 
-    def keys(hashes: NDArray[np.uint32]) -> NDArray[np.int64]:
+    def keys(hashes: NDArray[np.uint32]) -> Indices:
         senses = lexicon.senses_of(hashes).astype(np.int64)
         return np.where(senses > 0, senses + _LEXICAL, hashes)
 
@@ -42,7 +44,7 @@ def fit_vocabulary(hosts: Sequence[HostAggregate], least_hosts: int, *, own_word
     return Vocabulary(hashes, columns, centres.astype(np.float32), spreads.astype(np.float32))
 
 
-def rarity_by_rank(vocabulary: Vocabulary) -> Floats:
+def rarity_by_rank(vocabulary: Vocabulary) -> Singles:
     """For hosts too few to count document frequencies in: the lexicon numbers its senses from the commonest."""
     senses, rarity = Lexicon.shipped().senses_of(vocabulary.hashes), np.zeros(vocabulary.width, np.float32)
     rarity[vocabulary.columns] = np.log1p(np.where(senses > 0, senses, _RANK_OF_OWN_WORDS) / _COMMON_RANKS)
@@ -52,15 +54,15 @@ def rarity_by_rank(vocabulary: Vocabulary) -> Floats:
 class Design(NamedTuple):
     """What a head looks at, and how much each part weighs beside the text."""
 
-    rarity: Floats
+    rarity: Singles
     titles: float
-    features: Floats
+    features: Singles
 
     @classmethod
     def of(
         cls,
         vocabulary: Vocabulary,
-        views: Sequence[View],
+        views: Sequence[HostView],
         *,
         least_hosts: int = 1,
         idf: float = 0,
@@ -73,7 +75,7 @@ class Design(NamedTuple):
         rarity = (1 + np.log(len(views) / users.clip(1))) ** idf * (users >= least_hosts)
         return cls(rarity.astype(np.float32), titles, (np.isin(FEATURES, among) * features).astype(np.float32))
 
-    def matrix(self, views: Sequence[View]) -> csr_array:
+    def matrix(self, views: Sequence[HostView]) -> csr_array:
         text, titles = self._rows([view.text for view in views]), self._rows([view.titles for view in views])
         features = csr_array(np.array([view.features for view in views]) * self.features)
         matrix = csr_array(hstack([text, titles * self.titles, features], format="csr", dtype=np.float64))
@@ -81,7 +83,7 @@ class Design(NamedTuple):
         return matrix
 
     def _rows(self, rows: Sequence[Sparse]) -> csr_array:
-        values = np.concatenate([unit(values * self.rarity[columns]) for columns, values in rows])
+        values = np.concatenate([unit_length(values * self.rarity[columns]) for columns, values in rows])
         bounds = np.cumsum([0, *(len(columns) for columns, _ in rows)], dtype=np.int32)
         columns = np.concatenate([columns for columns, _ in rows]).astype(np.int32)
         return csr_array((values, columns, bounds), shape=(len(rows), len(self.rarity)))

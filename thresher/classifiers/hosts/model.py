@@ -79,7 +79,8 @@ class HostModel:
         ratios = []
         latest: dict[bytes, Assessment] = {}
         for aggregate in aggregates:
-            ratios.append((assessment := self.assess(aggregate)).log_ratio)
+            assessment = self.assess(aggregate)
+            ratios.append(assessment.log_ratio)
             if len(latest) < _REMEMBERED:
                 latest[aggregate] = assessment
         self._latest = latest
@@ -94,5 +95,6 @@ class HostModel:
         if math.isnan(ratio):
             return Explanation(["its pages have almost no text to go on"], samples=host.samples)
         explanation = self._explainer.explain(host, reading, label, ratio)
-        explanation.reasons[:0], explanation.traits = reasons_for(shift, label), self.traits.of(host)
+        explanation.reasons = reasons_for(shift, label) + explanation.reasons
+        explanation.traits = self.traits.of(host)
         return explanation

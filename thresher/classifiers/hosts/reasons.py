@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.classifiers.hosts.experts import Experts
 from thresher.classifiers.hosts.features import Column, Reading, columns
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.records.verdicts import Explanation, Label
+from thresher.state.arrays import Floats
 from thresher.state.hosts import HostAggregate
 from thresher.state.hosts_content import FEATURES, LOGGED
 
@@ -75,9 +75,8 @@ class Explainer:
             reasons.insert(1, f"it uses words that are common on {side} sites: {', '.join(telling[:_TERMS_SAID])}")
         if label == "unsure" or (label == "normal" and log_ratio > 0):
             reasons.insert(0, "the evidence is mixed")
-        return Explanation(
-            reasons or [f"it is most like the {side} sites known"], terms, self._features(host), host.samples
-        )
+        reasons = reasons or [f"it is most like the {side} sites known"]
+        return Explanation(reasons, terms, self._features(host), host.samples)
 
     def _weightiest_terms(self, reading: Reading) -> dict[str, float]:
         """The senses that pull hardest each way, each under the word that this host uses most for it."""
@@ -85,27 +84,26 @@ class Explainer:
         order = (-pulls).argsort(kind="stable")
         chosen = order if len(order) <= 2 * _TERMS else np.concatenate([order[:_TERMS], order[-_TERMS:]])
         held = self._lexicon.senses[meaning.words]
-        spans = zip(
-            held.searchsorted(senses[chosen]).tolist(), held.searchsorted(senses[chosen], "right").tolist(), strict=True
-        )
-        words = [meaning.words[a if b - a == 1 else a + meaning.counts[a:b].argmax()] for a, b in spans]
+        starts, stops = held.searchsorted(senses[chosen]).tolist(), held.searchsorted(senses[chosen], "right").tolist()
+        words = [
+            meaning.words[start if stop - start == 1 else start + meaning.counts[start:stop].argmax()]
+            for start, stop in zip(starts, stops, strict=True)
+        ]
         return dict(zip(map(self._lexicon.spelling, words), pulls[chosen].round(4).tolist(), strict=True))
 
     def _feature_reasons(self, reading: Reading, sign: int) -> list[str]:
         trees = self._experts.markup_trees if reading.has_markup else self._experts.text_trees
         pulls, scores = sign * trees.contributions(reading.row)[0], self._experts.scaler.apply(reading.row)
-        (telling,) = np.nonzero(
-            (pulls > 0) & (np.abs(scores) > _UNUSUAL) & (sign * scores * self._experts.leanings > _LEANING)
-        )
+        leans_that_way = sign * scores * self._experts.leanings > _LEANING
+        telling = np.flatnonzero((pulls > 0) & (np.abs(scores) > _UNUSUAL) & leans_that_way)
         ranked = telling[(-pulls[telling]).argsort(kind="stable")]
-        sayings = (
-            self._sayings[at][high] for at, high in zip(ranked.tolist(), (scores[ranked] > 0).tolist(), strict=True)
-        )
+        is_high = (scores > 0).tolist()
+        sayings = (self._sayings[at][is_high[at]] for at in ranked.tolist())
         return [saying for saying in sayings if saying][:_FEATURES_SAID]
 
     def _features(self, host: HostAggregate) -> dict[str, float]:
         """What a typical page has, in its own units."""
-        means: NDArray[np.float64] = host.content()[0]
+        means: Floats = host.content()[0]
         values = np.where(self._logged, np.expm1(means), means).round(3).tolist()
         known = {name: value for name, value in zip(FEATURES, values, strict=True) if not math.isnan(value)}
         return known | {"linked_domains": host.linked_domains}

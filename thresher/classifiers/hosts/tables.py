@@ -4,14 +4,13 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
 from sklearn.svm import SVC
 
-Matrix = NDArray[np.float64]
+from thresher.state.arrays import Flags, Floats, Indices
 
 _LINK = re.compile(
     "rank|trust|degree|neighbo|supporter|reciproc|assortat|truncated|taint|linking|prsigma|avg(in|out)_|eq_hp",
@@ -24,7 +23,7 @@ _MOST_KERNEL_ROWS = 10_000
 class FeatureTable(NamedTuple):
     hosts: list[str]
     names: list[str]
-    values: Matrix  # NaN where a cell is empty
+    values: Floats  # NaN where a cell is empty
 
     def feature_sets(self) -> dict[str, list[int]]:
         """The columns of each set that this table has. A column's name says whether it is a link feature."""
@@ -37,7 +36,7 @@ class FeatureTable(NamedTuple):
         return {name: columns for name, columns in sets.items() if columns}
 
 
-def held_out_scores(values: Matrix, spam: NDArray[np.bool_], folds: NDArray[np.int64]) -> Matrix:
+def held_out_scores(values: Floats, spam: Flags, folds: Indices) -> Floats:
     """The sum of boosted trees and a kernel SVM, each fold scored by models that saw only the others."""
     scores = np.zeros(len(spam))
     for fold in np.unique(folds):
@@ -63,12 +62,12 @@ def held_out_scores(values: Matrix, spam: NDArray[np.bool_], folds: NDArray[np.i
     return scores
 
 
-def _ranks(known: NDArray[np.bool_]) -> Pipeline:
+def _ranks(known: Flags) -> Pipeline:
     quantiles = QuantileTransformer(n_quantiles=min(200, known.sum()), random_state=0)
     return make_pipeline(quantiles, SimpleImputer(keep_empty_features=True))
 
 
-def _with_contrasts(values: Matrix, known: NDArray[np.bool_]) -> Matrix:
+def _with_contrasts(values: Floats, known: Flags) -> Floats:
     """Adds (a − b)/(|a| + |b|) for each column a and the few columns b that go most closely with it.
 
     What gives spam away is often a ratio, such as truncated PageRank to PageRank, and a tree cannot divide.

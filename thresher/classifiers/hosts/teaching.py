@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
@@ -26,12 +25,10 @@ from thresher.classifiers.hosts.model import HostModel
 from thresher.classifiers.hosts.traits import with_classes
 from thresher.classifiers.metrics import Estimate, auc, share
 from thresher.errors import ThresherError
+from thresher.state.arrays import Flags, Floats
 from thresher.state.hosts import HostAggregate
 from thresher.state.hosts_content import FEATURES
 from thresher.text.urls import domain_of
-
-Numbers = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 WORDS = ("spam", "normal")  # any other label names a further class
 LEAST_OF_A_CLASS = 3
@@ -48,8 +45,8 @@ class Result(NamedTuple):
 
     name: str  # `spam`, or a further class
     truth: Flags
-    before: Numbers | None  # log odds
-    after: Numbers
+    before: Floats | None  # log odds
+    after: Floats
 
     def figures(self) -> list[tuple[str, Estimate | None, Estimate]]:
         """Each measure that these labels allow, before and after."""
@@ -60,10 +57,10 @@ class Result(NamedTuple):
     def is_worse(self) -> bool:
         return self.before is not None and bool(self._mistakes(self.after) > self._mistakes(self.before))
 
-    def _mistakes(self, odds: Numbers) -> int:
+    def _mistakes(self, odds: Floats) -> int:
         return int(((odds > 0) != self.truth).sum())
 
-    def _measures(self, odds: Numbers) -> dict[str, Estimate]:
+    def _measures(self, odds: Floats) -> dict[str, Estimate]:
         return {
             f"{self.name}: AUC": auc(self.truth, odds),
             f"{self.name}: found": share(odds[self.truth] > 0),
@@ -132,12 +129,12 @@ class Teacher:
     def _design(self, features: float) -> Design:
         return Design(self._rarity, 0, np.full(len(FEATURES), math.sqrt(features / len(FEATURES)), np.float32))
 
-    def _weights(self, known: Flags) -> Numbers:
+    def _weights(self, known: Flags) -> Floats:
         """A domain's hosts together weigh as the root of their number: one label may stand for thousands."""
         sizes = Counter(self._domains[known].tolist())
         return np.array([1 / math.sqrt(sizes[domain] or 1) for domain in self._domains.tolist()])
 
-    def _held_out(self, task: "_Task") -> Numbers:
+    def _held_out(self, task: "_Task") -> Floats:
         known, domains = task.known, self._domains[task.known]
         folds, odds = np.full(len(known), -1), task.odds[: len(known)].copy()
         folds[known] = deal(domains, domains, task.truth[known])
@@ -148,14 +145,14 @@ class Teacher:
 
 class _Task(NamedTuple):
     matrix: csr_array  # a row for each host, and then for each landmark
-    odds: Numbers  # of each row, to start from
+    odds: Floats  # of each row, to start from
     truth: Flags
     known: Flags  # which hosts have a label
-    weights: Numbers
+    weights: Floats
     variance: float
     least_anchoring: float = 0
 
-    def fit(self, taught: Flags) -> Numbers:
+    def fit(self, taught: Flags) -> Floats:
         """The weights of the matrix's columns, from the labels of some rows and the odds of the unlabelled."""
         weights, targets, hosts = self.weights * taught, expit(self.odds), len(self.known)
         targets[:hosts][self.known] = self.truth[self.known]
@@ -165,11 +162,11 @@ class _Task(NamedTuple):
         landmarks = len(targets) - hosts
         weights = np.append(weights, np.full(landmarks, _LANDMARKS * total / max(landmarks, 1)))
 
-        def loss(x: Numbers) -> tuple[float, Numbers]:
+        def loss(x: Floats) -> tuple[float, Floats]:
             odds = self.odds + self.matrix @ x
             value = weights @ (np.logaddexp(0, odds) - targets * odds) + x @ x / (2 * self.variance)
             return value, self.matrix.T @ (weights * (expit(odds) - targets)) + x / self.variance
 
         start = np.zeros(self.matrix.shape[1])
-        solution: Numbers = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5, "maxcor": 5}).x
+        solution: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5, "maxcor": 5}).x
         return solution

@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.examples import Example, shared_words
-from thresher.classifiers.hosts.experts import Experts
+from thresher.classifiers.hosts.experts import EXPERTS, Experts
 from thresher.classifiers.hosts.features import LEAST_TERMS, Reading, columns, read
-from thresher.classifiers.hosts.fitting import Flags, Weights, fit_experts, fit_vocabulary
+from thresher.classifiers.hosts.fitting import fit_bm25, fit_experts
 from thresher.classifiers.hosts.folds import deal
 from thresher.classifiers.hosts.landmarks import fit_landmarks
 from thresher.classifiers.hosts.lexicon import Lexicon
@@ -25,6 +25,7 @@ from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.model import probability
 from thresher.errors import ThresherError
 from thresher.settings import DEFAULT_SPAM_PRIOR
+from thresher.state.arrays import Flags, Floats, Indices
 from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
 
@@ -37,22 +38,25 @@ _BLEND_STIFFNESS = 16.0
 
 
 class _Set(NamedTuple):
+    """The examples as columns. A host has a row for each of its moments."""
+
     readings: list[Reading]
     hosts: NDArray[np.str_]
     operators: NDArray[np.str_]
-    pages: NDArray[np.int64]
+    pages: Indices
     spam: Flags
-    skipped: NDArray[np.int64]
+    skipped: Indices
 
     def only(self, rows: Flags) -> "_Set":
         readings = [self.readings[row] for row in np.flatnonzero(rows)]
         return _Set._make([readings, *(column[rows] for column in self[1:])])
 
     @property
-    def totals(self) -> NDArray[np.int64]:
+    def totals(self) -> Indices:
         """For each row, the pages of its host's last row."""
         _, hosts = np.unique(self.hosts, return_inverse=True)
-        np.maximum.at(most := np.zeros(len(hosts), np.int64), hosts, self.pages)
+        most = np.zeros(len(hosts), np.int64)
+        np.maximum.at(most, hosts, self.pages)
         return most[hosts]
 
     @property
@@ -74,13 +78,10 @@ def train(
     lexicon = _without_unused(lexicon, data)
     data = _read(examples, lexicon, Translation())
     if translation and len(translation.sources):
-        translation = translation.into(lexicon, fit_vocabulary(data.only(data.whole).readings).hashes)
+        translation = translation.into(lexicon, fit_bm25(data.only(data.whole).readings).hashes)
         data = _read(examples, lexicon, translation)
     opinions = _held_out_opinions(data, lexicon)
-    has_markup = np.array([reading.has_markup for reading in data.readings])
-    blends = [_fit_blend(data, opinions, _USUAL_BLENDS[0])] * 2
-    if min((has_markup & data.whole & label).sum() for label in (data.spam, ~data.spam)) >= LEAST_HOSTS:
-        blends[1] = _fit_blend(data.only(has_markup), opinions[has_markup], _USUAL_BLENDS[1])
+    blends = _fit_blends(data, opinions)
     courses = _courses(data, opinions, blends)
     if not any(course.scores[-1] > 0.5 for course in courses if course.is_spam):
         logger.warning("The labels are too few or too mixed for the model to be sure of spam. Label more hosts.")
@@ -98,7 +99,7 @@ def check_labels(spam: Flags, least: int = LEAST_HOSTS) -> None:
     """Given whether each host is spam, refuse labels that nothing can be learnt from."""
     if min(spam.sum(), (~spam).sum()) < least:
         raise ThresherError(
-            f"this needs at least {least} spam and {least} normal hosts that have both a label and text; "
+            f"this needs at least {least} spam and {least} normal hosts with a label and something to learn from; "
             f"there are {spam.sum()} spam and {(~spam).sum()} normal"
         )
 
@@ -106,7 +107,8 @@ def check_labels(spam: Flags, least: int = LEAST_HOSTS) -> None:
 def _read(examples: Sequence[Example], lexicon: Lexicon, translation: Translation) -> _Set:
     readings, pages = [], []
     for example in examples:
-        readings.append(read(host := HostAggregate.from_bytes(example.aggregate), lexicon, translation))
+        host = HostAggregate.from_bytes(example.aggregate)
+        readings.append(read(host, lexicon, translation))
         pages.append(host.pages)
     hosts, operators = np.array([e.host for e in examples], str), np.array([e.operator for e in examples], str)
     spam, skipped = np.array([e.is_spam for e in examples], bool), np.array([e.skipped for e in examples], np.int64)
@@ -116,11 +118,11 @@ def _read(examples: Sequence[Example], lexicon: Lexicon, translation: Translatio
 
 def _without_unused(lexicon: Lexicon, data: _Set) -> Lexicon:
     """A model holds only the words of the senses that it learns, and those that mark a theme."""
-    learnt = fit_vocabulary(data.only(data.whole).readings).hashes
+    learnt = fit_bm25(data.only(data.whole).readings).hashes
     return lexicon.only(np.isin(lexicon.senses, learnt) | (lexicon.strengths > 0))
 
 
-def _weights(data: _Set) -> Weights:
+def _weights(data: _Set) -> Floats:
     """A host's rows share its weight, and an operator's hosts weigh as the root of their number.
 
     Within a label, the hosts of a few pages together weigh no more than the rest. Then the labels weigh the same.
@@ -141,29 +143,41 @@ def _fit(data: _Set, lexicon: Lexicon) -> Experts:
     return fit_experts(data.readings, data.spam, _weights(data), data.whole, lexicon)
 
 
-def _held_out_opinions(data: _Set, lexicon: Lexicon) -> NDArray[np.float64]:
+def _held_out_opinions(data: _Set, lexicon: Lexicon) -> Floats:
     folds = deal(data.hosts, data.operators, data.spam)
-    opinions = np.zeros((len(folds), len(_USUAL_BLENDS[0])))
+    opinions = np.zeros((len(folds), len(EXPERTS)))
     for fold in np.unique(folds):
         experts = _fit(data.only(folds != fold), lexicon)
         opinions[folds == fold] = [experts.opinions(reading) for reading in data.only(folds == fold).readings]
     return opinions
 
 
-def _fit_blend(data: _Set, opinions: NDArray[np.float64], usual: Sequence[float]) -> Blend:
+def _fit_blends(data: _Set, opinions: Floats) -> list[Blend]:
+    """For hosts without markup, and for those with it. The first serves for both if too few have markup."""
+    plain = _fit_blend(data, opinions, _USUAL_BLENDS[0])
+    has_markup = np.array([reading.has_markup for reading in data.readings])
+    if min((has_markup & data.whole & label).sum() for label in (data.spam, ~data.spam)) < LEAST_HOSTS:
+        return [plain, plain]
+    return [plain, _fit_blend(data.only(has_markup), opinions[has_markup], _USUAL_BLENDS[1])]
+
+
+def _fit_blend(data: _Set, opinions: Floats, usual: Sequence[float]) -> Blend:
     """A logistic regression that leaves the usual proportions only as far as the data insists."""
     weights, signs, usual_parts = _weights(data), np.where(data.spam, 1, -1), opinions * usual
 
-    def loss(x: NDArray[np.float64]) -> float:
-        unevenness = x[1:].var() / (x[1:].mean() ** 2 + 1e-6)
-        return float(weights @ np.logaddexp(0, -signs * (usual_parts @ x[1:] + x[0])) + _BLEND_STIFFNESS * unevenness)
+    def loss(x: Floats) -> float:
+        offset, factors = x[0], x[1:]
+        unevenness = factors.var() / (factors.mean() ** 2 + 1e-6)
+        return float(
+            weights @ np.logaddexp(0, -signs * (usual_parts @ factors + offset)) + _BLEND_STIFFNESS * unevenness
+        )
 
     factors = minimize(loss, [0] + [0.5] * len(usual), bounds=[(None, None)] + [(0.01, 5)] * len(usual)).x[1:]
     blend, evidence = factors * usual, [reading.evidence for reading in data.readings]
     return Blend(blend.tolist(), Calibration.fit(opinions @ blend, evidence, data.spam, weights))
 
 
-def _courses(data: _Set, opinions: NDArray[np.float64], blends: Sequence[Blend]) -> list[Course]:
+def _courses(data: _Set, opinions: Floats, blends: Sequence[Blend]) -> list[Course]:
     courses: dict[str, Course] = {}
     for row in np.argsort(data.pages, kind="stable"):
         if data.skipped[row]:

@@ -1,15 +1,12 @@
 """A host's genre, topic and quality, and the further classes that a user has trained."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.linear import Panel, panels_in, with_panels
 from thresher.classifiers.model import probability
 from thresher.classifiers.names import default_path
+from thresher.state.arrays import Arrays
 from thresher.state.hosts import HostAggregate
 
 KIND = "trait"  # of their panels in a model file
@@ -20,7 +17,7 @@ SHIPPED = default_path("host").with_name("traits.npz")
 class Traits:
     """The heads `genre` and `topic` each choose a name. Any other gives a probability: `quality`, or a class."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, arrays: Arrays) -> None:
         self.panels = panels_in(arrays, KIND)
 
     @property

@@ -1,12 +1,13 @@
 """Carrying a model over to another language: each foreign term adds 1/n to each of its n translations."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thresher.classifiers.hosts.lexicon import Lexicon
+from thresher.state.arrays import Arrays, halves, paired
 from thresher.state.counts import Hashes, TermCounts
 from thresher.text.terms import BIGRAM, tokenise
 
@@ -28,20 +29,19 @@ class Translation(NamedTuple):
         terms = tokenise([text for entry in entries for text in entry])
         pairs = []
         for start, middle, end in zip(terms.bounds[:-1:2], terms.bounds[1::2], terms.bounds[2::2], strict=True):
-            if middle - start == 1 or (middle - start <= 3 and (terms.kinds[start:middle] == BIGRAM).all()):
-                pairs.append(
-                    (terms.hashes[start:middle, None].astype(np.uint64) << 32 | terms.hashes[middle:end]).ravel()
-                )
+            headword, translations = terms.hashes[start:middle], terms.hashes[middle:end]
+            if len(headword) == 1 or (len(headword) <= 3 and (terms.kinds[start:middle] == BIGRAM).all()):
+                pairs.append(paired(headword.repeat(len(translations)), np.tile(translations, len(headword))))
         return cls._of_pairs(pairs)
 
     @classmethod
     def union(cls, parts: Iterable["Translation"]) -> "Translation":
-        return cls._of_pairs([part.sources.astype(np.uint64) << 32 | part.targets for part in parts])
+        return cls._of_pairs([paired(part.sources, part.targets) for part in parts])
 
     @classmethod
     def _of_pairs(cls, pairs: list[NDArray[Any]]) -> "Translation":
-        distinct = np.unique(np.concatenate([np.zeros(0, np.uint64), *pairs]))
-        return cls((distinct >> 32).astype(np.uint32), distinct.astype(np.uint32))
+        sources, targets = halves(np.unique(np.concatenate([np.zeros(0, np.uint64), *pairs])))
+        return cls(sources.copy(), targets.copy())
 
     def into(self, lexicon: Lexicon, learnt: Hashes) -> "Translation":
         """The pairs that lead from a term whose sense is not among the `learnt` to one whose sense is."""
@@ -58,9 +58,9 @@ class Translation(NamedTuple):
         counts = np.concatenate([terms.counts, np.repeat(terms.counts / np.maximum(sizes, 1), sizes)])
         return TermCounts(hashes, np.bincount(places, counts).astype(np.float32))
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         return {"translation": np.array(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Translation":
+    def from_arrays(cls, arrays: Arrays) -> "Translation":
         return cls(*arrays["translation"])

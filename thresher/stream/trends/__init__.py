@@ -12,6 +12,7 @@ from thresher.records.public import Delete, Post
 from thresher.records.topics import TRENDS, Message
 from thresher.records.trends import EVERYONE
 from thresher.records.verdicts import Kind
+from thresher.state.arrays import Flags, Floats
 from thresher.state.hll import hash_of
 from thresher.stream.runner import Context
 from thresher.stream.trends.archive import Archive
@@ -42,8 +43,8 @@ class TrendCounter:
         self,
         posts: Sequence[Post],
         terms: Terms,
-        fresh: NDArray[np.bool_] | None = None,
-        received: NDArray[np.float64] | None = None,
+        fresh: Flags | None = None,
+        received: Floats | None = None,
     ) -> None:
         """Count posts, in the order of the log. Text `i` of `terms` is post `i`.
 

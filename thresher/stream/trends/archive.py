@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from thresher.errors import ThresherError
 from thresher.records.trends import FORMAT, TABLES, Bucket, Table
 from thresher.state import clock
+from thresher.state.arrays import Flags, paired
 from thresher.state.heavy import HeavyHitters
-from thresher.state.rows import AUTHOR, ID, RECEIVED, TIME, Rows, paired, stacked
+from thresher.state.rows import AUTHOR, ID, RECEIVED, TIME, Rows
 from thresher.state.store import Store
 from thresher.stream.trends.digest import Digest
 from thresher.stream.trends.shelf import Ledger, Shelf
@@ -22,7 +23,7 @@ from thresher.stream.trends.thinning import PIECE_BYTES, thin
 _HEAD, _HEAVY, _OPEN = b"trends", b"trends.heavy", b"trends.open."  # in the store
 _DELETES_KEPT = 4096
 
-_Choice = Callable[[Rows], NDArray[np.bool_]]
+_Choice = Callable[[Rows], Flags]
 
 
 class _Head(msgspec.Struct):
@@ -37,14 +38,14 @@ class _Head(msgspec.Struct):
 class Archive:
     def __init__(self, store: Store, budget: int, *, of_pages: bool) -> None:
         self._store, self._of_pages = store, of_pages
-        self._run_bytes, self._heavy_bytes = min(PIECE_BYTES, budget // 32), 1 << (budget // 16).bit_length() - 1
-        self._budget = budget
+        self._budget, self._run_bytes = budget, min(PIECE_BYTES, budget // 32)
+        self._heavy_bytes = 1 << ((budget // 16).bit_length() - 1)  # rounded down to a power of two
         self.head = msgspec.msgpack.decode(stored, type=_Head) if (stored := store.get(_HEAD)) else _Head()
         if self.head.format != FORMAT:
             raise ThresherError(f"{store.path} has trend format {self.head.format}; this thresher reads {FORMAT}")
         self.shelf = Shelf(store, self.head.ledger)
         self._heavy = HeavyHitters(store.get(_HEAVY) or bytes(self._heavy_bytes))
-        self._open = {name: [Rows.from_bytes(name, store.get(_OPEN + name.encode()) or bytes(8))] for name in TABLES}
+        self._open = {name: [Rows.from_bytes(name, store.get(_OPEN + name.encode()))] for name in TABLES}
         self._erased = 0  # how many of `deleted` have been looked for on the shelf
 
     def add(self, digest: Digest) -> None:
@@ -85,7 +86,8 @@ class Archive:
     def stamps(self) -> clock.Stamps:
         """The times of all posts. A post's time is by its author's clock, while each page's stands for itself."""
         posts = [*map(self.shelf.rows, self.shelf.pieces("posts")), *self._open["posts"]]
-        times, sources = (stacked(rows.columns[c] for rows in posts) for c in (TIME, ID if self._of_pages else AUTHOR))
+        source = ID if self._of_pages else AUTHOR
+        times, sources = (np.concatenate([rows.columns[column] for rows in posts]) for column in (TIME, source))
         return clock.stamps(times, sources)
 
     def delete(self, author: int, id: int) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from thresher.state.rows import BOOST, ID, RECEIVED, Indices, Numbers, Rows
+from thresher.state.arrays import Flags, Indices, Numbers
+from thresher.state.rows import BOOST, ID, RECEIVED, Rows
 from thresher.text import keywords
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms
 
@@ -143,9 +144,9 @@ def _milestones(
     bounds: Numbers,
     spans: NDArray[np.int32],
     counts: NDArray[np.uint8],
-    spelt_at: NDArray[np.bool_],
-    shown_at: NDArray[np.bool_],
-) -> tuple[Indices, NDArray[np.bool_]]:
+    spelt_at: Flags,
+    shown_at: Flags,
+) -> tuple[Indices, Flags]:
     """Which terms to spell, and whether to show each post."""
     spelt, shown, found = np.empty(len(counts) + 1, np.int64), np.zeros(len(bounds) - 1, np.bool_), 0
     for post in range(len(shown)):

@@ -37,7 +37,7 @@ class Shelf:
         self.ledger.unpublished.add(name)
 
     def rows(self, piece: Piece) -> Rows:
-        return Rows.from_bytes(piece.table, self.get(piece.name) or b"")
+        return Rows.from_bytes(piece.table, self.get(piece.name))
 
     def pieces(self, *tables: Table) -> list[Piece]:
         return [piece for piece in self.ledger.pieces.values() if piece.table in tables]

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state import countmin
+from thresher.state.arrays import Flags, Indices, Numbers, changes, halves, paired
 from thresher.state.buckets import allot, bottom_limits, edges_before, ladder
 from thresher.state.bursts import boosts, by_hour
-from thresher.state.rows import AUTHOR, BOOST, ID, TERM, TIME, Indices, Numbers, Rows, changes, halves, paired
+from thresher.state.rows import AUTHOR, BOOST, ID, TERM, TIME, Rows
 from thresher.stream.trends.shelf import Shelf
 
 PIECE_BYTES = 512 << 10  # half of what a Kafka broker takes by default
@@ -30,15 +31,11 @@ def thin(shelf: Shelf, buckets: list[Bucket], clock: int, budget: int) -> list[B
     posts.columns[BOOST] = boosts(posts)
     columns, count = np.hstack([posts.columns, *(rows.columns for rows in examples)]), len(posts.columns[AUTHOR])
     _share_boosts(columns[:, :count], columns[:, count:])
+
     edges = ladder(clock, buckets)
     ranks, places = columns[AUTHOR] // columns[BOOST], edges_before(edges, columns[TIME]) - 1
-    former, volumes = np.full(len(edges), EVERYONE), np.bincount(places[:count], minlength=len(edges))
-    for bucket in buckets:
-        place = bisect(edges, bucket.first) - 1
-        former[place], volumes[place] = min(former[place], bucket.limit), volumes[place] + bucket.dropped
-    sizes = np.hstack([rows.sizes() for rows in (posts, *examples)]) * (ranks < former[places])
-    shares = allot(np.bincount(places, sizes, len(edges)), volumes, budget * _SAMPLE)
-    limits = bottom_limits(places, ranks, sizes, shares).clip(max=former)
+    sizes = np.hstack([rows.sizes() for rows in (posts, *examples)])
+    limits = _limits(edges, buckets, places, ranks, sizes, count, budget * _SAMPLE)
     stays = ranks < limits[places]
 
     dropped = _Dropped(edges, limits, budget * _SKETCHES)
@@ -51,6 +48,24 @@ def thin(shelf: Shelf, buckets: list[Bucket], clock: int, budget: int) -> list[B
     return dropped.shelve(shelf)
 
 
+def _limits(
+    edges: Indices, buckets: list[Bucket], places: Indices, ranks: Numbers, sizes: Indices, posts: int, room: float
+) -> Indices:
+    """The limit of each new bucket, which is no higher than that of any former bucket within it.
+
+    The rows are so many `posts` and then the examples. `places` are their buckets, and a row stays if it ranks under
+    its bucket's limit.
+    """
+    former, volumes = np.full(len(edges), EVERYONE), np.bincount(places[:posts], minlength=len(edges))
+    for bucket in buckets:
+        place = bisect(edges, bucket.first) - 1
+        former[place] = min(former[place], bucket.limit)
+        volumes[place] += bucket.dropped
+    sizes = sizes * (ranks < former[places])
+    shares = allot(np.bincount(places, sizes, len(edges)), volumes, room)
+    return bottom_limits(places, ranks, sizes, shares).clip(max=former)
+
+
 def _share_boosts(posts: Numbers, examples: Numbers) -> None:
     """Write each post's boost into the columns of its example. A clash of hashes costs an example at worst."""
     table, boosted = np.ones(1 << 20, np.uint16), posts[:, posts[BOOST] > 1]
@@ -58,7 +73,7 @@ def _share_boosts(posts: Numbers, examples: Numbers) -> None:
     examples[BOOST] = table[(examples[AUTHOR] ^ examples[ID]) >> 12]
 
 
-def _sifted(parts: Iterable[Rows], stays: NDArray[np.bool_]) -> Iterator[Rows]:
+def _sifted(parts: Iterable[Rows], stays: Flags) -> Iterator[Rows]:
     """The rows that stay, in full pieces. Taken a part at a time, they pass through the cache only once."""
     lot: list[Rows] = []
     for part in parts:

@@ -1,0 +1,26 @@
+"""The limits on what may be asked of trends."""
+
+from thresher.errors import BadCall
+from thresher.records.trends import EVERYONE
+from thresher.text.durations import DAY
+
+MOST_TOP = 500
+_SHORTEST, _LONGEST = 60, 3650 * DAY
+
+
+def checked_time(time: float) -> int:
+    if not 0 <= time < EVERYONE:
+        raise BadCall("trends know times from 1970 up to 2106")
+    return int(time)
+
+
+def checked_window(seconds: float) -> int:
+    if not _SHORTEST <= seconds <= _LONGEST:
+        raise BadCall("a window is from one minute to ten years long")
+    return int(seconds)
+
+
+def checked_top(top: int) -> int:
+    if not 1 <= top <= MOST_TOP:
+        raise BadCall(f"the number of terms is from 1 to {MOST_TOP}")
+    return top

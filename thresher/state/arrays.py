@@ -1,0 +1,38 @@
+"""Names for the kinds of array that are passed around, and the steps by which arrays are sorted into groups."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.int64]
+Numbers = NDArray[np.uint32]
+Ints = NDArray[np.integer[Any]]  # of any width
+Arrays = dict[str, NDArray[Any]]  # by name, as a model file holds them
+
+
+def paired(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.uint64]:
+    """Two 32-bit numbers as one, to sort or match by both."""
+    pairs = np.empty((len(high), 2), "<u4")
+    pairs[:, 0], pairs[:, 1] = low, high
+    return pairs.view("<u8").ravel()
+
+
+def halves(pairs: NDArray[np.uint64]) -> tuple[Numbers, Numbers]:
+    """What `paired` was given."""
+    both = pairs.view("<u4")
+    return both[1::2], both[::2]
+
+
+def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where a run of equal values starts.
+
+    >>> changes(np.array([3, 3, 4])).tolist()
+    [True, False, True]
+    """
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
