@@ -53,7 +53,7 @@ def test_aggregates_and_looks_do_not_depend_on_batches(posts, size):
 @given(st.lists(texts, min_size=1, max_size=8))
 def test_terms_are_counted_exactly(texts):
     words = np.frombuffer(count(said(*texts))[0]["ann"], np.uint32)
-    slots = words[aggregate.HEAD : aggregate.HEAD + words[aggregate.SLOTS]].tolist()
+    slots = words[aggregate.HEAD : aggregate.HEAD + words[aggregate.USED_SLOTS]].tolist()
     held = {slot >> table.KEY_SHIFT: slot & table.COUNT for slot in slots}
     exact = Counter((tokenise(texts).hashes >> table.KEY_SHIFT).tolist())
     assert {key: held[key] for key in exact} == {key: min(times, table.COUNT) for key, times in exact.items()}

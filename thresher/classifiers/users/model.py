@@ -22,7 +22,7 @@ from thresher.state.users.aggregate import Joined, posts_in, profile_of
 Floats = NDArray[np.float64]
 
 _AT_ONCE = 512
-_EXPLAINING_TREES = 16  # enough to tell which features weigh most
+_EXPLAINING_TREES = 12  # enough to tell which features weigh most
 _DOUBT = 1.0  # taken from a log ratio that points to spam, where the language is strange
 _EVIDENCE, _WORDS = map(features.NAMES.index, (features.EVIDENCE, "words a post"))
 

@@ -36,7 +36,7 @@ from thresher.state.users.aggregate import posts_in, term_keys
 LEAST_LABELS = 5  # of each class
 _MOST_TERMS = 30_000
 _FOLDS, _LEAST_CLUSTERED = 4, 400
-_TREES, _ROWS_A_TREE = 80, 20_000
+_TREES, _ROWS_A_TREE = 48, 20_000
 _FAMILIAR = 0.55  # of the share of common words that most users of training reach
 _AT_ONCE = 2000
 
@@ -147,7 +147,7 @@ def _held_out_parts(network: Network, rows: _Rows, owners: NDArray[np.int64]) ->
     folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
     for known, _ in folds.split(is_spam, is_spam, _families(network.terms[: len(is_spam)], is_spam)):
         seen = np.isin(owners, known)
-        forest = _forest(rows.behaviour[seen], is_spam[owners][seen], _TREES // 2)
+        forest = _forest(rows.behaviour[seen], is_spam[owners][seen], _TREES)
         parts[~seen, 0] = log_odds(forest.predict(rows.behaviour[~seen]))
         parts[~seen, 1] = Oddness.fit(rows.behaviour[seen], is_spam[owners][seen]).of(rows.behaviour[~seen])
         parts[~seen, 2] = (rows.terms @ network.weights(known, _ssdm()))[~seen]

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from thresher.state.users import table
-from thresher.state.users.aggregate import HEAD, SLOTS, Joined
+from thresher.state.users.aggregate import HEAD, USED_SLOTS, Joined
 
 Floats = NDArray[np.float32]
 Places = NDArray[np.int64]
@@ -66,11 +66,11 @@ def _vectors(
     counts = np.empty(table.MOST_SLOTS + 1, np.uint8)
     for user, start in enumerate(starts):
         own_terms, own_values, size = terms[bounds[user] :], values[bounds[user] :], 0
-        for slot in words[start + HEAD : start + HEAD + words[start + SLOTS]]:
+        for slot in words[start + HEAD : start + HEAD + words[start + USED_SLOTS]]:
             key = np.uint32(slot >> table.KEY_SHIFT)
             term = numbers[np.uint32(key & (PLACES - 1))]
             own_terms[np.uint32(size)], counts[np.uint32(size)] = term, slot & table.COUNT
-            size += (keys[term] == key) & (slot != 0)
+            size += keys[term] == key
         squares, commons = np.float32(0), 0
         for i in range(size):
             own_values[i] = _LOG_COUNTS[counts[i]] * idf[own_terms[i]]

@@ -23,7 +23,7 @@ RECENT = SQUARES + AMOUNTS  # the sums, over the last few posts, of the columns 
 WATCHED = 6
 HEAD = RECENT + WATCHED
 
-_SAMPLES, _SAMPLE_LENGTH = 3, 280
+_SAMPLES, _SAMPLE_LENGTH = 3, 200
 _DELETIONS = 20
 _REGISTERS = 256
 
@@ -68,12 +68,12 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
     def to_bytes(self) -> bytes:
         """Padded, so that aggregates which are joined end to end stay aligned."""
         encoded = _encode(self)
-        return encoded + b" " * (-len(encoded) % 8)
+        return encoded + b" " * (-len(encoded) % 4)
 
 
 _encode, decode_profile = msgspec.json.Encoder().encode, msgspec.json.Decoder(Profile).decode
 
-EMPTY = bytes(4 * HEAD) + Profile().to_bytes()
+EMPTY = bytes(4 * (HEAD + 1)) + Profile().to_bytes()
 
 
 def posts_in(aggregate: bytes) -> int:
@@ -82,13 +82,12 @@ def posts_in(aggregate: bytes) -> int:
 
 def term_keys(aggregate: bytes) -> NDArray[np.uint32]:
     words = np.frombuffer(aggregate, np.uint32)
-    slots = words[HEAD : HEAD + words[SLOTS]]
-    return np.asarray(slots[slots != 0] >> KEY_SHIFT)
+    return np.asarray(words[HEAD : HEAD + words[USED_SLOTS]] >> KEY_SHIFT)
 
 
 def _profile_start(aggregate: bytes) -> int:
     words = memoryview(aggregate).cast("I")
-    return 4 * (HEAD + words[SLOTS] + 2 * words[IDS])
+    return 4 * (HEAD + words[USED_SLOTS] + 1 + words[SLOTS] // 32 + 2 * words[IDS])
 
 
 def profile_of(aggregate: bytes) -> Profile:

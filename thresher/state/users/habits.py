@@ -22,7 +22,7 @@ STARTS_UPPER, STARTS_LOWER, ENDS_LINK, ENDS_HASHTAG, ENDS_STOP, ENDS_WORD = rang
 NEW_WORDS, NEW_HASHTAGS, NEW_MENTIONS, NEW_LINKS = range(35, 39)
 NEW_TEXT, NEW_OPENING, NEW_CLOSING, NEW_SHAPE, SAME_SHAPE = range(39, 44)
 TIMED, HAS_PAUSE, SAME_PAUSE, DAY_X, DAY_Y, MINUTE_X, MINUTE_Y = range(44, 51)
-COLUMNS = 52  # one is spare: aggregates are a whole number of 8 bytes
+COLUMNS = 51
 
 MARKS = 4  # hashes of a post's words, its first word, its last word, and the order of its kinds of term
 

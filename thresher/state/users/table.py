@@ -1,4 +1,4 @@
-"""A user's term counts, as a hash table that is stored as it is and so needs no sorting or merging.
+"""A user's term counts, as a hash table that is stored without its gaps and so needs no sorting or merging.
 
 A slot holds the top 24 bits of a term's hash, whether the term has come in the present window of posts,
 and its count up to 127. An empty slot is 0. A term that finds the largest table full is not counted.
@@ -59,3 +59,31 @@ def rebuild(slots: Slots, size: int, new_size: int, halvings: int) -> int:
     for held in kept[:used]:
         slots[find(slots, new_size, wide(held) >> KEY_SHIFT)] = held
     return used
+
+
+@inlined
+def pack(slots: Slots, size: int, used: int, out: Slots) -> int:
+    """Write the slots in use, then a bit for each slot that says whether it is one. Gives the words written."""
+    at = np.uint64(0)
+    for word in range(size // 32):
+        bits = 0
+        for bit in range(32):
+            held = slots[np.uint64(32 * word + bit)]
+            out[at] = held
+            at += np.uint64(held != 0)
+            bits |= (held != 0) << bit
+        out[used + 1 + word] = bits  # after a spare word, on which the last gaps may land
+    out[used] = 0
+    return used + 1 + size // 32
+
+
+@inlined
+def unpack(stored: Slots, size: int, used: int, slots: Slots) -> int:
+    """Lay out what `pack` wrote. Gives the words read."""
+    at = np.uint64(0)
+    for word in range(size // 32):
+        bits = wide(stored[used + 1 + word])
+        for bit in range(32):
+            slots[np.uint64(32 * word + bit)] = stored[at] * (bits >> bit & 1)
+            at += np.uint64(bits >> bit & 1)
+    return used + 1 + size // 32

@@ -109,8 +109,8 @@ def _copy(source: Words, target: Words, size: Any) -> int:
 
 @njit(cache=True, nogil=True)
 def _load(stored: Words, head: Words, slots: Words, ids: Words) -> int:
-    at = _copy(stored, head, wide(HEAD))
-    at += _copy(stored[at:], slots, wide(head[SLOTS]))
+    at: int = _copy(stored, head, wide(HEAD))
+    at += table.unpack(stored[at:], wide(head[SLOTS]), wide(head[USED_SLOTS]), slots)
     return at + _copy(stored[at:], ids, 2 * wide(head[IDS]))
 
 
@@ -120,7 +120,7 @@ def _save(out: Words, at: int, head: Words, slots: Words, ids: Words) -> tuple[W
         full, out = out, np.empty(2 * len(out), np.uint32)
         _copy(full, out, at)
     at += _copy(head, out[at:], wide(HEAD))
-    at += _copy(slots, out[at:], wide(head[SLOTS]))
+    at += table.pack(slots, wide(head[SLOTS]), wide(head[USED_SLOTS]), out[at:])
     return out, at + _copy(ids, out[at:], 2 * wide(head[IDS]))
 
 
