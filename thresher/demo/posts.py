@@ -1,9 +1,12 @@
-"""Half a day of made-up posts. In the last hour people see an aurora, and bots push a hashtag."""
+"""Half a day of made-up chatter. In the last hour people see an aurora, and bots push a hashtag.
+
+People also follow their neighbours, and for two days have passed on each other's posts about their hobbies.
+"""
 
 import random
 from collections.abc import Iterator
 
-from thresher.records.public import Post
+from thresher.records.public import Follow, Post
 
 PEOPLE, BOTS, HOURS = 120, 60, 12
 EVENT, CAMPAIGN = "aurora", "#MegaCoin"
@@ -26,6 +29,8 @@ _SIGHTINGS = (
     "green aurora right over our street 😍|woke the kids up for the aurora|is that really the aurora?!|"
     "the aurora is dancing above the harbour"
 ).split("|")
+_HOBBIES = "#baking #birding #chess #cycling #knitting #pottery #running #sketching".split()
+_NEIGHBOURS = 3  # how many each person follows
 _OFFERS = ("Remote Data Entry", "Crypto Signals", "Weight Loss Tips", "Forex Course", "SEO Package", "Gift Card")
 
 
@@ -34,7 +39,14 @@ def posts(end: float) -> list[Post]:
     chance = random.Random(0)
     made = [post for n in range(PEOPLE) for post in _person(n, end, chance)]
     made += [post for n in range(BOTS) for post in _bot(n, end, chance)]
+    made += [post for n in range(0, PEOPLE, 3) for post in _passed_on(n, end, chance)]
     return sorted(made, key=lambda post: post.time or 0)
+
+
+def follows() -> list[Follow]:
+    """People stand in a ring, and each follows the few before them."""
+    steps = range(1, _NEIGHBOURS + 1)
+    return [Follow(f"person{n}", f"person{(n - step) % PEOPLE}") for n in range(PEOPLE) for step in steps]
 
 
 def _person(number: int, end: float, chance: random.Random) -> Iterator[Post]:
@@ -59,3 +71,15 @@ def _bot(number: int, end: float, chance: random.Random) -> Iterator[Post]:
         tags = CAMPAIGN if n < 3 else "#deals #offer"
         text = f"New: {offer} - Apply Now, Limited Offer http://offers.test/{chance.getrandbits(32):x} {tags}"
         yield Post(f"{user}-{n}", user, text, end - 1200 * n - number, handle=user)
+
+
+def _passed_on(number: int, end: float, chance: random.Random) -> Iterator[Post]:
+    """A post, and its reposts from follower to follower round the ring. All come before the last hour."""
+    author, time = f"person{number}", end - chance.uniform(4, 48) * 3600
+    text = f"{chance.choice(_REMARKS)} {chance.choice(_HOBBIES)}"
+    original = Post(f"{author}-hobby", author, text, time, handle=author)
+    yield original
+    for _ in range(chance.randint(1, 6)):
+        number, time = (number + chance.randint(1, _NEIGHBOURS)) % PEOPLE, time + chance.uniform(0, 1800)
+        user = f"person{number}"
+        yield Post(f"{user}-{original.id}", user, f"RT @{author}: {text}", time, handle=user, repost_of=original.id)

@@ -46,6 +46,6 @@ def replay_posts(settings: Settings) -> int:
     with open_publisher(settings) as publisher:
         users = sorted({post.user for post in made})
         publisher.prepare("user")
-        publisher.write(made, close_messages("user", users, publisher.log.partitions(POSTS)))
+        publisher.write([*posts.follows(), *made], close_messages("user", users, publisher.log.partitions(POSTS)))
         publisher.drain()
     return len(made)
