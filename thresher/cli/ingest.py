@@ -138,7 +138,6 @@ def _report(summary: "Summary", *, stored: bool) -> None:
     if stored and summary.read[Reject]:
         click.echo("`thresher status --rejects` lists the bad records.", err=True)
     if stored and summary.usable:
-        then = (
-            "`thresher process` judges them." if current_settings().kafka else "`thresher verdicts` shows the outcome."
-        )
+        on_kafka = current_settings().kafka
+        then = "`thresher process` judges them." if on_kafka else "`thresher verdicts` shows the outcome."
         click.echo(then, err=True)

@@ -39,7 +39,15 @@ class Receipts:
         prints = _fingerprints(records, salts)
         fresh = set(prints)
         sought = fresh.union(_fingerprints(records, {})) if salts else fresh  # a forgotten key's may be the anchors
-        anchored = {self._anchors[anchor] for anchor in self._anchors.keys() & sought}
+        self._strike_out(fresh, {self._anchors[anchor] for anchor in self._anchors.keys() & sought})
+        if len(fresh) < len(prints):
+            first = dict(zip(reversed(prints), range(len(prints) - 1, -1, -1), strict=True))
+            places = sorted(first[mark] for mark in fresh)
+            records, prints = [records[at] for at in places], [prints[at] for at in places]
+        return records, [self._receipt(prints)] if prints else []
+
+    def _strike_out(self, fresh: set[int], anchored: set[bytes]) -> None:
+        """Take out of `fresh` what the anchored and the open receipts name. Those that named any stay open."""
         still_open = {}
         for key in sorted(anchored | self._open.keys()):
             known = self._open.get(key) or array("Q", bookmarks.body(self._view, key))
@@ -48,18 +56,13 @@ class Receipts:
             if len(fresh) < count:
                 still_open[key] = known
         self._open = still_open
-        if len(fresh) < len(prints):
-            first = dict(zip(reversed(prints), range(len(prints) - 1, -1, -1), strict=True))
-            places = sorted(first[mark] for mark in fresh)
-            records, prints = [records[at] for at in places], [prints[at] for at in places]
-        return records, [self._receipt(prints)] if prints else []
 
     def _salts(self, keys: Keys) -> dict[str, str]:
         """What sets the records of a forgotten key apart from the same ones before it was forgotten."""
+        if not self._forgotten:
+            return {}
         named = ((id, bookmarks.forgotten_key(kind, id)) for kind, ids in keys.items() for id in ids)
-        return (
-            {id: self._forgotten[key].hex() for id, key in named if key in self._forgotten} if self._forgotten else {}
-        )
+        return {id: self._forgotten[key].hex() for id, key in named if key in self._forgotten}
 
     def _receipt(self, prints: list[int]) -> Message:
         body = array("Q", prints)

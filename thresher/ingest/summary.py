@@ -45,9 +45,8 @@ class Summary:
         return rejects
 
     def _records(self) -> str:
-        return (
-            ", ".join(_counted(self.read[kind], noun) for kind, noun in _NOUNS.items() if self.read[kind]) or "nothing"
-        )
+        counts = [_counted(self.read[kind], noun) for kind, noun in _NOUNS.items() if self.read[kind]]
+        return ", ".join(counts) or "nothing"
 
     def __str__(self) -> str:
         about = " and ".join(_counted(count, kind) for kind, count in self.closed.items())

@@ -1,6 +1,6 @@
 """What a table's cells hold: ids, numbers and times, as spreadsheets write them.
 
-One cell is often ambiguous (1,234 or 01/02/2024) where its column is not, so a `Kind` sees a column's first cells
+One cell is often ambiguous (1,234 or 01/02/2024) where its column is not, so a `CellKind` sees a column's first cells
 before it reads any.
 """
 
@@ -28,7 +28,7 @@ _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
 _NOT_IN_ANY_DATE = datetime(1, 1, 1)
 
 
-class Kind(NamedTuple):
+class CellKind(NamedTuple):
     """Gives a column's parser, from its first cells. Either may raise ValueError with the cause."""
 
     fit: Callable[[Sequence[str]], Parse]
@@ -71,7 +71,7 @@ def _written_number(cell: str, text: str, *, grouped: bool) -> float:
     raise BadRecord(f"{cell[:80]!r} is not a number")
 
 
-def times(zone: tzinfo = UTC) -> Kind:
+def times(zone: tzinfo = UTC) -> CellKind:
     """Times as Unix seconds. Those that name no offset are in `zone`."""
 
     def fit(sample: Sequence[str]) -> Parse:
@@ -82,7 +82,7 @@ def times(zone: tzinfo = UTC) -> Kind:
         day_first = orders.pop() if len(orders) == 1 else None
         return partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
 
-    return Kind(fit)
+    return CellKind(fit)
 
 
 def _order_shows(date: re.Match[str]) -> bool:
@@ -130,4 +130,4 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
     return seconds
 
 
-ID, NUMBER, TIME = Kind(_fit_ids), Kind(_fit_numbers), times()
+ID, NUMBER, TIME = CellKind(_fit_ids), CellKind(_fit_numbers), times()

@@ -72,7 +72,9 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     unfinished: list[bytes | memoryview] = []
     size, after_return = 0, False
     for chunk in filter(None, chunks):
-        chunk, after_return = chunk.removeprefix(b"\n") if after_return else chunk, chunk.endswith(b"\r")
+        if after_return:
+            chunk = chunk.removeprefix(b"\n")
+        after_return = chunk.endswith(b"\r")
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if end := chunk.rfind(b"\n") + 1:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from thresher.text.cells import Kind, Parse
+from thresher.text.cells import CellKind, Parse
 from thresher.text.rows import Line
 
 HEADER_WITHIN = 50  # lines
@@ -22,7 +22,7 @@ class Column(NamedTuple):
     """Names match in any letter case, and with or without spaces, dots, hyphens and underscores."""
 
     name: str
-    parse: Parse | Kind = str  # raises ValueError with the cause; see `thresher.text.cells`
+    parse: Parse | CellKind = str  # raises ValueError with the cause; see `thresher.text.cells`
     aliases: tuple[str, ...] = ()  # other names; the earliest that the table has is taken
     required: bool = True  # if not, a missing column or an empty cell gives None
     blanks: bool = False  # an empty cell gives None, though the column is required

@@ -29,10 +29,11 @@ def unpacked(read: Callable[[int], bytes], most: int) -> Iterator[bytes]:
         yield data
         yield from iter(partial(read, most), b"")
         return
-    start = partial(resolve_name(found[0]), **found[1])
+    name, options = found
     while data:
         if data := data.lstrip(b"\0"):  # padding
-            yield from _one_stream(decompressor := start(), data, read, most)
+            decompressor = resolve_name(name)(**options)
+            yield from _one_stream(decompressor, data, read, most)
             data = decompressor.unused_data
         data = data or read(_READ_BYTES)
 

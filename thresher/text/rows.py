@@ -53,13 +53,12 @@ def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) ->
                 continue  # try that row again, with all the lines that it may have
             if reader.line_num == len(some) < MAX_ROW_LINES and "end of data" in str(error) and not last:
                 break
-            if separator == "\t" and "limit" not in str(error):  # many a TSV file knows no quoting
+            is_too_long = "limit" in str(error)
+            if separator == "\t" and not is_too_long:  # many a TSV file knows no quoting
                 rows.lines.append(first_line + at)
                 rows.cells.append(lines[at].split("\t"))
             else:
-                cause = (
-                    f"a cell is too long ({error})" if "limit" in str(error) else "a quote is misplaced or not closed"
-                )
+                cause = f"a cell is too long ({error})" if is_too_long else "a quote is misplaced or not closed"
                 rows.faults.append((first_line + at, cause, lines[at]))
             at += 1
     return rows, at

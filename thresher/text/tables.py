@@ -9,7 +9,7 @@ from typing import Any
 
 from thresher.errors import BadRecord, ThresherError
 from thresher.records.fields import MAX_ID_LENGTH, are_plain, exact_id
-from thresher.text.cells import Kind, Parse
+from thresher.text.cells import CellKind, Parse
 from thresher.text.files import NOT_UTF8, FilePath, name_of, read_blocks
 from thresher.text.headers import HEADER_WITHIN, find_header, given_header, no_header, why_not
 from thresher.text.headers import Column as Column
@@ -87,7 +87,7 @@ class Table:
     def _fit(self, rows: list[list[str]]) -> list[Parse]:
         parsers = []
         for column, at in zip(self._columns, self.places, strict=True) if rows else ():
-            if not isinstance(parse := column.parse, Kind):
+            if not isinstance(parse := column.parse, CellKind):
                 parsers.append(parse)
                 continue
             try:

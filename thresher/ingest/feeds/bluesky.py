@@ -27,8 +27,9 @@ class BlueskyFeed:
     name, token = "Bluesky", ""
 
     def __init__(self, url: str | None = None) -> None:
+        url = url or URL
         try:
-            address = urlsplit(url if url and "://" in url else f"wss://{url}" if url else URL)
+            address = urlsplit(url if "://" in url else f"wss://{url}")
         except ValueError as error:
             raise BadCall(f"the feed's address is not a URL: {error}") from None
         scheme = address.scheme.replace("http", "ws")

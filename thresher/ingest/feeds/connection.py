@@ -30,6 +30,10 @@ class Arrival(NamedTuple):
     erased: str | None = None  # a user whose account is gone
 
 
+def last_cursor(arrivals: list[Arrival]) -> str | None:
+    return next((arrival.cursor for arrival in reversed(arrivals) if arrival.cursor), None)
+
+
 class Feed(Protocol):
     name: str  # for people, and for the key of its cursor
     token: str  # never to be shown
@@ -48,7 +52,9 @@ class Dropped(Exception):
 
 def _asked_wait(headers: Mapping[str, str]) -> float:
     after, reset = headers.get("retry-after", ""), headers.get("x-rate-limit-reset", "")
-    return float(after) if after.isdecimal() else float(reset) - time.time() if reset.isdecimal() else 0
+    if after.isdecimal():
+        return float(after)
+    return float(reset) - time.time() if reset.isdecimal() else 0
 
 
 def wait_after(status: int | None, failures: int) -> float:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 
 from thresher.ingest.arrivals import arrivals
-from thresher.ingest.feeds.connection import Arrival, Feed, reconnecting
+from thresher.ingest.feeds.connection import Arrival, Feed, last_cursor, reconnecting
 from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.summary import Summary
 from thresher.records.control import Forget
@@ -80,7 +80,7 @@ def _publish(batch: list[Arrival], key: bytes, publisher: Publisher) -> None:
     records = list(itertools.chain.from_iterable(arrival.records for arrival in batch))
     publisher.summary.add(records)
     also = [control_message("user", arrival.erased, Forget(arrival.erased)) for arrival in batch if arrival.erased]
-    if cursor := next((arrival.cursor for arrival in reversed(batch) if arrival.cursor), None):
+    if cursor := last_cursor(batch):
         also.append(bookmarks.Bookmark(cursor.encode()).message(key))
     publisher.write(records, also, live=True)
 

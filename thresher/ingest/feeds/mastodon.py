@@ -10,7 +10,15 @@ import httpx
 import msgspec
 
 from thresher.errors import BadCall, BadRecord
-from thresher.ingest.feeds.connection import Arrival, Dropped, get_lines, http_url, records_or_reject, token_from
+from thresher.ingest.feeds.connection import (
+    Arrival,
+    Dropped,
+    get_lines,
+    http_url,
+    last_cursor,
+    records_or_reject,
+    token_from,
+)
 from thresher.ingest.formats.mastodon import Events
 from thresher.records.public import Post, decode_json
 from thresher.text.files import MAX_LINE_BYTES
@@ -45,9 +53,8 @@ class MastodonFeed:
     def _streaming_server(self) -> httpx.URL:
         """It may be on another host, which the server names."""
         try:
-            return http_url(
-                str(self._ask("/api/v2/instance", _ANY)["configuration"]["urls"]["streaming"] or self._server)
-            )
+            instance = self._ask("/api/v2/instance", _ANY)
+            return http_url(str(instance["configuration"]["urls"]["streaming"] or self._server))
         except Dropped as error:
             if error.status != 404:
                 raise
@@ -61,7 +68,8 @@ class MastodonFeed:
                 statuses = self._ask("/api/v1/timelines/public", _LIST, min_id=cursor, limit="40")
                 arrivals = [self._arrival("update", bytes(status)) for status in reversed(statuses)]
                 yield from arrivals
-                if cursor == (cursor := next((a.cursor for a in reversed(arrivals) if a.cursor), cursor)):
+                former, cursor = cursor, last_cursor(arrivals) or cursor
+                if cursor == former:
                     return
             cause = f"more than {MOST_PAGES} pages"
         except (Dropped, BadRecord) as error:

@@ -110,9 +110,8 @@ class Jetstream:
         if commit.collection == FOLLOW:
             return Follow(user, exact_id(convert(commit.record.get("subject"), str)))
         if commit.collection == REPOST:
-            return make_post(
-                id, user, None, time, handle=handle, repost_of=convert(commit.record.get("subject"), _Link).uri
-            )
+            original = convert(commit.record.get("subject"), _Link)
+            return make_post(id, user, None, time, handle=handle, repost_of=original.uri)
         url = f"https://bsky.app/profile/{user}/post/{commit.rkey}"
         return make_post(id, user, _with_links(convert(commit.record, _Written)), time, handle=handle, url=url)
 
@@ -122,14 +121,12 @@ def _with_links(post: _Written) -> str:
     text, parts, at = post.text.encode(), [], 0
     for facet in sorted(post.facets or (), key=lambda facet: facet.index.byte_start):
         uri = next((feature.uri for feature in facet.features if feature.uri), None)
-        if uri and at <= facet.index.byte_start < facet.index.byte_end:
-            shown = text[facet.index.byte_start : facet.index.byte_end]
-            is_address = shown.rstrip(b".") in uri.encode()
-            parts += [
-                text[at : facet.index.byte_start],
-                uri.encode() if is_address else b"%b %b " % (shown, uri.encode()),
-            ]
-            at = facet.index.byte_end
+        start, end = facet.index.byte_start, facet.index.byte_end
+        if uri and at <= start < end:
+            shown, address = text[start:end], uri.encode()
+            is_shortened = shown.rstrip(b".") in address
+            parts += [text[at:start], address if is_shortened else b"%b %b " % (shown, address)]
+            at = end
     whole = b"".join([*parts, text[at:]]).decode(errors="replace")
     card = post.embed and post.embed.external and post.embed.external.uri
     return f"{whole} {card}".lstrip() if card and card not in whole else whole

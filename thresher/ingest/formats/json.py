@@ -1,5 +1,6 @@
 """JSON Lines and JSON documents. Each object's keys tell its format, so a file may mix them."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 from pathlib import Path
@@ -33,6 +34,7 @@ class JsonFile:
         self._has_pages = False
 
     def read_lines(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
+        """A block that holds only flawless posts is decoded in one call, and any other line by line."""
         line = 1
         for block in whole_lines(chunks):
             count = block.count(b"\n") if not self._has_pages else 0
@@ -43,7 +45,7 @@ class JsonFile:
             else:
                 lines = block.split(b"\n")
                 count = len(lines) - 1
-                texts = enumerate((text.strip().removeprefix(b"\xef\xbb\xbf").rstrip(b",") for text in lines), line)
+                texts = enumerate((text.strip().removeprefix(BOM_UTF8).rstrip(b",") for text in lines), line)
                 yield self._read((at, text) for at, text in texts if text and not text.startswith(COMMENTS))
             line += count
 
@@ -96,15 +98,13 @@ class JsonFile:
             return lambda data: [decode_public(data, self._zone)]
         from thresher.ingest.formats import bluesky, mastodon, x
 
+        if format == "x":
+            return x.Tweets(self._archive)
+        if format == "bluesky":
+            return bluesky.Jetstream()
         if format == "mastodon":
             return lambda data: [mastodon.read_status(data)]
-        return (
-            x.Tweets(self._archive)
-            if format == "x"
-            else bluesky.Jetstream()
-            if format == "bluesky"
-            else mastodon.Events()
-        )
+        return mastodon.Events()
 
 
 def _format_of(fields: dict[str, msgspec.Raw]) -> str:

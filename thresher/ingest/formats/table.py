@@ -20,6 +20,8 @@ _IDS = ("id_str", "tweet_id", "post_id", "status_id", "id")
 _TEXTS = ("full_text", "text", "tweet_text", "content", "raw_content", "tweet", "body", "message", "post")
 _TIMES = ("created_at", "timestamp", "datetime", "tweet_time", "time", "date", "created", "posted_at", "published")
 _ORIGINALS = ("retweeted_status_id", "referenced_tweets_retweeted_id", "retweet_id", "retweet_tweetid", "retweet_of")
+_FOLLOWERS = ("follower", "follower_id", "source_id", "source", *_USERS)
+_FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
 
 Columns = Mapping[str, str] | Sequence[str]  # the column of each field, or the fields of a table with no header
 
@@ -41,12 +43,7 @@ def _shapes(zone: tzinfo) -> dict[str, _Shape]:
         Column("url", str, ("permalink", "tweet_url"), required=False),
         Column("repost_of", ID, _ORIGINALS, required=False),
     ]
-    follow = [
-        Column("user", ID, ("follower", "follower_id", "source_id", "source", *_USERS)),
-        Column(
-            "follows", ID, ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
-        ),
-    ]
+    follow = [Column("user", ID, _FOLLOWERS), Column("follows", ID, _FOLLOWED)]
     page = [Column("url"), Column("html", required=False), Column("text", required=False), time]
     page += [Column("title", required=False), Column("lang", required=False)]
     return {

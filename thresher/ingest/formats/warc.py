@@ -17,6 +17,7 @@ from thresher.text.page_limits import MAX_BYTES
 
 _SLACK = 64  # bytes between two records that are only line ends and padding
 _CUT_SHORT = "the record is cut short"
+_WITH_PAGES = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
 _CODINGS = ("Transfer-Encoding", "Content-Encoding")
 
 
@@ -94,10 +95,7 @@ def _page(record: WarcRecord) -> ParsedPage | None:
     url, kind = _url(record), record.record_type
     if "Content-Length" not in record.headers:
         raise BadRecord("the record's header is cut short, or gives no length")
-    if (
-        kind not in (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
-        or url[:4].lower() != "http"
-    ):
+    if kind not in _WITH_PAGES or url[:4].lower() != "http":
         return None
     time = unix_time(record.headers.get("WARC-Date"))
     if kind == WarcRecordType.conversion:

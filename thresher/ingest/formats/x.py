@@ -104,14 +104,13 @@ class Tweets:
             inner = outer.tweet or outer
             inner.user = inner.user or self._owner_of(inner)
             outer = inner
-        tweets = (
-            [outer.data] if isinstance(outer.data, _Tweet) else outer.statuses if outer.data is None else outer.data
-        )
+        tweets = _listed(outer)
         if tweets is None and outer.id is None and outer.id_str is None and not outer.delete:
             _check_notice(outer, data)
             return
         includes = outer.includes or _Includes()
-        users, others = {user.id: user for user in includes.users}, {t.id: t for t in includes.tweets + includes.posts}
+        users = {user.id: user for user in includes.users}
+        others = {tweet.id: tweet for tweet in includes.tweets + includes.posts}
         faults = 0
         for number, tweet in enumerate([outer] if tweets is None else tweets, 1):
             try:
@@ -130,6 +129,13 @@ class Tweets:
         return self._owner
 
 
+def _listed(outer: _Tweet) -> list[_Tweet] | None:
+    """The posts that an object wraps, if it is a wrapper."""
+    if outer.data is None:
+        return outer.statuses
+    return [outer.data] if isinstance(outer.data, _Tweet) else outer.data
+
+
 def _read_account(path: Path) -> Account | None:
     text = path.read_text(errors="replace") if path.is_file() else ""
     found = dict(re.findall(r'"(accountId|username)"\s*:\s*"(\w+)"', text))
@@ -140,9 +146,8 @@ def _check_notice(outer: _Tweet, data: bytes) -> None:
     """Raise, unless an object with no post is one of the notices that X sends in the normal course."""
     keys = decode_json(data, _KEYS)
     if outer.errors or "detail" in keys:
-        raise BadRecord(
-            f"X sent an error: {bytes(keys.get('errors') or keys['detail'])[:300].decode(errors='replace')}"
-        )
+        said = bytes(keys.get("errors") or keys["detail"])
+        raise BadRecord(f"X sent an error: {said[:300].decode(errors='replace')}")
     if NOTICES_OF_X.isdisjoint(keys):
         raise BadRecord("a post needs an id")
 
