@@ -12,7 +12,7 @@ from thresher.errors import BadCall
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
-Amount = Annotated[float, Meta(ge=0)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 FILE = Path("thresher.toml")
 DEFAULT_SPAM_PRIOR = 0.1
@@ -47,6 +47,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     prefer: tuple[str, ...] = ()
     contact: str = ""
     proxy: str = ""  # unset: http_proxy and https_proxy decide
+    hosts_per_domain: Count = 50
     concurrency: Positive = 64
     fetch_seconds: Amount = 30
 

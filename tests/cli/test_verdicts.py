@@ -99,5 +99,11 @@ def test_data_may_be_named_before_or_after_a_command_and_a_slip_shows(thresher):
     assert thresher("block", "--data", "here").stdout.split() == ["blocked", "a.test"]
     assert "holds no data yet" in thresher("verdicts", status=1).stderr
     assert not Path("thresher-data").exists()
-    thresher("label", "a.test", status=2)
+    for wrong in (
+        ["a.test"],
+        ["*.a.test", "spam"],
+        ["co.uk", "spam", "--domain"],
+        ["a.test", "spam", "--note", "\udce9"],
+    ):
+        thresher("label", *wrong, "--data", "here", status=2)
     thresher("verdicts", "--kind", "robot", status=2)

@@ -118,8 +118,9 @@ def test_a_sitemap_spider_keeps_its_posts_meta_and_reactor(scrapy, web, thresher
 
 
 def test_with_its_own_scheduler_a_project_only_publishes_and_is_told_so(scrapy, web, thresher):
+    thresher("block", "honest.test")
     _, said = scrapy("links", SCHEDULER="shop.spiders.ours.OwnScheduler", THRESHER_PARK=True)
-    assert "only publishes pages" in said
+    assert ("only publishes pages" in said, web.paths("honest.test")) == (True, [])
     assert (len(web.paths("spam.test")), stages(thresher)["spam.test"]) == (60, ("spam", "final"))
 
 

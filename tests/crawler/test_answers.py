@@ -101,4 +101,29 @@ def test_a_sitemap_expands_no_entity(tmp_path):
     body = (
         f'<!DOCTYPE u [<!ENTITY e SYSTEM "{secret.as_uri()}">]><urlset><url><loc>http://a.test/&e;</loc></url></urlset>'
     )
-    assert list(read_sitemap(body.encode())) == [("http://a.test/", False)]
+    assert list(read_sitemap(body.encode())) == [("http://a.test/&e;", False)]
+
+
+def test_one_bad_entry_of_a_sitemap_spoils_no_other():
+    locations = [
+        "http://a.test/&#xD83D;",
+        "http://a.test/?a=1&b=2",
+        "http://a.test/?c=1&amp;d",
+        "<![CDATA[http://a.test/?e&f]]>",
+    ]
+    body = "<urlset>" + "".join(f"<url><loc>{location}</loc></url>" for location in locations) + "</urlset>"
+    assert [url[14:] for url, _ in read_sitemap(body.encode())][-3:] == ["?a=1&b=2", "?c=1&d", "?e&f"]
+
+
+def test_odd_links_and_answers_lose_no_page(web, crawl):
+    web.hosts["a.test"] = {
+        "/": html(
+            "home", "http://shop.test&utm_source=x", "/talk?sessionid=1", "/talk?sessionid=2", "/moved", "/short"
+        ),
+        "/talk?sessionid=1": Answer(html("one"), 200, {"Content-Type": ""}),
+        "/talk?sessionid=2": Answer(html("two"), 200, {f"X-{n}": "1" for n in range(200)}),
+        "/moved": Answer(status=301, headers={"Location": "/caf\xe9"}),
+        "/caf%E9": html("coffee"),
+        "/short": Answer([b"<p>less than was promised"], 200, {"Content-Length": 999}),
+    }
+    assert crawl("http://a.test/").progress.pages == 5

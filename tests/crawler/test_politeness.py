@@ -107,3 +107,42 @@ def test_one_page_that_always_fails_is_given_up(web, crawl):
     web.hosts["a.test"] = {"/": html(words(1), "/bad", "/good"), "/bad": Answer(status=500), "/good": html(words(2))}
     summary = crawl("http://a.test/")
     assert (summary.progress.pages, summary.progress.queued, web.paths("a.test").count("/bad")) == (2, 0, 4)
+    web.hosts["a.test"]["/bad"] = html(words(3))
+    assert crawl("http://a.test/bad").progress.pages == 1
+
+
+def test_a_gateway_error_backs_the_host_off_and_loses_no_url(web, crawl, monkeypatch):
+    monkeypatch.setattr(frontier, "MOST_FAILURES", 2)
+    web.hosts["a.test"] = lambda host, path: Answer(status=502) if path.startswith("/p") else site(20)(host, path)
+    assert (crawl("http://a.test/").progress.queued, len(web.paths("a.test"))) == (20, 3)
+    web.hosts["a.test"] = site(20)
+    assert crawl().progress.pages == 19
+
+
+def test_a_dead_origin_does_not_hold_up_the_rest_of_its_host(web, crawl, monkeypatch):
+    monkeypatch.setattr(frontier, "MOST_FAILURES", 2)
+    web.hosts["a.test"] = site(12, "https://a.test/login", "https://a.test/join")
+    summary = crawl("http://a.test/", proxy=web.address.replace("//", "//me:s3cret@"))
+    assert (summary.progress.pages, summary.progress.queued, summary.unjudged) == (12, 2, 0)
+    assert "s3cret" not in str(
+        crawl("https://b.test/", proxy=web.address.replace("//", "//me:s3cret@")).failed_seeds["b.test"]
+    )
+
+
+def test_robots_is_asked_for_afresh_after_a_redirect_to_a_failing_page(web, crawl):
+    def serve(host, path):
+        if len(web.hits) <= 2:
+            return Answer(status=503) if path == "/closed" else Answer(status=302, headers={"Location": "/closed"})
+        return {"/robots.txt": "User-agent: Thresher/0.1\nDisallow: /".encode("utf-16"), "/": "home"}.get(path)
+
+    web.hosts["a.test"] = serve
+    assert (crawl("http://a.test/").disallowed, web.paths("a.test")) == (1, ["/closed"])
+
+
+def test_what_robots_refused_is_fetched_once_it_allows_it(web, crawl, monkeypatch):
+    web.hosts["a.test"] = with_robots("User-agent: *\nDisallow: /p", site(3))
+    assert crawl("http://a.test/").disallowed == 2
+    web.hosts["a.test"] = site(3)
+    time.sleep(2)
+    monkeypatch.setattr(robots, "_FRESH_SECONDS", 2)
+    assert crawl("http://a.test/p1").progress.pages == 2

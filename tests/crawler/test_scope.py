@@ -6,7 +6,8 @@ import pytest
 
 from tests.web_server import Answer, Web, html, site, words
 from thresher.crawler.download import PrivateAddress, PublicResolver
-from thresher.errors import BadCall
+from thresher.crawler.seeds import seed_url
+from thresher.errors import BadCall, BadRecord
 
 
 def chain(host, path):
@@ -118,7 +119,8 @@ def test_a_bad_seed_is_named_and_the_rest_go_on(web, thresher, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"exclude": ("*.pdf",)}, {"prefer": ("artcle",)}, {"contact": "me\r\nX-Evil: 1"}]
+    "changes",
+    [{}, {"exclude": ("*.pdf",)}, {"prefer": ("artcle",)}, {"proxy": "http://a:b"}, {"contact": "me\r\nX-Evil: 1"}],
 )
 def test_a_wrong_call_is_refused(crawl, changes):
     with pytest.raises(BadCall):
@@ -129,3 +131,44 @@ def test_a_short_run_over_many_seeds_asks_few_for_their_robots(web, crawl):
     web.hosts["*"] = site(3)
     summary = crawl(*(f"http://host{n}.test/" for n in range(500)), max_pages=10, concurrency=4)
     assert summary.fetches < 30
+
+
+def test_hosts_that_hang_do_not_take_the_last_places_of_a_run(web, crawl):
+    never = threading.Event()
+    web.hosts |= {"good.test": site(30), "*": lambda host, path: never.wait(120)}
+    summary = crawl(
+        *(f"http://hangs{n}.test/" for n in range(10)), "http://good.test/", max_pages=10, fetch_seconds=3600
+    )
+    never.set()
+    assert summary.progress.pages == len(web.paths("good.test")) == 10
+
+
+def test_a_sitemap_is_read_though_it_is_linked_or_lies_behind_a_redirect(web, crawl):
+    def sitemap(host):
+        return Answer(f"<urlset><url><loc>http://{host}/hidden</loc></url></urlset>", 200, {"Content-Type": "text/xml"})
+
+    web.hosts["a.test"] = {"/": Answer(status=301, headers={"Location": "http://www.a.test/"})}
+    web.hosts["www.a.test"] = {"/": html("home"), "/sitemap.xml": sitemap("www.a.test"), "/hidden": html("a")}
+    web.hosts["b.test"] = {
+        "/": html("home", "/map"),
+        "/robots.txt": "Sitemap: /map",
+        "/map": sitemap("b.test"),
+        "/hidden": html("b"),
+    }
+    summary = crawl("http://a.test/", "http://b.test/")
+    assert (summary.progress.pages, summary.failed_seeds) == (4, {})
+
+
+def test_a_forgotten_host_leaves_the_frontier_and_can_be_crawled_anew(web, crawl, thresher, settings):
+    web.hosts["a.test"] = site(3, "/zebra")
+    crawl("http://a.test/")
+    thresher("forget", "a.test")
+    assert not [file for file in settings.data.glob("frontier*") if b"zebra" in file.read_bytes()]
+    assert (crawl().progress.pages, crawl("http://a.test/").progress.pages) == (0, 3)
+
+
+@pytest.mark.parametrize("line", ["a.test,b.test", "*.a.test", "http://a.test/ Site A", "me@a.test", "url"])
+def test_a_line_that_is_not_one_url_is_no_seed(line):
+    assert seed_url("17,a.test") == "https://a.test/"
+    with pytest.raises(BadRecord):
+        seed_url(line)

@@ -3,7 +3,6 @@ import itertools
 import uuid
 
 from tests.web_server import html, site, words
-from thresher.crawler.priority import HOSTS_PER_DOMAIN
 
 BOILERPLATE = words("boilerplate", 150)
 
@@ -60,8 +59,13 @@ def test_endless_subdomains_end_at_the_domains_budget(web, crawl):
     names = itertools.count()
     web.hosts["*"] = lambda host, path: html(words(host), *(f"http://n{next(names)}.farm.test/" for _ in range(5)))
     summary = crawl("http://farm.test/")
-    assert summary.progress.pages == HOSTS_PER_DOMAIN
-    assert "budget" in summary.reason
+    assert (summary.progress.pages, summary.over_budget) == (50, 201)
+    assert crawl(hosts_per_domain=60).progress.pages == 10
+
+
+def test_a_long_chain_of_fresh_pages_is_no_trap(web, crawl):
+    web.hosts["a.test"] = {f"/read?page={n}": html(words(n), f"/read?page={n + 1}") for n in range(120)}
+    assert crawl("http://a.test/read?page=0").progress.pages == 120
 
 
 def test_a_host_with_one_text_under_many_urls_sinks(web, crawl):

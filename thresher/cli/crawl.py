@@ -93,7 +93,9 @@ def print_summary(summary: "Summary") -> None:
         f"Hosts judged: {judged}" + (f"; {summary.unjudged:,} need more pages." if summary.unjudged else "."),
         f"Fetches saved: {now.parked_urls:,} known URLs on {now.parked_hosts:,} parked hosts.",
         summary.trapped and f"Traps: {summary.trapped:,} URLs cut off.",
-        now.queued and f"Queued: {now.queued:,} URLs. Run again to go on.",
+        summary.disallowed and f"Disallowed by robots.txt: {summary.disallowed:,} URLs.",
+        summary.over_budget and f"Past their domain's budget: {summary.over_budget:,} URLs. See hosts_per_domain.",
+        now.queued > summary.over_budget and f"Queued: {now.queued - summary.over_budget:,} URLs. Run again to go on.",
         *(
             f"Seed {name} was parked as spam; `thresher label {name} normal` releases it."
             for name in summary.parked_seeds
@@ -109,13 +111,13 @@ def print_summary(summary: "Summary") -> None:
 def fetched(site: str, as_json: bool) -> None:
     """List what was fetched from a site, and when."""
     from thresher.records.public import iso_time
+    from thresher.stream.labels import host_given
     from thresher.stream.log import open_log
     from thresher.stream.urls import fetches
-    from thresher.text.urls import host_named
 
     with open_log(current_settings(), create=False) as log:
         rows = (
             {"time": iso_time(f.time), "status": f.status, "bytes": f.size, "url": f.url, "outcome": f.outcome}
-            for f in fetches(log, host_named(site))
+            for f in fetches(log, host_given(site))
         )
         print_rows(rows, ["time", "status", "bytes", "url", "outcome"], as_json=as_json)

@@ -40,7 +40,7 @@ def label(id: str | None, word: "Word | None", domain: bool, note: str, file: Pa
     else:
         who = words[0][0]
         name = f"Domain {domain_of(who.id)}" if domain else f"{who.kind.capitalize()} {who.id}"
-        outcome = "is left to the model" if word == "clear" else f"is labelled {word}"
+        outcome = "has its label cleared" if word == "clear" else f"is labelled {word}"
         click.echo(printable(f"{name} {outcome}." + ("" if who.known or domain else " It had no verdict yet.")))
 
 
@@ -68,10 +68,13 @@ def block(domains: tuple[str, ...], undo: bool) -> None:
 @kind_option
 def forget(id: str, kind: Kind | None) -> None:
     """Erase what is held of a host or user."""
+    from thresher.crawler.tables import erase_from_frontiers
     from thresher.stream import labels
     from thresher.stream.view import open_view
 
     with open_view(current_settings()) as view:
         who = labels.identify(view, id, kind)
         labels.forget(view, who)
+    if who.kind == "host":
+        erase_from_frontiers(view.settings, who.id)
     click.echo(printable(f"Forgot {who.kind} {who.id}." + ("" if who.known else " It had no verdict.")))

@@ -1,8 +1,10 @@
 """Reading an HTTP answer: its page, where it redirects to, and how long it asks us to stay away."""
 
 import email.utils
+import string
 import time
 from contextlib import suppress
+from urllib.parse import quote
 
 from scrapy.http import Response
 
@@ -45,8 +47,8 @@ def _header(response: Response, name: str) -> str:
 
 def location_of(response: Response) -> str | None:
     with suppress(BadRecord):
-        if location := _header(response, "Location"):
-            return canonical(location.partition("\n")[0], response.url)
+        if location := next(iter(response.headers.getlist("Location")), b"").strip():
+            return canonical(quote(location, safe=string.punctuation), response.url)
     return None
 
 

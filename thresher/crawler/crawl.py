@@ -45,9 +45,12 @@ class Crawl:
         self._spider, self._scheduler, self._on_progress = spider, scheduler, on_progress
         self._frontier, self._settings = spider.frontier, spider.frontier.settings
         self._index, self._page_partitions = Index(self._frontier), page_partitions
-        self._started = self._reported = time.time()
+        self._started, self._reported = (
+            time.time(),
+            0.0,
+        )  # the first turn commits, so a killed run is known to have been
         self._revisit_before = None if revisit is None else self._started - revisit
-        self._fresh = not self._settings.kafka and not any(self._frontier.totals) and revisit is None
+        self._last_alive = None if self._settings.kafka else self._frontier.tables.recall("alive") or 0
         self._closing: list[Host] = []  # whose `close` is on its way to the log
         self._wrote = 0.0  # when we last sent something to be judged
         self._recent = deque([(self._started, 0)], maxlen=6)
@@ -57,6 +60,7 @@ class Crawl:
     def stop(self, reason: str) -> None:
         if self.reason is None or reason == INTERRUPTED:
             self.reason, self._scheduler.open_until = reason, 0
+            self._spider.abandon()
 
     async def trade(self, news: News) -> Outgoing | None:
         """Take in the news, let the crawl run for a tick, and give back what it found. None ends the run."""
@@ -65,10 +69,10 @@ class Crawl:
             self._frontier.tables.commit()
             return None
         self._check_limits()
-        if self.reason is None:
+        if self.reason is None and self._reported:
             self._scheduler.open_until = time.time() + _STALE_SECONDS
             self._scheduler.wake()
-        if not any(len(batch.records) > 500 for _, batch in news.batches):
+        if self._reported and not any(len(batch.records) > 500 for _, batch in news.batches):
             await self._tick()
         return self._outgoing(news)
 
@@ -77,10 +81,11 @@ class Crawl:
             self._index.learn(topic, batch)
         self._index.judged(news.judged)
         gained = news.active - self._frontier.active.keys()
-        untouched = self._fresh and not any(totals["fetches"] for totals in self._frontier.totals.values())
-        self._frontier.activate(news.active, 0 if untouched else time.time())
+        self._frontier.activate(news.active, self._last_fetch_by_others())
         for partition in gained if self._revisit_before is not None else ():
-            old = f"state = {State.DONE} AND fetched <= ? AND host IN (SELECT name FROM hosts WHERE part = ?)"
+            ours = "host IN (SELECT name FROM hosts WHERE part = ?)"
+            self._frontier.requeue(f"state = {State.SKIPPED} AND {ours}", partition)
+            old = f"state >= {State.DONE} AND fetched <= ? AND {ours}"
             self._frontier.requeue(old, self._revisit_before or 0, partition, revisit=True)
         if news.sent:
             for closed in self._closing:
@@ -88,13 +93,19 @@ class Crawl:
                     host.closed = closed.pages
             self._closing = []
 
+    def _last_fetch_by_others(self) -> float:
+        """The latest time at which another crawler, or a killed run, can have fetched from the hosts that we gain."""
+        is_rebuilt = not self._last_alive and any(totals["fetches"] for totals in self._frontier.totals.values())
+        if self._last_alive is None or is_rebuilt:
+            return time.time()
+        return min(time.time(), float(self._last_alive) + _REPORT_SECONDS + _STALE_SECONDS)
+
     def _check_limits(self) -> None:
         settings = self._settings
         if 0 < settings.max_pages <= self._spider.counts["pages"]:
             self.stop(f"it reached its limit of {settings.max_pages:,} pages (--max-pages)")
         elif 0 < settings.max_time <= time.time() - self._started:
             self.stop(f"it reached its limit of {settings.max_time:g} s (--max-time)")
-            self._spider.abandon()
 
     async def _tick(self) -> None:
         """Gather answers for a tick. With next to no delay, a crawl that waits on the log alone need not."""
@@ -118,12 +129,14 @@ class Crawl:
         if messages:
             self._wrote = now
         unjudged = self._wrote > news.judged or bool(tables.hosts.where("waiting > 0 LIMIT 1"))
-        quiet = news.sent and not messages and not self._spider.counts["out"]
+        quiet = news.sent and not messages and not self._spider.out
         idle = quiet and not unjudged and self.reason is None and self._has_nothing_due(now)
         if idle and news.all_idle:
             self.stop(FINISHED)
-        self._last_turn = self.reason is not None and quiet and not any(topic == URLS for topic, _ in news.batches)
+        may_close_more = self._frontier.active and any(topic == URLS for topic, _ in news.batches)
+        self._last_turn = self.reason is not None and quiet and not may_close_more
         if self._last_turn or now - self._reported >= _REPORT_SECONDS:
+            tables.note("alive", now)
             tables.commit()
             messages += self._report(now)
         return Outgoing(messages, captures, now if unjudged else None, idle)

@@ -15,7 +15,9 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
-from thresher.text.urls import is_address
+from thresher.errors import BadCall, BadRecord
+from thresher.settings import Settings
+from thresher.text.urls import canonical, is_address
 
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".home.arpa")
 _IPV4_INSIDE = (
@@ -43,6 +45,18 @@ def is_private(host: str) -> bool:
     return not address.is_global or address.is_multicast
 
 
+def proxies(settings: Settings) -> dict[str, str]:
+    """The proxy for each scheme, and under `no` the hosts to reach directly."""
+    found = dict.fromkeys(("http", "https"), settings.proxy) if settings.proxy else getproxies()
+    for scheme in found.keys() & {"http", "https"}:
+        found[scheme] = found[scheme] if "://" in found[scheme] else f"http://{found[scheme]}"
+        try:
+            canonical(found[scheme])
+        except BadRecord:
+            raise BadCall(f"the proxy for {scheme} is not an http or https URL") from None  # it may hold a password
+    return found
+
+
 class PublicResolver(aiohttp.ThreadedResolver):
     """The check is on the very addresses that are then dialled, so a name cannot change its answer in between."""
 
@@ -57,11 +71,11 @@ class PublicResolver(aiohttp.ThreadedResolver):
 
 
 class Downloader(BaseDownloadHandler):
-    """Reads from a request's meta: `max_bytes`, `html_only`, and `seeded`, which allows a private address."""
+    """Reads from a request's meta: `max_bytes`, `cut_on`, `html_only`, and `seeded`, which allows a private address."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._proxies = crawler.settings.getdict("PROXIES") or getproxies()
+        self._proxies: dict[str, str] = crawler.settings.getdict("PROXIES")
         self._seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
         self._open, self._guarded = self._session(aiohttp.ThreadedResolver()), self._session(PublicResolver())
@@ -73,6 +87,7 @@ class Downloader(BaseDownloadHandler):
             headers=self._headers,
             timeout=aiohttp.ClientTimeout(total=self._seconds or None, ceil_threshold=float("inf")),
             read_bufsize=1 << 18,
+            max_headers=1000,
             max_field_size=1 << 16,  # real sites send security policies longer than aiohttp's 8 KB
         )
 
@@ -82,7 +97,7 @@ class Downloader(BaseDownloadHandler):
         session = self._open if proxy or request.meta["seeded"] else self._guarded
         async with session.get(url, proxy=proxy, allow_redirects=False) as answer:
             wanted = 200 <= answer.status < 300 and (not request.meta["html_only"] or _may_be_html(answer))
-            body, cut = await _read(answer, request.meta["max_bytes"] if wanted else 1 << 14)
+            body, cut = await _read(answer, request.meta["max_bytes"] if wanted else 1 << 14, request.meta["cut_on"])
             flags = ["cut"] * cut + ["unwanted"] * (not wanted)
             return Response(request.url, answer.status, Headers(answer.raw_headers), body, flags)
 
@@ -90,7 +105,7 @@ class Downloader(BaseDownloadHandler):
         proxy = self._proxies.get(url.scheme)
         if not proxy or ("no" in self._proxies and proxy_bypass_environment(url.raw_authority, self._proxies)):
             return None
-        return proxy if "://" in proxy else f"http://{proxy}"
+        return proxy
 
     async def close(self) -> None:
         await self._open.close()
@@ -98,18 +113,18 @@ class Downloader(BaseDownloadHandler):
 
 
 def _may_be_html(answer: aiohttp.ClientResponse) -> bool:
-    return "html" in answer.headers.get("Content-Type", "html").lower()
+    return "html" in (answer.headers.get("Content-Type") or "html").lower()
 
 
-async def _read(answer: aiohttp.ClientResponse, limit: int) -> tuple[bytes, bool]:
-    """The decompressed body up to a limit, and whether it was cut there or by the clock."""
+async def _read(answer: aiohttp.ClientResponse, limit: int, cut_on: tuple[type[Exception], ...]) -> tuple[bytes, bool]:
+    """The decompressed body up to a limit, and whether it was cut there or by one of some errors."""
     chunks, size = [], 0
     try:
         while size <= limit and (chunk := await answer.content.readany()):
             chunks.append(chunk)
             size += len(chunk)
-    except TimeoutError:
-        if not chunks or answer.url.path == "/robots.txt":  # half of the rules are not the rules
+    except cut_on:
+        if not chunks:
             raise
         return b"".join(chunks), True
     return b"".join(chunks)[:limit], size > limit

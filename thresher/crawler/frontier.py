@@ -9,15 +9,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from thresher.crawler.priority import Domain, Host, Tier, tier_of, tier_within
+from thresher.crawler.priority import MOST_FAILURES, Domain, Host, Tier, tier_of, tier_within
 from thresher.crawler.tables import Entry, State, Tables
 from thresher.records.links import RuleName
 from thresher.records.topics import partition_of
 from thresher.settings import Settings
-from thresher.text.urls import domain_of, names_over
+from thresher.text.urls import domain_of, names_over, origin_of
 
 SAMPLE_SECONDS = 3600  # between the fetches from a parked host
-MOST_FAILURES = 5  # in a row; then a host is left for a while, or for the next run
 _REST_SECONDS = 1800
 _COOLING_SECONDS = 10  # a better host that is due this soon keeps the last tier waiting
 _SERVED = "active AND tier IS NOT NULL AND tier IN ({})"
@@ -39,10 +38,12 @@ class Frontier:
 
     def resume(self) -> None:
         """Begin a run: nothing is in flight, failed hosts get a new chance, and the limits may have changed."""
-        db, s = self.tables.db, self.settings
-        limits = repr((s.steer, s.same_domain, s.max_depth, s.max_pages_per_host, s.exclude, s.prefer))
-        if db.execute("SELECT settings FROM limits").get != limits:
-            db.execute("DELETE FROM limits; INSERT INTO limits VALUES (?)", (limits,))
+        s = self.settings
+        limits = repr(
+            (s.steer, s.same_domain, s.max_depth, s.max_pages_per_host, s.hosts_per_domain, s.exclude, s.prefer)
+        )
+        if self.tables.recall("limits") != limits:
+            self.tables.note("limits", limits)
             self.requeue(f"state = {State.SKIPPED}")
             self.reconsider("true")
         self.reconsider(f"tier = {Tier.PARKED}")
@@ -88,6 +89,13 @@ class Frontier:
         order = "tries, streak, sitemap, depth"
         return self.tables.urls.where(f"host = ? AND state = {State.QUEUED} ORDER BY {order} LIMIT 1", host.name)[0]
 
+    def set_tries(self, entry: Entry, tries: int) -> None:
+        """For all that is queued on an entry's origin, so that a dead port or scheme does not hold up its host."""
+        own = f"host = ? AND state = {State.QUEUED} AND substr(url, 1, length(?3)) = ?3"
+        self.tables.db.execute(
+            f"UPDATE urls SET tries = ? WHERE {own}", (tries, entry.host, f"{origin_of(entry.url)}/")
+        )
+
     def lease(self, name: str) -> None:
         """Hold a host's whole domain until `release`."""
         with self.editing(name) as (host, domain):
@@ -116,25 +124,24 @@ class Frontier:
             pause = 2**host.failures if host.failures < MOST_FAILURES else _REST_SECONDS + at_least
             self.release(host, domain, time.time(), max(pause, at_least))
 
-    def note_page(self, name: str, *, stale: bool) -> Host:
+    def note_page(self, name: str, *, stale: bool) -> None:
         """A host whose pages bring nothing new sinks. Its tier is worked out when the page's done mark comes."""
-        host = self.leases.get(domain_of(name)) or self.tables.hosts.get(name)
-        assert host
-        if stale or host.stale_run:
-            run = host.stale_run + 1 if stale else host.stale_run // 2
-            self.tables.db.execute("UPDATE hosts SET stale_run = ? WHERE name = ?", (run, name))
-        return host
+        run = "stale_run + 1 WHERE" if stale else "stale_run / 2 WHERE stale_run AND"
+        self.tables.db.execute(f"UPDATE hosts SET stale_run = {run} name = ?", (name,))
 
     def skip(self, entry: Entry, why: str) -> None:
-        entry.state = State.SKIPPED
-        self.tables.urls.put(entry)
-        with self.editing(entry.host) as (host, _):
-            host.queued, host.trouble = host.queued - 1, why
+        skip = f"UPDATE urls SET state = {State.SKIPPED} WHERE id = ? AND state = {State.QUEUED}"
+        self.tables.db.execute(skip, (entry.id,))
+        if self.tables.db.changes():
+            with self.editing(entry.host) as (host, _):
+                host.queued, host.trouble = host.queued - 1, why
 
-    def requeue(self, clause: str, *values: float, revisit: bool = False) -> None:
+    def requeue(self, clause: str, *values: str | float, revisit: bool = False) -> None:
         """Put skipped or fetched URLs back in their queues."""
         db = self.tables.db
-        counts = f"SELECT host, count(*), sum(NOT sitemap) FROM urls WHERE {clause} GROUP BY host"
+        counts = (
+            f"SELECT host, count(*), sum(NOT sitemap AND state = {State.DONE}) FROM urls WHERE {clause} GROUP BY host"
+        )
         for name, urls, pages in self.tables.rows(counts, *values):
             with self.editing(name) as (host, _):
                 host.queued, host.revisits = host.queued + urls, host.revisits + pages * revisit
@@ -168,7 +175,7 @@ class Frontier:
         host.ready = host.due if host.queued and not host.waiting and host.tier < Tier.SHUNNED else None
         if host.ready is not None and host.tier == Tier.PARKED:
             host.ready = max(host.ready, self._started) + SAMPLE_SECONDS
-        run_out = not host.queued or host.is_full(self.settings)
+        run_out = not host.queued or host.is_full(self.settings) or host.failures >= MOST_FAILURES
         host.closing = run_out and host.pages > host.closed
         self.tables.hosts.put(host)
         self._add_to_totals(host, 1)
@@ -179,7 +186,7 @@ class Frontier:
         floor = max(domain.due, time.time())
         choices = [
             (max(ready, floor), tier_within(domain, tier, self.settings), ready, name)
-            for admitted in ([] if domain.leased else [True, False] if domain.has_room else [True])
+            for admitted in ([] if domain.leased else [True, False] if domain.has_room(self.settings) else [True])
             for ready, tier, name in self.tables.db.execute(
                 f"{query} ORDER BY tier, ready LIMIT 8", (domain.name, admitted)
             )

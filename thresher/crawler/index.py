@@ -1,5 +1,6 @@
 """From the log into the frontier: URLs queued and fetched, verdicts, people's rules, and links between hosts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -21,6 +22,7 @@ from thresher.text.urls import domain_of
 PAGE, SITEMAP = "page", "sitemap"  # the outcomes of a fetch that a revisit repeats
 GOOD_QUALITY = 0.5
 _PROMISE_MARGIN = 0.1
+_SITEMAP_NAME = re.compile(r"sitemap[^/]*\.xml(\.gz)?$")
 
 
 class Index:
@@ -69,12 +71,17 @@ class Index:
         elif record.referrer != host.name:
             self._referred(host, record.referrer)
         entry = self._tables.urls.get(id := id_of(record.url))
+        is_sitemap = record.sitemap or bool(_SITEMAP_NAME.search(record.url))
         if entry is None:
-            entry = Entry(id, host.name, record.url, record.depth, record.streak, record.hops, record.sitemap)
+            entry = Entry(id, host.name, record.url, record.depth, record.streak, record.hops, is_sitemap)
             host.queued += 1
-        elif entry.state != State.DONE and (record.is_seed or record.depth < entry.depth):
-            host.queued += entry.state == State.SKIPPED
-            entry.state, entry.depth, entry.streak = State.QUEUED, record.depth, min(entry.streak, record.streak)
+        elif entry.state == State.DONE and is_sitemap and not (entry.sitemap or entry.fetched):
+            entry.state, entry.sitemap, entry.visit = State.QUEUED, True, entry.visit + 1  # it was taken for a page
+            host.queued += 1
+        elif entry.state != State.DONE and (record.is_seed or record.depth < entry.depth or is_sitemap > entry.sitemap):
+            host.queued += entry.state != State.QUEUED
+            entry.state, entry.tries, entry.sitemap = State.QUEUED, 0, entry.sitemap or is_sitemap
+            entry.depth, entry.streak = min(entry.depth, record.depth), min(entry.streak, record.streak)
         else:
             return
         self._tables.urls.put(entry)
@@ -89,11 +96,11 @@ class Index:
         host.queued -= entry.state == State.QUEUED
         host.fetches += 1
         host.errors += not 200 <= record.status < 400
-        host.failures *= not record.status
-        entry.state, entry.visit = State.DONE, record.visit
-        if record.outcome in (PAGE, SITEMAP):
+        host.failures *= record.failed
+        entry.state, entry.visit = State.FAILED if record.failed else State.DONE, record.visit
+        if record.outcome in (PAGE, SITEMAP) or record.failed:
             entry.fetched = record.time
-        elif not entry.sitemap:
+        if record.outcome != PAGE and not entry.sitemap:
             host.trouble = record.outcome
         self._tables.urls.put(entry)
         if record.outcome == PAGE:
@@ -102,7 +109,8 @@ class Index:
                 host.waiting = record.time
 
     def _forgotten(self, host: Host) -> None:
-        self._db.execute("DELETE FROM urls WHERE host = ?1; DELETE FROM referrals WHERE referrer = ?1", (host.name,))
+        self._tables.erase(host.name)
+        host.trouble = ""
         host.queued = host.fetches = host.errors = host.pages = host.revisits = host.closed = host.stale_run = 0
 
     def _verdicts(self, records: list[Record]) -> None:

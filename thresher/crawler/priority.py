@@ -8,7 +8,8 @@ from thresher.records.links import RuleName
 from thresher.settings import Settings
 
 SINKING_RUN = 20  # pages in a row with nothing new
-HOSTS_PER_DOMAIN = 50
+MOST_FAILURES = 5  # in a row; then a host is left for a while, or for the next run
+_AT_HOME = 20  # times the budget of a domain, where the crawl stays within it and no other can link to it
 HOSTS_PER_LINKING_DOMAIN = 25
 
 
@@ -78,10 +79,10 @@ class Domain(msgspec.Struct):
     tier: int | None = None
     ready: float | None = None
 
-    @property
-    def has_room(self) -> bool:
+    def has_room(self, settings: Settings) -> bool:
         """Whether one more host may be begun. One judged normal gives its place back; endless subdomains do not."""
-        return self.admitted - self.normal < HOSTS_PER_DOMAIN + HOSTS_PER_LINKING_DOMAIN * self.linking
+        budget = settings.hosts_per_domain * (_AT_HOME if settings.same_domain else 1)
+        return not budget or self.admitted - self.normal < budget + HOSTS_PER_LINKING_DOMAIN * self.linking
 
 
 def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings) -> Tier:
@@ -91,6 +92,8 @@ def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings
     steered = _steered(host, rules, settings) if settings.steer else None
     if host.stale_run >= SINKING_RUN:
         return max(Tier.LAST, steered or Tier.LAST)
+    if host.failures:
+        return max(Tier.DOUBTFUL, steered or Tier.DOUBTFUL)
     if steered is not None:
         return steered
     if host.opened and not host.fetches:

@@ -1,12 +1,14 @@
 """robots.txt by RFC 9309: one copy for each origin, on disk, with the most used ones parsed in memory."""
 
 import math
+import re
 import time
 from contextlib import suppress
 
 import apsw
 from cachetools import LRUCache
 from protego import Protego
+from w3lib.encoding import read_bom
 
 from thresher.errors import BadRecord
 from thresher.text.urls import canonical, origin_of
@@ -15,6 +17,7 @@ AGENT = "thresher"
 MAX_BYTES = 500 << 10
 MAX_REDIRECTS = 5
 _MAX_SITEMAPS = 100
+_WITH_VERSION = re.compile(rf"^([ \t]*user-agent[ \t]*:[ \t]*{AGENT})/.*", re.IGNORECASE | re.MULTILINE)
 _FRESH_SECONDS = 23 * 3600
 _CACHED_BYTES = 4 << 20  # of text; the parsed rules take some twenty times that
 
@@ -22,7 +25,7 @@ _CACHED_BYTES = 4 << 20  # of text; the parsed rules take some twenty times that
 class Rules:
     def __init__(self, origin: str, text: str, fetched: float) -> None:
         self.fetched, self.weight = fetched, len(text) + 200
-        self._parsed = Protego.parse(text)
+        self._parsed = Protego.parse(_WITH_VERSION.sub(r"\1", text))  # owners copy the name from their logs
         delay = self._parsed.crawl_delay(AGENT) or 0
         self.delay = delay if math.isfinite(delay) and delay > 0 else 0
         self.sitemaps: list[str] = []
@@ -38,7 +41,6 @@ class Robots:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
         self._cache: LRUCache[str, Rules] = LRUCache(_CACHED_BYTES, getsizeof=lambda rules: rules.weight)
-        db.execute("CREATE TABLE IF NOT EXISTS robots (origin TEXT PRIMARY KEY, text, time, moved_to, hops)")
 
     def rules(self, url: str) -> Rules | None:
         """The rules over a URL, or None if they have to be fetched first."""
@@ -60,10 +62,18 @@ class Robots:
         """An empty body allows everything. A line that the size limit cut short is left out."""
         if len(body) >= MAX_BYTES:
             body = body[:MAX_BYTES].rpartition(b"\n")[0]
-        origin, text, now = origin_of(url), body.decode("utf-8-sig", "ignore"), time.time()
+        origin, text, now = (
+            origin_of(url),
+            body.decode(read_bom(body)[0] or "utf-8", "ignore").lstrip("\ufeff"),
+            time.time(),
+        )
         self._db.execute("REPLACE INTO robots VALUES (?, ?, ?, NULL, 0)", (origin, text, now))
         rules = self._cache[origin] = Rules(origin, text, now)
         return rules
+
+    def start_over(self, url: str) -> None:
+        """After a failure, ask at /robots.txt again: where it led may have been a passing page."""
+        self._db.execute("DELETE FROM robots WHERE origin = ? AND text IS NULL", (origin_of(url),))
 
     def moved(self, url: str, target: str) -> bool:
         """Note a redirect, to follow after the delay. False if there have been too many."""

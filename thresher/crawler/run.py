@@ -16,7 +16,7 @@ from scrapy import signals
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
 
 from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
-from thresher.crawler.download import Downloader
+from thresher.crawler.download import Downloader, proxies
 from thresher.crawler.exchange import Exchange, News, Outgoing
 from thresher.crawler.frontier import Frontier
 from thresher.crawler.robots import AGENT
@@ -52,7 +52,7 @@ def crawl(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> Summary:
     """Go on with the crawl in the data directory. A seed is a place, for messages, and a URL."""
-    exclusions(settings), user_agent(settings)  # a wrong call is refused before anything is stored
+    exclusions(settings), _scrapy_settings(settings)  # a wrong call is refused before anything is stored
     with open_log(settings) as log, open_tables(settings, log.identity) as tables:
         _check_preferences(log, settings)
         publish_seeds(log, seeds)
@@ -100,7 +100,6 @@ async def _run(
 
     def interrupt() -> None:
         run.stop(INTERRUPTED)
-        spider.abandon()
         loop.call_later(_GRACE_SECONDS, ended.cancel)
 
     def trade(news: News) -> Outgoing | None:
@@ -165,7 +164,7 @@ def _scrapy_settings(settings: Settings) -> dict[str, Any]:
         "REMOTE_CONTROL_ENABLED": False,
         "CONCURRENT_REQUESTS": settings.concurrency,
         "RESPONSE_MAX_ACTIVE_SIZE": 0,
-        "PROXIES": {"http": settings.proxy, "https": settings.proxy} if settings.proxy else {},
+        "PROXIES": proxies(settings),
         "DOWNLOAD_TIMEOUT": settings.fetch_seconds,
         "DEFAULT_REQUEST_HEADERS": {"User-Agent": user_agent(settings), "Accept": "text/html,*/*;q=0.8"},
         "STATS_CLASS": "scrapy.statscollectors.DummyStatsCollector",

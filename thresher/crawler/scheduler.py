@@ -18,6 +18,7 @@ from thresher.crawler.tables import Entry
 from thresher.errors import BadCall
 from thresher.settings import Settings
 
+TRAPPED, DISALLOWED = "part of a trap", "disallowed by robots.txt"
 _STEPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
 
 
@@ -62,10 +63,10 @@ class Scheduler(BaseScheduler):
             engine.crawl(request)
 
     def _take(self) -> Request | None:
-        counts, now = self._spider.counts, time.time()
+        now = time.time()
         if now > self.open_until or self._spider.outbox.size > FULL_BYTES:
             return None
-        if 0 < self._settings.max_pages <= counts["pages"] + counts["out"]:
+        if 0 < self._settings.max_pages <= self._spider.pages_expected(now):
             return None
         for _ in range(_STEPS_AT_ONCE):
             if not (host := self._frontier.next_host(now)):
@@ -86,8 +87,9 @@ class Scheduler(BaseScheduler):
             return None
         entry = self._frontier.next_entry(host)
         rules = self._spider.robots.rules(entry.url)
-        if why := self._refusal(host, entry) or (rules and not rules.allows(entry.url) and "disallowed by robots.txt"):
+        if why := self._refusal(host, entry) or (rules and not rules.allows(entry.url) and DISALLOWED):
             self._frontier.skip(entry, why)
+            self._spider.counts[why] += 1
             return None
         self._frontier.lease(host.name)
         return self._spider.request(host, entry, rules)
@@ -100,8 +102,7 @@ class Scheduler(BaseScheduler):
         if any(pattern.search(entry.url) for pattern in self._excluded):
             return "matches --exclude"
         if entry.depth and self._spider.traps.catches(entry, host.stale_run):
-            self._spider.counts["trapped"] += 1
-            return "part of a trap"
+            return TRAPPED
         return None
 
     def _wake_in(self, seconds: float | None) -> None:

@@ -15,6 +15,7 @@ from thresher.text.urls import canonical, host_of, is_address
 
 _AT_ONCE = 10_000
 _MOST_WARNINGS = 20
+_RANK = re.compile(r"^\d+[,;\s]\s*")  # as lists of top sites have before each name
 _SCHEME = re.compile(r"[a-zA-Z][\w+-]*:(?!\d+(/|$))")
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,10 @@ def seed_url(text: str) -> str:
     >>> seed_url("Example.com/news"), seed_url("localhost:8000")
     ('https://example.com/news', 'http://localhost:8000/')
     """
-    if _SCHEME.match(text := text.strip()):
+    text = _RANK.sub("", text.strip())
+    if len(text.split()) > 1:
+        raise BadRecord(f"{text[:200]!r} has a space in it; give one URL a line, and nothing beside it")
+    if _SCHEME.match(text):
         return canonical(text)
     with suppress(BadRecord):
         url = canonical(f"http://{text}")

@@ -1,12 +1,15 @@
-"""The URLs of a sitemap or a sitemap index: XML or plain lines, gzipped or not."""
+"""The URLs of a sitemap or a sitemap index: XML or plain lines, gzipped or not.
 
-import io
+Real sitemaps are often not well formed, and after one fault a recovering XML parser drops every later `&amp;`.
+So the locations are picked out one by one.
+"""
+
+import html
 import itertools
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-
-from lxml import etree
 
 from thresher.errors import BadRecord
 from thresher.text.urls import canonical
@@ -14,29 +17,23 @@ from thresher.text.urls import canonical
 MAX_BYTES = 50 << 20  # both limits are the sitemap protocol's own
 MAX_URLS = 50_000
 
+_ROOT = re.compile(r"<((?:\w++:)?)(urlset|sitemapindex)\b")
+_LINE = re.compile(r"^[ \t]*+()(http\S++)", re.MULTILINE)
+_ENTITY = re.compile(r"&#?\w{1,10};")
+
 
 def read_sitemap(body: bytes) -> Iterator[tuple[str, bool]]:
-    """Each canonical URL, and whether it is a further sitemap. A damaged file gives what comes before the damage.
+    """Each canonical URL, and whether it is a further sitemap.
 
     >>> list(read_sitemap(b"<sitemapindex><sitemap><loc> http://a.test/1.xml </loc></sitemap></sitemapindex>"))
     [('http://a.test/1.xml', True)]
     """
-    with suppress(zlib.error, etree.XMLSyntaxError):
-        if body.startswith(b"\x1f\x8b"):
-            body = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES)
-        body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
-        found = _lines(body) if body.startswith(b"http") else _locations(body)
-        for url, is_sitemap in itertools.islice(found, MAX_URLS):
-            with suppress(BadRecord):
-                yield canonical(url), is_sitemap
-
-
-def _lines(body: bytes) -> Iterator[tuple[str, bool]]:
-    return ((line.decode(errors="replace"), False) for line in io.BytesIO(body))
-
-
-def _locations(body: bytes) -> Iterator[tuple[str, bool]]:
-    entries = ("{*}url", "{*}sitemap")
-    for _, entry in etree.iterparse(io.BytesIO(body), tag=entries, recover=True, resolve_entities=False):
-        yield entry.findtext("{*}loc") or "", entry.tag.endswith("sitemap")
-        entry.clear()
+    with suppress(zlib.error):
+        body = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES) if body.startswith(b"\x1f\x8b") else body
+    text = body.decode("utf-8-sig", "replace")
+    root = _ROOT.search(text)
+    location = re.compile(rf"<{root[1]}loc>\s*+(<!\[CDATA\[)?([^<]*?)(?(1)\]\]>\s*+)</") if root else _LINE
+    for found in itertools.islice(location.finditer(text) if root or text.lstrip()[:4] == "http" else (), MAX_URLS):
+        url = found[2] if found[1] or not root else _ENTITY.sub(lambda entity: html.unescape(entity[0]), found[2])
+        with suppress(BadRecord):
+            yield canonical(url), bool(root and root[2] == "sitemapindex")

@@ -1,11 +1,15 @@
 """The spider: what to make of each answer. A page goes to the outbox with its links and its done mark."""
 
+import logging
+import math
+import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
+import apsw
 import scrapy
 from scrapy import Request
 from scrapy.http import Response
@@ -18,7 +22,7 @@ from thresher.crawler.frontier import Frontier
 from thresher.crawler.index import PAGE, SITEMAP
 from thresher.crawler.outbox import Outbox
 from thresher.crawler.priority import Host
-from thresher.crawler.tables import Entry
+from thresher.crawler.tables import Entry, State
 from thresher.crawler.traps import Traps, leads_nowhere, without_session
 from thresher.records.urls import Fetched, Queued
 from thresher.stream.router import page_message
@@ -28,10 +32,14 @@ from thresher.text.urls import host_of, origin_of
 
 MAX_REDIRECTS = 10
 MAX_SITEMAP_NESTING = 3
-MAX_TRIES = 12  # a host that is down costs a URL one, and a fault of the URL's own three
-PRIVATE, NOT_HTML = "leads to a private address", "not HTML"
-_FAULTS_OF_THE_URL = (TimeoutError, aiohttp.ClientPayloadError, aiohttp.ClientResponseError)
-_REDIRECTS, _OVERLOADED = (301, 302, 303, 307, 308), (429, 503)
+MAX_TRIES = 12
+_HOST_COST, _URL_COST = 1, 3  # in tries: of a host that is down, and of a fault that may be the URL's own
+PRIVATE, NOT_HTML, REDIRECTS = "leads to a private address", "not HTML", "redirects to "
+_GARBLED = (aiohttp.ClientPayloadError, aiohttp.ClientResponseError)
+_REDIRECTS, _HOST_IS_DOWN = (301, 302, 303, 307, 308), (429, 502, 503, 504, *range(520, 531))
+_PROMPT_SECONDS = 2
+
+logger = logging.getLogger(__name__)
 
 
 class Spider(scrapy.Spider):
@@ -42,7 +50,8 @@ class Spider(scrapy.Spider):
         self.frontier, self._archive = frontier, archive
         self.robots, self.traps = robots.Robots(frontier.tables.db), Traps(frontier.tables.db)
         self.outbox, self._abandoned = Outbox(), False
-        self.counts = Counter[str]()  # of this run: pages, fetches, and the requests that are `out`
+        self.counts = Counter[str]()  # of this run: pages, fetches, and URLs left out for each reason
+        self.out: dict[str, float] = {}  # the hosts that have a request out, and until when a page is expected of it
 
     async def start(self) -> AsyncIterator[Any]:
         """Seeds come from the `urls` topic, like every other URL."""
@@ -51,27 +60,40 @@ class Spider(scrapy.Spider):
 
     def abandon(self) -> None:
         """Wait for no request that is out. Its URL stays queued, for the next run."""
-        self._abandoned, self.counts["out"] = True, 0
+        self._abandoned = True
+        self.out.clear()
+
+    def pages_expected(self, now: float) -> int:
+        """Counting those on their way. A host that is slow with its robots.txt stands in no other's way."""
+        return self.counts["pages"] + sum(now < until for until in self.out.values())
 
     def request(self, host: Host, entry: Entry, rules: robots.Rules | None) -> Request:
         """For the entry or, while its rules are unknown, for robots.txt."""
         url = entry.url if rules else self.robots.address(entry.url)
         limit = robots.MAX_BYTES if not rules else sitemaps.MAX_BYTES if entry.sitemap else MAX_BYTES
         seeded = host.seeded and host_of(url) == host.name
-        meta = {"verbatim_url": True, "max_bytes": limit, "html_only": rules and not entry.sitemap, "seeded": seeded}
-        self.counts["out"] += 1
+        is_page = rules is not None and not entry.sitemap
+        cut_on = (
+            (TimeoutError, *(_GARBLED if entry.tries >= _URL_COST else ())) if rules else ()
+        )  # half the rules are none
+        meta = {"verbatim_url": True, "max_bytes": limit, "cut_on": cut_on, "html_only": is_page, "seeded": seeded}
+        self.out[host.name] = math.inf if is_page else time.time() + _PROMPT_SECONDS
         return Request(url, self._answered, errback=self._failed, meta=meta, cb_kwargs={"entry": entry, "rules": rules})
 
+    def _is_awaited(self, entry: Entry) -> bool:
+        self.out.pop(entry.host, None)
+        self.counts["fetches"] += not self._abandoned
+        return not self._abandoned
+
     def _answered(self, response: Response, entry: Entry, rules: robots.Rules | None) -> None:
-        if self._abandoned:
+        if not self._is_awaited(entry):
             return
-        self.counts.update(out=-1, fetches=1)
         if self._archive:
             from thresher.crawler.warc import Capture
 
             self.outbox.capture(Capture(response, time.time()))
         status = response.status
-        if status in _OVERLOADED or (status >= 500 and not rules):
+        if status in _HOST_IS_DOWN or (status >= 500 and not rules):
             self._host_failed(entry, rules, status, f"HTTP {status}", retry_after(response))
         elif not rules:
             self._got_robots(response, entry)
@@ -87,7 +109,13 @@ class Spider(scrapy.Spider):
             return f"HTTP {response.status}"
         if "unwanted" in response.flags:
             return NOT_HTML
-        return self._got_sitemap(response, entry) if entry.sitemap else self._got_page(response, entry, rules)
+        try:
+            return self._got_sitemap(response, entry) if entry.sitemap else self._got_page(response, entry, rules)
+        except apsw.Error:
+            raise
+        except Exception as error:  # no one answer may end a crawl, and then every later one
+            logger.warning("%s could not be read: %r", entry.url, error)
+            return "could not be read"
 
     def _got_page(self, response: Response, entry: Entry, rules: robots.Rules) -> str:
         if not (page := page_of(response, entry.visit)):
@@ -99,8 +127,8 @@ class Spider(scrapy.Spider):
         stale = not entry.visit and self.traps.is_stale(entry, page.text)
         streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
         self.outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
-        host = self.frontier.note_page(entry.host, stale=stale)
-        guessed = [f"{origin_of(entry.url)}/sitemap.xml"] if host.seeded else []
+        self.frontier.note_page(entry.host, stale=stale)
+        guessed = [f"{origin_of(entry.url)}/sitemap.xml"] if entry.depth == 0 else []
         named = [url for url in rules.sitemaps or guessed if self.outbox.is_new_sitemap(url, entry.depth)]
         self.outbox.queue(Queued(url, entry.depth, entry.host, sitemap=True) for url in named)
         return PAGE
@@ -119,47 +147,64 @@ class Spider(scrapy.Spider):
     def _got_redirect(self, response: Response, entry: Entry) -> str:
         """The target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
         if not (target := location_of(response)):
-            return "redirects to no http or https URL"
+            return "redirects, but to no http or https URL"
         if entry.hops >= MAX_REDIRECTS:
             return "too many redirects"
         if without_session(target) != entry.url:
             target = without_session(target)
         self.outbox.queue([Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, bool(entry.sitemap))])
-        return f"redirects to {target}"
+        return REDIRECTS + target
 
     def _got_robots(self, response: Response, entry: Entry) -> None:
         """Rules that are missing, or lie at the end of too many redirects, allow everything."""
         target = location_of(response) if response.status in _REDIRECTS else None
         if target and is_private(host_of(target)) and host_of(target) != entry.host:
             target = None
+        if target and self.robots.moved(entry.url, target):
+            self.frontier.pause(entry.host, 0)
+            return
+        rules = self.robots.store(entry.url, response.body if response.status < 300 else b"")
+        self.frontier.requeue(f"host = ? AND state = {State.SKIPPED}", entry.host)  # the new rules may allow them
+        if entry.tries:
+            self.frontier.set_tries(entry, 0)
         with self.frontier.editing(entry.host) as (host, domain):
-            if not (target and self.robots.moved(entry.url, target)):
-                host.delay = self.robots.store(entry.url, response.body if response.status < 300 else b"").delay
-                host.failures, host.opened = 0, True
+            host.delay, host.failures, host.opened = rules.delay, 0, True
             self.frontier.release(host, domain, time.time())
 
     def _failed(self, failure: Failure) -> None:
-        if self._abandoned:
-            return
-        self.counts.update(out=-1, fetches=1)
         request: Request = failure.request  # type: ignore[attr-defined]
         entry, rules, error = request.cb_kwargs["entry"], request.cb_kwargs["rules"], failure.value
+        if not self._is_awaited(entry):
+            return
         if isinstance(error, PrivateAddress):
             self.frontier.skip(entry, PRIVATE)
             self.frontier.pause(entry.host, 0)
-        elif rules and isinstance(error, _FAULTS_OF_THE_URL):
+        elif rules and isinstance(error, _GARBLED):
             self._url_failed(entry, rules, 0, _described(error))
         else:
-            self._host_failed(entry, rules, 0, _described(error), 0)
+            self._host_failed(
+                entry, rules, 0, _described(error), cost=_URL_COST if isinstance(error, TimeoutError) else _HOST_COST
+            )
 
-    def _host_failed(self, entry: Entry, rules: robots.Rules | None, status: int, trouble: str, wait: float) -> None:
+    def _host_failed(
+        self,
+        entry: Entry,
+        rules: robots.Rules | None,
+        status: int,
+        trouble: str,
+        wait: float = 0,
+        cost: int = _HOST_COST,
+    ) -> None:
         self.frontier.back_off(entry.host, trouble if rules else f"robots.txt: {trouble}", wait)
-        if rules and not self._may_retry(entry, cost=1):
+        if not rules:
+            self.robots.start_over(entry.url)
+            self.frontier.set_tries(entry, entry.tries + 1)
+        elif not self._may_retry(entry, cost):
             self._done(entry, rules, status, trouble)
 
     def _url_failed(self, entry: Entry, rules: robots.Rules, status: int, trouble: str) -> None:
-        if self._may_retry(entry, cost=3):
-            self.frontier.pause(entry.host, 2 ** (entry.tries // 3 - 1))
+        if self._may_retry(entry, _URL_COST):
+            self.frontier.pause(entry.host, 2 ** (entry.tries // _URL_COST))
         else:
             self._done(entry, rules, status, trouble)
 
@@ -174,4 +219,7 @@ class Spider(scrapy.Spider):
 
 
 def _described(error: BaseException | None) -> str:
-    return "no answer in time" if isinstance(error, TimeoutError) else str(error)[:200] or type(error).__name__
+    """Without the password that a proxy's URL may hold."""
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    return re.sub(r"//\S*@", "//", str(error))[:200] or type(error).__name__

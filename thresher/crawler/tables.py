@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -22,8 +22,9 @@ FORMAT = 1
 
 class State(IntEnum):
     QUEUED = 0
-    SKIPPED = 1  # by robots.txt, a trap rule or this run's limits; looked at again when the limits change
+    SKIPPED = 1  # by robots.txt, a trap rule or this run's limits; looked at again when those change
     DONE = 2
+    FAILED = 3  # given up, until it is seeded again or revisited
 
 
 class Entry(msgspec.Struct):
@@ -39,7 +40,7 @@ class Entry(msgspec.Struct):
     tries: int = 0
     visit: int = 0
     state: int = State.QUEUED
-    fetched: float | None = None  # when it last gave a page or a sitemap
+    fetched: float | None = None  # when it last gave a page or a sitemap, or failed
 
 
 def id_of(url: str) -> int:
@@ -75,6 +76,7 @@ class Table(Generic[Row]):
 
 _SCHEMA = f"""
 CREATE INDEX IF NOT EXISTS queues ON urls (host, tries, streak, sitemap, depth) WHERE state = {State.QUEUED};
+CREATE INDEX IF NOT EXISTS skipped ON urls (host) WHERE state = {State.SKIPPED};
 CREATE INDEX IF NOT EXISTS hosts_of_domain ON hosts (domain);
 CREATE INDEX IF NOT EXISTS hosts_ready ON hosts (domain, admitted, tier, ready) WHERE ready IS NOT NULL;
 CREATE INDEX IF NOT EXISTS hosts_waiting ON hosts (waiting) WHERE waiting > 0;
@@ -85,7 +87,10 @@ CREATE INDEX IF NOT EXISTS referrals_by_referrer ON referrals (referrer);
 CREATE TABLE IF NOT EXISTS linking (domain TEXT, other TEXT, PRIMARY KEY (domain, other)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS rules (key BLOB PRIMARY KEY, name TEXT, rule TEXT);
 CREATE TABLE IF NOT EXISTS positions (topic TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part));
-CREATE TABLE IF NOT EXISTS limits (settings TEXT);
+CREATE TABLE IF NOT EXISTS robots (origin TEXT PRIMARY KEY, text, time, moved_to, hops);
+CREATE TABLE IF NOT EXISTS samples (host TEXT PRIMARY KEY, samples BLOB);
+CREATE TABLE IF NOT EXISTS runs (host TEXT, shape TEXT, run, PRIMARY KEY (host, shape)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS last_run (name TEXT PRIMARY KEY, value);
 PRAGMA user_version = {FORMAT};
 """
 
@@ -115,6 +120,20 @@ class Tables:
         """All the rows at once, so that the caller may change the tables as it goes through them."""
         return self.db.execute(query, values).fetchall()
 
+    def recall(self, name: str) -> Any:
+        """What the last run noted under a name."""
+        return self.db.execute("SELECT value FROM last_run WHERE name = ?", (name,)).get
+
+    def note(self, name: str, value: str | float) -> None:
+        self.db.execute("REPLACE INTO last_run VALUES (?, ?)", (name, value))
+
+    def erase(self, host: str) -> None:
+        """Drop a host's URLs, and all that was learnt from them."""
+        for rows in ("urls WHERE host", "samples WHERE host", "runs WHERE host", "referrals WHERE referrer"):
+            self.db.execute(f"DELETE FROM {rows} = ?", (host,))
+        self.db.execute("DELETE FROM robots WHERE origin GLOB '*//' || ?1 OR origin GLOB '*//' || ?1 || ':*'", (host,))
+        self.db.execute("UPDATE hosts SET trouble = '' WHERE name = ?", (host,))
+
     def commit(self) -> None:
         self.db.execute("COMMIT; BEGIN")
 
@@ -126,15 +145,28 @@ class Tables:
 def open_tables(settings: Settings, identity: str) -> Iterator[Tables]:
     """The first frontier that no running crawler holds. The embedded log has room for one."""
     for number in itertools.count() if settings.kafka else [0]:
-        lock = FileLock(settings.data / "locks" / f"frontier-{identity}-{number}")
-        try:
-            lock.acquire(timeout=0)
-        except TimeoutError:
-            continue
-        try:
-            with closing(Tables(settings.data / f"frontier-{identity}-{number}.db")) as tables:
+        with _if_free(settings.data / f"frontier-{identity}-{number}.db") as tables:
+            if tables:
                 yield tables
-        finally:
-            lock.release()
-        return
+                return
     raise ThresherError(f"another crawl is running in {settings.data}; stop it, or name another directory with --data")
+
+
+def erase_from_frontiers(settings: Settings, host: str) -> None:
+    """Wipe a forgotten host from the frontiers that lie idle. A running crawler hears of it from the log."""
+    for path in settings.data.glob("frontier-*.db"):
+        with _if_free(path) as tables:
+            if tables:
+                tables.erase(host)
+                tables.commit()
+
+
+@contextmanager
+def _if_free(path: Path) -> Iterator[Tables | None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path.parent / "locks" / path.stem, timeout=0))
+        except TimeoutError:
+            yield None
+        else:
+            yield stack.enter_context(closing(Tables(path)))

@@ -1,7 +1,8 @@
 """Endless URLs: calendars, facets, session ids and growing paths.
 
 A big site is not a trap: what gives one away is that its pages stop bringing anything new. A page is stale if its
-sampled stretches of text, numbers aside, have all been seen on its host. Only links from stale pages are ever cut.
+sampled stretches of text, numbers aside, have all been seen on its host. Links from such pages are cut in the end,
+and so are long chains of generated pages that each lead only to the next.
 """
 
 import heapq
@@ -14,22 +15,25 @@ import apsw
 import numpy as np
 
 from thresher.crawler.tables import Entry
+from thresher.text.urls import origin_of
 
 MAX_SEGMENTS = 20
 MAX_REPEATS = 3  # of one segment in a path
 MAX_PARAMETERS = 12
-_RUN_IF_GENERATED, _STREAK_IF_GENERATED = 100, 50  # for URLs with a query or a date
+_RUN_IF_GENERATED = 100  # for URLs with a query or a date
+_STREAK, _STREAK_IF_DATED = 1000, 100
 _RUN_IF_DEEP, _DEEP_STREAK = 300, 10
 _RUN = 1000
 
 _SAMPLES, _REMEMBERED = 16, 512
 _SESSION = (
-    r"(?:j|php|asp|cf)?sess(?:ion)?[-_]?id\w*=[^&/?]*|(?:s|sid|session|sess|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
+    r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*|(?:sid|s|sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
 )
 _NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
 _NUMBERS = re.compile(rb"[0-9][0-9a-zA-Z]*")
 _PUNCTUATION_AS_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _DIGITS = re.compile(r"\d+")
+_DATED = re.compile(r"calendar|[?&](?:date|day|week|month|year)=|(?:19|20)\d\d[-/][01]?\d(?!\d)", re.IGNORECASE)
 _GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
 
 
@@ -41,7 +45,7 @@ def without_session(url: str) -> str:
     """
     if "=" not in url:
         return url
-    clean = _NOISE.sub("", url)
+    clean = (origin := origin_of(url)) + _NOISE.sub("", url[len(origin) :])
     return url if clean == url else clean.rstrip("?&")
 
 
@@ -65,10 +69,6 @@ def leads_nowhere(url: str, new_links: list[str]) -> bool:
 class Traps:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
-        db.execute("""
-            CREATE TABLE IF NOT EXISTS samples (host TEXT PRIMARY KEY, samples BLOB);
-            CREATE TABLE IF NOT EXISTS runs (host TEXT, shape TEXT, run, PRIMARY KEY (host, shape)) WITHOUT ROWID;
-        """)
 
     def is_stale(self, entry: Entry, text: str) -> bool:
         """Take note of a page. A stale one lengthens the run of its shape, and any other halves it."""
@@ -96,7 +96,9 @@ class Traps:
             return False
         query = "SELECT run FROM runs WHERE host = ? AND shape = ?"
         run = self._db.execute(query, (entry.host, shape_of(entry.url))).get or 0
-        if _GENERATED.search(entry.url) and (run >= _RUN_IF_GENERATED or entry.streak >= _STREAK_IF_GENERATED):
+        if entry.streak >= (_STREAK_IF_DATED if _DATED.search(entry.url) else _STREAK):
+            return True
+        if run >= _RUN_IF_GENERATED and _GENERATED.search(entry.url):
             return True
         return max(run, host_run) >= (_RUN_IF_DEEP if entry.streak >= _DEEP_STREAK else _RUN)
 

@@ -25,6 +25,11 @@ class Fetched(msgspec.Struct, tag="fetched", array_like=True, gc=False):
     visit: int = 0
     delay: float = 0  # the host's Crawl-delay, for whoever owns it next
 
+    @property
+    def failed(self) -> bool:
+        """It was given up for a reason that may pass."""
+        return self.status in (0, 408, 429) or self.status >= 500
+
 
 class Forgotten(msgspec.Struct, tag="forgotten", array_like=True):
     host: str

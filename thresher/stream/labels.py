@@ -20,7 +20,7 @@ from thresher.stream.urls import url_message
 from thresher.stream.view import View
 from thresher.stream.view.verdicts import find
 from thresher.stream.worker import settle
-from thresher.text.urls import domain_of, host_named
+from thresher.text.urls import domain_of, host_named, is_address
 
 Word = Literal["spam", "normal", "clear"]
 
@@ -44,8 +44,10 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         return Subject(verdict.kind, verdict.id)
     if name.startswith("@"):
         raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id")
-    if kind == "host" or (kind is None and ("." in name or name == "localhost") and not name.startswith("did:")):
-        return Subject("host", _host(name), known=False)
+    if kind == "host" or (
+        kind is None and ("." in name or "://" in name or name == "localhost") and not name.startswith("did:")
+    ):
+        return Subject("host", host_given(name), known=False)
     return Subject("user", name, known=False)
 
 
@@ -59,6 +61,8 @@ def label(view: View, words: Iterable[tuple[Subject, Word]], *, note: str = "", 
         if domain:
             if kind != "host":
                 raise BadCall(f"{id} is a user, and only a host has a domain")
+            if not is_address(id) and domain_of(f"any.{id}") != domain_of(id):
+                raise BadCall(f"{id} is a public suffix, under which each name is a domain of its own")
             id = domain_of(id)
             messages.append(_rule(id, None if word == "clear" else DomainRule(id, word), block=False))
         messages.append(control_message(kind, id, Labelling(id, word, note, domain)))
@@ -68,7 +72,7 @@ def label(view: View, words: Iterable[tuple[Subject, Word]], *, note: str = "", 
 
 def block(view: View, name: str, *, undo: bool = False) -> str:
     """Stop fetching from a name and every host under it, with no verdict implied. Returns the name as stored."""
-    name = _host(name.removeprefix("*."))
+    name = host_given(name.removeprefix("*").removeprefix("."))
     view.log.write([_rule(name, None if undo else DomainRule(name, "block"), block=True)])
     return name
 
@@ -93,7 +97,8 @@ def _rule(name: str, rule: DomainRule | None, *, block: bool) -> Message:
     return Message(DOMAINS, msgspec.msgpack.encode(rule) if rule else None, rule_key(name, block=block))
 
 
-def _host(name: str) -> str:
+def host_given(name: str) -> str:
+    """The host that an argument names."""
     try:
         return host_named(name)
     except BadRecord:

@@ -1,6 +1,7 @@
 """URL to canonical URL, host and registered domain, as a browser reads them (the WHATWG standard)."""
 
 import ipaddress
+import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 MAX_URL_LENGTH = 2048
+_ORIGIN = re.compile(r"https?://(?:(?:[a-z0-9_-]++\.?)++|\[[0-9a-f:.]++\])(?::\d++)?/")
 
 
 def canonical(url: str, base: str | None = None) -> str:
@@ -30,6 +32,8 @@ def canonical(url: str, base: str | None = None) -> str:
         parsed = URL(href)
         parsed.username = parsed.password = ""
         href = parsed.href
+    if not _ORIGIN.match(href):  # the standard allows names, such as `a,b` or `*.a`, that no DNS does
+        raise BadRecord(f"{url[:200]!r} names no host")
     if len(href) > MAX_URL_LENGTH:
         raise BadRecord(f"{url[:200]!r}… is longer than {MAX_URL_LENGTH} characters")
     return href

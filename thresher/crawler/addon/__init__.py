@@ -6,6 +6,7 @@ from typing import Self
 from scrapy import Request, signals
 from scrapy.core.scheduler import Scheduler
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.pqueues import DownloaderAwarePriorityQueue
 from scrapy.settings import Settings as ScrapySettings
@@ -58,6 +59,11 @@ class Middleware:
             self._clock.stop()
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="thresher_failed"))
         self._steering.update()
+
+    def process_request(self, request: Request) -> None:
+        """Where our queue is in use, a blocked host's requests wait there and never come this far."""
+        if self._steering.is_blocked(host := host_of_request(request)):
+            raise IgnoreRequest(f"{host} is blocked")
 
     async def process_response(self, request: Request, response: Response) -> Response:
         host = host_of_request(request)

@@ -50,8 +50,11 @@ class Steering:
     def of(cls, crawler: Crawler) -> "Steering":
         return cls._of_crawler[crawler]
 
+    def is_blocked(self, host: str) -> bool:
+        return bool(self._blocked) and not self._blocked.isdisjoint(names_over(host))
+
     def lane(self, host: str) -> Lane:
-        if self._blocked and not self._blocked.isdisjoint(names_over(host)):
+        if self.is_blocked(host):
             return Lane.PARKED
         if (verdict := self._link.verdict(host)) and verdict.label == "spam":
             return Lane.PARKED if self._park else Lane.LAST
