@@ -4,6 +4,7 @@ python -m benchmarks.crawl_scale [HOSTS]     each host has ten pages; the defaul
 """
 
 import asyncio
+import os
 import random
 import subprocess
 import sys
@@ -79,7 +80,7 @@ def rate_between(marks: list[tuple[float, float]], start: float, end: float) -> 
 def main(hosts: int) -> None:
     with scratch() as data, serving("-m", "benchmarks.crawl_scale", "serve", hosts) as env:
         command = [*THRESHER, "crawl", "http://site0.test/", "--delay", "0", "--max-pages", "0", "--no-steer"]
-        with subprocess.Popen([*command, "--data", data], env=env, stderr=subprocess.DEVNULL) as crawl:
+        with subprocess.Popen([*command, "--data", data], env=os.environ | env, stderr=subprocess.DEVNULL) as crawl:
             marks, peak = watch(crawl, data)
         [status] = rows("status", "--data", data)
         pages, judged = status["counts"]["hosts"]["pages"], sum(status["verdicts"]["host"].values())

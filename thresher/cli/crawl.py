@@ -1,3 +1,5 @@
+"""`thresher crawl` and `fetched`."""
+
 import itertools
 import sys
 import time

@@ -1,3 +1,5 @@
+"""`thresher demo`."""
+
 import shlex
 
 import click

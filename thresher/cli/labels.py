@@ -1,3 +1,5 @@
+"""`thresher label`, `block` and `forget`: a person's word."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -1,3 +1,5 @@
+"""`thresher status`."""
+
 from collections.abc import Mapping
 from typing import Any
 

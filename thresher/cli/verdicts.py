@@ -1,3 +1,5 @@
+"""`thresher verdicts` and `explain`."""
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 

@@ -21,9 +21,9 @@ from thresher.stream.log.embedded import EmbeddedLog
 from thresher.stream.urls import host_in
 from thresher.stream.view import View
 from thresher.stream.view.tables import PROJECTIONS
+from thresher.text.durations import DAY
 
-_DAY = 86400
-_LONGEST_WAIT = _DAY / 4  # of a superseded record or a deleted post, so that its text is gone within a day
+_LONGEST_WAIT = DAY / 4  # of a superseded record or a deleted post, so that its text is gone within a day
 _FOLLOWER_SECONDS = 60  # so recent a record is not compacted: whoever follows the topic sees every change
 _WORTH_COMPACTING_BYTES = 16 << 20
 _MOST_KEYS = 500_000  # in one pass of compaction or deletion; the rest waits for the next
@@ -35,12 +35,12 @@ def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool =
     now, settings = time.time(), log.settings
     with _alone(log):
         if PAGES in saved and settings.page_retention_days:
-            end = min(saved[PAGES], log.end_at(PAGES, now - settings.page_retention_days * _DAY))
+            end = min(saved[PAGES], log.end_at(PAGES, now - settings.page_retention_days * DAY))
             _advance(
                 log, "retention", PAGES, end, lambda record: None if record.key and b" " not in record.key else record
             )
         if POSTS in saved and settings.post_retention_days:
-            end = min(saved[POSTS], log.end_at(POSTS, now - settings.post_retention_days * _DAY))
+            end = min(saved[POSTS], log.end_at(POSTS, now - settings.post_retention_days * DAY))
             _advance(log, "retention", POSTS, end, _editing_posts(live=True))
         deleted = POSTS in saved and _erase_deleted(log, saved[POSTS], now if last_chance else now - _LONGEST_WAIT)
         for topic in TOPICS:

@@ -1,5 +1,7 @@
 """A worker runs jobs, in this process or, beside a crawl or an ingest, in a child that dies with its parent."""
 
+import gc
+import importlib
 import logging
 import os
 import signal
@@ -25,6 +27,7 @@ IDLE_SECONDS = 0.02
 _LAG_SECONDS = 0.25
 _EXIT_SECONDS = 3.5  # what a signalled worker is given to checkpoint
 _SINGLE_THREADED = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
+_BLAS = "scipy.linalg.cython_blas"
 _STOP = b"stop\n"
 _STOP_SECONDS = 2  # what an interrupted child is given to checkpoint; the log makes up for the rest
 
@@ -48,7 +51,7 @@ def work(
 
 def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> None:
     """Work until a signal comes or, with `drain`, until no record waits. For the main thread of a process."""
-    os.environ.update(_SINGLE_THREADED | os.environ)
+    _tune_process()
     stopped, asked = False, time.monotonic()
 
     def stop(*_: object) -> None:
@@ -71,6 +74,16 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
             signal.signal(number, stop)
         logger.info("Running %s on %s.", ", ".join(job.name for job in jobs), settings.kafka or settings.data)
         work(log, settings, jobs, is_done, hurried=lambda: stopped)
+
+
+def _tune_process() -> None:
+    """For a process that is all ours. Together these save a tenth of the time of a short ingest."""
+    os.environ.update(_SINGLE_THREADED | os.environ)
+    gc.set_threshold(100_000)
+    if _BLAS not in sys.modules:  # numba loads all of scipy.linalg to look for it, and no kernel of ours uses it
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+        importlib.import_module("numba.np.arraymath")
+        del sys.modules[_BLAS]
 
 
 def settle(log: Log, settings: Settings, job: Job) -> None:
@@ -106,7 +119,7 @@ def companion(log: Log, settings: Settings, jobs: Sequence[Job]) -> Iterator[Com
         yield Companion(log, jobs, None)
         return
     command = [sys.executable, "-P", "-m", __name__, *(job.name for job in jobs)]
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=_SINGLE_THREADED | os.environ) as child:
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE) as child:
         assert child.stdin
         child.stdin.write(msgspec.json.encode(settings, enc_hook=str) + b"\n")
         try:
@@ -138,6 +151,7 @@ def _serve_parent(names: Sequence[str]) -> None:
         stopped.set()
 
     threading.Thread(target=listen, daemon=True).start()
+    _tune_process()
     try:
         with open_log(settings) as log:
             work(log, settings, [JOBS[name] for name in names], stopped.is_set)

@@ -28,6 +28,7 @@ class View:
         self.log, self.settings = log, settings
         self.db = connect(settings.data / f"view-{log.identity}.db")
         self.db.pragma("cache_size", -32 << 10)
+        self.db.pragma("temp_store", "MEMORY")  # or each trigger writes its journal to a file
         self.db.execute("""
             CREATE TABLE IF NOT EXISTS projections (name TEXT PRIMARY KEY, schema TEXT);
             CREATE TABLE IF NOT EXISTS positions (name TEXT, part INTEGER, position INTEGER, PRIMARY KEY (name, part));
