@@ -9,15 +9,11 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold
 
 from benchmarks.common import DATA, THRESHER, report, run, scratch
+from benchmarks.files import write_csv
 from thresher.analysis.cascades.forecast import COVERAGE
 
 OBSERVE = 60
-
-
-def save(path, rows):
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([["cascade", "user", "parent", "minutes"], *rows])
-    return path
+HEADER = "cascade,user,parent,minutes"
 
 
 def folds(title, rows, target=""):
@@ -26,8 +22,9 @@ def folds(title, rows, target=""):
     with scratch() as folder:
         for _, held in KFold(5, shuffle=True, random_state=1).split(ids):
             held = set(ids[held])
-            train = save(folder / "train.csv", [row for row in rows if row[0] not in held])
-            test = save(folder / "test.csv", [row for row in rows if row[0] in held and float(row[3]) <= OBSERVE])
+            starts = [row for row in rows if row[0] in held and float(row[3]) <= OBSERVE]
+            train = write_csv(folder / "train.csv", HEADER, [row for row in rows if row[0] not in held])
+            test = write_csv(folder / "test.csv", HEADER, starts)
             cost = run(*THRESHER, "cascades", test, "--train", train, "--observe", f"{OBSERVE}m", "--json")
             said |= {row["cascade"]: row for row in map(json.loads, cost.stdout.splitlines())}
             seconds.append(cost.cpu)

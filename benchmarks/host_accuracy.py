@@ -1,16 +1,13 @@
 """How well the default host model's recipe does on hosts that it never saw: `python -m benchmarks.host_accuracy`."""
 
 import argparse
-import csv
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.common import report, rows
+from benchmarks.common import report, rows, scratch
 from benchmarks.host_model import (
-    LABELS,
     WEB,
     corpus,
     fold_models,
@@ -19,6 +16,7 @@ from benchmarks.host_model import (
     modern_pages,
     pages_in,
     site_pages,
+    site_rows,
 )
 from thresher.classifiers.hosts import HostModel
 from thresher.classifiers.hosts.evaluation import FEATURE_SETS, Judged, judge, steering_figures
@@ -28,7 +26,7 @@ from thresher.classifiers.model import Thresholds
 from thresher.records.pages import ParsedPage
 from thresher.text.urls import host_of
 
-SITES = {row["id"]: row for row in csv.DictReader(LABELS.read_text().splitlines())}
+SITES = site_rows()
 
 
 def out_of_fold(models: list[HostModel], examples: list[Example]) -> dict[str, Judged]:
@@ -91,8 +89,8 @@ def other_eras() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="a folder that keeps the folds' models between runs")
-    with tempfile.TemporaryDirectory() as scratch:
-        models = [HostModel.load(path) for path in fold_models(parser.parse_args().models or Path(scratch))]
+    with scratch() as folder:
+        models = [HostModel.load(path) for path in fold_models(parser.parse_args().models or folder)]
     judged = out_of_fold(models, corpus().examples)
     headline("HTML", judged, targets=True)
     plain = [ParsedPage(page.url, page.text) for page in site_pages() + modern_pages()]

@@ -1,6 +1,6 @@
 """Rebuild the lexicon: the commonest words of many languages, grouped into senses by a multilingual encoder.
 
-    pip install huggingface_hub safetensors 'tokenizers>=1' wordfreq
+    pip install '.[lexicon]'
     python -m benchmarks.host_lexicon
 
 It reads no web page and no label, so nothing of a test fold can reach it. It takes about six minutes.
@@ -25,10 +25,7 @@ WORDS = {
 
 DIMENSIONS = 128
 SENSE_CANDIDATES, SAME_SENSE, NEAR_SENSE = 40_000, 0.8, 0.75  # the last two are cosines
-THEME_FROM, THEME_FULL = (
-    0.75,
-    0.92,
-)  # the cosines to a theme's nearest seed at which a word counts 0 and 1
+THEME_FROM, THEME_FULL = 0.75, 0.92  # the cosines to a theme's nearest seed at which a word counts 0 and 1
 THEMES = {
     "gambling": "casino casinos betting gambling slots jackpot poker roulette bookmaker wager lottery blackjack bets",
     "pills and supplements": "viagra pills supplement supplements pharmacy capsules dosage erectile keto",

@@ -1,15 +1,14 @@
-"""Rebuild the default host model from the shared data: `python -m benchmarks.host_model`.
+"""Rebuild the default host model from the research data: `python -m benchmarks.host_model`.
 
 `fold_models` gives other benchmarks one model for each fold, trained without that fold.
 """
 
+import csv
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-
-from xxhash import xxh32_intdigest
 
 from benchmarks.common import DATA
 from thresher.classifiers.files import ModelFile
@@ -20,6 +19,7 @@ from thresher.classifiers.names import default_path
 from thresher.ingest.files import read_records
 from thresher.ingest.labelled_hosts import HostLabels
 from thresher.records.pages import ParsedPage
+from thresher.state.hll import hash_of
 from thresher.text.urls import domain_of, host_of
 
 WEB = DATA / "web"
@@ -33,6 +33,12 @@ def pages_in(paths: Iterable[Path]) -> list[ParsedPage]:
 @cache
 def site_labels() -> HostLabels:
     return HostLabels.read(LABELS)
+
+
+@cache
+def site_rows() -> dict[str, dict[str, str]]:
+    """All that the labels say of each recorded site."""
+    return {row["id"]: row for row in csv.DictReader(LABELS.read_text().splitlines())}
 
 
 @cache
@@ -58,7 +64,7 @@ def corpus() -> Corpus:
 
 def fold_of(host: str) -> int:
     """A recorded site's given fold. Other hosts go by their domain."""
-    return int(site_labels().folds.get(host, xxh32_intdigest(domain_of(host).encode()) % FOLDS))
+    return int(site_labels().folds.get(host, hash_of(domain_of(host)) % FOLDS))
 
 
 def without_fold(fold: int) -> Iterator[Example]:

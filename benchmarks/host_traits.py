@@ -3,15 +3,11 @@
 python -m benchmarks.host_traits [--write]
 """
 
-import csv
 import itertools
-import json
-import lzma
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +16,9 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 from sklearn.svm import LinearSVC
 
-from benchmarks.common import DATA, report
+from benchmarks.common import report
+from benchmarks.files import read_json_lines
+from benchmarks.host_model import WEB, site_rows
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.linear import Head, HostView, Panel, Vocabulary
 from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary
@@ -33,7 +31,6 @@ from thresher.text.page import parse_html
 from thresher.text.terms import tokenise
 from thresher.text.urls import domain_of, host_of
 
-WEB = DATA / "web"
 TOPIC_NAMES = {  # the rest keep their own, in lower case
     "Business/Corporate": "business",
     "Computers and Technology": "technology",
@@ -74,11 +71,6 @@ def aggregate(pages: Iterable[ParsedPage]) -> HostAggregate:
     return host
 
 
-def records(path: Path) -> Iterator[dict[str, Any]]:
-    with lzma.open(path) as lines:
-        yield from map(json.loads, lines)
-
-
 def load() -> dict[str, Sample]:
     def parsed(row: dict[str, Any]) -> ParsedPage:
         return parse_html(row["url"], row["html"])
@@ -89,16 +81,19 @@ def load() -> dict[str, Sample]:
     def domain(row: dict[str, Any]) -> str:
         return domain_of(host_of(row["url"]))
 
-    def opening(host: str) -> Iterator[ParsedPage]:
-        return map(parsed, itertools.islice(records(WEB / "sites" / f"{host}.jsonl.xz"), SITE_PAGES))
+    def topic(row: dict[str, Any]) -> str:
+        return TOPIC_NAMES.get(row["topic"], row["topic"].lower())
 
-    topics = ((row, TOPIC_NAMES.get(row["topic"], row["topic"].lower())) for row in records(WEB / "topics.jsonl.xz"))
-    excerpts = records(WEB / "hplt-quality.jsonl.xz")
-    with (WEB / "sites" / "labels.csv").open() as table:
-        sites = list(csv.DictReader(table))
+    def opening(host: str) -> Iterator[ParsedPage]:
+        return map(parsed, itertools.islice(read_json_lines(WEB / "sites" / f"{host}.jsonl.xz"), SITE_PAGES))
+
+    modern, topics, excerpts = (
+        read_json_lines(WEB / f"{name}.jsonl.xz") for name in ("modern-pages", "topics", "hplt-quality")
+    )
+    sites = site_rows().values()
     return {
-        "modern": Sample.of(([parsed(r)], r["genre"], domain(r)) for r in records(WEB / "modern-pages.jsonl.xz")),
-        "topics": Sample.of((plain(row), topic, domain(row)) for row, topic in topics),
+        "modern": Sample.of(([parsed(row)], row["genre"], domain(row)) for row in modern),
+        "topics": Sample.of((plain(row), topic(row), domain(row)) for row in topics),
         "hplt": Sample.of((plain(row), not int(row["unnatural"]), row["lang"]) for row in excerpts),
         "sites": Sample.of((opening(row["id"]), row["label"] == "normal", int(row["fold"])) for row in sites),
     }

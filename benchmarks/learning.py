@@ -5,7 +5,6 @@ half. The rest of the sites stand for a crawl. Half its operators may be labelle
 Then the default model itself meets a web that it knows nothing of: spam of 2005, and university pages of the 1990s.
 """
 
-import csv
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,13 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
-from xxhash import xxh32_intdigest
 
 from benchmarks.common import THRESHER, report, run, scratch
-from benchmarks.host_model import LABELS, WEB, corpus, pages_in
+from benchmarks.host_model import WEB, corpus, pages_in, site_rows
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts import HostModel
-from thresher.classifiers.hosts.examples import Example, gather
+from thresher.classifiers.hosts.examples import Example, gather, latest_of
 from thresher.classifiers.hosts.features import LEAST_TERMS
 from thresher.classifiers.hosts.lessons import Lessons
 from thresher.classifiers.hosts.teaching import Teacher
@@ -28,6 +26,7 @@ from thresher.classifiers.hosts.training import train
 from thresher.classifiers.hosts.traits import Traits
 from thresher.classifiers.names import default_path
 from thresher.settings import DEFAULT_SPAM_PRIOR
+from thresher.state.hll import hash_of
 from thresher.state.hosts import HostAggregate
 from thresher.stream.learning import UNLABELLED
 from thresher.text.urls import domain_of, host_of
@@ -37,12 +36,11 @@ Trial = tuple[str, list[float]]  # how the labels were chosen, and MEASURES
 SPLITS, FEW, EARLY = 8, 10, 10
 MEASURES = ("AUC", "spam found", "false alarms", f"AUC at {EARLY}", "old mistakes", "modern")
 
-with LABELS.open() as table:
-    SITES = {row["id"]: row for row in csv.DictReader(table)}
+SITES = site_rows()
 
 
 def half(name: str) -> int:
-    return xxh32_intdigest(name.encode()) % 2
+    return hash_of(name) % 2
 
 
 def side(host: str) -> int:
@@ -72,7 +70,7 @@ class Hosts(NamedTuple):
 def latest(among: Callable[[Example], bool], pages: float = np.inf) -> list[Example]:
     """Each host as it stood after so many pages."""
     chosen = (example for example in corpus().examples if among(example) and not example.skipped)
-    return list({e.host: e for e in chosen if HostAggregate.from_bytes(e.aggregate).pages <= pages}.values())
+    return latest_of(example for example in chosen if HostAggregate.from_bytes(example.aggregate).pages <= pages)
 
 
 def halves(examples: list[Example], seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,6 @@
 python -m benchmarks.recommend [TABLE ...]   # further tables of user,item,rating to compare on
 """
 
-import csv
 import math
 import sys
 import time
@@ -14,6 +13,7 @@ import numpy as np
 import surprise
 
 from benchmarks.common import DATA, THRESHER, report, rows, run, scratch
+from benchmarks.files import write_csv
 from thresher.analysis.recommend.factors import Brismf
 from thresher.analysis.recommend.history import History, read_history
 from thresher.text.tables import Column, read_table
@@ -32,12 +32,6 @@ def lastfm(name, *columns):
     return [row for _, row in read_table(LASTFM / f"{name}.tsv.xz", list(map(Column, columns)))]
 
 
-def save(path, header, table):
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([header.split(","), *table])
-    return path
-
-
 def seconds(work):
     start = time.process_time()
     work()
@@ -47,7 +41,7 @@ def seconds(work):
 def ratings(name, table, folder):
     held = np.random.default_rng(0).random(len(table)) < 0.2
     train, test = ([row for row, out in zip(table, held, strict=True) if out == side] for side in (False, True))
-    files = [save(folder / f"{part}.csv", "user,item,rating", lot) for part, lot in (("train", train), ("test", test))]
+    files = [write_csv(folder / name, "user,item,rating", lot) for name, lot in (("train", train), ("test", test))]
     truth, events = np.array([row[2] for row in test]), [(*row, None) for row in train]
     trainset = surprise.Dataset(surprise.Reader(rating_scale=(truth.min(), truth.max()))).construct_trainset(events)
     history, peer = History.of(events), surprise.SVD(random_state=0)
@@ -69,7 +63,8 @@ def influence(folder):
     for (user, item), when in adopted.items():
         if when >= cut:
             later[user].add(item)
-    table = save(folder / "uses.csv", "user,item,time", [(user, item, when) for when, user, item in uses if when < cut])
+    earlier = [(user, item, when) for when, user, item in uses if when < cut]
+    table = write_csv(folder / "uses.csv", "user,item,time", earlier)
     asked = [word for user in later for word in ("--user", user)]
     discounts, gains = 1 / np.log2(np.arange(10) + 2), {}
     for method in ("blend", "popular", "recent", "factors", "influence", "learnt"):

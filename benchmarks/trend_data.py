@@ -1,7 +1,5 @@
 """Streams of posts for the trend benchmarks, and the trend counter run alone, without the rest of the processor."""
 
-import json
-import lzma
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +8,7 @@ from functools import cache
 import msgspec
 
 from benchmarks.common import DATA
+from benchmarks.files import read_json_lines
 from thresher.records.public import Post
 from thresher.records.topics import VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Verdict, key_of
@@ -22,14 +21,13 @@ from thresher.stream.view import open_view
 from thresher.stream.view.trends import TRENDS_TABLE
 from thresher.text.terms import tokenise
 
-HOUR, DAY = 3600, 86400
 BATCH = 20_000
 
 
 @cache
 def read_posts(name: str) -> list[Post]:
-    with lzma.open(DATA / "posts" / f"{name}.jsonl.xz") as lines:
-        return [Post(post["id"], post["user"], post["text"], post.get("time")) for post in map(json.loads, lines)]
+    rows = read_json_lines(DATA / "posts" / f"{name}.jsonl.xz")
+    return [Post(row["id"], row["user"], row["text"], row.get("time")) for row in rows]
 
 
 def background(start: float, end: float, count: int, seed: int = 0) -> list[Post]:

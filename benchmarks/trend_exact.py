@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.trend_data import DAY, HOUR, batches
+from benchmarks.trend_data import batches
 from thresher.analysis.trends.bars import Counts, judged
 from thresher.analysis.trends.holdings import holdings
 from thresher.analysis.trends.past import with_past
@@ -12,6 +12,7 @@ from thresher.analysis.trends.rises import find
 from thresher.records.public import Post
 from thresher.stream.trends.digest import Digest
 from thresher.stream.view import View
+from thresher.text.durations import DAY, HOUR
 from thresher.text.terms import tokenise
 
 SLOTS = 25

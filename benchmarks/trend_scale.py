@@ -18,12 +18,13 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.common import THRESHER, report, run, scratch
-from benchmarks.trend_data import BATCH, DAY, HOUR, count_trends, judge_spam, read_posts
+from benchmarks.trend_data import BATCH, count_trends, judge_spam, read_posts
 from benchmarks.trend_exact import Exact, agreement
 from thresher.analysis.trends import rising, timeline
 from thresher.records.public import Post
 from thresher.settings import Settings
 from thresher.stream.view import View, open_view
+from thresher.text.durations import DAY, HOUR
 
 END, AUTHORS = 1_700_000_000, 200_000
 
@@ -56,9 +57,8 @@ def generated(count: int, days: float, db: duckdb.DuckDBPyConnection, *, shuffle
     event = [post.text for post in read_posts("crisislex/boston")[700:2700]]
     times = np.sort(rng.integers(END - int(days * DAY), END, count))
     picks = rng.integers(0, len(texts), count)
-    picks[rng.choice(np.flatnonzero(times > END - HOUR), len(event), replace=False)] = len(texts) + np.arange(
-        len(event)
-    )
+    in_last_hour = rng.choice(np.flatnonzero(times > END - HOUR), len(event), replace=False)
+    picks[in_last_hour] = len(texts) + np.arange(len(event))
     order, texts = rng.permutation(count) if shuffled else np.arange(count), texts + event
     for start in range(0, count, BATCH):
         rows = order[start : start + BATCH]

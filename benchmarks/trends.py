@@ -14,13 +14,15 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.common import DATA, THRESHER, report, rows, run, scratch, yardstick
-from benchmarks.trend_data import BATCH, DAY, HOUR, background, batches, count_trends, in_time_order, read_posts
+from benchmarks.trend_data import BATCH, background, batches, count_trends, in_time_order, read_posts
 from benchmarks.trend_exact import Exact, agreement
-from thresher.analysis.trends import parse_time, rising
+from thresher.analysis.trends import rising
 from thresher.analysis.trends.query import parse, terms_in
 from thresher.records.public import Post, iso_time
 from thresher.settings import Settings
 from thresher.stream.view import View, open_view
+from thresher.text.durations import DAY, HOUR
+from thresher.text.times import parse_time
 
 KEY_TERMS = {
     "boston": ("boston", "marathon", "explosion", "explosions", "bombs", "#bostonmarathon", "#prayforboston"),

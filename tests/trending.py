@@ -10,9 +10,9 @@ from thresher.state.store import Store
 from thresher.stream.runner import Context
 from thresher.stream.trends import TrendCounter
 from thresher.stream.view import open_view
+from thresher.text.durations import HOUR
 from thresher.text.terms import tokenise
 
-HOUR = 3600
 NOW = 1_699_999_200  # 2023-11-14T22:00:00Z
 WORDS = [f"word{number}" for number in range(2000)]
 _ZIPF = list(itertools.accumulate(1 / (rank + 3) for rank in range(len(WORDS))))

@@ -149,3 +149,8 @@ def test_the_command_predicts_pairs_in_their_order(thresher):
     rows = thresher.json("recommend", "ratings.csv", "--predict", "pairs.csv")
     assert [(row["user"], row["item"]) for row in rows] == [("b", "y"), ("new", "x"), ("b", "y")]
     assert rows[0]["score"] < rows[1]["score"]
+
+
+def test_the_command_says_why_it_has_nothing_to_recommend(thresher):
+    Path("ratings.csv").write_text("user,item,rating\na,x,5\n")
+    assert "has every item" in thresher("recommend", "ratings.csv").stderr

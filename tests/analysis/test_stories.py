@@ -15,8 +15,7 @@ from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.stream.log import open_log
 from thresher.stream.router import control_message, route
-
-DAY = 86400.0
+from thresher.text.durations import DAY
 
 
 def snapshots():
@@ -97,6 +96,10 @@ def test_the_command_compares_edge_lists_and_draws_names_as_text(thresher):
     assert (
         "gone.csv is neither" in thresher("stories", "x", "--before", "old.csv", "--after", "gone.csv", status=2).stderr
     )
+
+
+def test_a_bare_year_is_not_taken_for_unix_seconds(thresher):
+    assert "2020 is neither" in thresher("stories", "storm", "--before", "2020", status=2).stderr
 
 
 def test_a_second_crawl_shows_what_changed_on_the_web(thresher):

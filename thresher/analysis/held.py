@@ -1,17 +1,15 @@
 """The posts and follows that the log holds, as the analyses see them: each once, and none that was taken back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any, Generic, NamedTuple, TypeVar
-
-import msgspec
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
 from thresher.records.control import Forget
 from thresher.records.posts import DECODER, Deletes, Follows, Posts
 from thresher.records.public import Post
-from thresher.records.topics import POSTS, Topic
-from thresher.stream.log import Log, Positions, read_span
+from thresher.records.topics import POSTS
+from thresher.stream.log import Log
+from thresher.stream.log.decoding import read_decoded
 
 T = TypeVar("T")
 Following = dict[str, set[str]]  # whom each user follows
@@ -22,23 +20,13 @@ class Held(NamedTuple, Generic[T]):
     following: Following
 
 
-def decoded(
-    log: Log, topic: Topic, decoder: msgspec.msgpack.Decoder[Any], ends: Positions
-) -> Iterator[tuple[Any, Any]]:
-    """The place and content of each record. What another producer wrote there was set aside by the processor."""
-    for batch in read_span(log, topic, ends=ends):
-        for record in batch.records:
-            with suppress(msgspec.MsgspecError, UnicodeError):
-                yield (batch.partition, record.offset), decoder.decode(record.value or b"")
-
-
 def held_posts(log: Log, keep: Callable[[list[Post]], list[T]]) -> Held[T]:
     """`keep` says what to hold of each post of a pack, so that no text need stay in memory."""
     posts: dict[str, dict[str, T]] = defaultdict(dict)
     following: Following = defaultdict(set)
     followers: Following = defaultdict(set)
     deleted: set[tuple[str, str]] = set()
-    for _, record in decoded(log, POSTS, DECODER, log.ends(POSTS)):
+    for _, record in read_decoded(log, POSTS, DECODER.decode, log.ends(POSTS)):
         if isinstance(record, Posts):
             for post, kept in zip(record.posts, keep(record.posts), strict=True):
                 posts[post.user].setdefault(post.id, kept)

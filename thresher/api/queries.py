@@ -14,6 +14,7 @@ from thresher.stream.export.pages import NOT_SPAM, PageRecord, kept_pages
 from thresher.stream.view import View, open_view
 from thresher.stream.view.verdicts import KINDS, LABELS, LabelFilter, current
 from thresher.text.durations import parse_duration
+from thresher.text.times import parse_time
 
 Data = str | Path | None
 Time = str | float | datetime | None
@@ -61,15 +62,9 @@ def trends(
     from thresher.analysis.trends import rising
 
     _check("kind", kind, KINDS)
+    end, length = _seconds(at, last=True), parse_duration(window)
     with open_data(data, kafka=kafka) as view:
-        return rising(
-            view,
-            kind=kind,
-            at=_seconds(at, last=True),
-            window=parse_duration(window),
-            top=top,
-            include_spam=include_spam,
-        )
+        return rising(view, kind=kind, at=end, window=length, top=top, include_spam=include_spam)
 
 
 def timeline(
@@ -94,8 +89,6 @@ def timeline(
 
 
 def _seconds(time: Time, *, last: bool = False) -> float | None:
-    from thresher.analysis.trends import parse_time
-
     return None if time is None else parse_time(str(time), end_of_day=last)
 
 

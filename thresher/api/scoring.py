@@ -94,7 +94,9 @@ def _each(name: str, records: Iterable[Any], parse: Callable[[Any, int], T]) -> 
 def _of_one(kind: Kind, records: Iterator[T], owner_of: Callable[[T], str]) -> Iterator[T]:
     first = None
     for record in records:
-        if (owner := owner_of(record)) != (first := first or owner):
+        owner = owner_of(record)
+        first = first or owner
+        if owner != first:
             raise BadCall(f"give the records of one {kind}: these are of {first} and of {owner}")
         yield record
 

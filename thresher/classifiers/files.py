@@ -13,6 +13,7 @@ import numpy as np
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Arrays
+from thresher.text.writing import whole_file
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 1 << 30
@@ -31,10 +32,8 @@ class ModelFile:
         return packed.getvalue()
 
     def save(self, path: Path) -> None:
-        """Write the whole file or, if stopped midway, leave what was there."""
-        partial = path.with_name(path.name + ".partial")
-        partial.write_bytes(self.to_bytes())
-        partial.replace(path)
+        with whole_file(path, compress=False) as file:
+            file.write(self.to_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str) -> "ModelFile":

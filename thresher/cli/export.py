@@ -1,4 +1,4 @@
-"""`thresher export`."""
+"""`thresher export`: pages without the spam, verdicts and block lists."""
 
 import sys
 from collections.abc import Iterator
@@ -76,7 +76,7 @@ def _destination(out: Path | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
-        from thresher.stream.export.files import whole_file
+        from thresher.text.writing import whole_file
 
         with whole_file(out) as file:
             yield file
@@ -96,6 +96,9 @@ def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], 
 
     if form in _BLOCK_LISTS:
         write_block_list(current(view, "host", labels or "spam"), form, file)
+    elif form == "csv":
+        write_csv(current(view, kind, labels), file)
+    elif form == "parquet":
+        write_verdicts_parquet(current(view, kind, labels), file)
     else:
-        write = write_csv if form == "csv" else write_verdicts_parquet if form == "parquet" else print_json
-        write(current(view, kind, labels), file)
+        print_json(current(view, kind, labels), file)

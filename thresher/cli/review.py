@@ -1,4 +1,4 @@
-"""`thresher review`."""
+"""`thresher review`: label the least certain hosts and users on a terminal."""
 
 import sys
 from typing import TYPE_CHECKING

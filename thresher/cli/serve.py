@@ -1,4 +1,4 @@
-"""`thresher serve`."""
+"""`thresher serve`: the dashboard, the JSON API and metrics."""
 
 import click
 

@@ -13,7 +13,7 @@ from thresher.records.topics import POSTS
 from thresher.records.verdicts import Kind, Label
 from thresher.state.points import FINAL
 from thresher.stream.jobs import JUDGES
-from thresher.stream.log import read_span
+from thresher.stream.log.decoding import read_decoded
 from thresher.stream.policy import model_from, policies, prior_in_force
 from thresher.stream.replay import Recount, recount
 from thresher.stream.switching import Choice
@@ -93,10 +93,7 @@ def _changes(model: Model, prior: float, kind: Kind, keys: list[_Standing]) -> I
 
 def _blanked_users(view: View) -> set[str]:
     """Those with live posts so old that the log has dropped their text."""
-    users: set[str] = set()
-    if not view.settings.kafka:
-        for batch in read_span(view.log, POSTS, ends=view.log.committed("retention", POSTS)):
-            for record in (DECODER.decode(record.value) for record in batch.records if record.value):
-                if isinstance(record, Posts) and record.received:
-                    users.update(post.user for post in record.posts)
-    return users
+    if view.settings.kafka:
+        return set()
+    old = read_decoded(view.log, POSTS, DECODER.decode, view.log.committed("retention", POSTS))
+    return {post.user for _, record in old if isinstance(record, Posts) and record.received for post in record.posts}

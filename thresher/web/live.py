@@ -39,7 +39,11 @@ async def get_events(
     ] = None,
 ) -> ServerSentEvent:
     now = await views.ask(last_change)
-    return ServerSentEvent(_events(views, now if after is None else after if after <= now else 0))
+    if after is None:
+        after = now
+    elif after > now:  # an id of another view file
+        after = 0
+    return ServerSentEvent(_events(views, after))
 
 
 async def _events(views: Views, change: int) -> AsyncIterator[ServerSentEventMessage]:

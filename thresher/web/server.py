@@ -42,7 +42,8 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
         config = uvicorn.Config(
             app, log_config=None, log_level="error", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
         )
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        name = f"[{host}]" if ":" in host else host
+        announce(f"http://{name}:{listener.getsockname()[1]}/")
         with suppress(KeyboardInterrupt):
             asyncio.run(_Server(config, views).serve([listener]))
 

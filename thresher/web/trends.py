@@ -5,10 +5,11 @@ from typing import Annotated
 from litestar import get
 from litestar.params import FromQuery, QueryParameter
 
-from thresher.analysis.trends import parse_time, rising, timeline
+from thresher.analysis.trends import rising, timeline
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind
 from thresher.text.durations import parse_duration
+from thresher.text.times import parse_time
 from thresher.web.views import Injected
 
 Time = Annotated[str | None, QueryParameter(description="ISO 8601, or Unix seconds.")]
@@ -25,7 +26,8 @@ async def get_trends(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Rising:
-    end, span = parse_time(at, end_of_day=True) if at else None, parse_duration(window)
+    end = parse_time(at, end_of_day=True) if at else None
+    span = parse_duration(window)
     return await views.ask(rising, kind=kind, at=end, window=span, top=top, include_spam=include_spam)
 
 
@@ -40,7 +42,8 @@ async def get_timeline(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Timeline:
-    first, last = parse_time(start) if start else None, parse_time(end, end_of_day=True) if end else None
+    first = parse_time(start) if start else None
+    last = parse_time(end, end_of_day=True) if end else None
     return await views.ask(
         timeline, q, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam
     )

@@ -2,11 +2,12 @@ import random
 
 import pytest
 
-from tests.trending import HOUR, NOW, WORDS, chatter, crowd, terms_of
+from tests.trending import NOW, WORDS, chatter, crowd, terms_of
 from thresher.analysis.trends import kinds, latest, rising
 from thresher.errors import BadCall
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Post
+from thresher.text.durations import HOUR
 
 
 def test_a_steady_stream_has_no_trends(counting):

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.trending import HOUR, NOW, chatter, crowd
+from tests.trending import NOW, chatter, crowd
 from thresher.analysis.trends import timeline
 from thresher.analysis.trends.query import parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.public import Post, iso_time
+from thresher.text.durations import HOUR
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
 

@@ -5,13 +5,14 @@ import msgspec
 import numpy as np
 import pytest
 
-from tests.trending import HOUR, NOW, add, chatter, crowd, open_counting, terms_of
+from tests.trending import NOW, add, chatter, crowd, open_counting, terms_of
 from thresher.analysis.trends import rising, timeline
 from thresher.records.public import Delete, Post
 from thresher.records.topics import TRENDS
 from thresher.records.trends import MANIFEST, Manifest, record_key
 from thresher.stream.log import read_all
 from thresher.stream.view import latest
+from thresher.text.durations import HOUR
 
 
 @pytest.fixture

@@ -8,13 +8,13 @@ from urllib.parse import unquote
 
 import msgspec
 
-from thresher.analysis.held import decoded
 from thresher.errors import ThresherError
 from thresher.records.control import Control, Forget
 from thresher.records.links import Edge
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
 from thresher.stream.log import Log
+from thresher.stream.log.decoding import Place, read_decoded
 from thresher.text.files import FilePath
 from thresher.text.tables import Column, read_table
 from thresher.text.urls import host_of
@@ -24,10 +24,10 @@ _TEXT = (
     Column("page", aliases=("id", "node", "url", "name")),
     Column("text", aliases=("content", "category", "title"), required=False),
 )
-_DECODER = msgspec.msgpack.Decoder(ParsedPage | Edge | Control)
+_decode = msgspec.msgpack.Decoder(ParsedPage | Edge | Control).decode
 _GONE = (404, 410)  # any other error says nothing of the page
 
-Visit = tuple[float, Any]  # a time, and the place of the record in the log
+Visit = tuple[float, Place]  # a time, and where the record lies in the log
 
 
 class Version(NamedTuple):
@@ -62,14 +62,14 @@ def crawl_snapshots(
 ) -> tuple[Iterable[Version], Iterable[Version]]:
     """Each page as last seen by each of two times: by default, just before the first revisit, and now."""
     ends = log.ends(PAGES)
-    visits = _visits(decoded(log, PAGES, _DECODER, ends))
+    visits = _visits(read_decoded(log, PAGES, _decode, ends))
     if before is None:
         before = math.nextafter(_first_revisit(visits), -math.inf)
 
     def as_of(date: float) -> Iterator[Version]:
         by_then = ([place for time, place in seen if time <= date] for seen in visits)
         latest = {places[-1] for places in by_then if places}
-        for place, page in decoded(log, PAGES, _DECODER, ends):
+        for place, page in read_decoded(log, PAGES, _decode, ends):
             if place in latest and not page.is_error:
                 yield Version(page.url, f"{page.title} {page.text}", page.links, page.title)
 
@@ -83,7 +83,7 @@ def _first_revisit(visits: list[list[Visit]]) -> float:
     return min(revisits)
 
 
-def _visits(records: Iterable[tuple[Any, Any]]) -> list[list[Visit]]:
+def _visits(records: Iterable[tuple[Place, Any]]) -> list[list[Visit]]:
     """The visits to each page, earliest first. A page without a time is taken to have always been there."""
     by_host: dict[str, dict[str, list[Visit]]] = defaultdict(lambda: defaultdict(list))
     for place, record in records:

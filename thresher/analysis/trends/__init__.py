@@ -3,6 +3,5 @@
 from thresher.analysis.trends.holdings import kinds, latest
 from thresher.analysis.trends.rises import rising
 from thresher.analysis.trends.timelines import timeline
-from thresher.text.times import parse_time
 
-__all__ = ["kinds", "latest", "parse_time", "rising", "timeline"]
+__all__ = ["kinds", "latest", "rising", "timeline"]

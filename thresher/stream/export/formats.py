@@ -16,10 +16,7 @@ logger = logging.getLogger(__name__)
 
 BLOCK_LISTS = {"list": "{}\n", "hosts": "0.0.0.0 {}\n", "ublacklist": "*://{}/*\n"}
 
-_CSV_COLUMNS = (
-    *("id", "label", "kind", "score", "stage", "evidence", "reasons", "model", "version", "time"),
-    *("handle", "genre", "topic", "quality"),
-)
+_CSV_COLUMNS = "id label kind score stage evidence reasons model version time handle genre topic quality".split()
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")  # some locales start a new cell at each semicolon
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+")
@@ -62,12 +59,18 @@ def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) ->
     """One line for each host. A URL may name a host such as `*.com`, which in a list would block far more."""
     unlisted = 0
     for verdict in verdicts:
-        if style != "hosts" if is_address(verdict.id) else _PLAIN_NAME.fullmatch(verdict.id):
+        if _can_list(verdict.id, style):
             file.write(BLOCK_LISTS[style].format(verdict.id).encode())
         else:
             unlisted += 1
     if unlisted:
         logger.warning("Left out, since this kind of list cannot name them safely: %d of the hosts.", unlisted)
+
+
+def _can_list(host: str, style: str) -> bool:
+    if is_address(host):
+        return style != "hosts"
+    return bool(_PLAIN_NAME.fullmatch(host))
 
 
 def write_pages_parquet(pages: Iterable[PageRecord], file: BinaryIO) -> None:

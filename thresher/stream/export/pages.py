@@ -4,10 +4,9 @@ The choice is held in a temporary SQLite file, so memory does not grow with the 
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
 from functools import lru_cache
-from typing import Any
 
 import apsw
 import msgspec
@@ -18,7 +17,8 @@ from thresher.records.public import iso_time
 from thresher.records.topics import PAGES
 from thresher.records.verdicts import Label
 from thresher.stream.jobs import HOSTS, lag
-from thresher.stream.log import Batch, Record, read_span
+from thresher.stream.log import Batch, read_span
+from thresher.stream.log.decoding import decoded
 from thresher.stream.view import View
 from thresher.stream.view.domains import blocked
 from thresher.stream.view.verdicts import verdict_of
@@ -81,7 +81,7 @@ def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM) -> Iterator[Pag
         query = "SELECT offset, host FROM latest WHERE fit AND part = ? AND offset >= ? AND offset < ?"
         for partition, start, end, records in read_span(view.log, PAGES, ends=ends):
             chosen = {offset for offset, host in db.execute(query, (partition, start, end)) if is_wanted(host)}
-            for _, page in _decoded((record for record in records if record.offset in chosen), _decode_page):
+            for _, page in decoded((record for record in records if record.offset in chosen), _decode_page):
                 yield _public(page)
 
 
@@ -109,19 +109,12 @@ def _host_filter(view: View, labels: Collection[Label]) -> Callable[[str], bool]
 
 
 def _choose(db: apsw.Connection, batch: Batch) -> None:
-    for offset, found in _decoded(batch.records, _decode_outline):
+    for offset, found in decoded(batch.records, _decode_outline):
         if isinstance(found, Forget):
             db.execute("DELETE FROM latest WHERE host = ?", (found.id,))
         else:
             fit = not (found.withheld or found.is_error)
             db.execute(_OFFER, (host_of(found.url), found.url, found.visit, found.time, fit, batch.partition, offset))
-
-
-def _decoded(records: Iterable[Record], decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
-    """Without the other kinds of record, and without those that the processor has set aside."""
-    for record in records:
-        with suppress(msgspec.MsgspecError, UnicodeError):
-            yield record.offset, decode(record.value or b"")
 
 
 def _public(page: ParsedPage) -> PageRecord:

@@ -14,8 +14,8 @@ _OPENERS = {".gz": "isal.igzip:open", ".bz2": "bz2:open", ".xz": "lzma:open", ".
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """Write beside the file, compressed as its name says, and put the result in its place at the end."""
+def whole_file(path: Path, *, compress: bool = True) -> Iterator[BinaryIO]:
+    """Write beside the file, and put the result in its place at the end. It is compressed as its name says, or not."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with path.open("wb") as stream:
             yield stream
@@ -24,8 +24,9 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     if not target.parent.is_dir():
         raise ThresherError(f"{path} cannot be written: there is no folder {path.parent}")
     partial = target.with_name(f".partial-{os.getpid()}-{path.name}")
+    opener = _OPENERS.get(path.suffix.lower()) if compress else None
     try:
-        with resolve_name(_OPENERS.get(path.suffix.lower(), "io:open"))(partial, "wb") as file:
+        with resolve_name(opener or "io:open")(partial, "wb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from tests.made import verdict
-from thresher.stream.export.files import whole_file
+from thresher.classifiers.files import ModelFile
 from thresher.stream.export.formats import write_csv
 from thresher.text.files import read_chunks
+from thresher.text.writing import whole_file
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
@@ -41,3 +42,8 @@ def test_a_pipe_is_written_to_and_not_replaced():
         file.write(b"through")
     assert os.read(reader, 99) == b"through"
     os.close(reader)
+
+
+def test_a_model_is_not_packed_again_whatever_its_name():
+    ModelFile("host", {"a": 1}, {}).save(Path("model.gz"))
+    assert ModelFile.load(Path("model.gz")).header == {"a": 1}
