@@ -37,17 +37,15 @@ class BM25(NamedTuple):
         *,
         size: int = 10_000,
         least_documents: int = 2,
-        allowed: Hashes | None = None,
         flat: bool = False,
     ) -> "BM25":
-        """Keep the `size` terms that are in most documents, of those `allowed`, but none whose idf is under zero.
+        """Keep the `size` terms that are in most documents, but none whose idf is under zero.
 
         With `flat`, every idf is 1: the commonest words stay in, and they tell of style.
         """
         hashes, df = np.unique(np.concatenate([document.hashes for document in documents]), return_counts=True)
         idf = np.ones(len(df)) if flat else np.log((len(documents) - df + 0.5) / (df + 0.5))
-        usable = (idf > 0) & (df >= least_documents)
-        (candidates,) = np.nonzero(usable if allowed is None else usable & np.isin(hashes, allowed))
+        candidates = np.flatnonzero((idf > 0) & (df >= least_documents))
         kept = np.sort(candidates[np.argsort(-df[candidates], kind="stable")[:size]])
         return cls(hashes[kept], idf[kept].astype(np.float32), max(float(np.mean(lengths)), 1.0))
 
@@ -66,12 +64,12 @@ class BM25(NamedTuple):
         cells = (np.concatenate(weights), np.concatenate(columns).astype(np.int32), bounds)
         return csr_array(cells, shape=(len(documents), len(self.hashes)))
 
-    def to_arrays(self, prefix: str = "bm25_") -> Arrays:
-        return {prefix + name: np.asarray(value) for name, value in self._asdict().items()}
+    def to_arrays(self) -> Arrays:
+        return {f"bm25_{name}": np.asarray(value) for name, value in self._asdict().items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, prefix: str = "bm25_") -> "BM25":
-        return cls(arrays[prefix + "hashes"], arrays[prefix + "idf"], float(arrays[prefix + "mean_length"]))
+    def from_arrays(cls, arrays: Arrays) -> "BM25":
+        return cls(arrays["bm25_hashes"], arrays["bm25_idf"], float(arrays["bm25_mean_length"]))
 
 
 def look_up(vocabulary: Hashes, document: TermCounts) -> tuple[NDArray[np.intp], Floats]:

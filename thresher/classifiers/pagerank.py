@@ -28,13 +28,11 @@ def shares(graph: Any) -> Floats:
     return np.asarray(1 / np.where(leaving > 0, leaving, np.inf))
 
 
-def pagerank(
-    graph: Any, teleport: ArrayLike | None = None, damping: float = DAMPING, tolerance: float = TOLERANCE
-) -> Floats:
+def pagerank(graph: Any, teleport: ArrayLike | None = None, damping: float = DAMPING) -> Floats:
     """Where a walker spends its time, if it follows an edge with probability `damping` and otherwise jumps.
 
     It jumps, from a dead end too, to a node drawn by the weights `teleport`, by default any. The result sums to 1,
-    or is all zeros if the weights are. Another step would move it by less than `tolerance` in all.
+    or is all zeros if the weights are. Another step would move it by less than TOLERANCE in all.
 
     >>> chain = adjacency([0, 1], [1, 2], 3)
     >>> pagerank(chain).round(3).tolist(), pagerank(chain, teleport=[0, 1, 0]).round(3).tolist()
@@ -49,6 +47,6 @@ def pagerank(
     while True:
         following: Floats = inward @ (rank * passed)
         following += (1 - following.sum()) * jump
-        if not np.abs(following - rank).sum() >= tolerance:
+        if not np.abs(following - rank).sum() >= TOLERANCE:
             return following
         rank = following

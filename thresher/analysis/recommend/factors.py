@@ -71,13 +71,13 @@ class Factors:
 class Brismf:
     """Ratings are standardised first, so that one schedule suits stars and log counts alike."""
 
-    def __init__(self, history: History, schedule: Schedule = RATINGS) -> None:
+    def __init__(self, history: History) -> None:
         ratings = history.ratings
         self._mean, self._scale, self._range = ratings.mean(), ratings.std() or 1, (ratings.min(), ratings.max())
-        self._factors = Factors(history.shape, schedule, history.users, history.items)
+        self._factors = Factors(history.shape, RATINGS, history.users, history.items)
         mixed = history.only(np.random.default_rng(0).permutation(len(ratings)))
         standard = ((mixed.ratings - self._mean) / self._scale).clip(-_OUTLIER, _OUTLIER)
-        self._factors.learn([Examples.plain(mixed.users, mixed.items, standard)] * schedule.epochs)
+        self._factors.learn([Examples.plain(mixed.users, mixed.items, standard)] * RATINGS.epochs)
 
     def scores(self, users: Ints) -> Floats:
         """Unclipped, so that the best items keep their order."""
@@ -90,15 +90,15 @@ class Brismf:
         return np.asarray(scores.clip(*self._range))
 
 
-def factors_of_uses(history: History, schedule: Schedule = USES) -> Factors:
+def factors_of_uses(history: History) -> Factors:
     """BRISMF without ratings: an item that was used is rated 1, and some others, drawn anew each epoch, 0."""
     random, (users, items) = np.random.default_rng(0), history.used.nonzero()
-    factors = Factors(history.shape, schedule, users, items)
+    factors = Factors(history.shape, USES, users, items)
     order = random.permutation(len(users))
     users, items = (np.repeat(column[order], 1 + NEGATIVES).astype(np.int32) for column in (users, items))
     targets = np.arange(len(users)) % (1 + NEGATIVES) == 0
     examples = Examples.plain(users, items, targets)
-    draws = (random.integers(history.shape[1], size=len(items), dtype=np.int32) for _ in range(schedule.epochs))
+    draws = (random.integers(history.shape[1], size=len(items), dtype=np.int32) for _ in range(USES.epochs))
     factors.learn(examples._replace(items=np.where(targets, items, drawn)) for drawn in draws)
     return factors
 
