@@ -111,7 +111,7 @@ def _copy(source: Words, target: Words, size: Any) -> int:
 def _load(stored: Words, head: Words, slots: Words, ids: Words) -> int:
     at: int = _copy(stored, head, wide(HEAD))
     at += table.unpack(stored[at:], wide(head[SLOTS]), wide(head[USED_SLOTS]), slots)
-    return at + _copy(stored[at:], ids, 2 * wide(head[IDS]))
+    return at + _copy(stored[at:], ids, 2 * wide(head[IDS]))  # type: ignore[no-any-return]
 
 
 @njit(cache=True, nogil=True)
