@@ -60,6 +60,7 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0])  # as after a crash, nothing is lost
         deadline.daemon = True
         deadline.start()
+        signal.setitimer(signal.ITIMER_REAL, _EXIT_SECONDS + 1)  # ends even a process that is stuck holding the GIL
 
     def is_done() -> bool:
         nonlocal asked

@@ -145,4 +145,14 @@ class KafkaMember:
         self._committed = {}
         self._read_from({})
         self._writer.close()
-        briefly(self._group.close)
+        briefly(self._leave)
+
+    def _leave(self) -> None:
+        """Hear the last rebalance first: one that is heard inside `close` can block for ever, holding the GIL."""
+        self._group.unsubscribe()
+        while True:
+            before = set(self._assigned)
+            self._group.poll(_POLL_SECONDS)
+            if not before and not self._assigned:
+                break
+        self._group.close()
