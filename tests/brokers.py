@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 import uuid
 
 import pytest
@@ -24,15 +23,6 @@ QUICK_BROKER = {
 def unavailable(reason):
     """Skip for want of a tool, except in CI, where every test must run."""
     (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(reason)
-
-
-def eventually(condition, seconds=120):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.05)
-    return value
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,8 +9,8 @@ import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from msgspec.structs import replace
 
-from tests.brokers import eventually
 from tests.stream.counting import COUNTING, crash, drain, expected, said, send
+from tests.waiting import wait_for
 from thresher.records.public import Delete
 from thresher.records.topics import POSTS
 from thresher.state.store import Store
@@ -64,7 +64,7 @@ def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, 
             keys = [record.key for record in read_all(log, state) if b"head" not in record.key]
             return len(keys) == len(set(keys))
 
-        eventually(is_compacted)
+        wait_for(is_compacted)
         forget_input(log)
         shutil.rmtree(settings.data)
         sent += run(small, settings, ["big", "gone", "shrunk", *WORDS])
@@ -103,7 +103,7 @@ def test_a_checkpoint_is_made_before_it_grows_too_large_for_a_transaction(log, s
 
 def test_partitions_pass_between_workers_that_share_a_data_directory(log, settings):
     def feed(*runners):
-        eventually(lambda: not sum(runner.step() for runner in runners) and all(runner.saved for runner in runners))
+        wait_for(lambda: not sum(runner.step() for runner in runners) and all(runner.saved for runner in runners))
         send(log, WORDS)
         drain(log, *runners)
 
@@ -118,7 +118,7 @@ def test_partitions_pass_between_workers_that_share_a_data_directory(log, settin
 def test_a_group_whose_positions_expired_counts_nothing_twice(log, settings, admin):
     sent = run(log, settings, WORDS)
     group = f"{settings.kafka_prefix}.{COUNTING.name}"
-    eventually(lambda: not admin.delete_consumer_groups([group])[group].exception())
+    wait_for(lambda: not admin.delete_consumer_groups([group])[group].exception())
     sent = sent + run(log, settings, WORDS)
     assert said(log) == expected(sent)
 
@@ -150,7 +150,7 @@ def test_a_deleted_post_leaves_the_broker_once_it_is_old_and_checkpointed(
         monkeypatch.setattr(trimming, "KEPT_SECONDS", -1)
         runner.tidy()
         assert [b"deletes" in record.value for record in read_all(log, POSTS)] == [True], "no checkpoint covers that"
-        eventually(lambda: drain(log, runner) or runner.checkpoint() or is_kept(-1) or not on_disk())
+        wait_for(lambda: drain(log, runner) or runner.checkpoint() or is_kept(-1) or not on_disk())
 
 
 def test_a_store_that_nobody_has_used_for_long_is_removed(log, settings):

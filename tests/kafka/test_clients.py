@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.brokers import eventually, unavailable
+from tests.brokers import unavailable
 from tests.kafka import traffic
+from tests.waiting import wait_for
 from thresher.records.topics import VERDICTS, Message
 
 
@@ -35,7 +36,7 @@ def test_kcat_writes_posts_and_raw_pages_with_no_key_and_reads_the_verdicts(log,
     records = "".join(json.dumps(traffic.record(n, users=1, hosts=1)) + "\n" for n in range(70))
     kcat("-P", "inbox", "-X", "sticky.partitioning.linger.ms=0", input=records)
     thresher.start("process", env={"THRESHER_IDLE_SECONDS": "2"}, stderr=None)
-    eventually(lambda: finals() == {"user:u0": 63, "host:site0.test": 7})
+    wait_for(lambda: finals() == {"user:u0": 63, "host:site0.test": 7})
     assert {(row["id"], row["evidence"]) for row in thresher.json("verdicts")} == {("u0", 63), ("site0.test", 7)}
 
 

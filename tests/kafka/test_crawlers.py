@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.brokers import eventually, unavailable
+from tests.brokers import unavailable
+from tests.waiting import wait_for
 from tests.web_server import site
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
@@ -36,14 +37,14 @@ def test_two_crawlers_with_one_killed_midway_fetch_every_page_and_keep_every_del
     paths, delay = plant(web, 30), 0.4
     thresher.start("process", "--only", "hosts")
     doomed, survivor = crawler("doomed"), crawler("survivor")
-    eventually(lambda: min(pages_of("doomed"), pages_of("survivor")) >= 12)
+    wait_for(lambda: min(pages_of("doomed"), pages_of("survivor")) >= 12)
     doomed.kill()
     assert survivor.wait() == 0, survivor.stderr.read()
     for host in HOSTS:
         assert set(web.paths(host)) == paths
         assert min(web.gaps(host)) >= delay
     assert any(len({hit.agent for hit in web.hits if hit.host == host}) == 2 for host in HOSTS)
-    eventually(lambda: judged(thresher) == dict.fromkeys(HOSTS, len(paths)))
+    wait_for(lambda: judged(thresher) == dict.fromkeys(HOSTS, len(paths)))
 
 
 @pytest.fixture
@@ -72,5 +73,5 @@ def test_the_commands_of_the_compose_file_crawl_and_judge(services, web, setting
         [start(name, n) for n in range(services[name]["deploy"]["replicas"])] for name in ("crawler", "worker")
     )
     assert [crawler.wait() for crawler in crawlers] == [0, 0]
-    eventually(lambda: judged(thresher) == dict.fromkeys(HOSTS, len(paths)))
+    wait_for(lambda: judged(thresher) == dict.fromkeys(HOSTS, len(paths)))
     assert [worker.poll() for worker in workers] == [None, None]

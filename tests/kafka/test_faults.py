@@ -14,8 +14,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from tests.brokers import eventually
 from tests.kafka import traffic
+from tests.waiting import wait_for
 from thresher.records.topics import INBOX, MODELS, PAGES, POLICIES, POSTS, Message
 from thresher.stream.jobs import JOBS, lag
 from thresher.stream.log import open_log, read_all, read_span
@@ -106,7 +106,7 @@ def disturb(log, fleet, chance):
 
     def wait_for_progress():
         before = log.committed("users", POSTS)
-        eventually(lambda: fleet.is_well() and all(at > before[p] for p, at in log.committed("users", POSTS).items()))
+        wait_for(lambda: fleet.is_well() and all(at > before[p] for p, at in log.committed("users", POSTS).items()))
 
     kinds = (KINDS * FAULTS)[:FAULTS]
     for kind in chance.sample(kinds, len(kinds)):
@@ -132,12 +132,12 @@ def test_workers_under_faults_end_as_an_undisturbed_one_does(log, settings, brok
             disturb(log, fleet, chance)
         finally:
             stopped.set()
-    eventually(lambda: fleet.is_well() and not lag(log, JOBS["router"]))
+    wait_for(lambda: fleet.is_well() and not lag(log, JOBS["router"]))
     records = feeding.result()
     users = sorted({record["user"] for record in records if "user" in record})
     hosts = sorted({host_of(record["url"]) for record in records if "url" in record})
     log.write(close_messages("user", users, 3) + close_messages("host", hosts, 3))
-    eventually(lambda: fleet.is_well() and not any(lag(log, job) for job in JOBS.values()))
+    wait_for(lambda: fleet.is_well() and not any(lag(log, job) for job in JOBS.values()))
     while fleet.workers:
         fleet.stop_one(signal.SIGTERM)
 

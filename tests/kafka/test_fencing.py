@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.brokers import eventually
 from tests.stream.counting import COUNTING, drain, expected, said, send
+from tests.waiting import wait_for
 from thresher.records.topics import POSTS, VERDICTS, Message
 from thresher.stream.log import Fenced
 from thresher.stream.runner import Runner
@@ -40,11 +40,11 @@ def test_an_heir_waits_for_a_transaction_that_has_passed_the_fence(log, settings
     send(log, ["a"])
     with frozen("in its transaction") as sleeper, closing(log.join(COUNTING.name, POSTS)) as heir:
         polled = []
-        eventually(lambda: polled.extend(heir.poll()) or len(heir._assigned) == 3)
+        wait_for(lambda: polled.extend(heir.poll()) or len(heir._assigned) == 3)
         assert not [*polled, *heir.poll(1)] and not heir.owned()
         sleeper.send_signal(signal.SIGCONT)
         assert sleeper.stdout.read().split() == ["[]"]
-        eventually(lambda: polled.extend(heir.poll()) or heir.owned())
+        wait_for(lambda: polled.extend(heir.poll()) or heir.owned())
         assert not [record for batch in [*polled, *heir.poll(1)] for record in batch.records]
     assert said(log) == [("a", 99)]
 

@@ -4,8 +4,8 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from tests.brokers import eventually
 from tests.stream.counting import COUNTING, drain, expected, said, send
+from tests.waiting import wait_for
 from thresher.records.topics import POSTS
 from thresher.stream.runner import Runner
 
@@ -41,10 +41,10 @@ def test_writers_and_workers_wait_out_an_outage(log, settings, broker, thresher,
     with closing(Runner(log, settings, COUNTING)) as runner, ThreadPoolExecutor() as pool:
         drain(log, runner)
         with closing(log.join("other", POSTS)) as member:
-            eventually(lambda: member.poll() or member.owned())
+            wait_for(lambda: member.poll() or member.owned())
             with down(broker):
                 writing = pool.submit(send, log, ["a", "b"])
-                eventually(lambda: "Waiting for Kafka" in caplog.text and not member.owned())
+                wait_for(lambda: "Waiting for Kafka" in caplog.text and not member.owned())
                 worker.send_signal(signal.SIGINT)
                 assert worker.wait() == 0
                 assert not writing.done()

@@ -14,7 +14,7 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from tests.brokers import eventually
+from tests.waiting import wait_for
 from thresher.records.topics import INBOX, Message
 from thresher.settings import Settings
 from thresher.stream.log import open_log
@@ -69,7 +69,7 @@ def grant(broker, rights):
     for future in admin.create_acls(bindings).values():
         future.result()
     every = AclBindingFilter(ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY, allow)
-    eventually(lambda: set(admin.describe_acls(every).result()) >= set(bindings))
+    wait_for(lambda: set(admin.describe_acls(every).result()) >= set(bindings))
 
 
 def test_a_user_who_may_not_make_topics_is_told_what_to_ask_for_and_that_is_enough(guarded, thresher, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from confluent_kafka.admin import ConfigResource, NewTopic
 from msgspec.structs import replace
 
-from tests.brokers import eventually
+from tests.waiting import wait_for
 from thresher.errors import ThresherError
 from thresher.records.pages import ParsedPage
 from thresher.records.posts import Posts
@@ -25,7 +25,7 @@ def make(admin, settings):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
         topic = NewTopic(f"{settings.kafka_prefix}.{name}", partitions, config=config)
         admin.create_topics([topic])[topic.topic].result()
-        eventually(lambda: topic.topic in admin.list_topics(timeout=60).topics)
+        wait_for(lambda: topic.topic in admin.list_topics(timeout=60).topics)
 
     return make
 
@@ -64,7 +64,7 @@ def test_a_topic_that_would_lose_verdicts_is_refused_until_the_plan_is_applied(m
     make("verdicts")
     assert "verdicts has cleanup.policy=delete" in thresher("process", status=1).stderr
     thresher("topics", "--apply")
-    eventually(lambda: thresher.start("process", "--drain").wait() == 0)
+    wait_for(lambda: thresher.start("process", "--drain").wait() == 0)
 
 
 def test_a_retention_that_differs_is_told_and_left_alone(log, settings, admin, caplog):
@@ -81,7 +81,7 @@ def test_a_query_makes_no_topics(settings, admin, thresher):
 def test_topics_that_are_made_again_are_another_log(log, settings, admin):
     name = f"{settings.kafka_prefix}.verdicts"
     admin.delete_topics([name])[name].result()
-    eventually(lambda: name not in admin.list_topics(timeout=60).topics)
+    wait_for(lambda: name not in admin.list_topics(timeout=60).topics)
     with open_log(settings) as again:
         assert again.identity != log.identity
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.brokers import eventually
+from tests.waiting import wait_for
 from thresher.records.topics import POSTS, VERDICTS, Message
 from thresher.stream.jobs import lag
 from thresher.stream.log import read_all
@@ -53,7 +53,7 @@ def send(log, values):
 
 
 def drain(log, *runners):
-    eventually(lambda: not sum(runner.step(0.05) for runner in runners) and not lag(log, COUNTING))
+    wait_for(lambda: not sum(runner.step(0.05) for runner in runners) and not lag(log, COUNTING))
 
 
 def said(log):

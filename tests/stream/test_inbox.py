@@ -5,8 +5,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from tests.brokers import eventually
 from tests.stream.counting import crash
+from tests.waiting import wait_for
 from thresher.records.reports import Reject
 from thresher.records.topics import INBOX, PAGES, POSTS, REJECTS, Message, partition_of
 from thresher.stream.jobs import ROUTER, lag
@@ -25,7 +25,7 @@ def scatter(log, records):
 
 def route_all(log, settings):
     runner = Runner(log, settings, ROUTER)
-    eventually(lambda: not runner.step(0.05) and not lag(log, ROUTER))
+    wait_for(lambda: not runner.step(0.05) and not lag(log, ROUTER))
     return runner
 
 
@@ -57,6 +57,6 @@ def test_an_idle_host_is_closed_even_if_the_worker_that_saw_it_crashed(log, sett
     scatter(log, [{"url": "http://a.test/", "html": "<title>Hi</title><p>Some text"}])
     crash(route_all(log, settings))
     with closing(Runner(log, replace(settings, idle_seconds=0.2), ROUTER)) as runner:
-        eventually(lambda: not runner.step() and ["close", ["a.test"]] in unpacked(read_all(log, PAGES)))
+        wait_for(lambda: not runner.step() and ["close", ["a.test"]] in unpacked(read_all(log, PAGES)))
     [page] = [record for record in unpacked(read_all(log, PAGES)) if record[0] == "page"]
     assert page[1:4] == ["http://a.test/", "Some text", "Hi"]

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.brokers import eventually
+from tests.waiting import wait_for
 from thresher.records.topics import PAGES, VERDICTS, Message
 from thresher.stream.log import BATCH_BYTES, behind, open_log, read_all, read_span
 
@@ -63,7 +63,7 @@ def test_a_member_that_commits_all_it_polls_has_no_lag(log):
 
 def test_a_commit_needs_no_positions(log):
     with closing(log.join("group", PAGES)) as member:
-        eventually(lambda: member.poll() or member.owned())
+        wait_for(lambda: member.poll() or member.owned())
         member.commit([Message(VERDICTS, b"out", b"k")], {})
     assert values(log, VERDICTS) == [b"out"]
 
@@ -78,8 +78,8 @@ def test_no_partition_has_two_owners_and_none_is_left_without(log):
 
     with closing(log.join("group", PAGES)) as second:
         with closing(log.join("group", PAGES)) as first:
-            eventually(lambda: shared_out(first, second) and first.owned())
-        eventually(lambda: shared_out(second))
+            wait_for(lambda: shared_out(first, second) and first.owned())
+        wait_for(lambda: shared_out(second))
 
 
 def test_threads_may_write_at_once(log):

@@ -12,8 +12,8 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.brokers import eventually
 from tests.stream.counting import COUNTING, Counting, crash, drain, expected, said, send
+from tests.waiting import wait_for
 from thresher.records.topics import TRENDS, Message
 from thresher.settings import Settings
 from thresher.state.store import PURGE_SECONDS
@@ -96,7 +96,7 @@ def test_state_beyond_the_memory_budget_goes_to_the_disk(both_logs, log, setting
     words = [f"w{n % 40}*100000" for n in range(120)]
     send(log, words)
     with closing(Runner(log, replace(settings, memory_mb=1), COUNTING, 5)) as runner:
-        eventually(lambda: runner.step(0.05))
+        wait_for(lambda: runner.step(0.05))
         drain(log, runner)
         assert sum(task.held for task in runner._tasks.values()) <= 1 << 20
     assert said(log) == expected(words)
@@ -115,7 +115,7 @@ def test_what_was_held_back_at_a_crash_is_released_with_no_further_input(both_lo
     crash(runner)
     allowed = True
     with closing(Runner(log, settings, job)) as runner:
-        released = eventually(lambda: runner.step() or list(read_all(log, TRENDS)))
+        released = wait_for(lambda: runner.step() or list(read_all(log, TRENDS)))
     assert released[0].value == b"2 "
 
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.brokers import eventually
+from tests.waiting import wait_for
 from thresher.records.topics import INBOX, Message
 from thresher.stream.jobs import ROUTER, USERS, lag
 from thresher.stream.worker import companion
@@ -15,7 +15,7 @@ POST = Message(INBOX, json.dumps({"id": "1", "user": "ann", "text": "hello"}).en
 def test_a_signal_stops_a_worker_cleanly(both_logs, log, thresher, how):
     log.write([POST])
     worker = thresher.start("process", "--only", "router")
-    eventually(lambda: not lag(log, ROUTER))
+    wait_for(lambda: not lag(log, ROUTER))
     worker.send_signal(how)
     assert worker.wait() == 0
     assert worker.stderr.read().count("\n") == 1
