@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from thresher.classifiers.names import default_path
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Arrays
@@ -51,3 +52,11 @@ class ModelFile:
     @classmethod
     def load(cls, path: Path) -> "ModelFile":
         return cls.from_bytes(path.read_bytes(), str(path))
+
+    @classmethod
+    def named(cls, name: str | Path, kind: Kind) -> "ModelFile":
+        """The model in a file or, for `default`, the one in the package. It must be of that kind."""
+        file = cls.load(default_path(kind) if name == "default" else Path(name))
+        if file.kind != kind:
+            raise ThresherError(f"{name} is a model of {file.kind}s, not of {kind}s")
+        return file

@@ -1,6 +1,5 @@
 """Decision trees as plain arrays: trained by scikit-learn, stored without pickle and served without it."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from thresher.errors import ThresherError
+from thresher.state.arrays import Arrays, Flags, Floats, Singles
 
 _ABREAST = 512
 
@@ -17,10 +17,10 @@ class Forest(NamedTuple):
 
     roots: NDArray[np.int32]
     features: NDArray[np.int16]  # -1 at a leaf
-    thresholds: NDArray[np.float32]  # a value up to this goes left
-    missing_left: NDArray[np.bool_]  # where NaN goes
+    thresholds: Singles  # a value up to this goes left
+    missing_left: Flags  # where NaN goes
     rights: NDArray[np.int32]  # how far on the right child lies
-    values: NDArray[np.float32]
+    values: Singles
 
     @classmethod
     def of(cls, ensemble: Any) -> "Forest":
@@ -37,11 +37,11 @@ class Forest(NamedTuple):
             np.concatenate([tree.value[:, 0, -1] for tree in trees]).astype(np.float32),
         )
 
-    def to_arrays(self, prefix: str = "forest_") -> dict[str, NDArray[Any]]:
+    def to_arrays(self, prefix: str = "forest_") -> Arrays:
         return {prefix + name: array for name, array in self._asdict().items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "forest_") -> "Forest":
+    def from_arrays(cls, arrays: Arrays, prefix: str = "forest_") -> "Forest":
         """Checks that every walk ends inside the arrays, since the kernel does not."""
         forest = cls(*(arrays[prefix + name] for name in cls._fields))
         size, (forks,) = len(forest.features), np.nonzero(forest.features >= 0)
@@ -54,15 +54,15 @@ class Forest(NamedTuple):
             raise ThresherError("the model's trees are damaged")
         return forest
 
-    def predict(self, rows: ArrayLike) -> NDArray[np.float64]:
+    def predict(self, rows: ArrayLike) -> Floats:
         """The mean of the trees for each row: of a classifier, the probability of its second class."""
         return self._walk(rows, credit=False)[0]
 
-    def contributions(self, rows: ArrayLike) -> NDArray[np.float64]:
+    def contributions(self, rows: ArrayLike) -> Floats:
         """How far each feature moved each row's prediction from the mean of the training data."""
         return self._walk(rows, credit=True)[1]
 
-    def _walk(self, rows: ArrayLike, *, credit: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _walk(self, rows: ArrayLike, *, credit: bool) -> tuple[Floats, Floats]:
         table = np.array(rows, np.float32, order="C", ndmin=2)
         if table.size and table.shape[1] <= self.features.max():
             raise ThresherError("the model's trees ask for features that this thresher does not have")
@@ -75,13 +75,13 @@ class Forest(NamedTuple):
 def _walk(
     roots: NDArray[np.int32],
     features: NDArray[np.int16],
-    thresholds: NDArray[np.float32],
-    missing_left: NDArray[np.bool_],
+    thresholds: Singles,
+    missing_left: Flags,
     rights: NDArray[np.int32],
-    values: NDArray[np.float32],
-    rows: NDArray[np.float32],
-    sums: NDArray[np.float64],
-    moves: NDArray[np.float64],
+    values: Singles,
+    rows: Singles,
+    sums: Floats,
+    moves: Floats,
 ) -> None:
     """Walks a tree with many rows at once, a level at a time: no step then waits for the one before, or branches."""
     nodes, walking = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)

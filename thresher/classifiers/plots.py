@@ -9,24 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresher.classifiers.metrics import Estimate, share
-from thresher.errors import BadCall
 
-SUFFIXES = (".png", ".svg", ".pdf")
 _BINS = 5
-
-
-def check_path(path: Path) -> None:
-    """Refuse, before any long work, a file that `figure` could not write."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise BadCall(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise BadCall(f"{path}: there is no folder {path.parent}")
 
 
 @contextmanager
 def figure(path: Path, panels: int = 1) -> Iterator[list[Any]]:
     """A row of matplotlib axes, saved on leaving. Labelled lines get a legend, and no text is read as TeX."""
-    check_path(path)
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

@@ -16,8 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from thresher.classifiers.pagerank import pagerank, shares
-
-Floats = NDArray[np.float64]
+from thresher.state.arrays import Flags, Floats
 
 
 class SSDM(ClassifierMixin, BaseEstimator):
@@ -98,7 +97,7 @@ class SSDM(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def without_faked_edges(graph: Any, spam: NDArray[np.bool_], normal: NDArray[np.bool_]) -> sparse.csr_array:
+def without_faked_edges(graph: Any, spam: Flags, normal: Flags) -> sparse.csr_array:
     """The graph without edges from known spammers to known normal users, which a spammer can make at will."""
     edges = sparse.coo_array(graph, dtype=float)
     if edges.shape != (len(spam), len(spam)):

@@ -1,14 +1,13 @@
 """`thresher train users` and `thresher evaluate users`."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.common import INPUT_FILE, OUTPUT_FILE, Command, json_option
-from thresher.cli.output import print_rows, printable
-from thresher.errors import BadCall
+from thresher.cli.common import INPUT_FILE, Command, json_option
+from thresher.cli.options import model_out_option, plot_option
+from thresher.cli.output import print_rows
 
 if TYPE_CHECKING:
     from thresher.classifiers.users.corpus import Corpus
@@ -24,7 +23,7 @@ _labels = click.option(
 @click.command("users", cls=Command)
 @_files
 @_labels
-@click.option("--out", metavar="MODEL", required=True, type=OUTPUT_FILE, help="Where to write the model.")
+@model_out_option
 @click.option(
     "--spam-means",
     metavar="WORDS",
@@ -34,8 +33,6 @@ _labels = click.option(
 )
 def train_users(files: tuple[Path, ...], labels: Path, out: Path, spam_means: str) -> None:
     """Train a user model on posts, and on follows if there are any, in any format that `ingest` reads."""
-    if not out.parent.is_dir():
-        raise BadCall(f"{out}: there is no folder {out.parent}")
     from thresher.classifiers.users.training import LEAST_LABELS, train
 
     corpus, found = _read(files, labels, LEAST_LABELS)
@@ -47,7 +44,7 @@ def train_users(files: tuple[Path, ...], labels: Path, out: Path, spam_means: st
 @_files
 @_labels
 @click.option("--model", metavar="MODEL|default", help="Measure this model on all the labelled users, and train none.")
-@click.option("--plot", metavar="FILE", type=OUTPUT_FILE, help="Draw accuracy by posts and the sweep: png, svg or pdf.")
+@plot_option("accuracy by posts, and the sweep")
 @json_option
 def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plot: Path | None, as_json: bool) -> None:
     """Measure the user model, and SSDM against the baselines of its paper, on users held back from training.
@@ -55,13 +52,9 @@ def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plo
     A column `split` or `fold` among the labels says who is held back. Without one there are five random folds.
     """
     from thresher.classifiers.files import ModelFile
-    from thresher.classifiers.names import default_path
-    from thresher.classifiers.plots import check_path
     from thresher.classifiers.users import UserModel, evaluation, training
 
-    if plot:
-        check_path(plot)
-    given = UserModel(ModelFile.load(default_path("user") if model == "default" else Path(model))) if model else None
+    given = UserModel(ModelFile.named(model, "user")) if model else None
     corpus, found = _read(files, labels, 0 if given else training.LEAST_LABELS)
     if given:
         rows = evaluation.of_model(corpus, found, given)
@@ -77,27 +70,15 @@ def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plo
 
 def _read(files: tuple[Path, ...], path: Path, least: int) -> tuple["Corpus", dict[str, str]]:
     from thresher.classifiers.users.corpus import count
-    from thresher.ingest.files import read_records
+    from thresher.ingest.files import read_good_records
     from thresher.ingest.labels import read_labels
 
     labels = read_labels(path, "user")
-    corpus = count(_telling_of_rejects(read_records(files)), labels)
+    corpus = count(read_good_records(files), labels)
     found = corpus.usable(labels, least)
     if len(found) < len(labels):
         click.echo(f"Left out {len(labels) - len(found):,} of the labelled users, who have no posts here.", err=True)
     return corpus, found
-
-
-def _telling_of_rejects(records: Iterable[object]) -> Iterator[object]:
-    from thresher.records.reports import Reject
-
-    bad, first = 0, ""
-    for record in records:
-        if isinstance(record, Reject):
-            bad, first = bad + 1, first or f"{record.place}: {record.cause}"
-        yield record
-    if bad:
-        click.echo(printable(f"Bad records set aside: {bad:,}. The first is {first}"), err=True)
 
 
 def _parts(path: Path) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Files into records. A file's first bytes tell its format; its name tells nothing."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, tzinfo
@@ -13,6 +14,9 @@ from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 from thresher.text.files import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
 
+logger = logging.getLogger(__name__)
+
+_REJECTS_SHOWN = 5
 _ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
 _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
@@ -32,6 +36,18 @@ def read_records(paths: Iterable[FilePath], reading: Reading | None = None) -> I
     Raises ThresherError for a file that is in no known format.
     """
     return itertools.chain.from_iterable(lot for path in paths for lot in Source(path, reading or Reading()).lots())
+
+
+def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
+    """The same without the bad records, for work that has nowhere to set them aside. Warnings tell of them."""
+    bad = 0
+    for record in read_records(paths):
+        if not isinstance(record, Reject):
+            yield record
+        elif (bad := bad + 1) <= _REJECTS_SHOWN:
+            logger.warning("%s: %s", record.place, record.cause)
+    if bad:
+        logger.warning("Bad records left out: %d.", bad)
 
 
 class Source:

@@ -1,7 +1,7 @@
 """The files that host models are trained and evaluated on: pages, labels, and tables of ready-made features."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,17 +10,15 @@ import numpy as np
 from thresher.classifiers.hosts.examples import Corpus, gather
 from thresher.classifiers.hosts.tables import FeatureTable
 from thresher.errors import BadRecord, ThresherError
-from thresher.ingest.files import read_records
+from thresher.ingest.files import read_good_records
 from thresher.ingest.labels import id_column, read_labels
 from thresher.records.pages import ParsedPage
-from thresher.records.reports import Reject
 from thresher.text.cells import NUMBER
 from thresher.text.tables import Column, NoSuchTable, read_header, read_table
 
 logger = logging.getLogger(__name__)
 
 _NOT_FEATURES = frozenset(("label", "class", "verdict", "fold", "group", "split", "note"))
-_REJECTS_SHOWN = 5
 
 
 class HostLabels(NamedTuple):
@@ -45,23 +43,13 @@ def is_table(path: Path) -> bool:
 
 
 def read_corpus(paths: Sequence[Path], labels: HostLabels) -> Corpus:
-    corpus = gather(_pages(paths), labels.labels, labels.groups)
+    pages = (record for record in read_good_records(paths) if isinstance(record, ParsedPage))
+    corpus = gather(pages, labels.labels, labels.groups)
     if not corpus.examples:
         raise ThresherError("none of the labelled hosts has a page in these files; a label's id is a host or a URL")
     if missing := sorted(labels.labels.keys() - {example.host for example in corpus.examples}):
         logger.warning("Labelled hosts with no page in these files: %d, such as %s.", len(missing), missing[0])
     return corpus
-
-
-def _pages(paths: Sequence[Path]) -> Iterator[ParsedPage]:
-    rejected = 0
-    for record in read_records(paths):
-        if isinstance(record, ParsedPage):
-            yield record
-        elif isinstance(record, Reject) and (rejected := rejected + 1) <= _REJECTS_SHOWN:
-            logger.warning("%s: %s", record.place, record.cause)
-    if rejected:
-        logger.warning("Bad records left out: %d.", rejected)
 
 
 def read_feature_table(path: Path, labels: Mapping[str, str]) -> FeatureTable:

@@ -15,7 +15,6 @@ from thresher.classifiers.hosts.reasons import Explainer
 from thresher.classifiers.hosts.traits import Traits
 from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.model import Thresholds
-from thresher.classifiers.names import default_path
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.hosts import HostAggregate
@@ -61,10 +60,7 @@ class HostModel:
     @classmethod
     def load(cls, name: str | Path = "default") -> "HostModel":
         """The model in a file, or the one in the package."""
-        file = ModelFile.load(default_path("host") if name == "default" else Path(name))
-        if file.kind != "host":
-            raise ThresherError(f"{name} is a model of {file.kind}s, not of hosts")
-        return cls(file)
+        return cls(ModelFile.named(name, "host"))
 
     def assess(self, aggregate: bytes) -> Assessment:
         """All that the model makes of one host."""

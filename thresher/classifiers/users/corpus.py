@@ -60,8 +60,9 @@ class Corpus:
 
 def count(records: Iterable[object], labelled: Container[str]) -> Corpus:
     """Records other than posts and follows are passed over."""
-    corpus, stored, looks, seen = Corpus(), dict[str, bytes](), defaultdict[str, list[bytes]](list), Counter[str]()
-    source = iter(records)
+    corpus, source, seen = Corpus(), iter(records), Counter[str]()
+    stored: dict[str, bytes] = {}  # of users and of their variants, as are the looks
+    looks: dict[str, list[bytes]] = defaultdict(list)
     while lot := list(itertools.islice(source, _AT_ONCE)):
         corpus.follows += [record for record in lot if isinstance(record, Follow)]
         if posts := [record for record in lot if isinstance(record, Post)]:
@@ -74,7 +75,8 @@ def count(records: Iterable[object], labelled: Container[str]) -> Corpus:
                     looks[posts[place].user].append(look)
     for name, last in stored.items():
         id, views = name.removesuffix(_THIN).removesuffix(_BARE), looks.pop(name, [])
-        views += [last] * (id in labelled and last not in views[-1:])
+        if id in labelled and last not in views[-1:]:
+            views.append(last)
         if id == name:
             corpus.aggregates[id], corpus.looks[id] = last, views
         else:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 from sklearn.model_selection import StratifiedKFold
 
@@ -15,11 +14,11 @@ from thresher.classifiers.users.model import UserModel
 from thresher.classifiers.users.paper import SWEEP, Method, Methods
 from thresher.classifiers.users.training import LEAST_LABELS, Network, train
 from thresher.errors import ThresherError
+from thresher.state.arrays import Flags, Floats, Indices
 from thresher.state.points import FINAL, POINTS
 from thresher.state.users.aggregate import posts_in
 
 Row = dict[str, Any]
-Places = NDArray[np.int64]
 
 _FOLDS = 5
 
@@ -27,8 +26,8 @@ _FOLDS = 5
 class Split(NamedTuple):
     """Users by their place among the labels."""
 
-    known: Places
-    tested: Places
+    known: Indices
+    tested: Indices
 
 
 def splits(labels: Mapping[str, str], parts: Mapping[str, str]) -> list[Split]:
@@ -63,7 +62,7 @@ def of_training(corpus: Corpus, labels: Mapping[str, str], folds: list[Split]) -
     return _by_posts(corpus, labels, models)
 
 
-def _by_posts(corpus: Corpus, labels: Mapping[str, str], models: list[tuple[UserModel, Places]]) -> list[Row]:
+def _by_posts(corpus: Corpus, labels: Mapping[str, str], models: list[tuple[UserModel, Indices]]) -> list[Row]:
     ids, rows = np.array(list(labels), object), []
     is_spam = _is_spam(labels)[np.concatenate([tested for _, tested in models])]
     most = max(posts_in(corpus.aggregates[id]) for id in labels)
@@ -94,16 +93,16 @@ def of_paper(corpus: Corpus, labels: Mapping[str, str], folds: list[Split]) -> I
             yield row("sweep", f"SSDM, l1 {l1:g}, smoothing {smoothing:g}", methods.ssdm(**penalties)) | penalties
 
 
-def _is_spam(labels: Mapping[str, str]) -> NDArray[np.bool_]:
+def _is_spam(labels: Mapping[str, str]) -> Flags:
     return np.array([label == "spam" for label in labels.values()])
 
 
-def _half(known: Places, is_spam: NDArray[np.bool_]) -> Places:
+def _half(known: Indices, is_spam: Flags) -> Indices:
     shuffled = np.random.default_rng(0).permutation(known)
     return np.sort(shuffled[np.argsort(is_spam[shuffled], kind="stable")][::2])
 
 
-def _measures(is_spam: NDArray[np.bool_], scores: NDArray[np.float64]) -> Row:
+def _measures(is_spam: Flags, scores: Floats) -> Row:
     """Spam is a score above 0, which for the user model is a `spam_prior` of 0.5. What has no value is None."""
     called = scores > 0
     estimates = {

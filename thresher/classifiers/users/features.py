@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from thresher.state.arrays import Singles
 from thresher.state.users import habits as h
 from thresher.state.users.aggregate import RECENT, SQUARES, SUMS, Joined, follow_counts, profile_of
 
@@ -75,7 +75,7 @@ SHARES = frozenset({*_SHARES, *_DISTINCT, *list(_OF_WORDS)[1:], "reposts", "paus
 _ratios, _distinct, _varied, _cycles = (np.array(list(d.values())).T for d in (_RATIOS, _DISTINCT, _VARIED, _CYCLES))
 
 
-def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> NDArray[np.float32]:
+def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> Singles:
     """A row of `NAMES` for each user. Follows are read only if the aggregates themselves are given too."""
     floats = joined.heads().view(np.float32)
     sums, squares = floats[:, SUMS:SQUARES], floats[:, SQUARES:RECENT]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.files import ModelFile
@@ -17,9 +16,8 @@ from thresher.classifiers.users.reasons import Explainer, add_profile
 from thresher.classifiers.users.vocabulary import Vectors, Vocabulary
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Explanation, Label
+from thresher.state.arrays import Floats, Singles
 from thresher.state.users.aggregate import Joined, posts_in, profile_of
-
-Floats = NDArray[np.float64]
 
 _AT_ONCE = 512
 _EXPLAINING_TREES = 12  # enough to tell which features weigh most
@@ -40,7 +38,7 @@ class Header(msgspec.Struct):
 class Reading(NamedTuple):
     """What a model sees of some users."""
 
-    behaviour: NDArray[np.float32]
+    behaviour: Singles
     vectors: Vectors
 
     @classmethod
@@ -49,11 +47,11 @@ class Reading(NamedTuple):
         return cls(features.behaviour(joined, aggregates if follows else None), vocabulary.vectors(joined))
 
     @property
-    def evidence(self) -> NDArray[np.float32]:
+    def evidence(self) -> Singles:
         return self.behaviour[:, _EVIDENCE]
 
     @property
-    def words(self) -> NDArray[np.float32]:
+    def words(self) -> Singles:
         return np.nan_to_num(self.behaviour[:, _WORDS]) * self.evidence
 
 

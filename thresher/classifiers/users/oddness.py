@@ -3,16 +3,13 @@
 People are much alike and each family of bots is odd in its own way, so this finds kinds that training never saw.
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from thresher.classifiers.users.features import EVIDENCE, NAMES
-
-Floats = NDArray[np.float32]
+from thresher.state.arrays import Arrays, Flags, Floats, Singles
 
 _EVIDENCE = NAMES.index(EVIDENCE)
 _FLOOR = np.float32(0.03)  # added before the logarithm
@@ -24,13 +21,13 @@ _SETTLED = 20  # posts
 class Oddness(NamedTuple):
     """The log of the squared Mahalanobis distance over log features, less what is usual for so many posts."""
 
-    centre: Floats
-    scale: Floats
-    whitening: Floats
-    usual: Floats  # a and b in a + b / √posts
+    centre: Singles
+    scale: Singles
+    whitening: Singles
+    usual: Singles  # a and b in a + b / √posts
 
     @classmethod
-    def fit(cls, behaviour: Floats, is_spam: NDArray[np.bool_]) -> "Oddness":
+    def fit(cls, behaviour: Singles, is_spam: Flags) -> "Oddness":
         logs, normal, posts = np.ma.masked_invalid(np.log(behaviour + _FLOOR)), ~is_spam, behaviour[:, _EVIDENCE]
         settled = normal & (posts >= min(_SETTLED, float(np.median(posts[normal]))))
         centre, spread = logs[settled].mean(axis=0).filled(0), logs.std(axis=0).filled(0)
@@ -43,30 +40,30 @@ class Oddness(NamedTuple):
         usual = np.linalg.lstsq(_thinness(behaviour[normal]), odd.of(behaviour[normal]))[0]
         return odd._replace(usual=usual.astype(np.float32))
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         return {f"odd_{name}": array for name, array in self._asdict().items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Oddness":
+    def from_arrays(cls, arrays: Arrays) -> "Oddness":
         shapes = (len(NAMES),), (len(NAMES),), (len(NAMES), len(NAMES)), (2,)
         return cls(*(arrays[f"odd_{name}"].reshape(shape) for name, shape in zip(cls._fields, shapes, strict=True)))
 
-    def of(self, behaviour: Floats) -> NDArray[np.float64]:
+    def of(self, behaviour: Singles) -> Floats:
         squares = _squared_lengths(self._standardised(behaviour), self.whitening)
         return np.log1p(squares) - (_thinness(behaviour) * self.usual).sum(axis=1)  # type: ignore[no-any-return]
 
-    def _standardised(self, behaviour: Floats) -> Floats:
+    def _standardised(self, behaviour: Singles) -> Singles:
         """What is missing counts as usual."""
         rows = ((np.log(behaviour + _FLOOR) - self.centre) * self.scale).clip(-_REACH, _REACH)
         return np.where(np.isnan(rows), np.float32(0), rows)
 
 
-def _thinness(behaviour: Floats) -> NDArray[np.float64]:
+def _thinness(behaviour: Singles) -> Floats:
     return np.column_stack([np.ones(len(behaviour)), 1 / np.sqrt(np.maximum(behaviour[:, _EVIDENCE], 1))])
 
 
 @njit(cache=True, nogil=True)
-def _squared_lengths(rows: Floats, matrix: Floats) -> NDArray[np.float64]:
+def _squared_lengths(rows: Singles, matrix: Singles) -> Floats:
     """Of `rows @ matrix`. The last bits of a product by BLAS would depend on how many rows there are."""
     squares, product = np.zeros(len(rows)), np.empty(matrix.shape[1], np.float32)
     for row in range(len(rows)):

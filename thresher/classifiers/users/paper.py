@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import lsqr
@@ -14,10 +13,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from thresher.classifiers.ssdm import SSDM
 from thresher.classifiers.users.training import Network
+from thresher.state.arrays import Floats, Indices
 
-Floats = NDArray[np.float64]
-Known = NDArray[np.int64]
-Method = Callable[[Known], Floats]
+Method = Callable[[Indices], Floats]
 
 SWEEP = (0.001, 0.01, 0.1, 1.0, 10.0)
 _TOLERANCE = 1e-4
@@ -51,10 +49,10 @@ class Methods:
         model = SSDM(tol=_TOLERANCE, **penalties)  # type: ignore[arg-type]
         return lambda known: self._content @ self._network.weights(known, model)
 
-    def _signs(self, known: Known) -> Floats:
+    def _signs(self, known: Indices) -> Floats:
         return np.where(self._network.is_spam[known], 1.0, -1.0)
 
-    def _least_squares(self, known: Known) -> Floats:
+    def _least_squares(self, known: Indices) -> Floats:
         return np.asarray(self._both @ lsqr(self._both[known], self._signs(known), iter_lim=_LEAST_SQUARES_STEPS)[0])
 
     def _elastic_net(self, X: sparse.csr_array) -> Method:
@@ -71,7 +69,7 @@ class Methods:
         ties = laplacian(self._network.graph.maximum(self._network.graph.T))
         return basis, np.diag(strengths**2) - basis.T @ (ties @ basis)
 
-    def _factorisation(self, known: Known) -> Floats:
+    def _factorisation(self, known: Indices) -> Floats:
         """Least squares on the orthonormal factors U that minimise ‖X − UV‖² + ‖Y − UB‖² + tr(UᵀLU)."""
         (basis, form), signs = self._subspace, self._signs(known)
         labels = basis[known].T @ np.column_stack([signs > 0, signs < 0])

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from thresher.classifiers.users.features import EVIDENCE, FOLLOWS, NAMES, SHARES
 from thresher.classifiers.users.vocabulary import Vectors
 from thresher.records.verdicts import Explanation, Label
+from thresher.state.arrays import Flags, Floats, Indices, Singles
 from thresher.state.users.aggregate import Profile, follow_counts
 
 _FEATURES, _TERMS = 6, 8  # in an explanation
@@ -17,9 +17,7 @@ _EVIDENCE, _FOLLOWS = NAMES.index(EVIDENCE), [NAMES.index(name) for name in FOLL
 
 
 class Explainer:
-    def __init__(
-        self, spam_means: str, typical: NDArray[np.float32], spellings: list[str], weights: NDArray[np.float32]
-    ):
+    def __init__(self, spam_means: str, typical: Singles, spellings: list[str], weights: Singles):
         """`typical` is the median of each feature among normal accounts."""
         self._spellings, self._weights = spellings, weights
         self._summaries = {
@@ -37,10 +35,10 @@ class Explainer:
     def explain(
         self,
         labels: Sequence[Label],
-        behaviour: NDArray[np.float32],
+        behaviour: Singles,
         vectors: Vectors,
-        pulls: NDArray[np.float64],
-        strange: NDArray[np.bool_],
+        pulls: Floats,
+        strange: Flags,
     ) -> Iterator[Explanation]:
         """`pulls` says how far each feature moved each user towards spam."""
         signs = np.array([-1 if label == "normal" else 1 for label in labels])
@@ -57,9 +55,7 @@ class Explainer:
                 reasons.append("telling words: " + ", ".join(list(weights)[:_WORDS]))
             yield Explanation(reasons, weights, {NAMES[column]: value for column, value in values})
 
-    def _weightiest_features(
-        self, behaviour: NDArray[np.float32], pulls: NDArray[np.float64]
-    ) -> Iterator[list[tuple[int, float]]]:
+    def _weightiest_features(self, behaviour: Singles, pulls: Floats) -> Iterator[list[tuple[int, float]]]:
         known = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
         known[:, _EVIDENCE] = 0
         best, counts = _largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES)
@@ -67,7 +63,7 @@ class Explainer:
         for count, columns, row in zip(counts.tolist(), (best % len(NAMES)).tolist(), values.tolist(), strict=True):
             yield list(zip(columns[:count], row, strict=False))
 
-    def _weightiest_terms(self, vectors: Vectors, signs: NDArray[np.int64]) -> Iterator[dict[str, float]]:
+    def _weightiest_terms(self, vectors: Vectors, signs: Indices) -> Iterator[dict[str, float]]:
         pulls, terms = np.append(vectors.values * self._weights[vectors.terms], np.float32(0)), vectors.terms
         pulls[:-1] *= np.repeat(signs.astype(np.float32), np.diff(vectors.bounds))
         best, counts = _largest(pulls, vectors.bounds, _TERMS)
@@ -87,7 +83,7 @@ def add_profile(explanation: Explanation, profile: Profile) -> None:
         explanation.features.update(zip(FOLLOWS, follow_counts([profile])[0].round().tolist(), strict=True))
 
 
-def _readable(behaviour: NDArray[np.float32]) -> NDArray[np.float64]:
+def _readable(behaviour: Singles) -> Floats:
     """The trees see the logarithms of follows."""
     values = behaviour.astype(float)
     values[:, _FOLLOWS] = np.expm1(values[:, _FOLLOWS])
@@ -95,9 +91,7 @@ def _readable(behaviour: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 @njit(cache=True, nogil=True)
-def _largest(
-    values: NDArray[np.float32], bounds: NDArray[np.int64], most: int
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _largest(values: Singles, bounds: Indices, most: int) -> tuple[Indices, Indices]:
     """In each span between bounds, the places of the largest positive values, the largest first, and their number."""
     best, counts = np.zeros((len(bounds) - 1, most), np.int64), np.zeros(len(bounds) - 1, np.int64)
     for span in range(len(counts)):

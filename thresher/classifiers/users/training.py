@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.ensemble import ExtraTreesClassifier
@@ -30,6 +29,7 @@ from thresher.classifiers.users.model import Header, Reading, log_odds
 from thresher.classifiers.users.oddness import Oddness
 from thresher.classifiers.users.vocabulary import PLACES, Vocabulary
 from thresher.errors import ThresherError
+from thresher.state.arrays import Flags, Floats, Indices, Singles
 from thresher.state.points import FINAL
 from thresher.state.users.aggregate import posts_in, term_keys
 
@@ -40,9 +40,6 @@ _TREES, _ROWS_A_TREE = 48, 20_000
 _FAMILIAR = 0.55  # of the share of common words that most users of training reach
 _AT_ONCE = 2000
 
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-
 
 class Network(NamedTuple):
     """What SSDM is fitted on: a row for each labelled user, then for each other user who is in a follow."""
@@ -50,7 +47,7 @@ class Network(NamedTuple):
     vocabulary: Vocabulary
     terms: sparse.csr_array
     graph: sparse.csr_array
-    is_spam: Mask  # of the labelled users
+    is_spam: Flags  # of the labelled users
 
     @classmethod
     def of(cls, corpus: Corpus, labels: Mapping[str, str]) -> "Network":
@@ -61,7 +58,7 @@ class Network(NamedTuple):
         is_spam = np.array([label == "spam" for label in labels.values()])
         return cls(vocabulary, _Rows.of(aggregates, vocabulary).terms, corpus.graph(ids), is_spam)
 
-    def weights(self, known: NDArray[np.int64], model: SSDM) -> Floats:
+    def weights(self, known: Indices, model: SSDM) -> Floats:
         """Each term's pull towards spam, learnt from the labels of some users and the terms and edges of all."""
         labelled, labels = np.zeros((2, self.graph.shape[0]), bool)
         labelled[known], labels[known] = True, self.is_spam[known]
@@ -70,10 +67,10 @@ class Network(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    behaviour: NDArray[np.float32]
+    behaviour: Singles
     terms: sparse.csr_array
-    evidence: NDArray[np.float32]
-    common_share: NDArray[np.float32]
+    evidence: Singles
+    common_share: Singles
 
     @classmethod
     def of(cls, aggregates: Sequence[bytes], vocabulary: Vocabulary) -> "_Rows":
@@ -135,13 +132,13 @@ def _ssdm() -> SSDM:
     return SSDM(l1=0.05, l2=1, smoothing=1, tol=1e-4)
 
 
-def _forest(behaviour: NDArray[np.float32], is_spam: Mask, trees: int) -> Forest:
+def _forest(behaviour: Singles, is_spam: Flags, trees: int) -> Forest:
     ensemble = ExtraTreesClassifier(trees, min_samples_leaf=2, max_features=0.15, random_state=0)
     ensemble.set_params(bootstrap=True, max_samples=min(len(is_spam), _ROWS_A_TREE))
     return Forest.of(ensemble.fit(behaviour, is_spam, compute_sample_weight("balanced", is_spam)))
 
 
-def _held_out_parts(network: Network, rows: _Rows, owners: NDArray[np.int64]) -> Floats:
+def _held_out_parts(network: Network, rows: _Rows, owners: Indices) -> Floats:
     """For each row, the scores of trees, oddness and terms, from models that never saw its user's family."""
     parts, is_spam = np.empty((len(owners), 3)), network.is_spam
     folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
@@ -154,12 +151,12 @@ def _held_out_parts(network: Network, rows: _Rows, owners: NDArray[np.int64]) ->
     return parts
 
 
-def _families(terms: sparse.csr_array, is_spam: Mask) -> NDArray[np.int64]:
+def _families(terms: sparse.csr_array, is_spam: Flags) -> Indices:
     """Clusters of users by their words. With few users, or half a class in one cluster, each user stands alone."""
     if len(is_spam) >= _LEAST_CLUSTERED:
         left, strengths, _ = randomized_svd(terms, min(60, *terms.shape), n_iter=2, random_state=0)
         clusters = MiniBatchKMeans(int(np.sqrt(2 * len(is_spam))), n_init=1, random_state=0)
-        found: NDArray[np.int64] = clusters.fit_predict(normalize(left * strengths))
+        found: Indices = clusters.fit_predict(normalize(left * strengths))
         if all(np.bincount(found[members]).max() < members.sum() / 2 for members in (is_spam, ~is_spam)):
             return found
     return np.arange(len(is_spam))

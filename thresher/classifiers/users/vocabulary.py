@@ -1,17 +1,14 @@
 """The terms that a user model knows, and a user's counts as a unit vector over them: log(1 + count) · idf."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from thresher.state.arrays import Arrays, Flags, Floats, Indices, Singles
 from thresher.state.users import table
 from thresher.state.users.aggregate import HEAD, USED_SLOTS, Joined
-
-Floats = NDArray[np.float32]
-Places = NDArray[np.int64]
 
 PLACES = 1 << 18  # no two keys of a vocabulary are equal modulo this, so a look-up needs no search
 _LOG_COUNTS = np.log1p(np.arange(table.COUNT + 1)).astype(np.float32)
@@ -20,17 +17,17 @@ _LOG_COUNTS = np.log1p(np.arange(table.COUNT + 1)).astype(np.float32)
 class Vectors(NamedTuple):
     """Sparse rows. The entries of user `i` lie from `bounds[i]` up to `bounds[i + 1]`."""
 
-    values: Floats
+    values: Singles
     terms: NDArray[np.uint16]
-    bounds: Places
-    common: Floats  # how many of each user's words were common terms
+    bounds: Indices
+    common: Singles  # how many of each user's words were common terms
 
-    def dot(self, weights: Floats) -> NDArray[np.float64]:
+    def dot(self, weights: Singles) -> Floats:
         return _dot(self.values, self.terms, self.bounds, weights)
 
 
 class Vocabulary:
-    def __init__(self, keys: NDArray[np.uint32], idf: Floats, is_common: NDArray[np.bool_], spellings: list[str]):
+    def __init__(self, keys: NDArray[np.uint32], idf: Singles, is_common: Flags, spellings: list[str]):
         """`keys` are as the term table holds them."""
         if not 0 < len(keys) == len(idf) == len(is_common) == len(spellings):
             raise ValueError("the arrays of the vocabulary are empty, or differ in length")
@@ -38,12 +35,12 @@ class Vocabulary:
         self._numbers = np.zeros(PLACES, np.uint16)
         self._numbers[keys % PLACES] = np.arange(len(keys))
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         spellings = np.frombuffer("".join(f"{spelling}\n" for spelling in self.spellings).encode(), np.uint8)
         return {"keys": self.keys, "idf": self.idf, "is_common": self.is_common, "spellings": spellings}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Vocabulary":
+    def from_arrays(cls, arrays: Arrays) -> "Vocabulary":
         spellings = arrays["spellings"].tobytes().decode().split("\n")[:-1]
         return cls(arrays["keys"], arrays["idf"], arrays["is_common"], spellings)
 
@@ -54,12 +51,12 @@ class Vocabulary:
 @njit(cache=True, nogil=True, error_model="numpy")
 def _vectors(
     words: NDArray[np.uint32],
-    starts: Places,
+    starts: Indices,
     numbers: NDArray[np.uint16],
     keys: NDArray[np.uint32],
-    idf: Floats,
-    is_common: NDArray[np.bool_],
-) -> tuple[Floats, NDArray[np.uint16], Places, Floats]:
+    idf: Singles,
+    is_common: Flags,
+) -> tuple[Singles, NDArray[np.uint16], Indices, Singles]:
     """A slot is kept or dropped by arithmetic: a branch there would be wrongly predicted half the time."""
     values, terms = np.empty(len(words), np.float32), np.empty(len(words), np.uint16)
     bounds, common = np.zeros(len(starts) + 1, np.int64), np.zeros(len(starts), np.float32)
@@ -84,7 +81,7 @@ def _vectors(
 
 
 @njit(cache=True, nogil=True)
-def _dot(values: Floats, terms: NDArray[np.uint16], bounds: Places, weights: Floats) -> NDArray[np.float64]:
+def _dot(values: Singles, terms: NDArray[np.uint16], bounds: Indices, weights: Singles) -> Floats:
     sums = np.zeros(len(bounds) - 1)
     for user in range(len(sums)):
         total = 0.0
