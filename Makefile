@@ -17,7 +17,7 @@ demo: setup
 	$(BIN)/thresher demo
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 kafka: setup
 	$(BIN)/python -m tools.kafka.broker

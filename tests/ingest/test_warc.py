@@ -32,7 +32,7 @@ def test_only_pages_that_were_served_are_read(pack):
     ("body", "header"),
     [
         (b"7\r\n<p>text\r\n0\r\n\r\n", "Transfer-Encoding: chunked"),
-        (gzip.compress(b"<p>text"), "Content-Encoding: gzip"),
+        (gzip.compress(b"<p>text", mtime=0), "Content-Encoding: gzip"),
         (b"<p>text", "Transfer-Encoding: chunked"),
         (b"<p>text", "Content-Encoding: gzip"),
         (b"<p>text", "Content-Encoding: UTF-8"),
