@@ -55,7 +55,7 @@ def test_the_same_file_gives_the_same_verdicts_on_both_logs(settings, thresher, 
 
 
 def test_the_consumer_in_the_docs_reads_verdicts_and_erasures(log, settings):
-    [code] = re.findall("```python\n(.*?)```", (Path(__file__).parents[2] / "docs/consuming.md").read_text(), re.DOTALL)
+    [code] = re.findall("```py\n(.*?)```", (Path(__file__).parents[2] / "docs/consuming.md").read_text(), re.DOTALL)
     code = code.replace("127.0.0.1:9092", settings.kafka).replace("thresher.", f"{settings.kafka_prefix}.")
     log.write([Message(VERDICTS, value, b"host:a.test") for value in (b'{"label": "spam"}', None)])
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as consumer:

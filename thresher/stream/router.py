@@ -18,13 +18,13 @@ from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POSTS, Message, Topic, partition_of
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
+from thresher.text.durations import DAY
 from thresher.text.urls import domain_of, host_of
 
 T = TypeVar("T")
 Routable = ParsedPage | Post | Follow | Delete | Reject
 
 PACK = 100
-_DAY = 86_400
 
 _pack = msgspec.msgpack.Encoder().encode
 _user, _followed = attrgetter("user"), attrgetter("follows")
@@ -71,8 +71,8 @@ def sweep_messages(settings: Settings, now: float, partitions: int, *, deep: boo
 
     sweep = Sweep(ago(settings.idle_seconds))
     if deep:
-        sweep.blank_before = ago(settings.post_retention_days * _DAY)
-        sweep.expire_before = ago(settings.user_expiry_days * _DAY)
+        sweep.blank_before = ago(settings.post_retention_days * DAY)
+        sweep.expire_before = ago(settings.user_expiry_days * DAY)
     return [Message(POSTS, _pack(sweep), route=partition) for partition in range(partitions)]
 
 

@@ -27,7 +27,7 @@ _POLL_SECONDS, _ASK_SECONDS = 0.05, 1
 
 class KafkaMember:
     def __init__(self, cluster: Cluster, writer: Writer, group: str, name: str) -> None:
-        self._cluster, self._writer, self._group_id, self._name = cluster, writer, group, name
+        self._cluster, self._writer, self._name = cluster, writer, name
         self._assigned: set[int] = set()  # by the group
         self._committed: dict[int, int] = {}  # of those that have been taken up
         self._read: dict[int, int] = {}

@@ -7,8 +7,8 @@ import msgspec
 
 from thresher.records.topics import EVIDENCE, INBOX, PAGES, POSTS, REJECTS, TOPICS, TRENDS, Topic
 from thresher.settings import Settings
+from thresher.text.durations import DAY, HOUR
 
-HOUR, DAY = 3600, 86_400
 MESSAGE_BYTES = 8 << 20
 SEGMENT_SECONDS = 6 * HOUR
 TOMBSTONE_SECONDS = 7 * DAY  # a reader that stays away for longer may miss that a key was erased
