@@ -23,7 +23,8 @@ from thresher.state.store import FORMAT, Damaged, Store
 from thresher.stream import trimming
 from thresher.stream.log import Member, Positions, Record, read_span
 from thresher.stream.log.kafka import KafkaLog
-from thresher.stream.log.kafka.plan import CHANGELOGS, DAY, TOMBSTONE_SECONDS
+from thresher.stream.log.kafka.plan import CHANGELOGS, TOMBSTONE_SECONDS
+from thresher.text.durations import DAY
 
 T = TypeVar("T")
 

@@ -36,11 +36,12 @@ class Chores:
         self._graph = self._stack.enter_context(closing(GraphChore(log, settings)))
         self._upkeep = threading.Thread()
         self._viewing, self._keeping_up = Every(5), Every(120)
+        self._viewing_if_busy = Every(30)  # under a backlog, most rows would soon be replaced
         self._sweeping = Every(6 * 3600, first=600)
 
-    def step(self, runners: Sequence[Runner] = ()) -> None:
+    def step(self, runners: Sequence[Runner], *, busy: bool) -> None:
         self._graph.step()
-        if self._view and self._viewing.is_due():
+        if self._view and (self._viewing_if_busy if busy else self._viewing).is_due():
             self._view.catch_up(*PROJECTIONS)
         if self._sweeping.is_due():
             self._sweep(runners)
@@ -55,7 +56,7 @@ class Chores:
             messages = sweep_messages(self._settings, time.time(), self._log.partitions(POSTS), deep=True)
             self._log.write([message for message in messages if message.route in ours])
 
-    def finish(self, runners: Sequence[Runner] = ()) -> None:
+    def finish(self, runners: Sequence[Runner]) -> None:
         """What must not wait for a next run that may never come."""
         self._graph.finish()
         if isinstance(self._log, EmbeddedLog):

@@ -17,7 +17,8 @@ from thresher.state.store import Store
 from thresher.stream.log import Positions, Record
 from thresher.stream.log.kafka import KafkaLog
 from thresher.stream.log.kafka.cluster import Forbidden
-from thresher.stream.log.kafka.plan import HOUR, SAMPLED, SEGMENT_SECONDS
+from thresher.stream.log.kafka.plan import SAMPLED, SEGMENT_SECONDS
+from thresher.text.durations import HOUR
 
 logger = logging.getLogger(__name__)
 

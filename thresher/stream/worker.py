@@ -42,9 +42,9 @@ def work(
         with ExitStack() as stack:
             runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
             while not until():
-                if not sum(runner.step() for runner in runners):
+                if not (busy := any([runner.step() for runner in runners])):
                     time.sleep(IDLE_SECONDS)
-                chores.step(runners)
+                chores.step(runners, busy=busy)
         if not hurried():
             chores.finish(runners)
 

@@ -12,13 +12,15 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from thresher.text import keywords
+
 WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
 
 _OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of character
 _UNSPACED_BLOCKS = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
 _PLANE = 0x10000
 _PIECE = 500
-_FNV_START, _FNV_PRIME = 0x811C9DC5, 0x01000193
+_fold_in, _finish = njit(keywords.fold_in), njit(keywords.finish)
 
 
 class Terms(NamedTuple):
@@ -77,11 +79,18 @@ def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
 _CLASSES, _FOLDED = _character_tables()
 
 
-@njit(cache=True, nogil=True)
-def _class_of(point: int, classes: NDArray[np.uint8]) -> int:
+@njit(cache=True, nogil=True, inline="always")
+def _class_at(points: NDArray[np.uint32], at: int, classes: NDArray[np.uint8]) -> int:
+    point = points[np.uint64(at)]  # an unsigned index needs no check of its sign
     if point < _PLANE:
         return classes[point]  # type: ignore[no-any-return]
     return _PICTURE if 0x1F000 <= point < 0x1FB00 else _UNSPACED if 0x20000 <= point < 0x40000 else _LETTER
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _hashed_on(digest: int, points: NDArray[np.uint32], at: int, folded: NDArray[np.uint32]) -> int:
+    point = points[np.uint64(at)]
+    return _fold_in(digest, folded[point] if point < _PLANE else point)  # type: ignore[no-any-return]
 
 
 @njit(cache=True, nogil=True)
@@ -97,46 +106,48 @@ def _end_of_link(points: NDArray[np.uint32], end: int, stop: int, classes: NDArr
 def _split(
     points: NDArray[np.uint32], offsets: NDArray[np.int64], classes: NDArray[np.uint8], folded: NDArray[np.uint32]
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint8], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+    """Each text starts with a byte-order mark, which is no part of a term, so a look back never leaves the text."""
     hashes, kinds = np.empty(len(points), np.uint32), np.empty(len(points), np.uint8)
     starts, ends = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
     bounds, count = np.zeros(len(offsets), np.int64), 0
     for text in range(len(offsets) - 1):
-        first, stop = offsets[text], offsets[text + 1]
-        at = first
+        at, stop = offsets[text] + 1, offsets[text + 1]
         while at < stop:
-            start, end, here = at, at + 1, _class_of(points[at], classes)
-            at = end
+            start, here = at, _class_at(points, at, classes)
+            at += 1
             if here < _PICTURE:
                 continue
+            end, digest = at, _hashed_on(keywords.FNV_START, points, start, folded)
             if here == _PICTURE:
                 kind = EMOJI
             elif here == _UNSPACED:
                 kind = BIGRAM
-                if end < stop and _class_of(points[end], classes) == _UNSPACED:
-                    end += 1
-                elif start > first and _class_of(points[start - 1], classes) == _UNSPACED:
+                if end < stop and _class_at(points, end, classes) == _UNSPACED:
+                    end, digest = end + 1, _hashed_on(digest, points, end, folded)
+                elif _class_at(points, start - 1, classes) == _UNSPACED:
                     continue
             else:
                 kind = NUMBER if here == _DIGIT else WORD
                 while end < stop:
-                    here = _class_of(points[end], classes)
+                    here = _class_at(points, end, classes)
                     if here < _DIGIT or here > _LETTER:
                         break
                     kind = WORD if here == _LETTER else kind
-                    end += 1
-                sign = points[start - 1] if start > first else 0
+                    end, digest = end + 1, _hashed_on(digest, points, end, folded)
+                sign = points[start - 1]
                 signed = sign == 64 or (sign == 35 and kind == WORD)  # @ or #
-                if signed and (start - 1 == first or not _DIGIT <= _class_of(points[start - 2], classes) <= _LETTER):
+                if signed and not _DIGIT <= _class_at(points, start - 2, classes) <= _LETTER:
                     kind, start = MENTION if sign == 64 else HASHTAG, start - 1
                 elif end + 3 < stop and points[end] == 58 and points[end + 1] == 47 and points[start] | 32 == 104:
                     kind = LINK  # h…:/
                     end = _end_of_link(points, end, stop, classes)
+                if kind > NUMBER:
+                    digest = keywords.FNV_START
+                    for i in range(start, end):
+                        digest = _hashed_on(digest, points, i, folded)
                 at = end
-            digest = _FNV_START
-            for i in range(start, end):
-                digest = ((digest ^ (folded[points[i]] if points[i] < _PLANE else points[i])) * _FNV_PRIME) & 0xFFFFFFFF
-            digest = ((digest ^ (digest >> 16)) * 0x45D9F3B) & 0xFFFFFFFF  # FNV alone mixes its low bits poorly
-            hashes[count], kinds[count], starts[count], ends[count] = digest ^ (digest >> 16), kind, start, end
+            place = np.uint64(count)
+            hashes[place], kinds[place], starts[place], ends[place] = _finish(digest), kind, start, end
             count += 1
         bounds[text + 1] = count
     return hashes[:count], kinds[:count], starts[:count], ends[:count], bounds

@@ -1,5 +1,6 @@
 """The view: one SQLite file that answers every query. Any process may catch it up from the log, or delete it."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
@@ -9,9 +10,9 @@ import apsw
 from thresher.records.topics import Topic
 from thresher.settings import Settings
 from thresher.state.sqlite import connect, transaction
-from thresher.stream.log import Log, Record, open_log, read_span
+from thresher.stream.log import Batch, Log, Record, open_log, read_span
 
-_RECORDS_AT_ONCE = 20_000
+_RECORDS_AT_ONCE, _BATCHES_AT_ONCE = 20_000, 8  # each transaction rewrites most pages of an index, so few are large
 
 
 class Projection(NamedTuple):
@@ -38,12 +39,19 @@ class View:
         """Take in all that the log holds now. Each record is applied once, however many processes are at it."""
         for projection in projections:
             self._build(projection)
-            for batch in read_span(self.log, projection.topic, self._positions(projection), limit=_RECORDS_AT_ONCE):
+            batches = read_span(self.log, projection.topic, self._positions(projection), limit=_RECORDS_AT_ONCE)
+            while lot := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
                 with transaction(self.db):
-                    if (reached := self._positions(projection).get(batch.partition, 0)) < batch.end:
-                        projection.apply(self.db, [record for record in batch.records if record.offset >= reached])
-                        row = (projection.name, batch.partition, batch.end)
-                        self.db.execute("REPLACE INTO positions VALUES (?, ?, ?)", row)
+                    self._take_in(projection, lot)
+
+    def _take_in(self, projection: Projection, batches: list[Batch]) -> None:
+        """Another process may have got further meanwhile."""
+        reached = self._positions(projection)
+        fresh = [batch for batch in batches if batch.end > reached.get(batch.partition, 0)]
+        records = [r for batch in fresh for r in batch.records if r.offset >= reached.get(batch.partition, 0)]
+        projection.apply(self.db, records)
+        ends = [(projection.name, batch.partition, batch.end) for batch in fresh]
+        self.db.executemany("REPLACE INTO positions VALUES (?, ?, ?)", ends)
 
     def _build(self, projection: Projection) -> None:
         def is_built() -> bool:
@@ -80,7 +88,7 @@ def keyed_table(name: str, topic: Topic) -> Projection:
     """A table `name (key, value)` that holds a compacted topic as it is."""
 
     def apply(db: apsw.Connection, records: list[Record]) -> None:
-        rows = latest(records).items()
+        rows = sorted(latest(records).items())
         db.executemany(f"REPLACE INTO {name} VALUES (?, ?)", [row for row in rows if row[1] is not None])
         db.executemany(f"DELETE FROM {name} WHERE key = ?", [(key,) for key, value in rows if value is None])
 
