@@ -177,3 +177,8 @@ def test_brackets_in_quoted_values_do_not_hide_a_crowded_tag():
 def test_endless_body_tags_do_not_pile_their_attributes_on_one_element():
     page = parse_html(URL, "<body>" * 100 + '<body style="display:none"><body style="display:none">text')
     assert (page.text, page.markup.hidden) == ("text", 2)
+
+
+@given(st.text(" \n\t\xa0\u3000\u2003aé東", max_size=30))
+def test_any_run_of_white_space_becomes_one_space(text):
+    assert parse_html(URL, f"<p>{text}").text == " ".join(text.split())

@@ -1,5 +1,6 @@
 """`thresher crawl` and `fetched`."""
 
+import gc
 import itertools
 import sys
 import time
@@ -46,6 +47,8 @@ def crawl(
 
     given = ((f"argument {number}", url) for number, url in enumerate(urls, 1))
     click.echo(_limits(settings), err=True)
+    gc.freeze()  # so that the collector does not go through all of Scrapy again and again
+    gc.set_threshold(20_000)
     with live_progress() as show:
         summary = run(
             settings, itertools.chain(given, *map(read_list, seeds)), revisit=revisit, warc=warc, on_progress=show

@@ -26,6 +26,7 @@ _RUN_IF_DEEP, _DEEP_STREAK = 300, 10
 _RUN = 1000
 
 _SAMPLES, _REMEMBERED = 16, 512
+_SHORT_TEXT = 2000  # bytes; in a longer one, the letters of a random token are too few to matter
 _SESSION = (
     r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*|(?:sid|s|sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
 )
@@ -105,10 +106,17 @@ class Traps:
 
 def _sampled_stretches(text: str) -> list[int]:
     """The smallest hashes of a text's 24-byte stretches, so that texts which share much share their samples."""
-    data = _NUMBERS.sub(b"", text.encode()).ljust(24 + _SAMPLES)
-    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,)) * np.uint64(0x9E3779B97F4A7C15)
-    hashes = (words[:-16] ^ (words[8:-8] >> 7) ^ (words[16:] >> 13)) * np.uint64(0xD6E8FEB86659FD93)
-    return list(set((np.partition(hashes, _SAMPLES)[:_SAMPLES] >> 16).tolist()))
+    data = text.encode()
+    data = _NUMBERS.sub(b"", data) if len(data) < _SHORT_TEXT else data.translate(None, string.digits.encode())
+    data = data.ljust(24 + _SAMPLES)
+    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    starts = np.flatnonzero(np.frombuffer(data, np.uint8)[:-23] == ord(" "))
+    if len(starts) < _SAMPLES:  # a text with spaces needs only the stretches that start at one
+        starts = np.arange(len(data) - 23)
+    hashes = np.zeros(len(starts), np.uint64)
+    for offset in (0, 8, 16):
+        hashes = (hashes >> 29 ^ hashes ^ words[starts + offset]) * np.uint64(0x9E3779B97F4A7C15)
+    return list(set((np.partition(hashes, _SAMPLES - 1)[:_SAMPLES] >> 16).tolist()))
 
 
 def _sampled_words(text: str) -> list[int]:

@@ -36,7 +36,7 @@ class HostProcessor(Judge):
 
     def count(self, records: list[Any]) -> list[Snapshot]:
         aggregates: dict[str, HostAggregate] = {}
-        snapshots = []
+        snapshots, counted = [], []
         for record in records:
             if isinstance(record, Edge):
                 self._count_backlink(record)
@@ -45,10 +45,12 @@ class HostProcessor(Judge):
                     aggregates[host] = HostAggregate.from_bytes(self.store.get(AGGREGATE + host.encode()))
                 aggregate = aggregates[host]
                 self._count_page(record, host, aggregate)
+                counted.append(record)
                 if aggregate.pages in POINTS or (aggregate.pages == 1 and self._enrol(host)):
                     snapshots.append(Snapshot(host, aggregate.pages, aggregate.to_bytes()))
         for host, aggregate in aggregates.items():
             self.store.put(AGGREGATE + host.encode(), aggregate.to_bytes())
+        self.trends.add_pages(counted)
         return snapshots
 
     def evidence_in(self, aggregate: bytes) -> int:
@@ -65,7 +67,6 @@ class HostProcessor(Judge):
 
     def _count_page(self, page: ParsedPage, host: str, aggregate: HostAggregate) -> None:
         aggregate.add(page, tokenise([page.title, page.text]))
-        self.trends.add_page(host, page)
         own = f"{origin_of(page.url)}/"
         for target in sorted({host_of(link) for link in page.links if not link.startswith(own)}):
             if (domain := domain_of(target)) != domain_of(host) and self._mark(_EDGE, host, target.encode()):

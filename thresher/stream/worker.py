@@ -42,7 +42,7 @@ def work(
         with ExitStack() as stack:
             runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
             while not until():
-                if not (busy := any([runner.step() for runner in runners])):
+                if not (busy := sum(runner.step() for runner in runners) > 0):
                     time.sleep(IDLE_SECONDS)
                 chores.step(runners, busy=busy)
         if not hurried():

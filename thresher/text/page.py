@@ -1,5 +1,6 @@
 """HTML to page: one parse gives the text, the links, the robots rules and the statistics of the markup."""
 
+import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from thresher.errors import BadRecord
@@ -14,6 +15,8 @@ MAX_TEXT = 200_000  # characters
 MAX_TITLE = 300
 _MAX_LANG = 35
 
+_AS_SPACE = bytes.maketrans(b"\t\n\v\f\r\x1c\x1d\x1e\x1f", b" " * 9)
+_WIDE_SPACES = [letter for letter in map(chr, range(0x80, 0x3001)) if letter.isspace()]
 _UNREAD = ("script", "style", "svg", "iframe", "noembed", "noframes")
 _HIDDEN = '[style*="display:none"],[style*="display: none"],[style*="visibility:hidden"]'
 _COUNTED = {
@@ -86,12 +89,11 @@ def parse_html(
     page.links, page.unvouched = by_vouching(targets + head.targets, base)
     page.title = _squeezed(head.title or "")[:MAX_TITLE]
     page.lang = tree.root.attrs.sget("lang").strip()[:_MAX_LANG] if tree.root else ""
-    scripts = sum([len(script.text()) for script in tree.tags("script")])
     tree.strip_tags([name for name in _UNREAD if counts[name]])
-    text = _squeezed(tree.body.text(separator=" ", skip_empty=True)) if tree.body else ""
+    text = _squeezed_in_bulk(tree.body.text(separator=" ", skip_empty=True)) if tree.body else ""
     page.text, page.nofollow, page.withheld = text[:MAX_TEXT], head.nofollow, head.withheld
     page.markup = Markup(
-        size=len(tamed.html) - scripts,
+        size=len(tamed.html) - head.script_length,
         tags=len(tamed.start_tags),
         anchors=len(anchors),
         anchor_text=_length_of(anchors),
@@ -112,12 +114,11 @@ def parse_html(
 def _utf8(html: str | bytes, content_type: str | None, url: str) -> bytes:
     html = html[:MAX_BYTES]
     if isinstance(html, bytes):
-        from w3lib.encoding import html_to_unicode
+        from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom
 
-        encoding, decoded = html_to_unicode(content_type, html, url=url)
-        if encoding == "utf-8" and "\ufffd" not in decoded and not html.startswith(b"\xef\xbb\xbf"):
-            return html
-        html = decoded
+        if http_content_type_encoding(content_type) == "utf-8" and not read_bom(html[:4])[0]:
+            return html  # the parser replaces what is not UTF-8
+        _, html = html_to_unicode(content_type, html, url=url)
     return html.removeprefix("\ufeff").encode(errors="replace")
 
 
@@ -133,6 +134,16 @@ def _length_of(anchors: list[LexborNode]) -> int:
 
 def _squeezed(text: str) -> str:
     return " ".join(text.split())
+
+
+def _squeezed_in_bulk(text: str) -> str:
+    """The same for a long text, without making a string of each word."""
+    for space in _WIDE_SPACES if not text.isascii() else ():
+        text = text.replace(space, " ")
+    data = np.frombuffer(text.encode().translate(_AS_SPACE), np.uint8)
+    kept = data != ord(" ")
+    kept[1:] |= kept[:-1].copy()
+    return str(data[kept].data, "utf-8").rstrip(" ")
 
 
 def _encodable(text: str) -> str:

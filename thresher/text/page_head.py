@@ -13,12 +13,14 @@ class Head:
         self.title: str | None = None
         self.base: str | None = None
         self.targets: list[tuple[str, str]] = []  # the href and the rel of each link
-        self.redirects = self.description = self.keywords = 0  # the last two are lengths
+        self.redirects = self.description = self.keywords = self.script_length = 0  # all but the first are lengths
         self._rules = _rules_for_us(robots_header)
-        for node in tree.css("meta,base[href],title,frame,area"):
+        for node in tree.css("meta,base[href],title,frame,area,script"):
             match node.tag:
                 case "meta":
                     self._read_meta(node)
+                case "script":
+                    self.script_length += len(node.text())
                 case "title" if self.title is None and not _in_picture(node):
                     self.title = node.text()
                 case "base" if self.base is None:

@@ -132,11 +132,11 @@ def test_pages_trend_by_their_hosts(counting):
     counter = counting.counter(kind="host")
     for post in chatter(600, authors=40):
         page = ParsedPage(f"http://{post.user}.test/{post.id}", post.text, time=post.time)
-        counter.add_page(f"{post.user}.test", page)
+        counter.add_pages([page])
     for number in range(60):
         host = f"news{number % 12}.test"
         links = ["http://observatory.test/a", f"http://{host}/b", f"http://www.{host}/c"]
-        counter.add_page(host, ParsedPage(f"http://{host}/{number}", "text", "Eclipse", time=NOW, links=links))
+        counter.add_pages([ParsedPage(f"http://{host}/{number}", "text", "Eclipse", time=NOW, links=links)])
     counting.release(counter)
     assert kinds(counting.view) == ["host"]
     trend = rising(counting.view).trends[0]

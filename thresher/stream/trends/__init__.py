@@ -63,12 +63,11 @@ class TrendCounter:
             columns = np.array([authors, times, ids, np.zeros(len(posts)) if received is None else received])
             self._archive.add(Digest.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
 
-    def add_page(self, host: str, page: ParsedPage) -> None:
-        """Count a page that is no repeat, as a post of its title, the hosts that it links to and its opening."""
-        if not self._counting:
-            return
-        text = _as_post(host, page) if page.time else ""
-        self.add_posts([Post(f"{page.visit} {page.url}", host, time=page.time)], tokenise([text]))
+    def add_pages(self, pages: Sequence[ParsedPage]) -> None:
+        """Count pages that are no repeats, each as a post of its title, the hosts that it links to and its opening."""
+        if self._counting and pages:
+            posts = [Post(f"{page.visit} {page.url}", host_of(page.url), time=page.time) for page in pages]
+            self.add_posts(posts, tokenise([_as_post(host_of(page.url), page) if page.time else "" for page in pages]))
 
     def delete(self, deletes: Sequence[Delete]) -> None:
         """Erase the text of posts. Their counts remain."""
