@@ -1,3 +1,4 @@
+import statistics
 import time
 from email.utils import formatdate
 
@@ -15,6 +16,7 @@ def test_the_delay_holds_as_the_server_measures_it_for_a_whole_domain(web, crawl
     web.hosts["*"] = site(2, "http://b.one.test/", "http://c.one.test/")
     assert crawl("http://a.one.test/", delay=0.2).progress.pages == 6
     assert min(web.gaps("one.test")) >= 0.2
+    assert statistics.median(web.gaps("one.test")) < 4  # left to itself, Scrapy would look again only after 5 s
 
 
 def test_a_host_with_a_long_crawl_delay_is_obeyed_and_holds_no_other_up(web, crawl):

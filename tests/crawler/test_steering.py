@@ -1,10 +1,16 @@
+import json
+import re
 import signal
+import subprocess
+
+import httpx
 
 from tests.made import publish, verdict
 from tests.waiting import wait_for
 from tests.web_server import html, site, words
 from thresher.crawler import frontier
 from thresher.demo.sites import honest_site, spam_site
+from thresher.state import disk
 from thresher.stream.log import open_log
 
 
@@ -96,3 +102,32 @@ def test_a_preferred_kind_of_host_is_served_before_the_other_judged_ones(web, cr
         publish(log, verdict("shop.test", "normal", genre="product"), verdict("talk.test", "normal", genre="forum"))
     crawl("http://shop.test/", "http://talk.test/", steer=True, prefer=("Forum",), max_pages=4, delay=0.1)
     assert (len(web.paths("talk.test")), web.paths("shop.test")) == (4, [])
+
+
+def test_at_the_floor_of_free_disk_the_crawl_waits_and_loses_nothing(web, crawl, caplog, monkeypatch):
+    def has_room(settings):
+        """None from the tenth request on, until the crawl has said so and has stood still for a while."""
+        if "Paused until" in caplog.text:
+            seen_while_paused.append(len(web.hits))
+        return len(web.hits) < 10 or len(seen_while_paused) > 3
+
+    seen_while_paused = []
+    monkeypatch.setattr(disk, "has_room", has_room)
+    web.hosts["a.test"] = site(30)
+    assert crawl("http://a.test/").progress.pages == len(web.paths("a.test")) == 30
+    assert seen_while_paused[3] <= 11
+
+
+def test_a_crawl_a_live_ingest_labels_and_the_dashboard_share_one_directory(web, thresher):
+    web.hosts["a.test"] = site(5000)
+    crawling = thresher.start("crawl", "http://a.test/", "--delay", "0.2")
+    feed = thresher.start("ingest", "-", stdin=subprocess.PIPE)
+    url = re.search(r"http://\S+", wait_for(thresher.start("serve", "--port", "0").stderr.readline))[0]
+    for record in ({"id": "1", "user": "al", "text": "hello"}, {"url": "http://b.test/", "text": "hello"}):
+        print(json.dumps(record), file=feed.stdin, flush=True)
+    wait_for(lambda: len(web.paths("a.test")) > 1)
+    thresher("label", "user:al", "spam")
+    thresher("label", "a.test", "spam")
+    assert (crawling.wait(), feed.communicate()[1].count("Traceback"), feed.returncode) == (0, 0, 0)
+    shown = httpx.get(url.rstrip("/") + "/api/verdicts", trust_env=False).text
+    assert all(f'"{id}"' in shown for id in ("a.test", "b.test", "al"))

@@ -10,6 +10,11 @@ import msgspec
 import zstandard
 
 from tests.ingest.samples import as_v2, commit, lines, post, status, tweet_v1, tweet_v2, warc_record
+from thresher.analysis.trends.query import parse as parse_query
+from thresher.crawler.robots import Rules
+from thresher.crawler.seeds import seed_url
+from thresher.crawler.sitemaps import read_sitemap
+from thresher.crawler.traps import without_session
 from thresher.errors import BadRecord, ThresherError
 from thresher.ingest.files import Reading, Source
 from thresher.ingest.summary import as_public
@@ -18,9 +23,14 @@ from thresher.records.public import decode_posts, decode_public
 from thresher.records.topics import POSTS
 from thresher.stream.router import route
 from thresher.text.cells import ID, NUMBER, TIME
+from thresher.text.durations import parse_duration
 from thresher.text.files import as_utf8, whole_lines
+from thresher.text.hostlists import entries_of
 from thresher.text.packed import Damaged, unpacked
+from thresher.text.page import parse_html
 from thresher.text.tables import Column, Table
+from thresher.text.times import parse_time
+from thresher.text.urls import canonical, host_of
 
 
 def file(data):
@@ -55,6 +65,30 @@ def packed(data):
             assert len(part) <= 1 << 16
 
 
+def page(data):
+    """Any answer is a page that can be stored, with canonical links."""
+    for content_type in (None, "text/html; charset=utf-8"):
+        parsed = parse_html("http://a.test/x/y?z", data, content_type)
+        msgspec.msgpack.encode(parsed)
+        for link in parsed.links + parsed.unvouched:
+            assert canonical(link) == link
+            assert host_of(without_session(link)) == host_of(link)
+
+
+def site_files(data):
+    assert all(host_of(url) for url, _ in read_sitemap(data))
+    rules = Rules("http://a.test", data.decode(errors="ignore"), 0)
+    assert (rules.allows("http://a.test/robots.txt"), rules.delay >= 0) == (True, True)
+    rules.allows("http://a.test/a?b")
+
+
+def typed(data):
+    """What a person types: a seed, a line of a host list, a query, a time."""
+    for read in (seed_url, entries_of, parse_query, parse_duration, parse_time):
+        with suppress(ThresherError):
+            read(data.decode(errors="replace"))
+
+
 _REPOST = tweet_v2(2, "RT @a: b", referenced_tweets=[{"type": "retweeted", "id": "1"}])
 _FACET = {"index": {"byteStart": 0, "byteEnd": 2}, "features": [{"uri": "http://a.test"}]}
 OBJECTS = [
@@ -87,5 +121,14 @@ TARGETS = {
     ),
     "public": (public, [lines(post(1, time=5)), *map(lines, OBJECTS[:3])]),
     "table": (table, [_ROWS, "# edges\n1 2\n", _ROWS.encode("utf-16")]),
+    "page": (page, ['<base href=/b/><meta charset=koi8-r><a rel=ugc href="c.html?sid=1#d">e</a><a href=//b.test/%2e>']),
+    "site_files": (
+        site_files,
+        [
+            "<urlset><url><loc>http://a.test/?a&amp;b</loc>",
+            "User-agent: *\nDisallow: /*a$\nCrawl-delay: 1\nSitemap: /s",
+        ],
+    ),
+    "typed": (typed, ["1,a.test:80/b", "*://*.a.test/*", '(a OR "b c") AND #d', "1h30m", "2024-03-02 12:00"]),
     "packed": (packed, [pack(b"abc" * 99) * 2 for pack in (gzip.compress, lzma.compress, zstandard.compress)]),
 }

@@ -182,3 +182,7 @@ def test_endless_body_tags_do_not_pile_their_attributes_on_one_element():
 @given(st.text(" \n\t\xa0\u3000\u2003aé東", max_size=30))
 def test_any_run_of_white_space_becomes_one_space(text):
     assert parse_html(URL, f"<p>{text}").text == " ".join(text.split())
+
+
+def test_a_document_may_break_off_in_a_meta_tag():
+    assert parse_html(URL, b"<p>text<META").text == "text"

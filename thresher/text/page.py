@@ -118,6 +118,8 @@ def _utf8(html: str | bytes, content_type: str | None, url: str) -> bytes:
 
         if http_content_type_encoding(content_type) == "utf-8" and not read_bom(html[:4])[0]:
             return html  # the parser replaces what is not UTF-8
+        if html[-5:].lower() == b"<meta":  # the decoder behind w3lib panics at this ending
+            html += b">"
         _, html = html_to_unicode(content_type, html, url=url)
     return html.removeprefix("\ufeff").encode(errors="replace")
 
