@@ -1,6 +1,8 @@
 """Crawls, ingests and trainings that are killed at random moments, or fill the disk, must end as undisturbed ones do.
 
-python -m benchmarks.faults [KILLS]     200 unless told. The full disk is a small tmpfs, so that part needs root.
+python -m benchmarks.faults [KILLS [SCENARIO...]]
+
+There are 200 kills unless told. The full disk is a small tmpfs, so that part needs root.
 """
 
 import json
@@ -11,6 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,8 +94,9 @@ def fill_the_disk(scenario: Scenario, expected: object, floor: int) -> None:
                 command, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
             ) as one:
                 time.sleep(1.5)
-                with (disk / "filler").open("wb") as filler:
-                    os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(disk).free - ((floor << 19) or (1 << 17)))
+                with (disk / "filler").open("wb", buffering=0) as filler, suppress(OSError):
+                    while shutil.disk_usage(disk).free > floor << 19:
+                        filler.write(bytes(1 << 20))
                 time.sleep(6)
                 (disk / "filler").unlink()
                 said = one.communicate()[1]
@@ -114,17 +118,19 @@ def fill_the_disk(scenario: Scenario, expected: object, floor: int) -> None:
             subprocess.run(["umount", disk], check=True)
 
 
-def main(kills: int) -> None:
+def main(kills: str = "200", *only: str) -> None:
     chance = random.Random(0)
     with scratch() as folder, proxy_for(sites.web()) as proxy:
         os.environ |= {"http_proxy": proxy, "no_proxy": "", "THRESHER_CHECKPOINT_SECONDS": "0.5"}
         for scenario, share in zip(scenarios(folder), (0.45, 0.45, 0.1), strict=True):
+            if only and scenario.name not in only:
+                continue
             seconds = run(*command_of(scenario, data := folder / scenario.name)).wall
             expected = scenario.outcome(data)
-            kill_at_random(scenario, expected, seconds, round(kills * share), chance)
+            kill_at_random(scenario, expected, seconds, round(int(kills) * share), chance)
             for floor in (64, 0) if os.geteuid() == 0 and scenario.outcome is stored else ():
                 fill_the_disk(scenario, expected, floor)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main(*sys.argv[1:])

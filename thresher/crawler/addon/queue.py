@@ -49,7 +49,9 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         if not (found := self._next()):
             return None
         lane, host = found
-        if request := self.pqueues[host].pop():
+        if (
+            request := self.pqueues[host].pop()
+        ) and "delayed" not in request.meta:  # it would hold a place while it waits
             lane[host].append(request)
         lane.move_to_end(host)
         self._tidy(host)
@@ -65,7 +67,10 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         lane = self.lanes[Lane.OPEN]
         if not lane and self.lanes[Lane.LAST] and self._only_spam_is_left():
             lane = self.lanes[Lane.LAST]
-        return next(((lane, host) for host, out in lane.items() if not out or self._has_room(out)), None)
+        for host, out in lane.items():
+            if self._has_room(out):
+                return lane, host
+        return None
 
     def _only_spam_is_left(self) -> bool:
         if any(queue.lanes[Lane.OPEN] or queue.lanes[Lane.WAITING] for queue in self._steering.queues):
@@ -76,8 +81,10 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
 
     def _has_room(self, out: list[Request]) -> bool:
         downloader = self._engine.downloader
-        out[:] = [request for request in out if request in downloader.active and "delayed" not in request.meta]
-        slot = downloader.slots.get(downloader.get_slot_key(out[0])) if out else None
+        out[:] = filter(downloader.active.__contains__, out)
+        if not out:
+            return True
+        slot = downloader.slots.get(downloader.get_slot_key(out[0]))
         most = slot.concurrency if slot else downloader.domain_concurrency
         return not most or len(out) < most
 

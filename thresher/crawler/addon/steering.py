@@ -2,6 +2,7 @@
 
 import time
 from enum import IntEnum
+from functools import lru_cache
 from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -12,7 +13,7 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from thresher.crawler.addon.link import Link
 from thresher.state.points import POINTS
-from thresher.text.urls import names_over
+from thresher.text.urls import host_of, names_over
 
 if TYPE_CHECKING:
     from thresher.crawler.addon.queue import SteeredQueue
@@ -29,8 +30,12 @@ class Lane(IntEnum):
 
 def host_of_request(request: Request) -> str:
     """As verdicts name it: Scrapy has already put an international name into ASCII."""
-    host = urlparse_cached(request).hostname or ""
-    return f"[{host}]" if ":" in host else host.rstrip(".")
+    return _host_at(urlparse_cached(request).netloc)
+
+
+@lru_cache(_COUNTED_HOSTS)
+def _host_at(authority: str) -> str:
+    return host_of(f"//{authority.rpartition('@')[2].lower()}/")
 
 
 class Steering:
