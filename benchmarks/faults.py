@@ -110,6 +110,7 @@ def fill_the_disk(scenario: Scenario, expected: object, floor: int) -> None:
                 if "Paused" in said
                 else "ran"
             )
+            print(said if how == "a traceback" else "", end="", file=sys.stderr)
             same = scenario.outcome(disk / "data") == expected
             report(
                 f"{scenario.name}: a full disk with a floor of {floor} MB", f"{how}; {'same' if same else 'DIFFERS'}"

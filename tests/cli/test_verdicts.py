@@ -94,6 +94,12 @@ def test_a_view_or_state_that_is_lost_is_rebuilt(judged, settings):
     assert (after["score"], after["version"]) == (before[0]["score"], before[0]["version"] + 2)
 
 
+def test_a_damaged_view_is_named_with_its_remedy(judged, settings):
+    [view] = settings.data.glob("view-*.db")
+    view.write_bytes(view.read_bytes()[:8192].ljust(view.stat().st_size, b"x"))
+    assert "delete view-*" in judged("verdicts", status=1).stderr
+
+
 def test_data_may_be_named_before_or_after_a_command_and_a_slip_shows(thresher):
     thresher("--data", "here", "block", "*.A.test")
     assert thresher("block", "--data", "here").stdout.split() == ["blocked", "a.test"]

@@ -14,6 +14,7 @@ import click
 from thresher.cli.common import DATA_OPTIONS
 from thresher.cli.output import printable
 from thresher.errors import BadCall, ThresherError
+from thresher.state.sqlite import plain_storage_errors
 
 MODULES = {
     "demo": "demo",
@@ -56,7 +57,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with plain_storage_errors():
+                return super().invoke(ctx)
         except BrokenPipeError:  # the reader has seen enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except UnicodeEncodeError as error:

@@ -11,7 +11,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import apsw
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
 
@@ -25,7 +24,7 @@ from thresher.crawler.seeds import publish_seeds
 from thresher.crawler.spider import Spider
 from thresher.crawler.summary import Summary, summarise
 from thresher.crawler.tables import open_tables
-from thresher.errors import BadCall, ThresherError
+from thresher.errors import BadCall
 from thresher.records.topics import PAGES, URLS
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
@@ -59,11 +58,8 @@ def crawl(
         adopt(log, settings, "host")
         frontier = Frontier(tables, settings, log.partitions(URLS))
         with suppress(_Interrupted), companion(log, settings, [HOSTS]) as processors:
-            try:
-                frontier.resume()
-                run, spider = asyncio.run(_run(log, frontier, processors, revisit, warc, on_progress))
-            except apsw.FullError:
-                raise ThresherError(f"the disk of {settings.data} is full; make room, and run again to go on") from None
+            frontier.resume()
+            run, spider = asyncio.run(_run(log, frontier, processors, revisit, warc, on_progress))
             if run.reason == INTERRUPTED:
                 raise _Interrupted
             processors.drain()

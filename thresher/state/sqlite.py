@@ -48,3 +48,15 @@ def wipe_journal(db: apsw.Connection) -> None:
     with suppress(apsw.BusyError):
         db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
     db.set_busy_timeout(_BUSY_MILLISECONDS)
+
+
+@contextmanager
+def plain_storage_errors() -> Iterator[None]:
+    """Around a whole command: a disk that is full or failing is told in a sentence."""
+    try:
+        yield
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
+        raise ThresherError(f"the data cannot be written ({error}); make room, and run again to go on") from error
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        mend = "delete view-* and frontier-* there, which are rebuilt; if that does not help, restore log.db"
+        raise ThresherError(f"a file of the data directory is damaged ({error}): {mend}") from error

@@ -17,6 +17,7 @@ import msgspec
 
 from thresher.errors import ThresherError
 from thresher.settings import Settings
+from thresher.state.sqlite import plain_storage_errors
 from thresher.stream.jobs import JOBS, lag
 from thresher.stream.log import Log, behind, open_log
 from thresher.stream.runner import Job, Runner
@@ -154,9 +155,9 @@ def _serve_parent(names: Sequence[str]) -> None:
     threading.Thread(target=listen, daemon=True).start()
     _tune_process()
     try:
-        with open_log(settings) as log:
+        with plain_storage_errors(), open_log(settings) as log:
             work(log, settings, [JOBS[name] for name in names], stopped.is_set)
-    except ThresherError as error:
+    except (ThresherError, OSError) as error:
         print(f"thresher: {error}", file=sys.stderr, flush=True)
         os._exit(1)
     except BaseException:
