@@ -105,6 +105,8 @@ def test_data_may_be_named_before_or_after_a_command_and_a_slip_shows(thresher):
     assert thresher("block", "--data", "here").stdout.split() == ["blocked", "a.test"]
     assert "holds no data yet" in thresher("verdicts", status=1).stderr
     assert not Path("thresher-data").exists()
+    Path("blank").mkdir()
+    assert thresher.json("verdicts", "--data", "blank") == []
     for wrong in (
         ["a.test"],
         ["*.a.test", "spam"],

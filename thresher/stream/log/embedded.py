@@ -41,7 +41,8 @@ _decode = msgspec.msgpack.Decoder(list[Record]).decode
 class EmbeddedLog:
     def __init__(self, settings: Settings, *, create: bool = True) -> None:
         self.settings, self._path = settings, settings.data / "log.db"
-        if not create and not self._path.exists():
+        is_blank = settings.data.is_dir() and not any(settings.data.iterdir())  # made for us, and so no slip
+        if not (create or is_blank or self._path.exists()):
             raise ThresherError(
                 f"{settings.data} holds no data yet: crawl or ingest first, or name another with --data"
             )
