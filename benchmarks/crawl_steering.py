@@ -62,7 +62,7 @@ def waits(fold: Fold, delay: float) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="keep the folds' models here")
-    parser.add_argument("--priors", type=float, nargs="+", default=[0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7])
+    parser.add_argument("--priors", type=float, nargs="+", default=[0.01, 0.03, 0.1, 0.3, 0.5])
     options = parser.parse_args()
     with ExitStack() as stack:
         models = fold_models(options.models or stack.enter_context(scratch()))
