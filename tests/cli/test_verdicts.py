@@ -115,3 +115,29 @@ def test_data_may_be_named_before_or_after_a_command_and_a_slip_shows(thresher):
     ):
         thresher("label", *wrong, "--data", "here", status=2)
     thresher("verdicts", "--kind", "robot", status=2)
+
+
+def ingest(thresher, *records):
+    thresher("ingest", "-", input="".join(json.dumps(record) + "\n" for record in records))
+
+
+def test_a_new_prior_takes_effect_when_the_processors_run(judged):
+    before = judged.json("explain", "ok.test")[0]["score"]
+    judged("process", "--drain", env={"THRESHER_SPAM_PRIOR": "0.5"})
+    assert judged.json("explain", "ok.test")[0]["score"] > before
+
+
+def test_forgetting_a_user_by_handle_takes_what_was_set_aside_too(thresher):
+    bad = [{"id": "2", "user": user, "text": f"secret of {user}", "time": "soon"} for user in ("eve", "evelyn")]
+    ingest(thresher, {"id": "1", "user": "eve", "handle": "@Eve", "repost_of": 0}, *bad)
+    thresher("forget", "@eve")
+    assert (thresher.json("verdicts"), [row["place"][-2:] for row in thresher.json("status", "--rejects")]) == (
+        [],
+        [":3"],
+    )
+
+
+def test_a_page_with_unknown_fields_is_read_and_its_later_text_is_exported(thresher):
+    for time, text in enumerate(["Price 10", "Price 20"], 1_700_000_000):
+        ingest(thresher, {"url": "http://a.test/", "text": text, "time": time, "event": "gig", "source": {}, "id": {}})
+    assert json.loads(thresher("export").stdout)["text"] == "Price 20"

@@ -95,5 +95,6 @@ def _name(record: Routable, salts: dict[str, str]) -> str:
         case Delete(user, deletes):
             return f"{user}\2{deletes}{salts.get(user, '')}"
         case ParsedPage():
-            return f"{record.url}\3{record.status} {len(record.text)}{salts.get(host_of(record.url), '')}"
+            content = f"{record.status} {record.withheld} {xxh3_64_intdigest(record.text.encode())}"
+            return f"{record.url}\3{content}{salts.get(host_of(record.url), '')}"
     raise TypeError(f"{type(record).__name__} gets no receipt")

@@ -61,15 +61,15 @@ AnyId = str | int | float
 class _Fields(msgspec.Struct, gc=False):
     """The fields of all four records, as loosely as they may be written."""
 
-    id: AnyId | None = None
     user: AnyId | None = None
     text: str | None = None
     time: float | str | None = None
-    source: str | None = None
-    handle: str | None = None
     url: str | None = None
-    repost_of: AnyId | None = None
-    follows: Any = None  # in a post, these are unknown fields and may hold anything
+    id: Any = None  # in a record of another kind, these are unknown fields and may hold anything
+    source: Any = None
+    handle: Any = None
+    repost_of: Any = None
+    follows: Any = None
     deletes: Any = None
     html: Any = None
     status: Any = None
@@ -98,17 +98,18 @@ def decode_public(data: bytes, zone: tzinfo = UTC) -> PublicRecord:
     86400.0
     """
     fields: _Fields = decode_json(data, _FIELDS)
-    time = unix_time(fields.time, zone)
-    if fields.user is None:
-        return _page(fields, time)
-    if fields.id is None or not (fields.text or fields.repost_of):
+    if fields.user is not None and (fields.id is None or not (fields.text or fields.repost_of)):
         if fields.follows is not None:
             return Follow(exact_id(fields.user), _checked_id(fields.follows, "follows"))
         if fields.deletes is not None:
             return Delete(exact_id(fields.user), _checked_id(fields.deletes, "deletes"))
-    return make_post(
-        fields.id, fields.user, fields.text, time, fields.source, fields.handle, fields.url, fields.repost_of
-    )
+    time = unix_time(fields.time, zone)
+    if fields.user is None or (fields.id is None and fields.url and fields.html):
+        return _page(fields, time)
+    id = None if fields.id is None else _checked_id(fields.id, "id")
+    original = None if fields.repost_of in (None, "") else _checked_id(fields.repost_of, "repost_of")
+    source, handle = _checked_text(fields.source, "source"), _checked_text(fields.handle, "handle")
+    return make_post(id, fields.user, fields.text, time, source, handle, fields.url, original)
 
 
 def decode_posts(lines: bytes) -> list[Post] | None:
@@ -162,6 +163,12 @@ def _checked_id(value: Any, field: str) -> str:
     if type(value) not in (str, int, float):
         raise BadRecord(f"{field} must be one id")
     return exact_id(value)
+
+
+def _checked_text(value: Any, field: str) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    raise BadRecord(f"{field} must be text")
 
 
 def convert(value: Any, kind: type[T]) -> T:

@@ -1,5 +1,6 @@
 """A person's word: label, block, forget. Each works from any process, beside any writer."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,7 @@ from thresher.stream.router import control_message
 from thresher.stream.upkeep import erase
 from thresher.stream.urls import url_message
 from thresher.stream.view import View
+from thresher.stream.view.reports import rejects
 from thresher.stream.view.verdicts import find
 from thresher.stream.worker import settle
 from thresher.text.urls import domain_of, host_named, is_address
@@ -80,8 +82,15 @@ def block(view: View, name: str, *, undo: bool = False) -> str:
 def forget(view: View, subject: Subject) -> None:
     """Erase a host's or user's verdict, state and text."""
     kind, id, _ = subject
+    before = rb'"user"\s*:\s*"?' if kind == "user" else rb"//"
+    naming = re.compile(rb"%b%b(?![\w.-])" % (before, re.escape(id.encode())))
+    set_aside = [reject.message()._replace(value=None) for reject in rejects(view) if naming.search(reject.record)]
     urls = [url_message(Forgotten(id))] if kind == "host" else []
-    _publish(view, {kind}, [control_message(kind, id, Forget(id, at_once=True)), forgotten_message(kind, id), *urls])
+    _publish(
+        view,
+        {kind},
+        [control_message(kind, id, Forget(id, at_once=True)), forgotten_message(kind, id), *urls, *set_aside],
+    )
     erase(view, kind, id)
 
 

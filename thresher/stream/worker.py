@@ -18,8 +18,9 @@ import msgspec
 from thresher.errors import ThresherError
 from thresher.settings import Settings
 from thresher.state.sqlite import plain_storage_errors
-from thresher.stream.jobs import JOBS, lag
+from thresher.stream.jobs import JOBS, JUDGES, lag
 from thresher.stream.log import Log, behind, open_log
+from thresher.stream.policy import adopt, policies
 from thresher.stream.runner import Job, Runner
 
 logger = logging.getLogger(__name__)
@@ -74,6 +75,9 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
     with open_log(settings) as log:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
+        for kind in JUDGES if settings.spam_prior else ():
+            if policies(log, kind):
+                adopt(log, settings, kind)
         logger.info("Running %s on %s.", ", ".join(job.name for job in jobs), settings.kafka or settings.data)
         work(log, settings, jobs, is_done, hurried=lambda: stopped)
 

@@ -111,7 +111,8 @@ def _format_of(fields: dict[str, msgspec.Raw]) -> str:
     user = bytes(fields.get("user", b""))
     if user.startswith(b"{"):
         return "x"
-    if user or ("url" in fields and "html" in fields):
+    is_page = "url" in fields and "author_id" not in fields and "id_str" not in fields
+    if user or ("url" in fields and "html" in fields) or (is_page and "text" in fields and "content" not in fields):
         return "thresher"
     if "account" in fields and "id" in fields:
         return "mastodon"
@@ -119,5 +120,4 @@ def _format_of(fields: dict[str, msgspec.Raw]) -> str:
         return "bluesky"
     if "event" in fields:
         return "mastodon events"
-    is_page = "url" in fields and "author_id" not in fields and "id_str" not in fields
     return "thresher" if is_page or _OF_X.isdisjoint(fields) else "x"

@@ -70,7 +70,7 @@ def _prepare(posts: Sequence[Post], owners: NDArray[np.int64], terms: Terms) -> 
 
 def _noted(stored: bytes, post: Post, received: float | None, is_sample: bool) -> bytes:
     profile = decode_profile(stored)
-    profile.handle = post.handle or profile.handle
+    profile.handle = (post.handle or "").removeprefix("@") or profile.handle
     if is_sample:
         profile.show(post.id, post.text, received)
     return profile.to_bytes()
