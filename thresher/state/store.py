@@ -101,7 +101,8 @@ class Store:
         """Store the changes as the state at an offset. One sorted file is ingested, so no memtable copies them."""
         self.put(_MARK, b"%d %d" % (FORMAT, offset))
         self._ingest(self.changes)
-        self._cache.update(self.changes)
+        self._cache = self.changes  # what has lain unchanged for a whole period, as a finished host has, is let go
+        self.held = sum(map(_size, self._cache, self._cache.values()))
         self.changes, self.offset = {}, offset
         if self._purge_wanted:
             self.purge()

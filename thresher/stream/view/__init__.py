@@ -12,7 +12,7 @@ from thresher.settings import Settings
 from thresher.state.sqlite import connect, transaction
 from thresher.stream.log import Batch, Log, Record, open_log, read_span
 
-_RECORDS_AT_ONCE, _BATCHES_AT_ONCE = 20_000, 8  # each transaction rewrites most pages of an index, so few are large
+_RECORDS_AT_ONCE, _BATCHES_AT_ONCE = 20_000, 4  # each transaction rewrites most pages of an index, so few are large
 
 
 class Projection(NamedTuple):
