@@ -88,7 +88,7 @@ def keyed_table(name: str, topic: Topic) -> Projection:
     """A table `name (key, value)` that holds a compacted topic as it is."""
 
     def apply(db: apsw.Connection, records: list[Record]) -> None:
-        rows = sorted(latest(records).items())
+        rows = latest(records).items()
         db.executemany(f"REPLACE INTO {name} VALUES (?, ?)", [row for row in rows if row[1] is not None])
         db.executemany(f"DELETE FROM {name} WHERE key = ?", [(key,) for key, value in rows if value is None])
 
