@@ -3,13 +3,16 @@
 Scrapy's own handlers drop a body that passes the limit, where we keep its start, and give no hold on DNS answers.
 """
 
+import asyncio
 import ipaddress
 import socket
+from contextlib import nullcontext
 from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 import yarl
 from aiohttp.abc import ResolveResult
+from cachetools import TTLCache
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
@@ -57,32 +60,50 @@ def proxies(settings: Settings) -> dict[str, str]:
     return found
 
 
-class PublicResolver(aiohttp.ThreadedResolver):
+class _Resolver(aiohttp.ThreadedResolver):
+    """Remembers answers, so that the look-up which finds a host's server also serves to dial it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._found: TTLCache[tuple[str, int], list[ResolveResult]] = TTLCache(10_000, ttl=300)
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        if not (found := self._found.get((host, port))):
+            found = self._found[host, port] = await super().resolve(host, port, socket.AF_UNSPEC)
+        return found
+
+
+def _public(found: list[ResolveResult]) -> list[ResolveResult]:
+    return [one for one in found if not is_private(f"[{one['host']}]" if ":" in one["host"] else one["host"])]
+
+
+class PublicResolver(_Resolver):
     """The check is on the very addresses that are then dialled, so a name cannot change its answer in between."""
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        found = await super().resolve(host, port, family)
-        public = [one for one in found if not is_private(f"[{one['host']}]" if ":" in one["host"] else one["host"])]
-        if not public:
+        if not (public := _public(await super().resolve(host, port))):
             raise PrivateAddress(host)
         return public
 
 
 class Downloader(BaseDownloadHandler):
-    """Reads from a request's meta: `max_bytes`, `cut_on`, `html_only`, and `seeded`, which allows a private address."""
+    """Reads from a request's meta: `max_bytes`, `cut_on`, `html_only`, `turn`, and `seeded` for a private address."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._proxies: dict[str, str] = crawler.settings.getdict("PROXIES")
         self._seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        self._open, self._guarded = self._session(aiohttp.ThreadedResolver()), self._session(PublicResolver())
+        self._any, self._public = _Resolver(), PublicResolver()
+        self._open, self._guarded = self._session(self._any), self._session(self._public)
 
-    def _session(self, resolver: aiohttp.ThreadedResolver) -> aiohttp.ClientSession:
+    def _session(self, resolver: _Resolver) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=resolver, limit=0, ttl_dns_cache=300, keepalive_timeout=3),
+            connector=aiohttp.TCPConnector(resolver=resolver, limit=0, use_dns_cache=False, keepalive_timeout=3),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers=self._headers,
             timeout=aiohttp.ClientTimeout(total=self._seconds or None, ceil_threshold=float("inf")),
@@ -95,11 +116,19 @@ class Downloader(BaseDownloadHandler):
         url = yarl.URL(request.url, encoded=True)
         proxy = self._proxy_for(url)
         session = self._open if proxy or request.meta["seeded"] else self._guarded
-        async with session.get(url, proxy=proxy, allow_redirects=False) as answer:
+        server = None if proxy else await self._server_of(url, self._any if session is self._open else self._public)
+        turn = request.meta["turn"](server) if server else nullcontext()
+        async with turn, session.get(url, proxy=proxy, allow_redirects=False) as answer:
             wanted = 200 <= answer.status < 300 and (not request.meta["html_only"] or _may_be_html(answer))
             body, cut = await _read(answer, request.meta["max_bytes"] if wanted else 1 << 14, request.meta["cut_on"])
             flags = ["cut"] * cut + ["unwanted"] * (not wanted)
             return Response(request.url, answer.status, Headers(answer.raw_headers), body, flags)
+
+    async def _server_of(self, url: yarl.URL, resolver: _Resolver) -> str | None:
+        """The least of its addresses, since their order changes. None for one of the user's own network."""
+        async with asyncio.timeout(self._seconds or None):
+            found = await resolver.resolve(url.raw_host or "", url.port or 0)
+        return min((one["host"] for one in _public(found)), default=None)
 
     def _proxy_for(self, url: yarl.URL) -> str | None:
         proxy = self._proxies.get(url.scheme)

@@ -117,6 +117,16 @@ class Frontier:
         with self.editing(name) as (host, domain):
             self.release(host, domain, time.time(), seconds)
 
+    def hold(self, name: str, until: float) -> None:
+        """Keep a host's whole domain from being served before a time."""
+        with self.editing(name) as (_, domain):
+            domain.due = max(domain.due, until)
+
+    def put_back(self, name: str) -> None:
+        """End a lease under which nothing was sent."""
+        with self.editing(name) as (host, domain):
+            self.release(host, domain, answered=0)
+
     def back_off(self, name: str, trouble: str, at_least: float = 0) -> None:
         """End a lease on a host that is down or overloaded. Each failure in a row doubles the pause."""
         with self.editing(name) as (host, domain):

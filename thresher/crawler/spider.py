@@ -6,6 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -22,6 +23,7 @@ from thresher.crawler.frontier import Frontier
 from thresher.crawler.index import PAGE, SITEMAP
 from thresher.crawler.outbox import Outbox
 from thresher.crawler.priority import Host
+from thresher.crawler.servers import ServerBusy, Servers
 from thresher.crawler.tables import Entry, State
 from thresher.crawler.traps import Traps, leads_nowhere, without_session
 from thresher.records.urls import Fetched, Queued
@@ -49,7 +51,7 @@ class Spider(scrapy.Spider):
         super().__init__()
         self.frontier, self._archive = frontier, archive
         self.robots, self.traps = robots.Robots(frontier.tables.db), Traps(frontier.tables.db)
-        self.outbox, self._abandoned = Outbox(), False
+        self.outbox, self._servers, self._abandoned = Outbox(), Servers(frontier), False
         self.counts = Counter[str]()  # of this run: pages, fetches, and URLs left out for each reason
         self.out: dict[str, float] = {}  # the hosts that have a request out, and until when a page is expected of it
 
@@ -77,6 +79,7 @@ class Spider(scrapy.Spider):
             (TimeoutError, *(_GARBLED if entry.tries >= _URL_COST else ())) if rules else ()
         )  # half the rules are none
         meta = {"verbatim_url": True, "max_bytes": limit, "cut_on": cut_on, "html_only": is_page, "seeded": seeded}
+        meta["turn"] = partial(self._servers.turn, host.name)
         self.out[host.name] = math.inf if is_page else time.time() + _PROMPT_SECONDS
         return Request(url, self._answered, errback=self._failed, meta=meta, cb_kwargs={"entry": entry, "rules": rules})
 
@@ -174,6 +177,10 @@ class Spider(scrapy.Spider):
     def _failed(self, failure: Failure) -> None:
         request: Request = failure.request  # type: ignore[attr-defined]
         entry, rules, error = request.cb_kwargs["entry"], request.cb_kwargs["rules"], failure.value
+        if isinstance(error, ServerBusy):
+            self.out.pop(entry.host, None)
+            self.frontier.put_back(entry.host)
+            return
         if not self._is_awaited(entry):
             return
         if isinstance(error, PrivateAddress):
