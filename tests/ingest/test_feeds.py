@@ -195,3 +195,14 @@ def test_bluesky_closes_the_idle_survives_a_kill_and_forgets_deleted_accounts(je
     second.send_signal(signal.SIGINT)
     assert (second.wait(), asked[1]["cursor"]) == (0, [f"{NOON}000000"])
     assert "Read 3 posts" in second.stderr.read()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_feed_stops_cleanly_though_it_was_started_in_the_background(jetstream, thresher, how):
+    url, _, asked = jetstream
+    feed = thresher.start(
+        "ingest", "bluesky", "--url", url, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)
+    )
+    wait_for(lambda: asked)
+    feed.send_signal(how)
+    assert (feed.wait(), "Read nothing" in feed.stderr.read()) == (0, True)

@@ -1,7 +1,6 @@
 """`thresher ingest`: files and live feeds."""
 
 import os
-import signal
 from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 SERVICES = ("x", "bluesky", "mastodon")
 X_CAP = 1000
 _SHOWN = 5
-_STOP_SECONDS = 4.5
 
 
 def _columns(ctx: click.Context, option: click.Parameter, text: str | None) -> dict[str, str] | list[str]:
@@ -110,15 +108,7 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
     cap = (X_CAP if service == "x" else 0) if max_posts is None else max_posts
     until = f"{cap:,} posts have come (--max-posts) or " if cap else ""
     click.echo(printable(f"Following {feed.name} until {until}Ctrl-C is pressed."), err=True)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
-        signal.signal(number, _interrupt)
     _report(follow_feed(settings, feed, cap), stored=True)
-
-
-def _interrupt(*_: object) -> None:
-    """And again if the feed has not stopped by then: Python drops an interrupt that lands in a finaliser."""
-    signal.setitimer(signal.ITIMER_REAL, _STOP_SECONDS)
-    raise KeyboardInterrupt
 
 
 def _try(paths: tuple[str, ...], reading: "Reading") -> "Summary":

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future
@@ -30,6 +29,7 @@ from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
 from thresher.stream.log import Log, open_log
 from thresher.stream.policy import adopt, trait_names
+from thresher.stream.stopping import on_stop
 from thresher.stream.view import View
 from thresher.stream.worker import Companion, companion
 
@@ -111,16 +111,14 @@ async def _run(
             traded.set_exception(error)
 
     crawler.signals.connect(fail, signals.spider_error)
-    if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, interrupt)
     threading.Thread(target=exchange, daemon=True).start()  # a daemon, since a log that is down holds it for ever
-    try:
-        with suppress(asyncio.CancelledError):
-            await ended
-    finally:
-        await crawler.stop_async(mode="fast")
-        await scrapy_done
+    with on_stop(lambda: loop.call_soon_threadsafe(interrupt)):
+        try:
+            with suppress(asyncio.CancelledError):
+                await ended
+        finally:
+            await crawler.stop_async(mode="fast")
+            await scrapy_done
     return run, spider
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import msgspec
@@ -18,9 +18,10 @@ from thresher.records.topics import POSTS, Message
 from thresher.settings import Settings
 from thresher.stream import bookmarks
 from thresher.stream.router import control_message
+from thresher.stream.stopping import on_stop
 
 _MOST_EVENTS = 5000  # in one transaction
-_LAST_SECONDS = 1.5  # that the processor is given after Ctrl-C; the next run does the rest
+_LAST_SECONDS = 1  # that the processor is given after Ctrl-C; the next run does the rest
 
 
 def open_feed(service: str, url: str | None, settings: Settings) -> Feed:
@@ -44,23 +45,25 @@ def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
     with suppress(KeyboardInterrupt), open_publisher(settings) as publisher:
         summary = publisher.summary
         publisher.prepare("user")
-        try:
-            _publish_all(feed, max_posts, publisher)
-        except KeyboardInterrupt:
+        signalled: list[bool] = []  # not an Event, whose lock a second signal could find taken
+        with on_stop(lambda: signalled.append(True)):
+            _publish_all(feed, max_posts, publisher, until=lambda: bool(signalled))
             _close_users(publisher, time.time())
-            publisher.linger(_LAST_SECONDS)
-            raise
-        _close_users(publisher, time.time())
+            if signalled:
+                publisher.linger(_LAST_SECONDS)
+                raise KeyboardInterrupt  # leaves the processor's block by the short way
         publisher.drain()
     return summary
 
 
-def _publish_all(feed: Feed, max_posts: int, publisher: Publisher) -> None:
+def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callable[[], bool]) -> None:
     key, idle = bookmarks.CURSOR + feed.name.encode(), publisher.settings.idle_seconds
     cursor = bookmarks.heads(publisher.view, bookmarks.CURSOR).get(key, b"").decode() or None
     swept = time.monotonic()
     for batch in arrivals(capped(reconnecting(feed, cursor), max_posts), _MOST_EVENTS):
         _publish(batch, key, publisher)
+        if until():
+            return
         if idle and time.monotonic() - swept > idle / 10:
             _close_users(publisher, time.time() - idle)
             swept = time.monotonic()
