@@ -7,7 +7,7 @@ from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
 from thresher.text.page import MAX_TEXT, parse_html, parse_page
-from thresher.text.page_limits import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, MAX_TAGS
+from thresher.text.page_limits import MAX_BYTES, MAX_TAGS
 from thresher.text.page_links import MAX_LINKS, resolve
 from thresher.text.urls import canonical
 
@@ -19,6 +19,10 @@ def test_text_is_what_a_reader_sees():
         <p>One&nbsp;&amp; <b>two</b><svg><title>icon</title></svg><!-- no --><template>no</template><p>three"""
     page = parse_html(URL, html)
     assert (page.title, page.text, page.lang, page.cut) == ("Two words", "One & two three", "de", False)
+
+
+def test_a_picture_does_not_give_the_page_its_title():
+    assert parse_html(URL, "<svg><title>icon</title></svg><title>Page</title>").title == "Page"
 
 
 def test_links_are_read_as_a_browser_would():
@@ -105,28 +109,34 @@ def test_a_record_of_text_has_no_markup_and_one_of_nothing_is_refused():
 @pytest.mark.parametrize(
     "filler",
     [
-        lambda: "<div>" * (MAX_DEPTH + 1),
-        lambda: "</div>" * MAX_DEPTH + "<ul><li>" * (MAX_DEPTH + 1),
         lambda: "<br>" * MAX_TAGS,
         lambda: f"<!--{' ' * MAX_BYTES}-->",
         lambda: "word " * MAX_TEXT,
     ],
-    ids=["depth", "depth after stray ends", "tags", "bytes", "text"],
+    ids=["tags", "bytes", "text"],
 )
 def test_what_lies_past_a_limit_is_cut_and_flagged(filler):
     page = parse_html(URL, f"<p>start {filler()} <p>end")
     assert page.cut and page.text.startswith("start") and not page.text.endswith("end")
 
 
-def test_unclosed_formatting_is_not_copied_into_every_block():
-    opened = "".join(f"<b id={n}>" for n in range(2000)) + f"<a href=/{'x' * 1000}>"
-    page = parse_html(URL, f"<div>{opened}</div>" + "<div>word</div>" * 2000)
-    assert page.markup.anchors == 1 and page.text.count("word") == 2000
+@pytest.mark.parametrize("blocks", [100, 20_000])
+def test_unclosed_formatting_is_not_copied_into_every_block(blocks):
+    opened = "".join(f"<b id={n}>" for n in range(400)) + f"<a href=/{'x' * 1000}>"
+    page = parse_html(URL, f"<div>{opened}</div>" + "<div>word</div>" * blocks)
+    assert (page.markup.anchors, page.markup.emphasis, page.text.count("word")) == (1, 400, blocks)
 
 
-def test_a_tag_ends_at_the_limit_of_attributes():
-    page = parse_html(URL, "<a href=/kept " + " ".join(f"a{n}" for n in range(1, 10 * MAX_ATTRIBUTES)) + ">")
-    assert page.links == ["http://site.test/kept"] and page.text.startswith(f"a{MAX_ATTRIBUTES} ")
+def test_deep_nesting_and_crowded_tags_lose_nothing():
+    page = parse_html(URL, "<div>" * 20_000 + "<a " + " ".join(f"a{n}" for n in range(20_000)) + " href=/kept>end")
+    assert (page.links, page.text, page.cut) == (["http://site.test/kept"], "end", False)
+
+
+def test_a_large_document_reads_as_a_small_one_does():
+    html = '<p>One <B class=x>two</B> <i style="display:none">three</i> <code/>four</code>'
+    small, large = parse_html(URL, html), parse_html(URL, html + "<br>" * 5000)
+    assert small.text == large.text == "One two three four"
+    assert {(page.markup.emphasis, page.markup.hidden, page.markup.listings) for page in (small, large)} == {(1, 1, 1)}
 
 
 def test_links_are_capped():
@@ -158,25 +168,16 @@ def test_any_document_gives_a_page_that_can_be_stored(html):
 
 @settings(max_examples=500)
 @given(
-    st.sampled_from(["/", "a", "http://site.test/", "http://site.test.", "https://b.", "https://b.test/"]),
+    st.sampled_from(["/", "a", "./", "../", "http://site.test/", "http://site.test.", "https://b.", "https://b.test/"]),
     st.text("aZ0_/./?=&+,~-%2e\\ 'é#", max_size=8),
+    st.sampled_from([URL, "http://site.test/", "http://site.test/a//b?c/d", "http://site.test//"]),
 )
-def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest):
+def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest, base):
     try:
-        expected = [canonical(start + rest, URL)]
+        expected = [canonical(start + rest, base)]
     except BadRecord:
         expected = []
-    assert resolve([start + rest], URL) == expected
-
-
-def test_brackets_in_quoted_values_do_not_hide_a_crowded_tag():
-    attributes = " ".join(f'a{n}="<>"' for n in range(10 * MAX_ATTRIBUTES))
-    assert parse_html(URL, f"<p {attributes}>").text.startswith(f"a{MAX_ATTRIBUTES}=")
-
-
-def test_endless_body_tags_do_not_pile_their_attributes_on_one_element():
-    page = parse_html(URL, "<body>" * 100 + '<body style="display:none"><body style="display:none">text')
-    assert (page.text, page.markup.hidden) == ("text", 2)
+    assert resolve([start + rest], base) == expected
 
 
 @given(st.text(" \n\t\xa0\u3000\u2003aé東", max_size=30))

@@ -2,31 +2,25 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Document, Element, Namespace
 
 _ROBOTS_NAMES = ("robots", "thresher")
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 
 
 class Head:
-    def __init__(self, tree: LexborHTMLParser, robots_header: str) -> None:
-        self.title: str | None = None
-        self.base: str | None = None
+    def __init__(self, tree: Document, robots_header: str) -> None:
+        self.title = next((title.text for title in tree.find_all("title") if title.namespace is Namespace.HTML), "")
+        self.base, self.lang = _value(tree.select_one("base[href]"), "href"), _value(tree.root, "lang").strip()
         self.targets: list[tuple[str, str]] = []  # the href and the rel of each link
-        self.redirects = self.description = self.keywords = self.script_length = 0  # all but the first are lengths
+        self.redirects = self.description = self.keywords = 0  # the last two are lengths
+        self.script_length = sum([len(script.text) for script in tree.find_all("script")])
         self._rules = _rules_for_us(robots_header)
-        for node in tree.css("meta,base[href],title,frame,area,script"):
-            match node.tag:
-                case "meta":
-                    self._read_meta(node)
-                case "script":
-                    self.script_length += len(node.text())
-                case "title" if self.title is None and not _in_picture(node):
-                    self.title = node.text()
-                case "base" if self.base is None:
-                    self.base = node.attrs.sget("href")
-                case "frame" | "area":
-                    self.targets.append((node.attrs.sget("src") or node.attrs.sget("href"), node.attrs.sget("rel")))
+        for meta in tree.find_all("meta"):
+            if name := meta.attr("name") or meta.attr("http-equiv"):
+                self._read_meta(name.strip().lower(), _value(meta, "content"))
+        for link in tree.find_all("frame") + tree.find_all("area"):
+            self.targets.append((_value(link, "src") or _value(link, "href"), _value(link, "rel")))
 
     @property
     def nofollow(self) -> bool:
@@ -36,24 +30,23 @@ class Head:
     def withheld(self) -> bool:
         return not self._rules.isdisjoint(("noindex", "none", "noai"))
 
-    def _read_meta(self, node: LexborNode) -> None:
-        attribute = node.attrs.sget
-        match (attribute("name") or attribute("http-equiv")).strip().lower():
-            case name if name in _ROBOTS_NAMES:
-                self._rules |= _rules_for_us(attribute("content"))
-            case "tdm-reservation" if attribute("content").strip() == "1":
+    def _read_meta(self, name: str, content: str) -> None:
+        match name:
+            case _ if name in _ROBOTS_NAMES:
+                self._rules |= _rules_for_us(content)
+            case "tdm-reservation" if content.strip() == "1":
                 self._rules.add("noai")
-            case "refresh" if found := _REFRESH.match(attribute("content")):
+            case "refresh" if found := _REFRESH.match(content):
                 self.targets.append((found[1], ""))
                 self.redirects += 1
             case "description":
-                self.description = len(attribute("content"))
+                self.description = len(content)
             case "keywords":
-                self.keywords = len(attribute("content"))
+                self.keywords = len(content)
 
 
-def _in_picture(title: LexborNode) -> bool:
-    return title.parent is not None and title.parent.tag in ("svg", "symbol", "g", "path", "use")
+def _value(element: Element | None, attribute: str) -> str:
+    return (element and element.attr(attribute)) or ""
 
 
 def _rules_for_us(directives: str) -> set[str]:

@@ -12,7 +12,8 @@ _MAX_CHARACTERS = 500_000  # of all the links of a page together
 _UNVOUCHED = re.compile(r"\b(?:nofollow|sponsored|ugc)\b", re.IGNORECASE)
 _PLAIN = r"(?:[\w~/?=&+,-]++|(?<!/)\.|%(?!2[eE]))*+"  # the URL standard would change none of it
 _PLAIN_HOST = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++"
-_PLAIN_LINK = re.compile(rf"(?:(/(?!/){_PLAIN})|({_PLAIN_HOST}/{_PLAIN})|(\w{_PLAIN}))(?:#|\Z)", re.ASCII)
+_FORMS = (rf"(/(?!/){_PLAIN})", rf"({_PLAIN_HOST}/{_PLAIN})", rf"(?:\./)?(\w{_PLAIN})", rf"\.\./(\w{_PLAIN})")
+_PLAIN_LINK = re.compile(rf"(?:{'|'.join(_FORMS)})(?:#|\Z)", re.ASCII)
 
 
 def resolve(hrefs: Iterable[str], base: str) -> list[str]:
@@ -24,7 +25,8 @@ def resolve(hrefs: Iterable[str], base: str) -> list[str]:
     links: dict[str, None] = {}
     origin, folder = origin_of(base), base[: base.partition("?")[0].rindex("/") + 1]
     root = f"{origin}/"
-    starts, room = ("", origin, "", folder), _MAX_CHARACTERS  # for each group of _PLAIN_LINK, what goes before it
+    above = folder[: folder.rindex("/", 0, -1) + 1] if folder != root else root
+    starts, room = ("", origin, "", folder, above), _MAX_CHARACTERS  # what goes before each of the _FORMS
     for href in dict.fromkeys(hrefs):
         if not href or href[0] == "#":
             continue

@@ -54,15 +54,15 @@ def read_status(data: bytes) -> Post:
 
 
 def _text(status: _Status) -> str:
-    from selectolax.lexbor import LexborHTMLParser
+    from thresher.text.page_limits import bounded_tree
 
     content = status.content or ""
     if len(content) > 5 * MAX_POST_LENGTH or content.count("<") > _MAX_TAGS:
         raise BadRecord(f"the content is over {5 * MAX_POST_LENGTH:,} characters or {_MAX_TAGS:,} tags")
     for boundary in ("<br", "<p>", "<li>"):
         content = content.replace(boundary, "\n" + boundary)
-    tree = LexborHTMLParser(content)
-    return f"{status.spoiler_text or ''}\n{tree.body.text().strip() if tree.body else ''}".strip()
+    tree, _ = bounded_tree(content)
+    return f"{status.spoiler_text or ''}\n{tree.text.strip()}".strip()
 
 
 class Events:
