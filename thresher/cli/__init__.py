@@ -15,6 +15,7 @@ from thresher.cli.common import DATA_OPTIONS
 from thresher.cli.output import printable
 from thresher.errors import BadCall, ThresherError
 from thresher.state.sqlite import plain_storage_errors
+from thresher.stream.stopping import stop_deadline
 
 MODULES = {
     "demo": "demo",
@@ -57,7 +58,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with plain_storage_errors():
+            with stop_deadline(), plain_storage_errors():
                 return super().invoke(ctx)
         except BrokenPipeError:  # the reader has seen enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
