@@ -1,6 +1,12 @@
 from pathlib import Path
 
-from thresher.demo import posts, sites
+import pytest
+
+from thresher.crawler.seeds import publish_seeds
+from thresher.demo import posts, run, sites
+from thresher.errors import ThresherError
+from thresher.settings import Settings
+from thresher.stream.log import open_log
 
 
 def test_the_demo_parks_the_spam_and_keeps_it_out_of_the_trends(thresher):
@@ -16,3 +22,15 @@ def test_the_demo_parks_the_spam_and_keeps_it_out_of_the_trends(thresher):
     assert any(row["depth"] > 1 for row in thresher.json("cascades", "--data", "thresher-demo"))
     assert thresher.json("recommend", "--user", "person7", "--data", "thresher-demo")[0]["item"].startswith("#")
     assert not Path("thresher-data").exists()
+    run.refuse_real_data(Settings(data=run.FOLDER))
+    thresher("label", "ann", "spam", "--data", run.FOLDER)
+    with pytest.raises(ThresherError, match="such as ann"):
+        run.refuse_real_data(Settings(data=run.FOLDER))
+
+
+def test_the_demo_leaves_alone_a_real_crawl_that_the_settings_name(thresher):
+    Path("thresher.toml").write_text('data = "my-crawl"')
+    with open_log(Settings.load()) as log:
+        publish_seeds(log, [("seed", "http://mine.example/")])
+    assert "my-crawl holds other data than the demo's, such as mine.example" in thresher("demo", status=1).stderr
+    assert thresher.json("fetched", "mine.example") == []

@@ -15,7 +15,7 @@ from thresher.settings import Settings
 def demo() -> None:
     """Crawl a made-up web and replay made-up posts.
 
-    All of it happens on this machine. Unless --data is given, the outcome is kept in ./thresher-demo.
+    All of it happens on this machine. Unless a data directory is named, the outcome is kept in ./thresher-demo.
     """
     from thresher.demo import run, sites
     from thresher.stream.view import open_view
@@ -24,6 +24,7 @@ def demo() -> None:
     settings = current_settings()
     if "data" not in click.get_current_context().meta.get("settings", {}) and settings.data == Settings().data:
         settings = current_settings(data=str(run.fresh_folder()))
+    run.refuse_real_data(settings)
     _heading(f"Crawling {len(sites.HONEST_HOSTS)} honest sites and {len(sites.SPAM_HOSTS)} spam sites on loopback")
     with live_progress() as show:
         summary = run.crawl_web(settings, show)

@@ -1,5 +1,6 @@
 """The demo's two halves, each through the same calls as the real commands."""
 
+import itertools
 import shutil
 import time
 from collections.abc import Callable
@@ -14,9 +15,14 @@ from thresher.demo import posts, sites
 from thresher.demo.server import proxy_for
 from thresher.errors import ThresherError
 from thresher.ingest.publisher import open_publisher
-from thresher.records.topics import POSTS
+from thresher.records.topics import POSTS, URLS
+from thresher.records.urls import decode_url_record
 from thresher.settings import Settings
+from thresher.stream.log import read_all
 from thresher.stream.router import close_messages
+from thresher.stream.urls import host_in
+from thresher.stream.view import open_view
+from thresher.stream.view.verdicts import current
 
 FOLDER = Path("thresher-demo")
 DELAY = 0.05
@@ -32,6 +38,18 @@ def fresh_folder() -> Path:
     FOLDER.mkdir()
     mark.touch()
     return FOLDER
+
+
+def refuse_real_data(settings: Settings) -> None:
+    """The made-up web would answer a real crawl's queued URLs with 404, and they would count as fetched."""
+    made_up = {*sites.HONEST_HOSTS, *sites.SPAM_HOSTS, sites.TRACKER, *(post.user for post in posts.posts(end=0))}
+    with open_view(settings, create=True) as view:
+        crawled = (host_in(decode_url_record(record.value)) for record in read_all(view.log, URLS) if record.value)
+        for name in itertools.chain(crawled, (verdict.id for verdict in current(view))):
+            if name not in made_up:
+                place = f"Kafka at {settings.kafka}" if settings.kafka else settings.data
+                remedy = "set another kafka_prefix" if settings.kafka else "name an empty directory with --data"
+                raise ThresherError(f"{place} holds other data than the demo's, such as {name}; {remedy}")
 
 
 def crawl_web(settings: Settings, on_progress: Callable[[Progress], None]) -> Summary:

@@ -58,6 +58,7 @@ _PITCHES = (
 
 HONEST_HOSTS = [f"{name}.test" for name in _PASTIMES]
 SPAM_HOSTS = [f"{name}.test" for name in _RACKETS]
+TRACKER = "tracker.test"  # it has no pages
 
 
 def honest_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[Made]:
@@ -96,7 +97,7 @@ def spam_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[Made
     made = []
     for path, (keyword, angle) in zip(paths, topics, strict=True):
         title = f"10 Best {keyword.title()} {angle} (2026 Reviews & Buying Guide)"
-        buy = '<a rel="sponsored nofollow" href="http://tracker.test/go?tag=aff-20">Check Price</a>'
+        buy = f'<a rel="sponsored nofollow" href="http://{TRACKER}/go?tag=aff-20">Check Price</a>'
         picks = "".join(
             f"<h2>{rank}. Best {keyword.title()} {angle}</h2><p>{' '.join(chance.sample(_PITCHES, 4))}</p>{buy}"
             for rank in range(1, 8)
