@@ -35,3 +35,9 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("THRESHER_SPAM_PRIOR", "1")
     with pytest.raises(BadCall, match="THRESHER_SPAM_PRIOR"):
         Settings.load()
+
+
+def test_a_tilde_is_the_home_directory_where_no_shell_has_read_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("thresher.toml").write_text('data = "~/crawl"')
+    assert Settings.load().data == tmp_path / "crawl"

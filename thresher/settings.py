@@ -85,7 +85,7 @@ def _checked(name: str, value: Any, place: str) -> Any:
     try:
         if isinstance(value, str) and isinstance(default, tuple | dict):
             value = msgspec.json.decode(value) if value.startswith(('["', "{")) else [value]
-        settings = msgspec.convert({name: value}, Settings, strict=False, dec_hook=lambda _, path: Path(path))
-    except (msgspec.MsgspecError, TypeError) as error:
+        settings = msgspec.convert({name: value}, Settings, strict=False, dec_hook=lambda _, p: Path(p).expanduser())
+    except (msgspec.MsgspecError, TypeError, RuntimeError) as error:
         raise BadCall(f"{place}: bad value for {name}: {str(error).partition(' - at ')[0]}") from error
     return getattr(settings, name)
