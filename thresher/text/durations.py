@@ -7,24 +7,29 @@ from thresher.errors import BadCall
 HOUR, DAY = 3600, 86_400  # in seconds
 
 UNITS = {"weeks": 7 * DAY, "days": DAY, "hours": HOUR, "minutes": 60, "seconds": 1}
-_SPELLINGS = {"secs": 1, "mins": 60, "hrs": HOUR} | UNITS  # the first serves where no unit is given
-_PART = r"(\d+(?:\.\d+)?)\s*([a-z]*)\s*"
+_SPELLINGS = {"secs": 1, "mins": 60, "hrs": HOUR} | UNITS
+_NUMBER = r"\d+(?:\.\d+)?"
+_PART = rf"({_NUMBER})\s*([a-z]+)\s*"
 
 
 def parse_duration(text: str) -> float:
-    """Seconds. A bare number is seconds, and a unit may be cut short.
+    """Seconds. A number alone is seconds, and a unit may be cut short.
 
     >>> parse_duration("90"), parse_duration("1h30m"), parse_duration("2 Days")
     (90.0, 5400.0, 172800.0)
     """
     plain = text.strip().lower()
-    sizes = [
-        (float(number), next((size for name, size in _SPELLINGS.items() if name.startswith(unit)), 0))
-        for number, unit in re.findall(_PART, plain)
-    ]
-    if not sizes or re.sub(_PART, "", plain) or not all(size for _, size in sizes):
+    if re.fullmatch(_NUMBER, plain):
+        return float(plain)
+    found = re.findall(_PART, plain) if re.fullmatch(f"(?:{_PART})+", plain) else []
+    parts = [(float(number), _seconds_in(unit)) for number, unit in found]
+    if not parts or not all(size for _, size in parts):
         raise BadCall(f"{text!r} is not a length of time, such as 90s, 15m, 2h or 7d")
-    return sum(number * size for number, size in sizes)
+    return sum(number * size for number, size in parts)
+
+
+def _seconds_in(unit: str) -> int:
+    return next((size for name, size in _SPELLINGS.items() if name.startswith(unit)), 0)
 
 
 def format_duration(seconds: int) -> str:
