@@ -19,6 +19,7 @@ QUERIES = {
     "word1 AND word2 or word30": lambda words: {"word1", "word2"} <= set(words) or "word30" in words,
     "word1 AND (word2 OR word30)": lambda words: "word1" in words and bool({"word2", "word30"} & set(words)),
     "word1 NOT word2 -word3": lambda words: "word1" in words and not {"word2", "word3"} & set(words),
+    "word1 and not word2": lambda words: "word1" in words and "word2" not in words,
     '"word0 word1"': lambda words: " word0 word1 " in f" {' '.join(words)} ",
 }
 

@@ -17,7 +17,7 @@ MAX_LENGTH, MAX_DEPTH = 500, 16
 _TOKEN = re.compile(r'-(?=[^\s)-])|[()]|"[^"]*"?|[^\s()"]+')
 _WORD = re.compile(r"(?<!\w)@\w+|(?<!\w)#\d*[^\W\d]\w*|\w+")
 _HOST = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:[/:?#]\S*)?", re.IGNORECASE)
-_OPERATORS = {"and": "AND", "&": "AND", "&&": "AND", "or": "OR", "|": "OR", "||": "OR", "-": "NOT"}
+_OPERATORS = {"and": "AND", "&": "AND", "&&": "AND", "or": "OR", "|": "OR", "||": "OR", "not": "NOT", "-": "NOT"}
 _END_OF_CYRILLIC = "\u0530"
 
 
