@@ -107,3 +107,11 @@ def test_the_command_rebuilds_a_table_without_parents(thresher):
     path = table("cascade,user,minutes\na,ann,0\na,bob,1\na,cat,2\n")
     rows = thresher.json("cascades", path, "--follows", "follows.csv", "--trees")
     assert [row["parent"] for row in rows] == [None, "ann", "bob"]
+
+
+@pytest.mark.parametrize("header", ["", "follower_id,followee_id\n"])
+def test_follows_hold_one_way_with_or_without_a_header(thresher, header):
+    Path("follows.csv").write_text(f"{header}2,3\n4,2\n")
+    flat = table("cascade,user,minutes\nc,1,0\nc,2,1\nc,3,2\nc,4,3\n")
+    rows = thresher.json("cascades", flat, "--follows", "follows.csv", "--trees")
+    assert {row["user"]: row["parent"] for row in rows} == {"1": None, "2": "1", "3": "1", "4": "2"}

@@ -9,15 +9,19 @@ from thresher.text.tables import Column, Table
 
 USER = Column("user", ID, ("user id",))
 
-_ONE_WAY = ("follows", "followee", "followed", "target")
-_COLUMNS = (Column("user", ID, ("user id", "follower", "source")), Column("friend", ID, ("friend id", *_ONE_WAY)))
+_FOLLOWERS = ("user id", "follower", "follower id", "source", "source id")
+_FOLLOWED = ("friend id", "follows", "followee", "followee id", "followed", "followed id", "target", "target id")
+_COLUMNS = (Column("user", ID, _FOLLOWERS), Column("friend", ID, _FOLLOWED))
 
 
-def read_friends(path: FilePath) -> Following:
-    """Whom each user hears from. Rows of `user,friend` hold both ways, and rows of `user,follows` one way."""
+def read_friends(path: FilePath, *, unnamed: str = "friend") -> Following:
+    """Whom each user hears from. Rows of `user,friend` hold both ways, and rows of `user,follows` one way.
+
+    `unnamed` is the second column of a table with no header.
+    """
     table = Table(name_of(path), read_blocks(path), _COLUMNS, headerless=True)
     _, friend_at = table.places
-    mutual = table.header[friend_at or 0].lower() not in _ONE_WAY
+    mutual = "friend" in (table.header[friend_at or 0] or unnamed).lower()
     following: Following = defaultdict(set)
     for lot in table.lots():
         for _, (user, friend) in lot:

@@ -49,7 +49,7 @@ def cascades(
         raise BadCall(f"--observe {observe}: give a time above zero with its unit, such as 60m")
     if trees and (plot or train):
         raise BadCall("--trees predicts nothing, so it takes neither --train nor --plot")
-    following = read_friends(follows) if follows else None
+    following = read_friends(follows, unnamed="follows") if follows else None
     if table:
         found = read_cascades(table, following)
     else:
