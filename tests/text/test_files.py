@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import struct
 
 import pytest
 import zstandard
@@ -14,7 +15,12 @@ from thresher.text.files import CutShort, read_blocks, read_list, whole_lines
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
 
 
-@pytest.mark.parametrize("pack", [bytes, *PACKERS])
+def as_pzstd(data):
+    frame = zstandard.compress(data)
+    return struct.pack("<3I", 0x184D2A50, 4, len(frame)) + frame
+
+
+@pytest.mark.parametrize("pack", [bytes, *PACKERS, as_pzstd])
 def test_compression_is_known_by_content_whatever_the_name(tmp_path, pack):
     (path := tmp_path / "list.gz").write_bytes(pack(b"a\n") + pack(b"b"))
     assert b"".join(read_blocks(path)) == b"a\nb\n"
@@ -29,6 +35,15 @@ def test_a_truncated_file_gives_its_whole_lines_and_then_says_so(tmp_path, pack)
         blocks.extend(read_blocks(path))
     assert len(kept := b"".join(blocks)) > 250_000
     assert text.startswith(kept)
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_a_damaged_second_stream_is_not_taken_for_the_end(tmp_path, pack):
+    (path := tmp_path / "joined").write_bytes(pack(b"a\n") + b"?" + pack(b"b\n")[1:])
+    blocks = []
+    with pytest.raises(CutShort):
+        blocks.extend(read_blocks(path))
+    assert blocks == [b"a\n"]
 
 
 @given(st.lists(st.text("a\r\n", max_size=5).map(str.encode)))

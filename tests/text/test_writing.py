@@ -47,3 +47,9 @@ def test_a_pipe_is_written_to_and_not_replaced():
 def test_a_model_is_not_packed_again_whatever_its_name():
     ModelFile("host", {"a": 1}, {}).save(Path("model.gz"))
     assert ModelFile.load(Path("model.gz")).header == {"a": 1}
+
+
+def test_a_gzip_file_unpacks_to_its_own_name():
+    with whole_file(path := Path("pages.jsonl.gz")) as file:
+        file.write(b"{}")
+    assert path.read_bytes()[10:].startswith(b"pages.jsonl\0")

@@ -1,4 +1,8 @@
-"""Decompression that gives every byte before a fault. The libraries' file objects lose their last buffer to one."""
+"""Decompression that gives every byte before a fault, and then names it.
+
+The libraries' file objects do neither: those of gzip and zstd lose their last buffer, and those of bzip2 and xz take a
+damaged second stream for the end of the file.
+"""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,12 +12,13 @@ from typing import Any
 
 _READ_BYTES = 64 << 10
 _GZIP = 1  # isal's flag for it
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _DECOMPRESSORS: dict[bytes, tuple[str, dict[str, int]]] = {  # by a stream's first bytes; all have one interface
     b"\x1f\x8b": ("isal.igzip_lib:IgzipDecompressor", {"flag": _GZIP}),
     b"BZh": ("bz2:BZ2Decompressor", {}),
     b"\xfd7zXZ": ("lzma:LZMADecompressor", {"memlimit": 1 << 30}),
-    b"\x28\xb5\x2f\xfd": (f"{_ZSTD}:ZstdDecompressor", {}),
+    b"\x28\xb5\x2f\xfd": (f"{ZSTD}:ZstdDecompressor", {}),
+    b"\x50\x2a\x4d\x18": (f"{ZSTD}:ZstdDecompressor", {}),  # a frame to skip, which pzstd puts before each stream
 }
 
 

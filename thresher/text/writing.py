@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from thresher.errors import ThresherError
+from thresher.text.packed import ZSTD
 
-_OPENERS = {".gz": "isal.igzip:open", ".bz2": "bz2:open", ".xz": "lzma:open", ".zst": "zstandard:open"}
+_OPENERS = {".gz": "isal.igzip:open", ".bz2": "bz2:open", ".xz": "lzma:open", ".zst": f"{ZSTD}:open"}
 
 
 @contextmanager
@@ -23,9 +25,9 @@ def whole_file(path: Path, *, compress: bool = True) -> Iterator[BinaryIO]:
     target = path.resolve()
     if not target.parent.is_dir():
         raise ThresherError(f"{path} cannot be written: there is no folder {path.parent}")
-    partial = target.with_name(f".partial-{os.getpid()}-{path.name}")
     opener = _OPENERS.get(path.suffix.lower()) if compress else None
-    try:
+    with TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+        partial = Path(folder, path.name)  # gzip keeps this name, and archivers unpack to it
         with resolve_name(opener or "io:open")(partial, "wb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
@@ -33,5 +35,3 @@ def whole_file(path: Path, *, compress: bool = True) -> Iterator[BinaryIO]:
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
