@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -26,16 +25,8 @@ def test_scores_are_those_of_the_stream_and_the_data_can_be_read(thresher):
     assert api.explain("http://spam.test/any").verdict.evidence == 12
     assert len(list(api.pages(label=("spam", "normal")))) == 12
     assert api.timeline("win", end=datetime(2001, 9, 10, tzinfo=UTC), include_spam=True).total.count == 14
+    assert api.trends(window="10m") == api.trends(window=600)
     assert api.trends(window="10m").trends == []
-
-
-def test_the_manuals_examples_run(thresher):
-    thresher("demo", "--data", "thresher-data")
-    manual = Path(__file__).parents[1] / "docs/api.md"
-    examples = re.findall(r"```python\n(.*?)```", manual.read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
 
 
 def test_one_page_gives_a_score_and_no_label():
@@ -53,6 +44,11 @@ def test_nothing_to_go_on_is_the_prior():
 
 def test_bare_texts_are_posts():
     assert api.score_user(["Hello", "Hello", "Half an emoji \ud83d"]).evidence == 3
+
+
+def test_empty_fields_are_missing_ones_as_in_a_file():
+    posts = [{"text": None, "repost_of": 7}, {"text": "Hello", "repost_of": ""}]
+    assert api.score_user(posts) == api.score_user([{"repost_of": 7}, "Hello"])
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def trends(
     data: Data = None,
     *,
     at: Time = None,
-    window: str = "1h",
+    window: str | float = "1h",
     top: int = 10,
     kind: Kind | None = None,
     include_spam: bool = False,
@@ -62,7 +62,7 @@ def trends(
     from thresher.analysis.trends import rising
 
     _check("kind", kind, KINDS)
-    end, length = _seconds(at, last=True), parse_duration(window)
+    end, length = _seconds(at, last=True), parse_duration(str(window))
     with open_data(data, kafka=kafka) as view:
         return rising(view, kind=kind, at=end, window=length, top=top, include_spam=include_spam)
 

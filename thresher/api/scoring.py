@@ -112,7 +112,8 @@ def _page(fields: Fields, _: int) -> ParsedPage:
 
 def _post(record: str | Fields, number: int) -> Post:
     given = {"id": f"#{number}", "user": "(unnamed)", **({"text": record} if isinstance(record, str) else record)}
-    given |= {name: exact_id(given[name]) for name in ("id", "user", "repost_of") if given.get(name) is not None}
+    given = {name: value for name, value in given.items() if value is not None and (name != "repost_of" or value != "")}
+    given |= {name: exact_id(given[name]) for name in ("id", "user", "repost_of") if name in given}
     post = convert(given | {"time": unix_time(given.get("time"))}, Post)
     return make_post(*msgspec.structs.astuple(post))
 
