@@ -114,3 +114,12 @@ def test_a_second_crawl_shows_what_changed_on_the_web(thresher):
     rows = {row["page"].removeprefix("http://town.example"): row for row in thresher.json("stories", "harbour")}
     assert rows["/storm"]["change"] > rows["/"]["change"] > rows["/boats"]["change"] == 0
     assert rows["/"]["links"]["http://town.example/storm"] == "added"
+
+
+def test_a_bare_date_takes_in_the_crawl_of_that_day(settings, thresher):
+    first = ParsedPage("http://a.example/", "storm", time=1.5 * DAY)
+    second = ParsedPage("http://a.example/", "storm over the harbour today", time=5.5 * DAY, visit=1)
+    with open_log(settings) as log:
+        log.write(route([first, second], 1))
+    (row,) = thresher.json("stories", "storm", "--before", "1970-01-02", "--after", "1970-01-06")
+    assert row["changes"]["words"] == pytest.approx(np.log(6 / 2))

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -35,6 +36,14 @@ def test_a_trained_model_can_be_measured_and_bad_records_are_named():
     assert found["AUC", "all", None] == found["spam hosts found", "all", None] == 1
 
 
+def test_pages_may_be_a_table_and_labels_need_no_header():
+    pages, labels = labelled_sites(4, 4)
+    with Path("pages.csv").open("w") as file:
+        csv.writer(file).writerows([("url", "text"), *((page.url, page.text) for page in pages)])
+    Path("labels.csv").write_text("".join(f"{host},{label}\n" for host, label in labels.items()))
+    assert "from 4 spam and 4 normal" in run("train hosts pages.csv --labels labels.csv --out own.npz").stderr
+
+
 def test_evaluation_compares_feature_sets_of_pages_and_of_a_table_and_draws_them():
     labels = write_sites(5, 5)
     Path("links.csv").write_text("id,pagerank\n" + "".join(f"{host},{len(host)}\n" for host in labels))
@@ -69,6 +78,8 @@ def test_one_label_alone_still_measures_a_model():
         ("evaluate hosts pages.jsonl --labels labels.csv", 1, "1 spam and 4 normal"),
         ("evaluate hosts pages.jsonl --labels other.csv", 1, "none of the labelled hosts"),
         ("evaluate hosts pages.jsonl", 2, "--labels"),
+        ("evaluate hosts pages.jsonl --labels -", 2, "not a pipe"),
+        ("evaluate users pages.jsonl --labels /dev/null", 2, "not a pipe"),
         ("evaluate hosts labels.csv", 1, "no column of features"),
         ("evaluate hosts pages.jsonl --labels labels.csv --plot p.gif", 2, ".png"),
         ("evaluate hosts pages.jsonl --labels labels.csv --model labels.csv", 1, "not a thresher model"),

@@ -1,11 +1,12 @@
 """What every command shares: `--data`, `--kafka`, and the settings that they lead to."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from thresher.errors import BadCall
+from thresher.records.verdicts import Kind, Label
 from thresher.settings import Settings
 from thresher.text.durations import parse_duration
 
@@ -43,7 +44,18 @@ class _Duration(click.ParamType[float]):
             self.fail(str(error), param, ctx)
 
 
+class _RereadFile(click.Path):
+    """A file that is read more than once. A pipe would seem empty the second time."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "-" or not Path(super().convert(value, param, ctx)).is_file():  # type: ignore[arg-type]
+            self.fail("it is read more than once, so give a file and not a pipe", param, ctx)
+        return Path(value)
+
+
 DURATION = _Duration()
+KIND, LABEL = click.Choice(get_args(Kind)), click.Choice(get_args(Label))
+REREAD_FILE = _RereadFile(exists=True, dir_okay=False)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every row, as JSON Lines.")

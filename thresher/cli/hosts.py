@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
 from thresher.cli.learning import print_results
 from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
@@ -27,7 +27,7 @@ _translate_option = click.option(
 
 @click.command("hosts", cls=Command)
 @click.argument("files", nargs=-1, type=INPUT_FILE)
-@click.option("--labels", type=INPUT_FILE, help=f"{_LABELS_HELP} A label such as `adult` trains a further class.")
+@click.option("--labels", type=REREAD_FILE, help=f"{_LABELS_HELP} A label such as `adult` trains a further class.")
 @model_out_option
 @_translate_option
 @json_option
@@ -73,7 +73,7 @@ def _check_training(files: tuple[Path, ...], labels: Path | None, dictionaries: 
 
 @click.command("hosts", cls=Command)
 @click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
-@click.option("--labels", type=INPUT_FILE, help=f"{_LABELS_HELP}  [default: the table of features]")
+@click.option("--labels", type=REREAD_FILE, help=f"{_LABELS_HELP}  [default: the table of features]")
 @click.option("--model", metavar="MODEL", help="Measure this model file, or `default`, instead of training on folds.")
 @_translate_option
 @plot_option("ROC, calibration and accuracy by pages seen")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thresher.cli.analyses import uncollected
-from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
+from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table
 from thresher.errors import BadCall
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 @click.argument("query")
 @click.option("--before", metavar="FILE|TIME", help="An edge list, or a date.  [default: before the first revisit]")
 @click.option("--after", metavar="FILE|TIME", help="An edge list, or a date.  [default: now]")
-@click.option("--text", type=INPUT_FILE, help="A table of page,text for both edge lists.")
+@click.option("--text", type=REREAD_FILE, help="A table of page,text for both edge lists.")
 @click.option("--before-text", type=INPUT_FILE, help="The same, for the first alone.")
 @click.option("--after-text", type=INPUT_FILE, help="The same, for the second alone.")
 @click.option("--mix", type=click.FloatRange(0, 1), default=0.5, show_default=True, help="0: relevance; 1: change.")
@@ -87,6 +87,6 @@ def _time(text: str | None) -> float | None:
     from thresher.text.times import parse_time
 
     try:
-        return parse_time(text) if text else None
+        return parse_time(text, end_of_day=True) if text else None
     except BadCall:
         raise BadCall(f"{text} is neither a file nor a time such as 2024-01-31") from None

@@ -1,11 +1,12 @@
 """`thresher train users` and `thresher evaluate users`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.common import INPUT_FILE, Command, json_option
+from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, json_option
 from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
 
@@ -15,14 +16,12 @@ if TYPE_CHECKING:
 _COLUMNS = ("experiment", "method", "users", "accuracy", "precision", "recall", "f1", "auc", "recall_at_1pct")
 
 _files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=INPUT_FILE)
-_labels = click.option(
-    "--labels", metavar="CSV", required=True, type=INPUT_FILE, help="A table with the columns id and label."
-)
+_labels = partial(click.option, "--labels", metavar="CSV", required=True, help="A table with the columns id and label.")
 
 
 @click.command("users", cls=Command)
 @_files
-@_labels
+@_labels(type=INPUT_FILE)
 @model_out_option
 @click.option(
     "--spam-means",
@@ -42,7 +41,7 @@ def train_users(files: tuple[Path, ...], labels: Path, out: Path, spam_means: st
 
 @click.command("users", cls=Command)
 @_files
-@_labels
+@_labels(type=REREAD_FILE)
 @click.option("--model", metavar="MODEL|default", help="Measure this model on all the labelled users, and train none.")
 @plot_option("accuracy by posts, and the sweep")
 @json_option

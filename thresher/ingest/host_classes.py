@@ -15,6 +15,7 @@ from thresher.classifiers.names import default_path
 from thresher.errors import BadCall, BadRecord
 from thresher.ingest.labelled_hosts import HostLabels, read_corpus
 from thresher.ingest.labels import read_labels
+from thresher.text.tables import NoSuchTable
 
 _NAME = re.compile(r"[^\W\d_][\w-]{1,29}")
 _NO_CLASSES = {*WORDS, GENRE, TOPIC, QUALITY, "clear", "unsure", "undecided", "unknown", "yes", "no", "true", "false"}
@@ -23,7 +24,7 @@ _NO_CLASSES = {*WORDS, GENRE, TOPIC, QUALITY, "clear", "unsure", "undecided", "u
 def read_with_classes(path: Path) -> HostLabels:
     """A further class is a word that labels several hosts. Any other word is taken for a slip, and refused."""
     counts = Counter[str]()
-    with suppress(BadRecord):  # the second reading names the fault, or finds that the table has no header
+    with suppress(BadRecord, NoSuchTable):  # the second reading names the fault, or finds that the table has no header
         counts.update(read_labels(path, "host", allowed=None).values())
     common = {word for word, count in counts.items() if count >= LEAST_OF_A_CLASS}
     return HostLabels.read(path, [*WORDS, *sorted(filter(_NAME.fullmatch, common - _NO_CLASSES))])

@@ -39,7 +39,14 @@ class HostLabels(NamedTuple):
 
 
 def is_table(path: Path) -> bool:
-    return not {".csv", ".tsv"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
+    """Whether a file is a table of features: one that is named as CSV or TSV, and holds no pages."""
+    if {".csv", ".tsv"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:]):
+        return False
+    try:
+        read_header(path, [Column("url"), Column("text", aliases=("html",))])
+    except NoSuchTable:
+        return True
+    return False
 
 
 def read_corpus(paths: Sequence[Path], labels: HostLabels) -> Corpus:

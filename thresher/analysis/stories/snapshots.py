@@ -9,8 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from thresher.errors import ThresherError
-from thresher.records.control import Control, Forget
-from thresher.records.links import Edge
+from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
 from thresher.stream.log import Log
@@ -24,7 +23,7 @@ _TEXT = (
     Column("page", aliases=("id", "node", "url", "name")),
     Column("text", aliases=("content", "category", "title"), required=False),
 )
-_decode = msgspec.msgpack.Decoder(ParsedPage | Edge | Control).decode
+_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
 _GONE = (404, 410)  # any other error says nothing of the page
 
 Visit = tuple[float, Place]  # a time, and where the record lies in the log
