@@ -240,3 +240,9 @@ def test_labels_name_hosts_in_any_spelling_and_may_not_disagree():
         Path("labels.csv").write_text(f"id,label\n{rows}")
         with pytest.raises(ThresherError, match=message):
             read_labels("labels.csv", "user")
+
+
+@pytest.mark.parametrize("id", ["b2d5748083d6", "did:plc:ann", "ann"])
+def test_a_file_of_labels_needs_no_header_whatever_its_ids_look_like(id):
+    Path("labels.csv").write_text(f"{id},Non-spam\nbo,spam\n")
+    assert read_labels("labels.csv", "user") == {id: "normal", "bo": "spam"}

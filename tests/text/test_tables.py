@@ -1,13 +1,15 @@
 import csv
 import io
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from thresher.errors import ThresherError
-from thresher.text.cells import ID, NUMBER, TIME
+from thresher.text.cells import ID, NUMBER, TIME, parse_all, times
 from thresher.text.files import whole_lines
 from thresher.text.tables import Column, Table, read_header, read_table
 
@@ -126,3 +128,25 @@ def test_whatever_the_csv_module_writes_is_read_back_in_chunks_of_any_size(rows,
     data = out.getvalue().encode()
     blocks = whole_lines(data[at : at + size] for at in range(0, len(data), size))
     assert [values for lot in Table("t", blocks, [Column("one"), Column("two")]).lots() for _, values in lot] == rows
+
+
+def test_hashes_are_taken_for_data_and_not_for_a_header():
+    edges = read("b2d5748083d6,aa01ffee\n", [Column("from", ID), Column("to", ID)], headerless=True)
+    assert edges == [("b2d5748083d6", "aa01ffee")]
+
+
+@pytest.mark.parametrize("kind", [ID, NUMBER, TIME, times(ZoneInfo("Europe/Paris"))])
+@given(
+    st.lists(st.integers(0, 10**14).map(str), min_size=1)
+    | st.lists(st.floats().map(str), min_size=1)
+    | st.lists(st.datetimes(timezones=st.none() | st.timezones()).map(datetime.isoformat), min_size=1)
+)
+def test_a_column_read_at_once_is_as_its_cells_read_one_by_one(kind, cells):
+    def outcome(read):
+        try:
+            return read()
+        except ValueError as error:
+            return str(error)
+
+    parse = kind.fit([])
+    assert outcome(lambda: parse_all(parse, cells)) == outcome(lambda: list(map(parse, cells)))

@@ -27,7 +27,8 @@ def read_labels(
     Raises BadRecord, with the line, for a bad row and for an id that is given two labels.
     """
     labels: dict[str, str] = {}
-    columns = [id_column(kind), Column("label", _label_parser(allowed), ("class", "verdict"))]
+    words = (*(allowed or ()), *_SPELLINGS)
+    columns = [id_column(kind), Column("label", _label_parser(allowed), ("class", "verdict"), words=words)]
     for line, (id, label) in read_table(path, columns, headerless=allowed is not None):
         if labels.setdefault(id, label) != label:
             raise BadRecord(f"{name_of(path)}:{line}: {id} is labelled {label} here, and {labels[id]} above")

@@ -9,12 +9,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord
-from thresher.records.fields import exact_id, unix_time
+from thresher.records.fields import LAST_SECOND, MAX_ID_LENGTH, are_plain, exact_id, unix_time
 
 Parse = Callable[[str], Any]
 
@@ -34,19 +36,50 @@ class CellKind(NamedTuple):
     fit: Callable[[Sequence[str]], Parse]
 
 
+@dataclass
+class ColumnParse:
+    """A parser with a short cut for many plain cells. That gives what the parser would, or raises ValueError."""
+
+    one: Parse
+    many: Callable[[list[str]], list[Any]]
+
+    def __call__(self, cell: str) -> Any:
+        return self.one(cell)
+
+
+def parse_all(parse: Parse, cells: list[str]) -> list[Any]:
+    if isinstance(parse, ColumnParse):
+        with suppress(ValueError):
+            return parse.many(cells)
+        parse = parse.one
+    return cells if parse is str else list(map(parse, cells))
+
+
 def _fit_ids(sample: Sequence[str]) -> Parse:
     long = {cell for cell in sample if len(cell) > _SPREADSHEET_DIGITS + 1 and cell.isdigit()}
     digits = max((len(cell.rstrip("0")) for cell in long), default=0)
     if len(long) > 1 and _SPREADSHEET_DIGITS - 1 <= digits <= _SPREADSHEET_DIGITS:
         raise BadRecord(f"a spreadsheet has rounded the ids, such as {min(long)}; export them again, as text")
-    return exact_id
+    return ColumnParse(exact_id, _plain_ids)
+
+
+def _plain_ids(cells: list[str]) -> list[str]:
+    if not are_plain(cells) or max(map(len, cells)) > MAX_ID_LENGTH:
+        raise ValueError
+    return cells
 
 
 def _fit_numbers(sample: Sequence[str]) -> Parse:
     commas = any("," in cell and _DECIMAL_COMMA.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell) for cell in sample)
     if commas:
         return lambda cell: _written_number(cell, cell.translate(_SWAP_MARKS), grouped=True)
-    return partial(_number, any("." in cell or cell.count(",") > 1 for cell in sample))
+    return ColumnParse(partial(_number, any("." in cell or cell.count(",") > 1 for cell in sample)), _plain_numbers)
+
+
+def _plain_numbers(cells: list[str]) -> list[float]:
+    if not math.isfinite(sum(values := list(map(float, cells)))):
+        raise ValueError
+    return values
 
 
 def _number(grouped: bool, cell: str) -> float:
@@ -80,9 +113,24 @@ def times(zone: tzinfo = UTC) -> CellKind:
         dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
         orders = {int(date[1]) > 12 or date[2] == "." for date in dates if _order_shows(date)}
         day_first = orders.pop() if len(orders) == 1 else None
-        return partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
+        one = partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
+        return ColumnParse(one, partial(_plain_times, zone))
 
     return CellKind(fit)
+
+
+def _plain_times(zone: tzinfo, cells: list[str]) -> list[float]:
+    """Unix seconds, or ISO 8601."""
+    if "".join(cells).isdecimal() and 8 not in set(map(len, cells)):  # eight digits are a date
+        values = list(map(float, cells))
+    elif set(map(itemgetter(slice(4, 5)), cells)) == {"-"} and min(cells) > "1970":
+        dates = map(datetime.fromisoformat, cells)
+        values = [(date if date.tzinfo else datetime.combine(date, date.time(), zone)).timestamp() for date in dates]
+    else:
+        raise ValueError
+    if min(values) < 0 or max(values) >= LAST_SECOND:
+        raise ValueError
+    return values
 
 
 def _order_shows(date: re.Match[str]) -> bool:

@@ -6,7 +6,7 @@ Finding it settles the separator too, and passes over any title above it.
 import contextlib
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from thresher.text.rows import Line
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",\t;| "
 _LONGEST_HEADER = 1 << 20
+_NO_NAME = re.compile(r"\.|^(\d+|[\da-fA-F-]{8,}|did:.+)$")
 
 
 class Column(NamedTuple):
@@ -26,6 +27,7 @@ class Column(NamedTuple):
     aliases: tuple[str, ...] = ()  # other names; the earliest that the table has is taken
     required: bool = True  # if not, a missing column or an empty cell gives None
     blanks: bool = False  # an empty cell gives None, though the column is required
+    words: Collection[str] = ()  # all that it may hold, if those are few
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -57,14 +59,20 @@ def given_header(head: list[Line], columns: Sequence[Column], header: Sequence[s
 
 
 def no_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
-    """A first row is taken for data only if a cell is a number or has a dot, as a column's name hardly is or has."""
+    """A first row is taken for data only if it could hardly be a header."""
     needed = sum(column.required for column in columns)
     first = next((at for at, line in enumerate(head) if line.strip() and not line.startswith(("#", "%"))), None)
     for at, separator, cells in _first_rows(head):
-        if at == first and len(cells) >= needed and any(cell.isdigit() or "." in cell for cell in cells):
+        if at == first and len(cells) >= needed and _is_data(cells, columns):
             places = [place if place < len(cells) else None for place in range(len(columns))]
             return Layout(separator, at, [""] * len(cells), places)
     return None
+
+
+def _is_data(cells: list[str], columns: Sequence[Column]) -> bool:
+    """A column's name is hardly a number, a hash or a DID, has no dot, and is not one of the column's own words."""
+    own_word = any(_plain(cell) in column.words for cell, column in zip(cells, columns, strict=False))
+    return own_word or any(map(_NO_NAME.search, cells))
 
 
 def why_not(head: list[Line], columns: Sequence[Column]) -> str:

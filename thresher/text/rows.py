@@ -39,14 +39,16 @@ def split_rows(lots: Iterable[list[Line]], separator: str, first_line: int) -> I
 
 def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) -> tuple[Rows, int]:
     """The rows, and how many of the lines they took."""
-    rows, at = Rows([], [], []), 0
+    starts: list[int] = []
+    found: list[list[str]] = []
+    rows, at = Rows(starts, found, []), 0
     while at < len(lines):
         start, some = at, lines[at : at + MAX_ROW_LINES]
         reader = csv.reader(some, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
-                rows.lines.append(first_line + at)
-                rows.cells.append(cells)
+                starts.append(first_line + at)
+                found.append(cells)
                 at = start + reader.line_num
         except csv.Error as error:
             if at > start:
@@ -55,8 +57,8 @@ def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) ->
                 break
             is_too_long = "limit" in str(error)
             if separator == "\t" and not is_too_long:  # many a TSV file knows no quoting
-                rows.lines.append(first_line + at)
-                rows.cells.append(lines[at].split("\t"))
+                starts.append(first_line + at)
+                found.append(lines[at].split("\t"))
             else:
                 cause = f"a cell is too long ({error})" if is_too_long else "a quote is misplaced or not closed"
                 rows.faults.append((first_line + at, cause, lines[at]))

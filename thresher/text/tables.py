@@ -4,12 +4,11 @@ import itertools
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from operator import itemgetter
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord, ThresherError
-from thresher.records.fields import MAX_ID_LENGTH, are_plain, exact_id
-from thresher.text.cells import CellKind, Parse
+from thresher.text.cells import CellKind, Parse, parse_all
 from thresher.text.files import NOT_UTF8, FilePath, name_of, read_blocks
 from thresher.text.headers import HEADER_WITHIN, find_header, given_header, no_header, why_not
 from thresher.text.headers import Column as Column
@@ -23,6 +22,13 @@ _SUM = re.compile(r"[-+\d.,\s]*")
 
 Row = tuple[int, tuple[Any, ...]]  # its line, and a value for each column asked for
 OnBad = Callable[[int, str, str], None]  # is given the line, the cause and the row's text
+
+
+class Part(NamedTuple):
+    """Some rows: their lines, and the values of each column asked for."""
+
+    lines: list[int]
+    columns: list[list[Any]]
 
 
 def read_table(
@@ -73,16 +79,21 @@ class Table:
 
     def lots(self, on_bad: OnBad | None = None) -> Iterator[list[Row]]:
         """The rows, a list for each block as it arrives."""
+        for parts in self.parts(on_bad):
+            yield [row for part in parts for row in zip(part.lines, zip(*part.columns, strict=True), strict=True)]
+
+    def parts(self, on_bad: OnBad | None = None) -> Iterator[list[Part]]:
+        """The same by column, which is faster for a reader that can take them so."""
         parsers: list[Parse] = []
         for rows in self._rows:
             parsers = parsers or self._fit(rows.cells)
-            lot: list[Row] = []
+            parts: list[Part] = []
             for at in range(0, len(rows.lines), _LOT):
                 some = Rows(rows.lines[at : at + _LOT], rows.cells[at : at + _LOT], [])
-                lot += self._together(some, parsers) or self._one_by_one(some, parsers, on_bad or self._fail)
+                parts += self._together(some, parsers) or self._one_by_one(some, parsers, on_bad or self._fail)
             for fault in rows.faults:
                 (on_bad or self._fail)(*fault)
-            yield lot
+            yield parts
 
     def _fit(self, rows: list[list[str]]) -> list[Parse]:
         parsers = []
@@ -96,29 +107,29 @@ class Table:
                 raise BadRecord(f"{self._name}: column {column.name}: {error}") from None
         return parsers
 
-    def _convert(self, rows: list[list[str]], parsers: list[Parse]) -> Iterator[tuple[Any, ...]]:
-        if set(map(len, rows)) != {len(self.header)}:
-            raise BadRecord(f"it has {len(rows[0])} cells where the header has {len(self.header)}; is a quote missing?")
+    def _convert(self, cells: list[tuple[str, ...]], parsers: list[Parse]) -> list[list[Any]]:
+        """From all the table's columns, the values of those that were asked for."""
+        if len(cells) != len(self.header):
+            raise BadRecord(f"it has {len(cells)} cells where the header has {len(self.header)}; is a quote missing?")
         values: list[list[Any]] = []
         for column, at, parse in zip(self._columns, self.places, parsers, strict=True):
             try:
-                values.append([None] * len(rows) if at is None else _values(map(itemgetter(at), rows), column, parse))
+                values.append([None] * len(cells[0]) if at is None else _values(cells[at], column, parse))
             except ValueError as error:
                 cause = NOT_UTF8 if isinstance(error, UnicodeError) else error
                 raise BadRecord(f"column {column.name}: {cause}") from None
-        return zip(*values, strict=True)
+        return values
 
-    def _together(self, rows: Rows, parsers: list[Parse]) -> Iterator[Row] | None:
+    def _together(self, rows: Rows, parsers: list[Parse]) -> list[Part] | None:
         """None unless all the rows are plain, good data."""
-        firsts = "\n".join([cells[0] for cells in rows.cells if cells]).lower()
-        if self.header in rows.cells or ("total" in firsts and any(map(_is_total, rows.cells))):
-            return None
-        try:
-            return zip(rows.lines, self._convert(rows.cells, parsers), strict=True)
-        except ValueError:
-            return None
+        with suppress(ValueError):
+            cells = list(zip(*rows.cells, strict=True))
+            firsts = "\n".join(cells[0] if cells else ()).lower()
+            if self.header not in rows.cells and not ("total" in firsts and any(map(_is_total, rows.cells))):
+                return [Part(rows.lines, self._convert(cells, parsers))]
+        return None
 
-    def _one_by_one(self, rows: Rows, parsers: list[Parse], on_bad: OnBad) -> Iterator[Row]:
+    def _one_by_one(self, rows: Rows, parsers: list[Parse], on_bad: OnBad) -> Iterator[Part]:
         width = len(self.header)
         for line, cells in zip(rows.lines, rows.cells, strict=True):
             text = "".join(cells).strip()
@@ -129,7 +140,7 @@ class Table:
                 logger.warning("%s:%d: left out a row of totals", self._name, line)
                 continue
             try:
-                yield line, next(self._convert([row], parsers))
+                yield Part([line], self._convert([(cell,) for cell in row], parsers))
             except ValueError as error:
                 if not (text.startswith("# ") or (text.startswith("#") and len(cells) == 1)):  # a comment
                     on_bad(line, str(error), self._separator.join(cells))
@@ -140,13 +151,13 @@ class Table:
 
 def _values(column_cells: Iterable[str], column: Column, parse: Parse) -> list[Any]:
     cells = list(map(str.strip, column_cells))
-    "".join(cells).encode()  # raises for bytes that were not UTF-8
+    "".join(itertools.filterfalse(str.isascii, cells)).encode()  # raises for bytes that were not UTF-8
     if all(cells):
-        as_is = parse is str or (parse is exact_id and are_plain(cells) and max(map(len, cells)) <= MAX_ID_LENGTH)
-        return cells if as_is else list(map(parse, cells))
+        return parse_all(parse, cells)
     if column.required and not column.blanks:
         raise BadRecord("the cell is empty")
-    return [parse(cell) if cell else None for cell in cells]
+    values = iter(parse_all(parse, filled) if (filled := list(filter(None, cells))) else ())
+    return [next(values) if cell else None for cell in cells]
 
 
 def _is_total(cells: list[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from thresher.errors import BadCall, BadRecord
-from thresher.records.public import Delete, Follow, Page, make_post
+from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Delete, Follow, Page, Post, make_post
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 from thresher.text.cells import ID, times
@@ -76,14 +76,19 @@ class TableFile:
         def set_aside(line: int, cause: str, text: str) -> None:
             rejects.append(Reject(f"{self._name}:{line}", cause, text.encode(errors="surrogateescape")))
 
-        numbers = itertools.count()
-        for rows in self._table.lots(set_aside):
-            records = []
-            for line, values in rows:
-                try:
-                    records.append(self._make(next(numbers), *values))
-                except BadRecord as error:
-                    set_aside(line, str(error), repr(values))
+        rows = 0
+        for parts in self._table.parts(set_aside):
+            records: list[Routable] = []
+            for lines, columns in parts:
+                if self._make is _post and _are_whole_posts(*columns):
+                    records += map(Post, *columns)
+                else:
+                    for number, (line, *values) in enumerate(zip(lines, *columns, strict=True), rows):
+                        try:
+                            records.append(self._make(number, *values))
+                        except BadRecord as error:
+                            set_aside(line, str(error), repr(tuple(values)))
+                rows += len(lines)
             yield records + rejects
             rejects.clear()
 
@@ -123,6 +128,13 @@ def _renamed(column: Column, given: Mapping[str, str]) -> Column:
 def _post(number: int, id: str | None, user: str, text: str | None, time: float | None, *rest: Any) -> Routable:
     """A post with no id is known by its place among the rows and by what it says."""
     return make_post(id or f"row{number}-{xxh3_64_hexdigest(f'{time} {text}'.encode())}", user, text, time, *rest)
+
+
+def _are_whole_posts(ids: list[Any], _: list[str], texts: list[Any], *rest: list[Any]) -> bool:
+    """Whether `_post` would change and refuse nothing. The table has already checked ids and times."""
+    notes = filter(None, itertools.chain(*filter(any, rest[1:4])))
+    fit = all(ids) and all(texts) and max(map(len, texts)) <= MAX_POST_LENGTH
+    return fit and max(map(len, notes), default=0) <= MAX_NOTE_LENGTH
 
 
 def _page(_: int, url: str, html: str | None, text: str | None, time: float | None, *rest: Any) -> Routable:
