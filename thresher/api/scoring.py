@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.model import Model, probability
+from thresher.classifiers.model import Model
 from thresher.classifiers.names import default_path, model_id
 from thresher.errors import BadCall, BadRecord
 from thresher.records.fields import exact_id, unix_time
@@ -124,8 +124,7 @@ def _score(kind: Kind, aggregate: bytes, evidence: int, path: ModelPath, spam_pr
     file = Path(path or default_path(kind)).absolute()
     name, model = _load(kind, file, file.stat().st_mtime_ns)
     ratio = model.log_ratios([aggregate])[0] if evidence else math.nan
-    score = probability(ratio, spam_prior)
-    label = model.thresholds.label(score, 0 if math.isnan(ratio) else evidence, final=True)
+    score, label = model.thresholds.judge(ratio, spam_prior, evidence, final=True)
     why = model.explain([aggregate], [label])[0] if evidence else Explanation([])
     return Score(label, score, evidence, why.reasons, why.terms, why.features, dict(why.traits), name)
 

@@ -21,6 +21,10 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         return "n/a" if math.isnan(self.value) else f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
 
+    def rounded(self) -> dict[str, float | None]:
+        """For a table or for JSON, where what is unknown is None."""
+        return {name: None if math.isnan(number) else round(number, 4) for name, number in self._asdict().items()}
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 

@@ -21,6 +21,11 @@ class Thresholds(NamedTuple):
             return "spam" if score > 0.5 else "normal"
         return "spam" if score >= self.sure_spam else "normal" if score <= self.sure_normal else "unsure"
 
+    def judge(self, log_ratio: float, spam_prior: float, evidence: int, *, final: bool) -> tuple[float, Label]:
+        """The score and the label. With no ratio there is nothing to go on, however many records were counted."""
+        score = probability(log_ratio, spam_prior)
+        return score, self.label(score, 0 if math.isnan(log_ratio) else evidence, final=final)
+
 
 class Model(Protocol):
     """A host model or a user model. An aggregate is the bytes that a processor stores for one key.

@@ -11,7 +11,6 @@ from thresher.classifiers.hosts.teaching import LEAST_OF_A_CLASS, WORDS, Result,
 from thresher.classifiers.hosts.training import train
 from thresher.classifiers.hosts.traits import GENRE, QUALITY, TOPIC
 from thresher.classifiers.hosts.translation import Translation
-from thresher.classifiers.names import default_path
 from thresher.errors import BadCall, BadRecord
 from thresher.ingest.labelled_hosts import HostLabels, read_corpus
 from thresher.ingest.labels import read_labels
@@ -31,17 +30,17 @@ def read_with_classes(path: Path) -> HostLabels:
 
 
 def train_on_files(
-    files: Sequence[Path], labels: HostLabels, translation: Translation | None
+    files: Sequence[Path], labels: HostLabels, translation: Translation
 ) -> tuple[ModelFile, list[Result]]:
     """A new model from the labels spam and normal. With further classes and no spam, the default gains the classes."""
     corpus, words = read_corpus(files, labels), set(labels.labels.values())
     if "spam" in words or words <= set(WORDS):
         examples = [example for example in corpus.examples if labels.labels[example.host] in WORDS]
         file = train(examples, corpus.spellings, translation)
-    elif translation and len(translation.sources):
+    elif len(translation.sources):
         raise BadCall("--translate carries over a model of spam, and no host is labelled spam")
     else:
-        file = ModelFile.load(default_path("host"))
+        file = ModelFile.named("default", "host")
     if words <= set(WORDS):
         return file, []
     return Teacher({example.host: example.aggregate for example in corpus.examples}, labels.labels).add_classes(file)

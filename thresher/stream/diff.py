@@ -1,13 +1,12 @@
 """What another model would make of the verdicts, worked out from the log with nothing changed."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
 
-from thresher.classifiers.model import Model, probability
+from thresher.classifiers.model import Model
 from thresher.records.posts import DECODER, Posts
 from thresher.records.topics import POSTS
 from thresher.records.verdicts import Kind, Label
@@ -84,8 +83,8 @@ def _with_verdicts(view: View, kind: Kind, lot: list[Recount]) -> Iterator[_Stan
 
 def _changes(model: Model, prior: float, kind: Kind, keys: list[_Standing]) -> Iterator[Change]:
     for (key, label, score), ratio in zip(keys, model.log_ratios([key.aggregate for key, *_ in keys]), strict=True):
-        final, new_score = key.standing.final or key.evidence >= FINAL, probability(ratio, prior)
-        new_label = model.thresholds.label(new_score, 0 if math.isnan(ratio) else key.evidence, final=final)
+        final = key.standing.final or key.evidence >= FINAL
+        new_score, new_label = model.thresholds.judge(ratio, prior, key.evidence, final=final)
         if new_label != (label or "unsure"):
             (why,) = model.explain([key.aggregate], [new_label])
             yield Change(kind, key.id, label, new_label, score, new_score, key.evidence, why.reasons)

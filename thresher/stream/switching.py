@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.model import Model, probability
+from thresher.classifiers.model import Model
 from thresher.classifiers.names import default_path, model_id
 from thresher.errors import BadCall, ThresherError
 from thresher.records.control import Policy, Rescore
@@ -72,8 +72,8 @@ def _try_out(model: Model, kind: Kind, name: str) -> None:
         aggregate = add_posts(posts, lambda _: [None]).aggregates["trial"]
     try:
         (ratio,) = model.log_ratios([aggregate])
-        score = probability(ratio, DEFAULT_SPAM_PRIOR)
-        model.explain([aggregate], [model.thresholds.label(score, FINAL, final=False)])
+        _, label = model.thresholds.judge(ratio, DEFAULT_SPAM_PRIOR, FINAL, final=False)
+        model.explain([aggregate], [label])
     except Exception as error:
         raise ThresherError(f"{name} is damaged: it fails to score a {kind} ({error})") from error
     if not math.isfinite(ratio):

@@ -42,8 +42,7 @@ class Figure(NamedTuple):
     estimate: Estimate
 
     def row(self) -> dict[str, Any]:
-        numbers = {name: None if math.isnan(x) else round(x, 4) for name, x in self.estimate._asdict().items()}
-        return {"measure": self.measure, "features": self.features, "pages": self.pages, **numbers}
+        return {"measure": self.measure, "features": self.features, "pages": self.pages, **self.estimate.rounded()}
 
 
 class Judged(NamedTuple):

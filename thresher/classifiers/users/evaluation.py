@@ -118,7 +118,7 @@ def _measures(is_spam: Flags, scores: Floats) -> Row:
         false_alarms, recalls, _ = roc_curve(is_spam, scores)
         row["recall_at_1pct"] = round(float(recalls[false_alarms <= 0.01].max()), 4)
     for name, estimate in estimates.items():
-        value, *interval = (None if np.isnan(number) else round(number, 4) for number in estimate)
+        value, *interval = estimate.rounded().values()
         row |= {name: value, f"{name}_interval": interval}
     return row
 
