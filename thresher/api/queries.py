@@ -61,7 +61,6 @@ def trends(
     """What is rising, by default at the data's latest time."""
     from thresher.analysis.trends import rising
 
-    _check("kind", kind, KINDS)
     end, length = _seconds(at, last=True), parse_duration(str(window))
     with open_data(data, kafka=kafka) as view:
         return rising(view, kind=kind, at=end, window=length, top=top, include_spam=include_spam)
@@ -82,7 +81,6 @@ def timeline(
     """A query's volume over time, and the terms that go with it."""
     from thresher.analysis.trends import timeline
 
-    _check("kind", kind, KINDS)
     first, last = _seconds(start), _seconds(end, last=True)
     with open_data(data, kafka=kafka) as view:
         return timeline(view, query, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam)

@@ -71,22 +71,15 @@ class _Commands(click.Group):
             ctx.exit(2 if isinstance(error, BadCall) else 1)
 
 
-class _Plain(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(record.getMessage())
-
-
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)  # looked up each time: a live display replaces it
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 @click.group(cls=_Commands, params=list(DATA_OPTIONS), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="thresher")
 def main() -> None:
     """Crawl the web and read microblogs, find the spam as it comes, and turn away from it."""
-    handler = _StandardError()
-    handler.setFormatter(_Plain())
     logger = logging.getLogger("thresher")
-    logger.handlers, logger.propagate = [handler], False
+    logger.handlers, logger.propagate = [_StandardError()], False
     logger.setLevel(logging.INFO)

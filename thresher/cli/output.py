@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, BinaryIO
 
 import msgspec
@@ -32,18 +32,18 @@ def print_json(rows: Iterable[Any], file: BinaryIO | None = None) -> None:
     file.flush()
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Aligned columns, numbers to the right. On a terminal, lines are cut to its width."""
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, right: Container[str] = ()) -> None:
+    """Aligned columns; numbers, and the columns named, to the `right`. On a terminal, lines are cut to its width."""
     from rich.cells import cell_len, set_cell_size
 
     rows = list(rows)
-    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(columns))]
+    numeric = [name in right or any(isinstance(row[i], int | float) for row in rows) for i, name in enumerate(columns)]
     cells = [list(columns), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     room = _terminal_width()
     for row in cells:
         gaps = [" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)]
-        parts = [gap + text if right else text + gap for text, gap, right in zip(row, gaps, numeric, strict=True)]
+        parts = [gap + text if pad else text + gap for text, gap, pad in zip(row, gaps, numeric, strict=True)]
         line = "  ".join(parts).rstrip()
         print(set_cell_size(line, room - 1) + "…" if room and cell_len(line) > room else line)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.common import Command, current_settings, json_option
+from thresher.cli.common import KIND, Command, current_settings, json_option
 from thresher.cli.output import print_json
 from thresher.cli.verdicts import print_dossier, print_verdicts
 from thresher.records.verdicts import Kind, Verdict
@@ -19,7 +19,7 @@ _PROMPT = "\n[s]pam  [n]ormal  s[k]ip  [u]ndo  [q]uit? "
 
 
 @click.command(cls=Command)
-@click.option("--kind", type=click.Choice(["host", "user"]))
+@click.option("--kind", type=KIND)
 @click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True, help="How many to take.")
 @json_option
 def review(kind: Kind | None, limit: int, as_json: bool) -> None:
@@ -50,7 +50,7 @@ def _go_through(view: "View", queue: list[Verdict]) -> int:
     while len(answers) < len(queue):
         verdict = queue[len(answers)]
         click.echo(f"\n── {len(answers) + 1} of {len(queue)} ──")
-        print_dossier(dossier(view, f"{verdict.kind}:{verdict.id}"), brief=True)
+        print_dossier(dossier(view, verdict.id, verdict.kind), brief=True)
         match answer := _ask():
             case "quit":
                 break

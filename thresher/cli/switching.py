@@ -2,11 +2,11 @@
 
 import click
 
-from thresher.cli.common import Group, current_settings, json_option
+from thresher.cli.common import KIND, Group, current_settings, json_option
 from thresher.cli.output import print_json, print_table
 from thresher.records.verdicts import Kind
 
-kind_option = click.option("--kind", type=click.Choice(["host", "user"]), help="With `default`: only this kind.")
+kind_option = click.option("--kind", type=KIND, help="With `default`: only this kind.")
 
 
 @click.group(cls=Group)

@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 
-from thresher.cli.common import DURATION, Command, current_settings, json_option
+from thresher.cli.common import DURATION, KIND, Command, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table, printable
 from thresher.errors import BadCall
@@ -27,7 +26,7 @@ _NUMBERS = ("score", "authors", "posts", "pages", "spam", "expected")
 @click.option("--window", "length", type=DURATION, help="Such as 15m or 2d.  [default: 1h; with a query, all the data]")
 @click.option("--top", metavar="N", type=int, default=10, show_default=True, help="How many terms.")
 @click.option("--include-spam", is_flag=True, help="Count the authors who are judged spam too.")
-@click.option("--kind", type=click.Choice(["user", "host"]), help="Only users' posts, or only hosts' pages.")
+@click.option("--kind", type=KIND, help="Only users' posts, or only hosts' pages.")
 @plot_option("a chart")
 @json_option
 def trends(
@@ -103,7 +102,8 @@ def _print_rising(answer: Rising) -> None:
         event = list(group)
         for line, (trend, remark) in enumerate(itertools.zip_longest(event, _remarks(event))):
             rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", remark))
-    _print_table(("event", "term", "score", "authors", ITEMS[answer.kind], "spam", "expected", "example"), rows)
+    columns = ("event", "term", "score", "authors", ITEMS[answer.kind], "spam", "expected", "example")
+    print_table(columns, rows, right=_NUMBERS)
     print()
 
 
@@ -126,19 +126,8 @@ def _print_timeline(answer: Timeline, total: Trend) -> None:
         print(printable(f"Example: {total.example}"))
     if answer.related:
         print()
-        _print_table(("goes with", "score", "authors", items, "spam"), map(_numbers, answer.related))
+        print_table(("goes with", "score", "authors", items, "spam"), map(_numbers, answer.related), right=_NUMBERS)
     print()
-
-
-def _print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Numbers that are already written out still go to the right."""
-    table = [list(row) for row in (columns, *rows)]
-    for at, name in enumerate(columns):
-        if name in _NUMBERS:
-            width = max(len(row[at]) for row in table)
-            for row in table:
-                row[at] = row[at].rjust(width)
-    print_table(table[0], table[1:])
 
 
 def _numbers(trend: Trend) -> tuple[str, str, str, str, str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from thresher.cli.common import Command, current_settings, json_option
+from thresher.cli.common import KIND, LABEL, Command, current_settings, json_option
 from thresher.cli.output import print_json, print_table, printable
 from thresher.records.verdicts import Kind, Label, Verdict
 
@@ -18,8 +18,8 @@ _COLUMNS = ("kind", "id", "label", "score", "stage", "evidence", "reason")
 
 
 @click.command(cls=Command)
-@click.option("--kind", type=click.Choice(["host", "user"]))
-@click.option("--label", type=click.Choice(["spam", "normal", "unsure"]))
+@click.option("--kind", type=KIND)
+@click.option("--label", type=LABEL)
 @click.option("--follow", is_flag=True, help="Then print each change as it comes, until interrupted.")
 @json_option
 def verdicts(kind: Kind | None, label: Label | None, follow: bool, as_json: bool) -> None:

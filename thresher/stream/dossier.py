@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from thresher.errors import ThresherError
-from thresher.records.verdicts import Evidence, Explanation, Scoring, Verdict
+from thresher.records.verdicts import Evidence, Explanation, Kind, Scoring, Verdict
 from thresher.stream.labels import identify
 from thresher.stream.view import View
 from thresher.stream.view.links import neighbours, scores_of
@@ -30,10 +30,14 @@ class Dossier(msgspec.Struct):
         return dict(msgspec.to_builtins(fields.pop("verdict")), **fields)
 
 
-def dossier(view: View, name: str) -> Dossier:
-    kind, id, _ = identify(view, name)
+class NoVerdict(ThresherError):
+    """There is nothing to explain."""
+
+
+def dossier(view: View, name: str, kind: Kind | None = None) -> Dossier:
+    kind, id, _ = identify(view, name, kind)
     if not (verdict := verdict_of(view, kind, id)):
-        raise ThresherError(f"{name} has no verdict: it has not been seen, or too little of it has")
+        raise NoVerdict(f"{name} has no verdict: it has not been seen, or too little of it has")
     evidence = evidence_of(view, kind, id) or Evidence(Explanation([]), [])
     why = evidence.explanation
     found = Dossier(verdict, why.terms, why.features, why.samples, evidence.history)

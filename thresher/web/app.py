@@ -14,6 +14,7 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from thresher.errors import ThresherError
+from thresher.stream.dossier import NoVerdict
 from thresher.web import live, trends, verdicts
 from thresher.web.guard import Guard
 from thresher.web.views import Views
@@ -67,7 +68,7 @@ def _failure(request: Request[Any, Any, Any], error: Exception) -> Response[dict
         faults = error.extra if isinstance(error.extra, list) else []
         status, detail = error.status_code, "; ".join(f"{f.get('key')}: {f['message']}" for f in faults) or error.detail
     elif isinstance(error, ThresherError):
-        status, detail = 400, str(error)
+        status, detail = 404 if isinstance(error, NoVerdict) else 400, str(error)
     elif isinstance(error, RecursionError):
         status, detail = 400, "The request is nested too deeply."
     else:

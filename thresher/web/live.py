@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 from litestar import get
-from litestar.params import HeaderParameter, QueryParameter
+from litestar.params import HeaderParameter
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -15,7 +15,7 @@ from thresher.records.verdicts import Verdict
 from thresher.stream.status import Status, status
 from thresher.stream.view.verdicts import changed_since, last_change, newest
 from thresher.web.metrics import exposition
-from thresher.web.views import Injected, Views
+from thresher.web.views import Injected, Limit, Views
 
 _STATUS_SECONDS, _IDLE_SECONDS = 1, 0.2
 _VERDICTS_AT_ONCE = 1000
@@ -27,7 +27,7 @@ async def get_status(views: Injected) -> Status:
 
 
 @get("/api/recent", summary="The verdicts that changed last, the latest first")
-async def get_recent(views: Injected, limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 20) -> list[Verdict]:
+async def get_recent(views: Injected, limit: Limit = 20) -> list[Verdict]:
     return await views.ask(newest, limit)
 
 

@@ -6,6 +6,7 @@ from litestar import get
 from litestar.params import FromQuery, QueryParameter
 
 from thresher.analysis.trends import rising, timeline
+from thresher.analysis.trends.checks import MOST_STEPS, MOST_TOP
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind
 from thresher.text.durations import parse_duration
@@ -14,7 +15,7 @@ from thresher.web.views import Injected
 
 Time = Annotated[str | None, QueryParameter(description="ISO 8601, or Unix seconds.")]
 Source = Annotated[Kind | None, QueryParameter(description="user for posts, host for pages. By default posts, if any.")]
-Top = Annotated[int, QueryParameter(ge=1, le=200)]
+Top = Annotated[int, QueryParameter(ge=1, le=MOST_TOP)]
 
 
 @get("/api/trends", summary="What is rising, by default at the data's latest time")
@@ -38,7 +39,7 @@ async def get_timeline(
     kind: Source = None,
     start: Time = None,
     end: Time = None,
-    steps: Annotated[int, QueryParameter(ge=1, le=1000)] = 60,
+    steps: Annotated[int, QueryParameter(ge=2, le=MOST_STEPS)] = 60,
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Timeline:

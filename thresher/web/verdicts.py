@@ -14,9 +14,7 @@ from thresher.stream.view import View
 from thresher.stream.view.review import review_queue
 from thresher.stream.view.search import Listing, search
 from thresher.stream.view.verdicts import verdict_of
-from thresher.web.views import Injected
-
-Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
+from thresher.web.views import Injected, Limit
 
 
 class Step(msgspec.Struct):
@@ -78,10 +76,7 @@ async def get_explanation(
 
 
 def _explain(view: View, name: str, kind: Kind | None) -> Explained:
-    who = labels.identify(view, name, kind)
-    if not who.known:
-        raise NotFoundException(f"{who.id} has no verdict: it has not been seen, or too little of it has")
-    found = dossier(view, f"{who.kind}:{who.id}")
+    found = dossier(view, name, kind)
     near = (verdict_of(view, "host", host) for host in {*found.linked_from, *found.links_to})
     return msgspec.convert(found.flat() | {"neighbour_labels": {v.id: v.label for v in near if v}}, Explained)
 

@@ -4,9 +4,10 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from litestar.di import NamedDependency
+from litestar.params import QueryParameter
 
 from thresher.settings import Settings
 from thresher.stream.log import Log
@@ -46,3 +47,4 @@ class Views:
 
 
 Injected = NamedDependency[Views]  # the annotation of a route's `views` parameter
+Limit = Annotated[int, QueryParameter(ge=1, le=1000)]  # and that of its `limit`

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
 from thresher.analysis.stories.rank import StoryPage
+from thresher.analysis.stories.snapshots import words_of
 from thresher.classifiers.plots import figure
 
 _LINES = {"kept": ("silver", "-"), "added": ("tab:blue", "-"), "removed": ("tab:red", "--")}
@@ -44,5 +44,5 @@ def _draw_links(panel: Any, pages: Sequence[StoryPage], places: dict[str, Any]) 
 
 
 def _label(page: StoryPage) -> str:
-    name = "".join(filter(str.isprintable, page.title or unquote(page.page).rpartition("://")[2].replace("_", " ")))
+    name = "".join(filter(str.isprintable, page.title or words_of(page.page)))
     return name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"

@@ -49,11 +49,12 @@ def read_snapshot(edges: FilePath, text: FilePath | None = None) -> list[Version
     if text and not any(map(any, texts.values())):
         raise ThresherError(f"{text}: no header names the column text, or it is empty")
     pages = sorted(set(links).union(texts, *links.values()))
-    return [Version(page, " ".join([_words_of(page), *texts[page]]).replace("_", " "), links[page]) for page in pages]
+    return [Version(page, " ".join([words_of(page), *texts[page]]).replace("_", " "), links[page]) for page in pages]
 
 
-def _words_of(name: str) -> str:
-    return unquote(name).rpartition("://")[2]  # whole, a URL would be one term
+def words_of(name: str) -> str:
+    """What a page's name says. Whole, a URL would be one term."""
+    return unquote(name).rpartition("://")[2].replace("_", " ")
 
 
 def crawl_snapshots(

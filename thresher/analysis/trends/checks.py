@@ -4,7 +4,7 @@ from thresher.errors import BadCall
 from thresher.records.trends import EVERYONE
 from thresher.text.durations import DAY
 
-MOST_TOP = 500
+MOST_TOP, MOST_STEPS = 500, 2000
 _SHORTEST, _LONGEST = 60, 3650 * DAY
 
 
@@ -24,3 +24,9 @@ def checked_top(top: int) -> int:
     if not 1 <= top <= MOST_TOP:
         raise BadCall(f"the number of terms is from 1 to {MOST_TOP}")
     return top
+
+
+def checked_steps(steps: int) -> int:
+    if not 2 <= steps <= MOST_STEPS:
+        raise BadCall(f"the number of steps is from 2 to {MOST_STEPS}")
+    return steps

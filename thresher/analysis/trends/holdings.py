@@ -9,6 +9,7 @@ import numpy as np
 
 from thresher.analysis.trends.lookup import Lookup
 from thresher.errors import BadCall, ThresherError
+from thresher.records.public import iso_time
 from thresher.records.trends import FORMAT, ITEMS, MANIFEST, Bucket, Manifest, Piece, Table, record_key
 from thresher.records.verdicts import Kind
 from thresher.state import clock, countmin
@@ -37,6 +38,11 @@ class Holdings:
         if not self._view.settings.trends:
             return "Nothing has been counted: the setting `trends` is off."
         return f"No {ITEMS[self.kind]} have been counted for trends yet."
+
+    def extent(self) -> str:
+        """What to say when there is one, and a question has missed it."""
+        first, last = map(iso_time, self.span or ())
+        return f"The data runs from {first} to {last}."
 
     def pieces(self, table: Table, first: int = 0, last: int = 0) -> list[tuple[int, Piece]]:
         """Those that reach into a span of time, each with its partition."""

@@ -61,8 +61,7 @@ def rising(
 def _why_none(held: Holdings, *, any_spam: bool) -> str:
     if any_spam:
         return f"All {ITEMS[held.kind]} in this window are by authors judged spam."
-    first, last = map(iso_time, held.span or ())
-    return f"There are no {ITEMS[held.kind]} in this window. The data runs from {first} to {last}."
+    return f"There are no {ITEMS[held.kind]} in this window. {held.extent()}"
 
 
 def find(held: Holdings, sample: Sample, counted: Flags, past: Past) -> tuple[Found, bool]:

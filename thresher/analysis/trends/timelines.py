@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from thresher.analysis.trends.checks import checked_time, checked_top
+from thresher.analysis.trends.checks import checked_steps, checked_time, checked_top
 from thresher.analysis.trends.events import Found, measured
 from thresher.analysis.trends.examples import Examples
 from thresher.analysis.trends.holdings import Holdings, holdings
@@ -23,7 +23,6 @@ from thresher.state.buckets import limits_at
 from thresher.stream.view import View
 from thresher.text.durations import DAY
 
-MOST_STEPS = 2000
 _STEPS = (*(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)), DAY)
 _LEAST_AUTHORS, _LEAST_SCORE, _COMPARED_POSTS = 3, 3, 10_000
 _EXAMPLE_POSTS = 100  # the latest so many matches are looked through for one with a text
@@ -41,11 +40,9 @@ def timeline(
     include_spam: bool = False,
 ) -> Timeline:
     """The posts or pages that match a query, from `start` to `end` inclusive, in at most `steps` round steps."""
-    parsed, top = parse(query), checked_top(top)
+    parsed, top, steps = parse(query), checked_top(top), checked_steps(steps)
     if start is not None and end is not None and start > end:
         raise BadCall("the range of time ends before it starts")
-    if not 2 <= steps <= MOST_STEPS:
-        raise BadCall(f"the number of steps is from 2 to {MOST_STEPS}")
     with holdings(view, kind) as held:
         if not held.span:
             return Timeline(held.kind, note=held.why_empty())
@@ -193,5 +190,4 @@ def _why_none(held: Holdings, answer: Timeline, spam: int) -> str:
         return f"All {items} that match are by authors judged spam."
     if answer.at_most:
         return f"None of the {items} that are still held matches. At most {answer.at_most:,} of those thinned out did."
-    first, last = map(iso_time, held.span or ())
-    return f"No {items} match in this range. The data runs from {first} to {last}."
+    return f"No {items} match in this range. {held.extent()}"

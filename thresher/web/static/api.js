@@ -9,6 +9,12 @@ export const hasToken = () => Boolean(sessionStorage.getItem("token"));
 
 export const get = (path, values = {}, signal = null) => call(path + query(values), { signal });
 
+// Undefined for a key that has no verdict.
+export const explanation = ({ kind, id }, signal) =>
+  get("explain", { kind, id }, signal).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+
 export function setLabel({ kind, id }, label, more = {}) {
   return call("labels", { method: "POST", body: JSON.stringify({ kind, id, label, ...more }) });
 }

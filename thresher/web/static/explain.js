@@ -1,6 +1,6 @@
 // One verdict: its reasons, sample text, score over time, terms and neighbours.
 
-import { get, setLabel } from "./api.js";
+import { explanation, setLabel } from "./api.js";
 import { chart } from "./charts.js";
 import { badge, bar, card, count, empty, facts, fill, foreign, h, moment, note, number, warn } from "./dom.js";
 import { linkTo, nameOf, unitOf } from "./verdicts.js";
@@ -8,26 +8,15 @@ import { linkTo, nameOf, unitOf } from "./verdicts.js";
 const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
 const pairs = (values) => Object.entries(values).map(([name, value]) => [name.replaceAll("_", " "), precise(value)]);
 
-export async function show(root, { kind, id }, signal) {
-  const found = await get("explain", { kind, id }, signal).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
-  if (found)
-    fill(
-      root,
-      summary(
-        found,
-        "h1",
-        labelForm(found, () => show(root, { kind, id }, signal)),
-      ),
-      details(found),
-    );
-  else
-    fill(
-      root,
-      h("h1", {}, foreign(id)),
-      card(null, empty("No verdict", "It has not been seen, or too little of it has.")),
-    );
+export async function show(root, key, signal) {
+  const found = await explanation(key, signal);
+  if (found) {
+    const form = labelForm(found, () => show(root, key, signal));
+    fill(root, summary(found, "h1", form), details(found));
+  } else {
+    const nothing = empty("No verdict", "It has not been seen, or too little of it has.");
+    fill(root, h("h1", {}, foreign(key.id)), card(null, nothing));
+  }
 }
 
 function labelForm(verdict, reload) {

@@ -1,11 +1,12 @@
 // The review queue: one key press labels what is on the screen and brings the next.
 
-import { get, latestOnly, setLabel } from "./api.js";
+import { explanation, get, latestOnly, setLabel } from "./api.js";
 import { card, choice, empty, fill, filters, foreign, h, heading, warn } from "./dom.js";
 import { details, summary } from "./explain.js";
 import { nameOf } from "./verdicts.js";
 
 const LOT = 30;
+const WHO_APPEARS = "Hosts and users appear here once they have three pages or posts, until they are labelled.";
 const keyOf = ({ kind, id }) => `${kind}:${id}`;
 
 export function show(root, values, signal) {
@@ -26,21 +27,8 @@ export function show(root, values, signal) {
       const lot = await get("review", { kind, limit: Math.min(1000, passed.size + LOT) }, wanted);
       queue = lot.filter((verdict) => !passed.has(keyOf(verdict)));
     }
-    if (!queue.length)
-      return fill(
-        stage,
-        card(
-          null,
-          empty(
-            "Nothing to review",
-            "Hosts and users appear here once they have three pages or posts, until they are labelled.",
-          ),
-        ),
-      );
-    const next = queue.shift();
-    const found = await get("explain", { kind: next.kind, id: next.id }, wanted).catch((error) => {
-      if (error.status !== 404) throw error;
-    });
+    if (!queue.length) return fill(stage, card(null, empty("Nothing to review", WHO_APPEARS)));
+    const found = await explanation(queue.shift(), wanted);
     if (!found) return advance(); // it was forgotten meanwhile
     fill(stage, summary(found, "h2"), details(found));
     present(found);
