@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +101,7 @@ def test_parked_requests_stay_in_the_job_directory_until_a_label_releases_them(s
     thresher("label", "spam.test", "normal")
     scrapy("links", THRESHER_PARK=True, JOBDIR="job")
     assert len(set(web.paths("spam.test"))) == 60
+    assert not list(Path("job/requests.queue").glob("*/")), "a host that has run out leaves no folder"
 
 
 @pytest.mark.parametrize(

@@ -19,14 +19,21 @@ from thresher.settings import Settings
 from thresher.stream.log import read_span
 from thresher.stream.router import close_messages
 from thresher.stream.sightings import Sightings, keys_in
-from thresher.stream.view import View
+from thresher.stream.view import Projection, View
 from thresher.stream.view.domains import blocked
-from thresher.stream.view.verdicts import VERDICTS_TABLE, decode_verdict
+from thresher.stream.view.verdicts import VERDICTS_TABLE, verdict_of
 
 TICK_SECONDS = 0.05
 _MOST_UNSENT = 500  # pages
 _CACHED_VERDICTS = 10_000
 _INTERRUPTED_SECONDS = 3
+
+
+class _ViewAsItIs(View):
+    """For the reactor, which must not wait for the log. The link's thread catches the tables up."""
+
+    def catch_up(self, *projections: Projection) -> None:
+        pass
 
 
 class Link:
@@ -37,7 +44,7 @@ class Link:
         self._log, self._idle_seconds = self._publisher.log, settings.idle_seconds
         self._read = dict(self._log.ends(VERDICTS))
         self._publisher.view.catch_up(VERDICTS_TABLE)
-        self._lookups = self._stack.enter_context(closing(View(self._log, settings))).db  # the reactor's own
+        self._lookups = self._stack.enter_context(closing(_ViewAsItIs(self._log, settings)))
         self._verdicts: LRUCache[str, Verdict | None] = LRUCache(_CACHED_VERDICTS)
         self._sightings, self._watermark = Sightings(), Watermark(self._log)
         self._unsent: deque[ParsedPage] = deque()
@@ -63,8 +70,7 @@ class Link:
 
     def verdict(self, host: str) -> Verdict | None:
         if host not in self._verdicts:
-            found = self._lookups.execute("SELECT json FROM verdicts WHERE kind = 'host' AND id = ?", (host,)).get
-            self._verdicts[host] = decode_verdict(found) if found else None
+            self._verdicts[host] = verdict_of(self._lookups, "host", host)
         return self._verdicts[host]
 
     def changed_hosts(self) -> set[str]:
@@ -106,8 +112,8 @@ class Link:
 
     def _is_spam(self, host: str) -> bool:
         """Such a host is idle because it has been made to wait, and has not run out."""
-        query = "SELECT 1 FROM verdicts WHERE kind = 'host' AND id = ? AND label = 'spam'"
-        return bool(self._publisher.view.db.execute(query, (host,)).get)
+        verdict = verdict_of(self._publisher.view, "host", host)
+        return verdict is not None and verdict.label == "spam"
 
     def _close_hosts(self, hosts: list[str]) -> None:
         self._publisher.write([], close_messages("host", hosts, self._log.partitions(PAGES)))

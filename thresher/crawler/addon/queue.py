@@ -4,6 +4,8 @@ The duplicate filter, JOBDIR and the order of each host's requests stay Scrapy's
 """
 
 from collections import OrderedDict
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from scrapy import Request
@@ -21,6 +23,7 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         self._steering, self._engine = Steering.of(crawler), crawler.engine
         self._steering.queues.append(self)
         self.lanes: list[OrderedDict[str, list[Request]]] = [OrderedDict() for _ in Lane]  # with what each has out
+        self._open, self._downloader = self.lanes[Lane.OPEN], crawler.engine.downloader
         for host in self.pqueues:
             self.lanes[self._steering.lane(host)][host] = []
 
@@ -37,38 +40,39 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
             self._engine.crawl(request)
 
     def push(self, request: Request) -> None:
-        if (host := host_of_request(request)) not in self.pqueues:
-            self.pqueues[host], self.changed = self.pqfactory(host), True
+        if (queue := self.pqueues.get(host := host_of_request(request))) is None:
+            queue = self.pqueues[host] = self.pqfactory(host)
             self.lanes[self._steering.lane(host)][host] = []
         try:
-            self.pqueues[host].push(request)
+            queue.push(request)
         finally:
-            self._tidy(host)  # a request that cannot be written to disk leaves an empty queue
+            if queue.changed:
+                self._tidy(host)  # a request that cannot be written to disk leaves an empty queue
 
     def pop(self) -> Request | None:
-        if not (found := self._next()):
+        if not (self.pqueues and (found := self._next())):
             return None
         lane, host = found
-        if (
-            request := self.pqueues[host].pop()
-        ) and "delayed" not in request.meta:  # it would hold a place while it waits
+        queue = self.pqueues[host]
+        if (request := queue.pop()) and "delayed" not in request.meta:  # it would hold a place while it waits
             lane[host].append(request)
         lane.move_to_end(host)
-        self._tidy(host)
+        if queue.changed or queue.curprio is None:
+            self._tidy(host)
         return request
 
     def peek(self) -> Request | None:
         return self.pqueues[found[1]].peek() if (found := self._next()) else None
 
     def next_priority(self) -> int | None:
-        return self.pqueues[found[1]].next_priority() if (found := self._next()) else None
+        return self.pqueues[found[1]].curprio if self.pqueues and (found := self._next()) else None
 
     def _next(self) -> tuple[OrderedDict[str, list[Request]], str] | None:
-        lane = self.lanes[Lane.OPEN]
+        lane = self._open
         if not lane and self.lanes[Lane.LAST] and self._only_spam_is_left():
             lane = self.lanes[Lane.LAST]
-        for host, out in lane.items():
-            if self._has_room(out):
+        for host in lane:
+            if not (out := lane[host]) or self._has_room(out):
                 return lane, host
         return None
 
@@ -76,26 +80,29 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         if any(queue.lanes[Lane.OPEN] or queue.lanes[Lane.WAITING] for queue in self._steering.queues):
             return False
         scraping = self._engine.scraper.slot.active if self._engine.scraper.slot else set()
-        under_way = self._engine.downloader.active | scraping
+        under_way = self._downloader.active | scraping
         return all(self._steering.lane(host_of_request(request)) >= Lane.LAST for request in under_way)
 
     def _has_room(self, out: list[Request]) -> bool:
-        downloader = self._engine.downloader
-        out[:] = filter(downloader.active.__contains__, out)
-        if not out:
+        downloader = self._downloader
+        if downloader.active.isdisjoint(out):
+            out.clear()
             return True
+        out[:] = filter(downloader.active.__contains__, out)
         slot = downloader.slots.get(downloader.get_slot_key(out[0]))
         most = slot.concurrency if slot else downloader.domain_concurrency
         return not most or len(out) < most
 
     def _tidy(self, host: str) -> None:
         queue = self.pqueues[host]
-        self.changed, queue.changed = self.changed or queue.changed, False
+        self.changed, queue.changed = True, False
         if queue.curprio is None:
             self.pqueues.pop(host).close()
-            self.changed = True
             for lane in self.lanes:
                 lane.pop(host, None)
+            if self.key:
+                with suppress(OSError):
+                    Path(queue.key).rmdir()
 
     def __len__(self) -> int:
         """Parked requests are not counted, so that the spider can finish. With JOBDIR they stay for the next run."""
