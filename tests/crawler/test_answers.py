@@ -1,16 +1,21 @@
 import gzip
 import itertools
 import json
+import resource
 import subprocess
 import sys
 import time
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scrapy.http import Response
 from warcio import ArchiveIterator
 
-from tests.web_server import Answer, html, site
+from tests.web_server import Answer, html, site, words
+from thresher.crawler import sitemaps
 from thresher.crawler.sitemaps import read_sitemap
+from thresher.crawler.warc import Capture, WarcFiles
 from thresher.text.page_limits import MAX_BYTES
 
 
@@ -127,3 +132,28 @@ def test_odd_links_and_answers_lose_no_page(web, crawl):
         "/short": Answer([b"<p>less than was promised"], 200, {"Content-Length": 999}),
     }
     assert crawl("http://a.test/").progress.pages == 5
+
+
+def test_a_sitemap_in_several_gzip_members_is_read_whole_and_a_bomb_is_cut(monkeypatch):
+    monkeypatch.setattr(sitemaps, "MAX_BYTES", 1000)
+    members = [gzip.compress(line) for line in (b"http://a.test/1\n", b"http://a.test/2\n", b"\n" * 10**7, b"http://b")]
+    assert [url for url, _ in read_sitemap(b"".join(members))] == ["http://a.test/1", "http://a.test/2"]
+
+
+def test_a_warc_write_that_runs_out_of_room_leaves_no_half_record(tmp_path):
+    def write(name, room):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room or limits[0], limits[1]))
+        try:
+            files.write([Capture(Response(f"http://a.test/{name}", body=words(name, 5000).encode()), 0)])
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    files = WarcFiles(tmp_path / "warc", "test")
+    for name, room in (("one", 5000), ("two", 20_000)):
+        with pytest.raises(OSError, match="too large"):
+            write(name, room)
+        write(name, None)
+    [file] = (tmp_path / "warc").iterdir()
+    with file.open("rb") as stream:
+        assert [record.rec_type for record in ArchiveIterator(stream)] == ["warcinfo", "response", "response"]

@@ -1,6 +1,7 @@
 """Answers as WARC 1.1, for `crawl --warc`."""
 
 import io
+import os
 import time
 import uuid
 from collections.abc import Sequence
@@ -31,19 +32,29 @@ class WarcFiles:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._agent = folder, agent
         self._path: Path | None = None
+        self._size = 0
         self._buffer = io.BytesIO()
         self._writer = WARCWriter(self._buffer, gzip=False, warc_version="1.1")
 
     def write(self, captures: Sequence[Capture]) -> None:
-        members = []
-        if self._path is None or self._path.stat().st_size > _FILE_BYTES:
+        """All or none, so that it can be called again once a full disk has room."""
+        if self._path is None or self._size > _FILE_BYTES:
             stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime())
             self._path = self._folder / f"thresher-{stamp}-{uuid.uuid4().hex[:8]}.warc.gz"
+            self._size = 0
+        members = []
+        if not self._size:
             about = {"software": self._agent, "format": "WARC File Format 1.1", "robots": "obey"}
             members.append(self._member(self._writer.create_warcinfo_record(self._path.name, about)))
         members += [self._member(self._record(*capture)) for capture in captures]
-        with self._path.open("ab") as file:
-            file.write(b"".join(members))
+        self._path.touch()
+        try:
+            with self._path.open("ab") as file:
+                written = file.write(b"".join(members))
+        except OSError:
+            os.truncate(self._path, self._size)
+            raise
+        self._size += written
 
     def _record(self, response: Response, when: float) -> object:
         headers = [
