@@ -11,6 +11,10 @@ import pytest
 from tests.brokers import unavailable
 from tests.waiting import wait_for
 from tests.web_server import site
+from thresher.records.topics import URLS
+from thresher.stream.log import read_all
+from thresher.stream.view import latest
+from thresher.text.urls import host_of
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 HOSTS = [f"site{n}.test" for n in range(9)]
@@ -75,3 +79,13 @@ def test_the_commands_of_the_compose_file_crawl_and_judge(services, web, setting
     assert [crawler.wait() for crawler in crawlers] == [0, 0]
     wait_for(lambda: judged(thresher) == dict.fromkeys(HOSTS, len(paths)))
     assert [worker.poll() for worker in workers] == [None, None]
+
+
+def test_the_urls_of_a_forgotten_host_are_erased_and_its_pages_are_not_exported(web, log, thresher):
+    web.hosts["*"] = site(3)
+    thresher.start("process", "--only", "hosts")
+    thresher("crawl", "http://a.test/", "http://www.a.test/", "--delay", 0, "--no-steer")
+    assert "keeps the pages" in thresher("forget", "a.test").stderr
+    kept = [key.decode() for key, value in latest(list(read_all(log, URLS))).items() if value]
+    assert {host_of(key.split()[1]) for key in kept if "://" in key} == {"www.a.test"}
+    assert {host_of(row["url"]) for row in thresher.json("export", "--include-spam")} == {"www.a.test"}

@@ -80,3 +80,8 @@ def forget(id: str, kind: Kind | None) -> None:
     if who.kind == "host":
         erase_from_frontiers(view.settings, who.id)
     click.echo(printable(f"Forgot {who.kind} {who.id}." + ("" if who.known else " It had no verdict.")))
+    if who.kind == "host" and view.settings.kafka:
+        kept = (
+            f"for {days:g} days" if (days := view.settings.page_retention_days) else "until page_retention_days is set"
+        )
+        click.echo(f"Kafka cannot erase single records, so it keeps the pages {kept}.", err=True)

@@ -9,15 +9,16 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.records.control import Forget, Labelling
 from thresher.records.links import DomainRule, rule_key
-from thresher.records.topics import DOMAINS, Message
-from thresher.records.urls import Forgotten
+from thresher.records.topics import DOMAINS, URLS, Message
+from thresher.records.urls import Forgotten, decode_url_record
 from thresher.records.verdicts import Kind
 from thresher.stream.bookmarks import forgotten_message
 from thresher.stream.jobs import JUDGES
+from thresher.stream.log import read_span
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message
 from thresher.stream.upkeep import erase
-from thresher.stream.urls import url_message
+from thresher.stream.urls import host_in, url_message
 from thresher.stream.view import View
 from thresher.stream.view.reports import rejects
 from thresher.stream.view.verdicts import find
@@ -27,6 +28,7 @@ from thresher.text.urls import domain_of, host_named, is_address
 Word = Literal["spam", "normal", "clear"]
 
 MAX_NOTE_LENGTH = 500
+_AT_A_SERVER = re.compile(r"[^@/]+@[^@/]+")  # as Mastodon writes a handle
 
 
 class Subject(NamedTuple):
@@ -42,9 +44,12 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         kind, name = prefix, rest
     if not (name := name.strip()):
         raise BadCall("the id is empty")
-    if verdict := find(view, name, kind):
+    is_handle = name.startswith("@") or (kind != "user" and bool(_AT_A_SERVER.fullmatch(name)))
+    if is_handle and kind == "host":
+        raise BadCall(f"{name} is a user's handle, and no host")
+    if verdict := find(view, name, "user" if is_handle else kind):
         return Subject(verdict.kind, verdict.id)
-    if name.startswith("@"):
+    if is_handle:
         raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id")
     if kind == "host" or (
         kind is None and ("." in name or "://" in name or name == "localhost") and not name.startswith("did:")
@@ -85,13 +90,27 @@ def forget(view: View, subject: Subject) -> None:
     before = rb'"user"\s*:\s*"?' if kind == "user" else rb"//"
     naming = re.compile(rb"%b%b(?![\w.-])" % (before, re.escape(id.encode())))
     set_aside = [reject.message()._replace(value=None) for reject in rejects(view) if naming.search(reject.record)]
-    urls = [url_message(Forgotten(id))] if kind == "host" else []
+    urls = [url_message(Forgotten(id)), *_erased_urls(view, id)] if kind == "host" else []
     _publish(
         view,
         {kind},
         [control_message(kind, id, Forget(id, at_once=True)), forgotten_message(kind, id), *urls, *set_aside],
     )
     erase(view, kind, id)
+
+
+def _erased_urls(view: View, host: str) -> list[Message]:
+    """On Kafka, what makes compaction drop a host's URLs. The embedded log is rewritten instead."""
+    if not view.settings.kafka:
+        return []
+    partition, needle = url_message(Forgotten(host)).partition(view.log.partitions(URLS)), host.encode()
+    keys = set()
+    for batch in read_span(view.log, URLS, ends={partition: view.log.ends(URLS)[partition]}, limit=20_000):
+        for record in batch.records:
+            url = decode_url_record(record.value) if record.value and needle in record.value else None
+            if url and not isinstance(url, Forgotten) and host_in(url) == host:
+                keys.add(record.key)
+    return [Message(URLS, None, key, partition) for key in keys]
 
 
 def _publish(view: View, kinds: set[Kind], messages: list[Message]) -> None:
