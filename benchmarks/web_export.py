@@ -2,6 +2,7 @@
 
 The pages are those of `modern-pages`, parsed once and repeated under new URLs. The peer is the script that a user
 would write over the same pages kept as JSON Lines: two passes with `json`, the last of each URL, spam left out.
+For Parquet it hands the pages to pyarrow, with the same compression.
 """
 
 import sys
@@ -29,6 +30,20 @@ with open(sys.argv[2], "w") as out:
         if last[url] == number and urlsplit(url).hostname not in spam:
             out.write(line)
 """
+PARQUET_PEER = """
+import itertools, json, sys
+from urllib.parse import urlsplit
+import pyarrow as pa, pyarrow.parquet as pq
+spam = set()
+last = {json.loads(line)["url"]: number for number, line in enumerate(open(sys.argv[1]))}
+pages = enumerate(map(json.loads, open(sys.argv[1])))
+kept = (page for number, page in pages if last[page["url"]] == number and urlsplit(page["url"]).hostname not in spam)
+texts = [(name, pa.string()) for name in ("url", "text", "time", "title", "lang")]
+schema = pa.schema([*texts, ("status", pa.int64()), ("links", pa.list_(pa.string()))])
+with pq.ParquetWriter(sys.argv[2], schema, compression="zstd") as writer:
+    while lot := list(itertools.islice(kept, 1000)):
+        writer.write_table(pa.Table.from_pylist(lot, schema))
+"""
 
 
 def generate(copies: int, folder: Path) -> None:
@@ -50,10 +65,10 @@ def measure(copies: int, folder: Path) -> None:
     }
     with (folder / "pages.jsonl").open("rb") as lines:
         count = sum(1 for _ in lines)
-    peer = run(sys.executable, "-c", PEER, folder / "pages.jsonl", folder / "peer.jsonl")
-    for form, cost in exports.items():
+    for (form, cost), script in zip(exports.items(), (PEER, PARQUET_PEER), strict=True):
+        peer = run(sys.executable, "-c", script, folder / "pages.jsonl", folder / f"peer.{form}")
         report(f"{count:,} pages as {form}: pages per CPU second", count / cost.cpu)
-        report("  times the peer's JSON Lines", peer.cpu / cost.cpu)
+        report("  times the peer", peer.cpu / cost.cpu)
         report("  peak MB", cost.peak_mb)
 
 

@@ -87,7 +87,7 @@ def _write_pages(view: "View", labels: tuple[Label, ...], include_spam: bool, fo
     from thresher.stream.export.pages import NOT_SPAM, kept_pages
 
     write = write_pages_parquet if form == "parquet" else print_json
-    write(kept_pages(view, (labels or NOT_SPAM) + (("spam",) if include_spam else ())), file)
+    write(kept_pages(view, (labels or NOT_SPAM) + (("spam",) if include_spam else ()), as_utf8=form == "parquet"), file)
 
 
 def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: BinaryIO) -> None:

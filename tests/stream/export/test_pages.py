@@ -74,3 +74,9 @@ def test_a_forgotten_host_keeps_only_what_came_later(view):
 
 def test_a_stray_record_on_the_topic_is_passed_over(view):
     assert exported(view, Message(PAGES, b"{not ours"), ParsedPage(URL, "kept")) == ["kept"]
+
+
+def test_text_that_is_left_undecoded_is_the_same_at_any_length(view):
+    texts = ["é" * (size // 2) + "a" * (size % 2) for size in (0, 31, 32, 255, 256, 65_535, 65_536)]
+    pages = [ParsedPage(f"{URL}{number}", text) for number, text in enumerate(texts)]
+    assert exported(view, *pages, as_utf8=True) == [text.encode() for text in texts]

@@ -21,7 +21,8 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")  # some locales start a new cell at each semicolon
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+")
 _REPETITIVE = ["kind", "label", "stage", "model", "genre", "topic", "lang", "status"]
-_GROUP_BYTES = 16 << 20
+_BULK = ("text", "links", "reasons")  # no query is helped by their least and greatest values
+_GROUP_BYTES = 8 << 20
 _ROW_BYTES = 600  # about what a verdict takes, or a page apart from its text and links
 
 
@@ -78,7 +79,7 @@ def write_pages_parquet(pages: Iterable[PageRecord], file: BinaryIO) -> None:
 
     text, texts = pa.string(), pa.list_(pa.string())
     columns = {"url": text, "text": text, "time": text, "status": pa.int64(), "title": text, "lang": text}
-    lots = _lots(pages, lambda page: len(page.text) + sum(map(len, page.links or ())))
+    lots = _lots(pages, lambda page: len(page.text) + len("".join(page.links or ())))
     _write_parquet(lots, columns | {"links": texts}, file)
 
 
@@ -109,7 +110,10 @@ def _write_parquet(lots: Iterable[list[Any]], columns: dict[str, Any], file: Bin
     from pyarrow.parquet import ParquetWriter
 
     schema = pa.schema(columns | {"time": pa.timestamp("ms", "UTC")})
-    with ParquetWriter(file, schema, compression="zstd", use_dictionary=_REPETITIVE) as writer:
+    searched = [name for name in columns if name not in _BULK]
+    with ParquetWriter(
+        file, schema, compression="zstd", use_dictionary=_REPETITIVE, write_statistics=searched
+    ) as writer:
         for lot in lots:
             arrays = {name: pa.array(map(attrgetter(name), lot), kind, size=len(lot)) for name, kind in columns.items()}
             writer.write_table(pa.table(arrays).cast(schema))

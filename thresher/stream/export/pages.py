@@ -41,15 +41,20 @@ WHERE excluded.visit > visit OR (excluded.visit = visit AND coalesce(excluded.ti
 """
 
 
-class _Outline(ParsedPage, tag="page"):
+class _RawText(ParsedPage, tag="page"):
+    text: msgspec.Raw  # type: ignore[assignment]
+
+
+class _Outline(_RawText, tag="page"):
     """A page with its bulk left undecoded."""
 
-    text: msgspec.Raw  # type: ignore[assignment]
     links: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
     unvouched: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
 
 
 _decode_outline = msgspec.msgpack.Decoder(_Outline | Forget).decode
+_decode_raw_text = msgspec.msgpack.Decoder(_RawText).decode
+_STRING_HEADS = {0xD9: 2, 0xDA: 3, 0xDB: 5}  # bytes before a MessagePack string, by the first; a short one has 1
 
 
 class PageRecord(msgspec.Struct, omit_defaults=True, gc=False):
@@ -64,14 +69,15 @@ class PageRecord(msgspec.Struct, omit_defaults=True, gc=False):
     links: list[str] | None = None
 
 
-def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM) -> Iterator[PageRecord]:
+def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM, *, as_utf8: bool = False) -> Iterator[PageRecord]:
     """The latest visit of each URL whose host has one of the labels. A host with no verdict counts as unsure.
 
     A URL is left out if that visit met an error or was withheld, or if its host is blocked or was forgotten since.
+    With `as_utf8` the text stays bytes, which spares a writer from encoding it again.
     """
     ends = view.log.ends(PAGES)
     _await_verdicts(view)
-    is_wanted = _host_filter(view, labels)
+    is_wanted, decode = _host_filter(view, labels), _with_utf8_text if as_utf8 else _decode_page
     with closing(apsw.Connection("")) as db:
         db.execute(_SCHEMA)
         with db:
@@ -81,7 +87,7 @@ def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM) -> Iterator[Pag
         query = "SELECT offset, host FROM latest WHERE fit AND part = ? AND offset >= ? AND offset < ?"
         for partition, start, end, records in read_span(view.log, PAGES, ends=ends):
             chosen = {offset for offset, host in db.execute(query, (partition, start, end)) if is_wanted(host)}
-            for _, page in decoded((record for record in records if record.offset in chosen), _decode_page):
+            for _, page in decoded((record for record in records if record.offset in chosen), decode):
                 yield _public(page)
 
 
@@ -115,6 +121,13 @@ def _choose(db: apsw.Connection, batch: Batch) -> None:
         else:
             fit = not (found.withheld or found.is_error)
             db.execute(_OFFER, (host_of(found.url), found.url, found.visit, found.time, fit, batch.partition, offset))
+
+
+def _with_utf8_text(value: bytes) -> ParsedPage:
+    page = _decode_raw_text(value)
+    packed = memoryview(page.text)
+    page.text = bytes(packed[_STRING_HEADS.get(packed[0], 1) :])  # type: ignore[assignment]
+    return page
 
 
 def _public(page: ParsedPage) -> PageRecord:
