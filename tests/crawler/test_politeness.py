@@ -1,4 +1,5 @@
 import statistics
+import threading
 import time
 from email.utils import formatdate
 
@@ -53,6 +54,22 @@ def test_robots_that_fails_allows_nothing_until_it_mends(web, crawl, monkeypatch
     assert (web.paths("a.test"), summary.failed_seeds) == ([], {"a.test": "robots.txt: HTTP 500"})
     web.hosts["a.test"] = site(2)
     assert crawl().progress.pages == 2
+
+
+@pytest.mark.parametrize("silent", [False, True])
+def test_robots_that_gives_no_answer_allows_nothing(web, crawl, monkeypatch, silent):
+    def serve(host, path):
+        if path == "/robots.txt":
+            ended.wait(60 * silent)
+            raise ConnectionError
+        return site(2)(host, path)
+
+    monkeypatch.setattr(frontier, "MOST_FAILURES", 1)
+    web.hosts["a.test"], ended = serve, threading.Event()
+    summary = crawl("http://a.test/", fetch_seconds=1)
+    ended.set()
+    assert (web.paths("a.test"), summary.progress.queued) == ([], 1)
+    assert summary.failed_seeds["a.test"].startswith("robots.txt: ")
 
 
 def test_robots_is_followed_through_five_redirects_and_read_to_500_kib(web, crawl):

@@ -5,7 +5,7 @@ import json
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -36,6 +36,7 @@ class Http(ThreadingHTTPServer):
     def __init__(self, answers):
         super().__init__(("127.0.0.1", 0), Handler)
         self.answers, self.asked, self.url = list(answers), [], f"http://127.0.0.1:{self.server_port}"
+        self.ended = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
@@ -51,6 +52,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             for part in parts:
                 self.rfile.read() if part is SILENCE else self.wfile.write(part.encode())
+        self.server.ended.append(code)
 
     def log_message(self, *_):
         pass
@@ -115,6 +117,14 @@ def test_x_hangs_up_on_silence_and_asks_for_what_it_missed(http, monkeypatch):
     records, _ = take(XFeed(server.url), 2)
     assert [record.id for record in records] == ["1", "2"]
     assert "backfill_minutes" in server.asked[1][1]
+
+
+@pytest.mark.parametrize("code", [200, 429])
+def test_x_closes_one_connection_before_it_opens_the_next(http, monkeypatch, code):
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
+    server = http((code, ["\r\n", SILENCE]), (200, streamed(1)))
+    with closing(reconnecting(XFeed(server.url), None, lambda _: wait_for(lambda: server.ended == [code]))) as events:
+        assert [post.id for post in next(events).records] == ["1"]
 
 
 def test_x_does_without_what_the_project_may_not_ask_for(http):
