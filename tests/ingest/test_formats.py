@@ -243,6 +243,10 @@ def test_labels_name_hosts_in_any_spelling_and_may_not_disagree():
 
 
 @pytest.mark.parametrize("id", ["b2d5748083d6", "did:plc:ann", "ann"])
-def test_a_file_of_labels_needs_no_header_whatever_its_ids_look_like(id):
-    Path("labels.csv").write_text(f"{id},Non-spam\nbo,spam\n")
+@pytest.mark.parametrize(
+    "rows",
+    ["{},Non-spam\nbo,spam\n", "normal;{}\nspam;bo\n", "sep=,\n{},normal.\nbo,ｓｐａｍ", "```\n{} ham\nbo spam\n```"],
+)
+def test_a_file_of_labels_needs_no_header_whatever_its_ids_look_like(id, rows):
+    Path("labels.csv").write_text(rows.format(id))
     assert read_labels("labels.csv", "user") == {id: "normal", "bo": "spam"}

@@ -49,6 +49,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(text):
         ("id,weight\na,1,5\n", "t.csv:2: it has 3 cells where the header has 2"),
         ("id;weight\na;1,234\n", "t.csv:2: .* may mark thousands or decimals"),
         ("id;weight\na;1,5\nb;2.5\n", "t.csv:3: column weight: '2.5' is not a number"),
+        ("id,weight\na,1\n#N/A,2\n", "t.csv:3: column id: #N/A is a spreadsheet's error"),
         ("id,weight\n1.14983E+18,1\n", "t.csv:2: .* has lost digits"),
         ("id,weight\n1149825924029980000,1\n1149824717089570000,2\n", "a spreadsheet has rounded the ids"),
         ('id,weight\na,1\n"b,2\nc,3\n', "t.csv:3: a quote is misplaced or not closed"),

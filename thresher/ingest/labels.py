@@ -1,5 +1,6 @@
 """Label files: a table with the columns id and label."""
 
+import unicodedata
 from collections.abc import Callable, Collection
 
 from thresher.errors import BadRecord
@@ -37,7 +38,7 @@ def read_labels(
 
 def _label_parser(allowed: Collection[str] | None) -> Callable[[str], str]:
     def parse(cell: str) -> str:
-        label = cell.casefold()
+        label = unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
         label = _SPELLINGS.get(label.replace("-", "").replace("_", "").replace(" ", ""), label)
         if allowed is not None and label not in allowed:
             raise BadRecord(f"{cell[:80]!r} is not one of {', '.join(allowed)}")

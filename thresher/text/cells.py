@@ -20,6 +20,7 @@ from thresher.records.fields import LAST_SECOND, MAX_ID_LENGTH, are_plain, exact
 
 Parse = Callable[[str], Any]
 
+SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 _SPREADSHEET_DIGITS = 15
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -60,11 +61,18 @@ def _fit_ids(sample: Sequence[str]) -> Parse:
     digits = max((len(cell.rstrip("0")) for cell in long), default=0)
     if len(long) > 1 and _SPREADSHEET_DIGITS - 1 <= digits <= _SPREADSHEET_DIGITS:
         raise BadRecord(f"a spreadsheet has rounded the ids, such as {min(long)}; export them again, as text")
-    return ColumnParse(exact_id, _plain_ids)
+    return ColumnParse(_id, _plain_ids)
+
+
+def _id(cell: str) -> str:
+    if SPREADSHEET_ERROR.fullmatch(cell):
+        raise BadRecord(f"{cell} is a spreadsheet's error, and no id")
+    return exact_id(cell)
 
 
 def _plain_ids(cells: list[str]) -> list[str]:
-    if not are_plain(cells) or max(map(len, cells)) > MAX_ID_LENGTH:
+    joined = "".join(cells)
+    if "#" in joined or not are_plain([joined]) or max(map(len, cells)) > MAX_ID_LENGTH:
         raise ValueError
     return cells
 

@@ -10,13 +10,14 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from thresher.text.cells import CellKind, Parse
+from thresher.text.cells import SPREADSHEET_ERROR, CellKind, Parse
 from thresher.text.rows import Line
 
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",\t;| "
 _LONGEST_HEADER = 1 << 20
-_NO_NAME = re.compile(r"\.|^(\d+|[\da-fA-F-]{8,}|did:.+)$")
+_NO_NAME = re.compile(r"\.|^(\d+|[\da-fA-F-]{8,}|did:.+)$")  # a dot, a number, a hash or a DID
+_PREAMBLE = re.compile(rf"(?!{SPREADSHEET_ERROR.pattern})[#%]|```|sep=")
 
 
 class Column(NamedTuple):
@@ -59,20 +60,26 @@ def given_header(head: list[Line], columns: Sequence[Column], header: Sequence[s
 
 
 def no_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
-    """A first row is taken for data only if it could hardly be a header."""
+    """A first row is taken for data only if it could hardly be a header. Its cells are the columns in order."""
     needed = sum(column.required for column in columns)
-    first = next((at for at, line in enumerate(head) if line.strip() and not line.startswith(("#", "%"))), None)
+    first = next((at for at, line in enumerate(head) if line.strip() and not _PREAMBLE.match(line)), None)
     for at, separator, cells in _first_rows(head):
-        if at == first and len(cells) >= needed and _is_data(cells, columns):
-            places = [place if place < len(cells) else None for place in range(len(columns))]
-            return Layout(separator, at, [""] * len(cells), places)
+        if at == first and len(cells) >= needed:
+            known = _known_by_words(cells, columns)
+            if known or any(map(_NO_NAME.search, cells)):
+                free = (place for place in range(len(cells)) if place not in known.values())
+                places = [known[c.name] if c.name in known else next(free, None) for c in columns]
+                return Layout(separator, at, [""] * len(cells), places)
     return None
 
 
-def _is_data(cells: list[str], columns: Sequence[Column]) -> bool:
-    """A column's name is hardly a number, a hash or a DID, has no dot, and is not one of the column's own words."""
-    own_word = any(_plain(cell) in column.words for cell, column in zip(cells, columns, strict=False))
-    return own_word or any(map(_NO_NAME.search, cells))
+def _known_by_words(cells: list[str], columns: Sequence[Column]) -> dict[str, int]:
+    """The place of each column that has one of its own words in a row; the usual place, if it has several."""
+    known = {}
+    for usual, column in enumerate(columns):
+        if places := [at for at, cell in enumerate(cells) if _plain(cell) in column.words]:
+            known[column.name] = usual if usual in places else places[0]
+    return known
 
 
 def why_not(head: list[Line], columns: Sequence[Column]) -> str:
