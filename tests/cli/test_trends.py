@@ -73,3 +73,10 @@ def test_an_empty_window_is_no_failure_and_a_wrong_call_is(thresher, counted):
 def test_a_query_does_not_load_the_compiler(counted):
     command = [sys.executable, "-X", "importtime", "-m", "thresher", "trends", "éclipse OR eclipse"]
     assert "numba" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
+def test_a_script_that_the_font_lacks_is_text_in_an_svg_and_one_sentence_elsewhere(thresher, counted):
+    assert thresher("trends", "eclipse OR 東京", "--plot", "chart.svg").stderr == ""
+    assert "東京</text>" in Path("chart.svg").read_text()
+    (said,) = thresher("trends", "eclipse OR 東京", "--plot", "chart.png").stderr.splitlines()
+    assert "an .svg file shows them all" in said

@@ -1,5 +1,7 @@
 """What all figures share. They are drawn straight to a file, and need no display."""
 
+import logging
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +12,17 @@ from numpy.typing import ArrayLike
 
 from thresher.classifiers.metrics import Estimate, share
 
+logger = logging.getLogger(__name__)
+
 _BINS = 5
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",  # text stays text, so the viewer's fonts draw any script
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+}
 
 
 @contextmanager
@@ -19,15 +31,17 @@ def figure(path: Path, panels: int = 1) -> Iterator[list[Any]]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "axes.grid": True}
-    with rc_context({**style, "grid.alpha": 0.25}):  # type: ignore[dict-item]
+    with rc_context(_STYLE):
         sheet = Figure(figsize=(4.8 * panels, 4.2), layout="constrained")
         axes = list(sheet.subplots(1, panels, squeeze=False)[0])
         yield axes
         for panel in axes:
             if panel.get_legend_handles_labels()[0]:
                 panel.legend(frameon=False, fontsize="small")
-        sheet.savefig(path, dpi=130)
+        with warnings.catch_warnings(record=True, action="always") as heard:
+            sheet.savefig(path, dpi=130)
+    if path.suffix.lower() != ".svg" and any("missing from font" in str(each.message) for each in heard):
+        logger.warning("%s has boxes for characters that its font lacks; an .svg file shows them all.", path)
 
 
 def logarithmic(panel: Any, axes: str = "xy") -> None:
