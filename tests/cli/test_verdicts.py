@@ -141,3 +141,7 @@ def test_a_page_with_unknown_fields_is_read_and_its_later_text_is_exported(thres
     for time, text in enumerate(["Price 10", "Price 20"], 1_700_000_000):
         ingest(thresher, {"url": "http://a.test/", "text": text, "time": time, "event": "gig", "source": {}, "id": {}})
     assert json.loads(thresher("export").stdout)["text"] == "Price 20"
+
+
+def test_a_mistyped_command_gets_the_nearest_one(thresher):
+    assert "Did you mean 'verdicts'" in thresher("verdict", status=2).stderr

@@ -76,7 +76,12 @@ class _StandardError(logging.Handler):
         print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
-@click.group(cls=_Commands, params=list(DATA_OPTIONS), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=dict.fromkeys(MODULES),  # from these names click suggests one for a slip
+    params=list(DATA_OPTIONS),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="thresher")
 def main() -> None:
     """Crawl the web and read microblogs, find the spam as it comes, and turn away from it."""

@@ -45,9 +45,9 @@ def stories(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    """Show what changed around a topic, between two dates of a crawl or two edge lists.
+    """Show what changed around a topic between two dates.
 
-    An edge list has the columns source and target. A crawl gets its second date from `crawl --revisit AGE`.
+    They are two edge lists with the columns source and target, or a crawl before and after `crawl --revisit AGE`.
     """
     from thresher.analysis.stories.rank import story
 

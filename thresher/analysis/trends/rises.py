@@ -52,9 +52,9 @@ def rising(
             found.scores[_campaigns(held, sample, found)] = 0
         answer.trends = as_events(held, sample, found, top, include_spam=include_spam)
         if not answer.trends:
-            answer.note = "Nothing is rising in this window."
+            answer.note = f"Nothing is rising in the {ITEMS[held.kind]} of this window."
         elif not has_past:
-            answer.note = "There is no past to compare with yet, so these terms are common rather than rising."
+            answer.note = f"The {ITEMS[held.kind]} have no past yet, so their terms are common rather than rising."
         return answer
 
 
