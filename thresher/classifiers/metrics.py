@@ -71,8 +71,9 @@ def share(hits: ArrayLike) -> Estimate:
     return Estimate(p, max(0.0, centre - reach), min(1.0, centre + reach))
 
 
-def f1(is_spam: ArrayLike, called_spam: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
-    """
+def f1(is_spam: ArrayLike, called_spam: ArrayLike) -> Estimate:
+    """The harmonic mean of precision and recall.
+
     >>> f1([1, 1, 0, 0], [1, 0, 1, 0]).value
     0.5
     """
@@ -82,4 +83,4 @@ def f1(is_spam: ArrayLike, called_spam: ArrayLike, groups: ArrayLike | None = No
         both = weights @ spam + weights @ called
         return float(2 * (weights @ (spam & called)) / both) if both else math.nan
 
-    return bootstrap(measure, len(spam), groups)
+    return bootstrap(measure, len(spam))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from thresher.records.public import Follow, Post
 
 PEOPLE, BOTS, HOURS = 120, 60, 12
-EVENT, CAMPAIGN = "aurora", "#MegaCoin"
+CAMPAIGN = "#MegaCoin"
 
 _REMARKS = (
     "haha yes exactly|no way, really?|ugh I know|thank you so much!|that's so good 😂|miss you, come visit|"

@@ -8,6 +8,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from thresher.errors import ThresherError
 from thresher.text.packed import Damaged, unpacked
@@ -27,20 +28,31 @@ class CutShort(ThresherError):
         super().__init__(f"{name_of(path)}: {self.cause}")
 
 
+def _is_standard_input(path: FilePath) -> bool:
+    return str(path) == "-"
+
+
 def name_of(path: FilePath) -> str:
     """A file as messages name it."""
-    return "standard input" if str(path) == "-" else str(path)
+    return "standard input" if _is_standard_input(path) else str(path)
 
 
 def is_pipe(path: FilePath) -> bool:
     """Whether its bytes may be slow to come."""
-    return not stat.S_ISREG(os.stat(sys.stdin.fileno() if str(path) == "-" else path).st_mode)  # noqa: PTH116
+    found = os.fstat(sys.stdin.fileno()) if _is_standard_input(path) else Path(path).stat()
+    return not stat.S_ISREG(found.st_mode)
+
+
+def _opened(path: FilePath) -> BinaryIO:
+    """With no buffer, so that a read from a pipe gives what has come."""
+    return open(sys.stdin.fileno(), "rb", 0, closefd=False) if _is_standard_input(path) else Path(path).open("rb", 0)
 
 
 def read_chunks(path: FilePath) -> Iterator[bytes]:
     """A file's bytes; a pipe's as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
-    enough, parts, size = 1 if is_pipe(path) else CHUNK_BYTES, [], 0
-    with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", 0, closefd=str(path) != "-") as file:
+    enough = 1 if is_pipe(path) else CHUNK_BYTES
+    parts, size = [], 0
+    with _opened(path) as file:
         try:
             for part in unpacked(file.read, CHUNK_BYTES):
                 parts.append(part)
@@ -57,7 +69,8 @@ def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Text without a byte-order mark. UTF-16, as Excel and PowerShell write it, becomes UTF-8."""
     chunks = iter(chunks)
     first = next(chunks, b"")
-    encoding, whole = json.detect_encoding(first), itertools.chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
+    encoding = json.detect_encoding(first)
+    whole = itertools.chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
     return whole if encoding.startswith("utf-8") else map(str.encode, codecs.iterdecode(whole, encoding, "replace"))
 
 

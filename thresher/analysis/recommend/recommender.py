@@ -49,7 +49,7 @@ class Recommender:
         for first in range(0, len(users), step):
             names = users[first : first + step]
             rows = numbers(self.history.user_names, names)
-            scores = self._scores(rows)[:, :UNKNOWN]
+            scores = self._scores(rows)[:, :-1]  # the last column is the unknown item
             at, used = self.history.used[rows].nonzero()
             is_known = rows[at] != UNKNOWN
             scores[at[is_known], used[is_known]] = -np.inf
