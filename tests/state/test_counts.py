@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thresher.state.counts import TermCounts
+from thresher.state.counts import TermCounts, look_up
 
 lots = st.lists(st.lists(st.integers(0, 20) | st.integers(0, 2**32 - 1), max_size=40), max_size=6)
 
@@ -27,3 +27,11 @@ def test_pruning_keeps_the_most_frequent_and_then_the_lowest_hashes(lots, cap, f
     terms = counted(lots).scaled(factor)
     best = sorted(zip(*terms, strict=True), key=lambda pair: (-pair[1], pair[0]))[:cap]
     assert list(zip(*terms.pruned(cap), strict=True)) == sorted(best)
+
+
+@given(lots, lots)
+def test_a_look_up_gives_the_places_and_counts_of_the_known_terms(known, lots):
+    vocabulary, terms = counted(known).hashes, counted(lots)
+    place = {term: at for at, term in enumerate(vocabulary)}
+    expected = [(place[term], count) for term, count in zip(*terms, strict=True) if term in place]
+    assert list(zip(*look_up(vocabulary, *terms), strict=True)) == expected

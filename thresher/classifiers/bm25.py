@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.state.arrays import Arrays, Floats, Singles
-from thresher.state.counts import Hashes, TermCounts
+from thresher.state.counts import Hashes, TermCounts, look_up
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -51,7 +51,7 @@ class BM25(NamedTuple):
 
     def weigh(self, document: TermCounts, length: float, *, unit: bool = True) -> tuple[NDArray[np.intp], Floats]:
         """The document's columns of the vocabulary and their weights, scaled to length 1 if `unit`."""
-        columns, counts = look_up(self.hashes, document)
+        columns, counts = look_up(self.hashes, *document)
         weights = self.idf[columns] * counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / self.mean_length))
         return columns, unit_length(weights) if unit else weights
 
@@ -70,13 +70,6 @@ class BM25(NamedTuple):
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "BM25":
         return cls(arrays["bm25_hashes"], arrays["bm25_idf"], float(arrays["bm25_mean_length"]))
-
-
-def look_up(vocabulary: Hashes, document: TermCounts) -> tuple[NDArray[np.intp], Floats]:
-    """Where a document's terms stand in a rising vocabulary, and their counts. Other terms are left out."""
-    places = vocabulary.searchsorted(document.hashes)
-    known = vocabulary.take(places, mode="clip") == document.hashes if len(vocabulary) else places < 0
-    return places[known], document.counts[known].astype(np.float64)
 
 
 def unit_length(values: NDArray[Any]) -> NDArray[Any]:

@@ -27,12 +27,15 @@ class TermCounts(NamedTuple):
         return cls.from_bytes(b"")
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "TermCounts":
-        hashes, counts = np.frombuffer(bytearray(data), np.uint32).reshape(2, -1)
+    def from_bytes(cls, data: bytes | bytearray) -> "TermCounts":
+        """A bytearray is not copied."""
+        hashes, counts = np.frombuffer(data if isinstance(data, bytearray) else bytearray(data), np.uint32).reshape(
+            2, -1
+        )
         return cls(hashes, counts.view(np.float32))
 
     def to_bytes(self) -> bytes:
-        return self.hashes.tobytes() + self.counts.tobytes()
+        return b"".join((self.hashes.data, self.counts.data))
 
     def plus(self, hashes: Hashes) -> "TermCounts":
         """With one more for each hash, in any order and with repeats."""
@@ -48,20 +51,52 @@ class TermCounts(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def merge(hashes: Hashes, counts: Counts, more: Hashes) -> tuple[Hashes, Counts]:
-    """Count sorted hashes in."""
-    all_hashes, all_counts = np.empty(len(hashes) + len(more), np.uint32), np.empty(len(hashes) + len(more), np.float32)
-    old = new = size = 0
-    while old < len(hashes) or new < len(more):
-        if new == len(more) or (old < len(hashes) and hashes[old] <= more[new]):
-            term, count = hashes[old], np.float64(counts[old])
-            old += 1
-        else:
-            term, count = more[new], np.float64(0)
-        while new < len(more) and more[new] == term:
-            new, count = new + 1, count + 1
-        all_hashes[size], all_counts[size] = term, count
-        size += 1
+    """Count sorted hashes in. Each step goes by arithmetic: a branch would be wrongly predicted half the time."""
+    distinct, times, kinds = np.empty(len(more) + 1, np.int64), np.zeros(len(more) + 1, np.float32), 0
+    for i in range(len(more)):
+        distinct[np.uint64(kinds)] = more[i]
+        times[np.uint64(kinds)] += 1
+        kinds += i + 1 == len(more) or more[i] != more[i + 1]
+    distinct[kinds] = 1 << 32  # after every hash
+    all_hashes, all_counts = np.empty(len(hashes) + kinds, np.uint32), np.empty(len(hashes) + kinds, np.float32)
+    old = new = size = np.uint64(0)  # an unsigned index needs no check of its sign
+    while old < len(hashes):
+        held, given = np.int64(hashes[old]), distinct[new]
+        all_hashes[size] = min(held, given)
+        all_counts[size] = counts[old] * np.float32(held <= given) + times[new] * np.float32(given <= held)
+        old, new, size = old + np.uint64(held <= given), new + np.uint64(given <= held), size + np.uint64(1)
+    for rest in range(np.int64(new), kinds):
+        all_hashes[size], all_counts[size] = distinct[rest], times[rest]
+        size += np.uint64(1)
     return all_hashes[:size], all_counts[:size]
+
+
+@njit(cache=True, nogil=True)
+def places_in(rising: Hashes, hashes: Hashes) -> NDArray[np.int64]:
+    """Where each hash stands among rising ones, or -1. The binary searches go abreast, so that none waits for memory.
+
+    >>> places_in(np.array([3, 7, 9], np.uint32), np.array([9, 4, 3], np.uint32)).tolist()
+    [2, -1, 0]
+    """
+    places, span = np.zeros(len(hashes), np.int64), len(rising)
+    while span > 1:
+        half = span // 2
+        for i in range(len(hashes)):
+            places[i] += half * (rising[np.uint64(places[i] + half)] <= hashes[i])
+        span -= half
+    for i in range(len(hashes)):
+        places[i] = places[i] if span and rising[np.uint64(places[i])] == hashes[i] else -1
+    return places
+
+
+@njit(cache=True, nogil=True)
+def look_up(vocabulary: Hashes, hashes: Hashes, counts: Counts) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Where counted terms stand in a rising vocabulary, and their counts. Other terms are left out."""
+    places, kept, size = places_in(vocabulary, hashes), np.empty(len(hashes)), np.uint64(0)
+    for i in range(len(hashes)):
+        places[size], kept[size] = places[i], counts[i]
+        size += np.uint64(places[i] >= 0)
+    return places[:size], kept[:size]
 
 
 @njit(cache=True, nogil=True)

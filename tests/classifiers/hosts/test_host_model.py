@@ -17,6 +17,7 @@ from thresher.demo.sites import honest_site, spam_site
 from thresher.errors import ThresherError
 from thresher.records.pages import ParsedPage
 from thresher.text.page import parse_html
+from thresher.text.terms import tokenise
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +132,9 @@ def test_thresholds_are_the_boldest_that_keep_normal_pages():
 def test_flat_urls_do_not_condemn_an_honest_site(default):
     pages = [parse_html(f"http://site.test/?page={n}", html) for n, (_, html) in enumerate(honest_site(0, 20))]
     assert score(default, pages) < 0.5
+
+
+def test_every_word_of_the_lexicon_is_spelt_whole():
+    lexicon = HostModel.load().lexicon
+    spellings = [lexicon.spelling(word) for word in range(len(lexicon.hashes))]
+    assert sorted(tokenise(spellings).hashes) == lexicon.hashes.tolist()

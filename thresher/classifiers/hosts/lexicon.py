@@ -16,11 +16,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.classifiers.bm25 import look_up
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
 from thresher.state.arrays import Arrays, Flags, Floats, changes, halves, paired
-from thresher.state.counts import TermCounts
+from thresher.state.counts import TermCounts, look_up, places_in
 from thresher.text.terms import tokenise
 
 SHIPPED = default_path("host").with_name("lexicon.npz")
@@ -50,7 +49,7 @@ class Lexicon:
         terms = tokenise([text])
         if not len(terms.hashes) == len(opens) == len(themes) == len(strengths):
             raise ValueError("its lexicon is damaged")
-        self._starts = terms.starts - 1
+        self.spelling = terms.spelling  # of the word at a place
         hashes, places = halves(np.sort(paired(terms.hashes, np.arange(len(opens)))))
         self.hashes, self._places = hashes.copy(), places.astype(np.intp)
 
@@ -60,7 +59,7 @@ class Lexicon:
         return Lexicon.from_arrays(ModelFile.load(SHIPPED).arrays)
 
     def read(self, terms: TermCounts) -> Meaning:
-        found, counts = look_up(self.hashes, terms)
+        found, counts = look_up(self.hashes, *terms)
         words = self._places[found]
         order = words.argsort()
         words, counts = words[order], counts[order]
@@ -70,14 +69,10 @@ class Lexicon:
         themes = np.bincount(self.themes[words], counts * self.strengths[words], len(self.theme_names))
         return Meaning(TermCounts(senses[is_first], totals), themes / _FULL_STRENGTH, words, counts)
 
-    def spelling(self, word: int) -> str:
-        start = self._starts[word]
-        return self._text[start : start + 64].partition(" ")[0]
-
     def senses_of(self, hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:
         """The sense of each term, or 0 for one that the lexicon does not have."""
-        found = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
-        return np.where(self.hashes[found] == hashes, self.senses[self._places[found]], 0).astype(np.uint32)
+        found = places_in(self.hashes, hashes)
+        return np.where(found >= 0, self.senses[self._places[found]], 0).astype(np.uint32)
 
     def extended(self, words: Iterable[str]) -> "Lexicon":
         """With each of these single terms that it lacks as a sense of its own."""

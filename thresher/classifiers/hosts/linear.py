@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.classifiers.bm25 import look_up, unit_length
+from thresher.classifiers.bm25 import unit_length
 from thresher.classifiers.hosts.features import standard_scores
 from thresher.state.arrays import Arrays, Singles
-from thresher.state.counts import Hashes, TermCounts
+from thresher.state.counts import Hashes, TermCounts, look_up
 from thresher.state.hosts import HostAggregate
 from thresher.state.hosts_content import FEATURES
 
@@ -41,7 +41,7 @@ class Vocabulary(NamedTuple):
         return HostView(self._roots(host.terms), self._roots(host.titles), scores)
 
     def _roots(self, terms: TermCounts) -> Sparse:
-        places, counts = look_up(self.hashes, terms)
+        places, counts = look_up(self.hashes, *terms)
         totals = np.bincount(self.columns[places], counts)
         (columns,) = np.nonzero(totals > 0)
         return columns, np.sqrt(totals[columns], dtype=np.float32)
