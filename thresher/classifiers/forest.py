@@ -83,26 +83,30 @@ def _walk(
     sums: Floats,
     moves: Floats,
 ) -> None:
-    """Walks a tree with many rows at once, a level at a time: no step then waits for the one before, or branches."""
-    nodes, walking = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)
+    """Takes many walks at once, a level at a time: no step then waits for the one before, or branches.
+
+    Many rows go through one tree together, which stays in the cache; a few go through many trees.
+    """
+    nodes, row_of, walking = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)
     for first in range(0, len(sums), _ABREAST):
         size = min(_ABREAST, len(sums) - first)
-        for root in roots:
-            for i in range(size):
-                nodes[i], walking[i] = root, i
-            count = size if features[root] >= 0 else 0
+        for tree in range(0, len(roots), _ABREAST // size):
+            lanes = count = 0
+            for root in roots[tree : tree + _ABREAST // size]:
+                for row in range(first, first + size):
+                    nodes[lanes], row_of[lanes], walking[count] = root, row, lanes
+                    lanes, count = lanes + 1, count + (features[root] >= 0)
             while count:
                 former, count = count, 0
                 for at in range(former):
                     lane = walking[np.uint32(at)]
-                    node, row = nodes[lane], np.uint32(first + lane)
-                    feature = np.uint16(features[node])
-                    value = rows[row, feature]
+                    node, feature = nodes[lane], np.uint16(features[nodes[lane]])
+                    value = rows[row_of[lane], feature]
                     left = (value <= thresholds[node]) | ((value != value) & missing_left[node])
                     child = np.uint32(node + 1 + ((rights[node] - 1) & (left - 1)))
                     if len(moves):
-                        moves[row, feature] += values[child] - values[node]
+                        moves[row_of[lane], feature] += values[child] - values[node]
                     nodes[lane], walking[np.uint32(count)] = child, lane
                     count += features[child] >= 0
-            for i in range(size):
-                sums[first + i] += values[nodes[i]]
+            for lane in range(lanes):
+                sums[row_of[lane]] += values[nodes[lane]]

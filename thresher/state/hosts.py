@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from thresher.records.pages import ParsedPage
@@ -22,7 +23,7 @@ from thresher.state.counts import Hashes, TermCounts
 from thresher.state.hosts_content import FEATURES, Seen, features_of, shingles_of
 from thresher.state.points import FINAL, POINTS
 from thresher.text.terms import Terms
-from thresher.text.urls import domain_of, host_of, origin_of
+from thresher.text.urls import domain_of, host_of, hosts_beyond
 
 MOST_TERMS, _MOST_TITLE_TERMS, _MOST_SHINGLES = 4096, 256, 1024  # kept at a pruning, which comes at half as many again
 FADING = 0.25  # what the pages so far weigh after the 100th, the 200th, the 400th…
@@ -34,9 +35,9 @@ _SAMPLES, _SAMPLE_CHARACTERS = 5, 200
 class _Stored(msgspec.Struct, array_like=True, gc=False):
     pages: int
     length: float
-    terms: bytes
-    titles: bytes
-    shingles: bytes
+    terms: bytearray
+    titles: bytearray
+    shingles: bytearray
     moments: bytearray
     home: bytearray
     home_rank: int
@@ -84,12 +85,9 @@ class HostAggregate:
         for domain in outside:
             hll.add(self.linked, hll.hash_of(domain))
         title, shingles = terms.hashes[: terms.bounds[1]], shingles_of(terms.hashes[terms.bounds[1] :])
-        values = np.array(
-            features_of(
-                page, terms, shingles, Seen(self.shingles.hashes, self.titles.hashes, self.terms.hashes), outside
-            )
-        )
-        self.moments += np.where(values == values, (np.ones(len(values)), values, values * values), 0)
+        seen = Seen(self.shingles.hashes, self.titles.hashes, self.terms.hashes)
+        values = np.array(features_of(page, terms, shingles, seen, outside))
+        _add_moments(self.moments, values)
         if len(page.url) < self.home_rank:
             self.home, self.home_rank = values.astype(np.float32), len(page.url)
         self.terms = _capped(self.terms, terms.hashes, MOST_TERMS)
@@ -123,6 +121,15 @@ class HostAggregate:
                 self.samples = [*self.samples[:1], *self.samples[1:][2 - _SAMPLES :], opening[:_SAMPLE_CHARACTERS]]
 
 
+@njit(cache=True, nogil=True)
+def _add_moments(moments: NDArray[np.float64], values: NDArray[np.float64]) -> None:
+    for i, value in enumerate(values):
+        if not np.isnan(value):
+            moments[0, i] += 1
+            moments[1, i] += value
+            moments[2, i] += value * value
+
+
 def _capped(counts: TermCounts, hashes: Hashes, cap: int) -> TermCounts:
     counts = counts.plus(hashes)
     return counts.pruned(cap) if len(counts.hashes) > cap * 3 // 2 else counts
@@ -130,7 +137,6 @@ def _capped(counts: TermCounts, hashes: Hashes, cap: int) -> TermCounts:
 
 def _outside_links(page: ParsedPage) -> Counter[str]:
     """How many links lead to each other domain."""
-    own = f"{origin_of(page.url)}/"
-    outside = Counter([domain_of(host_of(link)) for link in page.links + page.unvouched if not link.startswith(own)])
-    del outside[domain_of(host_of(own))]
+    outside = Counter(map(domain_of, hosts_beyond(page.url, page.links + page.unvouched)))
+    del outside[domain_of(host_of(page.url))]
     return outside

@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from isal import isal_zlib
+from msgspec.structs import astuple
 from numba import njit
 from numpy.typing import NDArray
 
 from thresher.records.pages import Markup, ParsedPage
-from thresher.state.counts import Hashes
+from thresher.state.counts import Hashes, places_in
 from thresher.text.terms import EMOJI, NUMBER, Terms
 
 _SHINGLE, _ONE_SHINGLE_IN = 5, 8
@@ -79,7 +80,7 @@ def features_of(page: ParsedPage, terms: Terms, shingles: Hashes, seen: Seen, ou
 
 
 def _markup(markup: Markup, characters: int) -> list[float]:
-    counts = [math.log1p(max(getattr(markup, name), 0)) for name in Markup.__struct_fields__]
+    counts = [math.log1p(count) if count > 0 else 0.0 for count in astuple(markup)]
     return [
         *counts,
         characters / max(markup.size, characters, 1),
@@ -109,14 +110,16 @@ def shingles_of(hashes: Hashes) -> Hashes:
 def _share_among(hashes: Hashes, rising: Hashes) -> float:
     if not len(hashes) or not len(rising):
         return math.nan
-    found = 0
-    for term in hashes:
-        low, high = 0, len(rising) - 1
-        while low < high:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if rising[middle] < term else (low, middle)
-        found += rising[low] == term
-    return found / len(hashes)
+    return np.count_nonzero(places_in(rising, hashes) >= 0) / len(hashes)
+
+
+def _rise(count: int) -> float:
+    """By how much n·ln n grows as a term's count goes up by one."""
+    return (count + 1) * math.log(count + 1) - count * math.log(count) if count else 0.0
+
+
+_RISES = np.array([_rise(count) for count in range(512)])
+_compiled_rise: Any = njit(_rise)
 
 
 @njit(cache=True, nogil=True)
@@ -129,32 +132,34 @@ def _wording(
     first: int,
 ) -> NDArray[np.float64]:
     """The WORDING features. The terms before `first` are the title's. Repeats are told by a hash's low 14 bits."""
-    values, words = np.zeros(len(WORDING)), len(hashes) - first
+    words, entropy = len(hashes) - first, 0.0
+    letters = numbers = emoji = capitals = stops = commas = questions = fresh = echoes = repeats = 0
     last, counts, phrases = np.zeros(1 << 14, np.int32), np.zeros(1 << 14, np.int32), np.zeros(1 << 14, np.uint32)
     for i in range(first):
         counts[hashes[i] & 0x3FFF] = 1 << 30
-    for i in range(first, len(hashes)):
-        slot, after = hashes[i] & 0x3FFF, points[ends[i]] if ends[i] < len(points) else 0
-        count = counts[slot] & 0xFFFFFF
-        values[2] += min(ends[i] - starts[i], 30)
-        values[3] += kinds[i] == NUMBER
-        values[4] += kinds[i] == EMOJI
-        values[5] += 65 <= points[starts[i]] <= 90 or 0x410 <= points[starts[i]] <= 0x42F
-        values[6] += after == 46 or after == 0x3002
-        values[7] += after == 44 or after == 0x3001 or after == 0xFF0C or after == 0x60C
-        values[8] += after == 63 or after == 33 or after == 0xFF1F or after == 0xFF01
-        values[9] += count == 0 or i - last[slot] > _WINDOW
-        values[10] -= (count + 1) * math.log(count + 1) - count * math.log(count) if count else 0
-        values[11] += counts[slot] >> 30
+    for i in range(max(first, 0), len(hashes)):
+        slot, initial = hashes[i] & 0x3FFF, points[np.uint64(starts[i])]  # an unsigned index needs no check of its sign
+        count, after = counts[slot] & 0xFFFFFF, points[np.uint64(ends[i])] if ends[i] < len(points) else 0
+        letters += min(ends[i] - starts[i], 30)
+        numbers, emoji = numbers + (kinds[i] == NUMBER), emoji + (kinds[i] == EMOJI)
+        capitals += ((initial >= 65) & (initial <= 90)) | ((initial >= 0x410) & (initial <= 0x42F))
+        stops += (after == 46) | (after == 0x3002)
+        commas += (after == 44) | (after == 0x3001) | (after == 0xFF0C) | (after == 0x60C)
+        questions += (after == 63) | (after == 33) | (after == 0xFF1F) | (after == 0xFF01)
+        fresh += (count == 0) | (i - last[slot] > _WINDOW)
+        entropy -= _RISES[count] if count < len(_RISES) else _compiled_rise(count)
+        echoes += counts[slot] >> 30
         if i >= first + 2:
             phrase = (hashes[i] * 31 + hashes[i - 1] * 977 + hashes[i - 2] * 65599) & 0xFFFFFFFF
-            values[12] += phrases[phrase & 0x3FFF] == phrase
+            repeats += phrases[phrase & 0x3FFF] == phrase
             phrases[phrase & 0x3FFF] = phrase
         last[slot], counts[slot] = i, counts[slot] + 1
-    for i in range(2, len(values)):
-        values[i] = values[i] / words if words else math.nan
+    values = np.empty(len(WORDING))
+    sums = (letters, numbers, emoji, capitals, stops, commas, questions, fresh, 0, echoes, repeats)
+    for i, total in enumerate(sums):
+        values[2 + i] = total / words if words else math.nan
     values[0], values[1] = math.log1p(words), math.log1p(first)
-    values[10] += math.log(max(words, 1))
+    values[10] += entropy / max(words, 1) + math.log(max(words, 1))
     if not first:
         values[1] = values[11] = math.nan
     return values

@@ -1,5 +1,6 @@
 """The host processor: pages in; verdicts, evidence and the links between hosts out."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ from thresher.state.points import POINTS
 from thresher.state.standing import Standing
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 from thresher.text.terms import tokenise
-from thresher.text.urls import domain_of, host_of, origin_of
+from thresher.text.urls import domain_of, host_of, hosts_beyond
 
 # In the store, each before a host or a domain:
 _SEEN = b"p:"  # a page of the host that has been counted
@@ -30,13 +31,30 @@ _REGISTERS = 64
 _pack = msgspec.msgpack.Encoder().encode
 
 
+def _key(prefix: bytes, owner: str, item: bytes) -> bytes:
+    """Of an item in one of an owner's sets."""
+    return b"%s%s %s" % (prefix, owner.encode(), item)
+
+
+def _fingerprint(page: ParsedPage) -> bytes:
+    return xxh3_64_digest(page.url.encode(), page.visit)
+
+
+def _key_of(record: ParsedPage | Edge) -> bytes:
+    """What is first looked up for a record."""
+    if isinstance(record, Edge):
+        return _LINKING + record.target.encode()
+    return _key(_SEEN, host_of(record.url), _fingerprint(record))
+
+
 class HostProcessor(Judge):
     kind, topic = "host", PAGES
     decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | Control)
 
-    def count(self, records: list[Any]) -> list[Snapshot]:
+    def count(self, records: Iterable[Any]) -> list[Snapshot]:
         aggregates: dict[str, HostAggregate] = {}
-        snapshots, counted = [], []
+        records, snapshots, counted = list(records), [], []
+        self.store.get_many([_key_of(record) for record in records])  # one trip to the disk
         for record in records:
             if isinstance(record, Edge):
                 self._count_backlink(record)
@@ -61,20 +79,22 @@ class HostProcessor(Judge):
         if page.is_error:
             self.tally["error_pages"] += 1
             return False
-        fresh = self._mark(_SEEN, host, xxh3_64_digest(page.url.encode(), page.visit))
+        fresh = self._mark(_SEEN, host, _fingerprint(page))
         self.tally["pages" if fresh else "repeats"] += 1
         return fresh
 
     def _count_page(self, page: ParsedPage, host: str, aggregate: HostAggregate) -> None:
         aggregate.add(page, tokenise([page.title, page.text]))
-        own = f"{origin_of(page.url)}/"
-        for target in sorted({host_of(link) for link in page.links if not link.startswith(own)}):
-            if (domain := domain_of(target)) != domain_of(host) and self._mark(_EDGE, host, target.encode()):
+        own = domain_of(host)
+        targets = sorted(target for target in set(hosts_beyond(page.url, page.links)) if domain_of(target) != own)
+        self.store.get_many([_key(_EDGE, host, target.encode()) for target in targets])  # one trip to the disk
+        for target in targets:
+            if self._mark(_EDGE, host, target.encode()):
                 edge = Edge(host, target)
-                self.outputs += [Message(topic, _pack(edge), edge.key, domain) for topic in (EDGES, PAGES)]
+                self.outputs += [Message(topic, _pack(edge), edge.key, domain_of(target)) for topic in (EDGES, PAGES)]
 
     def _count_backlink(self, edge: Edge) -> None:
-        key = _LINKING + edge.target.encode()
+        key = _key_of(edge)
         registers = bytearray(self.store.get(key) or _REGISTERS)
         hll.add(registers, hll.hash_of(domain_of(edge.source)))
         self.store.put(key, bytes(registers))
@@ -86,13 +106,13 @@ class HostProcessor(Judge):
 
     def _mark(self, prefix: bytes, owner: str, item: bytes) -> bool:
         """Add an item to one of an owner's sets, and say whether it was new."""
-        key = b"%s%s %s" % (prefix, owner.encode(), item)
+        key = _key(prefix, owner, item)
         if is_new := self.store.get(key) is None:
             self.store.put(key, b"")
         return is_new
 
     def _marked(self, prefix: bytes, owner: str) -> list[bytes]:
-        return list(self.store.keys(b"%s%s " % (prefix, owner.encode())))
+        return list(self.store.keys(_key(prefix, owner, b"")))
 
     def label(self, word: Labelling) -> None:
         if not word.domain:
@@ -112,7 +132,7 @@ class HostProcessor(Judge):
         for key in edges:
             target = key.partition(b" ")[2].decode()
             self.outputs.append(Message(EDGES, None, Edge(id, target).key, domain_of(target)))
-        member = b"%s%s %s" % (_MEMBER, domain_of(id).encode(), id.encode())
+        member = _key(_MEMBER, domain_of(id), id.encode())
         for key in [*edges, *self._marked(_SEEN, id), member, _LINKING + id.encode()]:
             self.store.put(key, None)
         super().forget(id)

@@ -52,7 +52,7 @@ class Judge(ABC):
         self.tally = Counter[str](msgspec.msgpack.decode(self.store.get(_TALLY) or _pack({})))
 
     @abstractmethod
-    def count(self, records: list[Any]) -> list[Snapshot]:
+    def count(self, records: Iterable[Any]) -> list[Snapshot]:
         """Add data records to the aggregates. Give a snapshot, in order, wherever a key reaches a scoring point."""
 
     @abstractmethod
@@ -66,7 +66,7 @@ class Judge(ABC):
                 for record in run:
                     self.obey(record)
             else:
-                self.judge(self.count(list(run)), final=False)
+                self.judge(self.count(run), final=False)
         tally = Tally(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
         return [*self.outputs, tally.message()]
 
@@ -99,6 +99,7 @@ class Judge(ABC):
             case Rescore(after):
                 self._rescore(after)
             case Forget(id, at_once):
+                self.tally["forgotten"] += 1
                 self.trends.forget(id)
                 self.forget(id)
                 if at_once:

@@ -12,11 +12,12 @@ from filelock import FileLock
 
 from thresher.records.control import Forget
 from thresher.records.posts import DECODER, Deletes, without_text
-from thresher.records.topics import PAGES, POSTS, TOPICS, URLS, Topic
+from thresher.records.reports import Tally
+from thresher.records.topics import PAGES, POSTS, TALLIES, TOPICS, URLS, Topic
 from thresher.records.urls import Forgotten, decode_url_record
 from thresher.records.verdicts import Kind
 from thresher.state.sqlite import wipe_journal
-from thresher.stream.log import Record, read_span
+from thresher.stream.log import Record, read_all, read_span
 from thresher.stream.log.embedded import EmbeddedLog
 from thresher.stream.urls import host_in
 from thresher.stream.view import View
@@ -105,6 +106,9 @@ def _erase_deleted(log: EmbeddedLog, saved: int, due_before: float) -> bool:
     reached = start = log.committed("deletions", POSTS)[0]
     if min(saved, log.end_at(POSTS, due_before)) <= start:
         return False
+    if _never_had_deletions(log):
+        log.write([], [("deletions", POSTS, saved)])
+        return False
     posts: set[tuple[str, str]] = set()
     users: set[str] = set()
     for batch in read_span(log, POSTS, {0: start}, {0: saved}):
@@ -121,6 +125,13 @@ def _erase_deleted(log: EmbeddedLog, saved: int, due_before: float) -> bool:
         log.rewrite(POSTS, _editing_posts(posts=posts, users=users), 0, saved)
     log.write([], [("deletions", POSTS, reached)])
     return bool(posts or users)
+
+
+def _never_had_deletions(log: EmbeddedLog) -> bool:
+    """By the user processor's totals, which spares a second reading of all the posts of most files."""
+    tallies = (msgspec.msgpack.decode(r.value, type=Tally) for r in read_all(log, TALLIES) if r.value)
+    totals = [tally.counts for tally in tallies if tally.part == "users"]
+    return bool(totals) and not (totals[-1].get("deletes") or totals[-1].get("forgotten"))
 
 
 def _editing_posts(**which: object) -> Callable[[Record], Record]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from thresher.records.posts import DECODER, Deletes, Follows, Posts, Sweep
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
-from thresher.state.users.counting import add_posts
+from thresher.state.users.counting import Gathering
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 
 _HEARD, _OPEN = b"h:", b"o:"  # when a live user was last heard of, and when one who awaits closing last posted
@@ -27,11 +28,11 @@ class UserProcessor(Judge):
     def evidence_in(self, aggregate: bytes) -> int:
         return posts_in(aggregate)
 
-    def count(self, records: list[Any]) -> list[Snapshot]:
+    def count(self, records: Iterable[Any]) -> list[Snapshot]:
         looks: list[Snapshot] = []
         for kind, run in itertools.groupby(records, type):
             if kind is Posts:
-                looks += self._add_posts(list(run))
+                looks += self._add_posts(run)
             elif kind is Follows:
                 self._add_follows(list(run))
             else:  # these publish, and so come after the verdicts that are due
@@ -44,17 +45,23 @@ class UserProcessor(Judge):
     def _stored(self, ids: list[str]) -> list[bytes | None]:
         return self.store.get_many([AGGREGATE + id.encode() for id in ids])
 
-    def _add_posts(self, records: list[Posts]) -> list[Snapshot]:
-        posts = list(itertools.chain.from_iterable(record.posts for record in records))
-        live = any(record.received for record in records)
-        received = [record.received for record in records for _ in record.posts] if live else []
-        aggregates, looks, fresh, terms = add_posts(posts, self._stored, received)
+    def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
+        batch = Gathering()
+        for record in records:
+            batch.add(record.posts, record.received)
+        posts, live = batch.posts, any(batch.received)
+        aggregates, looks, fresh = batch.count(self._stored)
         for id, aggregate in aggregates.items():
             self.store.put(AGGREGATE + id.encode(), aggregate)
-        for post, time in itertools.compress(zip(posts, received, strict=False), fresh):
+        for post, time in itertools.compress(zip(posts, batch.received, strict=True), fresh) if live else ():
             self._hear(post.user, time, _HEARD, _OPEN)
-        self.trends.add_posts(posts, terms, fresh, np.array([time or 0 for time in received]) if live else None)
-        self.tally.update(posts=int(fresh.sum()), repeats=int((~fresh).sum()))
+        untimed = count = int(fresh.sum())
+        for run, terms in batch.timed:
+            received = np.array([time or 0 for time in batch.received[run]]) if live else None
+            self.trends.add_posts(posts[run], terms, fresh[run], received)
+            untimed -= int(fresh[run].sum())
+        self.trends.add_untimed(untimed)
+        self.tally.update(posts=count, repeats=len(posts) - count)
         return [Snapshot(posts[place].user, count, aggregate) for place, count, aggregate in looks]
 
     def _hear(self, id: str, received: float | None, *prefixes: bytes) -> None:

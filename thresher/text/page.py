@@ -87,7 +87,7 @@ def parse_html(
     head = Head(tree, robots)
     anchors = tree.select("a[href]")
     targets = [(anchor.attr("href") or "", anchor.attr("rel") or "") for anchor in anchors]
-    base = next(iter(resolve([head.base], page.url)), page.url)
+    base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
     page.links, page.unvouched = by_vouching(targets + head.targets, base)
     text = _text_of(tree)
     page.text, page.title, page.lang = (

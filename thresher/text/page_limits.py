@@ -6,6 +6,7 @@ their attributes to an empty element, which makes them alike, and in any documen
 """
 
 import re
+from operator import attrgetter
 
 import turbohtml
 
@@ -15,6 +16,7 @@ MAX_TAGS = 50_000
 _FEW_TAGS = 4_000  # the parser nests 512 deep, so these give 2 million copies at most
 _FORMATTING = "b big code em font i nobr s small strike strong tt u".split()
 _WITH_ATTRIBUTES = re.compile(rf"<(?=[bcefinstuBCEFINSTU])((?i:{'|'.join(_FORMATTING)}))[\t\n\f\r /]", re.ASCII)
+_position = attrgetter("position")
 
 
 def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
@@ -29,9 +31,15 @@ def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
     if tags > _FEW_TAGS:
         html = _WITH_ATTRIBUTES.sub(lambda tag: f"<{tag[1]}><wbr ", html[: len(html) - left_out])
     tree = turbohtml.parse(html, allow_declarative_shadow_roots=False).remove("template")
-    seen = set()
-    for element in tree.iter_elements(["a", *_FORMATTING]):
-        if (place := element.position) in seen:
-            element.unwrap()
-        seen.add(place)
+    _unwrap_copies(tree.find_all(["a", *_FORMATTING]))
     return tree, left_out
+
+
+def _unwrap_copies(elements: list[turbohtml.Element]) -> None:
+    """A copy has its original's place in the source."""
+    places = list(map(_position, elements))
+    if len(unseen := set(places)) < len(places):
+        for element, place in zip(elements, places, strict=True):
+            if place not in unseen:
+                element.unwrap()
+            unseen.discard(place)

@@ -6,6 +6,7 @@ Scripts written without spaces give character bigrams. Each emoji is a term.
 
 import unicodedata
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of ch
 _UNSPACED_BLOCKS = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
 _PLANE = 0x10000
 _PIECE = 500
+_is_composed = partial(unicodedata.is_normalized, "NFC")
 _fold_in, _finish = njit(keywords.fold_in), njit(keywords.finish)
 
 
@@ -46,8 +48,11 @@ def tokenise(texts: Sequence[str]) -> Terms:
     >>> [terms.spelling(i) for i in range(len(terms.hashes))], terms.bounds.tolist()
     (['Cheap', '#pills', '@you', '東京', '京都', 'https://t.co/x'], [0, 3, 6])
     """
-    texts = [text if unicodedata.is_normalized("NFC", text) else _composed(text) for text in texts]
-    points = np.frombuffer(b"".join([text.encode("utf-32", "surrogatepass") for text in texts]), np.uint32)
+    if not all(map(_is_composed, texts)):
+        texts = [text if _is_composed(text) else _composed(text) for text in texts]
+    points = np.frombuffer(
+        "\ufeff".join(texts).encode("utf-32", "surrogatepass"), np.uint32
+    )  # this adds the first mark
     offsets = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=offsets[1:])
     return Terms(*_split(points, offsets, _CLASSES, _FOLDED), points, offsets)

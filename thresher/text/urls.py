@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -46,12 +47,18 @@ def host_of(url: str) -> str:
     'example.com'
     """
     authority = url.split("/", 3)[2]
-    return authority if authority.endswith("]") else authority.rsplit(":", 1)[0].rstrip(".")
+    return authority if authority[-1] == "]" else authority.rsplit(":", 1)[0].rstrip(".")
 
 
 def origin_of(url: str) -> str:
     """A canonical URL up to its path."""
     return url[: url.index("/", len("https://"))]
+
+
+def hosts_beyond(url: str, links: Iterable[str]) -> list[str]:
+    """The host of each of a page's canonical links that leaves its origin."""
+    own = f"{origin_of(url)}/"
+    return [host_of(link) for link in links if not link.startswith(own)]
 
 
 def host_named(text: str) -> str:
@@ -71,7 +78,7 @@ def domain_of(host: str) -> str:
     >>> domain_of("news.bbc.co.uk"), domain_of("a.b.github.io"), domain_of("127.0.0.1")
     ('bbc.co.uk', 'b.github.io', '127.0.0.1')
     """
-    return host if is_address(host) else _suffixes().privatesuffix(host) or host
+    return host if is_address(host) else _suffixes(punycode="xn--" in host).privatesuffix(host) or host
 
 
 def is_address(host: str) -> bool:
@@ -85,10 +92,11 @@ def is_address(host: str) -> bool:
 
 
 @cache
-def _suffixes() -> "PublicSuffixList":
+def _suffixes(*, punycode: bool) -> "PublicSuffixList":
+    """Spelling the list in Punycode takes most of the time to load it."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=punycode)
 
 
 def names_over(host: str) -> list[str]:

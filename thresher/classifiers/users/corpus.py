@@ -16,7 +16,7 @@ from thresher.records.public import Follow, Post
 from thresher.state.users.aggregate import EMPTY, posts_in, profile_of, with_profile
 from thresher.state.users.counting import add_posts
 from thresher.state.users.table import KEY_SHIFT
-from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, WORD, Terms
+from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, WORD, Terms, tokenise
 
 _AT_ONCE = 20_000
 _THIN, _BARE = "\0thin", "\0bare"  # after an id: the variants of a user
@@ -69,7 +69,7 @@ def count(records: Iterable[object], labelled: Container[str]) -> Corpus:
             posts += _variants([post for post in posts if post.user in labelled], seen)
             counted = add_posts(posts, lambda ids: list(map(stored.get, ids)))
             stored.update(counted.aggregates)
-            _spell(counted.terms, corpus.spellings)
+            _spell(tokenise([post.text for post in posts]), corpus.spellings)
             for place, _, look in counted.looks:
                 if posts[place].user.removesuffix(_BARE) in labelled:
                     looks[posts[place].user].append(look)

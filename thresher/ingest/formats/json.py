@@ -1,5 +1,6 @@
 """JSON Lines and JSON documents. Each object's keys tell its format, so a file may mix them."""
 
+import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
@@ -43,8 +44,8 @@ class JsonFile:
                 self.formats.add("thresher")
                 yield posts  # type: ignore[misc]
             else:
-                lines = block.split(b"\n")
-                count = len(lines) - 1
+                lines = io.BytesIO(block).readlines()  # many times as fast as `split` on long lines
+                count = len(lines)
                 texts = enumerate((text.strip().removeprefix(BOM_UTF8).rstrip(b",") for text in lines), line)
                 yield self._read((at, text) for at, text in texts if text and not text.startswith(COMMENTS))
             line += count

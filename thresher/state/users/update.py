@@ -44,10 +44,10 @@ Floats = NDArray[np.float32]
 Places = NDArray[np.int64]
 
 
-class Batch(NamedTuple):
-    """Posts, by their place in the batch."""
+class Measures(NamedTuple):
+    """What is measured of some posts."""
 
-    order: Places  # user by user
+    owners: Places  # the number of each post's user
     ids: NDArray[np.uint64]
     handles: Words  # 0 where a post names none
     times: NDArray[np.float64]
@@ -55,8 +55,30 @@ class Batch(NamedTuple):
     marks: Words
     hashes: Words
     kinds: NDArray[np.uint8]
+    sizes: Places  # how many terms each post has
+
+
+class Batch(NamedTuple):
+    """Posts, by their place in the batch."""
+
+    order: Places  # user by user
+    ids: NDArray[np.uint64]
+    handles: Words
+    times: NDArray[np.float64]
+    rows: Floats
+    marks: Words
+    hashes: Words
+    kinds: NDArray[np.uint8]
     bounds: Places
     fresh: NDArray[np.bool_]  # filled in
+
+    @classmethod
+    def of(cls, parts: list[Measures]) -> tuple["Batch", Places]:
+        """The batch, and where each user's posts start in its order."""
+        owners, *columns, sizes = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(owners.astype(np.min_scalar_type(len(owners))), kind="stable")  # short ones sort by radix
+        batch = cls._make((order, *columns, np.append(0, sizes.cumsum()), np.zeros(len(owners), np.bool_)))
+        return batch, np.append(0, np.bincount(owners).cumsum())
 
 
 @njit(cache=True, nogil=True)

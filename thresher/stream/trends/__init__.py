@@ -19,7 +19,7 @@ from thresher.stream.trends.archive import Archive
 from thresher.stream.trends.digest import EXAMPLE_END, Digest
 from thresher.stream.trends.publisher import Publisher
 from thresher.text.terms import Terms, tokenise
-from thresher.text.urls import domain_of, host_of
+from thresher.text.urls import domain_of, host_of, hosts_beyond
 
 _LIVE_SECONDS, _BACKLOG_SECONDS = 2, 30  # between releases
 _BACKLOG_RATE = 5000  # posts or pages a second
@@ -56,18 +56,26 @@ class TrendCounter:
         timed = (times >= 1) & (times < EVERYONE - 1)
         chosen = np.flatnonzero(timed if fresh is None else timed & fresh)
         count = len(posts) if fresh is None else int(np.count_nonzero(fresh))
-        self._archive.head.untimed += count - len(chosen)
-        self._changed(count)
+        self.add_untimed(count - len(chosen))
+        self._changed(len(chosen))
         if len(chosen):
             authors, ids = (_hashes(map(attrgetter(field), posts), len(posts)) for field in ("user", "id"))
             columns = np.array([authors, times, ids, np.zeros(len(posts)) if received is None else received])
             self._archive.add(Digest.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
 
+    def add_untimed(self, count: int) -> None:
+        """Of posts and pages without a time, only the number is kept."""
+        if self._counting:
+            self._archive.head.untimed += count
+            self._changed(count)
+
     def add_pages(self, pages: Sequence[ParsedPage]) -> None:
         """Count pages that are no repeats, each as a post of its title, the hosts that it links to and its opening."""
-        if self._counting and pages:
-            posts = [Post(f"{page.visit} {page.url}", host_of(page.url), time=page.time) for page in pages]
-            self.add_posts(posts, tokenise([_as_post(host_of(page.url), page) if page.time else "" for page in pages]))
+        timed = [page for page in pages if page.time]
+        self.add_untimed(len(pages) - len(timed))
+        if self._counting and timed:
+            posts = [Post(f"{page.visit} {page.url}", host_of(page.url), time=page.time) for page in timed]
+            self.add_posts(posts, tokenise([_as_post(host_of(page.url), page) for page in timed]))
 
     def delete(self, deletes: Sequence[Delete]) -> None:
         """Erase the text of posts. Their counts remain."""
@@ -111,8 +119,7 @@ class TrendCounter:
 
 def _as_post(host: str, page: ParsedPage) -> str:
     """Its example is the title and the address, without the scheme that would make a link of it."""
-    own = (f"http://{host}/", f"https://{host}/")
-    targets = dict.fromkeys([host_of(link) for link in page.links if not link.startswith(own)])
+    targets = dict.fromkeys(hosts_beyond(page.url, page.links))
     links = [f"http://{target}" for target in targets if domain_of(target) != domain_of(host)][:_PAGE_LINKS]
     heading = f"{(page.title or page.text)[:160]}\n{page.url.partition('://')[2][:110]}"
     return f"{heading}{EXAMPLE_END}{' '.join(links)}\n{page.text[:_PAGE_OPENING]}"
