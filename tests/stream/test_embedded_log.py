@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import apsw
 import pytest
@@ -56,3 +57,15 @@ def test_a_log_of_a_later_format_is_refused(log, settings):
     apsw.Connection(str(settings.data / "log.db")).pragma("user_version", 99)
     with pytest.raises(ThresherError, match="format 99"):
         open_log(settings)
+
+
+def test_threads_that_come_and_go_leave_no_files_open(settings):
+    def open_after(threads):
+        for _ in range(threads):
+            thread = threading.Thread(target=log.ends, args=(PAGES,))
+            thread.start()
+            thread.join()
+        return len(list(Path("/dev/fd").iterdir()))
+
+    with open_log(settings) as log:
+        assert open_after(2) >= open_after(20)

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 import apsw
 import msgspec
@@ -47,7 +48,7 @@ class EmbeddedLog:
                 f"{settings.data} holds no data yet: crawl or ingest first, or name another with --data"
             )
         self._local = threading.local()
-        self._connections: list[apsw.Connection] = []
+        self._connections: WeakSet[apsw.Connection] = WeakSet()  # a thread's connection closes when the thread ends
         if not self._db.pragma("user_version"):
             with_room(settings, self._create)
         if (found := self._db.pragma("user_version")) != FORMAT:
@@ -58,7 +59,7 @@ class EmbeddedLog:
     def _db(self) -> apsw.Connection:
         if not hasattr(self._local, "db"):
             self._local.db = connect(self._path, durable=True)
-            self._connections.append(self._local.db)
+            self._connections.add(self._local.db)
         connection: apsw.Connection = self._local.db
         return connection
 
@@ -148,7 +149,7 @@ class EmbeddedLog:
         wipe_journal(self._db)
 
     def close(self) -> None:
-        for connection in self._connections:
+        for connection in list(self._connections):
             connection.close()
 
 
