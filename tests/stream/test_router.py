@@ -22,11 +22,11 @@ def test_text_is_removed_by_post_by_user_or_from_all_that_is_live():
     posts = [Post("1", "al", "one", 5.0, handle="Al"), Post("2", "al", "two"), Post("1", "bo", "three")]
     (filed,), (live,), (other,) = route(posts, 1), route(posts, 1, live=True), route([Delete("al", "1")], 1)
 
-    def left(message, **which):
-        return DECODER.decode(without_text(message.value, **which)).posts
+    def left(message, *goes, live=False):
+        return DECODER.decode(without_text(message.value, *goes, live=live)).posts
 
-    assert left(filed, posts={("al", "1")}) == [Post("1", "al", time=5.0), *posts[1:]]
-    assert [post.text for post in left(filed, users={"al"})] == ["", "", "three"]
+    assert left(filed, lambda post: post == posts[0]) == [Post("1", "al", time=5.0), *posts[1:]]
+    assert [post.text for post in left(filed, lambda post: post.user == "al")] == ["", "", "three"]
     assert [post.text for post in left(live, live=True)] == ["", "", ""]
     assert left(filed, live=True) == posts
-    assert [without_text(value, users={"al"}) for value in (other.value, b"junk")] == [other.value, b"junk"]
+    assert [without_text(value, bool) for value in (other.value, b"junk")] == [other.value, b"junk"]

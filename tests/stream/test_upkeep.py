@@ -5,11 +5,12 @@ import pytest
 from msgspec.structs import replace
 
 from tests.stream.hosting import closes, honest, process
+from thresher.records.control import Forget
 from thresher.records.public import Delete, Post
 from thresher.records.topics import PAGES, POSTS, VERDICTS, Message
 from thresher.stream.log import read_all
 from thresher.stream.log.embedded import EmbeddedLog
-from thresher.stream.router import route
+from thresher.stream.router import control_message, route
 from thresher.stream.upkeep import keep_up
 
 
@@ -63,3 +64,10 @@ def test_live_text_goes_after_a_week_and_deleted_text_within_a_day(log, later):
 
     assert left(0.9) == [b"filed", b"streamed"]
     assert left(8) == [b"filed"]
+
+
+def test_what_a_user_posts_after_being_forgotten_is_kept(log):
+    before, after = (route([Post(text, "al", f"{text} words")], 1) for text in ("old", "new"))
+    log.write([*before, control_message("user", "al", Forget("al")), *after])
+    keep_up(log, {POSTS: log.ends(POSTS)[0]}, last_chance=True)
+    assert (b"old words" in stored(log, POSTS), b"new words" in stored(log, POSTS)) == (False, True)

@@ -1,10 +1,10 @@
 """Posts, follows and deletions as the `posts` topic holds them: many to a record, all of one partition."""
 
-from collections.abc import Container
+from collections.abc import Callable
 
 import msgspec
 
-from thresher.records.control import Control
+from thresher.records.control import Control, Forget
 from thresher.records.public import Delete, Follow, Post
 
 
@@ -37,12 +37,16 @@ class Sweep(msgspec.Struct, tag="sweep", array_like=True):
 
 PostsRecord = Posts | Follows | Deletes | Sweep | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
+_ERASING_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in (Deletes, Forget))
 
 
-def without_text(
-    value: bytes, *, posts: Container[tuple[str, str]] = (), users: Container[str] = (), live: bool = False
-) -> bytes:
-    """A record of `posts` without the text of some posts (user and id), of some users, or of all live posts.
+def is_erasure(value: bytes | None) -> bool:
+    """Whether a record of `posts` deletes posts or forgets a user, without decoding it."""
+    return bool(value and value.startswith(_ERASING_TAGS, 1))  # after the array's header
+
+
+def without_text(value: bytes, goes: Callable[[Post], bool] = lambda _: False, *, live: bool = False) -> bytes:
+    """A record of `posts` without the text of some posts and, with `live`, of all that came from a feed.
 
     What is left of a post still counts once if the topic is read again. Other records come back as they are.
     """
@@ -54,9 +58,7 @@ def without_text(
         return value
     every = live and record.received is not None
     record.posts = [
-        Post(post.id, post.user, time=post.time, repost_of=post.repost_of)
-        if every or post.user in users or (post.user, post.id) in posts
-        else post
+        Post(post.id, post.user, time=post.time, repost_of=post.repost_of) if every or goes(post) else post
         for post in record.posts
     ]
     return msgspec.msgpack.encode(record)

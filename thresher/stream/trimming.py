@@ -8,10 +8,7 @@ import logging
 import time
 from collections.abc import Iterable, Sequence
 
-import msgspec
-
-from thresher.records.control import Forget
-from thresher.records.posts import Deletes
+from thresher.records.posts import is_erasure
 from thresher.records.topics import INBOX, POSTS, Topic
 from thresher.state.store import Store
 from thresher.stream.log import Positions, Record
@@ -24,11 +21,10 @@ logger = logging.getLogger(__name__)
 
 KEPT_SECONDS = 12 * HOUR
 _DELETED = b"\0deleted"  # in the store: when its partition last held a deletion
-_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in (Deletes, Forget))
 
 
 def note_deletions(store: Store, records: Sequence[Record]) -> None:
-    if any(record.value and record.value.startswith(_TAGS, 1) for record in records):  # after the array's header
+    if any(is_erasure(record.value) for record in records):
         store.put(_DELETED, b"%d" % time.time())
 
 

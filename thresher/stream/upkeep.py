@@ -11,7 +11,8 @@ import msgspec
 from filelock import FileLock
 
 from thresher.records.control import Forget
-from thresher.records.posts import DECODER, Deletes, without_text
+from thresher.records.posts import DECODER, Deletes, is_erasure, without_text
+from thresher.records.public import Post
 from thresher.records.reports import Tally
 from thresher.records.topics import PAGES, POSTS, TALLIES, TOPICS, URLS, Topic
 from thresher.records.urls import Forgotten, decode_url_record
@@ -28,7 +29,6 @@ _LONGEST_WAIT = DAY / 4  # of a superseded record or a deleted post, so that its
 _FOLLOWER_SECONDS = 60  # so recent a record is not compacted: whoever follows the topic sees every change
 _WORTH_COMPACTING_BYTES = 16 << 20
 _MOST_KEYS = 500_000  # in one pass of compaction or deletion; the rest waits for the next
-_ERASURES = (msgspec.msgpack.encode("deletes"), msgspec.msgpack.encode("forget"))  # tags, from a record's second byte
 
 
 def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool = False) -> None:
@@ -42,7 +42,7 @@ def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool =
             )
         if POSTS in saved and settings.post_retention_days:
             end = min(saved[POSTS], log.end_at(POSTS, now - settings.post_retention_days * DAY))
-            _advance(log, "retention", POSTS, end, _editing_posts(live=True))
+            _advance(log, "retention", POSTS, end, _blanking(live=True))
         deleted = POSTS in saved and _erase_deleted(log, saved[POSTS], now if last_chance else now - _LONGEST_WAIT)
         for topic in TOPICS:
             if topic.compacted and (deleted or _needs_compacting(log, topic, now)):
@@ -58,7 +58,7 @@ def erase(view: View, kind: Kind, id: str) -> None:
                 log.rewrite(PAGES, lambda r: None if r.key and r.key.split()[0] == own else r, 0, log.ends(PAGES)[0])
                 log.rewrite(URLS, lambda r: None if _is_url_of(id, r) else r, 0, log.ends(URLS)[0])
             else:
-                log.rewrite(POSTS, _editing_posts(users={id}), 0, log.ends(POSTS)[0])
+                log.rewrite(POSTS, _blanking(lambda post, _: post.user == id), 0, log.ends(POSTS)[0])
             for topic in (topic for topic in TOPICS if topic.compacted):
                 while _compact(log, topic, log.ends(topic)[0]):
                     pass
@@ -110,21 +110,22 @@ def _erase_deleted(log: EmbeddedLog, saved: int, due_before: float) -> bool:
         log.write([], [("deletions", POSTS, saved)])
         return False
     posts: set[tuple[str, str]] = set()
-    users: set[str] = set()
+    forgotten: dict[str, int] = {}  # where; what a user posts after that is kept
     for batch in read_span(log, POSTS, {0: start}, {0: saved}):
-        for value in (r.value for r in batch.records if r.value and r.value.startswith(_ERASURES, 1)):
-            match DECODER.decode(value):
+        for record in (record for record in batch.records if is_erasure(record.value)):
+            match DECODER.decode(record.value or b""):
                 case Deletes(deletes):
                     posts.update((one.user, one.deletes) for one in deletes)
                 case Forget(user):
-                    users.add(user)
+                    forgotten[user] = record.offset
         reached = batch.end
         if len(posts) > _MOST_KEYS:
             break
-    if posts or users:
-        log.rewrite(POSTS, _editing_posts(posts=posts, users=users), 0, saved)
+    if posts or forgotten:
+        edit = _blanking(lambda post, offset: (post.user, post.id) in posts or offset < forgotten.get(post.user, 0))
+        log.rewrite(POSTS, edit, 0, saved)
     log.write([], [("deletions", POSTS, reached)])
-    return bool(posts or users)
+    return bool(posts or forgotten)
 
 
 def _never_had_deletions(log: EmbeddedLog) -> bool:
@@ -134,8 +135,16 @@ def _never_had_deletions(log: EmbeddedLog) -> bool:
     return bool(totals) and not (totals[-1].get("deletes") or totals[-1].get("forgotten"))
 
 
-def _editing_posts(**which: object) -> Callable[[Record], Record]:
-    return lambda record: Record(record.offset, record.key, without_text(record.value or b"", **which))  # type: ignore[arg-type]
+def _blanking(
+    goes: Callable[[Post, int], bool] = lambda *_: False, *, live: bool = False
+) -> Callable[[Record], Record]:
+    """An edit that takes out the text of posts. `goes` is given each post and the offset of its record."""
+
+    def edit(record: Record) -> Record:
+        value = without_text(record.value or b"", lambda post: goes(post, record.offset), live=live)
+        return Record(record.offset, record.key, value)
+
+    return edit
 
 
 def _is_url_of(host: str, record: Record) -> bool:
