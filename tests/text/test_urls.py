@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thresher.errors import BadRecord
-from thresher.text.urls import canonical, domain_of, host_of, names_over
+from thresher.text.urls import canonical, domain_of, host_named, host_of, names_over
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,13 @@ def test_a_canonical_url_stays_as_it_is_and_has_a_host_under_its_domain(pieces):
         url = canonical("".join(pieces), "http://base.test/dir/")
         assert canonical(url) == url
         assert host_of(url) and domain_of(host_of(url)) in names_over(host_of(url))
+
+
+def test_a_handle_does_not_name_its_server():
+    assert host_named("https://social.example/@bob") == "social.example"
+    with pytest.raises(BadRecord, match="handle"):
+        host_named("bob@social.example")
+
+
+def test_a_suffix_in_punycode_is_known():
+    assert domain_of(host_named("www.shop.公司.cn")) == "shop.xn--55qx5d.cn"

@@ -68,6 +68,8 @@ def host_named(text: str) -> str:
     'xn--bcher-kva.example'
     """
     text = text.strip()
+    if "://" not in text and "@" in text.partition("/")[0]:
+        raise BadRecord(f"{text[:200]!r} is a handle or a mail address, and no host")
     return host_of(canonical(text if "://" in text else f"http://{text}"))
 
 
