@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from thresher.ingest import receipts as module
 from thresher.ingest.receipts import Receipts
+from thresher.records.pages import ParsedPage
 from thresher.records.public import Post
 from thresher.settings import Settings
 from thresher.stream.bookmarks import forgotten_message
@@ -66,3 +67,8 @@ def test_memory_ends_at_the_horizon(settings, monkeypatch, horizon, again):
     monkeypatch.setattr(module, "HORIZON", horizon)
     publish(settings, POSTS)
     assert len(publish(settings, POSTS[:1000])) == again
+
+
+def test_a_later_copy_of_a_page_is_new_if_only_its_links_have_changed(settings):
+    first, second = (ParsedPage("http://a.test/", "same", links=[f"http://{name}.test/"]) for name in "bc")
+    assert publish(settings, [first]) + publish(settings, [first, second]) == [first, second]

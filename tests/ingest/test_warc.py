@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from tests.ingest.samples import NOON, read, warc_record
+from thresher.ingest.formats.warc import read_warc
 from thresher.records.reports import Reject
 
 HTML = "Content-Type: text/html"
@@ -62,3 +63,8 @@ def test_a_truncated_archive_keeps_what_came_before_and_says_so_once(missing):
 def test_a_truncated_compressed_archive_does_too():
     kept, reject = read(gzip.compress(GOOD) + gzip.compress(GOOD)[:-30])
     assert (kept.text, reject.place) == ("good", "file")
+
+
+def test_a_short_file_that_is_no_archive_is_told():
+    (reject,) = next(read_warc("file", [b"hello\n"]))
+    assert "record" in reject.cause or "cannot be read" in reject.cause

@@ -19,6 +19,8 @@ from thresher.records.public import Delete, Follow, Page, Post, decode_posts, de
         ('{"user": "u", "follows": 12}', Follow("u", "12")),
         ('{"user": "u", "deletes": "1"}', Delete("u", "1")),
         ('{"url": "http://a.test", "text": "a", "status": "200"}', Page("http://a.test", text="a", status=200)),
+        ('{"url": "http://a.test", "text": "a", "status": 404.0}', Page("http://a.test", text="a", status=404)),
+        ('{"id": "1", "user": "u", "text": "a: NaN", "time": NaN}', Post("1", "u", "a: NaN")),
     ],
 )
 def test_records_are_read_as_loosely_as_is_safe(text, record):

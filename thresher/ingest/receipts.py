@@ -8,6 +8,7 @@ record, though it was renamed, recompressed, mended, extended, joined to another
 from array import array
 from collections.abc import Sequence
 
+from msgspec.msgpack import encode
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from thresher.records.pages import ParsedPage
@@ -95,6 +96,5 @@ def _name(record: Routable, salts: dict[str, str]) -> str:
         case Delete(user, deletes):
             return f"{user}\2{deletes}{salts.get(user, '')}"
         case ParsedPage():
-            content = f"{record.status} {record.withheld} {xxh3_64_intdigest(record.text.encode())}"
-            return f"{record.url}\3{content}{salts.get(host_of(record.url), '')}"
+            return f"{record.url}\3{xxh3_64_intdigest(encode(record))}{salts.get(host_of(record.url), '')}"
     raise TypeError(f"{type(record).__name__} gets no receipt")

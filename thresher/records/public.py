@@ -79,7 +79,8 @@ class _Fields(msgspec.Struct, gc=False):
 
 
 _FIELDS, _POSTS = msgspec.json.Decoder(_Fields), msgspec.json.Decoder(Post)
-_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_MENDABLE = re.compile(rb"\\u[dD][89a-fA-F]|:\s*NaN")
+_STATUS = re.compile(r"([0-9]{3})(?:\.0+)?")  # a column of numbers with gaps is often saved as floats
 
 
 def iso_time(seconds: float) -> str:
@@ -155,7 +156,7 @@ def _page(fields: _Fields, time: float | None) -> Page:
         raise BadRecord("a record needs a user, or a url if it is a page")
     if fields.html is None and fields.text is None:
         raise BadRecord("a page needs html or text")
-    status = int(code) if re.fullmatch("[0-9]{3}", code := str(fields.status)) else None
+    status = int(code[1]) if (code := _STATUS.fullmatch(str(fields.status))) else None
     return convert({**msgspec.structs.asdict(fields), "time": time, "status": status}, Page)
 
 
@@ -180,16 +181,20 @@ def convert(value: Any, kind: type[T]) -> T:
 
 
 def decode_json(data: bytes, decoder: "msgspec.json.Decoder[Any]") -> Any:
-    """Decode, or raise BadRecord. Half a surrogate pair, left where a text was cut inside an emoji, becomes `?`."""
+    """Decode, or raise BadRecord.
+
+    Half a surrogate pair, left where a text was cut inside an emoji, becomes `?`. NaN, as pandas writes a gap, is null.
+    """
     if len(data) > 2 * MAX_CONTAINERS and data.count(b"{") + data.count(b"[") > MAX_CONTAINERS:
         raise BadRecord(f"the record has over {MAX_CONTAINERS:,} braces and brackets")
     try:
         try:
             return decoder.decode(data)
         except msgspec.DecodeError as error:
-            if isinstance(error, msgspec.ValidationError) or not _SURROGATE_ESCAPE.search(data):
+            if isinstance(error, msgspec.ValidationError) or not _MENDABLE.search(data):
                 raise
-            return decoder.decode(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
+            mended = json.loads(data, parse_constant=lambda _: None)
+            return decoder.decode(json.dumps(mended, ensure_ascii=False).encode(errors="replace"))
     except RecursionError:
         raise BadRecord("the JSON is nested too deeply") from None
     except ValueError as error:

@@ -78,7 +78,7 @@ def _outcomes(name: str, stream: _Stream) -> Iterator[Routable]:
             raise
         yield Reject(f"{name}@{end}", f"the archive cannot be read from here on ({error})")
     else:
-        if stream.tell() - end > _SLACK and not stream.damage:
+        if stream.tell() - end > (_SLACK if end else 0) and not stream.damage:
             yield Reject(f"{name}@{end}", "the archive ends in something that is no record")
 
 
