@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FULL_BYTES = 32 << 20
 _REMEMBERED_URLS = 100_000
 _NOT_PAGES = frozenset(
-    "7z aac apk avi bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg js json m4a "
+    "7z aac apk avi bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg json m4a "
     "m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png pps ppt pptx ps psd rar rpm rss svg swf tar tgz tif "
     "tiff ttf wav webm webp wma wmv woff woff2 xls xlsx xz zip".split()
 )
