@@ -9,7 +9,7 @@ weight = idf · tf·(k1 + 1) / (tf + k1·(1 − b + b·length/mean length)),  id
 ([2], [0.681])
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -57,12 +57,7 @@ class BM25(NamedTuple):
 
     def matrix(self, documents: Sequence[TermCounts], lengths: Sequence[float]) -> "csr_array":
         """A row of unit length for each document, for training."""
-        from scipy.sparse import csr_array
-
-        columns, weights = zip(*map(self.weigh, documents, lengths), strict=True)
-        bounds = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-        cells = (np.concatenate(weights), np.concatenate(columns).astype(np.int32), bounds)
-        return csr_array(cells, shape=(len(documents), len(self.hashes)))
+        return stacked(map(self.weigh, documents, lengths), len(self.hashes))
 
     def to_arrays(self) -> Arrays:
         return {f"bm25_{name}": np.asarray(value) for name, value in self._asdict().items()}
@@ -70,6 +65,15 @@ class BM25(NamedTuple):
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "BM25":
         return cls(arrays["bm25_hashes"], arrays["bm25_idf"], float(arrays["bm25_mean_length"]))
+
+
+def stacked(rows: Iterable[tuple[NDArray[np.intp], NDArray[Any]]], width: int) -> "csr_array":
+    """Rows of columns and their values as one matrix, with the 32-bit indices that liblinear needs."""
+    from scipy.sparse import csr_array
+
+    columns, values = zip(*rows, strict=True)
+    bounds = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+    return csr_array((np.concatenate(values), np.concatenate(columns).astype(np.int32), bounds), (len(columns), width))
 
 
 def unit_length(values: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, hstack
 
-from thresher.classifiers.bm25 import unit_length
+from thresher.classifiers.bm25 import stacked, unit_length
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.linear import Head, HostView, Sparse, Vocabulary
 from thresher.state.arrays import Indices, Singles
@@ -83,10 +83,8 @@ class Design(NamedTuple):
         return matrix
 
     def _rows(self, rows: Sequence[Sparse]) -> csr_array:
-        values = np.concatenate([unit_length(values * self.rarity[columns]) for columns, values in rows])
-        bounds = np.cumsum([0, *(len(columns) for columns, _ in rows)], dtype=np.int32)
-        columns = np.concatenate([columns for columns, _ in rows]).astype(np.int32)
-        return csr_array((values, columns, bounds), shape=(len(rows), len(self.rarity)))
+        weighed = ((columns, unit_length(values * self.rarity[columns])) for columns, values in rows)
+        return stacked(weighed, len(self.rarity))
 
     def head(self, names: ArrayLike, weights: ArrayLike, intercepts: ArrayLike) -> Head:
         """From a row of weights over the matrix for each name."""
