@@ -28,11 +28,3 @@ def test_only_those_who_have_gone_quiet_are_idle():
     sightings.see({"user": {"back"}})
     assert not list(sightings.idle(0))
     assert list(sightings.idle(600)) == [("user", ["quiet"])]
-
-
-def test_a_lot_that_was_not_dealt_with_is_there_for_the_next_process(tmp_path):
-    first = Sightings(tmp_path / "seen.db")
-    first.see({"host": {"a.test"}})
-    assert next(first.take()) == ("host", ["a.test"])
-    first.close()
-    assert list(Sightings(tmp_path / "seen.db").take()) == [("host", ["a.test"])]

@@ -9,10 +9,14 @@ from thresher.records.topics import POSTS, Message
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.stream import policy
+from thresher.stream.every import Every
 from thresher.stream.jobs import JUDGES, lag
 from thresher.stream.router import Routable, route
 from thresher.stream.view import View, open_view
+from thresher.stream.view.tables import PROJECTIONS
 from thresher.stream.worker import IDLE_SECONDS, Companion, companion
+
+_VIEWING_SECONDS = 2
 
 
 class Publisher:
@@ -35,9 +39,12 @@ class Publisher:
             processors.check()
 
     def drain(self) -> None:
-        """On the embedded log, wait until all is processed."""
+        """On the embedded log, wait until all is processed. Meanwhile this core keeps the view up to date."""
+        viewing = Every(_VIEWING_SECONDS)
         for processors in self._companions.values():
-            processors.drain()
+            for _ in processors.waits():
+                if viewing.is_due():
+                    self.view.catch_up(*PROJECTIONS)
 
     def linger(self, seconds: float) -> None:
         """Like `drain`, but for a short while at most."""

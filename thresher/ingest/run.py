@@ -23,7 +23,8 @@ from thresher.text.files import FilePath, is_pipe
 logger = logging.getLogger(__name__)
 
 _MOST_RECORDS = 20_000  # in one transaction; their receipt must fit a Kafka message
-_MOST_READS = 32  # from a pipe, in one transaction
+_LEAST_RECORDS = 256  # unless they are very large: a commit costs as much as parsing several pages
+_MOST_READS = 32  # of about a megabyte each, in one transaction
 
 
 def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading | None = None) -> Summary:
@@ -35,7 +36,7 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading
         run = _Run(publisher, sightings)
         for path in paths:
             lots = readable_lots(Source(path, reading or Reading()), publisher.summary)
-            for lot in run.as_they_come(lots) if is_pipe(path) else lots:
+            for lot in run.as_they_come(lots) if is_pipe(path) else _gathered(lots):
                 for at in range(0, len(lot), _MOST_RECORDS):
                     run.publish(lot[at : at + _MOST_RECORDS])
         run.close(sightings.take())
@@ -54,6 +55,16 @@ def readable_lots(source: Source, summary: Summary) -> Iterator[list[Routable]]:
     else:
         if source.description == "empty":
             logger.warning("%s is empty.", source.name)
+
+
+def _gathered(lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
+    gathered: list[Routable] = []
+    for reads, lot in enumerate(lots, 1):
+        gathered += lot
+        if len(gathered) >= _LEAST_RECORDS or reads % _MOST_READS == 0:
+            yield gathered
+            gathered = []
+    yield gathered
 
 
 class _Run:

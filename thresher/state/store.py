@@ -19,6 +19,7 @@ FORMAT = 1
 _MARK = b"\0mark"  # the format, and the offset that the stored state has reached
 PURGE_SECONDS = 12 * 3600
 _KEYS_AT_ONCE = 1000
+_UNKNOWN = object()
 _ENTRY_BYTES = 160  # what Python spends on an entry beside its key and value
 
 
@@ -52,13 +53,16 @@ class Store:
         return self._cache[key] if key in self._cache else self.get_many([key])[0]
 
     def get_many(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        changes, cache = self.changes, self._cache
-        if missing := list({key for key in keys if key not in changes and key not in cache}):
+        values: list[Any] = list(map(self.changes.get, keys, itertools.repeat(_UNKNOWN)))
+        unchanged = [at for at, value in enumerate(values) if value is _UNKNOWN]
+        if missing := list({keys[at] for at in unchanged if keys[at] not in self._cache}):
             with _translated():
-                values: Any = self._db.get(missing)  # type: ignore[arg-type]
-            cache.update(zip(missing, values, strict=True))
-            self.held += sum(map(_size, missing, values))
-        return [changes[key] if key in changes else cache[key] for key in keys]
+                stored: Any = self._db.get(missing)  # type: ignore[arg-type]
+            self._cache.update(zip(missing, stored, strict=True))
+            self.held += sum(map(_size, missing, stored))
+        for at in unchanged:
+            values[at] = self._cache[keys[at]]
+        return values
 
     def put(self, key: bytes, value: bytes | None) -> None:
         """Set a key or, with None, delete it."""
@@ -102,7 +106,7 @@ class Store:
         self.put(_MARK, b"%d %d" % (FORMAT, offset))
         self._ingest(self.changes)
         self._cache = self.changes  # what has lain unchanged for a whole period, as a finished host has, is let go
-        self.held = sum(map(_size, self._cache, self._cache.values()))
+        self.held = self.unsaved()
         self.changes, self.offset = {}, offset
         if self._purge_wanted:
             self.purge()

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 
 from thresher.records.topics import POSTS, Topic
 from thresher.settings import Settings
+from thresher.stream.every import Every
 from thresher.stream.graph_chore import GraphChore
 from thresher.stream.log import Log
 from thresher.stream.log.embedded import EmbeddedLog
@@ -15,18 +16,6 @@ from thresher.stream.runner import Runner
 from thresher.stream.upkeep import keep_up
 from thresher.stream.view import View
 from thresher.stream.view.tables import PROJECTIONS
-
-
-class Every:
-    """A clock that says once in each period that it is time."""
-
-    def __init__(self, seconds: float, first: float | None = None) -> None:
-        self._seconds, self._due = seconds, time.monotonic() + (seconds if first is None else first)
-
-    def is_due(self) -> bool:
-        if is_due := time.monotonic() >= self._due:
-            self._due = time.monotonic() + self._seconds
-        return is_due
 
 
 class Chores:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from thresher.classifiers.model import Model, probability
+from thresher.classifiers.model import Model
 from thresher.records.control import Close, Control, Forget, Labelling, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Reject, Tally
@@ -153,8 +153,7 @@ class Judge(ABC):
             standing = self.standing(id)
             word, ratio = self.word_on(id, standing), next(ratios) if aggregate else float("nan")
             standing.final = evidence >= FINAL or (standing.final if final is None else final)
-            score = probability(ratio, policy.spam_prior)
-            label = model.thresholds.label(score, evidence if ratio == ratio else 0, final=standing.final)
+            score, label = model.thresholds.judge(ratio, policy.spam_prior, evidence, final=standing.final)
             if standing.revise(Scoring(evidence, score, "final" if standing.final else "early", label), word, policy):
                 news.append((snapshot, standing, word))
             self.store.put(STANDING + id.encode(), _pack(standing))

@@ -2,19 +2,18 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import apsw
 
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Follow, Post
 from thresher.records.verdicts import Kind
-from thresher.state.sqlite import connect, transaction
+from thresher.state.sqlite import transaction
 from thresher.text.urls import host_of
 
 IN_MEMORY = 200_000  # ids
 _AT_ONCE = 20_000
-_SCHEMA = "CREATE TABLE IF NOT EXISTS seen (kind TEXT, id TEXT, time REAL, PRIMARY KEY (kind, id)) WITHOUT ROWID"
+_SCHEMA = "CREATE TABLE seen (kind TEXT, id TEXT, time REAL, PRIMARY KEY (kind, id)) WITHOUT ROWID"
 _SPAN = "FROM seen WHERE kind = ? AND time < ? AND id > ?"
 
 Keys = dict[Kind, set[str]]
@@ -34,7 +33,7 @@ def keys_in(records: Sequence[object]) -> Keys:
 
 
 class Sightings:
-    """When each key was last seen, in bounded memory. With a `path` it outlives the process, up to the last `save`.
+    """When each key was last seen, in bounded memory.
 
     >>> sightings = Sightings()
     >>> sightings.see({"user": {"bo", "al"}}, now=10)
@@ -43,8 +42,8 @@ class Sightings:
     ([('user', ['al'])], [('user', ['bo'])])
     """
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._db = connect(path) if path else apsw.Connection("")  # a nameless file, gone with the process
+    def __init__(self) -> None:
+        self._db = apsw.Connection("")  # a nameless file, gone with the process
         self._db.pragma("cache_size", -32 << 10)
         self._db.execute(_SCHEMA)
         self._recent: dict[Kind, dict[str, float]] = {"host": {}, "user": {}}

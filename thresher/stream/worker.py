@@ -82,14 +82,26 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         work(log, settings, jobs, is_done, hurried=lambda: stopped)
 
 
-def _tune_process() -> None:
-    """For a process that is all ours. Together these save a tenth of the time of a short ingest."""
+@contextmanager
+def own_process() -> Iterator[None]:
+    """Tune a process that is all ours, around its first use of numba. That saves a tenth of a short ingest.
+
+    numba loads all of scipy.linalg to look for BLAS, which no kernel of ours uses, so it is hidden meanwhile.
+    """
     os.environ.update(_SINGLE_THREADED | os.environ)
     gc.set_threshold(100_000)
-    if _BLAS not in sys.modules:  # numba loads all of scipy.linalg to look for it, and no kernel of ours uses it
+    if hidden := _BLAS not in sys.modules:
         sys.modules[_BLAS] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules[_BLAS]
+
+
+def _tune_process() -> None:
+    with own_process():
         importlib.import_module("numba.np.arraymath")
-        del sys.modules[_BLAS]
 
 
 def settle(log: Log, settings: Settings, job: Job) -> None:
@@ -114,8 +126,14 @@ class Companion:
 
     def drain(self) -> None:
         """Wait until they have caught up."""
+        for _ in self.waits():
+            pass
+
+    def waits(self) -> Iterator[None]:
+        """The same, with a turn for the caller now and then."""
         while self._child and any(lag(self._log, job) for job in self._jobs):
             self.check()
+            yield
             time.sleep(IDLE_SECONDS)
 
 
