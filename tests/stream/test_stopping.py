@@ -9,7 +9,7 @@ import pytest
 from tests.ingest.samples import lines, post
 from tests.waiting import wait_for
 from thresher.stream.log import open_log
-from thresher.stream.stopping import on_stop
+from thresher.stream.stopping import on_stop, stop_deadline
 
 
 def in_the_background():
@@ -22,6 +22,16 @@ def test_a_signal_calls_the_action_and_the_former_handlers_come_back():
         signal.raise_signal(signal.SIGINT)
         signal.raise_signal(signal.SIGTERM)
     assert (heard, signal.getsignal(signal.SIGINT)) == (["stop", "stop"], before)
+
+
+def test_an_interrupt_that_a_library_turned_into_an_error_is_still_an_interrupt():
+    with pytest.raises(KeyboardInterrupt), stop_deadline():
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as error:
+            raise SystemError("returned a result with an exception set") from error
+    with pytest.raises(SystemError), stop_deadline():
+        raise SystemError
 
 
 @pytest.mark.parametrize("command", ["ingest posts", "crawl http://127.0.0.1:1/", "block a.test"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from thresher.cli.common import OUTPUT_FILE, Command, current_settings
+from thresher.cli.common import KIND, LABEL, OUTPUT_FILE, Command, current_settings
 from thresher.cli.output import print_json
 from thresher.errors import BadCall
 from thresher.records.verdicts import Kind, Label
@@ -25,11 +25,11 @@ _FORMATS = ("jsonl", "parquet", "csv", *_BLOCK_LISTS)
 @click.option("-o", "--out", type=OUTPUT_FILE, help="Write this file, whole or not at all. It may end in .gz or .zst.")
 @click.option("--format", "form", type=click.Choice(_FORMATS), help="[default: by the name of --out, or jsonl]")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
-@click.option("--kind", type=click.Choice(["host", "user"]), help="Only verdicts of this kind.")
+@click.option("--kind", type=KIND, help="Only verdicts of this kind.")
 @click.option(
     "--label",
     "labels",
-    type=click.Choice(["spam", "unsure", "normal"]),
+    type=LABEL,
     multiple=True,
     help="Only this label; may be repeated.  [default: normal and unsure for pages, spam for a block list]",
 )

@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from thresher.cli.common import INPUT_FILE, Command, current_settings
+from thresher.cli.common import INPUT_FILE, KIND, Command, current_settings
 from thresher.cli.output import print_table, printable
 from thresher.records.verdicts import Kind
 
 if TYPE_CHECKING:
     from thresher.stream.labels import Word
 
-kind_option = click.option(
-    "--kind", type=click.Choice(["host", "user"]), help="Say which, where an id could be either."
-)
+kind_option = click.option("--kind", type=KIND, help="Say which, where an id could be either.")
 
 
 @click.command(cls=Command)

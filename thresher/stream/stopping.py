@@ -39,7 +39,19 @@ def stop_deadline() -> Iterator[None]:
             stack.callback(os.close, told)
             stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(told, warn_on_full_buffer=False))
             threading.Thread(target=_enforce, args=(heard,), daemon=True).start()
-        yield
+        try:
+            yield
+        except Exception as error:
+            if _hides_interrupt(error):
+                raise KeyboardInterrupt from None
+            raise
+
+
+def _hides_interrupt(error: BaseException | None) -> bool:
+    """numba, for one, turns an interrupt that lands in a kernel's wrapper into a SystemError."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def _enforce(heard: int) -> None:
