@@ -14,6 +14,7 @@ import click
 from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings, json_option
 from thresher.cli.output import print_rows, printable
 from thresher.settings import Settings
+from thresher.stream.tuning import tune_process
 
 if TYPE_CHECKING:
     from thresher.crawler.crawl import Progress
@@ -42,6 +43,7 @@ def crawl(
 ) -> None:
     """Crawl, judge each host, and turn away from spam. Run again to go on."""
     settings = current_settings(**{name: value for name, value in options.items() if value != ()})
+    tune_process()
     from thresher.crawler.run import crawl as run
     from thresher.text.files import read_list
 

@@ -10,6 +10,7 @@ import click
 from thresher.cli.common import Command, current_settings
 from thresher.cli.output import print_json, printable
 from thresher.errors import BadCall, ThresherError
+from thresher.stream.tuning import tune_process
 
 if TYPE_CHECKING:
     from thresher.ingest.files import Reading
@@ -73,7 +74,7 @@ def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: 
     Files may be JSON Lines or JSON (thresher's records, X, Bluesky, Mastodon), an archive's tweets.js, CSV or WARC,
     compressed or not. - is standard input. Tokens are read from X_BEARER_TOKEN and MASTODON_ACCESS_TOKEN.
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # reading a table loads numpy, whose idle threads would spin
+    tune_process()
     if len(sources) == 1 and (name := sources[0]) in SERVICES:
         if dry_run or reading["format"] or reading["columns"]:
             raise BadCall(f"--dry-run, --format and --columns are for files; a file called {name} is ./{name}")

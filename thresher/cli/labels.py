@@ -28,12 +28,12 @@ def label(id: str | None, word: "Word | None", domain: bool, note: str, file: Pa
         raise click.UsageError("Give an ID and spam, normal or clear; or give --file.")
     from thresher.ingest.labels import read_labels
     from thresher.stream import labels
+    from thresher.stream.tuning import loading_numba
     from thresher.stream.view import open_view
-    from thresher.stream.worker import own_process
     from thresher.text.urls import domain_of
 
     given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: word}
-    with own_process(), open_view(current_settings(), create=True) as view:
+    with loading_numba(), open_view(current_settings(), create=True) as view:
         words = [(labels.identify(view, name, kind), word) for name, word in given.items()]
         labels.label(view, words, note=note, domain=domain)
     if file:

@@ -1,6 +1,5 @@
 """A worker runs jobs, in this process or, beside a crawl or an ingest, in a child that dies with its parent."""
 
-import gc
 import importlib
 import logging
 import os
@@ -22,14 +21,13 @@ from thresher.stream.jobs import JOBS, JUDGES, lag
 from thresher.stream.log import Log, behind, open_log
 from thresher.stream.policy import adopt, policies
 from thresher.stream.runner import Job, Runner
+from thresher.stream.tuning import loading_numba
 
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.02
 _LAG_SECONDS = 0.25
 _EXIT_SECONDS = 3.5  # what a signalled worker is given to checkpoint
-_SINGLE_THREADED = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
-_BLAS = "scipy.linalg.cython_blas"
 _STOP = b"stop\n"
 _STOP_SECONDS = 2  # what an interrupted child is given to checkpoint; the log makes up for the rest
 
@@ -53,7 +51,7 @@ def work(
 
 def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> None:
     """Work until a signal comes or, with `drain`, until no record waits. For the main thread of a process."""
-    _tune_process()
+    _load_numba()
     stopped, asked = False, time.monotonic()
 
     def stop(*_: object) -> None:
@@ -82,25 +80,8 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         work(log, settings, jobs, is_done, hurried=lambda: stopped)
 
 
-@contextmanager
-def own_process() -> Iterator[None]:
-    """Tune a process that is all ours, around its first use of numba. That saves a tenth of a short ingest.
-
-    numba loads all of scipy.linalg to look for BLAS, which no kernel of ours uses, so it is hidden meanwhile.
-    """
-    os.environ.update(_SINGLE_THREADED | os.environ)
-    gc.set_threshold(100_000)
-    if hidden := _BLAS not in sys.modules:
-        sys.modules[_BLAS] = None  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules[_BLAS]
-
-
-def _tune_process() -> None:
-    with own_process():
+def _load_numba() -> None:
+    with loading_numba():
         importlib.import_module("numba.np.arraymath")
 
 
@@ -175,7 +156,7 @@ def _serve_parent(names: Sequence[str]) -> None:
         stopped.set()
 
     threading.Thread(target=listen, daemon=True).start()
-    _tune_process()
+    _load_numba()
     try:
         with plain_storage_errors(), open_log(settings) as log:
             work(log, settings, [JOBS[name] for name in names], stopped.is_set)

@@ -1,7 +1,5 @@
 """HTML to page: one parse gives the text, the links, the robots rules and the statistics of the markup."""
 
-import re
-
 from turbohtml import Document, Element, XPath
 
 from thresher.errors import BadRecord
@@ -17,7 +15,6 @@ MAX_TITLE = 300
 _MAX_LANG = 35
 
 _ODD_SPACES = [letter for letter in map(chr, range(0x3001)) if letter.isspace() and letter != " "]
-_SPACES = re.compile("  +")
 _ELEMENTS = XPath("count(//*)")
 _UNREAD = "head,script,style,svg,iframe,noembed,noframes"
 _HIDDEN = '[style]:is([style*="display:none"],[style*="display: none"],[style*="visibility:hidden"])'
@@ -142,7 +139,7 @@ def _squeezed(text: str) -> str:
     for space in _ODD_SPACES:
         if space in text:
             text = text.replace(space, " ")
-    return _encodable(_SPACES.sub(" ", text).strip())
+    return _encodable(" ".join(filter(None, map(str.strip, text.split("  ")))))
 
 
 def _encodable(text: str) -> str:

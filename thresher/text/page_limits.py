@@ -31,7 +31,7 @@ def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
     if tags > _FEW_TAGS:
         html = _WITH_ATTRIBUTES.sub(lambda tag: f"<{tag[1]}><wbr ", html[: len(html) - left_out])
     tree = turbohtml.parse(html, allow_declarative_shadow_roots=False).remove("template")
-    _unwrap_copies(tree.find_all(["a", *_FORMATTING]))
+    _unwrap_copies(list(tree.iter_elements(["a", *_FORMATTING])))
     return tree, left_out
 
 
