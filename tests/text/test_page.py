@@ -168,13 +168,28 @@ def test_any_document_gives_a_page_that_can_be_stored(html):
 
 @settings(max_examples=500)
 @given(
-    st.sampled_from(["/", "a", "./", "../", "http://site.test/", "http://site.test.", "https://b.", "https://b.test/"]),
+    st.sampled_from(
+        [
+            "/",
+            "a",
+            "./",
+            "../",
+            "?",
+            " ",
+            "http:",
+            "",
+            "http://site.test/",
+            "http://site.test.",
+            "https://b.",
+            "https://b.test/",
+        ]
+    ),
     st.text("aZ0_/./?=&+,~-%2e\\ 'é#", max_size=8),
     st.sampled_from([URL, "http://site.test/", "http://site.test/a//b?c/d", "http://site.test//"]),
 )
 def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest, base):
     try:
-        expected = [canonical(start + rest, base)]
+        expected = [canonical(start + rest, base)] if (start + rest)[:1] not in "#" else []
     except BadRecord:
         expected = []
     assert resolve([start + rest], base) == expected

@@ -16,7 +16,7 @@ from thresher.stream.view import View, open_view
 from thresher.stream.view.tables import PROJECTIONS
 from thresher.stream.worker import IDLE_SECONDS, Companion, companion
 
-_VIEWING_SECONDS = 2
+_VIEWING_SECONDS = 5
 
 
 class Publisher:

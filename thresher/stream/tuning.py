@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 _SINGLE_THREADED = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
 _MALLOC_OPTIONS = {-1: 48 << 20, -3: 16 << 20}  # glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
-_BLAS = "scipy.linalg.cython_blas"
+_UNUSED = ("scipy.linalg.cython_blas", "cffi", "yaml")
 
 
 def tune_process() -> None:
@@ -23,13 +23,13 @@ def tune_process() -> None:
 
 @contextmanager
 def loading_numba() -> Iterator[None]:
-    """Around its first use. It would load all of scipy.linalg to look for BLAS, which no kernel of ours uses."""
+    """Around its first use. It would load libraries that no kernel of ours uses, all of scipy.linalg among them."""
     tune_process()
     gc.set_threshold(100_000)
-    if hidden := _BLAS not in sys.modules:
-        sys.modules[_BLAS] = None  # type: ignore[assignment]
+    hidden = dict.fromkeys(name for name in _UNUSED if name not in sys.modules)
+    sys.modules.update(hidden)  # type: ignore[arg-type]
     try:
         yield
     finally:
-        if hidden:
-            del sys.modules[_BLAS]
+        for name in hidden:
+            del sys.modules[name]

@@ -82,7 +82,8 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
 
 def _load_numba() -> None:
     with loading_numba():
-        importlib.import_module("numba.np.arraymath")
+        for module in ("numba.np.arraymath", "numba.core.typing.cffi_utils"):
+            importlib.import_module(module)
 
 
 def settle(log: Log, settings: Settings, job: Job) -> None:

@@ -6,7 +6,7 @@ from thresher.errors import BadRecord
 from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
 from thresher.text.page_head import Head
-from thresher.text.page_limits import MAX_BYTES, bounded_tree
+from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements
 from thresher.text.page_links import MAX_LINKS, by_vouching, resolve
 from thresher.text.urls import canonical
 
@@ -16,7 +16,7 @@ _MAX_LANG = 35
 
 _ODD_SPACES = [letter for letter in map(chr, range(0x3001)) if letter.isspace() and letter != " "]
 _ELEMENTS = XPath("count(//*)")
-_UNREAD = "head,script,style,svg,iframe,noembed,noframes"
+_UNREAD = ("head", "script", "style", "svg", "iframe", "noembed", "noframes")
 _HIDDEN = '[style]:is([style*="display:none"],[style*="display: none"],[style*="visibility:hidden"])'
 _COUNTED = {
     "scripts": ["script"],
@@ -79,7 +79,7 @@ def parse_html(
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     source = html[:MAX_BYTES] if isinstance(html, str) else _decoded(html[:MAX_BYTES], content_type, page.url)
     tree, left_out = bounded_tree(source.removeprefix("\ufeff"))
-    counts = {name: sum([len(tree.find_all(tag)) for tag in tags]) for name, tags in _COUNTED.items()}
+    counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
     head = Head(tree, robots)
     anchors = tree.select("a[href]")
@@ -121,7 +121,9 @@ def _decoded(html: bytes, content_type: str | None, url: str) -> str:
 
 def _text_of(tree: Document) -> str:
     """What a reader sees. The rest is taken out of the tree."""
-    return _squeezed(" ".join(tree.remove(_UNREAD).stripped_strings))
+    for element in elements(tree, _UNREAD):
+        element.extract()
+    return _squeezed(" ".join(tree.stripped_strings))
 
 
 def _length_of(anchors: list[Element]) -> int:

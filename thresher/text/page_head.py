@@ -4,6 +4,8 @@ import re
 
 from turbohtml import Document, Element, Namespace
 
+from thresher.text.page_limits import elements
+
 _ROBOTS_NAMES = ("robots", "thresher")
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 
@@ -19,7 +21,7 @@ class Head:
         for meta in tree.find_all("meta"):
             if name := meta.attr("name") or meta.attr("http-equiv"):
                 self._read_meta(name.strip().lower(), _value(meta, "content"))
-        for link in tree.find_all("frame") + tree.find_all("area"):
+        for link in elements(tree, ("frame", "area")):
             self.targets.append((_value(link, "src") or _value(link, "href"), _value(link, "rel")))
 
     @property

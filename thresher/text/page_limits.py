@@ -6,6 +6,8 @@ their attributes to an empty element, which makes them alike, and in any documen
 """
 
 import re
+from collections.abc import Iterable
+from itertools import chain
 from operator import attrgetter
 
 import turbohtml
@@ -30,16 +32,23 @@ def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
     left_out = len(html.split("<", MAX_TAGS + 1)[-1]) + 1 if tags > MAX_TAGS else 0
     if tags > _FEW_TAGS:
         html = _WITH_ATTRIBUTES.sub(lambda tag: f"<{tag[1]}><wbr ", html[: len(html) - left_out])
-    tree = turbohtml.parse(html, allow_declarative_shadow_roots=False).remove("template")
-    _unwrap_copies(list(tree.iter_elements(["a", *_FORMATTING])))
+    tree = turbohtml.parse(html, allow_declarative_shadow_roots=False)
+    for template in elements(tree, ["template"]):
+        template.extract()
+    _unwrap_copies(elements(tree, ["a", *_FORMATTING]))
     return tree, left_out
 
 
-def _unwrap_copies(elements: list[turbohtml.Element]) -> None:
+def elements(tree: turbohtml.Document, tags: Iterable[str]) -> list[turbohtml.Element]:
+    """Tag by tag. The tree has an index for a single tag, and has to be walked for anything else."""
+    return list(chain.from_iterable(map(tree.find_all, tags)))
+
+
+def _unwrap_copies(found: list[turbohtml.Element]) -> None:
     """A copy has its original's place in the source."""
-    places = list(map(_position, elements))
+    places = list(map(_position, found))
     if len(unseen := set(places)) < len(places):
-        for element, place in zip(elements, places, strict=True):
+        for element, place in zip(found, places, strict=True):
             if place not in unseen:
                 element.unwrap()
             unseen.discard(place)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from thresher.errors import BadRecord
 from thresher.text.urls import MAX_URL_LENGTH, canonical, origin_of
 
 MAX_LINKS = 5_000
 _MAX_CHARACTERS = 500_000  # of all the links of a page together
+_MOST_REMEMBERED = 2_000
 
+_ROOTED = ("/", "http://", "https://")
+_IN_FOLDER = re.compile(r"[\w.%][^:]*+\Z").match
 _UNVOUCHED = re.compile(r"\b(?:nofollow|sponsored|ugc)\b", re.IGNORECASE)
 _PLAIN = r"(?:[\w~/?=&+,-]++|(?<!/)\.|%(?!2[eE]))*+"  # the URL standard would change none of it
 _PLAIN_HOST = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++"
@@ -17,29 +21,57 @@ _PLAIN_LINK = re.compile(rf"(?:{'|'.join(_FORMS)})(?:#|\Z)", re.ASCII)
 
 
 def resolve(hrefs: Iterable[str], base: str) -> list[str]:
-    """The distinct canonical URLs, in order. Most links are so plain that they need no parse.
+    """The distinct canonical URLs, in order.
 
     >>> resolve(["/a.html", "../a.html#x", "mailto:me", "//B.test"], "http://a.test/x/")
     ['http://a.test/a.html', 'http://b.test/']
     """
     links: dict[str, None] = {}
-    origin, folder = origin_of(base), base[: base.partition("?")[0].rindex("/") + 1]
-    root = f"{origin}/"
-    above = folder[: folder.rindex("/", 0, -1) + 1] if folder != root else root
-    starts, room = ("", origin, "", folder, above), _MAX_CHARACTERS  # what goes before each of the _FORMS
+    folder = _folder_at(base[: base.partition("?")[0].rindex("/") + 1])
+    root, room = _folder_at(folder.root), _MAX_CHARACTERS
     for href in dict.fromkeys(hrefs):
-        if not href or href[0] == "#":
-            continue
-        plain = _PLAIN_LINK.match(href, len(origin) if href.startswith(root) else 0)
-        if not (plain and (form := plain.lastindex) and len(link := starts[form] + plain[form]) <= MAX_URL_LENGTH):
-            try:
-                link = canonical(href, base)
-            except BadRecord:
-                continue
-        links[link], room = None, room - len(link)
-        if len(links) == MAX_LINKS or room < 0:
-            break
+        if href.startswith(_ROOTED):
+            link = root[href]
+        elif _IN_FOLDER(href):
+            link = folder[href]
+        else:  # perhaps a query alone, which needs the whole base
+            link = _parsed(href, base) if href and href[0] != "#" else ""
+        if link:
+            links[link], room = None, room - len(link)
+            if len(links) == MAX_LINKS or room < 0:
+                break
     return list(links)
+
+
+class _Folder(dict[str, str]):
+    """The URL that each href has meant in one folder, or "". A site's pages share most of their links."""
+
+    def __init__(self, url: str) -> None:
+        origin = origin_of(url)
+        self._url, self.root = url, f"{origin}/"
+        above = url[: url.rindex("/", 0, -1) + 1] if url != self.root else url
+        self._starts = ("", origin, "", url, above)  # what goes before each of the _FORMS
+
+    def __missing__(self, href: str) -> str:
+        """Most links are so plain that they need no parse."""
+        plain = _PLAIN_LINK.match(href, len(self.root) - 1 if href.startswith(self.root) else 0)
+        if not (
+            plain and (form := plain.lastindex) and len(link := self._starts[form] + plain[form]) <= MAX_URL_LENGTH
+        ):
+            link = _parsed(href, self._url)
+        if len(self) < _MOST_REMEMBERED and len(href) <= MAX_URL_LENGTH:
+            self[href] = link
+        return link
+
+
+_folder_at = lru_cache(8)(_Folder)
+
+
+def _parsed(href: str, base: str) -> str:
+    try:
+        return canonical(href, base)
+    except BadRecord:
+        return ""
 
 
 def by_vouching(targets: Sequence[tuple[str, str]], base: str) -> tuple[list[str], list[str]]:

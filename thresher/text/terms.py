@@ -7,6 +7,7 @@ Scripts written without spaces give character bigrams. Each emoji is a term.
 import unicodedata
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -53,8 +54,8 @@ def tokenise(texts: Sequence[str]) -> Terms:
     points = np.frombuffer(
         "\ufeff".join(texts).encode("utf-32", "surrogatepass"), np.uint32
     )  # this adds the first mark
-    offsets = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=offsets[1:])
+    offsets = np.arange(len(texts) + 1)
+    offsets += np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(offsets))
     return Terms(*_split(points, offsets, _CLASSES, _FOLDED), points, offsets)
 
 
