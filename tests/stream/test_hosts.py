@@ -91,3 +91,18 @@ def test_verdicts_do_not_depend_on_the_log_the_batch_size_or_the_memory(log, set
         expected = process(other, plain, pages + closes(other, *hosts))
     found = process(log, replace(settings, checkpoint_seconds=0), pages + closes(log, *hosts), batch)
     assert sorted(found, key=by_key) == sorted(expected, key=by_key)
+
+
+def test_a_run_of_labels_gives_the_verdicts_that_it_gives_one_by_one(settings, tmp_path):
+    hosts, chance = ["a.blog.test", "b.blog.test", "c.test"], random.Random(0)
+    choices = [(host, False) for host in hosts] + [("blog.test", True)]
+    labels = [
+        word(id, chance.choice(["spam", "normal", "clear"]), domain=on) for id, on in chance.choices(choices, k=40)
+    ]
+
+    def verdicts(batch):
+        with open_log(own := replace(settings, data=tmp_path / str(batch), kafka=None)) as log:
+            found = process(log, own, [page for host in hosts for page in honest(host, 6)] + labels, batch)
+        return [(verdict.id, verdict.version, verdict.label, verdict.stage) for verdict in found]
+
+    assert len(one_by_one := verdicts(1)) > 20 and verdicts(100) == one_by_one

@@ -114,14 +114,12 @@ class HostProcessor(Judge):
     def _marked(self, prefix: bytes, owner: str) -> list[bytes]:
         return list(self.store.keys(_key(prefix, owner, b"")))
 
-    def label(self, word: Labelling) -> None:
+    def label(self, word: Labelling) -> list[str]:
         if not word.domain:
             self._enrol(word.id)
-            super().label(word)
-            return
+            return super().label(word)
         self.store.put(_DOMAIN_WORD + word.id.encode(), None if word.label == "clear" else _pack(word))
-        hosts = [key.partition(b" ")[2].decode() for key in self._marked(_MEMBER, word.id)]
-        self.judge(self.snapshots(hosts), final=None)
+        return [key.partition(b" ")[2].decode() for key in self._marked(_MEMBER, word.id)]
 
     def word_on(self, id: str, standing: Standing) -> Labelling | None:
         stored = self.store.get(_DOMAIN_WORD + domain_of(id).encode())

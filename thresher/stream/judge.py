@@ -61,12 +61,14 @@ class Judge(ABC):
 
     def process(self, records: Sequence[Record], now: float) -> list[Message]:
         self.outputs, self.now = [], now
-        for is_control, run in itertools.groupby(self._decoded(records), lambda record: isinstance(record, Control)):
-            if is_control:
+        for kind, run in itertools.groupby(self._decoded(records), lambda r: isinstance(r, Control) and type(r)):
+            if not kind:
+                self.judge(self.count(run), final=False)
+            elif kind is Labelling:
+                self._take_words(run)
+            else:
                 for record in run:
                     self.obey(record)
-            else:
-                self.judge(self.count(run), final=False)
         tally = Tally(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
         return [*self.outputs, tally.message()]
 
@@ -90,8 +92,6 @@ class Judge(ABC):
         match record:
             case Close(ids):
                 self.judge(self.snapshots(ids), final=True)
-            case Labelling():
-                self.label(record)
             case Policy() if (former := self.store.get(_POLICY)) != _pack(record):
                 self.store.put(_POLICY, _pack(record))
                 if former:
@@ -105,11 +105,22 @@ class Judge(ABC):
                 if at_once:
                     self.store.purge_soon()
 
-    def label(self, word: Labelling) -> None:
+    def _take_words(self, words: Iterable[Labelling]) -> None:
+        """Keys are judged together for as long as no label can bear on one that is waiting."""
+        waiting: dict[str, None] = {}
+        for word in words:
+            if word.domain or word.id in waiting:
+                self.judge(self.snapshots(list(waiting)), final=None)
+                waiting.clear()
+            waiting |= dict.fromkeys(self.label(word))
+        self.judge(self.snapshots(list(waiting)), final=None)
+
+    def label(self, word: Labelling) -> list[str]:
+        """Keep a person's word, and give the keys that it bears on."""
         standing = self.standing(word.id)
         standing.word = None if word.label == "clear" else word
         self.store.put(STANDING + word.id.encode(), _pack(standing))
-        self.judge(self.snapshots([word.id]), final=None)
+        return [word.id]
 
     def word_on(self, id: str, standing: Standing) -> Labelling | None:
         """The label that outranks the model for a key, if any does."""

@@ -49,8 +49,8 @@ def tokenise(texts: Sequence[str]) -> Terms:
     >>> [terms.spelling(i) for i in range(len(terms.hashes))], terms.bounds.tolist()
     (['Cheap', '#pills', '@you', '東京', '京都', 'https://t.co/x'], [0, 3, 6])
     """
-    if not all(map(_is_composed, texts)):
-        texts = [text if _is_composed(text) else _composed(text) for text in texts]
+    if not all(composed := list(map(_is_composed, texts))):
+        texts = [text if is_so else _composed(text) for text, is_so in zip(texts, composed, strict=True)]
     points = np.frombuffer(
         "\ufeff".join(texts).encode("utf-32", "surrogatepass"), np.uint32
     )  # this adds the first mark

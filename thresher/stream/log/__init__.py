@@ -14,8 +14,8 @@ logger = logging.getLogger(__name__)
 
 Positions = Mapping[int, int]  # for each partition, the offset to read next; one that is missing stands at 0
 
-BATCH_RECORDS = 256
-BATCH_BYTES = 4 << 20
+BATCH_RECORDS = 512
+BATCH_BYTES = 8 << 20
 _STALLED_SECONDS = 5
 
 

@@ -23,8 +23,8 @@ _NEEDS = {
     "fetch.wait.max.ms": 250,
     "fetch.queue.backoff.ms": 10,
     "fetch.error.backoff.ms": 100,
-    "fetch.max.bytes": 2 * BATCH_BYTES,
-    "queued.max.messages.kbytes": 4 * BATCH_BYTES >> 10,
+    "fetch.max.bytes": BATCH_BYTES,
+    "queued.max.messages.kbytes": 2 * BATCH_BYTES >> 10,
 }
 
 
