@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
+from thresher.text import page_limits
 from thresher.text.page import MAX_TEXT, parse_html, parse_page
 from thresher.text.page_limits import MAX_BYTES, MAX_TAGS
 from thresher.text.page_links import MAX_LINKS, resolve
@@ -202,3 +203,28 @@ def test_any_run_of_white_space_becomes_one_space(text):
 
 def test_a_document_may_break_off_in_a_meta_tag():
     assert parse_html(URL, b"<p>text<META").text == "text"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<title>if a<b then</title><textarea><i class=x>source</i></textarea>",
+        "<a href='/find?q=<b c'>one</a> <a title=<b href=/two>two</a>",
+        "<svg><font color=red>out of the picture",
+        "<div><template shadowrootmode=open><a href=/x>inside</a></template></div>\r\n&notin; &not",
+    ],
+)
+def test_what_only_looks_like_a_tag_is_kept_in_a_large_document(html):
+    small, large = parse_html(URL, html), parse_html(URL, "<br>" * 4090 + html)
+    assert (large.title, large.links) == (small.title, small.links) and large.text.endswith(small.text)
+
+
+def test_code_is_no_text_however_deep_it_lies():
+    page = parse_html(URL, "<font>" * 600 + "one <script>var a = '<p>'</script> two <STYLE>p {}</STYLE> three")
+    assert (page.text, page.markup.scripts) == ("one two three", 1)
+
+
+def test_a_document_that_takes_too_long_is_cut_and_flagged(monkeypatch):
+    monkeypatch.setattr(page_limits, "MAX_SECONDS", 0)
+    page = parse_html(URL, "<p>start" + "<br>word" * 10_000 + "<p>end")
+    assert page.cut and page.text.startswith("start") and not page.text.endswith("end")

@@ -1,11 +1,12 @@
 """Bounds on what one document may cost.
 
-The standard's tree builder copies every unclosed formatting element, attributes and all, into each block that follows,
-so a small file can ask for gigabytes. It copies no more than three that are alike. So in a large document we move
-their attributes to an empty element, which makes them alike, and in any document we take the copies out unread.
+The standard's tree builder copies every unclosed formatting element into each block that follows. The parser bounds
+those copies, and we take them out unread. It bounds nesting too, but at that bound it slows down, up to a thousandfold,
+and puts an element's content beside the element.
 """
 
 import re
+import time
 from collections.abc import Iterable
 from itertools import chain
 from operator import attrgetter
@@ -14,29 +15,52 @@ import turbohtml
 
 MAX_BYTES = 5 << 20  # of a document as served; of one that is text already, characters
 MAX_TAGS = 50_000
+MAX_SECONDS = 1  # of the parser's CPU time
 
-_FEW_TAGS = 4_000  # the parser nests 512 deep, so these give 2 million copies at most
-_FORMATTING = "b big code em font i nobr s small strike strong tt u".split()
-_WITH_ATTRIBUTES = re.compile(rf"<(?=[bcefinstuBCEFINSTU])((?i:{'|'.join(_FORMATTING)}))[\t\n\f\r /]", re.ASCII)
+_DEEPEST = 512  # the parser's own limit
+_FEW_TAGS = 4_000  # these cannot take MAX_SECONDS
+_PIECE = 1 << 14  # characters
+_FORMATTING = "a b big code em font i nobr s small strike strong tt u".split()
+_CODE = re.compile(r"(<(script|style)(?=[\s/>])[^>]*+>?).*?(?=</\2|\Z)", re.IGNORECASE | re.DOTALL | re.ASCII)
 _position = attrgetter("position")
 
 
 def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
-    """The tree of a document's first MAX_TAGS tags, without templates, and how many characters lie beyond those.
+    """The tree of what is within the limits, without templates, and how many characters lie beyond them.
 
     >>> tree, left_out = bounded_tree("<p><a href=/>one<p>two")
     >>> tree.find("body").inner_html, left_out
     ('<p><a href="/">one</a></p><p>two</p>', 0)
     """
     tags = html.count("<")
-    left_out = len(html.split("<", MAX_TAGS + 1)[-1]) + 1 if tags > MAX_TAGS else 0
-    if tags > _FEW_TAGS:
-        html = _WITH_ATTRIBUTES.sub(lambda tag: f"<{tag[1]}><wbr ", html[: len(html) - left_out])
-    tree = turbohtml.parse(html, allow_declarative_shadow_roots=False)
+    end = len(html) - len(html.split("<", MAX_TAGS + 1)[-1]) - 1 if tags > MAX_TAGS else len(html)
+    tree, end = _parsed(html[:end], tags)
+    if tags > _DEEPEST and _has_spilt_code(tree):
+        tree, _ = _parsed(_CODE.sub(r"\1", html[:end]), tags=0)  # in one go: this much has been parsed in time
     for template in elements(tree, ["template"]):
         template.extract()
-    _unwrap_copies(elements(tree, ["a", *_FORMATTING]))
-    return tree, left_out
+    _unwrap_copies(elements(tree, _FORMATTING))
+    return tree, len(html) - end
+
+
+def _parsed(html: str, tags: int) -> tuple[turbohtml.Document, int]:
+    """The tree, and how many characters there was time for."""
+    if tags <= _FEW_TAGS:
+        return turbohtml.parse(html, allow_declarative_shadow_roots=False), len(html)
+    parser, deadline = turbohtml.IncrementalParser(), time.thread_time() + MAX_SECONDS
+    for start in range(0, len(html), _PIECE):
+        if start and time.thread_time() > deadline:
+            return parser.close(), start
+        parser.feed(html[start : start + _PIECE])
+    return parser.close(), len(html)
+
+
+def _has_spilt_code(tree: turbohtml.Document) -> bool:
+    """Whether a script or a style lies so deep that its content has become text."""
+    return any(
+        not element.children and len(list(element.ancestors)) >= _DEEPEST
+        for element in elements(tree, ("script", "style"))
+    )
 
 
 def elements(tree: turbohtml.Document, tags: Iterable[str]) -> list[turbohtml.Element]:
