@@ -151,3 +151,9 @@ def test_a_column_read_at_once_is_as_its_cells_read_one_by_one(kind, cells):
 
     parse = kind.fit([])
     assert outcome(lambda: parse_all(parse, cells)) == outcome(lambda: list(map(parse, cells)))
+
+
+@pytest.mark.parametrize(("other", "value"), [("0,5", 2668), ("0.5", 2.668)])
+def test_a_point_parts_thousands_where_another_column_has_decimal_commas(tmp_path, other, value):
+    (path := tmp_path / "table.csv").write_text(f"share;count\n{other};2.668\n1;12\n")
+    assert [row for _, row in read_table(path, [Column("count", NUMBER)])] == [(value,), (12,)]

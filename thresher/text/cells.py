@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import partial
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALU
 _SPREADSHEET_DIGITS = 15
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_POINTED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \xa0\u202f']*,\d+([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d\d")
@@ -77,9 +79,19 @@ def _plain_ids(cells: list[str]) -> list[str]:
     return cells
 
 
+def _has_decimal_comma(cell: str) -> bool:
+    return bool(_DECIMAL_COMMA.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell))
+
+
+def with_neighbours(sample: list[str], rows: list[list[str]]) -> list[str]:
+    """A sample of numbers. If its points may all part thousands, a decimal comma in another column settles that."""
+    if "." in "".join(sample) and all(_POINTED.fullmatch(cell) for cell in sample if "." in cell):
+        return [*sample, *islice(filter(_has_decimal_comma, map(str.strip, chain.from_iterable(rows))), 1)]
+    return sample
+
+
 def _fit_numbers(sample: Sequence[str]) -> Parse:
-    commas = any("," in cell and _DECIMAL_COMMA.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell) for cell in sample)
-    if commas:
+    if any(_has_decimal_comma(cell) for cell in sample if "," in cell):
         return lambda cell: _written_number(cell, cell.translate(_SWAP_MARKS), grouped=True)
     return ColumnParse(partial(_number, any("." in cell or cell.count(",") > 1 for cell in sample)), _plain_numbers)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord, ThresherError
-from thresher.text.cells import CellKind, Parse, parse_all
+from thresher.text.cells import NUMBER, CellKind, Parse, parse_all, with_neighbours
 from thresher.text.files import NOT_UTF8, FilePath, name_of, read_blocks
 from thresher.text.headers import HEADER_WITHIN, find_header, given_header, no_header, why_not
 from thresher.text.headers import Column as Column
@@ -101,8 +101,11 @@ class Table:
             if not isinstance(parse := column.parse, CellKind):
                 parsers.append(parse)
                 continue
+            sample = [] if at is None else [row[at].strip() for row in rows if at < len(row)]
+            if parse is NUMBER and self._separator != ",":
+                sample = with_neighbours(sample, rows)
             try:
-                parsers.append(parse.fit([] if at is None else [row[at].strip() for row in rows if at < len(row)]))
+                parsers.append(parse.fit(sample))
             except ValueError as error:
                 raise BadRecord(f"{self._name}: column {column.name}: {error}") from None
         return parsers
