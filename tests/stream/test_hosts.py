@@ -1,4 +1,5 @@
 import random
+from contextlib import closing
 from operator import attrgetter
 
 import pytest
@@ -7,10 +8,14 @@ from msgspec.structs import replace
 from tests.stream.hosting import closes, honest, process, spam
 from thresher.records.control import Labelling
 from thresher.records.public import Page
-from thresher.records.topics import EDGES, PAGES, REJECTS, Message
+from thresher.records.topics import EDGES, PAGES, REJECTS, VERDICTS, Message
+from thresher.state.store import Store
 from thresher.stream.dossier import dossier
-from thresher.stream.log import open_log, read_all
+from thresher.stream.jobs import HOSTS
+from thresher.stream.log import Record, open_log, read_all
+from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, page_message
+from thresher.stream.runner import Context
 from thresher.stream.view import View
 from thresher.text.page import parse_page
 
@@ -106,3 +111,18 @@ def test_a_run_of_labels_gives_the_verdicts_that_it_gives_one_by_one(settings, t
         return [(verdict.id, verdict.version, verdict.label, verdict.stage) for verdict in found]
 
     assert len(one_by_one := verdicts(1)) > 20 and verdicts(100) == one_by_one
+
+
+def test_closing_many_hosts_does_not_bring_them_all_into_memory(log, settings, tmp_path):
+    hosts = [f"host{n}.test" for n in range(20)]
+    adopt(log, settings, "host")
+    log.write([page for host in hosts for page in honest(host, 4)])
+    with closing(Store(tmp_path / "store")) as store:
+        processor = HOSTS.processor(Context(store, 0, log, settings))
+        processor.process(list(read_all(log, PAGES)), 0)
+        store.checkpoint(1)
+        aggregates = store.held
+        store.evict()
+        outputs = processor.process([Record(0, None, close.value) for close in closes(log, *hosts)], 0)
+        assert sum(message.topic == VERDICTS for message in outputs) == len(hosts)
+        assert store.held < aggregates / 4

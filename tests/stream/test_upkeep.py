@@ -1,3 +1,4 @@
+import itertools
 import time
 from contextlib import closing
 
@@ -8,10 +9,13 @@ from tests.stream.hosting import closes, honest, process
 from thresher.records.control import Forget
 from thresher.records.public import Delete, Post
 from thresher.records.topics import PAGES, POSTS, VERDICTS, Message
+from thresher.stream.jobs import USERS, lag
 from thresher.stream.log import read_all
 from thresher.stream.log.embedded import EmbeddedLog
+from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, route
 from thresher.stream.upkeep import keep_up
+from thresher.stream.worker import work
 
 
 @pytest.fixture
@@ -71,3 +75,35 @@ def test_what_a_user_posts_after_being_forgotten_is_kept(log):
     log.write([*before, control_message("user", "al", Forget("al")), *after])
     keep_up(log, {POSTS: log.ends(POSTS)[0]}, last_chance=True)
     assert (b"old words" in stored(log, POSTS), b"new words" in stored(log, POSTS)) == (False, True)
+
+
+def short_run(log, messages=()):
+    adopt(log, log.settings, "user")
+    log.write(messages)
+    turns = itertools.count()
+    work(log, log.settings, [USERS], until=lambda: next(turns) > 1 and not lag(log, USERS))
+
+
+def in_the_state(settings, text):
+    return any(text.encode() in path.read_bytes() for path in settings.data.glob("state/**/*.sst"))
+
+
+@pytest.mark.parametrize("erasure", [route([Delete("al", "1")], 1), [control_message("user", "al", Forget("al"))]])
+def test_a_short_run_leaves_no_deleted_text_in_the_state(log, settings, erasure):
+    short_run(log, route([Post("1", "al", "Zq8xWv0Kj7")], 1))
+    assert in_the_state(settings, "Zq8xWv0Kj7")
+    short_run(log, erasure)
+    assert not in_the_state(settings, "Zq8xWv0Kj7")
+
+
+def test_live_text_expires_though_no_run_lasts_long(log, settings, later):
+    short_run(log, route([Post("1", "al", "Zq8xWv0Kj7")], 1, live=True))
+    later(days=6)
+    short_run(log)
+    assert in_the_state(settings, "Zq8xWv0Kj7")
+    later(days=8)
+    short_run(log)
+    assert not in_the_state(settings, "Zq8xWv0Kj7")
+    end = log.ends(POSTS)
+    short_run(log)
+    assert log.ends(POSTS) == end, "one sweep serves for some hours"

@@ -36,6 +36,7 @@ class Store:
         self._cache: dict[bytes, bytes | None] = {}
         self.held = 0  # bytes in memory
         self._purge_wanted = False
+        self.has_erased = False  # text has been deleted that the files may still hold
         path.mkdir(parents=True, exist_ok=True)
         with _translated():
             self._db = rocksdict.Rdict(str(path), _options())
@@ -52,16 +53,18 @@ class Store:
             return self.changes[key]
         return self._cache[key] if key in self._cache else self.get_many([key])[0]
 
-    def get_many(self, keys: Sequence[bytes]) -> list[bytes | None]:
+    def get_many(self, keys: Sequence[bytes], *, keep: bool = True) -> list[bytes | None]:
+        """Without `keep`, what is read from the disk does not stay in memory."""
         values: list[Any] = list(map(self.changes.get, keys, itertools.repeat(_UNKNOWN)))
         unchanged = [at for at, value in enumerate(values) if value is _UNKNOWN]
+        read = self._cache if keep else {}
         if missing := list({keys[at] for at in unchanged if keys[at] not in self._cache}):
             with _translated():
                 stored: Any = self._db.get(missing)  # type: ignore[arg-type]
-            self._cache.update(zip(missing, stored, strict=True))
-            self.held += sum(map(_size, missing, stored))
+            read.update(zip(missing, stored, strict=True))
+            self.held += sum(map(_size, missing, stored)) if keep else 0
         for at in unchanged:
-            values[at] = self._cache[keys[at]]
+            values[at] = self._cache[key] if (key := keys[at]) in self._cache else read[key]
         return values
 
     def put(self, key: bytes, value: bytes | None) -> None:
@@ -138,14 +141,16 @@ class Store:
             self._db.compact_range(None, None)
         (self.path / "purged").touch()
         self._purge_wanted = False
+        self.has_erased &= bool(self.changes)  # what is not stored yet has replaced nothing
 
     def purge_soon(self) -> None:
         """Purge at the next checkpoint."""
         self._purge_wanted = True
 
-    def purge_if_due(self) -> None:
+    def purge_if_due(self, *, last_chance: bool = False) -> None:
         stamp = self.path / "purged"
-        if time.time() - (stamp if stamp.exists() else self.path / "IDENTITY").stat().st_mtime > PURGE_SECONDS:
+        age = time.time() - (stamp if stamp.exists() else self.path / "IDENTITY").stat().st_mtime
+        if age > PURGE_SECONDS or (last_chance and self.has_erased):
             self.purge()
 
     def close(self) -> None:

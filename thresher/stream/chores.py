@@ -16,6 +16,9 @@ from thresher.stream.runner import Runner
 from thresher.stream.upkeep import keep_up
 from thresher.stream.view import View
 from thresher.stream.view.tables import PROJECTIONS
+from thresher.text.durations import HOUR
+
+_SWEEP_SECONDS = 6 * HOUR
 
 
 class Chores:
@@ -26,7 +29,7 @@ class Chores:
         self._upkeep = threading.Thread()
         self._viewing, self._keeping_up = Every(5), Every(120)
         self._viewing_if_busy = Every(30)  # under a backlog, most rows would soon be replaced
-        self._sweeping = Every(6 * 3600, first=600)
+        self._sweeping = Every(_SWEEP_SECONDS, first=600) if settings.kafka else Every(60, first=0)
 
     def step(self, runners: Sequence[Runner], *, busy: bool) -> None:
         self._graph.step()
@@ -39,11 +42,18 @@ class Chores:
             self._upkeep.start()
 
     def _sweep(self, runners: Sequence[Runner]) -> None:
-        """Tell our partitions of `posts` what time it is, so that idle users and old text expire."""
+        """Tell our partitions of `posts` what time it is, so that idle users and old text expire.
+
+        The embedded log remembers the last sweep, since its workers may each run for only a moment.
+        """
         if ours := {part for runner in runners if runner.job.topic == POSTS for part in runner.saved}:
-            ours &= {part for part, end in self._log.ends(POSTS).items() if end}
-            messages = sweep_messages(self._settings, time.time(), self._log.partitions(POSTS), deep=True)
-            self._log.write([message for message in messages if message.route in ours])
+            log, now, ends = self._log, time.time(), self._log.ends(POSTS)
+            ours &= {part for part, end in ends.items() if end}
+            messages = [m for m in sweep_messages(self._settings, now, len(ends), deep=True) if m.route in ours]
+            if not isinstance(log, EmbeddedLog):
+                log.write(messages)
+            elif log.end_at(POSTS, now - _SWEEP_SECONDS) > log.committed("sweep", POSTS)[0]:
+                log.write(messages, [("sweep", POSTS, ends[0])])
 
     def finish(self, runners: Sequence[Runner]) -> None:
         """What must not wait for a next run that may never come."""

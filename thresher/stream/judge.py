@@ -24,6 +24,7 @@ from thresher.stream.trends import TrendCounter
 AGGREGATE, STANDING = b"a:", b"s:"  # in the store, before an id
 _POLICY, _TALLY = b"policy", b"tally"
 _RESCORED_AT_ONCE = 5000
+_JUDGED_AT_ONCE = 1000
 
 _pack, _to_json = msgspec.msgpack.Encoder().encode, msgspec.json.Encoder().encode
 _unpack_standing = msgspec.msgpack.Decoder(Standing).decode
@@ -91,7 +92,7 @@ class Judge(ABC):
     def obey(self, record: Control) -> None:
         match record:
             case Close(ids):
-                self.judge(self.snapshots(ids), final=True)
+                self.judge_keys(ids, final=True)
             case Policy() if (former := self.store.get(_POLICY)) != _pack(record):
                 self.store.put(_POLICY, _pack(record))
                 if former:
@@ -110,10 +111,10 @@ class Judge(ABC):
         waiting: dict[str, None] = {}
         for word in words:
             if word.domain or word.id in waiting:
-                self.judge(self.snapshots(list(waiting)), final=None)
+                self.judge_keys(list(waiting), final=None)
                 waiting.clear()
             waiting |= dict.fromkeys(self.label(word))
-        self.judge(self.snapshots(list(waiting)), final=None)
+        self.judge_keys(list(waiting), final=None)
 
     def label(self, word: Labelling) -> list[str]:
         """Keep a person's word, and give the keys that it bears on."""
@@ -129,13 +130,14 @@ class Judge(ABC):
     def forget(self, id: str) -> None:
         for prefix in (AGGREGATE, STANDING):
             self.store.put(prefix + id.encode(), None)
+        self.store.has_erased = True
         self.outputs += [Message(topic, None, key_of(self.kind, id)) for topic in (VERDICTS, EVIDENCE)]
 
     def _rescore(self, after: str) -> None:
         """Take one lot, and ask for the next through the topic, so that no batch grows with the number of keys."""
         keys = itertools.islice(self.store.keys(STANDING, STANDING + after.encode()), _RESCORED_AT_ONCE)
         ids = [key.removeprefix(STANDING).decode() for key in keys]
-        self.judge(self.snapshots(ids), final=None)
+        self.judge_keys(ids, final=None)
         if len(ids) == _RESCORED_AT_ONCE:
             self.outputs.append(Message(self.topic, _pack(Rescore(ids[-1])), route=self.context.partition))
 
@@ -148,8 +150,14 @@ class Judge(ABC):
         return _unpack_standing(stored) if stored else Standing()
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
-        stored = self.store.get_many([AGGREGATE + id.encode() for id in ids])
+        """One batch can name 50,000 keys, so their aggregates are not kept in memory."""
+        stored = self.store.get_many([AGGREGATE + id.encode() for id in ids], keep=False)
         return [Snapshot(id, self.evidence_in(blob) if blob else 0, blob) for id, blob in zip(ids, stored, strict=True)]
+
+    def judge_keys(self, ids: Sequence[str], *, final: bool | None) -> None:
+        """As they stand now, and in lots, since a domain may have any number of hosts."""
+        for at in range(0, len(ids), _JUDGED_AT_ONCE):
+            self.judge(self.snapshots(ids[at : at + _JUDGED_AT_ONCE]), final=final)
 
     def judge(self, snapshots: list[Snapshot], *, final: bool | None) -> None:
         """Score the snapshots in one call and publish what is news. With `final=None` each key keeps its stage."""
@@ -182,7 +190,10 @@ class Judge(ABC):
             if word:
                 reasons = [f"labelled {word.label} by a person" + (f": {word.note}" if word.note else "")]
             elif evidence < model.thresholds.least_evidence:
-                reasons = [f"too little to go on: {evidence} of {model.thresholds.least_evidence} {self.topic.name}"]
+                unit = self.topic.name[: -1 if evidence == 1 else None]
+                reasons = [
+                    f"too little to go on: {evidence} {unit}, where {model.thresholds.least_evidence} are needed"
+                ]
             verdict = Verdict(
                 *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, standing.version, time),
                 **explanation.traits,  # type: ignore[arg-type]

@@ -113,11 +113,14 @@ class Runner:
         for partition in partitions:
             self._tasks.pop(partition).close()
 
-    def close(self) -> None:
+    def close(self, *, purge: bool = False) -> None:
+        """With `purge`, deleted text leaves the disk now, and does not wait for a next run that may never come."""
         try:
             with suppress(Fenced):
                 self._commit([], quiet=True)
                 self.checkpoint()
+                for task in self._tasks.values() if purge else ():
+                    task.purge(last_chance=True)
         finally:
             self._drop(set(self._tasks))
             self._member.close()

@@ -105,9 +105,9 @@ class Task:
     def _is_large(self) -> bool:
         return bool(self.store and self._changelog and self._changelog.is_due(self.store))
 
-    def purge(self) -> None:
+    def purge(self, *, last_chance: bool = False) -> None:
         if self.store:
-            self._mending(self._position, Store.purge_if_due)
+            self._mending(self._position, lambda store: store.purge_if_due(last_chance=last_chance))
 
     def _mending(self, position: int, action: Callable[[Store], T]) -> T:
         """Act on the state at a position, and once more on a new one if it proves to be damaged."""

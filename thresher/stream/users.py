@@ -90,6 +90,7 @@ class UserProcessor(Judge):
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
         self.trends.delete(record.deletes)
         self.tally["deletes"] += len(record.deletes)
+        self.store.has_erased = True
         for delete in record.deletes:
             (aggregate,) = self._stored([delete.user])
             profile = profile_of(aggregate or EMPTY)
@@ -107,7 +108,7 @@ class UserProcessor(Judge):
         idle = self._last_before(_OPEN, ids, sweep.close_before)
         for id in idle:
             self.store.put(_OPEN + id.encode(), None)
-        self.judge(self.snapshots(idle), final=True)
+        self.judge_keys(idle, final=True)
         for id in self._last_before(_HEARD, ids, sweep.expire_before):
             if not self.standing(id).word:  # a person's label does not expire
                 self.forget(id)
@@ -116,6 +117,7 @@ class UserProcessor(Judge):
             if not sweep.after:
                 self.trends.expire(sweep.blank_before)
             self._blank(ids, sweep.blank_before)
+            self.store.has_erased |= bool(ids)
         if len(ids) == _SWEPT_AT_ONCE:
             rest = msgspec.structs.replace(sweep, after=ids[-1])
             self.outputs.append(Message(POSTS, _pack(rest), route=self.context.partition))
@@ -126,7 +128,7 @@ class UserProcessor(Judge):
 
     def _blank(self, ids: list[str], before: float) -> None:
         blanked = []
-        for id, aggregate in zip(ids, self._stored(ids), strict=True):
+        for id, _, aggregate in self.snapshots(ids):
             profile = profile_of(aggregate or EMPTY)
             if profile.drop_samples(before):
                 self._keep(id, aggregate, profile)

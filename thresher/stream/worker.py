@@ -38,9 +38,15 @@ def work(
     """Take turns at the jobs, and at the chores that go with them. The last chores are left out if `hurried`."""
     from thresher.stream.chores import Chores
 
+    def close(runner: Runner) -> None:
+        runner.close(purge=not hurried())
+
     with closing(Chores(log, settings)) as chores:
         with ExitStack() as stack:
-            runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
+            runners = []
+            for job in jobs:
+                runners.append(runner := Runner(log, settings, job))
+                stack.callback(close, runner)
             while not until():
                 if not (busy := sum(runner.step() for runner in runners) > 0):
                     time.sleep(IDLE_SECONDS)
