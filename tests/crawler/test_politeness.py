@@ -7,6 +7,9 @@ import pytest
 
 from tests.web_server import Answer, html, site, words
 from thresher.crawler import frontier, robots
+from thresher.crawler.robots import Rules
+from thresher.stream.labels import block
+from thresher.stream.view import open_view
 
 
 def with_robots(text, serve):
@@ -165,3 +168,22 @@ def test_what_robots_refused_is_fetched_once_it_allows_it(web, crawl, monkeypatc
     time.sleep(2)
     monkeypatch.setattr(robots, "_FRESH_SECONDS", 2)
     assert crawl("http://a.test/p1").progress.pages == 2
+
+
+@pytest.mark.parametrize("agent", ["thresher/0.1.0 (+https://example.org)", "Thresher (web crawler)"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_rules_for_our_name_as_copied_from_a_log_hold_with_any_line_ends(agent, end):
+    text = end.join(["# rules", f"User-agent: {agent}", "Disallow: /a", "User-agent: thresher-two", "Disallow: /b"])
+    rules = Rules("http://a.test", text, 0)
+    assert (rules.allows("http://a.test/a"), rules.allows("http://a.test/b")) == (False, True)
+
+
+def test_a_proxy_that_refuses_is_named_as_the_cause(crawl, monkeypatch):
+    monkeypatch.setattr(frontier, "MOST_FAILURES", 1)
+    assert crawl("https://a.test/").failed_seeds == {"a.test": "robots.txt: the proxy answered HTTP 501"}
+
+
+def test_a_blocked_seed_is_named(web, crawl, settings):
+    with open_view(settings, create=True) as view:
+        block(view, "a.test")
+    assert "blocked" in crawl("http://a.test/").failed_seeds["a.test"] and not web.hits

@@ -1,11 +1,13 @@
 """Direct crawls, with names that resolve to loopback."""
 
 import socket
+import threading
 import time
 
 import pytest
 
 from tests.web_server import site
+from thresher.crawler import crawl as crawl_module
 from thresher.crawler import download
 from thresher.crawler.servers import SHARE
 
@@ -56,3 +58,25 @@ def test_a_seeded_server_of_the_users_own_network_is_not_shared_out(web, crawl, 
     web.hosts["*"] = slowly(1, crowds := [])
     crawl(*seeds, delay=0.04, max_depth=0)
     assert max(crowds) > SHARE
+
+
+def test_names_that_are_slow_to_resolve_hold_up_no_other(web, crawl, seeds, monkeypatch):
+    resolve, fetched, waits = socket.getaddrinfo, threading.Event(), []
+
+    def slow(host, *args, **options):
+        if host.startswith("dead"):
+            waits.append(fetched.wait(20))
+            fetched.set()
+        return resolve(host, *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", slow)
+    web.hosts["*"] = lambda host, path: (host == "site0.test" and path == "/" and fetched.set()) or site(1)(host, path)
+    crawl(*(f"http://dead{n}.test:{web.server_port}/" for n in range(40)), seeds[0], max_depth=0)
+    assert waits and all(waits)
+
+
+def test_a_crawl_does_not_end_while_a_domain_waits_its_turn_at_a_server(web, crawl, seeds, public, monkeypatch):
+    monkeypatch.setattr(crawl_module, "HORIZON_SECONDS", 0)
+    web.hosts["site0.test"] = site(4)
+    crawl(*seeds, delay=0.4)
+    assert len(web.paths("site0.test")) == 4

@@ -144,7 +144,8 @@ class Crawl:
     def _has_nothing_due(self, now: float) -> bool:
         due = self._frontier.next_due()
         waits = any(host.part in self._frontier.active for host in self._frontier.leases.values())
-        return not waits and (due is None or due > now + self._settings.delay + HORIZON_SECONDS)
+        horizon = max(now + self._settings.delay + HORIZON_SECONDS, self._frontier.held_until)
+        return not waits and (due is None or due > horizon)
 
     def _report(self, now: float) -> list[Message]:
         self._reported = now

@@ -30,6 +30,7 @@ class Frontier:
         self.active: dict[int, float] = {}  # the partitions that are ours, and since when
         self.leases: dict[str, Host] = {}  # by domain
         self.totals: dict[int, Counter[str]] = defaultdict(Counter)  # by partition
+        self.held_until = 0.0  # the latest turn that a domain has been given at a shared server
         self._started = time.time()
         for name, rule in tables.db.execute("SELECT name, rule FROM rules"):
             self.rules[name].add(rule)
@@ -121,6 +122,7 @@ class Frontier:
         """Keep a host's whole domain from being served before a time."""
         with self.editing(name) as (_, domain):
             domain.due = max(domain.due, until)
+        self.held_until = max(self.held_until, until)
 
     def put_back(self, name: str) -> None:
         """End a lease under which nothing was sent."""

@@ -17,7 +17,7 @@ AGENT = "thresher"
 MAX_BYTES = 500 << 10
 MAX_REDIRECTS = 5
 _MAX_SITEMAPS = 100
-_WITH_VERSION = re.compile(rf"^([ \t]*user-agent[ \t]*:[ \t]*{AGENT})/.*", re.IGNORECASE | re.MULTILINE)
+_WITH_VERSION = re.compile(rf"^([ \t]*user-agent[ \t]*:[ \t]*{AGENT})[^\w\n-].*", re.IGNORECASE | re.MULTILINE)
 _FRESH_SECONDS = 23 * 3600
 _CACHED_BYTES = 4 << 20  # of text; the parsed rules take some twenty times that
 
@@ -25,7 +25,8 @@ _CACHED_BYTES = 4 << 20  # of text; the parsed rules take some twenty times that
 class Rules:
     def __init__(self, origin: str, text: str, fetched: float) -> None:
         self.fetched, self.weight = fetched, len(text) + 200
-        self._parsed = Protego.parse(_WITH_VERSION.sub(r"\1", text))  # owners copy the name from their logs
+        lines = "\n".join(text.splitlines())
+        self._parsed = Protego.parse(_WITH_VERSION.sub(r"\1", lines))  # owners copy the name from their logs
         delay = self._parsed.crawl_delay(AGENT) or 0
         self.delay = delay if math.isfinite(delay) and delay > 0 else 0
         self.sitemaps: list[str] = []

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -34,6 +34,7 @@ from thresher.stream.view import View
 from thresher.stream.worker import Companion, companion
 
 _GRACE_SECONDS = 2  # after an interrupt, for what was fetched to reach the log
+_LOOK_UPS = 2  # threads for each request: a name takes one, and keeps it when its request has timed out
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ async def _run(
     on_progress: Callable[[Progress], None],
 ) -> tuple[Crawl, Spider]:
     settings, loop = frontier.settings, asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(_LOOK_UPS * settings.concurrency))
     runner = AsyncCrawlerRunner(_scrapy_settings(settings))
     crawler = runner.create_crawler(Spider)
     scrapy_done = runner.crawl(crawler, frontier, archive=warc is not None)

@@ -186,7 +186,7 @@ class Spider(scrapy.Spider):
         if isinstance(error, PrivateAddress):
             self.frontier.skip(entry, PRIVATE)
             self.frontier.pause(entry.host, 0)
-        elif rules and isinstance(error, _GARBLED):
+        elif rules and isinstance(error, _GARBLED) and not isinstance(error, aiohttp.ClientHttpProxyError):
             self._url_failed(entry, rules, 0, _described(error))
         else:
             self._host_failed(
@@ -229,4 +229,6 @@ def _described(error: BaseException | None) -> str:
     """Without the password that a proxy's URL may hold."""
     if isinstance(error, TimeoutError):
         return "no answer in time"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered HTTP {error.status}"
     return re.sub(r"//\S*@", "//", str(error))[:200] or type(error).__name__

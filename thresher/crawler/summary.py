@@ -48,8 +48,12 @@ def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) ->
         counts(view)["host"],
         frontier.tables.db.execute("SELECT count(*) FROM hosts WHERE pages AND label = ''").get,
         [host.name for host in parked],
-        {host.name: host.trouble or "blocked" for host in failed if not _moved_well(host, frontier)},
+        {host.name: _trouble(host) for host in failed if not _moved_well(host, frontier)},
     )
+
+
+def _trouble(seed: Host) -> str:
+    return "it is blocked; see `thresher block --undo`" if seed.tier == Tier.BARRED else seed.trouble
 
 
 def _moved_well(seed: Host, frontier: Frontier) -> bool:
