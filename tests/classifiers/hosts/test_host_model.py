@@ -67,6 +67,13 @@ def test_an_explanation_names_the_hosts_own_words(default):
     assert 80 < explanation.features["words"] < 160 and explanation.samples[0].startswith(pages[0].title)
 
 
+def test_a_spam_hosts_theme_comes_first_in_its_own_words_and_its_build_after(default):
+    (explanation,) = default.explain([counted(site("a.test", "казино ставки джекпот")).to_bytes()], ["spam"])
+    saying, marks = explanation.reasons[0].split(": ")
+    assert saying.endswith("of gambling") and set(marks.split(", ")) == {"казино", "ставки"}
+    assert "common on spam sites" in explanation.reasons[1] and "gambling" not in " ".join(explanation.reasons[1:])
+
+
 def test_the_default_model_holds_no_handle_or_address():
     words = ModelFile.load(default_path("host")).arrays["lexicon_text"].tobytes().decode()
     assert len(words) > 100_000 and not set(words) & set("@#/.:")
