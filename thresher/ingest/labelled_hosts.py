@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ from thresher.errors import BadRecord, ThresherError
 from thresher.ingest.files import read_good_records
 from thresher.ingest.labels import id_column, read_labels
 from thresher.records.pages import ParsedPage
-from thresher.text.cells import NUMBER
+from thresher.text.cells import NUMBER, CellKind, Parse
 from thresher.text.tables import Column, NoSuchTable, read_header, read_table
 
 logger = logging.getLogger(__name__)
 
 _NOT_FEATURES = frozenset(("label", "class", "verdict", "fold", "group", "split", "note"))
+_MISSING = frozenset(("na", "n/a", "#n/a", "nan", "null", "none"))  # as R, Excel, pandas and SQL write it
 
 
 class HostLabels(NamedTuple):
@@ -60,14 +62,28 @@ def read_corpus(paths: Sequence[Path], labels: HostLabels) -> Corpus:
 
 
 def read_feature_table(path: Path, labels: Mapping[str, str]) -> FeatureTable:
-    """The rows of the labelled hosts. Every column but the id, label, fold, group, split and note is a number."""
+    """The rows of the labelled hosts. Every column of numbers is a feature, but for the fold and its like."""
     ids = id_column("host")
     others = _NOT_FEATURES | {ids.name, *ids.aliases}
     names = [name for name in read_header(path, [ids]) if name.lower() not in others]
-    if not names:
-        raise ThresherError(f"{path} has no column of features")
     rows: dict[str, list[float | None]] = {}
-    for line, (host, *values) in read_table(path, [ids, *(Column(name, NUMBER, required=False) for name in names)]):
+    features = [Column(name, CellKind(_fit_feature), required=False) for name in names]
+    for line, (host, *values) in read_table(path, [ids, *features]):
         if host in labels and rows.setdefault(host, values) != values:
             raise BadRecord(f"{path}:{line}: {host} has another row above")
-    return FeatureTable(list(rows), names, np.array(list(rows.values()), float).reshape(len(rows), len(names)))
+    table = np.array(list(rows.values()), float).reshape(len(rows), len(names))
+    filled = ~np.isnan(table).all(axis=0) | (not rows)
+    if not filled.any():
+        raise ThresherError(f"{path} has no column of features")
+    if not filled.all():
+        logger.warning("%s: left out, as they hold no number: %s.", path, ", ".join(compress(names, ~filled)))
+    return FeatureTable(list(rows), list(compress(names, filled)), table[:, filled])
+
+
+def _fit_feature(sample: Sequence[str]) -> Parse:
+    """Numbers, some of them missing. A column of remarks, in which no cell starts as a number does, is all missing."""
+    cells = [cell for cell in sample if cell and cell.lower() not in _MISSING]
+    if cells and not any(cell.lstrip("+-−.,")[:1].isdigit() for cell in cells):
+        return lambda cell: None
+    number = NUMBER.fit(cells)
+    return lambda cell: None if cell.lower() in _MISSING else number(cell)

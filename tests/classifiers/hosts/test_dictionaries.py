@@ -23,6 +23,13 @@ def test_each_of_n_translations_gets_one_nth(tmp_path, between):
     assert translated(path, "banco banco banco ducto") == [1.5, 1.5, 1, 0]
 
 
+@pytest.mark.parametrize("between", ["\t", ",", " ; ", " | "])
+def test_a_phrase_is_not_taken_for_its_first_word_and_a_translation(tmp_path, between):
+    rows = [("banco", "bank"), ("banco de pruebas", "test bench"), ("ducto", "duct")]
+    (path := tmp_path / "words.txt").write_text("\n".join(between.join(row) for row in rows))
+    assert translated(path, "banco ducto") == [1, 0, 1, 0]
+
+
 @pytest.mark.parametrize("name", ["xx-eng.index", "xx-eng.dict.dz"])
 def test_a_dictd_dictionary_is_read_without_its_notes(tmp_path, name):
     articles = ["banco /b/ <n>\n1. bank\n2. bench\n".ljust(63), "ducto /d/\nduct <n>\n   Note: boiler\n".ljust(64)]

@@ -1,18 +1,19 @@
 """Bilingual dictionaries: dictd files as FreeDict publishes them, and files of two columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from thresher.classifiers.hosts.translation import Translation
 from thresher.errors import ThresherError
-from thresher.text.files import read_chunks, read_list
+from thresher.text.files import NOT_UTF8, read_blocks, read_chunks
 
 _DICTD = re.compile(r"\.(index|dict|dict\.dz)$")
 _DIGITS = {digit: n for n, digit in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")}
 _REMARK = re.compile(r"\(.*\)|<[^>]*>|\[[^\]]*\]|\{[^}]*\}|^ *\d+\.|^\s+\w+:.*|^\s+\".*")
 _NUMBERED = re.compile(r" *\d+\. ")
-_BETWEEN_COLUMNS = re.compile(r"[\s,;|]+")
+_BETWEEN_COLUMNS = re.compile(r" *[\t,;|]| ")
 
 
 def read_dictionaries(paths: Sequence[Path]) -> Translation:
@@ -26,9 +27,16 @@ def read_dictionaries(paths: Sequence[Path]) -> Translation:
 
 
 def _columns(path: Path) -> Iterator[tuple[str, str]]:
-    """The first word of a line is the foreign one, and the rest are its translations."""
-    for _, entry in read_list(path):
-        word, *translations = _BETWEEN_COLUMNS.split(entry, maxsplit=1)
+    """A line's first cell is the foreign one. Cells are parted by what most often follows a first word."""
+    try:
+        text = b"".join(read_blocks(path)).decode()
+    except UnicodeDecodeError:
+        raise ThresherError(f"{path}: {NOT_UTF8}") from None
+    lines = [entry for line in text.split("\n") if (entry := line.partition(" #")[0].strip()) and entry[0] != "#"]
+    marks = Counter(found[0][-1] for line in lines if (found := _BETWEEN_COLUMNS.search(line)))
+    mark = max(marks, key=marks.__getitem__, default=" ")
+    for line in lines:
+        word, *translations = line.split(mark, 1) if mark in line else _BETWEEN_COLUMNS.split(line, maxsplit=1)
         yield word, "".join(translations)
 
 

@@ -1,11 +1,12 @@
 """Why a host scored as it did, in plain sentences: the words and the features that pulled it that way.
 
-What a spam host says can be checked at a glance, so that comes before how it is built, even where the build weighs more.
+What a spam host says can be checked at a glance, so it comes before how the host is built, which may weigh more.
 """
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thresher.classifiers.hosts.experts import Experts
 from thresher.classifiers.hosts.features import Column, Reading, columns
@@ -70,7 +71,7 @@ def _telling_words(terms: dict[str, float], sign: int) -> list[str]:
     return [term for term in pulling if len(term) >= _SHORTEST_SAID or not term.isascii()][:_TERMS_SAID]
 
 
-def _by(ranks: Floats, chosen: Indices) -> list[int]:
+def _by(ranks: NDArray[np.floating], chosen: Indices) -> list[int]:
     """The chosen places, the highest rank first."""
     ordered: list[int] = chosen[(-ranks[chosen]).argsort(kind="stable")].tolist()
     return ordered
@@ -112,7 +113,7 @@ class Explainer:
         return dict(zip(map(self._lexicon.spelling, words), pulls[chosen].round(4).tolist(), strict=True))
 
     def _feature_reasons(self, host: HostAggregate, reading: Reading, sign: int) -> tuple[list[str], list[str]]:
-        """Of the features that pull this way: the theme that a spam host is about, if any, and the rest by their pull."""
+        """Of the features that pull this way: the theme that a spam host is about, if any, and then the rest."""
         trees = self._experts.markup_trees if reading.has_markup else self._experts.text_trees
         pulls, scores = sign * trees.contributions(reading.row)[0], self._experts.scaler.apply(reading.row)
         typical = sign * scores * self._experts.leanings

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from thresher.errors import BadRecord
+from thresher.ingest.labelled_hosts import read_feature_table
+
+LABELS = {"a.test": "spam", "b.test": "normal"}
+
+
+@pytest.mark.parametrize("missing", ["", "NA", "NaN", "#N/A", "NULL"])
+def test_missing_values_and_a_column_of_remarks_do_not_stop_a_table_of_features(missing):
+    (path := Path("features.csv")).write_text(f"id,rank,Remarks,words\na.test,{missing},checked,3\nb.test,0.5,,4\n")
+    table = read_feature_table(path, LABELS)
+    assert table.names == ["rank", "words"]
+    np.testing.assert_equal(table.values, [[np.nan, 3], [0.5, 4]])
+
+
+def test_a_word_among_numbers_is_named():
+    (path := Path("features.csv")).write_text("id,rank\na.test,0.5\nb.test,high\n")
+    with pytest.raises(BadRecord, match=r"features\.csv:3: column rank: 'high'"):
+        read_feature_table(path, LABELS)
