@@ -143,6 +143,13 @@ def test_posts_give_hashtags_and_links_without_the_spammers(settings, thresher):
     assert Path("report.png").stat().st_size
 
 
+def test_a_link_that_a_repost_cut_short_is_no_item(settings):
+    texts = ["#jazz http://t.co/a…", "#jazz http://t.co ...", "http://club.example/ #jazz…"]
+    with open_view(settings, create=True) as view:
+        view.log.write(route([Post(str(n), "ann", text) for n, text in enumerate(texts)], 1))
+        assert set(held_history(view).item_names) == {"#jazz", "http://club.example/"}
+
+
 def test_the_command_predicts_pairs_in_their_order(thresher):
     Path("ratings.csv").write_text("user,item,rating\na,x,5\na,y,1\nb,x,4\n")
     Path("pairs.csv").write_text("user,item\nb,y\nnew,x\nb,y\n")

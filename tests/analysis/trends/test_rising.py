@@ -14,7 +14,8 @@ def test_a_steady_stream_has_no_trends(counting):
     counting.count(chatter())
     for hours in range(6):
         answer = rising(counting.view, at=NOW - hours * HOUR)
-        assert (answer.trends, answer.note) == ([], "Nothing is rising in the posts of this window.")
+        assert not answer.trends
+        assert answer.note.startswith(f"Nothing is rising in the posts from {answer.start} to {answer.end}.")
 
 
 def test_a_word_a_hashtag_a_phrase_and_a_linked_host_rise_as_they_were_written(counting):

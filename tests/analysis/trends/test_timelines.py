@@ -87,7 +87,7 @@ def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
         ("(cats OR dogs", "a ( is never closed"),
         ("cats) dogs", "a ) has no ( before it"),
         ('"hot dogs', 'a " is never closed'),
-        ("cats OR the", "the is too common a word"),
+        ("cats OR the", "'the' is too common a word"),
         ("(" * 100 + "cats" + ")" * 100, "nested more than 16 deep"),
         ("cats " * 200, "at most 500 characters"),
     ],

@@ -27,10 +27,18 @@ def held_history(view: View, following: Following | None = None) -> History:
 
 
 def _uses(posts: list[Post]) -> list[_Uses]:
-    terms = tokenise([post.text for post in posts])
+    terms = tokenise([_without_cut_link(post.text) for post in posts])
     uses: list[_Uses] = [([], post.time, post.repost_of) for post in posts]
     found = np.flatnonzero((terms.kinds == HASHTAG) | (terms.kinds == LINK))
     for index, post in zip(found.tolist(), (terms.bounds.searchsorted(found, "right") - 1).tolist(), strict=True):
         item = terms.spelling(index)
         uses[post][0].append(item.casefold() if item.startswith("#") else item)
     return uses
+
+
+def _without_cut_link(text: str) -> str:
+    """A repost's text is often cut within its link, and `http://t…` is no item."""
+    if not text.endswith(("…", "...")):
+        return text
+    start, _, last = text.rstrip("…. ").rpartition(" ")
+    return start if "://" in last else text

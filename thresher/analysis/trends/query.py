@@ -72,7 +72,7 @@ class _Parser:
         while self._take("AND") or (self._tokens and self._tokens[-1] not in ("OR", ")")):
             parts += self._operand(depth)
         if not parts:
-            self._fail(f"{first[0]} is too common a word to be counted, or no word at all")
+            self._fail(f"{first[0]!r} is too common a word to be counted, or no word at all")
         return _joined("AND", parts)
 
     def _operand(self, depth: int) -> list[Query]:

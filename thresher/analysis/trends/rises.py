@@ -52,7 +52,8 @@ def rising(
             found.scores[_campaigns(held, sample, found)] = 0
         answer.trends = as_events(held, sample, found, top, include_spam=include_spam)
         if not answer.trends:
-            answer.note = f"Nothing is rising in the {ITEMS[held.kind]} of this window."
+            answer.note = f"Nothing is rising in the {ITEMS[held.kind]} from {answer.start} to {answer.end}. "
+            answer.note += f"Try a longer window, or another time. {held.extent()}"
         elif not has_past:
             answer.note = f"The {ITEMS[held.kind]} have no past yet, so their terms are common rather than rising."
         return answer
