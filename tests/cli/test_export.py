@@ -57,3 +57,18 @@ def test_verdicts_go_out_in_each_form(thresher, log):
 def test_a_wrong_call_is_explained_and_writes_nothing(thresher, log, tmp_path, arguments, status, message):
     assert message in thresher("export", *arguments, status=status).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["thresher-data"]
+
+
+def test_an_export_says_how_much_it_wrote(thresher, log):
+    publish(log, verdict("bad.example", "spam"), verdict("good.example"))
+    assert "Exported 2 verdicts to v.csv." in thresher("export", "verdicts", "--out", "v.csv").stderr
+    assert "Exported 0 pages." in thresher("export").stderr
+    log.write([page_message(ParsedPage(f"http://good.example/{n}", "Bread")) for n in range(3)])
+    for name in ("p.jsonl", "p.parquet"):
+        assert f"Exported 3 pages to {name}." in thresher("export", "--out", name).stderr
+
+
+@pytest.mark.parametrize("name", ["v.xlsx", "v.tsv", "p.warc.gz", "v.csv.zip"])
+def test_json_is_not_written_under_the_name_of_another_format(thresher, log, name):
+    assert "export writes no" in thresher("export", "verdicts", "--out", name, status=2).stderr
+    assert not Path(name).exists()

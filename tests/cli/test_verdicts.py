@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.made import ids, publish, verdict
 from thresher.demo.sites import honest_site, spam_site
 from thresher.records.topics import TOPICS
 from thresher.stream.log import open_log, read_all
@@ -26,8 +27,8 @@ def judged(thresher):
 
 
 def test_verdicts_explain_and_status_tell_one_story(judged):
-    [verdict] = judged.json("verdicts", "--kind", "host", "--label", "spam")
-    assert verdict.keys() >= {
+    [listed] = judged.json("verdicts", "--kind", "host", "--label", "spam")
+    assert listed.keys() >= {
         "schema",
         "kind",
         "id",
@@ -41,7 +42,7 @@ def test_verdicts_explain_and_status_tell_one_story(judged):
         "time",
     }
     [explained] = judged.json("explain", "HTTP://Spam.test/a/page")
-    assert explained.items() >= verdict.items()
+    assert explained.items() >= listed.items()
     assert explained["terms"] and explained["history"][-1]["evidence"] == 12
     shown = (
         judged("explain", "spam.test").stdout
@@ -145,3 +146,45 @@ def test_a_page_with_unknown_fields_is_read_and_its_later_text_is_exported(thres
 
 def test_a_mistyped_command_gets_the_nearest_one(thresher):
     assert "Did you mean 'verdicts'" in thresher("verdict", status=2).stderr
+
+
+def test_several_labels_may_be_asked_for_and_an_empty_list_says_so(thresher, settings):
+    bot = verdict("bot", "spam", kind="user", reasons=["like a bot", "all links"])
+    with open_log(settings) as log:
+        publish(log, bot, verdict("a.test", "unsure"), verdict("b.test"))
+    assert ids(thresher.json("verdicts", "--label", "spam", "--label", "unsure")) == ["a.test", "bot"]
+    assert "like a bot; all links" in thresher("verdicts").stdout
+    assert "No verdict matches" in thresher("verdicts", "--kind", "host", "--label", "spam").stderr
+
+
+def test_a_name_without_its_www_is_pointed_to_the_host_that_was_judged(thresher, settings):
+    with open_log(settings) as log:
+        publish(log, verdict("www.shop.test", "spam"))
+    for name in ("shop.test", "shop"):
+        assert "Did you mean www.shop.test?" in thresher("explain", name, status=1).stderr
+    assert "Did you mean" not in thresher("explain", "other.test", status=1).stderr
+    assert "Did you mean www.shop.test?" in thresher("forget", "shop.test").stderr
+    assert "Did you mean www.shop.test?" in thresher("label", "shop.test", "normal").stderr
+
+
+def test_clearing_a_label_says_what_still_holds(judged):
+    assert "had no label" in judged("label", "ok.test", "clear").stdout
+    judged("label", "ok.test", "spam", "--domain")
+    assert "its domain has one" in judged("label", "ok.test", "clear").stdout
+    assert "has its label cleared" in judged("label", "ok.test", "clear", "--domain").stdout
+
+
+def test_undoing_a_block_says_what_still_holds(thresher):
+    thresher("block", "a.test", "b.test")
+    assert thresher("block", "--undo", "www.a.test", "b.test", "c.test").stdout.splitlines() == [
+        "www.a.test stays blocked, under a.test.",
+        "Unblocked b.test.",
+        "c.test was not blocked.",
+    ]
+
+
+def test_a_crawl_with_its_seeds_forgotten_or_without_their_option_starts_nothing(thresher, settings):
+    Path("seeds.test").write_text("http://a.test/\n")
+    assert "say --seeds seeds.test" in thresher("crawl", "seeds.test", status=2).stderr
+    assert "nothing to crawl" in thresher("crawl", status=2).stderr
+    assert not settings.data.exists()

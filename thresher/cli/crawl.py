@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -13,8 +14,10 @@ import click
 
 from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings, json_option
 from thresher.cli.output import print_rows, printable
+from thresher.errors import BadCall
 from thresher.settings import Settings
 from thresher.stream.tuning import tune_process
+from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
     from thresher.crawler.crawl import Progress
@@ -43,6 +46,10 @@ def crawl(
 ) -> None:
     """Crawl, judge each host, and turn away from spam. Run again to go on."""
     settings = current_settings(**{name: value for name, value in options.items() if value != ()})
+    if file := next(filter(os.path.isfile, urls), None):
+        raise BadCall(f"{file} is a file: say --seeds {file}, or https://{file}/ for a site of that name")
+    if not (urls or seeds or settings.kafka or settings.data.exists()):
+        raise BadCall(f"there is nothing to crawl in {settings.data}: give a URL, or a file of them with --seeds")
     tune_process()
     from thresher.crawler.run import crawl as run
     from thresher.text.files import read_list
@@ -96,13 +103,15 @@ def print_summary(summary: "Summary") -> None:
     now, judged = summary.progress, ", ".join(f"{count:,} {label}" for label, count in summary.judged.items())
     lines = [
         f"The crawl stopped because {summary.reason}.",
-        f"Fetched: {now.pages:,} pages in {summary.fetches:,} requests.",
-        f"Hosts judged: {judged}" + (f"; {summary.unjudged:,} need more pages." if summary.unjudged else "."),
-        f"Fetches saved: {now.parked_urls:,} known URLs on {now.parked_hosts:,} parked hosts.",
-        summary.trapped and f"Traps: {summary.trapped:,} URLs cut off.",
-        summary.disallowed and f"Disallowed by robots.txt: {summary.disallowed:,} URLs.",
-        summary.over_budget and f"Past their domain's budget: {summary.over_budget:,} URLs. See hosts_per_domain.",
-        now.queued > summary.over_budget and f"Queued: {now.queued - summary.over_budget:,} URLs. Run again to go on.",
+        f"Fetched: {counted(now.pages, 'page')} in {counted(summary.fetches, 'request')}.",
+        f"Hosts judged: {judged}" + (f"; too few pages yet of {summary.unjudged:,}." if summary.unjudged else "."),
+        f"Fetches saved: {counted(now.parked_urls, 'known URL')} on {counted(now.parked_hosts, 'parked host')}.",
+        summary.trapped and f"Traps: {counted(summary.trapped, 'URL')} cut off.",
+        summary.disallowed and f"Disallowed by robots.txt: {counted(summary.disallowed, 'URL')}.",
+        summary.over_budget
+        and f"Past their domain's budget: {counted(summary.over_budget, 'URL')}. See hosts_per_domain.",
+        now.queued > summary.over_budget
+        and f"Queued: {counted(now.queued - summary.over_budget, 'URL')}. Run again to go on.",
         *(
             f"Seed {name} was parked as spam; `thresher label {name} normal` releases it."
             for name in summary.parked_seeds

@@ -1,23 +1,37 @@
 """`thresher export`: pages without the spam, verdicts and block lists."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from thresher.cli.common import KIND, LABEL, OUTPUT_FILE, Command, current_settings
-from thresher.cli.output import print_json
+from thresher.cli.output import print_json, tell
 from thresher.errors import BadCall
 from thresher.records.verdicts import Kind, Label
+from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
     from thresher.stream.view import View
 
 _BLOCK_LISTS = ("list", "hosts", "ublacklist")
 _FORMATS = ("jsonl", "parquet", "csv", *_BLOCK_LISTS)
+_OTHER_FORMATS = {"tsv", "xls", "xlsx", "ods", "xml", "html", "warc", "db", "sqlite", "zip", "7z", "tar", "tgz"}
+
+
+class _Tally:
+    """Counts the records on their way out."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, records: Iterable[Any]) -> Iterator[Any]:
+        for record in records:
+            self.count += 1
+            yield record
 
 
 @click.command(cls=Command)
@@ -60,14 +74,19 @@ def export(
         raise BadCall("Parquet is not for a terminal: name a file with --out")
     with open_view(current_settings()) as view, _destination(out) as file:
         if what == "pages":
-            _write_pages(view, labels, include_spam, form, file)
+            count = _write_pages(view, labels, include_spam, form, file)
         else:
-            _write_verdicts(view, kind, labels, form, file)
+            count = _write_verdicts(view, kind, labels, form, file)
+    if out or not count:
+        tell(f"Exported {counted(count, what.removesuffix('s'))}" + (f" to {out}." if out else "."))
 
 
 def _format_named_by(out: Path | None) -> str:
     suffixes = [suffix[1:].lower() for suffix in out.suffixes[-2:]] if out else []
-    return next((form for form in reversed(suffixes) if form in ("jsonl", "parquet", "csv")), "jsonl")
+    named = next((form for form in reversed(suffixes) if form in ("jsonl", "parquet", "csv", *_OTHER_FORMATS)), "jsonl")
+    if named in _OTHER_FORMATS:
+        raise BadCall(f"{out}: export writes no {named}; end the name in .jsonl, .parquet or .csv, or give --format")
+    return named
 
 
 @contextmanager
@@ -82,23 +101,27 @@ def _destination(out: Path | None) -> Iterator[BinaryIO]:
             yield file
 
 
-def _write_pages(view: "View", labels: tuple[Label, ...], include_spam: bool, form: str, file: BinaryIO) -> None:
+def _write_pages(view: "View", labels: tuple[Label, ...], include_spam: bool, form: str, file: BinaryIO) -> int:
     from thresher.stream.export.formats import write_pages_parquet
     from thresher.stream.export.pages import NOT_SPAM, kept_pages
 
     write = write_pages_parquet if form == "parquet" else print_json
-    write(kept_pages(view, (labels or NOT_SPAM) + (("spam",) if include_spam else ()), as_utf8=form == "parquet"), file)
+    wanted, tally = (labels or NOT_SPAM) + (("spam",) if include_spam else ()), _Tally()
+    write(tally(kept_pages(view, wanted, as_utf8=form == "parquet")), file)
+    return tally.count
 
 
-def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: BinaryIO) -> None:
+def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: BinaryIO) -> int:
     from thresher.stream.export.formats import write_block_list, write_csv, write_verdicts_parquet
     from thresher.stream.view.verdicts import current
 
+    tally = _Tally()
     if form in _BLOCK_LISTS:
-        write_block_list(current(view, "host", labels or "spam"), form, file)
+        write_block_list(tally(current(view, "host", labels or "spam")), form, file)
     elif form == "csv":
-        write_csv(current(view, kind, labels), file)
+        write_csv(tally(current(view, kind, labels)), file)
     elif form == "parquet":
-        write_verdicts_parquet(current(view, kind, labels), file)
+        write_verdicts_parquet(tally(current(view, kind, labels)), file)
     else:
-        print_json(current(view, kind, labels), file)
+        print_json(tally(current(view, kind, labels)), file)
+    return tally.count

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from thresher.cli.common import INPUT_FILE, KIND, Command, current_settings
-from thresher.cli.output import print_table, printable
+from thresher.cli.output import print_table, printable, tell
 from thresher.records.verdicts import Kind
+from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
-    from thresher.stream.labels import Word
+    from thresher.stream.labels import Subject, Word
+    from thresher.stream.view import View
 
 kind_option = click.option("--kind", type=KIND, help="Say which, where an id could be either.")
 
@@ -30,19 +32,51 @@ def label(id: str | None, word: "Word | None", domain: bool, note: str, file: Pa
     from thresher.stream import labels
     from thresher.stream.tuning import loading_numba
     from thresher.stream.view import open_view
-    from thresher.text.urls import domain_of
+    from thresher.stream.view.verdicts import VERDICTS_TABLE
 
     given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: word}
     with loading_numba(), open_view(current_settings(), create=True) as view:
-        words = [(labels.identify(view, name, kind), word) for name, word in given.items()]
+        with view.caught_up(VERDICTS_TABLE):
+            words = [(labels.identify(view, name, kind), word) for name, word in given.items()]
+        had_none = not (file or view.settings.kafka or _is_labelled(view, words[0][0]))
         labels.label(view, words, note=note, domain=domain)
-    if file:
-        click.echo(f"Applied {len(words):,} labels; {sum(not who.known for who, _ in words):,} had no verdict yet.")
-    else:
-        who = words[0][0]
-        name = f"Domain {domain_of(who.id)}" if domain else f"{who.kind.capitalize()} {who.id}"
-        outcome = "has its label cleared" if word == "clear" else f"is labelled {word}"
-        click.echo(printable(f"{name} {outcome}." + ("" if who.known or domain else " It had no verdict yet.")))
+        new = [] if domain else [who for who, _ in words if not who.known]
+        if file:
+            such_as = f", such as {new[0].id}" if new else ""
+            click.echo(printable(f"Applied {counted(len(words), 'label')}; {len(new):,} had no verdict yet{such_as}."))
+        else:
+            click.echo(printable(_outcome(view, *words[0], domain=domain, had_none=had_none)))
+        _remark(view, new[0] if new else None)
+
+
+def _is_labelled(view: "View", who: "Subject") -> bool:
+    from thresher.stream.view.verdicts import verdict_of
+
+    verdict = verdict_of(view, who.kind, who.id)
+    return bool(verdict and verdict.stage == "manual")
+
+
+def _outcome(view: "View", who: "Subject", word: "Word", *, domain: bool, had_none: bool) -> str:
+    from thresher.text.urls import domain_of
+
+    name = f"Domain {domain_of(who.id)}" if domain else f"{who.kind.capitalize()} {who.id}"
+    if word != "clear":
+        return f"{name} is labelled {word}." + ("" if who.known or domain else " It had no verdict yet.")
+    if had_none and not domain:
+        return f"{name} had no label."
+    if not (domain or view.settings.kafka) and _is_labelled(view, who):
+        return f"{name} has no label of its own now, but its domain has one; clear that with --domain."
+    return f"{name} has its label cleared."
+
+
+def _remark(view: "View", unknown: "Subject | None") -> None:
+    """Say what may keep a person's word from having the effect that they expect."""
+    from thresher.stream.view.search import did_you_mean
+
+    tell(
+        did_you_mean(view, unknown.kind, unknown.id) if unknown else "",
+        "It takes effect once `thresher process` has read it." if view.settings.kafka else "",
+    )
 
 
 @click.command(cls=Command)
@@ -56,10 +90,18 @@ def block(domains: tuple[str, ...], undo: bool) -> None:
     from thresher.stream import labels
     from thresher.stream.view import open_view
     from thresher.stream.view.domains import blocked
+    from thresher.text.urls import names_over
 
     with open_view(current_settings(), create=True) as view:
-        for name in domains:
-            click.echo(f"{'Unblocked' if undo else 'Blocked'} {labels.block(view, name, undo=undo)}.")
+        before = blocked(view)
+        names = [labels.block(view, name, undo=undo) for name in domains]
+        for name in names:
+            if not undo:
+                click.echo(f"Blocked {name}.")
+            elif over := before.difference(names).intersection(names_over(name)):
+                click.echo(f"{name} stays blocked, under {min(over)}.")
+            else:
+                click.echo(f"Unblocked {name}." if name in before else f"{name} was not blocked.")
         if not domains:
             print_table(["blocked"], ([name] for name in sorted(blocked(view))))
 
@@ -76,9 +118,10 @@ def forget(id: str, kind: Kind | None) -> None:
     with open_view(current_settings()) as view:
         who = labels.identify(view, id, kind)
         labels.forget(view, who)
-    if who.kind == "host":
-        erase_from_frontiers(view.settings, who.id)
-    click.echo(printable(f"Forgot {who.kind} {who.id}." + ("" if who.known else " It had no verdict.")))
+        if who.kind == "host":
+            erase_from_frontiers(view.settings, who.id)
+        click.echo(printable(f"Forgot {who.kind} {who.id}." + ("" if who.known else " It had no verdict.")))
+        _remark(view, None if who.known else who)
     if who.kind == "host" and view.settings.kafka:
         kept = (
             f"for {days:g} days" if (days := view.settings.page_retention_days) else "until page_retention_days is set"

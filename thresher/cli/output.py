@@ -21,6 +21,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def tell(*sentences: str) -> None:
+    """A remark for the person, on standard error, unless every sentence is empty."""
+    if remark := " ".join(filter(None, sentences)):
+        print(printable(remark), file=sys.stderr)
+
+
 def print_json(rows: Iterable[Any], file: BinaryIO | None = None) -> None:
     """One line for each struct, mapping or piece of ready JSON (`msgspec.Raw`)."""
     file, encode = file or sys.stdout.buffer, msgspec.json.Encoder().encode

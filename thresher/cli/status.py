@@ -30,6 +30,9 @@ def status(list_rejects: bool, as_json: bool) -> None:
         print_json([now])
         return
     lines = [(f"{kind} verdicts", _listed(labels)) for kind, labels in now.verdicts.items() if any(labels.values())]
+    if crawl := now.counts.get("crawl"):
+        running, rate = crawl.pop("running"), crawl.pop("rate")
+        lines.append(("crawler", f"running, at {rate:,.1f} pages a second" if running else "not running"))
     lines += [(part, _listed(counts)) for part, counts in now.counts.items()]
     lines += [(f"{kind} model", f"{name}, spam_prior {now.spam_prior[kind]}") for kind, name in now.models.items()]
     lines += [

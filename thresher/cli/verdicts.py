@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from thresher.cli.common import KIND, LABEL, Command, current_settings, json_option
-from thresher.cli.output import print_json, print_table, printable
+from thresher.cli.output import print_json, print_table, printable, tell
 from thresher.records.verdicts import Kind, Label, Verdict
+from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
     from thresher.stream.dossier import Dossier
@@ -18,12 +19,13 @@ _COLUMNS = ("kind", "id", "label", "score", "stage", "evidence", "reason")
 
 
 @click.command(cls=Command)
-@click.option("--kind", type=KIND)
-@click.option("--label", type=LABEL)
+@click.option("--kind", type=KIND, help="Only this kind.")
+@click.option("--label", type=LABEL, multiple=True, help="Only this label; may be repeated.")
 @click.option("--follow", is_flag=True, help="Then print each change as it comes, until interrupted.")
 @json_option
-def verdicts(kind: Kind | None, label: Label | None, follow: bool, as_json: bool) -> None:
+def verdicts(kind: Kind | None, label: tuple[Label, ...], follow: bool, as_json: bool) -> None:
     """List the current verdict of each host and user."""
+    from thresher.stream.status import backlog
     from thresher.stream.view import open_view
     from thresher.stream.view.follow import changes
     from thresher.stream.view.verdicts import current
@@ -37,6 +39,8 @@ def verdicts(kind: Kind | None, label: Label | None, follow: bool, as_json: bool
             print_verdicts(found[:_TABLE_ROWS])
             if len(found) > _TABLE_ROWS:
                 click.echo(f"These are the first {_TABLE_ROWS}; --json prints all.", err=True)
+        if not follow and not any(current(view, kind, label, 1)):
+            tell("No verdict matches." if kind or label else "There is no verdict yet.", backlog(view))
         try:
             for verdict in later:
                 if as_json:
@@ -52,7 +56,7 @@ def print_verdicts(verdicts: Iterable[Verdict]) -> None:
 
 
 def _row(verdict: Verdict) -> tuple[Any, ...]:
-    reason = verdict.reasons[0] if verdict.reasons else ""
+    reason = "; ".join(verdict.reasons[: 2 if verdict.kind == "user" else 1])  # a user's first only sums up
     return verdict.kind, _name(verdict), verdict.label, verdict.score, verdict.stage, verdict.evidence, reason
 
 
@@ -78,11 +82,11 @@ def explain(id: str, as_json: bool) -> None:
 
 def print_dossier(found: "Dossier", *, brief: bool = False) -> None:
     verdict = found.verdict
-    unit = "pages" if verdict.kind == "host" else "posts"
+    unit = "page" if verdict.kind == "host" else "post"
     click.echo(
         printable(f"{_name(verdict)} is {verdict.label}: score {verdict.score:.3f}, {verdict.stage}, "), nl=False
     )
-    click.echo(f"on {verdict.evidence:,} {unit}, by {verdict.model}")
+    click.echo(f"on {counted(verdict.evidence, unit)}, by {verdict.model}")
     traits = {"genre": verdict.genre, "topic": verdict.topic, "quality": verdict.quality} | (verdict.classes or {})
     sections = {
         "Reasons": verdict.reasons,
@@ -95,7 +99,8 @@ def print_dossier(found: "Dossier", *, brief: bool = False) -> None:
         "Links to": _joined(found.links_to),
         "Samples": found.samples,
         "History": [
-            f"{s.evidence:>6,} {unit}  {s.score:.3f}  {s.stage} {s.label or '(no new verdict)'}" for s in found.history
+            f"{counted(s.evidence, unit):>12}  {s.score:.3f}  {s.stage} {s.label or '(no new verdict)'}"
+            for s in found.history
         ],
     }
     for title, lines in sections.items():
@@ -108,4 +113,7 @@ def _joined(items: list[str]) -> list[str]:
 
 
 def _pairs(values: dict[str, float]) -> list[str]:
-    return [f"{name.replace('_', ' '):<36}{value:>12.4g}" for name, value in values.items()]
+    return [
+        f"{name.replace('_', ' '):<36}{value:>12{',.0f' if abs(value) >= 1000 else '.4g'}}"
+        for name, value in values.items()
+    ]

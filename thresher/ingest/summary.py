@@ -12,6 +12,7 @@ import msgspec
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Delete, Follow, Page, Post, iso_time
 from thresher.records.reports import Reject
+from thresher.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
@@ -45,21 +46,17 @@ class Summary:
         return rejects
 
     def _records(self) -> str:
-        counts = [_counted(self.read[kind], noun) for kind, noun in _NOUNS.items() if self.read[kind]]
+        counts = [counted(self.read[kind], noun) for kind, noun in _NOUNS.items() if self.read[kind]]
         return ", ".join(counts) or "nothing"
 
     def __str__(self) -> str:
-        about = " and ".join(_counted(count, kind) for kind, count in self.closed.items())
+        about = " and ".join(counted(count, kind) for kind, count in self.closed.items())
         sentences = [f"Read {self._records()}" + (f", of {about}" if about else "")]
         if self.repeats:
-            sentences.append(f"Left out {_counted(self.repeats, 'repeat')}")
+            sentences.append(f"Left out {counted(self.repeats, 'repeat')}")
         if self.read[Reject]:
-            sentences.append(f"Set aside {_counted(self.read[Reject], 'bad record')}")
+            sentences.append(f"Set aside {counted(self.read[Reject], 'bad record')}")
         return ". ".join(sentences) + "."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def as_public(records: Sequence[object], most: int) -> list[dict[str, Any]]:

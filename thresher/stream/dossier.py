@@ -7,8 +7,10 @@ import msgspec
 from thresher.errors import ThresherError
 from thresher.records.verdicts import Evidence, Explanation, Kind, Scoring, Verdict
 from thresher.stream.labels import identify
+from thresher.stream.status import backlog
 from thresher.stream.view import View
 from thresher.stream.view.links import neighbours, scores_of
+from thresher.stream.view.search import did_you_mean
 from thresher.stream.view.verdicts import evidence_of, verdict_of
 
 _NEIGHBOURS = 20
@@ -37,7 +39,9 @@ class NoVerdict(ThresherError):
 def dossier(view: View, name: str, kind: Kind | None = None) -> Dossier:
     kind, id, _ = identify(view, name, kind)
     if not (verdict := verdict_of(view, kind, id)):
-        raise NoVerdict(f"{name} has no verdict: it has not been seen, or too little of it has")
+        missing = f"{name} has no verdict: it has not been seen, or too little of it has"
+        hint = did_you_mean(view, kind, id) or backlog(view)
+        raise NoVerdict(f"{missing}. {hint}" if hint else missing)
     evidence = evidence_of(view, kind, id) or Evidence(Explanation([]), [])
     why = evidence.explanation
     found = Dossier(verdict, why.terms, why.features, why.samples, evidence.history)

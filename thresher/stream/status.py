@@ -45,6 +45,12 @@ def status(view: View) -> Status:
     )
 
 
+def backlog(view: View) -> str:
+    """Why an answer may be missing, if records wait: on Kafka it is easy to forget the worker."""
+    waiting = any(lag(view.log, job) for job in JOBS.values())
+    return "Some records are not judged yet; `thresher process` judges them." if waiting else ""
+
+
 def _disk_use(data: Path) -> dict[str, int]:
     used = dict.fromkeys(("log", "state", "frontier", "view"), 0)
     for part in used:

@@ -2,7 +2,16 @@ import random
 from collections import Counter
 
 from tests.made import ids, publish, verdict, withdraw
-from thresher.stream.view.verdicts import LABELS, changed_since, counts, current, last_change, newest
+from thresher.stream.view.verdicts import (
+    LABELS,
+    VERDICTS_TABLE,
+    changed_since,
+    counts,
+    current,
+    find,
+    last_change,
+    newest,
+)
 
 
 def test_counts_follow_every_change_and_withdrawal(view):
@@ -37,3 +46,11 @@ def test_a_change_after_a_withdrawal_is_not_missed(view):
     assert changed_since(view, seen, 10) == []
     publish(view.log, verdict("b.example"))
     assert [v.id for _, v in changed_since(view, seen, 10)] == ["b.example"]
+
+
+def test_a_run_of_look_ups_catches_up_once(view):
+    publish(view.log, verdict("old.example"))
+    with view.caught_up(VERDICTS_TABLE):
+        publish(view.log, verdict("new.example"))
+        assert find(view, "old.example") and not find(view, "new.example")
+    assert find(view, "new.example")

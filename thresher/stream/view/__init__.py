@@ -27,6 +27,7 @@ class Projection(NamedTuple):
 class View:
     def __init__(self, log: Log, settings: Settings) -> None:
         self.log, self.settings = log, settings
+        self._held_still: tuple[Projection, ...] = ()
         self.db = connect(settings.data / f"view-{log.identity}.db")
         self.db.pragma("cache_size", -32 << 10)
         self.db.pragma("temp_store", "MEMORY")  # or each trigger writes its journal to a file
@@ -38,11 +39,23 @@ class View:
     def catch_up(self, *projections: Projection) -> None:
         """Take in all that the log holds now. Each record is applied once, however many processes are at it."""
         for projection in projections:
+            if projection in self._held_still:
+                continue
             self._build(projection)
             batches = read_span(self.log, projection.topic, self._positions(projection), limit=_RECORDS_AT_ONCE)
             while lot := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
                 with transaction(self.db):
                     self._take_in(projection, lot)
+
+    @contextmanager
+    def caught_up(self, *projections: Projection) -> Iterator[None]:
+        """Catch up once for a run of look-ups, each of which would otherwise ask the log for news."""
+        self.catch_up(*projections)
+        before, self._held_still = self._held_still, self._held_still + projections
+        try:
+            yield
+        finally:
+            self._held_still = before
 
     def _take_in(self, projection: Projection, batches: list[Batch]) -> None:
         """Another process may have got further meanwhile."""

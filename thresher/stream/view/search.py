@@ -9,7 +9,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord
 from thresher.records.verdicts import Kind, Label, Stage, Verdict
 from thresher.stream.view import View
-from thresher.stream.view.verdicts import VERDICTS_TABLE, decode_verdict, groups
+from thresher.stream.view.verdicts import VERDICTS_TABLE, LabelFilter, decode_verdict, find, groups
 from thresher.text.urls import host_named
 
 _Place = tuple[Kind, Label, float, str]
@@ -24,6 +24,7 @@ _MATCHES = {
     "host": r"AND id LIKE :host ESCAPE '\'",
     "user": r"AND (id LIKE :user ESCAPE '\' OR handle LIKE :user ESCAPE '\')",
 }
+_SHORTEST_PART = 4  # of an id, to guess the whole from
 _LITERAL = str.maketrans({"%": r"\%", "_": r"\_", "\\": r"\\", "\0": " "})
 
 
@@ -37,7 +38,7 @@ def search(
     text: str = "",
     *,
     kind: Kind | None = None,
-    label: Label | None = None,
+    label: LabelFilter = None,
     stage: Stage | None = None,
     after: str | None = None,
     limit: int = 100,
@@ -54,6 +55,15 @@ def search(
         rows = view.db.execute(_QUERY.format(index=index, conditions=conditions), patterns | place)
         found += [decode_verdict(value) for (value,) in rows]
     return Listing(found[:limit], _cursor(found[limit - 1]) if len(found) > limit else None)
+
+
+def did_you_mean(view: View, kind: Kind, id: str) -> str:
+    """For an id with no verdict, a question that names the likely ones, if any. Many sites live under `www.`."""
+    bare = id.removeprefix("www.")
+    twin = kind == "host" and find(view, f"www.{id}" if bare == id else bare, kind)
+    near = [twin] if twin else search(view, bare, limit=3).verdicts if len(bare) >= _SHORTEST_PART else []
+    names = [verdict.id for verdict in near if verdict.id != id]
+    return f"Did you mean {' or '.join(names)}?" if names else ""
 
 
 def _as_host(text: str) -> str:

@@ -102,6 +102,10 @@ def counts(view: View) -> dict[Kind, dict[Label, int]]:
 
 def verdict_of(view: View, kind: Kind, id: str) -> Verdict | None:
     view.catch_up(VERDICTS_TABLE)
+    return _stored(view, kind, id)
+
+
+def _stored(view: View, kind: Kind, id: str) -> Verdict | None:
     value = view.db.execute("SELECT json FROM verdicts WHERE kind = ? AND id = ?", (kind, id)).get
     return decode_verdict(value) if value else None
 
@@ -118,11 +122,11 @@ def find(view: View, name: str, kind: Kind | None = None) -> Verdict | None:
     found: list[Verdict | None] = []
     if kind != "user" and not name.startswith("@"):
         with suppress(BadRecord):
-            found.append(verdict_of(view, "host", host_named(name)))
+            found.append(_stored(view, "host", host_named(name)))
     if kind != "host":
         by_handle = view.db.execute("SELECT json FROM verdicts WHERE handle = ?", (name.removeprefix("@"),))
         named = [decode_verdict(value) for (value,) in by_handle]
-        found += [by_id] if (by_id := verdict_of(view, "user", name)) else named
+        found += [by_id] if (by_id := _stored(view, "user", name)) else named
     matches = [verdict for verdict in found if verdict]
     if len(matches) > 1:
         raise ThresherError(f"{name} could mean " + " or ".join(f"{v.kind}:{v.id}" for v in matches[:5]))
