@@ -1,7 +1,7 @@
 import json
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -25,8 +25,18 @@ def test_scores_are_those_of_the_stream_and_the_data_can_be_read(thresher):
     assert api.explain("http://spam.test/any").verdict.evidence == 12
     assert len(list(api.pages(label=("spam", "normal")))) == 12
     assert api.timeline("win", end=datetime(2001, 9, 10, tzinfo=UTC), include_spam=True).total.count == 14
-    assert api.trends(window="10m") == api.trends(window=600)
+    assert api.trends(window="10m") == api.trends(window=600) == api.trends(window=timedelta(minutes=10))
     assert api.trends(window="10m").trends == []
+
+
+def test_what_the_api_gives_and_the_commands_take_is_taken_here_too(thresher):
+    thresher("ingest", "-", input="\n".join(map(json.dumps, [*PAGES, {"id": 1, "user": 42, "text": "Hello"}])))
+    score = api.score_host(api.pages(label="spam"), model="default")
+    assert (score.label, score.evidence) == ("spam", 12)
+    assert api.explain(42).verdict.id == "42"
+    assert api.__version__ in thresher("--version").stdout
+    with pytest.raises(api.BadRecord, match="page 1: a record is a dict of its fields, not 'http"):
+        api.score_host(["http://a.test/"])
 
 
 def test_one_page_gives_a_score_and_no_label():

@@ -30,6 +30,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("thresher")
     if name not in __all__:
         raise AttributeError(f"module 'thresher' has no attribute {name!r}")
     module = "scoring" if name.lower().startswith("score") else "queries"

@@ -164,6 +164,8 @@ def test_trends_show_a_campaign_only_with_spam(page, serve, thresher):
     assert_inert_and_fits_a_phone(page)
     page.locator(".cloud").get_by_role("link", name="tonight").click()
     expect(page.get_by_label("Query")).to_have_value('"tonight"')
+    page.get_by_label("Up to (UTC)").fill("2023-11-14T22:03")  # the timeline ends there too
+    expect(page.get_by_role("img", name=re.compile("^19 posts"))).to_be_visible()
 
 
 def test_the_token_is_asked_for_once(page, serve):

@@ -27,7 +27,7 @@ def test_every_route_is_described_documented_and_answers_on_empty_data(serve):
     assert {"/api/verdicts", "/api/events", "/api/trends", "/api/labels"} <= paths.keys()
     assert [path for path in paths if f" {path}`" not in manual] == []
     for path in paths.keys() - {"/api/events", "/api/labels", "/api/explain"}:
-        assert client.get(path, params={"q": "rain"}).status_code == 200, path
+        assert client.get(path, params={"q": "rain"} if path == "/api/timeline" else {}).status_code == 200, path
     assert client.get("/api/explain", params={"id": "a.example"}).status_code == 404
 
 
@@ -38,6 +38,19 @@ def test_verdicts_are_filtered_and_paged(serve, log):
     second = client.get("/api/verdicts", params={"label": "spam", "after": first["next"]}).json()
     assert (ids(first["verdicts"] + second["verdicts"]), second["next"]) == (["a.example", "b.example"], None)
     assert ids(client.get("/api/verdicts", params={"q": "c.ex"}).json()["verdicts"]) == ["c.example"]
+
+
+def test_a_filter_is_obeyed_or_refused_and_never_ignored(serve, log):
+    publish(log, verdict("a.example", "spam"), verdict("b.example", "unsure"), verdict("c.example"))
+    client = serve()
+    assert ids(client.get("/api/verdicts?label=spam&label=unsure&_=1").json()["verdicts"]) == ["a.example", "b.example"]
+    refusal = client.get("/api/verdicts?lable=normal")
+    assert refusal.status_code == 400 and "lable: no such parameter; this call takes q, kind, label" in refusal.text
+
+
+def test_a_time_keeps_its_offset_though_the_plus_was_not_escaped(serve, thresher):
+    thresher("ingest", "-", input='{"id": "1", "user": "ann", "text": "rain", "time": "2024-01-31T11:30Z"}')
+    assert serve().get("/api/trends?at=2024-01-31T14:00:00+02:00").json()["end"] == "2024-01-31T12:00:00Z"
 
 
 def test_an_explanation_is_that_of_the_command_with_the_neighbours_labels(serve, log, thresher):

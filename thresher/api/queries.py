@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from thresher.errors import BadCall
+from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind, Verdict
 from thresher.settings import Settings
@@ -35,10 +36,10 @@ def verdicts(
         yield from current(view, kind, label)
 
 
-def explain(id: str, data: Data = None, *, kafka: str | None = None) -> Dossier:
+def explain(id: str | int, data: Data = None, *, kafka: str | None = None) -> Dossier:
     """The verdict on an id, a URL or a handle, and all that stands behind it."""
     with open_data(data, kafka=kafka) as view:
-        return dossier(view, id)
+        return dossier(view, exact_id(id))
 
 
 def pages(data: Data = None, *, label: LabelFilter = None, kafka: str | None = None) -> Iterator[PageRecord]:
@@ -52,7 +53,7 @@ def trends(
     data: Data = None,
     *,
     at: Time = None,
-    window: str | float = "1h",
+    window: str | float | timedelta = "1h",
     top: int = 10,
     kind: Kind | None = None,
     include_spam: bool = False,
@@ -61,7 +62,8 @@ def trends(
     """What is rising, by default at the data's latest time."""
     from thresher.analysis.trends import rising
 
-    end, length = _seconds(at, last=True), parse_duration(str(window))
+    end = _seconds(at, last=True)
+    length = window.total_seconds() if isinstance(window, timedelta) else parse_duration(str(window))
     with open_data(data, kafka=kafka) as view:
         return rising(view, kind=kind, at=end, window=length, top=top, include_spam=include_spam)
 

@@ -26,7 +26,7 @@ from thresher.text.terms import tokenise
 from thresher.text.urls import host_of
 
 T = TypeVar("T")
-Fields = Mapping[str, Any]
+Fields = Mapping[str, Any] | msgspec.Struct
 ModelPath = str | Path | None
 
 _POSTS_AT_ONCE = 10_000
@@ -101,8 +101,16 @@ def _of_one(kind: Kind, records: Iterator[T], owner_of: Callable[[T], str]) -> I
         yield record
 
 
+def _as_dict(record: Fields) -> dict[str, Any]:
+    if isinstance(record, msgspec.Struct):  # as `thresher.pages` gives
+        return msgspec.structs.asdict(record)
+    if not isinstance(record, Mapping):
+        raise BadRecord(f"a record is a dict of its fields, not {record!r:.80}")
+    return {**record}
+
+
 def _page(fields: Fields, _: int) -> ParsedPage:
-    given = {**fields}
+    given = _as_dict(fields)
     given["time"] = unix_time(given.get("time"))
     if isinstance(html := given.get("html"), bytes):
         page = convert(given | {"html": None}, Page)
@@ -111,7 +119,11 @@ def _page(fields: Fields, _: int) -> ParsedPage:
 
 
 def _post(record: str | Fields, number: int) -> Post:
-    given = {"id": f"#{number}", "user": "(unnamed)", **({"text": record} if isinstance(record, str) else record)}
+    given = {
+        "id": f"#{number}",
+        "user": "(unnamed)",
+        **({"text": record} if isinstance(record, str) else _as_dict(record)),
+    }
     given = {name: value for name, value in given.items() if value is not None and (name != "repost_of" or value != "")}
     given |= {name: exact_id(given[name]) for name in ("id", "user", "repost_of") if name in given}
     post = convert(given | {"time": unix_time(given.get("time"))}, Post)
@@ -121,7 +133,7 @@ def _post(record: str | Fields, number: int) -> Post:
 def _score(kind: Kind, aggregate: bytes, evidence: int, path: ModelPath, spam_prior: float) -> Score:
     if not 0 < spam_prior < 1:
         raise BadCall(f"spam_prior must lie between 0 and 1, not {spam_prior}")
-    file = Path(path or default_path(kind)).absolute()
+    file = Path(path if path and path != "default" else default_path(kind)).absolute()
     name, model = _load(kind, file, file.stat().st_mtime_ns)
     ratio = model.log_ratios([aggregate])[0] if evidence else math.nan
     score, label = model.thresholds.judge(ratio, spam_prior, evidence, final=True)

@@ -13,7 +13,7 @@ from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
-from thresher.errors import ThresherError
+from thresher.errors import BadCall, ThresherError
 from thresher.stream.dossier import NoVerdict
 from thresher.web import live, trends, verdicts
 from thresher.web.guard import Guard
@@ -23,6 +23,7 @@ MAX_BODY_BYTES = 64 << 10
 
 logger = logging.getLogger(__name__)
 _STATIC = Path(__file__).with_name("static")
+_NOT_IN_THE_QUERY = ("views", "data", "last_event_id")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
@@ -32,12 +33,21 @@ def create_app(views: Views, token: str | None) -> Guard:
     app = Litestar(
         [*live.ROUTES, *verdicts.ROUTES, *trends.ROUTES, *(_file_route(url, path) for url, path in files.items())],
         dependencies={"views": Provide(lambda: views, sync_to_thread=False)},
+        before_request=_refuse_unknown_parameters,
         exception_handlers={Exception: _failure},
         openapi_config=_openapi(token),
         request_max_body_size=MAX_BODY_BYTES,
         logging_config=None,
     )
     return Guard(app, token, frozenset(files))
+
+
+async def _refuse_unknown_parameters(request: Request[Any, Any, Any]) -> None:
+    """A slip such as `?lable=spam` must not pass for a filter. Names with `_` first are a client's own."""
+    if request.scope["path"].startswith("/api/") and request.route_handler.include_in_schema:
+        known = [name for name in request.route_handler.parsed_fn_signature.parameters if name not in _NOT_IN_THE_QUERY]
+        if unknown := [name for name in request.query_params if name not in known and not name.startswith("_")]:
+            raise BadCall(f"{unknown[0][:80]}: no such parameter; this call takes {', '.join(known) or 'none'}")
 
 
 def _file_route(url: str, path: Path) -> HTTPRouteHandler:

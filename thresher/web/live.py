@@ -34,11 +34,11 @@ async def get_recent(views: Injected, limit: Limit = 20) -> list[Verdict]:
 @get("/api/events", summary="Server-sent events: `verdict` at each change, and `status` once a second")
 async def get_events(
     views: Injected,
-    after: Annotated[
+    last_event_id: Annotated[
         int | None, HeaderParameter(name="Last-Event-ID", ge=0, description="Go on after this event; 0 gives all.")
     ] = None,
 ) -> ServerSentEvent:
-    now = await views.ask(last_change)
+    after, now = last_event_id, await views.ask(last_change)
     if after is None:
         after = now
     elif after > now:  # an id of another view file

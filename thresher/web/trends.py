@@ -1,5 +1,6 @@
 """Trends: what is rising, and a query's timeline."""
 
+import re
 from typing import Annotated
 
 from litestar import get
@@ -17,6 +18,8 @@ Time = Annotated[str | None, QueryParameter(description="ISO 8601, or Unix secon
 Source = Annotated[Kind | None, QueryParameter(description="user for posts, host for pages. By default posts, if any.")]
 Top = Annotated[int, QueryParameter(ge=1, le=MOST_TOP)]
 
+_LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # in a URL, the + of an offset reads as a space
+
 
 @get("/api/trends", summary="What is rising, by default at the data's latest time")
 async def get_trends(
@@ -27,7 +30,7 @@ async def get_trends(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Rising:
-    end = parse_time(at, end_of_day=True) if at else None
+    end = _seconds(at, last=True)
     span = parse_duration(window)
     return await views.ask(rising, kind=kind, at=end, window=span, top=top, include_spam=include_spam)
 
@@ -43,11 +46,14 @@ async def get_timeline(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Timeline:
-    first = parse_time(start) if start else None
-    last = parse_time(end, end_of_day=True) if end else None
+    first, last = _seconds(start), _seconds(end, last=True)
     return await views.ask(
         timeline, q, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam
     )
+
+
+def _seconds(time: str | None, *, last: bool = False) -> float | None:
+    return parse_time(_LOST_PLUS.sub(r"\1+", time), end_of_day=last) if time else None
 
 
 ROUTES = (get_trends, get_timeline)

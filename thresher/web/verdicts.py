@@ -56,7 +56,7 @@ async def get_verdicts(
     views: Injected,
     q: Annotated[str, QueryParameter(max_length=2048, description="Part of an id or a handle, or a URL.")] = "",
     kind: FromQuery[Kind | None] = None,
-    label: FromQuery[Label | None] = None,
+    label: Annotated[list[Label] | None, QueryParameter(description="May be repeated.")] = None,
     stage: FromQuery[Stage | None] = None,
     after: Annotated[str | None, QueryParameter(description="The `next` of the page before.")] = None,
     limit: Limit = 100,

@@ -35,7 +35,7 @@ export function show(root, values, signal) {
       h("a", { href: address("trends", { ...asked, q: quoted(term) }), ...attributes }, foreign(term));
     const rising = await get("trends", { ...both, window, at, top: 15 }, wanted);
     const query = q.trim() || (rising.trends.length ? quoted(rising.trends[0].term) : "");
-    const line = query && (await get("timeline", { ...both, q: query, top: 40 }, wanted).catch(asNote));
+    const line = query && (await get("timeline", { ...both, q: query, end: at, top: 40 }, wanted).catch(asNote));
     const cards = line ? [timelineCard(query, line, both.include_spam), cloudCard(line.related, link)] : null;
     fill(results, risingCard(rising, link), cards && h("div", { class: `stack ${q ? "asked" : ""}` }, cards));
     warn();

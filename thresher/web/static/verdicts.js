@@ -85,7 +85,7 @@ export function verdictTable(verdicts) {
       [bar(verdict.score, verdict.label), verdict.score.toFixed(2)],
       verdict.stage,
       count(verdict.evidence, unitOf(verdict)),
-      foreign(verdict.reasons[0] ?? ""),
+      foreign(verdict.reasons.slice(0, verdict.kind === "user" ? 2 : 1).join("; ")),
     ]),
   );
 }
