@@ -107,3 +107,10 @@ def test_live_text_expires_though_no_run_lasts_long(log, settings, later):
     end = log.ends(POSTS)
     short_run(log)
     assert log.ends(POSTS) == end, "one sweep serves for some hours"
+
+
+def test_a_post_that_comes_after_its_deletion_leaves_the_log_too(log):
+    for records in ([Delete("al", "2")], [Delete("bo", "1")], [Post("1", "al", "kept"), Post("2", "al", "regretted")]):
+        log.write(route(records, 1))
+        keep_up(log, {POSTS: log.ends(POSTS)[0]}, last_chance=True)
+    assert (b"kept" in stored(log, POSTS), b"regretted" in stored(log, POSTS)) == (True, False)

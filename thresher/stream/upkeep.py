@@ -5,7 +5,7 @@ How far each kind of upkeep has come is a position in the log, like a group's. E
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
 from filelock import FileLock
@@ -24,11 +24,15 @@ from thresher.stream.urls import host_in
 from thresher.stream.view import View
 from thresher.stream.view.tables import PROJECTIONS
 from thresher.text.durations import DAY
+from thresher.text.writing import whole_file
 
 _LONGEST_WAIT = DAY / 4  # of a superseded record or a deleted post, so that its text is gone within a day
 _FOLLOWER_SECONDS = 60  # so recent a record is not compacted: whoever follows the topic sees every change
 _WORTH_COMPACTING_BYTES = 16 << 20
 _MOST_KEYS = 500_000  # in one pass of compaction or deletion; the rest waits for the next
+_DELETIONS_KEPT = 50_000
+
+_PostId = tuple[str, str]  # its user, and its own id
 
 
 def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool = False) -> None:
@@ -103,29 +107,47 @@ def _compact(log: EmbeddedLog, topic: Topic, end: int) -> bool:
 
 def _erase_deleted(log: EmbeddedLog, saved: int, due_before: float) -> bool:
     """Blank the posts, and the accounts, that have been deleted. Says whether there were any."""
-    reached = start = log.committed("deletions", POSTS)[0]
+    start = log.committed("deletions", POSTS)[0]
     if min(saved, log.end_at(POSTS, due_before)) <= start:
         return False
     if _never_had_deletions(log):
         log.write([], [("deletions", POSTS, saved)])
         return False
-    posts: set[tuple[str, str]] = set()
-    forgotten: dict[str, int] = {}  # where; what a user posts after that is kept
-    for batch in read_span(log, POSTS, {0: start}, {0: saved}):
+    posts, forgotten, reached = _erasures(log, start, saved)
+    is_news = bool(posts or forgotten)
+    if (gone := set(_with_earlier(log, posts))) or forgotten:
+        edit = _blanking(lambda post, offset: (post.user, post.id) in gone or offset < forgotten.get(post.user, 0))
+        log.rewrite(POSTS, edit, 0 if is_news else start, saved)
+    log.write([], [("deletions", POSTS, reached)])
+    return is_news
+
+
+def _erasures(log: EmbeddedLog, start: int, end: int) -> tuple[list[_PostId], dict[str, int], int]:
+    """The deleted posts, where each user was last forgotten, and how far this has read."""
+    posts: list[_PostId] = []
+    forgotten: dict[str, int] = {}  # what a user posts after that is kept
+    for batch in read_span(log, POSTS, {0: start}, {0: end}):
         for record in (record for record in batch.records if is_erasure(record.value)):
             match DECODER.decode(record.value or b""):
                 case Deletes(deletes):
-                    posts.update((one.user, one.deletes) for one in deletes)
+                    posts += [(one.user, one.deletes) for one in deletes]
                 case Forget(user):
                     forgotten[user] = record.offset
-        reached = batch.end
         if len(posts) > _MOST_KEYS:
-            break
-    if posts or forgotten:
-        edit = _blanking(lambda post, offset: (post.user, post.id) in posts or offset < forgotten.get(post.user, 0))
-        log.rewrite(POSTS, edit, 0, saved)
-    log.write([], [("deletions", POSTS, reached)])
-    return bool(posts or forgotten)
+            return posts, forgotten, batch.end
+    return posts, forgotten, end
+
+
+def _with_earlier(log: EmbeddedLog, deleted: list[_PostId]) -> list[_PostId]:
+    """The last deletions are kept from pass to pass, since one may have overtaken its post."""
+    path, known = log.settings.data / "state" / log.identity / "deletions", deleted
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        known = msgspec.msgpack.decode(path.read_bytes(), type=list[_PostId]) + deleted
+    if deleted:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(path) as file:
+            file.write(msgspec.msgpack.encode(known[-_DELETIONS_KEPT:]))
+    return known
 
 
 def _never_had_deletions(log: EmbeddedLog) -> bool:
