@@ -228,3 +228,12 @@ def test_a_document_that_takes_too_long_is_cut_and_flagged(monkeypatch):
     monkeypatch.setattr(page_limits, "MAX_SECONDS", 0)
     page = parse_html(URL, "<p>start" + "<br>word" * 10_000 + "<p>end")
     assert page.cut and page.text.startswith("start") and not page.text.endswith("end")
+
+
+@pytest.mark.parametrize(
+    ("charset", "query"),
+    [("windows-1251", "%FF%26%2326481%3B"), ("utf-8", "%D1%8F%E6%9D%B1"), ("utf-16", "%D1%8F%E6%9D%B1")],
+)
+def test_a_query_is_sent_in_the_encoding_of_its_page_and_a_path_in_utf_8(charset, query):
+    page = parse_html(URL, "<a href='/я?q=я&#26481;#я'>".encode(charset), f"text/html; charset={charset}")
+    assert page.links == [f"http://site.test/%D1%8F?q={query}"]

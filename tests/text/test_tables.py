@@ -157,3 +157,9 @@ def test_a_column_read_at_once_is_as_its_cells_read_one_by_one(kind, cells):
 def test_a_point_parts_thousands_where_another_column_has_decimal_commas(tmp_path, other, value):
     (path := tmp_path / "table.csv").write_text(f"share;count\n{other};2.668\n1;12\n")
     assert [row for _, row in read_table(path, [Column("count", NUMBER)])] == [(value,), (12,)]
+
+
+def test_a_parquet_file_is_named_as_one(tmp_path):
+    (path := tmp_path / "table").write_bytes(b"PAR1\x15\x04\x00\x00")
+    with pytest.raises(ThresherError, match="is Parquet"):
+        list(read_table(path, [Column("count", NUMBER)]))

@@ -88,7 +88,8 @@ def why_not(head: list[Line], columns: Sequence[Column]) -> str:
         return " is empty"
     if head[0].startswith(("PK\x03\x04", "\udcd0\udccf")):
         return " is a workbook or a zip archive; save it as CSV, or unpack it"
-
+    if head[0].startswith("PAR1") and "\0" in "".join(head):
+        return " is Parquet; save it as JSON Lines or CSV"
     if "\0" in "".join(head)[:4096]:
         return " is not text, nor in any compression that thresher knows"
 

@@ -7,7 +7,7 @@ from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
 from thresher.text.page_head import Head
 from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements
-from thresher.text.page_links import MAX_LINKS, by_vouching, resolve
+from thresher.text.page_links import MAX_LINKS, by_vouching, in_encoding, resolve
 from thresher.text.urls import canonical
 
 MAX_TEXT = 200_000  # characters
@@ -77,7 +77,7 @@ def parse_html(
     ('Hi', 'on off', ['http://a.test/y'], ['http://b.test/'])
     """
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
-    source = html[:MAX_BYTES] if isinstance(html, str) else _decoded(html[:MAX_BYTES], content_type, page.url)
+    encoding, source = _decoded(html[:MAX_BYTES], content_type, page.url)
     tree, left_out = bounded_tree(source.removeprefix("\ufeff"))
     counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
@@ -85,7 +85,7 @@ def parse_html(
     anchors = tree.select("a[href]")
     targets = [(anchor.attr("href") or "", anchor.attr("rel") or "") for anchor in anchors]
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
-    page.links, page.unvouched = by_vouching(targets + head.targets, base)
+    page.links, page.unvouched = by_vouching(in_encoding(targets + head.targets, encoding), base)
     text = _text_of(tree)
     page.text, page.title, page.lang = (
         text[:MAX_TEXT],
@@ -111,12 +111,15 @@ def parse_html(
     return page
 
 
-def _decoded(html: bytes, content_type: str | None, url: str) -> str:
+def _decoded(html: str | bytes, content_type: str | None, url: str) -> tuple[str, str]:
+    """The encoding and the text."""
+    if isinstance(html, str):
+        return "utf-8", html
     from w3lib.encoding import html_to_unicode
 
     if html[-5:].lower() == b"<meta":  # the decoder behind w3lib panics at this ending
         html += b">"
-    return html_to_unicode(content_type, html, url=url)[1]
+    return html_to_unicode(content_type, html, url=url)
 
 
 def _text_of(tree: Document) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from urllib.parse import quote
 
 from thresher.errors import BadRecord
 from thresher.text.urls import MAX_URL_LENGTH, canonical, origin_of
@@ -13,6 +15,7 @@ _MOST_REMEMBERED = 2_000
 
 _ROOTED = ("/", "http://", "https://")
 _IN_FOLDER = re.compile(r"[\w.%][^:]*+\Z").match
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _UNVOUCHED = re.compile(r"\b(?:nofollow|sponsored|ugc)\b", re.IGNORECASE)
 _PLAIN = r"(?:[\w~/?=&+,-]++|(?<!/)\.|%(?!2[eE]))*+"  # the URL standard would change none of it
 _PLAIN_HOST = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++"
@@ -72,6 +75,20 @@ def _parsed(href: str, base: str) -> str:
         return canonical(href, base)
     except BadRecord:
         return ""
+
+
+def in_encoding(targets: list[tuple[str, str]], encoding: str) -> list[tuple[str, str]]:
+    """With each href's query in the legacy encoding of its page, where the server expects it."""
+    if encoding.startswith("utf"):
+        return targets
+    return [(href if href.isascii() else _query_in(href, encoding), rel) for href, rel in targets]
+
+
+def _query_in(href: str, encoding: str) -> str:
+    start, mark, query = href.partition("?")
+    with suppress(LookupError):  # a few of the web's encodings can only be read
+        query = _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
+    return start + mark + query
 
 
 def by_vouching(targets: Sequence[tuple[str, str]], base: str) -> tuple[list[str], list[str]]:
