@@ -23,7 +23,11 @@ def test_options_override_the_environment_which_overrides_the_file(monkeypatch):
 
 @pytest.mark.parametrize(
     "text, message",
-    [("dealy = 1", "no setting called 'dealy'"), ("delay = -1", "bad value for delay"), ("\ndelay = one\n", "line 2")],
+    [
+        ("dealy = 1", "no setting called 'dealy'; did you mean delay"),
+        ("delay = -1", "bad value for delay"),
+        ("\ndelay = one\n", "line 2"),
+    ],
 )
 def test_a_bad_file_is_named_with_the_cause(text, message):
     Path("thresher.toml").write_text(text)
@@ -35,6 +39,14 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("THRESHER_SPAM_PRIOR", "1")
     with pytest.raises(BadCall, match="THRESHER_SPAM_PRIOR"):
         Settings.load()
+
+
+def test_a_misspelt_variable_is_named_and_the_other_variables_of_ours_are_not(thresher):
+    names = ("DATA_DIR", "SPAMPRIOR", "TOKEN", "X_URL", "BLUESKY_URL", "MASTODON_URL", "PARK")
+    assert thresher("block", env={f"THRESHER_{name}": "1" for name in names}).stderr.splitlines() == [
+        "THRESHER_DATA_DIR is no setting, and is ignored. Did you mean THRESHER_DATA?",
+        "THRESHER_SPAMPRIOR is no setting, and is ignored. Did you mean THRESHER_SPAM_PRIOR?",
+    ]
 
 
 def test_a_tilde_is_the_home_directory_where_no_shell_has_read_it(monkeypatch, tmp_path):

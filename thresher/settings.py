@@ -1,7 +1,9 @@
 """Every setting and its default. Options override `THRESHER_*` variables, which override `thresher.toml`."""
 
+import logging
 import os
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +18,8 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 FILE = Path("thresher.toml")
 DEFAULT_SPAM_PRIOR = 0.1
+
+logger = logging.getLogger(__name__)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -60,13 +64,28 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def load(cls, **options: Any) -> "Settings":
         """The settings in force, given a command's options. An option of None was not given."""
         values = {name: _checked(name, value, str(FILE)) for name, value in _read_file().items()}
-        for name in cls.__struct_fields__:
-            if text := os.environ.get(variable := f"THRESHER_{name.upper()}"):
+        for variable in [variable for variable in os.environ if variable.startswith("THRESHER_")]:
+            if (name := variable.removeprefix("THRESHER_").lower()) not in cls.__struct_fields__:
+                _warn_of_slip(variable, name)
+            elif text := os.environ[variable]:
                 values[name] = _checked(name, text, variable)
         for name, value in options.items():
             if value is not None:
                 values[name] = _checked(name, value, "--" + name.replace("_", "-"))
         return cls(**values)
+
+
+@cache
+def _warn_of_slip(variable: str, name: str) -> None:
+    """Only a near miss: other variables, such as THRESHER_TOKEN or those that a cluster sets, share the prefix."""
+    if meant := _nearest(name):
+        logger.warning("%s is no setting, and is ignored. Did you mean THRESHER_%s?", variable, meant.upper())
+
+
+def _nearest(name: str) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, Settings.__struct_fields__, 1, 0.65)), None)
 
 
 def _read_file() -> dict[str, Any]:
@@ -80,7 +99,8 @@ def _read_file() -> dict[str, Any]:
 def _checked(name: str, value: Any, place: str) -> Any:
     """A value as its setting's type. Text stands for a list of one, or holds a list or table as JSON."""
     if name not in Settings.__struct_fields__:
-        raise BadCall(f"{place}: there is no setting called {name!r}")
+        hint = f"; did you mean {meant}?" if (meant := _nearest(name)) else ""
+        raise BadCall(f"{place}: there is no setting called {name!r}{hint}")
     default = getattr(Settings(), name)
     try:
         if isinstance(value, str) and isinstance(default, tuple | dict):
