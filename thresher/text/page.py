@@ -87,11 +87,8 @@ def parse_html(
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
     page.links, page.unvouched = by_vouching(in_encoding(targets + head.targets, encoding), base)
     text = _text_of(tree)
-    page.text, page.title, page.lang = (
-        text[:MAX_TEXT],
-        _squeezed(head.title)[:MAX_TITLE],
-        _encodable(head.lang[:_MAX_LANG]),
-    )
+    page.text, page.title = text[:MAX_TEXT], _squeezed(head.title)[:MAX_TITLE]
+    page.lang = _encodable(head.lang[:_MAX_LANG])
     page.nofollow, page.withheld = head.nofollow, head.withheld
     page.markup = Markup(
         size=len(source) - left_out - head.script_length + len(text.encode()) - len(text),

@@ -58,9 +58,8 @@ class _Folder(dict[str, str]):
     def __missing__(self, href: str) -> str:
         """Most links are so plain that they need no parse."""
         plain = _PLAIN_LINK.match(href, len(self.root) - 1 if href.startswith(self.root) else 0)
-        if not (
-            plain and (form := plain.lastindex) and len(link := self._starts[form] + plain[form]) <= MAX_URL_LENGTH
-        ):
+        link = self._starts[plain.lastindex] + plain[plain.lastindex] if plain and plain.lastindex else ""
+        if not 0 < len(link) <= MAX_URL_LENGTH:
             link = _parsed(href, self._url)
         if len(self) < _MOST_REMEMBERED and len(href) <= MAX_URL_LENGTH:
             self[href] = link
