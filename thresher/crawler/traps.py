@@ -110,8 +110,9 @@ def _sampled_stretches(text: str) -> list[int]:
     data = _NUMBERS.sub(b"", data) if len(data) < _SHORT_TEXT else data.translate(None, string.digits.encode())
     data = data.ljust(24 + _SAMPLES)
     words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    starts = np.flatnonzero(np.frombuffer(data, np.uint8)[:-23] == ord(" "))
-    if len(starts) < _SAMPLES:  # a text with spaces needs only the stretches that start at one
+    letters = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero((letters[:-23] == ord(" ")) & (letters[1:-22] & 3 == 0))  # before a quarter of the words
+    if len(starts) < 4 * _SAMPLES:  # a short text, or one without spaces, needs every stretch
         starts = np.arange(len(data) - 23)
     hashes = np.zeros(len(starts), np.uint64)
     for offset in (0, 8, 16):

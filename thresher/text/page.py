@@ -78,7 +78,7 @@ def parse_html(
     """
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     encoding, source = _decoded(html[:MAX_BYTES], content_type, page.url)
-    tree, left_out = bounded_tree(source.removeprefix("\ufeff"))
+    tree, left_out = bounded_tree(source.removeprefix("\ufeff"), html if isinstance(html, bytes) else None)
     counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
     head = Head(tree, robots)

@@ -25,14 +25,17 @@ _CODE = re.compile(r"(<(script|style)(?=[\s/>])[^>]*+>?).*?(?=</\2|\Z)", re.IGNO
 _position = attrgetter("position")
 
 
-def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
+def bounded_tree(html: str, served: bytes | None = None) -> tuple[turbohtml.Document, int]:
     """The tree of what is within the limits, without templates, and how many characters lie beyond them.
+
+    `served` is the document before it was decoded, in which tags are quicker to count.
 
     >>> tree, left_out = bounded_tree("<p><a href=/>one<p>two")
     >>> tree.find("body").inner_html, left_out
     ('<p><a href="/">one</a></p><p>two</p>', 0)
     """
-    tags = html.count("<")
+    if not served or (tags := _brackets_in(served)) > MAX_TAGS:
+        tags = html.count("<")
     end = len(html) - len(html.split("<", MAX_TAGS + 1)[-1]) - 1 if tags > MAX_TAGS else len(html)
     tree, end = _parsed(html[:end], tags)
     if tags > _DEEPEST and _has_spilt_code(tree):
@@ -41,6 +44,13 @@ def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
         template.extract()
     _unwrap_copies(elements(tree, _FORMATTING))
     return tree, len(html) - end
+
+
+def _brackets_in(served: bytes) -> int:
+    """No fewer than its text has, in any encoding of the web."""
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(served, np.uint8) == ord("<")))
 
 
 def _parsed(html: str, tags: int) -> tuple[turbohtml.Document, int]:
