@@ -68,8 +68,7 @@ def _parsed(html: str, tags: int) -> tuple[turbohtml.Document, int]:
 def _has_spilt_code(tree: turbohtml.Document) -> bool:
     """Whether a script or a style lies so deep that its content has become text."""
     return any(
-        not element.children and len(list(element.ancestors)) >= _DEEPEST
-        for element in elements(tree, ("script", "style"))
+        not len(element) and len(list(element.ancestors)) >= _DEEPEST for element in elements(tree, ("script", "style"))
     )
 
 
