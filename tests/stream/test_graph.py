@@ -2,6 +2,7 @@ import csv
 from contextlib import closing
 from pathlib import Path
 
+import apsw
 import msgspec
 import pytest
 
@@ -131,3 +132,13 @@ def test_the_command_remembers_lists_and_prints_a_feature_table(tmp_path, thresh
     assert [row["id"] for row in thresher.json("links", "--by", "trustrank", "--top", 2)] == ["a.example", "b.example"]
     table = {row["id"]: row for row in csv.DictReader(thresher("links", "--csv").stdout.splitlines())}
     assert table["'=c.example"]["out_degree"] == "1"
+
+
+def test_a_full_disk_under_the_chore_is_told_in_a_sentence(log, settings, monkeypatch, caplog):
+    def full(*_, **__):
+        raise apsw.FullError("database or disk is full")
+
+    monkeypatch.setattr("thresher.stream.graph.update", full)
+    link(log, ("a.test", "b.test"))
+    with closing(GraphChore(log, settings)) as chore:
+        wait_for(lambda: chore.step() or chore.finish() or "make room" in caplog.text)

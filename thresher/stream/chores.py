@@ -1,12 +1,15 @@
 """What a worker does between batches. Chores read the clock, which processors may not."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
+from thresher.errors import ThresherError
 from thresher.records.topics import POSTS, Topic
 from thresher.settings import Settings
+from thresher.state.sqlite import plain_storage_errors
 from thresher.stream.every import Every
 from thresher.stream.graph_chore import GraphChore
 from thresher.stream.log import Log
@@ -17,6 +20,8 @@ from thresher.stream.upkeep import keep_up
 from thresher.stream.view import View
 from thresher.stream.view.tables import PROJECTIONS
 from thresher.text.durations import HOUR
+
+logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 6 * HOUR
 
@@ -38,7 +43,7 @@ class Chores:
         if self._sweeping.is_due():
             self._sweep(runners)
         if isinstance(self._log, EmbeddedLog) and self._keeping_up.is_due() and not self._upkeep.is_alive():
-            self._upkeep = threading.Thread(target=keep_up, args=(self._log, _saved(runners)), daemon=True)
+            self._upkeep = threading.Thread(target=_keep_up_aside, args=(self._log, _saved(runners)), daemon=True)
             self._upkeep.start()
 
     def _sweep(self, runners: Sequence[Runner]) -> None:
@@ -65,6 +70,14 @@ class Chores:
 
     def close(self) -> None:
         self._stack.close()
+
+
+def _keep_up_aside(log: EmbeddedLog, saved: dict[Topic, int]) -> None:
+    try:
+        with plain_storage_errors():
+            keep_up(log, saved)
+    except (ThresherError, OSError) as error:
+        logger.warning("The log was not tidied: %s.", error)
 
 
 def _saved(runners: Sequence[Runner]) -> dict[Topic, int]:

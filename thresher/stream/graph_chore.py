@@ -7,6 +7,7 @@ import time
 from thresher.errors import ThresherError
 from thresher.records.topics import DOMAINS, EDGES
 from thresher.settings import Settings
+from thresher.state.sqlite import plain_storage_errors
 from thresher.stream.log import Log
 from thresher.stream.view import open_view
 
@@ -63,7 +64,7 @@ class GraphChore:
 
         started = time.thread_time()
         try:
-            with open_view(self._settings, create=True) as view:
+            with plain_storage_errors(), open_view(self._settings, create=True) as view:
                 update(view, only_if_changed=True)
         except ThresherError as error:
             logger.warning("Link scores were not updated: %s.", error)
