@@ -6,6 +6,7 @@ How far each kind of upkeep has come is a position in the log, like a group's. E
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Literal
 
 import msgspec
 from filelock import FileLock
@@ -33,6 +34,7 @@ _MOST_KEYS = 500_000  # in one pass of compaction or deletion; the rest waits fo
 _DELETIONS_KEPT = 50_000
 
 _PostId = tuple[str, str]  # its user, and its own id
+_KeptDeletions = tuple[Literal[1], list[_PostId]]  # the file's format, and its posts
 
 
 def keep_up(log: EmbeddedLog, saved: Mapping[Topic, int], *, last_chance: bool = False) -> None:
@@ -142,11 +144,11 @@ def _with_earlier(log: EmbeddedLog, deleted: list[_PostId]) -> list[_PostId]:
     """The last deletions are kept from pass to pass, since one may have overtaken its post."""
     path, known = log.settings.data / "state" / log.identity / "deletions", deleted
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        known = msgspec.msgpack.decode(path.read_bytes(), type=list[_PostId]) + deleted
+        known = msgspec.msgpack.decode(path.read_bytes(), type=_KeptDeletions)[1] + deleted
     if deleted:
         path.parent.mkdir(parents=True, exist_ok=True)
         with whole_file(path) as file:
-            file.write(msgspec.msgpack.encode(known[-_DELETIONS_KEPT:]))
+            file.write(msgspec.msgpack.encode((1, known[-_DELETIONS_KEPT:])))
     return known
 
 
