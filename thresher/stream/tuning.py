@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _SINGLE_THREADED = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # idle BLAS threads spin
-_MALLOC_OPTIONS = {-1: 48 << 20, -3: 16 << 20}  # glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
+_MALLOC_OPTIONS = {-1: 24 << 20, -3: 8 << 20, -8: 1}  # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
 _UNUSED = ("scipy.linalg.cython_blas", "cffi", "yaml")
 
 
 def tune_process() -> None:
-    """Before numpy is loaded. Memory that one page or batch frees is kept for the next, which spares page faults."""
+    """Before numpy is loaded. Memory that a page or a batch frees is kept for the next, in whichever thread."""
     os.environ.update(_SINGLE_THREADED | os.environ)
     if platform.libc_ver()[0] == "glibc":
         for option in _MALLOC_OPTIONS.items():
