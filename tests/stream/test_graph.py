@@ -139,6 +139,6 @@ def test_a_full_disk_under_the_chore_is_told_in_a_sentence(log, settings, monkey
         raise apsw.FullError("database or disk is full")
 
     monkeypatch.setattr("thresher.stream.graph.update", full)
-    link(log, ("a.test", "b.test"))
+    link(log, "a>b")
     with closing(GraphChore(log, settings)) as chore:
         wait_for(lambda: chore.step() or chore.finish() or "make room" in caplog.text)
