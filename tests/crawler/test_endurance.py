@@ -1,10 +1,13 @@
 """What the crawl does while its log stands still, and what it holds on to."""
 
+import itertools
 import socket
 import threading
 from contextlib import closing
+from pkgutil import resolve_name
 
 import apsw
+import pytest
 
 from tests.waiting import wait_for
 from tests.web_server import Answer, site
@@ -54,3 +57,19 @@ def test_a_crawl_listens_on_no_port(web, crawl, monkeypatch):
     monkeypatch.setattr(socket.socket, "listen", lambda self, *_: listening.append(self.getsockname()))
     web.hosts["a.test"] = site(2)
     assert (crawl("http://a.test/").progress.pages, listening) == (2, [])
+
+
+@pytest.mark.parametrize("writer", ["frontier.Frontier.lease", "traps.Traps.is_stale"])
+def test_a_disk_that_fills_under_the_frontier_ends_the_crawl_with_one_error(web, crawl, monkeypatch, caplog, writer):
+    real, calls = resolve_name(f"thresher.crawler.{writer}"), itertools.count()
+
+    def filling(*args):
+        if next(calls) >= 3:
+            raise apsw.FullError("database or disk is full")
+        return real(*args)
+
+    monkeypatch.setattr(f"thresher.crawler.{writer}", filling)
+    web.hosts["a.test"] = site(20)
+    with pytest.raises(apsw.FullError):
+        crawl("http://a.test/")
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]

@@ -4,14 +4,16 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import apsw
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
+from scrapy.logformatter import LogFormatter, LogFormatterResult
 
 from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
 from thresher.crawler.download import Downloader, proxies
@@ -41,6 +43,12 @@ logger = logging.getLogger(__name__)
 
 class _Interrupted(Exception):
     """Leaves the processors' block by the short way."""
+
+
+class _Formatter(LogFormatter):
+    def spider_error(self, *args: Any, **kwargs: Any) -> LogFormatterResult:
+        """Such an error ends the crawl and is raised, so Scrapy need not tell of it too."""
+        return {**super().spider_error(*args, **kwargs), "level": logging.DEBUG}
 
 
 def crawl(
@@ -89,12 +97,25 @@ async def _run(
     scrapy_done = runner.crawl(crawler, frontier, archive=warc is not None)
     spider, scheduler = await _started(crawler, scrapy_done)
     run = Crawl(spider, scheduler, log.partitions(PAGES), revisit, on_progress)
-    positions, traded = frontier.tables.positions(), Future[None]()
-    ended = asyncio.wrap_future(traded)
+    positions, ended = frontier.tables.positions(), asyncio.Future[None]()
+
+    def end_with(error: BaseException | None) -> None:
+        if ended.done():
+            return
+        if error:
+            ended.set_exception(error)
+        else:
+            ended.set_result(None)
 
     def fail(failure: Any) -> None:
-        if not ended.done():
-            ended.set_exception(failure.value)
+        end_with(failure.value)
+
+    def on_loop_error(_: object, context: dict[str, Any]) -> None:
+        """The scheduler runs in the loop's callbacks."""
+        if isinstance(error := context.get("exception"), apsw.Error):
+            end_with(error)
+        else:
+            loop.default_exception_handler(context)
 
     def interrupt() -> None:
         run.stop(INTERRUPTED)
@@ -105,14 +126,18 @@ async def _run(
         return asyncio.run_coroutine_threadsafe(run.trade(news), loop).result()
 
     def exchange() -> None:
-        traded.set_running_or_notify_cancel()
+        failure: BaseException | None = None
         try:
             Exchange(log, settings, positions, _warc_files(warc, settings)).run(trade)
-            traded.set_result(None)
-        except (Exception, CancelledError) as error:
-            traded.set_exception(error)
+        except CancelledError:  # the run has ended without us
+            return
+        except Exception as error:
+            failure = error
+        with suppress(RuntimeError):  # likewise: the loop is closed
+            loop.call_soon_threadsafe(end_with, failure)
 
     crawler.signals.connect(fail, signals.spider_error)
+    loop.set_exception_handler(on_loop_error)
     threading.Thread(target=exchange, daemon=True).start()  # a daemon, since a log that is down holds it for ever
     with on_stop(lambda: loop.call_soon_threadsafe(interrupt)):
         try:
@@ -165,5 +190,6 @@ def _scrapy_settings(settings: Settings) -> dict[str, Any]:
         "DEFAULT_REQUEST_HEADERS": {"User-Agent": user_agent(settings), "Accept": "text/html,*/*;q=0.8"},
         "STATS_CLASS": "scrapy.statscollectors.DummyStatsCollector",
         "WARN_ON_GENERATOR_RETURN_VALUE": False,
+        "LOG_FORMATTER": _Formatter,
         "LOG_VERSIONS": [],
     }
