@@ -10,7 +10,7 @@ from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.records.control import Forget, Labelling
 from thresher.records.links import DomainRule, rule_key
 from thresher.records.topics import DOMAINS, URLS, Message
-from thresher.records.urls import Forgotten, decode_url_record
+from thresher.records.urls import Forgotten
 from thresher.records.verdicts import Kind
 from thresher.stream.bookmarks import forgotten_message
 from thresher.stream.jobs import JUDGES
@@ -18,7 +18,7 @@ from thresher.stream.log import read_span
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message
 from thresher.stream.upkeep import erase
-from thresher.stream.urls import host_in, url_message
+from thresher.stream.urls import is_url_of, url_message
 from thresher.stream.view import View
 from thresher.stream.view.reports import rejects
 from thresher.stream.view.verdicts import find
@@ -103,13 +103,9 @@ def _erased_urls(view: View, host: str) -> list[Message]:
     """On Kafka, what makes compaction drop a host's URLs. The embedded log is rewritten instead."""
     if not view.settings.kafka:
         return []
-    partition, needle = url_message(Forgotten(host)).partition(view.log.partitions(URLS)), host.encode()
-    keys = set()
-    for batch in read_span(view.log, URLS, ends={partition: view.log.ends(URLS)[partition]}, limit=20_000):
-        for record in batch.records:
-            url = decode_url_record(record.value) if record.value and needle in record.value else None
-            if url and not isinstance(url, Forgotten) and host_in(url) == host:
-                keys.add(record.key)
+    partition = url_message(Forgotten(host)).partition(view.log.partitions(URLS))
+    batches = read_span(view.log, URLS, ends={partition: view.log.ends(URLS)[partition]}, limit=20_000)
+    keys = {record.key for batch in batches for record in batch.records if is_url_of(host, record)}
     return [Message(URLS, None, key, partition) for key in keys]
 
 

@@ -16,12 +16,11 @@ from thresher.records.posts import DECODER, Deletes, is_erasure, without_text
 from thresher.records.public import Post
 from thresher.records.reports import Tally
 from thresher.records.topics import PAGES, POSTS, TALLIES, TOPICS, URLS, Topic
-from thresher.records.urls import Forgotten, decode_url_record
 from thresher.records.verdicts import Kind
 from thresher.state.sqlite import wipe_journal
 from thresher.stream.log import Record, read_all, read_span
 from thresher.stream.log.embedded import EmbeddedLog
-from thresher.stream.urls import host_in
+from thresher.stream.urls import is_url_of
 from thresher.stream.view import View
 from thresher.stream.view.tables import PROJECTIONS
 from thresher.text.durations import DAY
@@ -62,7 +61,7 @@ def erase(view: View, kind: Kind, id: str) -> None:
             if kind == "host":
                 own = id.encode()
                 log.rewrite(PAGES, lambda r: None if r.key and r.key.split()[0] == own else r, 0, log.ends(PAGES)[0])
-                log.rewrite(URLS, lambda r: None if _is_url_of(id, r) else r, 0, log.ends(URLS)[0])
+                log.rewrite(URLS, lambda r: None if is_url_of(id, r) else r, 0, log.ends(URLS)[0])
             else:
                 log.rewrite(POSTS, _blanking(lambda post, _: post.user == id), 0, log.ends(POSTS)[0])
             for topic in (topic for topic in TOPICS if topic.compacted):
@@ -169,8 +168,3 @@ def _blanking(
         return Record(record.offset, record.key, value)
 
     return edit
-
-
-def _is_url_of(host: str, record: Record) -> bool:
-    url = decode_url_record(record.value) if record.value and host.encode() in record.value else None
-    return url is not None and not isinstance(url, Forgotten) and host_in(url) == host

@@ -6,7 +6,7 @@ import msgspec
 
 from thresher.records.topics import URLS, Message, partition_of
 from thresher.records.urls import Fetched, Forgotten, Queued, UrlRecord, decode_url_record
-from thresher.stream.log import Log, read_span
+from thresher.stream.log import Log, Record, read_span
 from thresher.text.urls import domain_of, host_of, names_over
 
 _pack = msgspec.msgpack.Encoder().encode
@@ -36,3 +36,9 @@ def fetches(log: Log, name: str) -> Iterator[Fetched]:
         for value in (record.value for record in batch.records if record.value and needle in record.value):
             if isinstance(record := decode_url_record(value), Fetched) and name in names_over(host_of(record.url)):
                 yield record
+
+
+def is_url_of(host: str, record: Record) -> bool:
+    """Whether a record of `urls` holds a URL of a host."""
+    url = decode_url_record(record.value) if record.value and host.encode() in record.value else None
+    return url is not None and not isinstance(url, Forgotten) and host_in(url) == host
