@@ -20,6 +20,7 @@ from thresher.stream.log import Record
 from thresher.stream.policy import load_model
 from thresher.stream.runner import Context
 from thresher.stream.trends import TrendCounter
+from thresher.text.plurals import counted
 
 AGGREGATE, STANDING = b"a:", b"s:"  # in the store, before an id
 _POLICY, _TALLY = b"policy", b"tally"
@@ -190,10 +191,8 @@ class Judge(ABC):
             if word:
                 reasons = [f"labelled {word.label} by a person" + (f": {word.note}" if word.note else "")]
             elif evidence < model.thresholds.least_evidence:
-                unit = self.topic.name[: -1 if evidence == 1 else None]
-                reasons = [
-                    f"too little to go on: {evidence} {unit}, where {model.thresholds.least_evidence} are needed"
-                ]
+                seen = counted(evidence, self.topic.name.removesuffix("s"))
+                reasons = [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
             verdict = Verdict(
                 *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, standing.version, time),
                 **explanation.traits,  # type: ignore[arg-type]
