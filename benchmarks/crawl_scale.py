@@ -15,11 +15,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import THRESHER, report, rows, scratch, serving
+from thresher.log.embedded import EmbeddedLog
 from thresher.records.topics import PAGES, URLS
 from thresher.settings import Settings
-from thresher.stream.log.embedded import EmbeddedLog
-from thresher.stream.view import open_view
-from thresher.stream.view.reports import totals
+from thresher.view import open_view
+from thresher.view.reports import totals
 
 PAGES_PER_HOST, TRAP_EVERY, FARM_EVERY = 10, 1000, 2000
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -8,10 +8,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import DATA, THRESHER, TOOLS, report, rows, run, scratch, serving
+from thresher.log import Log, open_log, read_all
+from thresher.log.kafka.plan import CHANGELOGS
 from thresher.records.topics import EVIDENCE, PAGES, URLS, VERDICTS, Topic
 from thresher.settings import Settings
-from thresher.stream.log import Log, open_log, read_all
-from thresher.stream.log.kafka.plan import CHANGELOGS
 from tools.kafka.broker import Broker
 
 

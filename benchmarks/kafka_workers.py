@@ -20,9 +20,9 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.common import DATA, THRESHER, Cost, report, run, scratch, unpack
 from thresher.ingest.files import read_records
+from thresher.log import open_log
 from thresher.records.topics import POSTS
 from thresher.settings import Settings
-from thresher.stream.log import open_log
 from thresher.stream.policy import adopt
 from thresher.stream.router import route
 from tools.kafka.broker import Broker

@@ -25,10 +25,10 @@ from thresher.classifiers.hosts.teaching import Teacher
 from thresher.classifiers.hosts.training import train
 from thresher.classifiers.hosts.traits import Traits
 from thresher.classifiers.names import default_path
+from thresher.operations.learning import UNLABELLED
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.hll import hash_of
 from thresher.state.hosts import HostAggregate
-from thresher.stream.learning import UNLABELLED
 from thresher.text.urls import domain_of, host_of
 
 Trial = tuple[str, list[float]]  # how the labels were chosen, and MEASURES

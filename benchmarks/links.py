@@ -14,11 +14,11 @@ import numpy as np
 from benchmarks.common import DATA, THRESHER, report, run, scratch, serving
 from thresher.classifiers.links import link_scores, registers_for, supporters
 from thresher.classifiers.pagerank import adjacency, pagerank
+from thresher.files.tables import Column, read_table
+from thresher.log import open_log
 from thresher.records.links import STORED, Edge
 from thresher.records.topics import EDGES, Message
 from thresher.settings import Settings
-from thresher.stream.log import open_log
-from thresher.text.tables import Column, read_table
 
 HOSTS, LINKS = 1_000_000, 20_000_000
 

@@ -16,7 +16,7 @@ from benchmarks.common import DATA, THRESHER, report, rows, run, scratch
 from benchmarks.files import write_csv
 from thresher.analysis.recommend.factors import Brismf
 from thresher.analysis.recommend.history import History, read_history
-from thresher.text.tables import Column, read_table
+from thresher.files.tables import Column, read_table
 
 LASTFM = DATA / "networks/lastfm"
 PEER = """

@@ -9,17 +9,16 @@ import msgspec
 
 from benchmarks.common import DATA
 from benchmarks.files import read_json_lines
+from thresher.log import open_log
 from thresher.records.public import Post
 from thresher.records.topics import VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Verdict, key_of
 from thresher.settings import Settings
 from thresher.state.store import Store
-from thresher.stream.log import open_log
-from thresher.stream.runner import Context
-from thresher.stream.trends import TrendCounter
-from thresher.stream.view import open_view
-from thresher.stream.view.trends import TRENDS_TABLE
 from thresher.text.terms import tokenise
+from thresher.trending.counter import TrendCounter
+from thresher.view import open_view
+from thresher.view.trends import TRENDS_TABLE
 
 BATCH = 20_000
 
@@ -50,7 +49,7 @@ def count_trends(settings: Settings, lots: Iterable[Sequence[Post]], posts_a_sec
     spent, now, stored = 0.0, 0.0, 0.0
     with open_view(settings, create=True) as view:
         store = Store(settings.data / "state" / "trends")
-        counter = TrendCounter(Context(store, 0, view.log, settings), "user")
+        counter = TrendCounter(store, settings, "user", 0, 1)
 
         def pass_on(*, quiet: bool) -> None:
             nonlocal stored

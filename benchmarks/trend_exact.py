@@ -6,14 +6,14 @@ import numpy as np
 
 from benchmarks.trend_data import batches
 from thresher.analysis.trends.bars import Counts, judged
-from thresher.analysis.trends.holdings import holdings
 from thresher.analysis.trends.past import with_past
 from thresher.analysis.trends.rises import find
+from thresher.analysis.trends.snapshot import holdings
 from thresher.records.public import Post
-from thresher.stream.trends.digest import Digest
-from thresher.stream.view import View
 from thresher.text.durations import DAY, HOUR
 from thresher.text.terms import tokenise
+from thresher.trending.digest import Digest
+from thresher.view import View
 
 SLOTS = 25
 

@@ -23,8 +23,8 @@ from benchmarks.trend_exact import Exact, agreement
 from thresher.analysis.trends import rising, timeline
 from thresher.records.public import Post
 from thresher.settings import Settings
-from thresher.stream.view import View, open_view
 from thresher.text.durations import DAY, HOUR
+from thresher.view import View, open_view
 
 END, AUTHORS = 1_700_000_000, 200_000
 

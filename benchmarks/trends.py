@@ -20,9 +20,9 @@ from thresher.analysis.trends import rising
 from thresher.analysis.trends.query import parse, terms_in
 from thresher.records.public import Post, iso_time
 from thresher.settings import Settings
-from thresher.stream.view import View, open_view
 from thresher.text.durations import DAY, HOUR
 from thresher.text.times import parse_time
+from thresher.view import View, open_view
 
 KEY_TERMS = {
     "boston": ("boston", "marathon", "explosion", "explosions", "bombs", "#bostonmarathon", "#prayforboston"),

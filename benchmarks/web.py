@@ -20,11 +20,11 @@ import httpx
 import msgspec
 
 from benchmarks.common import DATA, THRESHER, report, run, scratch
+from thresher.log import open_log
 from thresher.records.links import Edge
 from thresher.records.topics import EDGES, EVIDENCE, VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Scoring, Verdict, key_of
 from thresher.settings import Settings
-from thresher.stream.log import open_log
 
 REPEATS = 15
 HUB, SITE = "hub.example", "w001f54.test"

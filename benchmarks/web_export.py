@@ -12,11 +12,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks.common import DATA, THRESHER, report, run, scratch
+from thresher.log import open_log
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
-from thresher.stream.log import open_log
 from thresher.stream.router import page_message
 
 PEER = """

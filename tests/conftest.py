@@ -2,11 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from thresher.log import open_log
 from thresher.settings import Settings
+from thresher.view import View
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -21,9 +24,29 @@ def own_environment(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(params=["embedded", pytest.param("kafka", marks=pytest.mark.kafka)])
+def both_logs(request):
+    """A test that uses this runs twice: its `settings`, `log` and `view` are embedded, and then on Kafka."""
+    return request.param
+
+
 @pytest.fixture
-def settings(tmp_path):
+def settings(tmp_path, request):
+    if "both_logs" in request.fixturenames and request.getfixturevalue("both_logs") == "kafka":
+        return request.getfixturevalue("kafka")
     return Settings(data=tmp_path / "thresher-data")
+
+
+@pytest.fixture
+def log(settings):
+    with open_log(settings) as opened:
+        yield opened
+
+
+@pytest.fixture
+def view(log, settings):
+    with closing(View(log, settings)) as opened:
+        yield opened
 
 
 class Thresher:

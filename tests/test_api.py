@@ -1,4 +1,5 @@
 import json
+import pkgutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,10 @@ from thresher.demo.sites import spam_site
 PAGES = [{"url": f"http://spam.test{page.path}", "html": page.html} for page in spam_site(0, 12)]
 PAGES += [PAGES[0], {"url": "http://spam.test/gone", "html": "Not found", "status": 404}]
 POSTS = [{"id": n % 14, "user": "ann", "text": f"Win #{n} http://a.test/{n}", "time": 1e9 + 60 * n} for n in range(16)]
+
+
+def test_no_package_hides_a_function_of_the_api():
+    assert {module.name for module in pkgutil.iter_modules(api.__path__)}.isdisjoint(api.__all__)
 
 
 def test_scores_are_those_of_the_stream_and_the_data_can_be_read(thresher):

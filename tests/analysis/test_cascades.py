@@ -8,9 +8,9 @@ import pytest
 from thresher.analysis.cascades.forecast import forecast
 from thresher.analysis.cascades.trees import Cascade, held_cascades, read_cascades
 from thresher.errors import ThresherError
+from thresher.log import open_log
 from thresher.records.control import Forget
 from thresher.records.public import Delete, Follow, Post
-from thresher.stream.log import open_log
 from thresher.stream.router import control_message, route
 
 

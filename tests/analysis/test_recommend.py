@@ -16,7 +16,7 @@ from thresher.analysis.recommend.report import densification, influence_curves
 from thresher.errors import BadCall, ThresherError
 from thresher.records.public import Follow, Post
 from thresher.stream.router import route
-from thresher.stream.view import open_view
+from thresher.view import open_view
 
 people = st.sampled_from("abcd")
 uses = st.lists(st.tuples(people, st.sampled_from("xyz"), st.none(), st.integers(0, 5)), min_size=1, max_size=15)

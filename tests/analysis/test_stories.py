@@ -11,9 +11,9 @@ from thresher.analysis.stories.rank import authorities, story
 from thresher.analysis.stories.snapshots import Version, crawl_snapshots
 from thresher.classifiers.pagerank import adjacency
 from thresher.errors import ThresherError
+from thresher.log import open_log
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
-from thresher.stream.log import open_log
 from thresher.stream.router import control_message, route
 from thresher.text.durations import DAY
 

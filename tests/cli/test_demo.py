@@ -5,8 +5,8 @@ import pytest
 from thresher.crawler.seeds import publish_seeds
 from thresher.demo import posts, run, sites
 from thresher.errors import ThresherError
+from thresher.log import open_log
 from thresher.settings import Settings
-from thresher.stream.log import open_log
 
 
 def test_the_demo_parks_the_spam_and_keeps_it_out_of_the_trends(thresher):

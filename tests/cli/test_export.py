@@ -6,18 +6,11 @@ import pytest
 from pyarrow.parquet import read_table
 
 from tests.made import ids, publish, verdict
-from thresher.records.control import Labelling
+from thresher.records.control import ManualLabel
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page, decode_public
-from thresher.stream.log import open_log
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, page_message
-
-
-@pytest.fixture
-def log(settings):
-    with open_log(settings) as opened:
-        yield opened
 
 
 def test_pages_wait_for_the_verdicts_that_a_stopped_run_left_undone(thresher, log, settings):
@@ -25,7 +18,7 @@ def test_pages_wait_for_the_verdicts_that_a_stopped_run_left_undone(thresher, lo
     good = ParsedPage(
         "http://good.example/", "Bread\u2028\x9b", "Bakery", "en", 86400.0, 200, links=["http://b.example/"]
     )
-    word = control_message("host", "bad.example", Labelling("bad.example", "spam"))
+    word = control_message("host", "bad.example", ManualLabel("bad.example", "spam"))
     log.write([page_message(good), page_message(ParsedPage("http://bad.example/", "Pills")), word])
     printed = thresher("export").stdout
     [line] = printed.splitlines()

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.made import ids, publish, verdict
-from thresher.stream.log import open_log
+from thresher.log import open_log
 
 
 @pytest.fixture(autouse=True)

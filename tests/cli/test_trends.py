@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.trending import chatter, crowd, open_counting
+from tests.trend_data import chatter, crowd, open_counting
 
 
 def write(name, records):

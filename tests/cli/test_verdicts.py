@@ -6,8 +6,8 @@ import pytest
 
 from tests.made import ids, publish, verdict
 from thresher.demo.sites import honest_site, spam_site
+from thresher.log import open_log, read_all
 from thresher.records.topics import TOPICS
-from thresher.stream.log import open_log, read_all
 
 
 def write_pages(name, host, made):

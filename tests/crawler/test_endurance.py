@@ -12,8 +12,8 @@ import pytest
 from tests.waiting import wait_for
 from tests.web_server import Answer, site
 from thresher.crawler import crawl as crawl_module
-from thresher.crawler import robots
-from thresher.crawler.tables import Tables
+from thresher.crawler.fetching import robots
+from thresher.crawler.frontier.tables import Tables
 
 
 def test_while_the_log_is_stuck_the_event_loop_goes_on_and_nothing_is_dropped(web, crawl, settings, monkeypatch):
@@ -59,7 +59,7 @@ def test_a_crawl_listens_on_no_port(web, crawl, monkeypatch):
     assert (crawl("http://a.test/").progress.pages, listening) == (2, [])
 
 
-@pytest.mark.parametrize("writer", ["frontier.Frontier.lease", "traps.Traps.is_stale"])
+@pytest.mark.parametrize("writer", ["frontier.queue.Frontier.lease", "frontier.traps.Traps.is_stale"])
 def test_a_disk_that_fills_under_the_frontier_ends_the_crawl_with_one_error(web, crawl, monkeypatch, caplog, writer):
     real, calls = resolve_name(f"thresher.crawler.{writer}"), itertools.count()
 

@@ -6,10 +6,11 @@ from email.utils import formatdate
 import pytest
 
 from tests.web_server import Answer, html, site, words
-from thresher.crawler import frontier, robots
-from thresher.crawler.robots import Rules
-from thresher.stream.labels import block
-from thresher.stream.view import open_view
+from thresher.crawler.fetching import robots
+from thresher.crawler.fetching.robots import Rules
+from thresher.crawler.frontier import queue as frontier
+from thresher.operations.labels import block
+from thresher.view import open_view
 
 
 def with_robots(text, serve):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.web_server import Answer, Web, html, site, words
-from thresher.crawler.download import PrivateAddress, PublicResolver
+from thresher.crawler.fetching.download import PrivateAddress, PublicResolver
 from thresher.crawler.seeds import seed_url
 from thresher.errors import BadCall, BadRecord
 

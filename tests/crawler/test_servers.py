@@ -8,8 +8,8 @@ import pytest
 
 from tests.web_server import site
 from thresher.crawler import crawl as crawl_module
-from thresher.crawler import download
-from thresher.crawler.servers import SHARE
+from thresher.crawler.fetching import download
+from thresher.crawler.frontier.servers import SHARE
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import httpx
 from tests.made import publish, verdict
 from tests.waiting import wait_for
 from tests.web_server import html, site, words
-from thresher.crawler import frontier
+from thresher.crawler.frontier import queue as frontier
 from thresher.demo.sites import honest_site, spam_site
-from thresher.state import disk
-from thresher.stream.log import open_log
+from thresher.log import open_log
+from thresher.system import disk
 
 
 def verdicts(thresher):

@@ -7,28 +7,28 @@ import lzma
 from contextlib import suppress
 
 import msgspec
-import zstandard
 
 from tests.ingest.samples import as_v2, commit, lines, post, status, tweet_v1, tweet_v2, warc_record
 from thresher.analysis.trends.query import parse as parse_query
-from thresher.crawler.robots import Rules
+from thresher.crawler.fetching.robots import Rules
+from thresher.crawler.fetching.sitemaps import read_sitemap
+from thresher.crawler.frontier.traps import without_session
 from thresher.crawler.seeds import seed_url
-from thresher.crawler.sitemaps import read_sitemap
-from thresher.crawler.traps import without_session
 from thresher.errors import BadRecord, ThresherError
+from thresher.files.cells import ID, NUMBER, TIME
+from thresher.files.compression import Damaged, unpacked
+from thresher.files.hostlists import entries_of
+from thresher.files.reading import as_utf8, whole_lines
+from thresher.files.tables import Column, Table
+from thresher.files.zstd import zstd
 from thresher.ingest.files import Reading, Source
 from thresher.ingest.summary import as_public
 from thresher.records.posts import DECODER
 from thresher.records.public import decode_posts, decode_public
 from thresher.records.topics import POSTS
 from thresher.stream.router import route
-from thresher.text.cells import ID, NUMBER, TIME
 from thresher.text.durations import parse_duration
-from thresher.text.files import as_utf8, whole_lines
-from thresher.text.hostlists import entries_of
-from thresher.text.packed import Damaged, unpacked
 from thresher.text.page import parse_html
-from thresher.text.tables import Column, Table
 from thresher.text.times import parse_time
 from thresher.text.urls import canonical, host_of
 
@@ -130,5 +130,5 @@ TARGETS = {
         ],
     ),
     "typed": (typed, ["1,a.test:80/b", "*://*.a.test/*", '(a OR "b c") AND #d', "1h30m", "2024-03-02 12:00"]),
-    "packed": (packed, [pack(b"abc" * 99) * 2 for pack in (gzip.compress, lzma.compress, zstandard.compress)]),
+    "packed": (packed, [pack(b"abc" * 99) * 2 for pack in (gzip.compress, lzma.compress, zstd.compress)]),
 }

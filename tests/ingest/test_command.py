@@ -9,8 +9,8 @@ import pytest
 from tests.ingest.samples import lines, outcomes, post, warc_record
 from tests.waiting import wait_for
 from thresher.ingest.run import ingest_files
+from thresher.log import open_log
 from thresher.records.topics import POSTS
-from thresher.stream.log import open_log
 
 
 def test_everyone_in_the_files_gets_a_verdict_and_a_second_reading_adds_nothing(thresher):

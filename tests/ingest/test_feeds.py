@@ -21,10 +21,10 @@ from thresher.ingest.feeds.bluesky import BlueskyFeed
 from thresher.ingest.feeds.connection import reconnecting
 from thresher.ingest.feeds.mastodon import MastodonFeed
 from thresher.ingest.feeds.x import XFeed
+from thresher.log import open_log, read_all
 from thresher.records.posts import DECODER, Posts
 from thresher.records.public import Delete
 from thresher.records.topics import POSTS
-from thresher.stream.log import open_log, read_all
 
 TOKEN = "sesame-123"
 SILENCE = object()  # in an answer: stay open and say nothing, until the client hangs up

@@ -4,9 +4,9 @@ import msgspec
 
 from tests.ingest.samples import lines, post
 from thresher.ingest.run import ingest_files
+from thresher.log import open_log, read_all
 from thresher.records.posts import DECODER, Posts
 from thresher.records.topics import POSTS
-from thresher.stream.log import open_log, read_all
 
 
 def test_a_file_ingested_again_from_another_machine_adds_only_its_new_posts(kafka, tmp_path):

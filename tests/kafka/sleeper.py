@@ -3,10 +3,10 @@
 import signal
 import sys
 
+from thresher.log import Fenced, open_log
+from thresher.log.kafka.writer import Writer
 from thresher.records.topics import POSTS, VERDICTS, Message
 from thresher.settings import Settings
-from thresher.stream.log import Fenced, open_log
-from thresher.stream.log.kafka.writer import Writer
 
 
 def freeze():

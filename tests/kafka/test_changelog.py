@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from tests.stream.counting import COUNTING, crash, drain, expected, said, send
 from tests.waiting import wait_for
+from thresher.log import open_log, read_all
+from thresher.log.kafka.plan import CHANGELOGS
 from thresher.records.public import Delete
 from thresher.records.topics import POSTS
 from thresher.state.store import Store
-from thresher.stream import changelog, trimming
-from thresher.stream.log import open_log, read_all
-from thresher.stream.log.kafka.plan import CHANGELOGS
 from thresher.stream.router import route
-from thresher.stream.runner import Runner
+from thresher.stream.runtime import changelog, trimming
+from thresher.stream.runtime.runner import Runner
 
 WORDS = [f"w{n}" for n in range(12)]
 

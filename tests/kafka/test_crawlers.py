@@ -11,10 +11,10 @@ import pytest
 from tests.brokers import unavailable
 from tests.waiting import wait_for
 from tests.web_server import site
+from thresher.log import read_all
 from thresher.records.topics import URLS
-from thresher.stream.log import read_all
-from thresher.stream.view import latest
 from thresher.text.urls import host_of
+from thresher.view import latest
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 HOSTS = [f"site{n}.test" for n in range(9)]

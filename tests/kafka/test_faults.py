@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from tests.kafka import traffic
 from tests.waiting import wait_for
+from thresher.log import open_log, read_all, read_span
 from thresher.records.topics import INBOX, MODELS, PAGES, POLICIES, POSTS, Message
 from thresher.stream.jobs import JOBS, lag
-from thresher.stream.log import open_log, read_all, read_span
 from thresher.stream.router import close_messages
 from thresher.text.urls import host_of
 

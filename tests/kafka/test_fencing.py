@@ -8,9 +8,9 @@ import pytest
 
 from tests.stream.counting import COUNTING, drain, expected, said, send
 from tests.waiting import wait_for
+from thresher.log import Fenced
 from thresher.records.topics import POSTS, VERDICTS, Message
-from thresher.stream.log import Fenced
-from thresher.stream.runner import Runner
+from thresher.stream.runtime.runner import Runner
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from tests.stream.counting import COUNTING, drain, expected, said, send
 from tests.waiting import wait_for
 from thresher.records.topics import POSTS
-from thresher.stream.runner import Runner
+from thresher.stream.runtime.runner import Runner
 
 
 @contextmanager

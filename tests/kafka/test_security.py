@@ -15,9 +15,9 @@ from confluent_kafka.admin import (
 )
 
 from tests.waiting import wait_for
+from thresher.log import open_log
 from thresher.records.topics import INBOX, Message
 from thresher.settings import Settings
-from thresher.stream.log import open_log
 from tools.kafka.broker import Broker, free_port
 
 PASSWORD = "correct-horse"

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from tests.waiting import wait_for
 from thresher.errors import ThresherError
+from thresher.log import open_log, read_all
 from thresher.records.pages import ParsedPage
 from thresher.records.posts import Posts
 from thresher.records.public import Post
 from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POLICIES, POSTS, REJECTS, URLS, VERDICTS, Message
-from thresher.stream.log import open_log, read_all
 from thresher.stream.router import route
 
 

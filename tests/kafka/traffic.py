@@ -4,8 +4,8 @@ import json
 import random
 from collections import defaultdict
 
+from thresher.log import read_all
 from thresher.records.topics import VERDICTS
-from thresher.stream.log import read_all
 
 HONEST = "we walked to the old river and read of birds while rain fell on my small garden last spring".split()
 PUSHY = "win free casino bonus cheap pills loans click now best deal crypto #promo http://x.test/a".split()

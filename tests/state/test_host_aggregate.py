@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.hosts import WORDS, counted, site
 from thresher.records.pages import ParsedPage
 from thresher.state.hosts import FADING, MOST_TERMS, HostAggregate
-from thresher.state.hosts_content import FEATURES, MARKUP, shingles_of
+from thresher.state.page_features import FEATURES, MARKUP, shingles_of
 from thresher.text.page import parse_html
 from thresher.text.terms import tokenise
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thresher.state.store import Damaged, Store
+from thresher.state.store import DamagedState, Store
 
 keys = st.sampled_from([b"a:1", b"a:2", b"a:3", b"b:1", b"c"])
 steps = st.tuples(keys, st.none() | st.binary(max_size=4)) | st.sampled_from(["checkpoint", "evict", "crash"])
@@ -47,7 +47,7 @@ def test_damage_is_noticed(tmp_path, files):
     store.close()
     for file in store.path.glob(files):
         file.write_bytes(b"x" * file.stat().st_size)
-    with pytest.raises(Damaged):
+    with pytest.raises(DamagedState):
         Store(store.path).get(b"key")
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from tests.waiting import wait_for
+from thresher.log import read_all
 from thresher.records.topics import POSTS, VERDICTS, Message
 from thresher.stream.jobs import lag
-from thresher.stream.log import read_all
-from thresher.stream.runner import Job
+from thresher.stream.runtime.runner import Job
 
 
 class Counting:

@@ -5,15 +5,15 @@ from contextlib import closing
 import msgspec
 
 from thresher.demo.sites import honest_site, spam_site
+from thresher.log import read_all
 from thresher.records.public import Page
 from thresher.records.topics import PAGES, VERDICTS
 from thresher.stream.jobs import HOSTS, lag
-from thresher.stream.log import read_all
 from thresher.stream.policy import adopt
 from thresher.stream.router import close_messages, page_message
-from thresher.stream.runner import Runner
-from thresher.stream.view.verdicts import decode_verdict
+from thresher.stream.runtime.runner import Runner
 from thresher.text.page import parse_page
+from thresher.view.verdicts import decode_verdict
 
 
 def pages(host, made, under=""):

@@ -9,20 +9,14 @@ import pytest
 from tests.made import publish, verdict
 from tests.waiting import wait_for
 from thresher.errors import ThresherError
+from thresher.log import behind, open_log, read_all
 from thresher.records.links import NEUTRAL, DomainRule, Edge, promises, rule_key
 from thresher.records.topics import DOMAINS, EDGES, LINKS, Message
 from thresher.settings import Settings
 from thresher.stream.graph import remember_list, update
-from thresher.stream.graph_chore import GraphChore
-from thresher.stream.log import behind, open_log, read_all
-from thresher.stream.view import View
-from thresher.stream.view.links import listed, neighbours, scores_of
-
-
-@pytest.fixture
-def view(log, settings):
-    with closing(View(log, settings)) as opened:
-        yield opened
+from thresher.stream.runtime.graph_job import GraphJob
+from thresher.view import View
+from thresher.view.links import listed, neighbours, scores_of
 
 
 def link(log, *pairs, gone=False):
@@ -74,7 +68,7 @@ def test_a_host_whose_edges_are_withdrawn_leaves_no_trace(log, view):
 
 
 def test_an_edge_met_again_much_later_counts_once(log, view, monkeypatch):
-    monkeypatch.setattr("thresher.stream.view.links._ERA_RECORDS", 1)
+    monkeypatch.setattr("thresher.view.links._ERA_RECORDS", 1)
     for pair in ("a>b", "c>b", "a>b"):
         link(log, pair)
         update(view)
@@ -112,11 +106,11 @@ def test_a_graph_too_large_for_the_memory_setting_is_refused(log, settings):
 def test_the_chore_runs_by_itself_in_one_worker_and_another_takes_over(log, settings, view):
     eager = msgspec.structs.replace(settings, graph_seconds=0.01)
     link(log, "a>b")
-    with closing(GraphChore(log, eager)) as first:
+    with closing(GraphJob(log, eager)) as first:
         wait_for(lambda: first.step() or scores_of(view, "b.example"))
         first.finish()
         link(log, "b>c")
-        second = GraphChore(log, eager)
+        second = GraphJob(log, eager)
         second.step()
         second.finish()
         assert scores_of(view, "c.example") is None
@@ -140,5 +134,5 @@ def test_a_full_disk_under_the_chore_is_told_in_a_sentence(log, settings, monkey
 
     monkeypatch.setattr("thresher.stream.graph.update", full)
     link(log, "a>b")
-    with closing(GraphChore(log, settings)) as chore:
+    with closing(GraphJob(log, settings)) as chore:
         wait_for(lambda: chore.step() or chore.finish() or "make room" in caplog.text)

@@ -6,24 +6,24 @@ import pytest
 from msgspec.structs import replace
 
 from tests.stream.hosting import closes, honest, process, spam
-from thresher.records.control import Labelling
+from thresher.log import Record, open_log, read_all
+from thresher.operations.explain import explain_verdict
+from thresher.records.control import ManualLabel
 from thresher.records.public import Page
 from thresher.records.topics import EDGES, PAGES, REJECTS, VERDICTS, Message
 from thresher.state.store import Store
-from thresher.stream.dossier import dossier
 from thresher.stream.jobs import HOSTS
-from thresher.stream.log import Record, open_log, read_all
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, page_message
-from thresher.stream.runner import Context
-from thresher.stream.view import View
+from thresher.stream.runtime.runner import Context
 from thresher.text.page import parse_page
+from thresher.view import View
 
 course = attrgetter("label", "stage", "evidence", "version")
 
 
 def word(id, label, **more):
-    return control_message("host", id, Labelling(id, label, **more))
+    return control_message("host", id, ManualLabel(id, label, **more))
 
 
 def test_a_host_is_judged_early_at_a_hundred_and_on_close(log, settings):
@@ -77,7 +77,7 @@ def test_links_between_domains_are_published_once_and_counted(log, settings):
     process(log, settings, links)
     process(log, settings, honest("target.test", 3) + closes(log, "target.test"))
     assert sorted(record.key.split()[0] for record in read_all(log, EDGES)) == [b"a.test", b"b.test", b"www.a.test"]
-    assert dossier(View(log, settings), "http://target.test/x").features["linking_domains"] == 2
+    assert explain_verdict(View(log, settings), "http://target.test/x").features["linking_domains"] == 2
 
 
 def test_a_foreign_record_is_set_aside_and_the_rest_goes_on(log, settings):

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from tests.stream.counting import crash
 from tests.waiting import wait_for
+from thresher.log import read_all, read_span
 from thresher.records.reports import Reject
 from thresher.records.topics import INBOX, PAGES, POSTS, REJECTS, Message, partition_of
 from thresher.stream.jobs import ROUTER, lag
-from thresher.stream.log import read_all, read_span
-from thresher.stream.runner import Runner
+from thresher.stream.runtime.runner import Runner
 
 pytestmark = pytest.mark.usefixtures("both_logs")
 

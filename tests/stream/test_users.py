@@ -10,19 +10,19 @@ from hypothesis import strategies as st
 
 from tests.posting import bot, interleaved, person
 from tests.stream.counting import crash
-from thresher.records.control import Labelling
+from thresher.log import open_log, read_all
+from thresher.records.control import ManualLabel
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.topics import EVIDENCE, VERDICTS
 from thresher.records.verdicts import Evidence, Verdict
 from thresher.settings import Settings
 from thresher.stream import users
 from thresher.stream.jobs import USERS
-from thresher.stream.log import open_log, read_all
 from thresher.stream.policy import adopt
 from thresher.stream.router import close_messages, control_message, route, sweep_messages
-from thresher.stream.runner import Runner
-from thresher.stream.view import View
-from thresher.stream.view.reports import totals
+from thresher.stream.runtime.runner import Runner
+from thresher.view import View
+from thresher.view.reports import totals
 
 DAY = 86_400
 
@@ -137,7 +137,7 @@ def test_live_users_are_closed_when_idle_then_lose_their_text_then_expire(stream
     stream.sweep(3600, deep=False)
     assert [(verdict.id, verdict.stage) for verdict in stream.verdicts()] == [(id, "final") for id in live]
     stream.close("filed")
-    stream.write([control_message("user", "live0", Labelling("live0", "spam"))])
+    stream.write([control_message("user", "live0", ManualLabel("live0", "spam"))])
     stream.sweep(8 * DAY)
     assert [id for id in (*live, "filed") if stream.explanation(id).samples] == ["filed"]
     stream.sweep(31 * DAY)

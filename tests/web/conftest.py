@@ -5,13 +5,6 @@ import httpx
 import pytest
 
 from tests.web.address import address_of
-from thresher.stream.log import open_log
-
-
-@pytest.fixture
-def log(settings):
-    with open_log(settings) as opened:
-        yield opened
 
 
 @pytest.fixture

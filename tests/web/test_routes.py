@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.made import ids, publish, verdict
 from thresher.records.links import Edge
-from thresher.records.reports import Tally
+from thresher.records.reports import Counters
 from thresher.records.topics import EDGES, Message
 
 
@@ -110,7 +110,7 @@ def test_events_carry_new_verdicts_and_resume_where_they_broke_off(serve, log):
 
 def test_metrics_are_named_for_thresher_and_typed(serve, log):
     publish(log, verdict("a.example", "spam"))
-    log.write([Tally("crawl", "1", 0, {"pages": 7, "queued": 3, "running": 1}).message()])
+    log.write([Counters("crawl", "1", 0, {"pages": 7, "queued": 3, "running": 1}).message()])
     answer = serve().get("/metrics")
     families = {family.name: family for family in text_string_to_metric_families(answer.text)}
     assert answer.headers["content-type"] == "text/plain; version=0.0.4; charset=utf-8"

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from thresher.analysis.held import Following
-from thresher.text.cells import ID
-from thresher.text.files import FilePath, name_of, read_blocks
-from thresher.text.tables import Column, Table
+from thresher.files.cells import ID
+from thresher.files.reading import FilePath, name_of, read_blocks
+from thresher.files.tables import Column, Table
 
 USER = Column("user", ID, ("user id",))
 

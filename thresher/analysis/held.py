@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
+from thresher.log import Log
+from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget
 from thresher.records.posts import DECODER, Deletes, Follows, Posts
 from thresher.records.public import Post
 from thresher.records.topics import POSTS
-from thresher.stream.log import Log
-from thresher.stream.log.decoding import read_decoded
 
 T = TypeVar("T")
 Following = dict[str, set[str]]  # whom each user follows

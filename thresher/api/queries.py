@@ -6,16 +6,16 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from thresher.errors import BadCall
+from thresher.operations.explain import VerdictExplanation, explain_verdict
+from thresher.operations.export.pages import NOT_SPAM, PageRecord, kept_pages
 from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind, Verdict
 from thresher.settings import Settings
-from thresher.stream.dossier import Dossier, dossier
-from thresher.stream.export.pages import NOT_SPAM, PageRecord, kept_pages
-from thresher.stream.view import View, open_view
-from thresher.stream.view.verdicts import KINDS, LABELS, LabelFilter, current
 from thresher.text.durations import parse_duration
 from thresher.text.times import parse_time
+from thresher.view import View, open_view
+from thresher.view.verdicts import KINDS, LABELS, LabelFilter, current
 
 Data = str | Path | None
 Time = str | float | datetime | None
@@ -36,10 +36,10 @@ def verdicts(
         yield from current(view, kind, label)
 
 
-def explain(id: str | int, data: Data = None, *, kafka: str | None = None) -> Dossier:
+def explain(id: str | int, data: Data = None, *, kafka: str | None = None) -> VerdictExplanation:
     """The verdict on an id, a URL or a handle, and all that stands behind it."""
     with open_data(data, kafka=kafka) as view:
-        return dossier(view, exact_id(id))
+        return explain_verdict(view, exact_id(id))
 
 
 def pages(data: Data = None, *, label: LabelFilter = None, kafka: str | None = None) -> Iterator[PageRecord]:

@@ -12,9 +12,9 @@ import numpy as np
 
 from thresher.classifiers.names import default_path
 from thresher.errors import ThresherError
+from thresher.files.writing import whole_file
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Arrays
-from thresher.text.writing import whole_file
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 1 << 30

@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from thresher.errors import ThresherError
 from thresher.state.arrays import Arrays, Flags, Floats, Singles
+from thresher.system.kernels import kernel
 
 _ABREAST = 512
 
@@ -71,7 +71,7 @@ class Forest(NamedTuple):
         return sums / len(self.roots), moves / len(self.roots)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _walk(
     roots: NDArray[np.int32],
     features: NDArray[np.int16],

@@ -11,6 +11,7 @@ from thresher.classifiers.pagerank import pagerank, shares
 from thresher.records.links import STORED
 from thresher.state import hll
 from thresher.state.arrays import Flags, Floats, Indices, Singles
+from thresher.system.kernels import kernel
 
 DISTANCE = 4
 _ESTIMATED_AT_ONCE = 256
@@ -94,7 +95,7 @@ def _promise(column: dict[str, Singles]) -> Singles:
 _add = njit(hll.add)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sketches_of(digests: Indices, registers: int) -> Registers:
     sketches = np.zeros((len(digests), registers), np.uint8)
     for host in range(len(digests)):
@@ -102,7 +103,7 @@ def _sketches_of(digests: Indices, registers: int) -> Registers:
     return sketches
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _merge_inward(starts: NDArray[np.int32], sources: NDArray[np.int32], sketches: Registers, out: Registers) -> None:
     for host in range(len(sketches)):
         merged = out[host]

@@ -14,8 +14,8 @@ import click
 from thresher.cli.common import DATA_OPTIONS
 from thresher.cli.output import printable
 from thresher.errors import BadCall, ThresherError
-from thresher.state.sqlite import plain_storage_errors
-from thresher.stream.stopping import stop_deadline
+from thresher.system.sqlite import plain_storage_errors
+from thresher.system.stopping import stop_deadline
 
 MODULES = {
     "demo": "demo",

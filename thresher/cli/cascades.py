@@ -43,7 +43,7 @@ def cascades(
     from thresher.analysis.cascades.plot import plot_forecasts
     from thresher.analysis.cascades.trees import held_cascades, read_cascades
     from thresher.analysis.friends import read_friends
-    from thresher.stream.log import open_log
+    from thresher.log import open_log
 
     if not (minutes := parse_duration(observe) / 60) or not observe.strip()[-1].isalpha():
         raise BadCall(f"--observe {observe}: give a time above zero with its unit, such as 60m")

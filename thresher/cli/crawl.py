@@ -16,7 +16,7 @@ from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings,
 from thresher.cli.output import print_rows, printable
 from thresher.errors import BadCall
 from thresher.settings import Settings
-from thresher.stream.tuning import tune_process
+from thresher.system.tuning import tune_process
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def crawl(
         raise BadCall(f"there is nothing to crawl in {settings.data}: give a URL, or a file of them with --seeds")
     tune_process()
     from thresher.crawler.run import crawl as run
-    from thresher.text.files import read_list
+    from thresher.files.reading import read_list
 
     given = ((f"argument {number}", url) for number, url in enumerate(urls, 1))
     click.echo(_limits(settings), err=True)
@@ -126,9 +126,9 @@ def print_summary(summary: "Summary") -> None:
 @json_option
 def fetched(site: str, as_json: bool) -> None:
     """List what was fetched from a site, and when."""
+    from thresher.log import open_log
+    from thresher.operations.labels import host_given
     from thresher.records.public import iso_time
-    from thresher.stream.labels import host_given
-    from thresher.stream.log import open_log
     from thresher.stream.urls import fetches
 
     with open_log(current_settings(), create=False) as log:

@@ -18,8 +18,8 @@ def demo() -> None:
     All of it happens on this machine. Unless a data directory is named, the outcome is kept in ./thresher-demo.
     """
     from thresher.demo import run, sites
-    from thresher.stream.view import open_view
-    from thresher.stream.view.verdicts import current
+    from thresher.view import open_view
+    from thresher.view.verdicts import current
 
     settings = current_settings()
     if "data" not in click.get_current_context().meta.get("settings", {}) and settings.data == Settings().data:
@@ -43,8 +43,8 @@ def demo() -> None:
 
 def _show_users(settings: Settings, posts: int) -> None:
     from thresher.analysis.trends import rising
-    from thresher.stream.view import open_view
-    from thresher.stream.view.verdicts import counts, current
+    from thresher.view import open_view
+    from thresher.view.verdicts import counts, current
 
     with open_view(settings) as view:
         judged = ", ".join(f"{count} {label}" for label, count in counts(view)["user"].items())

@@ -15,7 +15,7 @@ from thresher.records.verdicts import Kind, Label
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
-    from thresher.stream.view import View
+    from thresher.view import View
 
 _BLOCK_LISTS = ("list", "hosts", "ublacklist")
 _FORMATS = ("jsonl", "parquet", "csv", *_BLOCK_LISTS)
@@ -61,7 +61,7 @@ def export(
 
     Pages go out as jsonl or parquet; verdicts as those, as csv, or as a block list (list, hosts, ublacklist).
     """
-    from thresher.stream.view import open_view
+    from thresher.view import open_view
 
     out = None if out == Path("-") else out
     form = form or ("jsonl" if as_json else _format_named_by(out))
@@ -95,15 +95,15 @@ def _destination(out: Path | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
-        from thresher.text.writing import whole_file
+        from thresher.files.writing import whole_file
 
         with whole_file(out) as file:
             yield file
 
 
 def _write_pages(view: "View", labels: tuple[Label, ...], include_spam: bool, form: str, file: BinaryIO) -> int:
-    from thresher.stream.export.formats import write_pages_parquet
-    from thresher.stream.export.pages import NOT_SPAM, kept_pages
+    from thresher.operations.export.formats import write_pages_parquet
+    from thresher.operations.export.pages import NOT_SPAM, kept_pages
 
     write = write_pages_parquet if form == "parquet" else print_json
     wanted, tally = (labels or NOT_SPAM) + (("spam",) if include_spam else ()), _Tally()
@@ -112,8 +112,8 @@ def _write_pages(view: "View", labels: tuple[Label, ...], include_spam: bool, fo
 
 
 def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: BinaryIO) -> int:
-    from thresher.stream.export.formats import write_block_list, write_csv, write_verdicts_parquet
-    from thresher.stream.view.verdicts import current
+    from thresher.operations.export.formats import write_block_list, write_csv, write_verdicts_parquet
+    from thresher.view.verdicts import current
 
     tally = _Tally()
     if form in _BLOCK_LISTS:

@@ -40,8 +40,8 @@ def train_hosts(
     """
     from thresher.classifiers.hosts.dictionaries import read_dictionaries
     from thresher.ingest.host_classes import read_with_classes, train_on_files
-    from thresher.stream.learning import learn
-    from thresher.stream.view import open_view
+    from thresher.operations.learning import learn
+    from thresher.view import open_view
 
     _check_training(files, labels, dictionaries)
     known = read_with_classes(labels) if labels else None

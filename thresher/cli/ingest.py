@@ -10,7 +10,7 @@ import click
 from thresher.cli.common import Command, current_settings
 from thresher.cli.output import print_json, printable
 from thresher.errors import BadCall, ThresherError
-from thresher.stream.tuning import tune_process
+from thresher.system.tuning import tune_process
 
 if TYPE_CHECKING:
     from thresher.ingest.files import Reading

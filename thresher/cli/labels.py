@@ -11,8 +11,8 @@ from thresher.records.verdicts import Kind
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
-    from thresher.stream.labels import Subject, Word
-    from thresher.stream.view import View
+    from thresher.operations.labels import Subject, Word
+    from thresher.view import View
 
 kind_option = click.option("--kind", type=KIND, help="Say which, where an id could be either.")
 
@@ -29,10 +29,10 @@ def label(id: str | None, word: "Word | None", domain: bool, note: str, file: Pa
     if bool(file) == bool(id) or (id and not word):
         raise click.UsageError("Give an ID and spam, normal or clear; or give --file.")
     from thresher.ingest.labels import read_labels
-    from thresher.stream import labels
-    from thresher.stream.tuning import loading_numba
-    from thresher.stream.view import open_view
-    from thresher.stream.view.verdicts import VERDICTS_TABLE
+    from thresher.operations import labels
+    from thresher.system.tuning import loading_numba
+    from thresher.view import open_view
+    from thresher.view.verdicts import VERDICTS_TABLE
 
     given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: word}
     with loading_numba(), open_view(current_settings(), create=True) as view:
@@ -50,7 +50,7 @@ def label(id: str | None, word: "Word | None", domain: bool, note: str, file: Pa
 
 
 def _is_labelled(view: "View", who: "Subject") -> bool:
-    from thresher.stream.view.verdicts import verdict_of
+    from thresher.view.verdicts import verdict_of
 
     verdict = verdict_of(view, who.kind, who.id)
     return bool(verdict and verdict.stage == "manual")
@@ -71,7 +71,7 @@ def _outcome(view: "View", who: "Subject", word: "Word", *, domain: bool, had_no
 
 def _remark(view: "View", unknown: "Subject | None") -> None:
     """Say what may keep a person's word from having the effect that they expect."""
-    from thresher.stream.view.search import did_you_mean
+    from thresher.view.search import did_you_mean
 
     tell(
         did_you_mean(view, unknown.kind, unknown.id) if unknown else "",
@@ -87,10 +87,10 @@ def block(domains: tuple[str, ...], undo: bool) -> None:
 
     A block covers the name and every host under it. With no name, list the blocks.
     """
-    from thresher.stream import labels
-    from thresher.stream.view import open_view
-    from thresher.stream.view.domains import blocked
+    from thresher.operations import labels
     from thresher.text.urls import names_over
+    from thresher.view import open_view
+    from thresher.view.domains import blocked
 
     with open_view(current_settings(), create=True) as view:
         before = blocked(view)
@@ -111,9 +111,9 @@ def block(domains: tuple[str, ...], undo: bool) -> None:
 @kind_option
 def forget(id: str, kind: Kind | None) -> None:
     """Erase what is held of a host or user."""
-    from thresher.crawler.tables import erase_from_frontiers
-    from thresher.stream import labels
-    from thresher.stream.view import open_view
+    from thresher.crawler.frontier.tables import erase_from_frontiers
+    from thresher.operations import labels
+    from thresher.view import open_view
 
     with open_view(current_settings()) as view:
         who = labels.identify(view, id, kind)

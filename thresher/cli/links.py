@@ -31,9 +31,9 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
 
     A list holds plain names, lines of a hosts file or uBlacklist rules. It replaces the last one of its kind.
     """
+    from thresher.files.hostlists import read_hosts
     from thresher.stream.graph import remember_list, update
-    from thresher.stream.view import open_view
-    from thresher.text.hostlists import read_hosts
+    from thresher.view import open_view
 
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both")
@@ -56,7 +56,7 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
 
 def _print_csv(rows: Iterable[dict[str, Any]]) -> None:
     """`promise` is left out: for a labelled host it is the label."""
-    from thresher.stream.export.formats import inert
+    from thresher.operations.export.formats import inert
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for number, row in enumerate(rows):

@@ -21,7 +21,7 @@ def process(only: tuple[str, ...], drain: bool) -> None:
     They turn the inbox, pages and posts into verdicts, until Ctrl-C or SIGTERM.
     """
     from thresher.stream.jobs import JOBS
-    from thresher.stream.worker import serve
+    from thresher.stream.runtime.worker import serve
 
     with suppress(KeyboardInterrupt):
         serve(current_settings(), [job for name, job in JOBS.items() if not only or name in only], drain=drain)

@@ -80,7 +80,7 @@ def _history(table: Path | None, friends: Path | None) -> "History":
     if table:
         return read_history(table, following)
     from thresher.analysis.recommend.posts import held_history
-    from thresher.stream.view import open_view
+    from thresher.view import open_view
 
     with open_view(current_settings()) as view:
         return held_history(view, following)

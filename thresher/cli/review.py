@@ -11,8 +11,8 @@ from thresher.cli.verdicts import print_dossier, print_verdicts
 from thresher.records.verdicts import Kind, Verdict
 
 if TYPE_CHECKING:
-    from thresher.stream.labels import Word
-    from thresher.stream.view import View
+    from thresher.operations.labels import Word
+    from thresher.view import View
 
 _KEYS = {"s": "spam", "n": "normal", "k": "skip", "u": "undo", "q": "quit"}
 _PROMPT = "\n[s]pam  [n]ormal  s[k]ip  [u]ndo  [q]uit? "
@@ -27,8 +27,8 @@ def review(kind: Kind | None, limit: int, as_json: bool) -> None:
 
     Away from a terminal, it lists them.
     """
-    from thresher.stream.view import open_view
-    from thresher.stream.view.review import review_queue
+    from thresher.view import open_view
+    from thresher.view.review import review_queue
 
     with open_view(current_settings()) as view:
         queue = review_queue(view, kind, limit)
@@ -44,13 +44,13 @@ def review(kind: Kind | None, limit: int, as_json: bool) -> None:
 
 def _go_through(view: "View", queue: list[Verdict]) -> int:
     """Ask about each in turn, and say how many were labelled. Each label is saved before the next question."""
-    from thresher.stream.dossier import dossier
+    from thresher.operations.explain import explain_verdict
 
     answers: list[str] = []
     while len(answers) < len(queue):
         verdict = queue[len(answers)]
         click.echo(f"\n── {len(answers) + 1} of {len(queue)} ──")
-        print_dossier(dossier(view, verdict.id, verdict.kind), brief=True)
+        print_dossier(explain_verdict(view, verdict.id, verdict.kind), brief=True)
         match answer := _ask():
             case "quit":
                 break
@@ -76,6 +76,6 @@ def _ask() -> str:
 
 
 def _label(view: "View", verdict: Verdict, word: "Word") -> None:
-    from thresher.stream.labels import Subject, label
+    from thresher.operations.labels import Subject, label
 
     label(view, [(Subject(verdict.kind, verdict.id), word)])

@@ -14,9 +14,9 @@ from thresher.cli.output import print_json, print_rows, print_table
 @json_option
 def status(list_rejects: bool, as_json: bool) -> None:
     """Show lag, counts and disk use."""
-    from thresher.stream.status import status as take_status
-    from thresher.stream.view import open_view
-    from thresher.stream.view.reports import rejects
+    from thresher.operations.status import status as take_status
+    from thresher.view import open_view
+    from thresher.view.reports import rejects
 
     with open_view(current_settings()) as view:
         if list_rejects:

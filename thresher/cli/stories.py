@@ -69,7 +69,7 @@ def stories(
 def _compare(query: str, dates: tuple[str | None, str | None], texts: tuple[Path | None, Path | None]) -> "Comparison":
     from thresher.analysis.stories.change import compare
     from thresher.analysis.stories.snapshots import crawl_snapshots, read_snapshot
-    from thresher.stream.log import open_log
+    from thresher.log import open_log
 
     files = [date for date in dates if date and Path(date).exists()]
     if len(files) == 2:

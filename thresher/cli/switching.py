@@ -23,8 +23,8 @@ def diff(name: str, kind: Kind | None, as_json: bool) -> None:
 
     MODEL is a file, an id from `model list`, or `default`.
     """
-    from thresher.stream import diff, switching
-    from thresher.stream.view import open_view
+    from thresher.operations import diff, switching
+    from thresher.view import open_view
 
     settings = current_settings()
     choices = switching.choose(settings, name, kind)
@@ -49,8 +49,8 @@ def use(name: str, kind: Kind | None) -> None:
 
     MODEL is a file, an id from `model list`, or `default`.
     """
-    from thresher.stream import switching
-    from thresher.stream.log import open_log
+    from thresher.log import open_log
+    from thresher.operations import switching
 
     settings = current_settings()
     choices = switching.choose(settings, name, kind)
@@ -69,7 +69,7 @@ def use(name: str, kind: Kind | None) -> None:
 @json_option
 def list_models(as_json: bool) -> None:
     """List the models that this data uses or has used."""
-    from thresher.stream.log import open_log
+    from thresher.log import open_log
     from thresher.stream.policy import history
 
     with open_log(current_settings(), create=False) as log:

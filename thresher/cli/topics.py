@@ -15,14 +15,14 @@ def topics(apply: bool, as_json: bool) -> None:
 
     No broker is asked, so an administrator can make them from this. Commands that write make missing topics themselves.
     """
-    from thresher.stream.log.kafka.plan import RIGHTS, planned
+    from thresher.log.kafka.plan import RIGHTS, planned
 
     settings = current_settings()
     partitions = None
     if apply:
         if not settings.kafka:
             raise BadCall("--apply needs a broker: add --kafka HOST:PORT")
-        from thresher.stream.log.kafka.topics import apply_plan
+        from thresher.log.kafka.topics import apply_plan
 
         partitions = apply_plan(settings)
     plan, prefix = planned(settings, partitions), f"{settings.kafka_prefix}."

@@ -45,8 +45,8 @@ def trends(
     """
     from thresher.analysis.trends import kinds, latest, rising, timeline
     from thresher.records.public import iso_time
-    from thresher.stream.view import open_view
     from thresher.text.times import parse_time
+    from thresher.view import open_view
 
     if since and length is not None:
         raise BadCall("give --from or --window, not both")

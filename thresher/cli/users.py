@@ -81,8 +81,8 @@ def _read(files: tuple[Path, ...], path: Path, least: int) -> tuple["Corpus", di
 
 
 def _parts(path: Path) -> dict[str, str]:
+    from thresher.files.tables import Column, NoSuchTable, read_table
     from thresher.ingest.labels import id_column
-    from thresher.text.tables import Column, NoSuchTable, read_table
 
     try:
         return dict(row for _, row in read_table(path, [id_column("user"), Column("split", aliases=("fold",))]))

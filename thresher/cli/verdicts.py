@@ -11,7 +11,7 @@ from thresher.records.verdicts import Kind, Label, Verdict
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
-    from thresher.stream.dossier import Dossier
+    from thresher.operations.explain import VerdictExplanation
 
 _TABLE_ROWS = 200
 _DETAILS = ("Features", "Link scores", "History")
@@ -25,10 +25,10 @@ _COLUMNS = ("kind", "id", "label", "score", "stage", "evidence", "reason")
 @json_option
 def verdicts(kind: Kind | None, label: tuple[Label, ...], follow: bool, as_json: bool) -> None:
     """List the current verdict of each host and user."""
-    from thresher.stream.status import backlog
-    from thresher.stream.view import open_view
-    from thresher.stream.view.follow import changes
-    from thresher.stream.view.verdicts import current
+    from thresher.operations.status import backlog
+    from thresher.view import open_view
+    from thresher.view.follow import changes
+    from thresher.view.verdicts import current
 
     with open_view(current_settings(), create=follow) as view:
         later = changes(view, kind, label) if follow else ()
@@ -69,18 +69,18 @@ def _name(verdict: Verdict) -> str:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def explain(id: str, as_json: bool) -> None:
     """Show what stands behind a verdict. ID may be a URL or a handle."""
-    from thresher.stream.dossier import dossier
-    from thresher.stream.view import open_view
+    from thresher.operations.explain import explain_verdict
+    from thresher.view import open_view
 
     with open_view(current_settings()) as view:
-        found = dossier(view, id)
+        found = explain_verdict(view, id)
     if as_json:
         print_json([found.flat()])
     else:
         print_dossier(found)
 
 
-def print_dossier(found: "Dossier", *, brief: bool = False) -> None:
+def print_dossier(found: "VerdictExplanation", *, brief: bool = False) -> None:
     verdict = found.verdict
     unit = "page" if verdict.kind == "host" else "post"
     click.echo(

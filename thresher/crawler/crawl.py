@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from thresher.crawler.exchange import News, Outgoing
-from thresher.crawler.index import Index
-from thresher.crawler.priority import Host
+from thresher.crawler.frontier.index import Index
+from thresher.crawler.frontier.priority import Host
+from thresher.crawler.frontier.tables import State
 from thresher.crawler.scheduler import Scheduler
 from thresher.crawler.spider import Spider
-from thresher.crawler.tables import State
-from thresher.records.reports import Tally
+from thresher.records.reports import Counters
 from thresher.records.topics import URLS, Message
 from thresher.stream.router import close_messages
 
@@ -154,7 +154,9 @@ class Crawl:
         running = {"running": float(not self._last_turn)}
         running["rate"] = running["running"] * progress.rate / max(1, len(self._frontier.active))
         totals = self._frontier.totals
-        return [Tally("crawl", str(part), now, {**totals[part], **running}).message() for part in self._frontier.active]
+        return [
+            Counters("crawl", str(part), now, {**totals[part], **running}).message() for part in self._frontier.active
+        ]
 
     def progress(self) -> Progress:
         (then, before), (now, pages) = self._recent[0], self._recent[-1]

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from thresher.crawler.watermark import Watermark
+from thresher.crawler.frontier.watermark import Watermark
+from thresher.log import Batch, Fenced, Log, Positions, Reader, behind
 from thresher.records.topics import DOMAINS, EDGES, LINKS, URLS, VERDICTS, Message, Topic
 from thresher.settings import Settings
-from thresher.state.disk import with_room
-from thresher.stream.log import Batch, Fenced, Log, Positions, Reader, behind
+from thresher.system.disk import with_room
 
 if TYPE_CHECKING:
-    from thresher.crawler.warc import Capture, WarcFiles
+    from thresher.crawler.fetching.warc import Capture, WarcFiles
 
 GROUP = "crawl"
 _SHARED, _OWN = (DOMAINS, VERDICTS, LINKS), (URLS, EDGES)  # every partition is read, or only this crawler's

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from thresher.crawler.traps import without_session
+from thresher.crawler.frontier.traps import without_session
 from thresher.records.topics import Message
 from thresher.records.urls import Queued
 from thresher.stream.urls import url_message
 
 if TYPE_CHECKING:
-    from thresher.crawler.warc import Capture
+    from thresher.crawler.fetching.warc import Capture
 
 FULL_BYTES = 32 << 20
 _REMEMBERED_URLS = 100_000

@@ -16,24 +16,24 @@ from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 
 from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
-from thresher.crawler.download import Downloader, proxies
 from thresher.crawler.exchange import Exchange, News, Outgoing
-from thresher.crawler.frontier import Frontier
-from thresher.crawler.robots import AGENT
+from thresher.crawler.fetching.download import Downloader, proxies
+from thresher.crawler.fetching.robots import AGENT
+from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.tables import open_tables
 from thresher.crawler.scheduler import Scheduler, exclusions
 from thresher.crawler.seeds import publish_seeds
 from thresher.crawler.spider import Spider
 from thresher.crawler.summary import Summary, summarise
-from thresher.crawler.tables import open_tables
 from thresher.errors import BadCall
+from thresher.log import Log, open_log
 from thresher.records.topics import PAGES, URLS
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
-from thresher.stream.log import Log, open_log
 from thresher.stream.policy import adopt, trait_names
-from thresher.stream.stopping import on_stop
-from thresher.stream.view import View
-from thresher.stream.worker import Companion, companion
+from thresher.stream.runtime.worker import WorkerProcess, worker_process
+from thresher.system.stopping import on_stop
+from thresher.view import View
 
 _GRACE_SECONDS = 2  # after an interrupt, for what was fetched to reach the log
 _LOOK_UPS = 2  # threads for each request: a name takes one, and keeps it when its request has timed out
@@ -66,7 +66,7 @@ def crawl(
         publish_seeds(log, seeds)
         adopt(log, settings, "host")
         frontier = Frontier(tables, settings, log.partitions(URLS))
-        with suppress(_Interrupted), companion(log, settings, [HOSTS]) as processors:
+        with suppress(_Interrupted), worker_process(log, settings, [HOSTS]) as processors:
             frontier.resume()
             run, spider = asyncio.run(_run(log, frontier, processors, revisit, warc, on_progress))
             if run.reason == INTERRUPTED:
@@ -85,7 +85,7 @@ def _check_preferences(log: Log, settings: Settings) -> None:
 async def _run(
     log: Log,
     frontier: Frontier,
-    processors: Companion,
+    processors: WorkerProcess,
     revisit: float | None,
     warc: Path | None,
     on_progress: Callable[[Progress], None],
@@ -161,7 +161,7 @@ async def _started(crawler: Crawler, done: "asyncio.Task[None]") -> tuple[Spider
 def _warc_files(folder: Path | None, settings: Settings) -> Any:
     if folder is None:
         return None
-    from thresher.crawler.warc import WarcFiles
+    from thresher.crawler.fetching.warc import WarcFiles
 
     return WarcFiles(folder, user_agent(settings))
 

@@ -10,11 +10,11 @@ from scrapy import Request
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
-from thresher.crawler.download import is_private
+from thresher.crawler.fetching.download import is_private
+from thresher.crawler.frontier.priority import Host
+from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.outbox import FULL_BYTES
-from thresher.crawler.priority import Host
 from thresher.crawler.spider import PRIVATE, Spider
-from thresher.crawler.tables import Entry
 from thresher.errors import BadCall
 from thresher.settings import Settings
 

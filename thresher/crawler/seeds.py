@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from thresher.errors import BadCall, BadRecord
+from thresher.log import Log
 from thresher.records.reports import Reject
 from thresher.records.topics import URLS, Message
 from thresher.records.urls import Queued
-from thresher.stream.log import Log
 from thresher.stream.urls import url_message
-from thresher.text.urls import canonical, host_of, is_address
+from thresher.text.urls import canonical, host_of, is_address, is_handle
 
 _AT_ONCE = 10_000
 _MOST_WARNINGS = 20
@@ -37,7 +37,7 @@ def seed_url(text: str) -> str:
         host = host_of(url)
         if is_address(host) or host == "localhost" or ("." in host and ":" in url.split("/")[2]):
             return url
-        if "." in host and "@" not in text.partition("/")[0]:
+        if "." in host and not is_handle(text):
             return canonical(f"https://{text}")
     raise BadRecord(f"{text[:200]!r} is not a URL or a host name")
 

@@ -16,16 +16,16 @@ from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from thresher.crawler import robots, sitemaps
-from thresher.crawler.answers import location_of, page_of, retry_after
-from thresher.crawler.download import PrivateAddress, is_private
-from thresher.crawler.frontier import Frontier
-from thresher.crawler.index import PAGE, SITEMAP
+from thresher.crawler.fetching import robots, sitemaps
+from thresher.crawler.fetching.download import PrivateAddress, is_private
+from thresher.crawler.fetching.responses import location_of, page_of, retry_after
+from thresher.crawler.frontier.index import PAGE, SITEMAP
+from thresher.crawler.frontier.priority import Host
+from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.servers import ServerBusy, Servers
+from thresher.crawler.frontier.tables import Entry, State
+from thresher.crawler.frontier.traps import Traps, leads_nowhere, without_session
 from thresher.crawler.outbox import Outbox
-from thresher.crawler.priority import Host
-from thresher.crawler.servers import ServerBusy, Servers
-from thresher.crawler.tables import Entry, State
-from thresher.crawler.traps import Traps, leads_nowhere, without_session
 from thresher.records.urls import Fetched, Queued
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
@@ -92,7 +92,7 @@ class Spider(scrapy.Spider):
         if not self._is_awaited(entry):
             return
         if self._archive:
-            from thresher.crawler.warc import Capture
+            from thresher.crawler.fetching.warc import Capture
 
             self.outbox.capture(Capture(response, time.time()))
         status = response.status

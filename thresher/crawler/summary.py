@@ -4,14 +4,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from thresher.crawler.crawl import FINISHED, Crawl, Progress
-from thresher.crawler.frontier import Frontier
-from thresher.crawler.priority import Host, Tier
+from thresher.crawler.frontier.priority import Host, Tier
+from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.scheduler import DISALLOWED, TRAPPED
 from thresher.crawler.spider import REDIRECTS
 from thresher.records.verdicts import Label
-from thresher.stream.view import View
-from thresher.stream.view.verdicts import counts
 from thresher.text.urls import host_of
+from thresher.view import View
+from thresher.view.verdicts import counts
 
 _MOST_NAMED = 20
 

@@ -15,14 +15,14 @@ from thresher.demo import posts, sites
 from thresher.demo.server import proxy_for
 from thresher.errors import ThresherError
 from thresher.ingest.publisher import open_publisher
+from thresher.log import read_all
 from thresher.records.topics import POSTS, URLS
 from thresher.records.urls import decode_url_record
 from thresher.settings import Settings
-from thresher.stream.log import read_all
 from thresher.stream.router import close_messages
 from thresher.stream.urls import host_in
-from thresher.stream.view import open_view
-from thresher.stream.view.verdicts import current
+from thresher.view import open_view
+from thresher.view.verdicts import current
 
 FOLDER = Path("thresher-demo")
 DELAY = 0.05

@@ -8,11 +8,11 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
+from thresher.files.reading import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
 from thresher.ingest.formats.json import COMMENTS, JsonFile
 from thresher.ingest.formats.table import Columns, TableFile
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.files import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
 
 logger = logging.getLogger(__name__)
 

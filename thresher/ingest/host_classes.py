@@ -12,9 +12,9 @@ from thresher.classifiers.hosts.training import train
 from thresher.classifiers.hosts.traits import GENRE, QUALITY, TOPIC
 from thresher.classifiers.hosts.translation import Translation
 from thresher.errors import BadCall, BadRecord
+from thresher.files.tables import NoSuchTable
 from thresher.ingest.labelled_hosts import HostLabels, read_corpus
 from thresher.ingest.labels import read_labels
-from thresher.text.tables import NoSuchTable
 
 _NAME = re.compile(r"[^\W\d_][\w-]{1,29}")
 _NO_CLASSES = {*WORDS, GENRE, TOPIC, QUALITY, "clear", "unsure", "undecided", "unknown", "yes", "no", "true", "false"}

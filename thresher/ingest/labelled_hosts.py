@@ -11,11 +11,11 @@ import numpy as np
 from thresher.classifiers.hosts.examples import Corpus, gather
 from thresher.classifiers.hosts.tables import FeatureTable
 from thresher.errors import BadRecord, ThresherError
+from thresher.files.cells import NUMBER, CellKind, Parse
+from thresher.files.tables import Column, NoSuchTable, read_header, read_table
 from thresher.ingest.files import read_good_records
 from thresher.ingest.labels import id_column, read_labels
 from thresher.records.pages import ParsedPage
-from thresher.text.cells import NUMBER, CellKind, Parse
-from thresher.text.tables import Column, NoSuchTable, read_header, read_table
 
 logger = logging.getLogger(__name__)
 

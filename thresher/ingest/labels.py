@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Callable, Collection
 
 from thresher.errors import BadRecord
+from thresher.files.cells import ID
+from thresher.files.reading import FilePath, name_of
+from thresher.files.tables import Column, read_table
 from thresher.records.verdicts import Kind
-from thresher.text.cells import ID
-from thresher.text.files import FilePath, name_of
-from thresher.text.tables import Column, read_table
 from thresher.text.urls import host_named
 
 _ID_NAMES = {"host": ("host", "hostname", "url", "domain", "site"), "user": ("user", "user_id", "author_id", "account")}

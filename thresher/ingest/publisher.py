@@ -9,12 +9,12 @@ from thresher.records.topics import POSTS, Message
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.stream import policy
-from thresher.stream.every import Every
 from thresher.stream.jobs import JUDGES, lag
 from thresher.stream.router import Routable, route
-from thresher.stream.view import View, open_view
-from thresher.stream.view.tables import PROJECTIONS
-from thresher.stream.worker import IDLE_SECONDS, Companion, companion
+from thresher.stream.runtime.worker import IDLE_SECONDS, WorkerProcess, worker_process
+from thresher.system.timer import Every
+from thresher.view import View, open_view
+from thresher.view.tables import PROJECTIONS
 
 _VIEWING_SECONDS = 5
 
@@ -23,25 +23,25 @@ class Publisher:
     def __init__(self, view: View, stack: ExitStack) -> None:
         self.view, self.log, self.settings, self.summary = view, view.log, view.settings, Summary()
         self._stack = stack
-        self._companions: dict[Kind, Companion] = {}
+        self._workers: dict[Kind, WorkerProcess] = {}
 
     def prepare(self, kind: Kind) -> None:
         """Start a kind's processor, and put its model in force. Call it before the kind's first record."""
-        if kind not in self._companions:
-            self._companions[kind] = self._stack.enter_context(companion(self.log, self.settings, [JUDGES[kind]]))
+        if kind not in self._workers:
+            self._workers[kind] = self._stack.enter_context(worker_process(self.log, self.settings, [JUDGES[kind]]))
             policy.adopt(self.log, self.settings, kind)
 
     def write(self, records: Sequence[Routable], also: Sequence[Message] = (), *, live: bool = False) -> None:
         """Publish records and further messages in one transaction. Raises if the processors have failed."""
         if records or also:
             self.log.write([*route(records, self.log.partitions(POSTS), live=live), *also])
-        for processors in self._companions.values():
+        for processors in self._workers.values():
             processors.check()
 
     def drain(self) -> None:
         """On the embedded log, wait until all is processed. Meanwhile this core keeps the view up to date."""
         viewing = Every(_VIEWING_SECONDS)
-        for processors in self._companions.values():
+        for processors in self._workers.values():
             for _ in processors.waits():
                 if viewing.is_due():
                     self.view.catch_up(*PROJECTIONS)
@@ -49,7 +49,7 @@ class Publisher:
     def linger(self, seconds: float) -> None:
         """Like `drain`, but for a short while at most."""
         deadline = time.monotonic() + (0 if self.settings.kafka else seconds)
-        while time.monotonic() < deadline and any(lag(self.log, JUDGES[kind]) for kind in self._companions):
+        while time.monotonic() < deadline and any(lag(self.log, JUDGES[kind]) for kind in self._workers):
             time.sleep(IDLE_SECONDS)
 
 

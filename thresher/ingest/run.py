@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from thresher.errors import BadCall, ThresherError
+from thresher.files.reading import FilePath, is_pipe
 from thresher.ingest.arrivals import arrivals
 from thresher.ingest.files import Reading, Source
+from thresher.ingest.fingerprints import FileFingerprints
+from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.publisher import Publisher, open_publisher
-from thresher.ingest.receipts import Receipts
 from thresher.ingest.summary import Summary
 from thresher.records.public import Delete
 from thresher.records.reports import Reject
@@ -17,8 +19,6 @@ from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.stream.jobs import JUDGES
 from thresher.stream.router import Routable, close_messages
-from thresher.stream.sightings import Sightings, keys_in
-from thresher.text.files import FilePath, is_pipe
 
 logger = logging.getLogger(__name__)
 
@@ -32,14 +32,14 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading
 
     A file that cannot be read is named in the summary's `failures`, and the others are still read.
     """
-    with open_publisher(settings) as publisher, closing(Sightings()) as sightings:
-        run = _Run(publisher, sightings)
+    with open_publisher(settings) as publisher, closing(LastSeen()) as last_seen:
+        run = _Run(publisher, last_seen)
         for path in paths:
             lots = readable_lots(Source(path, reading or Reading()), publisher.summary)
             for lot in run.as_they_come(lots) if is_pipe(path) else _gathered(lots):
                 for at in range(0, len(lot), _MOST_RECORDS):
                     run.publish(lot[at : at + _MOST_RECORDS])
-        run.close(sightings.take())
+        run.close(last_seen.take())
         publisher.drain()
         return publisher.summary
 
@@ -68,15 +68,15 @@ def _gathered(lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
 
 
 class _Run:
-    def __init__(self, publisher: Publisher, sightings: Sightings) -> None:
-        self._publisher, self._summary, self._sightings = publisher, publisher.summary, sightings
-        self._receipts = Receipts(publisher.view)
+    def __init__(self, publisher: Publisher, last_seen: LastSeen) -> None:
+        self._publisher, self._summary, self._last_seen = publisher, publisher.summary, last_seen
+        self._receipts = FileFingerprints(publisher.view)
 
     def as_they_come(self, lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
         for batch in arrivals(lots, _MOST_READS):
             yield list(itertools.chain.from_iterable(batch))
             if len(batch) < _MOST_READS:  # the pipe is slow, like a feed that may never end
-                self.close(self._sightings.idle(self._publisher.settings.idle_seconds))
+                self.close(self._last_seen.idle(self._publisher.settings.idle_seconds))
 
     def publish(self, records: list[Routable]) -> None:
         """Those who are seen again are closed too: the run that first saw them may have been killed."""
@@ -88,7 +88,7 @@ class _Run:
             self._publisher.prepare(kind)
         if self._summary.read[Delete]:
             self._publisher.prepare("user")
-        self._sightings.see(keys)
+        self._last_seen.see(keys)
         fresh, receipt = self._receipts.sift(records, keys)
         self._summary.repeats += len(records) - len(fresh)
         self._publisher.write([*fresh, *rejects], receipt)

@@ -24,7 +24,7 @@ class Close(msgspec.Struct, tag="close", array_like=True):
     ids: list[str]
 
 
-class Labelling(msgspec.Struct, tag="label", array_like=True):
+class ManualLabel(msgspec.Struct, tag="label", array_like=True):
     """A person's word, which outranks the model until it is cleared."""
 
     id: str
@@ -38,4 +38,4 @@ class Forget(msgspec.Struct, tag="forget", array_like=True):
     at_once: bool = False  # rewrite the state's files at the next checkpoint, and not just within a day
 
 
-Control = Policy | Rescore | Close | Labelling | Forget
+Control = Policy | Rescore | Close | ManualLabel | Forget

@@ -23,7 +23,7 @@ class Reject(msgspec.Struct, array_like=True):
         return Message(REJECTS, value, hashlib.blake2b(value, digest_size=16).digest())
 
 
-class Tally(msgspec.Struct, array_like=True):
+class Counters(msgspec.Struct, array_like=True):
     """The running totals of one partition of a processor, or of one crawler."""
 
     part: str  # "hosts", "users" or "crawl"

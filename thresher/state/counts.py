@@ -11,8 +11,9 @@ so that an aggregate never depends on where batches end.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from thresher.system.kernels import kernel
 
 Hashes = NDArray[np.uint32]
 Counts = NDArray[np.float32]
@@ -49,7 +50,7 @@ class TermCounts(NamedTuple):
         return TermCounts(self.hashes, self.counts * np.float32(factor))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def merge(hashes: Hashes, counts: Counts, more: Hashes) -> tuple[Hashes, Counts]:
     """Count sorted hashes in. Each step goes by arithmetic: a branch would be wrongly predicted half the time."""
     distinct, times, kinds = np.empty(len(more) + 1, np.int64), np.zeros(len(more) + 1, np.float32), 0
@@ -71,7 +72,7 @@ def merge(hashes: Hashes, counts: Counts, more: Hashes) -> tuple[Hashes, Counts]
     return all_hashes[:size], all_counts[:size]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def places_in(rising: Hashes, hashes: Hashes) -> NDArray[np.int64]:
     """Where each hash stands among rising ones, or -1. The binary searches go abreast, so that none waits for memory.
 
@@ -89,7 +90,7 @@ def places_in(rising: Hashes, hashes: Hashes) -> NDArray[np.int64]:
     return places
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def look_up(vocabulary: Hashes, hashes: Hashes, counts: Counts) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Where counted terms stand in a rising vocabulary, and their counts. Other terms are left out."""
     places, kept, size = places_in(vocabulary, hashes), np.empty(len(hashes)), np.uint64(0)
@@ -99,7 +100,7 @@ def look_up(vocabulary: Hashes, hashes: Hashes, counts: Counts) -> tuple[NDArray
     return places[:size], kept[:size]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def prune(hashes: Hashes, counts: Counts, cap: int) -> tuple[Hashes, Counts]:
     """Keep the `cap` highest counts. Among equals the lowest hashes stay, so that those are a fair sample."""
     if len(hashes) <= cap:
@@ -115,7 +116,7 @@ def prune(hashes: Hashes, counts: Counts, cap: int) -> tuple[Hashes, Counts]:
     return kept_hashes, kept_counts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _least_of_top(counts: Counts, cap: int) -> float:
     """The `cap`th highest count, found bit by bit: positive floats are ordered as their bits are."""
     bits = np.zeros(1, np.int32)
@@ -125,7 +126,7 @@ def _least_of_top(counts: Counts, cap: int) -> float:
     return bits.view(np.float32)[0]  # type: ignore[no-any-return]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _above(counts: Counts, limit: float) -> int:
     found = 0
     for i in range(len(counts)):

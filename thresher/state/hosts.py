@@ -14,14 +14,14 @@ from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thresher.records.pages import ParsedPage
 from thresher.state import hll
 from thresher.state.counts import Hashes, TermCounts
-from thresher.state.hosts_content import FEATURES, Seen, features_of, shingles_of
+from thresher.state.page_features import FEATURES, Seen, features_of, shingles_of
 from thresher.state.points import FINAL, POINTS
+from thresher.system.kernels import kernel
 from thresher.text.terms import Terms
 from thresher.text.urls import domain_of, host_of, hosts_beyond
 
@@ -121,7 +121,7 @@ class HostAggregate:
                 self.samples = [*self.samples[:1], *self.samples[1:][2 - _SAMPLES :], opening[:_SAMPLE_CHARACTERS]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_moments(moments: NDArray[np.float64], values: NDArray[np.float64]) -> None:
     for i, value in enumerate(values):
         if not np.isnan(value):

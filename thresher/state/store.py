@@ -23,7 +23,7 @@ _UNKNOWN = object()
 _ENTRY_BYTES = 160  # what Python spends on an entry beside its key and value
 
 
-class Damaged(Exception):
+class DamagedState(Exception):
     """The files cannot be read. The state has to be built again."""
 
 
@@ -199,5 +199,5 @@ def _translated() -> Iterator[None]:
         if "No space left" in str(error):
             raise OSError(errno.ENOSPC, str(error)) from error
         if str(error).startswith("Corruption") or "No such file" in str(error):
-            raise Damaged(str(error)) from error
+            raise DamagedState(str(error)) from error
         raise

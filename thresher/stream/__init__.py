@@ -1,1 +1,1 @@
-"""The log, the router, the runner, the processors and the view."""
+"""Stream processing: one module for each processor, the judge that they share, and the router."""

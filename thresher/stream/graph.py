@@ -12,6 +12,7 @@ from scipy import sparse
 from thresher.classifiers.links import link_scores
 from thresher.classifiers.pagerank import adjacency
 from thresher.errors import ThresherError
+from thresher.files.hostlists import UNDER, covering
 from thresher.records.links import (
     INPUTS_KEY,
     SCORES_KEY,
@@ -25,11 +26,10 @@ from thresher.records.links import (
 )
 from thresher.records.topics import EDGES, LINKS, Message
 from thresher.state.arrays import Flags, Singles
-from thresher.stream.view import View
-from thresher.stream.view.domains import rules
-from thresher.stream.view.links import EDGES_TABLE, links_under, list_key, listed
-from thresher.stream.view.verdicts import VERDICTS_TABLE
-from thresher.text.hostlists import UNDER, covering
+from thresher.view import View
+from thresher.view.domains import rules
+from thresher.view.links import EDGES_TABLE, links_under, list_key, listed
+from thresher.view.verdicts import VERDICTS_TABLE
 
 DRIFT = 0.05  # a score is published again once it has moved by this share
 _NEGLIGIBLE = 0.005

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_digest
 
-from thresher.records.control import Control, Labelling
+from thresher.records.control import Control, ManualLabel
 from thresher.records.links import Edge
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import EDGES, PAGES, Message
@@ -15,7 +15,7 @@ from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
-from thresher.state.standing import Standing
+from thresher.state.verdicts import VerdictState
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 from thresher.text.terms import tokenise
 from thresher.text.urls import domain_of, host_of, hosts_beyond
@@ -102,7 +102,7 @@ class HostProcessor(Judge):
     def _enrol(self, host: str) -> bool:
         """Note a host under its domain, and say whether a label on the domain gives it a verdict at once."""
         self._mark(_MEMBER, domain_of(host), host.encode())
-        return self.word_on(host, Standing()) is not None
+        return self.word_on(host, VerdictState()) is not None
 
     def _mark(self, prefix: bytes, owner: str, item: bytes) -> bool:
         """Add an item to one of an owner's sets, and say whether it was new."""
@@ -114,16 +114,16 @@ class HostProcessor(Judge):
     def _marked(self, prefix: bytes, owner: str) -> list[bytes]:
         return list(self.store.keys(_key(prefix, owner, b"")))
 
-    def label(self, word: Labelling) -> list[str]:
+    def label(self, word: ManualLabel) -> list[str]:
         if not word.domain:
             self._enrol(word.id)
             return super().label(word)
         self.store.put(_DOMAIN_WORD + word.id.encode(), None if word.label == "clear" else _pack(word))
         return [key.partition(b" ")[2].decode() for key in self._marked(_MEMBER, word.id)]
 
-    def word_on(self, id: str, standing: Standing) -> Labelling | None:
+    def word_on(self, id: str, standing: VerdictState) -> ManualLabel | None:
         stored = self.store.get(_DOMAIN_WORD + domain_of(id).encode())
-        return standing.word or (msgspec.msgpack.decode(stored, type=Labelling) if stored else None)
+        return standing.word or (msgspec.msgpack.decode(stored, type=ManualLabel) if stored else None)
 
     def forget(self, id: str) -> None:
         edges = self._marked(_EDGE, id)

@@ -10,14 +10,14 @@ import time
 from collections.abc import Sequence
 
 from thresher.errors import BadRecord
+from thresher.log import Record
 from thresher.records.public import Page, decode_posts, decode_public
 from thresher.records.reports import Reject
 from thresher.records.topics import INBOX, PAGES, POSTS, Message, Topic
 from thresher.records.verdicts import Kind
-from thresher.stream.log import Record
 from thresher.stream.policy import adopt
 from thresher.stream.router import Routable, close_messages, route, sweep_messages
-from thresher.stream.runner import Context
+from thresher.stream.runtime.runner import Context
 
 _SEEN = b"seen:"  # in the store, before a host
 _POSTED = _SEEN + b" "  # and before the number of a period in which posts came

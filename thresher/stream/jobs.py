@@ -2,10 +2,10 @@
 
 from pkgutil import resolve_name
 
+from thresher.log import Log, behind
 from thresher.records.topics import INBOX, PAGES, POSTS, Topic
 from thresher.records.verdicts import Kind
-from thresher.stream.log import Log, behind
-from thresher.stream.runner import Job
+from thresher.stream.runtime.runner import Job
 
 
 def _job(name: str, topic: Topic, processor: str) -> Job:

@@ -9,18 +9,18 @@ from typing import Any, ClassVar, NamedTuple
 import msgspec
 
 from thresher.classifiers.model import Model
-from thresher.records.control import Close, Control, Forget, Labelling, Policy, Rescore
+from thresher.log import Record
+from thresher.records.control import Close, Control, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
-from thresher.records.reports import Reject, Tally
-from thresher.records.topics import EVIDENCE, VERDICTS, Message, Topic
+from thresher.records.reports import Counters, Reject
+from thresher.records.topics import EVIDENCE, TRENDS, VERDICTS, Message, Topic
 from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
 from thresher.state.points import FINAL
-from thresher.state.standing import Standing
-from thresher.stream.log import Record
+from thresher.state.verdicts import VerdictState
 from thresher.stream.policy import load_model
-from thresher.stream.runner import Context
-from thresher.stream.trends import TrendCounter
+from thresher.stream.runtime.runner import Context
 from thresher.text.plurals import counted
+from thresher.trending.counter import TrendCounter
 
 AGGREGATE, STANDING = b"a:", b"s:"  # in the store, before an id
 _POLICY, _TALLY = b"policy", b"tally"
@@ -28,7 +28,7 @@ _RESCORED_AT_ONCE = 5000
 _JUDGED_AT_ONCE = 1000
 
 _pack, _to_json = msgspec.msgpack.Encoder().encode, msgspec.json.Encoder().encode
-_unpack_standing = msgspec.msgpack.Decoder(Standing).decode
+_unpack_standing = msgspec.msgpack.Decoder(VerdictState).decode
 
 
 class Snapshot(NamedTuple):
@@ -50,7 +50,9 @@ class Judge(ABC):
         self.context, self.store = context, context.store
         self.outputs: list[Message] = []
         self.now = 0.0
-        self.trends = TrendCounter(context, self.kind)
+        self.trends = TrendCounter(
+            self.store, context.settings, self.kind, context.partition, context.log.partitions(TRENDS)
+        )
         self.tally = Counter[str](msgspec.msgpack.decode(self.store.get(_TALLY) or _pack({})))
 
     @abstractmethod
@@ -66,12 +68,12 @@ class Judge(ABC):
         for kind, run in itertools.groupby(self._decoded(records), lambda r: isinstance(r, Control) and type(r)):
             if not kind:
                 self.judge(self.count(run), final=False)
-            elif kind is Labelling:
+            elif kind is ManualLabel:
                 self._take_words(run)
             else:
                 for record in run:
                     self.obey(record)
-        tally = Tally(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
+        tally = Counters(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
         return [*self.outputs, tally.message()]
 
     def release(self, now: float, *, quiet: bool) -> list[Message]:
@@ -107,7 +109,7 @@ class Judge(ABC):
                 if at_once:
                     self.store.purge_soon()
 
-    def _take_words(self, words: Iterable[Labelling]) -> None:
+    def _take_words(self, words: Iterable[ManualLabel]) -> None:
         """Keys are judged together for as long as no label can bear on one that is waiting."""
         waiting: dict[str, None] = {}
         for word in words:
@@ -117,14 +119,14 @@ class Judge(ABC):
             waiting |= dict.fromkeys(self.label(word))
         self.judge_keys(list(waiting), final=None)
 
-    def label(self, word: Labelling) -> list[str]:
+    def label(self, word: ManualLabel) -> list[str]:
         """Keep a person's word, and give the keys that it bears on."""
         standing = self.standing(word.id)
         standing.word = None if word.label == "clear" else word
         self.store.put(STANDING + word.id.encode(), _pack(standing))
         return [word.id]
 
-    def word_on(self, id: str, standing: Standing) -> Labelling | None:
+    def word_on(self, id: str, standing: VerdictState) -> ManualLabel | None:
         """The label that outranks the model for a key, if any does."""
         return standing.word
 
@@ -146,9 +148,9 @@ class Judge(ABC):
         policy = msgspec.msgpack.decode(self.store.get(_POLICY) or b"", type=Policy)
         return policy, load_model(self.context.log, policy.model)
 
-    def standing(self, id: str) -> Standing:
+    def standing(self, id: str) -> VerdictState:
         stored = self.store.get(STANDING + id.encode())
-        return _unpack_standing(stored) if stored else Standing()
+        return _unpack_standing(stored) if stored else VerdictState()
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
         """One batch can name 50,000 keys, so their aggregates are not kept in memory."""
@@ -179,7 +181,9 @@ class Judge(ABC):
             self.store.put(STANDING + id.encode(), _pack(standing))
         self._publish(news, model, policy)
 
-    def _publish(self, news: list[tuple[Snapshot, Standing, Labelling | None]], model: Model, policy: Policy) -> None:
+    def _publish(
+        self, news: list[tuple[Snapshot, VerdictState, ManualLabel | None]], model: Model, policy: Policy
+    ) -> None:
         known = [(s.aggregate, standing.history[-1].label or "unsure") for s, standing, _ in news if s.aggregate]
         explanations = iter(model.explain([aggregate for aggregate, _ in known], [label for _, label in known]))
         time = iso_time(self.now)

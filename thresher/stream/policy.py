@@ -7,12 +7,12 @@ import msgspec
 
 from thresher.classifiers.names import default_path, model_id
 from thresher.errors import ThresherError
+from thresher.log import Log, read_all
 from thresher.records.control import Policy
 from thresher.records.topics import MODELS, POLICIES, Message
 from thresher.records.verdicts import Kind
 from thresher.settings import DEFAULT_SPAM_PRIOR, Settings
 from thresher.stream.jobs import JUDGES
-from thresher.stream.log import Log, read_all
 
 if TYPE_CHECKING:
     from thresher.classifiers.files import ModelFile

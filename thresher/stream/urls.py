@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import msgspec
 
+from thresher.log import Log, Record, read_span
 from thresher.records.topics import URLS, Message, partition_of
 from thresher.records.urls import Fetched, Forgotten, Queued, UrlRecord, decode_url_record
-from thresher.stream.log import Log, Record, read_span
 from thresher.text.urls import domain_of, host_of, names_over
 
 _pack = msgspec.msgpack.Encoder().encode

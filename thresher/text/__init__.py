@@ -1,1 +1,1 @@
-"""HTML to page, text to terms, URL to host and domain, file to rows."""
+"""HTML to page, text to terms, URL to host and domain."""

@@ -14,6 +14,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from thresher.system.kernels import kernel
 from thresher.text import keywords
 
 WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
@@ -85,7 +86,7 @@ def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
 _CLASSES, _FOLDED = _character_tables()
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _class_at(points: NDArray[np.uint32], at: int, classes: NDArray[np.uint8]) -> int:
     point = points[np.uint64(at)]  # an unsigned index needs no check of its sign
     if point < _PLANE:
@@ -93,13 +94,13 @@ def _class_at(points: NDArray[np.uint32], at: int, classes: NDArray[np.uint8]) -
     return _PICTURE if 0x1F000 <= point < 0x1FB00 else _UNSPACED if 0x20000 <= point < 0x40000 else _LETTER
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _hashed_on(digest: int, points: NDArray[np.uint32], at: int, folded: NDArray[np.uint32]) -> int:
     point = points[np.uint64(at)]
     return _fold_in(digest, folded[point] if point < _PLANE else point)  # type: ignore[no-any-return]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _end_of_link(points: NDArray[np.uint32], end: int, stop: int, classes: NDArray[np.uint8]) -> int:
     while end < stop and points[end] < 0x2000 and classes[points[end]] != _SPACE:
         end += 1
@@ -108,7 +109,7 @@ def _end_of_link(points: NDArray[np.uint32], end: int, stop: int, classes: NDArr
     return end
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _split(
     points: NDArray[np.uint32], offsets: NDArray[np.int64], classes: NDArray[np.uint8], folded: NDArray[np.uint32]
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint8], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:

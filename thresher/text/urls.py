@@ -68,9 +68,18 @@ def host_named(text: str) -> str:
     'xn--bcher-kva.example'
     """
     text = text.strip()
-    if "://" not in text and "@" in text.partition("/")[0]:
+    if is_handle(text):
         raise BadRecord(f"{text[:200]!r} is a handle or a mail address, and no host")
     return host_of(canonical(text if "://" in text else f"http://{text}"))
+
+
+def is_handle(text: str) -> bool:
+    """Whether a name is a user's handle, or a mail address, and so no host or URL.
+
+    >>> is_handle("@ann"), is_handle("ann@social.example"), is_handle("social.example/@ann")
+    (True, True, False)
+    """
+    return "://" not in text and "@" in text.partition("/")[0]
 
 
 @lru_cache(1 << 16)

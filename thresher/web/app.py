@@ -14,7 +14,7 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from thresher.errors import BadCall, ThresherError
-from thresher.stream.dossier import NoVerdict
+from thresher.operations.explain import NoVerdict
 from thresher.web import live, trends, verdicts
 from thresher.web.guard import Guard
 from thresher.web.views import Views

@@ -11,9 +11,9 @@ from litestar.params import HeaderParameter
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from thresher.operations.status import Status, status
 from thresher.records.verdicts import Verdict
-from thresher.stream.status import Status, status
-from thresher.stream.view.verdicts import changed_since, last_change, newest
+from thresher.view.verdicts import changed_since, last_change, newest
 from thresher.web.metrics import exposition
 from thresher.web.views import Injected, Limit, Views
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from thresher.stream.status import Status
+from thresher.operations.status import Status
 
 _LEVELS = {  # the counts that can fall; all others only rise
     "queued": "URLs that wait to be fetched.",

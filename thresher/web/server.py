@@ -10,14 +10,14 @@ from contextlib import closing, suppress
 import uvicorn
 
 from thresher.errors import BadCall, ThresherError
+from thresher.log import open_log
 from thresher.settings import Settings
 from thresher.stream.jobs import JUDGES
-from thresher.stream.log import open_log
 from thresher.stream.policy import load_model, policies
-from thresher.stream.view import View
-from thresher.stream.view.review import review_queue
-from thresher.stream.view.search import search
-from thresher.stream.view.tables import PROJECTIONS
+from thresher.view import View
+from thresher.view.review import review_queue
+from thresher.view.search import search
+from thresher.view.tables import PROJECTIONS
 from thresher.web.app import create_app
 from thresher.web.guard import is_loopback
 from thresher.web.views import Views

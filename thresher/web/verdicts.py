@@ -7,13 +7,13 @@ from litestar import get, post
 from litestar.exceptions import NotFoundException
 from litestar.params import FromQuery, QueryParameter
 
+from thresher.operations import labels
+from thresher.operations.explain import explain_verdict
 from thresher.records.verdicts import Kind, Label, Stage, Verdict
-from thresher.stream import labels
-from thresher.stream.dossier import dossier
-from thresher.stream.view import View
-from thresher.stream.view.review import review_queue
-from thresher.stream.view.search import Listing, search
-from thresher.stream.view.verdicts import verdict_of
+from thresher.view import View
+from thresher.view.review import review_queue
+from thresher.view.search import Listing, search
+from thresher.view.verdicts import verdict_of
 from thresher.web.views import Injected, Limit
 
 
@@ -76,7 +76,7 @@ async def get_explanation(
 
 
 def _explain(view: View, name: str, kind: Kind | None) -> Explained:
-    found = dossier(view, name, kind)
+    found = explain_verdict(view, name, kind)
     near = (verdict_of(view, "host", host) for host in {*found.linked_from, *found.links_to})
     return msgspec.convert(found.flat() | {"neighbour_labels": {v.id: v.label for v in near if v}}, Explained)
 

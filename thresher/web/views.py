@@ -9,9 +9,9 @@ from typing import Annotated, Concatenate, ParamSpec, TypeVar
 from litestar.di import NamedDependency
 from litestar.params import QueryParameter
 
+from thresher.log import Log
 from thresher.settings import Settings
-from thresher.stream.log import Log
-from thresher.stream.view import View
+from thresher.view import View
 
 P = ParamSpec("P")
 T = TypeVar("T")

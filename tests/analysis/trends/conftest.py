@@ -1,6 +1,6 @@
 import pytest
 
-from tests.trending import open_counting
+from tests.trend_data import open_counting
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.trending import NOW, WORDS, chatter, crowd, terms_of
+from tests.trend_data import NOW, WORDS, chatter, crowd, terms_of
 from thresher.analysis.trends import kinds, latest, rising
 from thresher.errors import BadCall
 from thresher.records.pages import ParsedPage

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.trending import NOW, chatter, crowd
+from tests.trend_data import NOW, chatter, crowd
 from thresher.analysis.trends import timeline
 from thresher.analysis.trends.query import parse, terms_in
 from thresher.errors import BadCall

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from thresher.analysis.friends import USER
 from thresher.analysis.held import Following, held_posts
 from thresher.errors import ThresherError
-from thresher.stream.log import Log
-from thresher.text.cells import ID, NUMBER
-from thresher.text.files import FilePath, name_of, read_blocks
-from thresher.text.tables import Column, Table
+from thresher.files.cells import ID, NUMBER
+from thresher.files.reading import FilePath, name_of, read_blocks
+from thresher.files.tables import Column, Table
+from thresher.log import Log
 
 Repost = tuple[float, str, str]  # minutes since the first post, user, parent
 

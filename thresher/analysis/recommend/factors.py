@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from thresher.analysis.recommend.history import History
 from thresher.state.arrays import Floats, Ints, Singles
+from thresher.system.kernels import kernel
 
 
 class Schedule(NamedTuple):
@@ -103,7 +103,7 @@ def factors_of_uses(history: History) -> Factors:
     return factors
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _descend(
     user_rows: Singles,
     item_rows: Singles,

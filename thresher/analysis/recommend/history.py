@@ -12,10 +12,10 @@ from thresher.analysis.friends import USER
 from thresher.analysis.held import Following
 from thresher.classifiers.pagerank import adjacency
 from thresher.errors import BadRecord, ThresherError
+from thresher.files.cells import ID, NUMBER, TIME
+from thresher.files.reading import FilePath, name_of, read_blocks
+from thresher.files.tables import Column, Table, read_table
 from thresher.state.arrays import Floats, Ints
-from thresher.text.cells import ID, NUMBER, TIME
-from thresher.text.files import FilePath, name_of, read_blocks
-from thresher.text.tables import Column, Table, read_table
 
 Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
 

@@ -5,9 +5,9 @@ import numpy as np
 from thresher.analysis.held import Following, held_posts
 from thresher.analysis.recommend.history import Event, History
 from thresher.records.public import Post
-from thresher.stream.view import View
-from thresher.stream.view.verdicts import current
 from thresher.text.terms import HASHTAG, LINK, tokenise
+from thresher.view import View
+from thresher.view.verdicts import current
 
 _Uses = tuple[list[str], float | None, str | None]  # a post's items, its time, and what it reposts
 

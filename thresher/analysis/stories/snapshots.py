@@ -9,13 +9,13 @@ from urllib.parse import unquote
 import msgspec
 
 from thresher.errors import ThresherError
+from thresher.files.reading import FilePath
+from thresher.files.tables import Column, read_table
+from thresher.log import Log
+from thresher.log.decoding import Place, read_decoded
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
-from thresher.stream.log import Log
-from thresher.stream.log.decoding import Place, read_decoded
-from thresher.text.files import FilePath
-from thresher.text.tables import Column, read_table
 from thresher.text.urls import host_of
 
 _EDGE = (Column("source", aliases=("from", "src")), Column("target", aliases=("to", "dst")))

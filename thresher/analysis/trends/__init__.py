@@ -1,7 +1,7 @@
 """What is rising, and what a query's course has been, by the verdicts as they stand. See docs/trends.md."""
 
-from thresher.analysis.trends.holdings import kinds, latest
 from thresher.analysis.trends.rises import rising
+from thresher.analysis.trends.snapshot import kinds, latest
 from thresher.analysis.trends.timelines import timeline
 
 __all__ = ["kinds", "latest", "rising", "timeline"]

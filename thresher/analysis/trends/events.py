@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thresher.analysis.trends.examples import Examples
-from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.sample import Sample
+from thresher.analysis.trends.snapshot import TrendSnapshot
 from thresher.records.trends import Trend
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
@@ -56,7 +56,7 @@ class _Line:
         self.spellings.update(written for text in texts for written in pattern.findall(text))
 
 
-def as_events(held: Holdings, sample: Sample, found: Found, top: int, *, include_spam: bool) -> list[Trend]:
+def as_events(held: TrendSnapshot, sample: Sample, found: Found, top: int, *, include_spam: bool) -> list[Trend]:
     """The best `top` rows, best first."""
     leads = (found.scores > 0) & (True if found.leads is None else found.leads)
     if not leads.any():

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.sample import Sample
+from thresher.analysis.trends.snapshot import TrendSnapshot
 from thresher.state.arrays import Indices
-from thresher.state.rows import AUTHOR, ID, Rows
+from thresher.trending.rows import AUTHOR, ID, Rows
 
 _MOST = 16
 
 
 class Examples:
-    def __init__(self, held: Holdings, sample: Sample, rows: Indices) -> None:
+    def __init__(self, held: TrendSnapshot, sample: Sample, rows: Indices) -> None:
         self._pieces: list[Rows] = []
         self._times, self._rows = sample.times, rows
         self._piece_of, self._row_in = np.full(len(rows), -1), np.zeros(len(rows), int)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.sample import Sample
+from thresher.analysis.trends.snapshot import TrendSnapshot
 from thresher.state.arrays import Numbers
 from thresher.text.durations import DAY
 
@@ -45,7 +45,7 @@ class Past(NamedTuple):
         return (ages // self.window).view(np.int32)
 
 
-def with_past(held: Holdings, end: int, window: int) -> tuple[Sample, Past]:
+def with_past(held: TrendSnapshot, end: int, window: int) -> tuple[Sample, Past]:
     """The posts of a window and of its past. After a long pause, as between two crawls, that is what came before it."""
     past, start = Past(end, window), end - window
     sample = Sample(held, past.first, end)

@@ -8,18 +8,18 @@ import numpy as np
 from thresher.analysis.trends.bars import IN_COMPANY, Counts, judged
 from thresher.analysis.trends.checks import checked_time, checked_top, checked_window
 from thresher.analysis.trends.events import Found, as_events
-from thresher.analysis.trends.holdings import Holdings, holdings
 from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.past import Past, with_past
 from thresher.analysis.trends.sample import Sample
 from thresher.analysis.trends.scores import ASSUMED_SLOTS, LEAST_EXPOSURE, exposures, standing_out, tally
+from thresher.analysis.trends.snapshot import TrendSnapshot, holdings
 from thresher.records.public import iso_time
 from thresher.records.trends import ITEMS, Rising
 from thresher.records.verdicts import Kind
-from thresher.state import countmin
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
-from thresher.stream.view import View
 from thresher.text.durations import HOUR
+from thresher.trending import countmin
+from thresher.view import View
 
 _SHORTLIST, _FIRST_PASS_POSTS = 500, 30_000
 
@@ -59,13 +59,13 @@ def rising(
         return answer
 
 
-def _why_none(held: Holdings, *, any_spam: bool) -> str:
+def _why_none(held: TrendSnapshot, *, any_spam: bool) -> str:
     if any_spam:
         return f"All {ITEMS[held.kind]} in this window are by authors judged spam."
     return f"There are no {ITEMS[held.kind]} in this window. {held.extent()}"
 
 
-def find(held: Holdings, sample: Sample, counted: Flags, past: Past) -> tuple[Found, bool]:
+def find(held: TrendSnapshot, sample: Sample, counted: Flags, past: Past) -> tuple[Found, bool]:
     """The terms that rise, and whether there was a past to hold them against."""
     slots = past.slots_of(sample.times) - 1
     now, before = counted & (slots < 0), counted & (slots >= 0) & sample.is_plain
@@ -86,7 +86,7 @@ def find(held: Holdings, sample: Sample, counted: Flags, past: Past) -> tuple[Fo
     return Found(terms, scores.max(axis=0), rows[shown], which[shown], leads.max(axis=0), expected[0]), has_past
 
 
-def _campaigns(held: Holdings, sample: Sample, found: Found) -> Flags:
+def _campaigns(held: TrendSnapshot, sample: Sample, found: Found) -> Flags:
     """The terms that are left to the bots which the model missed: most authors are spam, and many others in doubt."""
 
     def authors_among(chosen: Flags | Indices) -> Indices:
@@ -121,7 +121,7 @@ def _in_window(sample: Sample, now: Flags, rows: Indices, which: Indices, count:
 
 
 def _ceilings(
-    held: Holdings, sample: Sample, past: Past, terms: Numbers, rows: Indices, which: Indices
+    held: TrendSnapshot, sample: Sample, past: Past, terms: Numbers, rows: Indices, which: Indices
 ) -> tuple[Indices, float]:
     """How many posts of the past can have held each term, going by count-min, and of about how many posts."""
     earlier = sample.inside & (sample.times <= past.last)
@@ -132,7 +132,7 @@ def _ceilings(
     return ceilings, dropped + earlier.sum() if dropped else 0
 
 
-def _assumed_rates(held: Holdings, terms: Numbers) -> Floats:
+def _assumed_rates(held: TrendSnapshot, terms: Numbers) -> Floats:
     """With no past, go by Zipf's law of abbreviation: the shorter a word, the commoner. Other terms are rare."""
     spellings = held.spellings(terms)
     words = [next(iter(spellings[term]), "") for term in terms.tolist()]

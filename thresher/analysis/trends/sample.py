@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.analysis.trends.holdings import Holdings
 from thresher.analysis.trends.lookup import Lookup
+from thresher.analysis.trends.snapshot import TrendSnapshot
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state.arrays import Flags, Floats, Indices, Numbers, changes, halves, paired
-from thresher.state.buckets import limits_at
-from thresher.state.rows import AUTHOR, BOOST, ID, TIME, Rows
+from thresher.trending.buckets import limits_at
+from thresher.trending.rows import AUTHOR, BOOST, ID, TIME, Rows
 
 
 class Estimates(NamedTuple):
@@ -25,7 +25,7 @@ class Estimates(NamedTuple):
 class Sample:
     """A post is known by its row. Rows of weight 0 are no part of the sample, and were only cheaper to keep."""
 
-    def __init__(self, held: Holdings, first: int, last: int) -> None:
+    def __init__(self, held: TrendSnapshot, first: int, last: int) -> None:
         self._pieces = [Rows.empty("posts")]
         described = [_described(self._pieces[0], [], 0)]
         for partition, piece in held.pieces("posts", first, last):

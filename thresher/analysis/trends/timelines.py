@@ -8,20 +8,20 @@ import numpy as np
 from thresher.analysis.trends.checks import checked_steps, checked_time, checked_top
 from thresher.analysis.trends.events import Found, measured
 from thresher.analysis.trends.examples import Examples
-from thresher.analysis.trends.holdings import Holdings, holdings
 from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.query import Query, parse, terms_in
 from thresher.analysis.trends.sample import Sample
 from thresher.analysis.trends.scores import Tally, standing_out, surprise, tally
+from thresher.analysis.trends.snapshot import TrendSnapshot, holdings
 from thresher.errors import BadCall
 from thresher.records.public import iso_time
 from thresher.records.trends import EVERYONE, ITEMS, Point, Timeline, Trend
 from thresher.records.verdicts import Kind
-from thresher.state import countmin
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
-from thresher.state.buckets import limits_at
-from thresher.stream.view import View
 from thresher.text.durations import DAY
+from thresher.trending import countmin
+from thresher.trending.buckets import limits_at
+from thresher.view import View
 
 _STEPS = (*(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)), DAY)
 _LEAST_AUTHORS, _LEAST_SCORE, _COMPARED_POSTS = 3, 3, 10_000
@@ -97,7 +97,7 @@ def _at_most(query: Query, sketch: Numbers) -> int:
 
 
 def _held_to_sketches(
-    held: Holdings, sample: Sample, query: Query, matches: Indices, span: tuple[int, int]
+    held: TrendSnapshot, sample: Sample, query: Query, matches: Indices, span: tuple[int, int]
 ) -> tuple[Floats, int]:
     """The weights of the matches, scaled so that each thinned bucket agrees with its count-min sketch.
 
@@ -123,7 +123,7 @@ def _step(first: int, last: int, steps: int) -> int:
 
 
 def _points(
-    held: Holdings,
+    held: TrendSnapshot,
     sample: Sample,
     rows: Indices,
     weights: Floats,
@@ -140,7 +140,9 @@ def _points(
     return list(map(Point, map(iso_time, times.tolist()), *columns))
 
 
-def _terms(held: Holdings, sample: Sample, query: Query, rows: Indices, top: int, *, include_spam: bool) -> list[Trend]:
+def _terms(
+    held: TrendSnapshot, sample: Sample, query: Query, rows: Indices, top: int, *, include_spam: bool
+) -> list[Trend]:
     """The query itself, and then the terms that have more authors among its matches than among the other posts."""
     others = sample.counted(include_spam=include_spam)
     mine = rows[others[rows]]
@@ -162,7 +164,9 @@ def _tally(sample: Sample, rows: Indices) -> Tally:
     return tally(sample, some, slots=np.zeros(len(some), int))
 
 
-def _related(held: Holdings, query: Query, here: Tally, there: Tally, top: int) -> tuple[Numbers, Floats, list[str]]:
+def _related(
+    held: TrendSnapshot, query: Query, here: Tally, there: Tally, top: int
+) -> tuple[Numbers, Floats, list[str]]:
     """The best terms that have a spelling and are not the query's own, with their scores and spellings."""
     terms, scores = standing_out(here, there, _LEAST_AUTHORS, 3 * top + 50)
     spellings = held.spellings(terms)
@@ -184,7 +188,7 @@ def _with_query(sample: Sample, rows: Indices, terms: Numbers, scores: Floats, o
     )
 
 
-def _why_none(held: Holdings, answer: Timeline, spam: int) -> str:
+def _why_none(held: TrendSnapshot, answer: Timeline, spam: int) -> str:
     items = ITEMS[held.kind]
     if spam:
         return f"All {items} that match are by authors judged spam."

@@ -4,7 +4,7 @@ import numpy as np
 
 from thresher.classifiers.hosts.features import Column
 from thresher.state.arrays import Flags, Floats, Singles
-from thresher.state.hosts_content import ACROSS_PAGES, ADDRESS
+from thresher.state.page_features import ACROSS_PAGES, ADDRESS
 
 # Each is the share of rows that it is done to.
 _UNTITLED = 0.15  # titles are masked, as a record of plain text may have none

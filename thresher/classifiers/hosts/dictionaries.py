@@ -7,7 +7,7 @@ from pathlib import Path
 
 from thresher.classifiers.hosts.translation import Translation
 from thresher.errors import ThresherError
-from thresher.text.files import NOT_UTF8, read_blocks, read_chunks
+from thresher.files.reading import NOT_UTF8, read_blocks, read_chunks
 
 _DICTD = re.compile(r"\.(index|dict|dict\.dz)$")
 _DIGITS = {digit: n for n, digit in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")}

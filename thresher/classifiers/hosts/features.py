@@ -9,7 +9,7 @@ from thresher.classifiers.hosts.lexicon import Lexicon, Meaning
 from thresher.classifiers.hosts.translation import Translation
 from thresher.state.arrays import Floats, Singles
 from thresher.state.hosts import HostAggregate
-from thresher.state.hosts_content import FEATURES, LINKING, MARKUP
+from thresher.state.page_features import FEATURES, LINKING, MARKUP
 from thresher.state.points import FINAL
 
 LEAST_TERMS = 5  # with fewer there is nothing to go on

@@ -15,7 +15,7 @@ from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary, ra
 from thresher.state.arrays import Arrays, Flags, Floats
 from thresher.state.counts import TermCounts
 from thresher.state.hosts import HostAggregate
-from thresher.state.hosts_content import FEATURES
+from thresher.state.page_features import FEATURES
 
 _MOST_OF_A_LABEL, _LEAST_OPERATORS, _TERMS = 24, 3, 800
 _MOST_HOSTS = 2000  # of a label; a sample of so many gives the same averages

@@ -13,7 +13,7 @@ from thresher.classifiers.hosts.features import standard_scores
 from thresher.state.arrays import Arrays, Singles
 from thresher.state.counts import Hashes, TermCounts, look_up
 from thresher.state.hosts import HostAggregate
-from thresher.state.hosts_content import FEATURES
+from thresher.state.page_features import FEATURES
 
 Sparse = tuple[NDArray[np.intp], Singles]  # rising columns, and their values
 

@@ -13,7 +13,7 @@ from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.linear import Head, HostView, Sparse, Vocabulary
 from thresher.state.arrays import Indices, Singles
 from thresher.state.hosts import HostAggregate
-from thresher.state.hosts_content import FEATURES
+from thresher.state.page_features import FEATURES
 
 _MOST_COLUMNS = 30_000
 _LEAST_SPREAD = 0.01

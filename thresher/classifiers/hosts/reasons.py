@@ -15,7 +15,7 @@ from thresher.records.verdicts import Explanation, Label
 from thresher.state.arrays import Floats, Indices
 from thresher.state.counts import Hashes
 from thresher.state.hosts import HostAggregate
-from thresher.state.hosts_content import FEATURES, LOGGED
+from thresher.state.page_features import FEATURES, LOGGED
 
 _TERMS, _TERMS_SAID, _MARKS_SAID, _FEATURES_SAID = 8, 4, 3, 3
 _UNUSUAL = 0.4  # in deviations from the centre: nearer than this, a value is neither low nor high

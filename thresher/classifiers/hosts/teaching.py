@@ -27,7 +27,7 @@ from thresher.classifiers.metrics import Estimate, auc, share
 from thresher.errors import ThresherError
 from thresher.state.arrays import Flags, Floats
 from thresher.state.hosts import HostAggregate
-from thresher.state.hosts_content import FEATURES
+from thresher.state.page_features import FEATURES
 from thresher.text.urls import domain_of
 
 WORDS = ("spam", "normal")  # any other label names a further class

@@ -6,10 +6,10 @@ People are much alike and each family of bots is odd in its own way, so this fin
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from thresher.classifiers.users.features import EVIDENCE, NAMES
 from thresher.state.arrays import Arrays, Flags, Floats, Singles
+from thresher.system.kernels import kernel
 
 _EVIDENCE = NAMES.index(EVIDENCE)
 _FLOOR = np.float32(0.03)  # added before the logarithm
@@ -62,7 +62,7 @@ def _thinness(behaviour: Singles) -> Floats:
     return np.column_stack([np.ones(len(behaviour)), 1 / np.sqrt(np.maximum(behaviour[:, _EVIDENCE], 1))])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _squared_lengths(rows: Singles, matrix: Singles) -> Floats:
     """Of `rows @ matrix`. The last bits of a product by BLAS would depend on how many rows there are."""
     squares, product = np.zeros(len(rows)), np.empty(matrix.shape[1], np.float32)

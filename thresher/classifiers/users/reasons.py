@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numba import njit
 
 from thresher.classifiers.users.features import EVIDENCE, FOLLOWS, NAMES, SHARES
 from thresher.classifiers.users.vocabulary import Vectors
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.arrays import Flags, Floats, Indices, Singles
 from thresher.state.users.aggregate import Profile, follow_counts
+from thresher.system.kernels import kernel
 
 _FEATURES, _TERMS = 6, 8  # in an explanation
 _HABITS, _WORDS = 3, 4  # in the reasons
@@ -90,7 +90,7 @@ def _readable(behaviour: Singles) -> Floats:
     return values
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _largest(values: Singles, bounds: Indices, most: int) -> tuple[Indices, Indices]:
     """In each span between bounds, the places of the largest positive values, the largest first, and their number."""
     best, counts = np.zeros((len(bounds) - 1, most), np.int64), np.zeros(len(bounds) - 1, np.int64)

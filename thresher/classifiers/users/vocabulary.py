@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thresher.state.arrays import Arrays, Flags, Floats, Indices, Singles
 from thresher.state.users import table
 from thresher.state.users.aggregate import HEAD, USED_SLOTS, Joined
+from thresher.system.kernels import kernel
 
 PLACES = 1 << 18  # no two keys of a vocabulary are equal modulo this, so a look-up needs no search
 _LOG_COUNTS = np.log1p(np.arange(table.COUNT + 1)).astype(np.float32)
@@ -48,7 +48,7 @@ class Vocabulary:
         return Vectors(*_vectors(*joined, self._numbers, self.keys, self.idf, self.is_common))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _vectors(
     words: NDArray[np.uint32],
     starts: Indices,
@@ -80,7 +80,7 @@ def _vectors(
     return values[: bounds[-1]], terms[: bounds[-1]], bounds, common
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _dot(values: Singles, terms: NDArray[np.uint16], bounds: Indices, weights: Singles) -> Floats:
     sums = np.zeros(len(bounds) - 1)
     for user in range(len(sums)):

@@ -8,20 +8,20 @@ from contextlib import ExitStack, closing, suppress
 from cachetools import LRUCache
 from scrapy.http import Response
 
-from thresher.crawler.answers import page_of
-from thresher.crawler.watermark import Watermark
+from thresher.crawler.fetching.responses import page_of
+from thresher.crawler.frontier.watermark import Watermark
 from thresher.errors import BadRecord
+from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.publisher import open_publisher
+from thresher.log import read_span
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES, VERDICTS
 from thresher.records.verdicts import Verdict
 from thresher.settings import Settings
-from thresher.stream.log import read_span
 from thresher.stream.router import close_messages
-from thresher.stream.sightings import Sightings, keys_in
-from thresher.stream.view import Projection, View
-from thresher.stream.view.domains import blocked
-from thresher.stream.view.verdicts import VERDICTS_TABLE, verdict_of
+from thresher.view import Projection, View
+from thresher.view.domains import blocked
+from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 TICK_SECONDS = 0.05
 _MOST_UNSENT = 500  # pages
@@ -46,7 +46,7 @@ class Link:
         self._publisher.view.catch_up(VERDICTS_TABLE)
         self._lookups = self._stack.enter_context(closing(_ViewAsItIs(self._log, settings)))
         self._verdicts: LRUCache[str, Verdict | None] = LRUCache(_CACHED_VERDICTS)
-        self._sightings, self._watermark = Sightings(), Watermark(self._log)
+        self._last_seen, self._watermark = LastSeen(), Watermark(self._log)
         self._unsent: deque[ParsedPage] = deque()
         self._changed: deque[str] = deque()
         self.blocked = blocked(self._publisher.view)
@@ -93,10 +93,10 @@ class Link:
         now = time.time()
         pages = [self._unsent.popleft() for _ in range(len(self._unsent))]
         self._publisher.write(pages)
-        self._sightings.see(keys_in(pages))
+        self._last_seen.see(keys_in(pages))
         if self.wanted > self.judged:
             self._watermark.ask(now)
-        for _, hosts in self._sightings.idle(self._idle_seconds):
+        for _, hosts in self._last_seen.idle(self._idle_seconds):
             self._close_hosts([host for host in hosts if not self._is_spam(host)])
 
     def _receive(self) -> None:
@@ -124,8 +124,8 @@ class Link:
         self._thread.join(None if finished else _INTERRUPTED_SECONDS)
         if self._thread.is_alive():
             return
-        with self._stack, closing(self._sightings):
+        with self._stack, closing(self._last_seen):
             if not self.error:
-                for _, hosts in self._sightings.take() if finished else ():
+                for _, hosts in self._last_seen.take() if finished else ():
                     self._close_hosts([host for host in hosts if host not in parked])
                 self._publisher.drain()

@@ -12,9 +12,9 @@ from typing import NamedTuple, Protocol
 import httpx
 
 from thresher.errors import BadCall, BadRecord, ThresherError
+from thresher.files.reading import MAX_LINE_BYTES, whole_lines
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.files import MAX_LINE_BYTES, whole_lines
 
 logger = logging.getLogger(__name__)
 

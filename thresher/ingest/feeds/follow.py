@@ -16,9 +16,9 @@ from thresher.records.posts import Sweep
 from thresher.records.public import Post
 from thresher.records.topics import POSTS, Message
 from thresher.settings import Settings
-from thresher.stream import bookmarks
 from thresher.stream.router import control_message
-from thresher.stream.stopping import on_stop
+from thresher.system.stopping import on_stop
+from thresher.view import sources
 
 _MOST_EVENTS = 5000  # in one transaction
 _LAST_SECONDS = 1  # that the processor is given after Ctrl-C; the next run does the rest
@@ -57,8 +57,8 @@ def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
 
 
 def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callable[[], bool]) -> None:
-    key, idle = bookmarks.CURSOR + feed.name.encode(), publisher.settings.idle_seconds
-    cursor = bookmarks.heads(publisher.view, bookmarks.CURSOR).get(key, b"").decode() or None
+    key, idle = sources.CURSOR + feed.name.encode(), publisher.settings.idle_seconds
+    cursor = sources.heads(publisher.view, sources.CURSOR).get(key, b"").decode() or None
     swept = time.monotonic()
     for batch in arrivals(capped(reconnecting(feed, cursor), max_posts), _MOST_EVENTS):
         _publish(batch, key, publisher)
@@ -84,7 +84,7 @@ def _publish(batch: list[Arrival], key: bytes, publisher: Publisher) -> None:
     publisher.summary.add(records)
     also = [control_message("user", arrival.erased, Forget(arrival.erased)) for arrival in batch if arrival.erased]
     if cursor := last_cursor(batch):
-        also.append(bookmarks.Bookmark(cursor.encode()).message(key))
+        also.append(sources.SourceRecord(cursor.encode()).message(key))
     publisher.write(records, also, live=True)
 
 

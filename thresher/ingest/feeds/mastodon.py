@@ -10,6 +10,7 @@ import httpx
 import msgspec
 
 from thresher.errors import BadCall, BadRecord
+from thresher.files.reading import MAX_LINE_BYTES
 from thresher.ingest.feeds.connection import (
     Arrival,
     Dropped,
@@ -21,7 +22,6 @@ from thresher.ingest.feeds.connection import (
 )
 from thresher.ingest.formats.mastodon import Events
 from thresher.records.public import Post, decode_json
-from thresher.text.files import MAX_LINE_BYTES
 
 logger = logging.getLogger(__name__)
 

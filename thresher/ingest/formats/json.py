@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 
 from thresher.errors import BadRecord, ThresherError
+from thresher.files.reading import MAX_LINE_BYTES, whole_lines
 from thresher.ingest.formats import NOTICES_OF_X
 from thresher.ingest.formats.objects import split_objects
 from thresher.records.public import Page, PublicRecord, decode_json, decode_posts, decode_public
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.files import MAX_LINE_BYTES, whole_lines
 
 Reader = Callable[[bytes], Iterable[PublicRecord | BadRecord]]
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from thresher.errors import BadRecord
 from thresher.records.fields import exact_id, unix_time
 from thresher.records.public import MAX_POST_LENGTH, AnyId, Delete, Post, decode_json, make_post
-from thresher.state.sqlite import connect
+from thresher.system.sqlite import connect
 
 MOST_AUTHORS = 10_000_000  # statuses whose deletion can still be followed
 _MAX_TAGS = 5000

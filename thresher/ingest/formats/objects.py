@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from thresher.errors import BadRecord
-from thresher.text.files import CHUNK_BYTES, MAX_LINE_BYTES
+from thresher.files.reading import CHUNK_BYTES, MAX_LINE_BYTES
 
 MAX_DEPTH = 1000
 _UP_TO_MARK = re.compile(rb'(?:[^"{}]++|"(?:[^"\\\n]++|\\.)*+")*+')  # ends at a brace, or at a quote that is not closed

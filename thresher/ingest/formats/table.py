@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from thresher.errors import BadCall, BadRecord
+from thresher.files.cells import ID, times
+from thresher.files.tables import Column, NoSuchTable, Table
 from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Delete, Follow, Page, Post, make_post
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.cells import ID, times
-from thresher.text.tables import Column, NoSuchTable, Table
 
 _HANDLES = ("screen_name", "user_screen_name", "username", "author_username", "acct", "author_handle")
 _USERS = ("user_id_str", "user_id", "author_id", "account_id", "did", "user", "author", "account", "handle", *_HANDLES)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
 
 from thresher.errors import BadRecord
+from thresher.files.reading import CutShort
 from thresher.records.fields import unix_time
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.files import CutShort
 from thresher.text.page import parse_html, parse_page
 from thresher.text.page_limits import MAX_BYTES
 

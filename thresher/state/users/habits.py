@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from thresher.system.kernels import kernel
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, MENTION, WORD, Terms
 
 wide: Any = np.int64  # for kernels: numba's arithmetic on unsigned words would not stay whole and signed
@@ -67,7 +67,7 @@ def measure(terms: Terms, times: NDArray[np.float64]) -> tuple[NDArray[np.float3
     return rows, marks
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_terms(
     terms: Terms, column_of: NDArray[np.uint8], rows: NDArray[np.float32], marks: NDArray[np.uint32]
 ) -> None:
@@ -100,7 +100,7 @@ def _count_terms(
             marks[post, mark] = ((value * MARKS + mark + 1) * 0x2545F4914F6CDD1D) >> 32
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _note_form(
     terms: Terms, column_of: NDArray[np.uint8], times: NDArray[np.float64], rows: NDArray[np.float32]
 ) -> None:

@@ -5,10 +5,10 @@ and its count up to 127. An empty slot is 0. A term that finds the largest table
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thresher.state.users.habits import wide
+from thresher.system.kernels import kernel
 
 Slots = NDArray[np.uint32]
 
@@ -17,7 +17,7 @@ KEY_SHIFT, COUNT = 8, 0x7F
 _IN_WINDOW = 0x80
 
 # For small steps that allocate nothing. Counting references to their arrays would take a third of the time.
-inlined = njit(cache=True, nogil=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
+inlined = kernel(forceinline=True, _nrt=False)
 
 
 @inlined
@@ -47,7 +47,7 @@ def add(slots: Slots, size: int, used: int, term: int) -> tuple[int, bool]:
     return used, held & _IN_WINDOW == 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def rebuild(slots: Slots, size: int, new_size: int, halvings: int) -> int:
     """Lay the table out at another size, or halve its counts and start a new window. Gives the slots used."""
     kept, used = np.empty(size + 1, np.uint32), 0

@@ -7,7 +7,6 @@ starts almost afresh, and is looked at again as a newcomer would be.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thresher.state.points import FINAL, POINTS
@@ -27,6 +26,7 @@ from thresher.state.users.aggregate import (
     USED_SLOTS,
 )
 from thresher.state.users.habits import wide
+from thresher.system.kernels import kernel
 from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, LINK, MENTION, WORD
 
 HORIZON = 10_000  # a repeat is known among this many of its user's latest posts
@@ -81,7 +81,7 @@ class Batch(NamedTuple):
         return batch, np.append(0, np.bincount(owners).cumsum())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def count_users(words: Words, starts: Places, firsts: Places, batch: Batch) -> tuple[Words, Places]:
     """Count the posts `batch.order[firsts[i] : firsts[i + 1]]` into each joined aggregate `i`.
 
@@ -122,21 +122,21 @@ def count_users(words: Words, starts: Places, firsts: Places, batch: Batch) -> t
     return out, steps[:taken]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _copy(source: Words, target: Words, size: Any) -> int:
     for i in range(size):  # several times as fast as numba's assignment to a slice
         target[i] = source[i]
     return int(size)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _load(stored: Words, head: Words, slots: Words, ids: Words) -> int:
     at: int = _copy(stored, head, wide(HEAD))
     at += table.unpack(stored[at:], wide(head[SLOTS]), wide(head[USED_SLOTS]), slots)
-    return at + _copy(stored[at:], ids, 2 * wide(head[IDS]))  # type: ignore[no-any-return]
+    return at + _copy(stored[at:], ids, 2 * wide(head[IDS]))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _save(out: Words, at: int, head: Words, slots: Words, ids: Words) -> tuple[Words, int]:
     if at + _LARGEST > len(out):
         full, out = out, np.empty(2 * len(out), np.uint32)
@@ -157,7 +157,7 @@ def _admit(head: Words, ids: NDArray[np.uint64], id: np.uint64) -> bool:
     return not found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _turn(head: Words, floats: Floats, slots: Words) -> None:
     """Between two blocks of posts: fade the past if a window has ended, and much more if habits have changed."""
     settled, halvings = head[SINCE_CHANGE] >= FINAL, 0
@@ -175,7 +175,7 @@ def _turn(head: Words, floats: Floats, slots: Words) -> None:
         head[USED_SLOTS] = table.rebuild(slots, wide(head[SLOTS]), wide(head[SLOTS]), halvings)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _make_room(head: Words, slots: Words, terms: int) -> None:
     size = max(wide(head[SLOTS]), table.LEAST_SLOTS)
     while table.room(size) < head[USED_SLOTS] + terms and size < table.MOST_SLOTS:

@@ -1,0 +1,159 @@
+import gzip
+import itertools
+import json
+import resource
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scrapy.http import Response
+from warcio import ArchiveIterator
+
+from tests.web_server import Answer, html, site, words
+from thresher.crawler.fetching import sitemaps
+from thresher.crawler.fetching.sitemaps import read_sitemap
+from thresher.crawler.fetching.warc import Capture, WarcFiles
+from thresher.text.page_limits import MAX_BYTES
+
+
+def drip():
+    while True:
+        yield b"<p>drip</p>"
+        time.sleep(0.1)
+
+
+def test_bodies_that_are_huge_endless_slow_or_no_html_are_cut(web, crawl, thresher):
+    answers = {
+        "huge": Answer(b"<p>" + b"word " * 4_000_000),
+        "endless": Answer(itertools.repeat(b"<p>more</p>" * 5000)),
+        "bomb": Answer(gzip.compress(b"<p>" + b"a " * 100_000_000, 1), 200, {"Content-Encoding": "gzip"}),
+        "slow": Answer(drip()),
+        "deep": Answer("<div>" * 300_000 + "bottom"),
+        "pdf": Answer(b"%PDF-1.7\n" + bytes(range(256)) * 100),
+        "video": Answer(itertools.repeat(bytes(10_000)), 200, {"Content-Type": "video/mp4"}),
+    }
+    web.hosts |= {f"{name}.example.test": {"/": answer} for name, answer in answers.items()}
+    crawl(*(f"http://{host}/" for host in web.hosts), fetch_seconds=4, max_depth=0)
+    rows = {row["url"][7:].partition(".")[0]: row for row in thresher.json("fetched", "example.test")}
+    assert {name for name in answers if rows[name]["outcome"] != "page"} == {"pdf", "video"}
+    assert max(row["bytes"] for row in rows.values()) == MAX_BYTES
+
+
+def test_pages_are_read_as_a_browser_would(web, crawl, thresher):
+    page = '<base href="/dir/"><p>Привет</p><a href=" one ">1</a><a href="http://[">2</a><a href="http://bücher.test">3</a>'
+    web.hosts["a.test"] = {
+        "/": Answer(page.replace("ü", "&uuml;").encode("cp1251"), 200, {"Content-Type": "text/html; charset=cp1251"})
+    }
+    crawl("http://a.test/")
+    assert (web.paths("a.test"), web.paths("xn--bcher-kva.test")) == (["/", "/dir/one"], ["/"])
+    assert "Привет" in json.loads(thresher("export").stdout)["text"]
+
+
+def test_a_page_may_ask_not_to_be_followed_or_kept(web, crawl, thresher):
+    web.hosts["a.test"] = {
+        "/": html("home", "/shy", "/photo.JPG"),
+        "/shy": Answer(html("shy", "/never"), 200, {"X-Robots-Tag": "noindex, nofollow"}),
+    }
+    crawl("http://a.test/")
+    assert web.paths("a.test") == ["/", "/shy"]
+    assert [json.loads(line)["url"] for line in thresher("export").stdout.splitlines()] == ["http://a.test/"]
+
+
+def test_warc_files_pass_warcio_check_and_can_be_ingested(web, crawl, thresher, tmp_path):
+    packed = Answer(gzip.compress(b"<p>packed</p>"), 200, {"Content-Encoding": "gzip", "X-Name": "caf\xe9"})
+    web.hosts |= {"a.test": site(5), "b.test": {"/": packed}}
+    crawl("http://a.test/", "http://b.test/", warc=tmp_path / "warc")
+    [file] = (tmp_path / "warc").iterdir()
+    subprocess.run([sys.executable, "-m", "warcio.cli", "check", file], check=True)
+    with file.open("rb") as stream:
+        bodies = {
+            r.rec_headers["WARC-Target-URI"]: (r.rec_headers.protocol, r.content_stream().read())
+            for r in ArchiveIterator(stream)
+        }
+    assert bodies["http://b.test/"] == ("WARC/1.1", b"<p>packed</p>")
+    thresher("ingest", file, "--data", "again")
+    assert {row["id"]: row["evidence"] for row in thresher.json("verdicts", "--data", "again")} == {
+        "a.test": 5,
+        "b.test": 1,
+    }
+
+
+pieces = [
+    b"<urlset>",
+    b"</urlset>",
+    b"<url>",
+    b"</url>",
+    b"<loc>",
+    b"</loc>",
+    b"http://a.test/x",
+    b"\n",
+    b"\x1f\x8b",
+    b"&",
+    b"\xff",
+]
+
+
+@given(st.lists(st.sampled_from(pieces) | st.binary(max_size=4), max_size=12).map(b"".join))
+def test_any_bytes_are_a_sitemap_of_canonical_urls(body):
+    assert all(url.startswith("http") and " " not in url for url, _ in read_sitemap(body))
+
+
+def test_a_sitemap_expands_no_entity(tmp_path):
+    (secret := tmp_path / "secret").write_text("secret")
+    body = (
+        f'<!DOCTYPE u [<!ENTITY e SYSTEM "{secret.as_uri()}">]><urlset><url><loc>http://a.test/&e;</loc></url></urlset>'
+    )
+    assert list(read_sitemap(body.encode())) == [("http://a.test/&e;", False)]
+
+
+def test_one_bad_entry_of_a_sitemap_spoils_no_other():
+    locations = [
+        "http://a.test/&#xD83D;",
+        "http://a.test/?a=1&b=2",
+        "http://a.test/?c=1&amp;d",
+        "<![CDATA[http://a.test/?e&f]]>",
+    ]
+    body = "<urlset>" + "".join(f"<url><loc>{location}</loc></url>" for location in locations) + "</urlset>"
+    assert [url[14:] for url, _ in read_sitemap(body.encode())][-3:] == ["?a=1&b=2", "?c=1&d", "?e&f"]
+
+
+def test_odd_links_and_answers_lose_no_page(web, crawl):
+    web.hosts["a.test"] = {
+        "/": html(
+            "home", "http://shop.test&utm_source=x", "/talk?sessionid=1", "/talk?sessionid=2", "/moved", "/short"
+        ),
+        "/talk?sessionid=1": Answer(html("one"), 200, {"Content-Type": ""}),
+        "/talk?sessionid=2": Answer(html("two"), 200, {f"X-{n}": "1" for n in range(200)}),
+        "/moved": Answer(status=301, headers={"Location": "/caf\xe9"}),
+        "/caf%E9": html("coffee"),
+        "/short": Answer([b"<p>less than was promised"], 200, {"Content-Length": 999}),
+    }
+    assert crawl("http://a.test/").progress.pages == 5
+
+
+def test_a_sitemap_in_several_gzip_members_is_read_whole_and_a_bomb_is_cut(monkeypatch):
+    monkeypatch.setattr(sitemaps, "MAX_BYTES", 1000)
+    members = [gzip.compress(line) for line in (b"http://a.test/1\n", b"http://a.test/2\n", b"\n" * 10**7, b"http://b")]
+    assert [url for url, _ in read_sitemap(b"".join(members))] == ["http://a.test/1", "http://a.test/2"]
+
+
+def test_a_warc_write_that_runs_out_of_room_leaves_no_half_record(tmp_path):
+    def write(name, room):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room or limits[0], limits[1]))
+        try:
+            files.write([Capture(Response(f"http://a.test/{name}", body=words(name, 5000).encode()), 0)])
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    files = WarcFiles(tmp_path / "warc", "test")
+    for name, room in (("one", 5000), ("two", 20_000)):
+        with pytest.raises(OSError, match="too large"):
+            write(name, room)
+        write(name, None)
+    [file] = (tmp_path / "warc").iterdir()
+    with file.open("rb") as stream:
+        assert [record.rec_type for record in ArchiveIterator(stream)] == ["warcinfo", "response", "response"]

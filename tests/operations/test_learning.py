@@ -1,0 +1,74 @@
+from contextlib import closing
+
+import msgspec
+import pytest
+
+from tests.hosts import WORDS, site
+from tests.stream.hosting import closes, process
+from thresher.classifiers.hosts.lessons import Lessons
+from thresher.errors import ThresherError
+from thresher.log import open_log
+from thresher.operations import learning
+from thresher.operations.learning import learn
+from thresher.operations.switching import Choice, use
+from thresher.records.control import ManualLabel
+from thresher.stream.jobs import HOSTS
+from thresher.stream.router import control_message, page_message
+from thresher.stream.runtime.runner import Runner
+from thresher.view import View
+
+BELLS = "tower belfry method practice rope peal clapper steeple band learners tenor"
+
+
+def crawl(log, settings, labelled):
+    words = {
+        f"{name}{n}.test": text for name, text in (("bells", BELLS), ("garden", WORDS["normal"])) for n in range(4)
+    }
+    pages = [page_message(page) for host, text in words.items() for page in site(host, text)]
+    labels = [control_message("host", host, ManualLabel(host, "normal")) for host in labelled]
+    return {v.id: v for v in process(log, settings, [*pages, *closes(log, *words), *labels])}
+
+
+def taught(log, settings):
+    with closing(View(log, settings)) as view:
+        return learn(view)
+
+
+@pytest.mark.usefixtures("both_logs")
+def test_labels_carry_over_to_like_hosts_and_no_others_while_a_worker_holds_its_files(log, settings):
+    settings = msgspec.structs.replace(settings, spam_prior=0.8)
+    before = crawl(log, settings, ["bells0.test", "bells1.test", "bells2.test"])
+    with closing(Runner(log, settings, HOSTS)) as worker:
+        worker.step()
+        file, (result,) = taught(log, settings)
+    use(log, settings, Choice("host", file.to_bytes()))
+    after = {v.id: v for v in process(log, settings)}
+    assert before["bells3.test"].label == after["garden3.test"].label == "spam"  # made sites are heaps of words
+    assert after["bells3.test"].label == "normal" and "a person labelled normal" in after["bells3.test"].reasons[0]
+    assert after["bells3.test"].topic == before["bells3.test"].topic is not None
+    assert (result.after < result.before).all()
+
+
+def test_a_lesson_replaces_the_last_from_the_same_data_and_joins_those_from_other_data(log, settings, tmp_path):
+    crawl(log, settings, ["bells0.test", "bells1.test"])
+    first, (result,) = taught(log, settings)
+    use(log, settings, Choice("host", first.to_bytes()))
+    again, (same,) = taught(log, settings)
+    assert len(Lessons(again.arrays).panels) == 1 and same.before.tolist() == result.before.tolist()
+    with open_log(elsewhere := type(settings)(data=tmp_path / "elsewhere")) as other:
+        use(other, elsewhere, Choice("host", first.to_bytes()))
+        crawl(other, elsewhere, ["garden0.test"])
+        assert len(Lessons(taught(other, elsewhere)[0].arrays).panels) == 2
+
+
+@pytest.mark.parametrize(("labelled", "said"), [([], "has been labelled"), (["unseen.test"], "has a page with text")])
+def test_nothing_to_learn_from_is_said(log, settings, labelled, said):
+    crawl(log, settings, labelled)
+    with pytest.raises(ThresherError, match=said):
+        taught(log, settings)
+
+
+def test_past_the_limit_every_domain_keeps_a_label(monkeypatch):
+    monkeypatch.setattr(learning, "MOST_LABELS", 4)
+    labels = {f"h{n}.farm.test": "spam" for n in range(50)} | {"a.test": "normal", "b.test": "normal"}
+    assert sorted(learning._at_most(labels).values()) == ["normal", "normal", "spam", "spam"]

@@ -1,0 +1,40 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import thresher
+
+PACKAGE = Path(thresher.__file__).parent
+HASHES = """
+from thresher.text import keywords, terms
+print(terms.tokenise(["heron"]).hashes[0], keywords.term_hash("heron"))
+"""
+
+
+def hashes():
+    """Of the copy of the package in this folder."""
+    return subprocess.run([sys.executable, "-c", HASHES], check=True, capture_output=True).stdout.split()
+
+
+def compiled_files():
+    return {path: path.stat().st_mtime_ns for path in Path("thresher").rglob("*.nbc")}
+
+
+def test_a_kernel_is_compiled_again_after_an_edit_to_a_file_that_it_imports_and_not_otherwise():
+    shutil.copytree(PACKAGE, "thresher", ignore=shutil.ignore_patterns("__pycache__", "models"))
+    before = hashes()
+    compiled = compiled_files()
+    assert compiled
+    assert hashes() == before
+    assert compiled_files() == compiled
+
+    keywords = Path("thresher/text/keywords.py")
+    keywords.write_text(keywords.read_text() + "\nFNV_START = 12345\n")
+    from_kernel, from_python = hashes()
+    assert from_kernel == from_python != before[0]
+
+
+def test_no_kernel_uses_numbas_own_cache():
+    users = [path.name for path in PACKAGE.rglob("*.py") if "cache=True" in path.read_text()]
+    assert users == ["kernels.py"]

@@ -1,0 +1,201 @@
+import random
+from collections import Counter
+
+import msgspec
+import numpy as np
+import pytest
+
+from tests.trend_data import NOW, add, chatter, crowd, open_counting, terms_of
+from thresher.analysis.trends import rising, timeline
+from thresher.log import read_all
+from thresher.records.public import Delete, Post
+from thresher.records.topics import TRENDS
+from thresher.records.trends import MANIFEST, Manifest, record_key
+from thresher.text.durations import HOUR
+from thresher.view import latest
+
+
+@pytest.fixture
+def counting(settings):
+    """With room for some 8,000 posts."""
+    with open_counting(msgspec.structs.replace(settings, trend_mb=1)) as opened:
+        yield opened
+
+
+def published(counting, partition=0):
+    """What compaction would leave of a partition's records."""
+    values = latest(list(read_all(counting.log, TRENDS)))
+    suffix = b":%d" % partition
+    return {key.removesuffix(suffix): value for key, value in values.items() if key.endswith(suffix) and value}
+
+
+def stored(counter):
+    counter.flush()
+    return b"".join(counter.store.get(key) for key in counter.store.keys(b"trends"))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_batches_releases_and_crashes_publish_what_one_calm_run_does(counting, seed):
+    rng, posts = random.Random(seed), chatter(20_000, hours=100)
+    if seed % 2:
+        rng.shuffle(posts)
+    records = [posts[at : at + 50] for at in range(0, len(posts), 50)]
+    for _ in range(30):
+        post = rng.choice(posts)
+        records.insert(rng.randrange(len(records)), rng.choice([post.user, *[Delete(post.user, post.id)] * 5]))
+
+    def process(counter, start, stop):
+        lot = []
+        for record in [*records[start:stop], None]:
+            if isinstance(record, list):
+                lot += record
+                continue
+            add(counter, lot)
+            lot = []
+            if record:
+                counter.delete([record]) if isinstance(record, Delete) else counter.forget(record)
+
+    calm = counting.counter(0)
+    process(calm, 0, len(records))
+    counting.release(calm)
+
+    counter, at = counting.counter(1), 0
+    while at < len(records):
+        process(counter, at, at := at + rng.randint(1, 25))
+        if rng.random() < 0.4:
+            counting.release(counter)
+        if rng.random() < 0.3:
+            counter.flush()
+            counter.store.checkpoint(at)
+        if rng.random() < 0.3 or at >= len(records):
+            counter = counting.counter(1)
+            process(counter, counter.store.offset, at)
+    counting.release(counter)
+    assert published(counting, 1) == published(counting, 0)
+
+
+def test_state_keeps_to_its_budget_and_buckets_widen_with_age(counting):
+    counter, sizes = counting.counter(), []
+    for day in range(12):
+        counting.count(chatter(6000, hours=24, end=NOW + 24 * day * HOUR, seed=day), counter=counter)
+        sizes.append(len(stored(counter)))
+    assert max(sizes) < 1.1 * 2**20
+    values = published(counting)
+    manifest = msgspec.msgpack.decode(values[record_key("user", 0, MANIFEST)[:-2]], type=Manifest)
+    assert len(values) == len(manifest.pieces) + len(manifest.buckets) + 1
+    oldest, newest = manifest.buckets[1], manifest.buckets[-1]
+    assert oldest.last - oldest.first > 4 * (newest.last - newest.first)
+    assert oldest.limit < newest.limit
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_thinned_counts_keep_within_their_bounds_and_the_latest_hour_stays_exact(counting, shuffled):
+    posts = [*chatter(40_000, hours=200, authors=20_000), *crowd("eclipse, {}", 30)]
+    posts += crowd("comet, {}", 600, "old", end=NOW - 100 * HOUR)
+    if shuffled:
+        random.Random(0).shuffle(posts)
+    counting.count(posts)
+    exact = Counter(word for post in posts for word in set(post.text.split()))
+    answers = {word: timeline(counting.view, word) for word in (f"word{number}" for number in range(0, 200, 5))}
+    assert all(answer.total.count_error and exact[word] <= answer.at_most for word, answer in answers.items())
+    assert sum(abs(a.total.count - exact[word]) <= a.total.count_error for word, a in answers.items()) >= 35
+    now, then = rising(counting.view).trends[0], rising(counting.view, at=NOW - 100 * HOUR).trends[0]
+    assert (now.term, now.authors, now.authors_error) == ("eclipse", 30, 0)
+    assert then.term == "comet"
+    assert 0 < abs(then.authors - 600) < 1.5 * then.authors_error
+
+
+def test_a_small_trend_outlives_the_thinning_of_its_hour_and_still_follows_verdicts(counting):
+    posts = [*chatter(40_000, hours=200, authors=20_000), *crowd("comet, {}", 20, end=NOW - 100 * HOUR - 1)]
+    counting.count(sorted(posts, key=lambda post: post.time))
+    assert terms_of(rising(counting.view, at=NOW - 100 * HOUR)) == ["comet"]
+    assert timeline(counting.view, "word0", end=NOW - 100 * HOUR).total.count_error
+    counting.judge("spam", [f"fan{number}" for number in range(20)])
+    assert terms_of(rising(counting.view, at=NOW - 100 * HOUR)) == []
+
+
+def test_partitions_merge_into_the_answer_of_one(counting, settings):
+    posts = [*chatter(3000), *crowd("eclipse, {}", 30)]
+    for partition in range(3):
+        mine = [post for post in posts if int(post.user[-1]) % 3 == partition]
+        counting.count(mine, counter=counting.counter(partition))
+    with open_counting(msgspec.structs.replace(settings, data=settings.data / "whole")) as whole:
+        whole.count(posts)
+        (one,), (merged,) = rising(whole.view).trends, rising(counting.view).trends
+        assert msgspec.structs.replace(merged, example=one.example) == one
+        assert timeline(counting.view, "word1 word2").points == timeline(whole.view, "word1 word2").points
+
+
+def test_no_record_outgrows_a_kafka_message(settings):
+    rng = random.Random(0)
+    texts = [" ".join("".join(rng.choices("𐐀𐐁𐐂𐐃𐐄𐐅", k=23)) for _ in range(150)) for _ in range(400)]
+    posts = [Post(f"{n}-{user}", f"user{user}", text, NOW) for n, text in enumerate(texts) for user in range(2)]
+    with open_counting(settings) as counting:
+        counting.count(posts)
+        sizes = [len(record.value or b"") for record in read_all(counting.log, TRENDS)]
+    assert max(sizes) < 900_000 < sum(sizes) / 10
+
+
+def test_a_deleted_post_leaves_the_state_and_its_count_remains(counting):
+    fans = crowd("eclipse, {}", 20)
+    counter = counting.count(fans, chatter(3000))
+    while example := rising(counting.view).trends[0].example:
+        post = next(post for post in fans if post.text == example)
+        held = stored(counter).count(example.encode())
+        counter.delete([Delete(post.user, post.id)])
+        counting.release(counter)
+        assert stored(counter).count(example.encode()) < held
+        assert rising(counting.view).trends[0].example != example
+    assert rising(counting.view).trends[0].count == 20
+    assert b"onlyfan" not in stored(counter) + b"".join(published(counting).values())
+
+
+def test_a_deletion_that_comes_before_its_post_holds(counting):
+    counter, fans = counting.counter(), crowd("eclipse, {}", 20)
+    counter.delete([Delete(post.user, post.id) for post in fans])
+    counting.count(chatter(3000), fans, counter=counter)
+    assert rising(counting.view).trends[0].example is None
+
+
+def test_who_is_forgotten_leaves_counts_and_examples(counting):
+    counter = counting.count(crowd("eclipse, {}", 20), chatter(3000), crowd("eclipse, {}", 8, "other"))
+    for number in range(20):
+        counter.forget(f"fan{number}")
+    counting.release(counter)
+    assert rising(counting.view).trends[0].authors == 8
+    assert b"onlyfan" not in stored(counter) + b"".join(published(counting).values())
+
+
+def test_only_the_text_of_live_posts_expires(counting):
+    counter = counting.count(chatter(3000), crowd("comet, {}", 20, "file"))
+    add(counter, crowd("eclipse, {}", 30), received=np.full(30, NOW))
+    counter.expire(NOW)
+    assert b"onlyfan" in stored(counter)
+    counter.expire(NOW + 1)
+    counting.release(counter)
+    assert [bool(trend.example) for trend in rising(counting.view).trends] == [False, True]
+
+
+def test_a_repeat_is_not_counted(counting):
+    counter, fans = counting.count(chatter(3000)), crowd("eclipse, {}", 20)
+    add(counter, fans * 2, fresh=np.arange(40) < 20)
+    counting.release(counter)
+    assert rising(counting.view).trends[0].count == 20
+
+
+def test_a_live_feed_is_published_within_seconds_and_in_small_records(settings):
+    with open_counting(settings) as counting:
+        counter = counting.count(chatter(4000))
+        add(counter, crowd("eclipse, {}", 20))
+        assert counter.release(1, quiet=False) == []
+        messages = counter.release(2, quiet=False)
+        assert sum(len(message.value or b"") for message in messages) < 110_000
+        counting.log.write(messages)
+        assert terms_of(rising(counting.view)) == ["eclipse"]
+        assert counter.release(100, quiet=True) == []
+
+
+def test_with_trends_off_nothing_is_counted(settings):
+    with open_counting(msgspec.structs.replace(settings, trends=False)) as counting:
+        assert stored(counting.count(chatter(100))) == b""
+        assert "is off" in rising(counting.view).note

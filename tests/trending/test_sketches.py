@@ -1,0 +1,110 @@
+from collections import Counter
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thresher.records.trends import EVERYONE, Bucket
+from thresher.trending import clock, countmin
+from thresher.trending.buckets import allot, bottom_limits, edges_before, ladder
+from thresher.trending.bursts import boosts, by_hour
+from thresher.trending.heavy import HeavyHitters
+from thresher.trending.rows import BOOST, TIME, Rows
+
+HASHES = st.integers(0, EVERYONE - 1)
+NOW = 1_700_000_000
+
+
+def posts_of(posts):
+    """Rows from pairs of an author and terms."""
+    bounds = np.cumsum([0, *(len(terms) for _, terms in posts)], dtype=np.uint32)
+    columns = np.array([[author for author, _ in posts]] * 4, np.uint32)
+    return Rows(columns, bounds, np.array([term for _, terms in posts for term in terms], np.uint32))
+
+
+@given(st.lists(st.tuples(HASHES, st.lists(HASHES, max_size=5)), min_size=1), st.integers(1, 100))
+def test_rows_survive_being_cut_stored_joined_and_sifted(posts, size):
+    rows = posts_of(posts)
+    parts = [Rows.from_bytes("posts", part.to_bytes()) for part in rows.cut(size)]
+    assert Rows.joined(parts).to_bytes() == rows.to_bytes()
+    stays = rows.columns[0] % 2 == 0
+    chosen = posts_of([post for post in posts if post[0] % 2 == 0]).to_bytes()
+    assert rows.where(stays).to_bytes() == rows.take(np.flatnonzero(stays)).to_bytes() == chosen
+    assert all(part.sizes()[:-1].sum() < size for part in parts)
+
+
+@given(st.lists(HASHES), st.lists(HASHES))
+def test_count_min_never_counts_low_and_merges_at_any_width(some, more):
+    wide, narrow, both = countmin.empty(64), countmin.empty(8), countmin.empty(8)
+    for sketch, terms in ((wide, some), (narrow, more), (both, some + more)):
+        countmin.add(sketch, np.array(terms, np.uint32))
+    assert (countmin.narrowed(wide, 8) + narrow == both).all()
+    assert all(countmin.at_most(both, term) >= count for term, count in Counter(some + more).items())
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.lists(st.integers(0, 14), unique=True)), min_size=1))
+def test_heavy_hitters_count_changes_of_author_among_the_last_four_terms_of_a_set(posts):
+    sets, expected = [{}, {}], []
+    for author, terms in posts:
+        for term in terms:
+            recent = sets[term % 2]
+            count, last = recent.pop(term, (0, None))
+            recent[term] = (count + (last != author), author)
+            expected.append(count + 1 if last != author else 0)
+            if len(recent) > 4:
+                del recent[next(iter(recent))]
+    assert HeavyHitters.of_size(64).count(posts_of(posts)).tolist() == expected
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 50), st.integers(1, 9)), min_size=1), st.integers(0, 60))
+def test_a_bucket_keeps_as_many_of_the_lowest_authors_as_fit(rows, room):
+    places, authors, sizes = np.array(rows).T
+    shares = allot(np.bincount(places, sizes, 3), np.bincount(places, minlength=3), room)
+    assert shares.sum() <= room + 1e-9
+    for place, limit in enumerate(bottom_limits(places, (authors << 20).astype(np.uint32), sizes, shares)):
+        mine = places == place
+        assert sizes[mine & (authors << 20 < limit)].sum() <= shares[place]
+        assert limit == EVERYONE or sizes[mine & (authors << 20 <= limit)].sum() > shares[place]
+
+
+@given(HASHES, st.integers(1, 10**9), st.integers(0, 10**6))
+def test_the_ladder_is_short_and_splits_no_bucket(now, first, length):
+    edges = ladder(now, [Bucket(first, first + length, 1, 1)])
+    assert edges[0] == 0
+    assert len(edges) < 100
+    assert not ((edges > first) & (edges <= first + length)).any()
+    times = np.random.default_rng(now).integers(first, first + length + 10**5, 3000).astype(np.uint32)
+    assert (edges_before(edges, times) == edges.searchsorted(times, "right")).all()
+
+
+@given(st.integers(1, 3000), st.integers(0, 99), st.integers(0, 3), st.integers(1, 12))
+def test_the_clock_follows_the_crowd_at_any_pace_and_over_any_partitions(gap, seed, absurd, partitions):
+    rng = np.random.default_rng(seed)
+    times = np.append(NOW - gap * np.arange(300), NOW + 10**7 * (1 + rng.permutation(20)[:absurd]))
+    authors = rng.permutation(len(times))
+    assert clock.span(clock.stamps(times, authors)) == (NOW - 299 * gap, NOW)
+    parts = [authors % partitions == partition for partition in range(partitions)]
+    fringes = [stamp for part in parts for stamp in clock.fringe(clock.stamps(times[part], authors[part]))]
+    assert clock.span(np.sort(np.array(fringes, np.uint64))) == (NOW - 299 * gap, NOW)
+
+
+def test_the_clock_goes_on_after_a_pause_and_works_for_one_author_or_one_post():
+    times = np.append(np.arange(NOW, NOW + 1000), NOW + 10**7 + np.arange(3))
+    assert clock.span(clock.stamps(times, np.arange(1003)))[1] == NOW + 10**7 + 2
+    assert clock.span(clock.stamps(times[:1000], np.zeros(1000))) == (NOW, NOW + 999)
+    assert clock.span(clock.stamps(times[:1], np.zeros(1))) == (NOW, NOW)
+
+
+@given(st.lists(st.tuples(st.integers(0, 20_000), st.lists(HASHES, max_size=3)), min_size=1))
+def test_posts_are_put_in_the_order_of_their_hours(posts):
+    assert by_hour(posts_of(posts)).to_bytes() == posts_of(sorted(posts, key=lambda post: post[0] // 3600)).to_bytes()
+
+
+def test_only_new_posts_with_a_term_that_bursts_among_several_authors_get_a_boost():
+    usual = [(n, [100 + n % 10]) for n in range(1, 1001)]
+    burst, loud = [(n, [7, 100]) for n in range(2001, 2011)], [(3000, [8])] * 50
+    posts = posts_of([*usual, *usual[:90], *burst, *loud])
+    posts.columns[TIME] = np.where(np.arange(1150) < 1000, NOW - 3600, NOW)
+    posts.columns[BOOST] = 0
+    posts.columns[BOOST, 0] = 5
+    assert boosts(posts).tolist() == [5] + [1] * 1089 + [int(1.5 * 150 / 10)] * 10 + [1] * 50

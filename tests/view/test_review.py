@@ -1,0 +1,33 @@
+import random
+
+from tests.made import ids, publish, verdict
+from thresher.view import review
+from thresher.view.review import review_queue
+from thresher.view.verdicts import KINDS, LABELS
+
+
+def test_the_nearest_to_even_odds_come_first(view):
+    publish(view.log, verdict("sure.example", "spam", 0.99), verdict("near.example", "spam", 0.55))
+    publish(view.log, verdict("nearest.example", "normal", 0.49), verdict("ann", "unsure", 0.3, kind="user"))
+    assert ids(review_queue(view)) == ["nearest.example", "near.example", "ann", "sure.example"]
+    assert ids(review_queue(view, "user")) == ["ann"]
+
+
+def test_the_labelled_and_the_barely_seen_are_left_out(view):
+    publish(view.log, verdict("a.example", score=0.5, stage="manual"), verdict("b.example", "unsure", 0.5, evidence=1))
+    assert review_queue(view) == []
+
+
+def test_a_short_list_of_candidates_still_holds_the_least_certain(view, monkeypatch):
+    monkeypatch.setattr(review, "_CANDIDATES", 5)
+    chance = random.Random(4)
+    made = [verdict(f"id{i}", chance.choice(LABELS), chance.random(), kind=chance.choice(KINDS)) for i in range(200)]
+    publish(view.log, *made)
+    assert review_queue(view, limit=5) == sorted(made, key=lambda each: abs(each.score - 0.5))[:5]
+
+
+def test_a_farm_of_subdomains_does_not_fill_the_queue(view):
+    publish(
+        view.log, *(verdict(f"{i}.farm.example", score=0.5) for i in range(100)), verdict("other.example", score=0.2)
+    )
+    assert ids(review_queue(view, limit=3))[1] == "other.example"

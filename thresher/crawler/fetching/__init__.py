@@ -1,0 +1,1 @@
+"""Requests and responses: downloading, robots.txt, sitemaps and WARC."""

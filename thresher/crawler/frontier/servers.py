@@ -1,0 +1,51 @@
+"""Domains that share a server take turns at it, so that its load does not grow with their number.
+
+A domain that has to wait does so in the frontier, where it takes no place from requests to other servers.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+from cachetools import LRUCache
+
+from thresher.crawler.frontier.queue import Frontier
+
+SHARE = 4  # a server bears the load of so many domains: as many requests at once, and as many in each delay
+_REMEMBERED = 50_000
+
+
+class ServerBusy(Exception):
+    """Nothing was sent. The domain is due again when its turn comes."""
+
+
+class _Server(msgspec.Struct):
+    out: int = 0
+    next_start: float = 0
+    last_turn: float = 0  # the latest that has been given out
+
+
+class Servers:
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier, self._gap = frontier, frontier.settings.delay / SHARE
+        self._known: LRUCache[str, _Server] = LRUCache(_REMEMBERED)
+
+    @asynccontextmanager
+    async def turn(self, host: str, address: str) -> AsyncIterator[None]:
+        """Around a request. While others wait, a domain goes to the back of the line whether it is served or not."""
+        server, now = self._known.setdefault(address, _Server()), time.time()
+        start = max(now, server.next_start)
+        is_busy = self._gap and (server.out >= SHARE or start > now + self._gap)
+        if is_busy or server.last_turn > now:
+            server.last_turn = max(start, server.last_turn) + self._gap
+            self._frontier.hold(host, server.last_turn)
+        if is_busy:
+            raise ServerBusy
+        server.out, server.next_start = server.out + 1, start + self._gap
+        try:
+            await asyncio.sleep(start - now)
+            yield
+        finally:
+            server.out -= 1

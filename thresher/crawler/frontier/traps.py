@@ -1,0 +1,126 @@
+"""Endless URLs: calendars, facets, session ids and growing paths.
+
+A big site is not a trap: what gives one away is that its pages stop bringing anything new. A page is stale if its
+sampled stretches of text, numbers aside, have all been seen on its host. Links from such pages are cut in the end,
+and so are long chains of generated pages that each lead only to the next.
+"""
+
+import heapq
+import re
+import string
+import zlib
+from collections import Counter
+
+import apsw
+import numpy as np
+
+from thresher.crawler.frontier.tables import Entry
+from thresher.text.urls import origin_of
+
+MAX_SEGMENTS = 20
+MAX_REPEATS = 3  # of one segment in a path
+MAX_PARAMETERS = 12
+_RUN_IF_GENERATED = 100  # for URLs with a query or a date
+_STREAK, _STREAK_IF_DATED = 1000, 100
+_RUN_IF_DEEP, _DEEP_STREAK = 300, 10
+_RUN = 1000
+
+_SAMPLES, _REMEMBERED = 16, 512
+_SHORT_TEXT = 2000  # bytes; in a longer one, the letters of a random token are too few to matter
+_SESSION = (
+    r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*|(?:sid|s|sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
+)
+_NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
+_NUMBERS = re.compile(rb"[0-9][0-9a-zA-Z]*")
+_PUNCTUATION_AS_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_DIGITS = re.compile(r"\d+")
+_DATED = re.compile(r"calendar|[?&](?:date|day|week|month|year)=|(?:19|20)\d\d[-/][01]?\d(?!\d)", re.IGNORECASE)
+_GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
+
+
+def without_session(url: str) -> str:
+    """A URL without its session id and tracking parameters.
+
+    >>> without_session("http://a.test/p;jsessionid=1F?utm_source=x&id=7&PHPSESSID=9c")
+    'http://a.test/p?id=7'
+    """
+    if "=" not in url:
+        return url
+    clean = (origin := origin_of(url)) + _NOISE.sub("", url[len(origin) :])
+    return url if clean == url else clean.rstrip("?&")
+
+
+def shape_of(url: str) -> str:
+    """The part of its site that a URL belongs to.
+
+    >>> shape_of("http://a.test/events2/2020/05?view=day"), shape_of("http://a.test/about")
+    ('events#?', '')
+    """
+    path, mark, _ = url.split("/", 3)[3].partition("?")
+    first, slash, _ = path.partition("/")
+    return _DIGITS.sub("#", first if slash else "") + mark
+
+
+def leads_nowhere(url: str, new_links: list[str]) -> bool:
+    """Whether a generated page offers only more of its own kind, as a calendar's month does."""
+    pattern = _DIGITS.sub("#", url)
+    return bool(_GENERATED.search(url)) and all(_DIGITS.sub("#", link) == pattern for link in new_links)
+
+
+class Traps:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+
+    def is_stale(self, entry: Entry, text: str) -> bool:
+        """Take note of a page. A stale one lengthens the run of its shape, and any other halves it."""
+        known = self._db.execute("SELECT samples FROM samples WHERE host = ?", (entry.host,)).get or b""
+        sampled = _sampled_words(text) if "&" in entry.url else _sampled_stretches(text)
+        new = b"".join(sample for digest in sampled if (sample := (digest & 0xFFFFFFFF).to_bytes(4)) not in known)
+        if new:
+            self._db.execute("REPLACE INTO samples VALUES (?, ?)", (entry.host, (known + new)[-4 * _REMEMBERED :]))
+            self._db.execute(
+                "UPDATE runs SET run = run / 2 WHERE host = ? AND shape = ?", (entry.host, shape_of(entry.url))
+            )
+        else:
+            lengthen = "INSERT INTO runs VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET run = run + 1"
+            self._db.execute(lengthen, (entry.host, shape_of(entry.url)))
+        return not new
+
+    def catches(self, entry: Entry, host_run: int) -> bool:
+        path, _, query = entry.url.split("/", 3)[3].partition("?")
+        segments = path.split("/")
+        if len(segments) > MAX_SEGMENTS or query.count("&") >= MAX_PARAMETERS:
+            return True
+        if len(segments) > MAX_REPEATS and max(Counter(filter(None, segments)).values(), default=0) > MAX_REPEATS:
+            return True
+        if not entry.streak:
+            return False
+        query = "SELECT run FROM runs WHERE host = ? AND shape = ?"
+        run = self._db.execute(query, (entry.host, shape_of(entry.url))).get or 0
+        if entry.streak >= (_STREAK_IF_DATED if _DATED.search(entry.url) else _STREAK):
+            return True
+        if run >= _RUN_IF_GENERATED and _GENERATED.search(entry.url):
+            return True
+        return max(run, host_run) >= (_RUN_IF_DEEP if entry.streak >= _DEEP_STREAK else _RUN)
+
+
+def _sampled_stretches(text: str) -> list[int]:
+    """The smallest hashes of a text's 24-byte stretches, so that texts which share much share their samples."""
+    data = text.encode()
+    data = _NUMBERS.sub(b"", data) if len(data) < _SHORT_TEXT else data.translate(None, string.digits.encode())
+    data = data.ljust(24 + _SAMPLES)
+    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    letters = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero((letters[:-23] == ord(" ")) & (letters[1:-22] & 3 == 0))  # before a quarter of the words
+    if len(starts) < 4 * _SAMPLES:  # a short text, or one without spaces, needs every stretch
+        starts = np.arange(len(data) - 23)
+    hashes = np.zeros(len(starts), np.uint64)
+    for offset in (0, 8, 16):
+        hashes = (hashes >> 29 ^ hashes ^ words[starts + offset]) * np.uint64(0x9E3779B97F4A7C15)
+    return list(set((np.partition(hashes, _SAMPLES - 1)[:_SAMPLES] >> 16).tolist()))
+
+
+def _sampled_words(text: str) -> list[int]:
+    """For a URL with several parameters. Facets show old words in ever new orders, so there only a new word counts."""
+    words = set(_NUMBERS.sub(b"", text.encode()).translate(_PUNCTUATION_AS_SPACE).split())
+    return heapq.nsmallest(2 * _SAMPLES, map(zlib.crc32, words))

@@ -1,0 +1,56 @@
+"""Decompression that gives every byte before a fault, and then names it.
+
+The libraries' file objects do neither: those of gzip and zstd lose their last buffer, and those of bzip2 and xz take a
+damaged second stream for the end of the file.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+_READ_BYTES = 64 << 10
+_GZIP = 1  # isal's flag for it
+_ZSTD = "thresher.files.zstd:zstd.ZstdDecompressor"
+_DECOMPRESSORS: dict[bytes, tuple[str, dict[str, int]]] = {  # by a stream's first bytes; all have one interface
+    b"\x1f\x8b": ("isal.igzip_lib:IgzipDecompressor", {"flag": _GZIP}),
+    b"BZh": ("bz2:BZ2Decompressor", {}),
+    b"\xfd7zXZ": ("lzma:LZMADecompressor", {"memlimit": 1 << 30}),
+    b"\x28\xb5\x2f\xfd": (_ZSTD, {}),
+    b"\x50\x2a\x4d\x18": (_ZSTD, {}),  # a frame to skip, which pzstd puts before each stream
+}
+
+
+class Damaged(Exception):
+    """The compressed data cannot be read beyond here."""
+
+
+def unpacked(read: Callable[[int], bytes], most: int) -> Iterator[bytes]:
+    """What a file holds, compressed or not, in parts of at most `most` bytes. Streams may follow each other."""
+    data = read(_READ_BYTES)
+    found = next((found for magic, found in _DECOMPRESSORS.items() if data.startswith(magic)), None)
+    if not found:
+        yield data
+        yield from iter(partial(read, most), b"")
+        return
+    name, options = found
+    while data:
+        if data := data.lstrip(b"\0"):  # padding
+            decompressor = resolve_name(name)(**options)
+            yield from _one_stream(decompressor, data, read, most)
+            data = decompressor.unused_data
+        data = data or read(_READ_BYTES)
+
+
+def _one_stream(decompressor: Any, data: bytes, read: Callable[[int], bytes], most: int) -> Iterator[bytes]:
+    while True:
+        try:
+            part = decompressor.decompress(data, most)
+        except Exception as error:  # each library has its own
+            raise Damaged(error) from error
+        yield part
+        if decompressor.eof:
+            return
+        data = read(_READ_BYTES) if decompressor.needs_input and not part else b""
+        if not (data or part):
+            raise Damaged("it ends too early")

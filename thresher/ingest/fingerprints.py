@@ -1,0 +1,99 @@
+"""What has been ingested before, so that a file read again counts once however long it is.
+
+Each lot is published with a receipt: a fingerprint of every record in it. Only a few of them, its anchors, are kept
+in memory. A lot that holds an anchor is checked against that whole receipt. So a file is recognised record by
+record, though it was renamed, recompressed, mended, extended, joined to another or sent through a pipe.
+"""
+
+from array import array
+from collections.abc import Sequence
+
+from msgspec.msgpack import encode
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
+
+from thresher.ingest.last_seen import Keys
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Delete, Follow, Post
+from thresher.records.topics import Message
+from thresher.stream.router import Routable
+from thresher.text.urls import host_of
+from thresher.view import View, sources
+
+HORIZON = 50_000  # receipts
+_ANCHOR_EVERY = 512
+
+
+class FileFingerprints:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._forgotten = sources.heads(view, sources.FORGOTTEN)
+        self._anchors: dict[int, bytes] = {}  # to the key of their receipt
+        self._heads: dict[bytes, bytes] = {}
+        self._open: dict[bytes, Sequence[int]] = {}  # the receipts that the last lot touched; the next may too
+        for key, head in sources.heads(view, sources.RECEIPT, HORIZON).items():
+            self._remember(key, head)
+
+    def sift(self, records: list[Routable], keys: Keys) -> tuple[list[Routable], list[Message]]:
+        """The records that are new, and their receipt, which must be written with them."""
+        salts = self._salts(keys)
+        prints = _fingerprints(records, salts)
+        fresh = set(prints)
+        sought = fresh.union(_fingerprints(records, {})) if salts else fresh  # a forgotten key's may be the anchors
+        self._strike_out(fresh, {self._anchors[anchor] for anchor in self._anchors.keys() & sought})
+        if len(fresh) < len(prints):
+            first = dict(zip(reversed(prints), range(len(prints) - 1, -1, -1), strict=True))
+            places = sorted(first[mark] for mark in fresh)
+            records, prints = [records[at] for at in places], [prints[at] for at in places]
+        return records, [self._receipt(prints)] if prints else []
+
+    def _strike_out(self, fresh: set[int], anchored: set[bytes]) -> None:
+        """Take out of `fresh` what the anchored and the open receipts name. Those that named any stay open."""
+        still_open = {}
+        for key in sorted(anchored | self._open.keys()):
+            known = self._open.get(key) or array("Q", sources.body(self._view, key))
+            count = len(fresh)
+            fresh.difference_update(known)
+            if len(fresh) < count:
+                still_open[key] = known
+        self._open = still_open
+
+    def _salts(self, keys: Keys) -> dict[str, str]:
+        """What sets the records of a forgotten key apart from the same ones before it was forgotten."""
+        if not self._forgotten:
+            return {}
+        named = ((id, sources.forgotten_key(kind, id)) for kind, ids in keys.items() for id in ids)
+        return {id: self._forgotten[key].hex() for id, key in named if key in self._forgotten}
+
+    def _receipt(self, prints: list[int]) -> Message:
+        body = array("Q", prints)
+        head = (body[::_ANCHOR_EVERY] + body[-1:]).tobytes()
+        key = sources.RECEIPT + xxh3_64_digest(body)
+        self._remember(key, head)
+        self._open[key] = prints
+        return sources.SourceRecord(head, body.tobytes()).message(key)
+
+    def _remember(self, key: bytes, head: bytes) -> None:
+        self._heads[key] = head
+        self._anchors.update(dict.fromkeys(array("Q", head), key))
+        if len(self._heads) > HORIZON:
+            for anchor in array("Q", self._heads.pop(next(iter(self._heads)))):
+                self._anchors.pop(anchor, None)
+
+
+def _fingerprints(records: list[Routable], salts: dict[str, str]) -> list[int]:
+    names = [f"{r.user}\0{r.id}" if type(r) is Post and not salts else _name(r, salts) for r in records]
+    return list(map(xxh3_64_intdigest, map(str.encode, names)))
+
+
+def _name(record: Routable, salts: dict[str, str]) -> str:
+    """What makes a record the same as another."""
+    match record:
+        case Post():
+            return f"{record.user}\0{record.id}{salts.get(record.user, '')}"
+        case Follow(user, follows):
+            return f"{user}\1{follows}{salts.get(user, '')}{salts.get(follows, '')}"
+        case Delete(user, deletes):
+            return f"{user}\2{deletes}{salts.get(user, '')}"
+        case ParsedPage():
+            return f"{record.url}\3{xxh3_64_intdigest(encode(record))}{salts.get(host_of(record.url), '')}"
+    raise TypeError(f"{type(record).__name__} gets no receipt")

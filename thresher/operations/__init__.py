@@ -1,0 +1,1 @@
+"""What a person asks or orders: explain, export, status, labels, forget, and a change of model."""

@@ -1,0 +1,1 @@
+"""What runs a processor exactly once: the runner, its tasks, the worker and maintenance."""

@@ -1,0 +1,1 @@
+"""All trend counting: sketches, time buckets and thinning. `analysis.trends` answers queries from it."""

@@ -1,0 +1,20 @@
+"""What people have said of whole domains: blocks and labels."""
+
+import msgspec
+
+from thresher.records.links import DomainRule
+from thresher.records.topics import DOMAINS
+from thresher.view import View, keyed_table
+
+DOMAINS_TABLE = keyed_table("domains", DOMAINS)
+
+
+def rules(view: View) -> list[DomainRule]:
+    view.catch_up(DOMAINS_TABLE)
+    rows = view.db.execute("SELECT value FROM domains ORDER BY key")
+    return [msgspec.msgpack.decode(value, type=DomainRule) for (value,) in rows]
+
+
+def blocked(view: View) -> set[str]:
+    """The blocked names. Test a host with `not blocked.isdisjoint(names_over(host))`."""
+    return {rule.name for rule in rules(view) if rule.rule == "block"}

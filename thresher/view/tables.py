@@ -1,0 +1,12 @@
+"""Every table of the view. A writer keeps them fresh, so that no query has a backlog to take in first."""
+
+from thresher.view.domains import DOMAINS_TABLE
+from thresher.view.links import EDGES_TABLE, LINKS_TABLE
+from thresher.view.reports import REJECTS_TABLE, TALLIES_TABLE
+from thresher.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
+from thresher.view.verdicts import EVIDENCE_TABLE, VERDICTS_TABLE
+
+PROJECTIONS = (
+    *(VERDICTS_TABLE, EVIDENCE_TABLE, REJECTS_TABLE, TALLIES_TABLE, DOMAINS_TABLE),
+    *(EDGES_TABLE, LINKS_TABLE, TRENDS_TABLE, SPAMMERS_TABLE),
+)
