@@ -68,6 +68,14 @@ class Log(Protocol):
     def identity(self) -> str:
         """Tells this log from any other, so that state and views made from one are never used with another."""
 
+    @property
+    def place(self) -> str:
+        """Where the log is, for messages."""
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines may use it. Its workers are then started apart, and no command runs one itself."""
+
     def partitions(self, topic: Topic) -> int: ...
 
     def write(self, messages: Sequence[Message]) -> None:

@@ -44,8 +44,11 @@ _decode = msgspec.msgpack.Decoder(list[Record]).decode
 
 
 class EmbeddedLog:
+    is_shared = False
+
     def __init__(self, settings: Settings, *, create: bool = True) -> None:
         self.settings, self._path = settings, settings.data / "log.db"
+        self.place = str(settings.data)
         is_blank = settings.data.is_dir() and not any(settings.data.iterdir())  # made for us, and so no slip
         if not (create or is_blank or self._path.exists()):
             raise ThresherError(

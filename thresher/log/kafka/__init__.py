@@ -21,9 +21,12 @@ from thresher.settings import Settings
 
 
 class KafkaLog:
+    is_shared = True
+
     def __init__(self, settings: Settings, *, create: bool = True) -> None:
         self._cluster = Cluster(settings, patient=create)
         self._topics = Topics(self._cluster, settings, create=create)
+        self.place = f"Kafka at {settings.kafka}"
         self.identity = self._topics.identity
         self._writing, self._asking = threading.Lock(), threading.Lock()
         self._observers: dict[str, Consumer] = {}  # of groups, which they never join
