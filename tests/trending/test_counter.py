@@ -53,7 +53,7 @@ def test_any_batches_releases_and_crashes_publish_what_one_calm_run_does(countin
             add(counter, lot)
             lot = []
             if record:
-                counter.delete([record]) if isinstance(record, Delete) else counter.forget(record)
+                counter.delete([record]) if isinstance(record, Delete) else counter.forget([record])
 
     calm = counting.counter(0)
     process(calm, 0, len(records))
@@ -159,8 +159,7 @@ def test_a_deletion_that_comes_before_its_post_holds(counting):
 
 def test_who_is_forgotten_leaves_counts_and_examples(counting):
     counter = counting.count(crowd("eclipse, {}", 20), chatter(3000), crowd("eclipse, {}", 8, "other"))
-    for number in range(20):
-        counter.forget(f"fan{number}")
+    counter.forget([f"fan{number}" for number in range(20)])
     counting.release(counter)
     assert rising(counting.view).trends[0].authors == 8
     assert b"onlyfan" not in stored(counter) + b"".join(published(counting).values())

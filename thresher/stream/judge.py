@@ -104,7 +104,7 @@ class Judge(ABC):
                 self._rescore(after)
             case Forget(id, at_once):
                 self.tally["forgotten"] += 1
-                self.trends.forget(id)
+                self.trends.forget([id])
                 self.forget(id)
                 if at_once:
                     self.store.purge_soon()

@@ -96,9 +96,9 @@ class Archive:
         if len(self.head.deleted) == 2 * _DELETES_KEPT:
             self._seal()
 
-    def forget(self, author: int) -> None:
-        self._erase("posts", lambda rows: rows.columns[AUTHOR] == author)
-        self._erase("examples", lambda rows: rows.columns[AUTHOR] == author)
+    def forget(self, authors: NDArray[np.uint32]) -> None:
+        self._erase("posts", lambda rows: np.isin(rows.columns[AUTHOR], authors))
+        self._erase("examples", lambda rows: np.isin(rows.columns[AUTHOR], authors))
 
     def expire(self, before: float) -> None:
         self._erase("examples", lambda rows: (rows.columns[RECEIVED] > 0) & (rows.columns[RECEIVED] < before))

@@ -85,10 +85,11 @@ class TrendCounter:
             self._archive.delete(hash_of(delete.user), hash_of(delete.deletes))
         self._changed(len(deletes))
 
-    def forget(self, author: str) -> None:
-        """Erase the posts of a user, or the pages of a host."""
-        self._archive.forget(hash_of(author))
-        self._changed(1)
+    def forget(self, authors: Sequence[str]) -> None:
+        """Erase the posts of some users, or the pages of some hosts. One pass serves them all."""
+        if authors:
+            self._archive.forget(_hashes(authors, len(authors)))
+            self._changed(1)
 
     def expire(self, before: float) -> None:
         """Erase the text of the live posts that were received before a time."""
