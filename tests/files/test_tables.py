@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from thresher.errors import ThresherError
 from thresher.files.cells import ID, NUMBER, TIME, parse_all, times
 from thresher.files.reading import whole_lines
-from thresher.files.tables import Column, Table, read_header, read_table
+from thresher.files.tables import Column, TableReader, read_header, read_table
 
 COLUMNS = [Column("id", ID, ("user_id",)), Column("weight", NUMBER)]
 
@@ -128,7 +128,9 @@ def test_whatever_the_csv_module_writes_is_read_back_in_chunks_of_any_size(rows,
     csv.writer(out := io.StringIO(), delimiter=separator).writerows([("one", "two"), *rows])
     data = out.getvalue().encode()
     blocks = whole_lines(data[at : at + size] for at in range(0, len(data), size))
-    assert [values for lot in Table("t", blocks, [Column("one"), Column("two")]).lots() for _, values in lot] == rows
+    assert [
+        values for lot in TableReader("t", blocks, [Column("one"), Column("two")]).batches() for _, values in lot
+    ] == rows
 
 
 def test_hashes_are_taken_for_data_and_not_for_a_header():

@@ -16,12 +16,12 @@ from thresher.crawler.frontier.traps import without_session
 from thresher.crawler.seeds import seed_url
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import ID, NUMBER, TIME
-from thresher.files.compression import Damaged, unpacked
+from thresher.files.compression import DamagedStream, unpacked
 from thresher.files.hostlists import entries_of
 from thresher.files.reading import as_utf8, whole_lines
-from thresher.files.tables import Column, Table
+from thresher.files.tables import Column, TableReader
 from thresher.files.zstd import zstd
-from thresher.ingest.files import Reading, Source
+from thresher.ingest.files import ReadOptions, Source
 from thresher.ingest.summary import as_public
 from thresher.records.posts import DECODER
 from thresher.records.public import decode_posts, decode_public
@@ -37,7 +37,7 @@ def file(data):
     """A file is refused with our own error, or gives records that can be shown, published and read back."""
     middle = len(data) // 2
     with suppress(ThresherError):
-        for lot in Source("fuzzed", Reading()).read([data[:middle], data[middle:]]):
+        for lot in Source("fuzzed", ReadOptions()).read([data[:middle], data[middle:]]):
             msgspec.json.encode(as_public(lot, len(lot)))
             for message in route(lot, 3):
                 if message.topic is POSTS:
@@ -55,12 +55,14 @@ def public(data):
 def table(data):
     columns = [Column("id", ID), Column("n", NUMBER, required=False), Column("at", TIME, required=False)]
     with suppress(ThresherError):
-        for lot in Table("fuzzed", whole_lines(as_utf8([data])), columns, headerless=True).lots(lambda *_: None):
+        for lot in TableReader("fuzzed", whole_lines(as_utf8([data])), columns, headerless=True).batches(
+            lambda *_: None
+        ):
             msgspec.json.encode(lot)
 
 
 def packed(data):
-    with suppress(Damaged):
+    with suppress(DamagedStream):
         for _, part in zip(range(100), unpacked(io.BytesIO(data).read, 1 << 16), strict=False):
             assert len(part) <= 1 << 16
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from thresher.ingest.files import Reading, read_records
+from thresher.ingest.files import ReadOptions, read_records
 
 NOON = 1709380800  # 2024-03-02T12:00:00Z
 
@@ -14,7 +14,7 @@ def lines(*records):
 
 def read(content, name="file", **reading):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(read_records([name], Reading(**reading)))
+    return list(read_records([name], ReadOptions(**reading)))
 
 
 def outcomes(thresher, *args):

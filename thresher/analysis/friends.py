@@ -5,7 +5,7 @@ from collections import defaultdict
 from thresher.analysis.held import Following
 from thresher.files.cells import ID
 from thresher.files.reading import FilePath, name_of, read_blocks
-from thresher.files.tables import Column, Table
+from thresher.files.tables import Column, TableReader
 
 USER = Column("user", ID, ("user id",))
 
@@ -19,11 +19,11 @@ def read_friends(path: FilePath, *, unnamed: str = "friend") -> Following:
 
     `unnamed` is the second column of a table with no header.
     """
-    table = Table(name_of(path), read_blocks(path), _COLUMNS, headerless=True)
+    table = TableReader(name_of(path), read_blocks(path), _COLUMNS, headerless=True)
     _, friend_at = table.places
     mutual = "friend" in (table.header[friend_at or 0] or unnamed).lower()
     following: Following = defaultdict(set)
-    for lot in table.lots():
+    for lot in table.batches():
         for _, (user, friend) in lot:
             following[user].add(friend)
             if mutual:

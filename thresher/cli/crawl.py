@@ -21,7 +21,7 @@ from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
     from thresher.crawler.crawl import Progress
-    from thresher.crawler.summary import Summary
+    from thresher.crawler.summary import CrawlSummary
 
 _LINE_SECONDS = 10  # between lines of progress, where standard error is not a terminal
 
@@ -99,7 +99,7 @@ def live_progress() -> Iterator[Callable[["Progress"], None]]:
             click.echo("\x1b[K", err=True, nl=False)
 
 
-def print_summary(summary: "Summary") -> None:
+def print_summary(summary: "CrawlSummary") -> None:
     now, judged = summary.progress, ", ".join(f"{count:,} {label}" for label, count in summary.judged.items())
     lines = [
         f"The crawl stopped because {summary.reason}.",

@@ -13,7 +13,7 @@ from thresher.errors import BadCall, ThresherError
 from thresher.system.tuning import tune_process
 
 if TYPE_CHECKING:
-    from thresher.ingest.files import Reading
+    from thresher.ingest.files import ReadOptions
     from thresher.ingest.summary import Summary
 
 SERVICES = ("x", "bluesky", "mastodon")
@@ -86,7 +86,7 @@ def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: 
 
 
 def _read(paths: tuple[str, ...], dry_run: bool, options: dict[str, Any]) -> None:
-    from thresher.ingest.files import Reading
+    from thresher.ingest.files import ReadOptions
     from thresher.ingest.run import ingest_files
 
     for path in paths:
@@ -94,7 +94,7 @@ def _read(paths: tuple[str, ...], dry_run: bool, options: dict[str, Any]) -> Non
             raise BadCall(f"{path} is a folder; name the files in it")
         if path != "-" and not Path(path).exists():
             raise BadCall(f"{path}: no such file")
-    reading = Reading(**options)
+    reading = ReadOptions(**options)
     summary = _try(paths, reading) if dry_run else ingest_files(current_settings(), paths, reading)
     _report(summary, stored=not dry_run)
     if summary.failures or (summary.read and not summary.usable):
@@ -112,7 +112,7 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
     _report(follow_feed(settings, feed, cap), stored=True)
 
 
-def _try(paths: tuple[str, ...], reading: "Reading") -> "Summary":
+def _try(paths: tuple[str, ...], reading: "ReadOptions") -> "Summary":
     from thresher.ingest.files import Source
     from thresher.ingest.run import readable_lots
     from thresher.ingest.summary import Summary, as_public
@@ -120,9 +120,9 @@ def _try(paths: tuple[str, ...], reading: "Reading") -> "Summary":
     summary = Summary()
     for path in paths:
         source, shown = Source(path, reading), 0
-        for lot in readable_lots(source, summary):
-            summary.add(lot)
-            rows = as_public(lot, _SHOWN - shown)
+        for batch in readable_lots(source, summary):
+            summary.add(batch)
+            rows = as_public(batch, _SHOWN - shown)
             print_json(rows)
             shown += len(rows)
         if shown:

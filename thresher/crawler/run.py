@@ -24,7 +24,7 @@ from thresher.crawler.frontier.tables import open_tables
 from thresher.crawler.scheduler import Scheduler, exclusions
 from thresher.crawler.seeds import publish_seeds
 from thresher.crawler.spider import Spider
-from thresher.crawler.summary import Summary, summarise
+from thresher.crawler.summary import CrawlSummary, summarise
 from thresher.errors import BadCall
 from thresher.log import Log, open_log
 from thresher.records.topics import PAGES, URLS
@@ -58,7 +58,7 @@ def crawl(
     revisit: float | None = None,
     warc: Path | None = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
-) -> Summary:
+) -> CrawlSummary:
     """Go on with the crawl in the data directory. A seed is a place, for messages, and a URL."""
     exclusions(settings), _scrapy_settings(settings)  # a wrong call is refused before anything is stored
     with open_log(settings) as log, open_tables(settings, log.identity) as tables:

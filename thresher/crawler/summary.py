@@ -16,7 +16,7 @@ from thresher.view.verdicts import counts
 _MOST_NAMED = 20
 
 
-class Summary(NamedTuple):
+class CrawlSummary(NamedTuple):
     reason: str  # why the run stopped
     progress: Progress
     fetches: int  # requests of this run, robots.txt and failures included
@@ -29,7 +29,7 @@ class Summary(NamedTuple):
     failed_seeds: dict[str, str]  # hosts that gave no page, and why
 
 
-def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) -> Summary:
+def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) -> CrawlSummary:
     hosts, progress = frontier.tables.hosts, run.progress()
     parked = hosts.where(f"seeded AND tier IN ({Tier.PARKED}, {Tier.SHUNNED}) LIMIT {_MOST_NAMED}")
     failed = hosts.where(f"seeded AND NOT pages AND (trouble != '' OR tier = {Tier.BARRED}) LIMIT {_MOST_NAMED}")
@@ -38,7 +38,7 @@ def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) ->
     over_budget = int(frontier.tables.db.execute(waiting, (Tier.PARKED,)).get) if reason == FINISHED else 0
     if reason == FINISHED and progress.queued > over_budget:
         reason = "what is left lies on hosts that are down or ask for a long wait"
-    return Summary(
+    return CrawlSummary(
         reason,
         progress,
         done["fetches"],

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from thresher.crawler.crawl import Progress
 from thresher.crawler.run import crawl
-from thresher.crawler.summary import Summary
+from thresher.crawler.summary import CrawlSummary
 from thresher.demo import posts, sites
 from thresher.demo.server import proxy_for
 from thresher.errors import ThresherError
@@ -52,7 +52,7 @@ def refuse_real_data(settings: Settings) -> None:
                 raise ThresherError(f"{place} holds other data than the demo's, such as {name}; {remedy}")
 
 
-def crawl_web(settings: Settings, on_progress: Callable[[Progress], None]) -> Summary:
+def crawl_web(settings: Settings, on_progress: Callable[[Progress], None]) -> CrawlSummary:
     seed = ("the demo", f"http://{sites.HONEST_HOSTS[0]}/")
     with proxy_for(sites.web()) as proxy:
         return crawl(replace(settings, proxy=proxy, delay=DELAY), [seed], on_progress=on_progress)

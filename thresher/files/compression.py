@@ -21,7 +21,7 @@ _DECOMPRESSORS: dict[bytes, tuple[str, dict[str, int]]] = {  # by a stream's fir
 }
 
 
-class Damaged(Exception):
+class DamagedStream(Exception):
     """The compressed data cannot be read beyond here."""
 
 
@@ -47,10 +47,10 @@ def _one_stream(decompressor: Any, data: bytes, read: Callable[[int], bytes], mo
         try:
             part = decompressor.decompress(data, most)
         except Exception as error:  # each library has its own
-            raise Damaged(error) from error
+            raise DamagedStream(error) from error
         yield part
         if decompressor.eof:
             return
         data = read(_READ_BYTES) if decompressor.needs_input and not part else b""
         if not (data or part):
-            raise Damaged("it ends too early")
+            raise DamagedStream("it ends too early")

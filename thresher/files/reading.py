@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from thresher.errors import ThresherError
-from thresher.files.compression import Damaged, unpacked
+from thresher.files.compression import DamagedStream, unpacked
 
 CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 32 << 20
@@ -59,7 +59,7 @@ def read_chunks(path: FilePath) -> Iterator[bytes]:
                 if (size := size + len(part)) >= enough:
                     yield b"".join(parts)
                     parts, size = [], 0
-        except Damaged as error:
+        except DamagedStream as error:
             yield b"".join(parts)
             raise CutShort(path, error) from error
     yield b"".join(parts)

@@ -10,7 +10,7 @@ MAX_ROW_LINES = 200
 Line = str  # with its line end
 
 
-class Rows(NamedTuple):
+class SplitRows(NamedTuple):
     lines: list[int]  # where each row starts
     cells: list[list[str]]
     faults: list[tuple[int, str, str]]  # the line, cause and text of what could not be split
@@ -21,15 +21,15 @@ def decoded_lines(blocks: Iterable[bytes]) -> Iterator[list[Line]]:
     return (io.StringIO(block.decode(errors="surrogateescape"), newline="\n").readlines() for block in blocks)
 
 
-def split_rows(lots: Iterable[list[Line]], separator: str, first_line: int) -> Iterator[Rows]:
-    r"""The rows of each lot of lines. A row that is open at the end of a lot goes with the next.
+def split_rows(batches: Iterable[list[Line]], separator: str, first_line: int) -> Iterator[SplitRows]:
+    r"""The rows of each batch of lines. A row that is open at the end of a batch goes with the next.
 
     >>> [rows.cells for rows in split_rows([['a,b\n', '"c\n'], ['d",e\n']], ",", 1)]
     [[['a', 'b']], [['c\nd', 'e']]]
     """
     rest: list[Line] = []
-    for lot in lots:
-        lines = rest + lot
+    for batch in batches:
+        lines = rest + batch
         rows, used = _split(lines, separator, first_line, last=False)
         rest, first_line = lines[used:], first_line + used
         yield rows
@@ -37,11 +37,11 @@ def split_rows(lots: Iterable[list[Line]], separator: str, first_line: int) -> I
         yield _split(rest, separator, first_line, last=True)[0]
 
 
-def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) -> tuple[Rows, int]:
+def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) -> tuple[SplitRows, int]:
     """The rows, and how many of the lines they took."""
     starts: list[int] = []
     found: list[list[str]] = []
-    rows, at = Rows(starts, found, []), 0
+    rows, at = SplitRows(starts, found, []), 0
     while at < len(lines):
         start, some = at, lines[at : at + MAX_ROW_LINES]
         reader = csv.reader(some, delimiter=separator, skipinitialspace=True, strict=True)

@@ -12,11 +12,11 @@ from thresher.files.cells import NUMBER, CellKind, Parse, parse_all, with_neighb
 from thresher.files.headers import HEADER_WITHIN, find_header, given_header, no_header, why_not
 from thresher.files.headers import Column as Column
 from thresher.files.reading import NOT_UTF8, FilePath, name_of, read_blocks
-from thresher.files.rows import Rows, decoded_lines, split_rows
+from thresher.files.rows import SplitRows, decoded_lines, split_rows
 
 logger = logging.getLogger(__name__)
 
-_LOT = 512  # rows that are converted together, a column at a time
+_BATCH_ROWS = 512  # rows that are converted together, a column at a time
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _SUM = re.compile(r"[-+\d.,\s]*")
 
@@ -39,19 +39,21 @@ def read_table(
     A bad row raises BadRecord with its place and cause, or goes to `on_bad`. With `headerless`, a table that starts
     with plain data is taken to hold the columns in the order given.
     """
-    return itertools.chain.from_iterable(Table(name_of(path), read_blocks(path), columns, headerless).lots(on_bad))
+    return itertools.chain.from_iterable(
+        TableReader(name_of(path), read_blocks(path), columns, headerless).batches(on_bad)
+    )
 
 
 def read_header(path: FilePath, columns: Sequence[Column]) -> list[str]:
     """The names of all the columns of the table that has these."""
-    return [name for name in Table(name_of(path), read_blocks(path), columns).header if name]
+    return [name for name in TableReader(name_of(path), read_blocks(path), columns).header if name]
 
 
 class NoSuchTable(ThresherError):
     """No row names the columns that are needed."""
 
 
-class Table:
+class TableReader:
     """A table in blocks of whole lines. `places` says where each column asked for is in `header`, if it is there.
 
     `header` names the columns of a table that has no header of its own.
@@ -66,18 +68,18 @@ class Table:
         header: Sequence[str] = (),
     ) -> None:
         self._name, self._columns = name, columns
-        lots, head, layout = decoded_lines(blocks), [], None
-        for lot in lots:
-            head += lot
+        batches, head, layout = decoded_lines(blocks), [], None
+        for batch in batches:
+            head += batch
             layout = given_header(head, columns, header) if header else find_header(head, columns)
             if layout or len(head) >= HEADER_WITHIN:
                 break
         if not (layout := layout or (no_header(head, columns) if headerless else None)):
             raise NoSuchTable(name + why_not(head, columns))
         self._separator, skipped, self.header, self.places = layout
-        self._rows = split_rows(itertools.chain([head[skipped:]], lots), self._separator, skipped + 1)
+        self._rows = split_rows(itertools.chain([head[skipped:]], batches), self._separator, skipped + 1)
 
-    def lots(self, on_bad: OnBad | None = None) -> Iterator[list[Row]]:
+    def batches(self, on_bad: OnBad | None = None) -> Iterator[list[Row]]:
         """The rows, a list for each block as it arrives."""
         for parts in self.parts(on_bad):
             yield [row for part in parts for row in zip(part.lines, zip(*part.columns, strict=True), strict=True)]
@@ -88,8 +90,8 @@ class Table:
         for rows in self._rows:
             parsers = parsers or self._fit(rows.cells)
             parts: list[Part] = []
-            for at in range(0, len(rows.lines), _LOT):
-                some = Rows(rows.lines[at : at + _LOT], rows.cells[at : at + _LOT], [])
+            for at in range(0, len(rows.lines), _BATCH_ROWS):
+                some = SplitRows(rows.lines[at : at + _BATCH_ROWS], rows.cells[at : at + _BATCH_ROWS], [])
                 parts += self._together(some, parsers) or self._one_by_one(some, parsers, on_bad or self._fail)
             for fault in rows.faults:
                 (on_bad or self._fail)(*fault)
@@ -123,7 +125,7 @@ class Table:
                 raise BadRecord(f"column {column.name}: {cause}") from None
         return values
 
-    def _together(self, rows: Rows, parsers: list[Parse]) -> list[Part] | None:
+    def _together(self, rows: SplitRows, parsers: list[Parse]) -> list[Part] | None:
         """None unless all the rows are plain, good data."""
         with suppress(ValueError):
             cells = list(zip(*rows.cells, strict=True))
@@ -132,7 +134,7 @@ class Table:
                 return [Part(rows.lines, self._convert(cells, parsers))]
         return None
 
-    def _one_by_one(self, rows: Rows, parsers: list[Parse], on_bad: OnBad) -> Iterator[Part]:
+    def _one_by_one(self, rows: SplitRows, parsers: list[Parse], on_bad: OnBad) -> Iterator[Part]:
         width = len(self.header)
         for line, cells in zip(rows.lines, rows.cells, strict=True):
             text = "".join(cells).strip()

@@ -22,7 +22,7 @@ _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """What a user may say about files that do not speak for themselves."""
 
     format: str | None = None  # thresher, x, bluesky, mastodon, csv or warc
@@ -30,12 +30,14 @@ class Reading(NamedTuple):
     zone: tzinfo = UTC  # of times that name no offset
 
 
-def read_records(paths: Iterable[FilePath], reading: Reading | None = None) -> Iterator[Routable]:
+def read_records(paths: Iterable[FilePath], reading: ReadOptions | None = None) -> Iterator[Routable]:
     """The pages, posts, follows and deletions in files of any known format, and a Reject for each bad record.
 
     Raises ThresherError for a file that is in no known format.
     """
-    return itertools.chain.from_iterable(lot for path in paths for lot in Source(path, reading or Reading()).lots())
+    return itertools.chain.from_iterable(
+        batch for path in paths for batch in Source(path, reading or ReadOptions()).batches()
+    )
 
 
 def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
@@ -53,11 +55,11 @@ def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
 class Source:
     """One file."""
 
-    def __init__(self, path: FilePath, reading: Reading) -> None:
+    def __init__(self, path: FilePath, reading: ReadOptions) -> None:
         self.name, self._path, self._reading = name_of(path), path, reading
         self.description = "empty"  # of its format, as far as it has been read
 
-    def lots(self) -> Iterator[list[Routable]]:
+    def batches(self) -> Iterator[list[Routable]]:
         """Its records, about a megabyte of the file at a time; from a pipe, as they arrive."""
         try:
             yield from filter(None, self.read(read_chunks(self._path)))
@@ -77,12 +79,12 @@ class Source:
         elif format == "csv" or not (format or _is_json(head)):
             table = TableFile(self.name, whole_lines(with_last_line(chunks)), zone, columns)
             self.description = table.description
-            yield from table.lots()
+            yield from table.batches()
         else:
             file = JsonFile(self.name, zone, format, Path(self._path) if _ARCHIVE.match(head) else None)
-            for lot in file.read_document(chunks) if _is_document(head) else file.read_lines(chunks):
+            for batch in file.read_document(chunks) if _is_document(head) else file.read_lines(chunks):
                 self.description = f"JSON ({', '.join(sorted(file.formats)) or 'of no known format'})"
-                yield lot
+                yield batch
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -8,7 +8,7 @@ from contextlib import closing
 from thresher.errors import BadCall, ThresherError
 from thresher.files.reading import FilePath, is_pipe
 from thresher.ingest.arrivals import arrivals
-from thresher.ingest.files import Reading, Source
+from thresher.ingest.files import ReadOptions, Source
 from thresher.ingest.fingerprints import FileFingerprints
 from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.publisher import Publisher, open_publisher
@@ -27,7 +27,7 @@ _LEAST_RECORDS = 256  # unless they are very large: a commit costs as much as pa
 _MOST_READS = 32  # of about a megabyte each, in one transaction
 
 
-def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading | None = None) -> Summary:
+def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: ReadOptions | None = None) -> Summary:
     """Publish the records of files. On the embedded log, everyone in them has a verdict when this returns.
 
     A file that cannot be read is named in the summary's `failures`, and the others are still read.
@@ -35,7 +35,7 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading
     with open_publisher(settings) as publisher, closing(LastSeen()) as last_seen:
         run = _Run(publisher, last_seen)
         for path in paths:
-            lots = readable_lots(Source(path, reading or Reading()), publisher.summary)
+            lots = readable_lots(Source(path, reading or ReadOptions()), publisher.summary)
             for lot in run.as_they_come(lots) if is_pipe(path) else _gathered(lots):
                 for at in range(0, len(lot), _MOST_RECORDS):
                     run.publish(lot[at : at + _MOST_RECORDS])
@@ -47,7 +47,7 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: Reading
 def readable_lots(source: Source, summary: Summary) -> Iterator[list[Routable]]:
     """A file's lots. If it is empty or cannot be read, that is told and not raised."""
     try:
-        yield from source.lots()
+        yield from source.batches()
     except BadCall:
         raise
     except (ThresherError, OSError) as error:

@@ -5,7 +5,7 @@ from turbohtml import Document, Element, XPath
 from thresher.errors import BadRecord
 from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
-from thresher.text.page_head import Head
+from thresher.text.page_head import PageHead
 from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements
 from thresher.text.page_links import MAX_LINKS, by_vouching, in_encoding, resolve
 from thresher.text.urls import canonical
@@ -81,7 +81,7 @@ def parse_html(
     tree, left_out = bounded_tree(source.removeprefix("\ufeff"), html if isinstance(html, bytes) else None)
     counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
-    head = Head(tree, robots)
+    head = PageHead(tree, robots)
     anchors = tree.select("a[href]")
     targets = [(anchor.attr("href") or "", anchor.attr("rel") or "") for anchor in anchors]
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url

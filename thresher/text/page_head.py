@@ -10,7 +10,7 @@ _ROBOTS_NAMES = ("robots", "thresher")
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 
 
-class Head:
+class PageHead:
     def __init__(self, tree: Document, robots_header: str) -> None:
         self.title = next((title.text for title in tree.find_all("title") if title.namespace is Namespace.HTML), "")
         self.base, self.lang = _value(tree.select_one("base[href]"), "href"), _value(tree.root, "lang").strip()

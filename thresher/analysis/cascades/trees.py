@@ -12,7 +12,7 @@ from thresher.analysis.held import Following, held_posts
 from thresher.errors import ThresherError
 from thresher.files.cells import ID, NUMBER
 from thresher.files.reading import FilePath, name_of, read_blocks
-from thresher.files.tables import Column, Table
+from thresher.files.tables import Column, TableReader
 from thresher.log import Log
 
 Repost = tuple[float, str, str]  # minutes since the first post, user, parent
@@ -69,12 +69,12 @@ class Cascade(NamedTuple):
 
 def read_cascades(path: FilePath, following: Following | None = None) -> list[Cascade]:
     """The cascades of a table `cascade,user,parent,minutes`. Given the follow graph, it may lack `parent`."""
-    table = Table(name_of(path), read_blocks(path), _COLUMNS)
+    table = TableReader(name_of(path), read_blocks(path), _COLUMNS)
     *_, parent_at = table.places
     if parent_at is None and following is None:
         raise ThresherError(f"{name_of(path)}: no header names the column parent; add it, or give --follows")
     rows: dict[str, list[Any]] = defaultdict(list)
-    for lot in table.lots():
+    for lot in table.batches():
         for _, (id, minutes, user, parent) in lot:
             rows[id].append((minutes, user, parent))
     return [_from_rows(id, rows.pop(id)).rebuilt(following or {}) for id in list(rows)]

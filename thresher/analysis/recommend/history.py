@@ -14,7 +14,7 @@ from thresher.classifiers.pagerank import adjacency
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import ID, NUMBER, TIME
 from thresher.files.reading import FilePath, name_of, read_blocks
-from thresher.files.tables import Column, Table, read_table
+from thresher.files.tables import Column, TableReader, read_table
 from thresher.state.arrays import Floats, Ints
 
 Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
@@ -98,12 +98,12 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
 
 def read_history(path: FilePath, following: Following | None = None) -> History:
     """A table of `user,item` with `rating`, `time` or both."""
-    table = Table(name_of(path), read_blocks(path), (USER, _ITEM, _RATING, _TIME))
+    table = TableReader(name_of(path), read_blocks(path), (USER, _ITEM, _RATING, _TIME))
     *_, rating_at, time_at = table.places
     if rating_at is None and time_at is None:
         found = ", ".join(table.header)[:200]
         raise ThresherError(f"{name_of(path)}: no header names the column rating or time; it has: {found}")
-    rows = [row for lot in table.lots() for row in lot]
+    rows = [row for lot in table.batches() for row in lot]
     history = History.of([event for _, event in rows], following)
     if rating_at is not None and (empty := [line for line, event in rows if event[2] is None]):
         raise BadRecord(f"{name_of(path)}:{empty[0]}: column rating: the cell is empty")

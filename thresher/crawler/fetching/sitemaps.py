@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from thresher.errors import BadRecord
-from thresher.files.compression import Damaged, unpacked
+from thresher.files.compression import DamagedStream, unpacked
 from thresher.text.urls import canonical
 
 MAX_BYTES = 50 << 20  # both limits are the sitemap protocol's own
@@ -40,7 +40,7 @@ def read_sitemap(body: bytes) -> Iterator[tuple[str, bool]]:
 
 def _unpack(body: bytes) -> bytearray:
     whole = bytearray()
-    with suppress(Damaged):
+    with suppress(DamagedStream):
         for part in unpacked(io.BytesIO(body).read, 1 << 20) if body.startswith(b"\x1f\x8b") else [body]:
             whole += part[: MAX_BYTES - len(whole)]
             if len(whole) == MAX_BYTES:

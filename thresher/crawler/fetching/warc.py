@@ -26,7 +26,7 @@ class Capture(NamedTuple):
 
 
 class WarcFiles:
-    """Each run begins a file of its own, and each lot is one write, so a killed run leaves whole records."""
+    """Each run begins a file of its own, and each batch is one write, so a killed run leaves whole records."""
 
     def __init__(self, folder: Path, agent: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)

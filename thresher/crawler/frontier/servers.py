@@ -21,7 +21,7 @@ class ServerBusy(Exception):
     """Nothing was sent. The domain is due again when its turn comes."""
 
 
-class _Server(msgspec.Struct):
+class _ServerLoad(msgspec.Struct):
     out: int = 0
     next_start: float = 0
     last_turn: float = 0  # the latest that has been given out
@@ -30,12 +30,12 @@ class _Server(msgspec.Struct):
 class Servers:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier, self._gap = frontier, frontier.settings.delay / SHARE
-        self._known: LRUCache[str, _Server] = LRUCache(_REMEMBERED)
+        self._known: LRUCache[str, _ServerLoad] = LRUCache(_REMEMBERED)
 
     @asynccontextmanager
     async def turn(self, host: str, address: str) -> AsyncIterator[None]:
         """Around a request. While others wait, a domain goes to the back of the line whether it is served or not."""
-        server, now = self._known.setdefault(address, _Server()), time.time()
+        server, now = self._known.setdefault(address, _ServerLoad()), time.time()
         start = max(now, server.next_start)
         is_busy = self._gap and (server.out >= SHARE or start > now + self._gap)
         if is_busy or server.last_turn > now:

@@ -50,7 +50,7 @@ def id_of(url: str) -> int:
 Row = TypeVar("Row", Entry, Host, Domain)
 
 
-class Table(Generic[Row]):
+class StructTable(Generic[Row]):
     """Structs as rows, keyed by their first field."""
 
     def __init__(self, db: apsw.Connection, name: str, row: type[Row]) -> None:
@@ -104,9 +104,9 @@ class Tables:
             raise ThresherError(f"{path} has frontier format {found}; this thresher reads {FORMAT}")
         self.db.pragma("cache_size", -64 << 10)
         self.db.execute("BEGIN")
-        self.urls = Table(self.db, "urls", Entry)
-        self.hosts = Table(self.db, "hosts", Host)
-        self.domains = Table(self.db, "domains", Domain)
+        self.urls = StructTable(self.db, "urls", Entry)
+        self.hosts = StructTable(self.db, "hosts", Host)
+        self.domains = StructTable(self.db, "domains", Domain)
         self.db.execute(_SCHEMA)
 
     def positions(self) -> dict[str, dict[int, int]]:

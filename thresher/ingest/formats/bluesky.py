@@ -14,14 +14,14 @@ POST, REPOST, FOLLOW = COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repos
 _MOST_HANDLES = 100_000
 
 
-class _Status(Struct):
+class _AccountState(Struct):
     """Of an identity or an account."""
 
     handle: str | None = None
     status: str | None = None
 
 
-class _Event(Struct):
+class _JetstreamEvent(Struct):
     """v1 puts the commit's fields under `commit`. v2 has them at the top, and wraps the whole in `payload`."""
 
     did: str | None = None
@@ -31,10 +31,10 @@ class _Event(Struct):
     collection: str | None = None
     rkey: str | None = None
     record: dict[str, Any] | None = None
-    commit: "_Event | None" = None
-    payload: "_Event | None" = None
-    identity: _Status | None = None
-    account: _Status | None = None
+    commit: "_JetstreamEvent | None" = None
+    payload: "_JetstreamEvent | None" = None
+    identity: _AccountState | None = None
+    account: _AccountState | None = None
     name: str | None = None  # of a notice
     error: str | None = None
     message: str | None = None
@@ -64,7 +64,7 @@ class _Written(Struct):
     embed: _Embed | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Event)
+_DECODER = msgspec.json.Decoder(_JetstreamEvent)
 
 
 class Event(NamedTuple):
@@ -85,7 +85,7 @@ class Jetstream:
             yield record
 
     def read(self, data: bytes) -> Event:
-        outer: _Event = decode_json(data, _DECODER)
+        outer: _JetstreamEvent = decode_json(data, _DECODER)
         event = outer.payload or outer
         if event.did is None:
             if not (event.error or (outer.payload and event.name)):
@@ -99,7 +99,7 @@ class Jetstream:
         erased = user if event.account and event.account.status == "deleted" else None
         return Event(self._record(user, event.commit or event, time), time, erased)
 
-    def _record(self, user: str, commit: _Event, time: float | None) -> Post | Follow | Delete | None:
+    def _record(self, user: str, commit: _JetstreamEvent, time: float | None) -> Post | Follow | Delete | None:
         if commit.collection not in COLLECTIONS:
             return None
         if not commit.rkey or (commit.record is None and commit.operation != "delete"):

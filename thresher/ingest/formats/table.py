@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from thresher.errors import BadCall, BadRecord
 from thresher.files.cells import ID, times
-from thresher.files.tables import Column, NoSuchTable, Table
+from thresher.files.tables import Column, NoSuchTable, TableReader
 from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Delete, Follow, Page, Post, make_post
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
@@ -65,12 +65,12 @@ class TableFile:
         kind, shape = _recognise(name, first, zone, given)
         header = () if isinstance(given, Mapping) else given
         self._name, self._make = name, shape.make
-        self._table = Table(name, itertools.chain([first], blocks), shape.columns, header=header)
+        self._table = TableReader(name, itertools.chain([first], blocks), shape.columns, header=header)
         found = zip(_shapes(zone)[kind].columns, self._table.places, strict=True)
         names = ", ".join(f"{column.name}={self._table.header[at]}" for column, at in found if at is not None)
         self.description = f"a table of {kind} ({names})"
 
-    def lots(self) -> Iterator[list[Routable]]:
+    def batches(self) -> Iterator[list[Routable]]:
         rejects: list[Routable] = []
 
         def set_aside(line: int, cause: str, text: str) -> None:
@@ -107,7 +107,7 @@ def _recognise(name: str, first: bytes, zone: tzinfo, given: Columns) -> tuple[s
             errors.append("--columns: a post needs a user and a text, and a follow a user and follows")
             continue
         try:
-            Table(name, [first], shape.columns, header=() if isinstance(given, Mapping) else given)
+            TableReader(name, [first], shape.columns, header=() if isinstance(given, Mapping) else given)
         except NoSuchTable as error:
             errors.append(str(error))
         else:

@@ -46,14 +46,14 @@ class _Stream:
 
 
 def read_warc(name: str, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
-    """Lots of pages. A record's place is its byte in the unpacked archive."""
-    stream, lot, chunks_read = _Stream(chunks), [], 1
+    """Batches of pages. A record's place is its byte in the unpacked archive."""
+    stream, batch, chunks_read = _Stream(chunks), [], 1
     for outcome in _outcomes(name, stream):
-        lot.append(outcome)
-        if stream.chunks_read > chunks_read or len(lot) == 256:
-            yield lot
-            lot, chunks_read = [], stream.chunks_read
-    yield lot
+        batch.append(outcome)
+        if stream.chunks_read > chunks_read or len(batch) == 256:
+            yield batch
+            batch, chunks_read = [], stream.chunks_read
+    yield batch
     if stream.damage:
         raise stream.damage
 
