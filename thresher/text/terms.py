@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from thresher.system.kernels import kernel
 from thresher.text import keywords
 
+TOKENISER = 1  # the version that stored state names; raise it when a text would give other terms or hashes
 WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
 
 _OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of character
