@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.common import DATA
 from thresher.classifiers.files import ModelFile
+from thresher.classifiers.folds import FOLDS
 from thresher.classifiers.hosts.examples import Corpus, Example, gather
-from thresher.classifiers.hosts.folds import FOLDS
 from thresher.classifiers.hosts.training import train
 from thresher.classifiers.names import default_path
 from thresher.ingest.files import read_records

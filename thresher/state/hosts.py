@@ -10,6 +10,7 @@
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import msgspec
@@ -19,10 +20,11 @@ from numpy.typing import NDArray
 from thresher.records.pages import ParsedPage
 from thresher.state import hll
 from thresher.state.counts import Hashes, TermCounts
+from thresher.state.layout import AggregateFormat, Layout, by_name
 from thresher.state.page_features import FEATURES, Seen, features_of, shingles_of
 from thresher.state.points import FINAL, POINTS
 from thresher.system.kernels import kernel
-from thresher.text.terms import Terms
+from thresher.text.terms import TOKENISER, Terms
 from thresher.text.urls import domain_of, host_of, hosts_beyond
 
 MOST_TERMS, _MOST_TITLE_TERMS, _MOST_SHINGLES = 4096, 256, 1024  # kept at a pruning, which comes at half as many again
@@ -140,3 +142,34 @@ def _outside_links(page: ParsedPage) -> Counter[str]:
     outside = Counter(map(domain_of, hosts_beyond(page.url, page.links + page.unvouched)))
     del outside[domain_of(host_of(page.url))]
     return outside
+
+
+def _converter(stored: Layout) -> Callable[[bytes], bytes]:
+    """A feature that the stored layout lacks starts with no pages counted, and so is missing until one comes.
+
+    Term counts are kept under any tokeniser: a term that is no longer made matches nothing, and decays.
+    """
+
+    def convert(data: bytes) -> bytes:
+        host = HostAggregate.from_bytes(data)
+        host.moments = by_name(host.moments, stored.features, FEATURES, missing=0)
+        host.home = by_name(host.home, stored.features, FEATURES)
+        return host.to_bytes()
+
+    return convert
+
+
+# What release 0.1.0 stored. Never edit it: a new feature goes into `page_features`.
+_FIRST_FEATURES = """
+    words title_words word_length numbers emoji capitals sentences commas questions variety entropy
+    title_echo repeated_phrases compression repeated_text repeated_title repeated_words path_length
+    path_depth path_words outside_links outside_domains top_outside_domain profile_links size tags
+    anchors anchor_text unvouched scripts frames images forms listings emphasis paragraphs items
+    headings dates metas resources hidden redirects description keywords visible_text anchor_share
+""".split()
+
+HOST_AGGREGATES = AggregateFormat(
+    current=Layout(FEATURES, TOKENISER),
+    first=Layout(tuple(_FIRST_FEATURES), tokeniser=1),
+    converter=_converter,
+)

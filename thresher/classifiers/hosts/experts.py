@@ -1,6 +1,5 @@
 """The four classifiers whose opinions the host model blends. Each scores a host above zero for spam."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from thresher.classifiers.bm25 import BM25
 from thresher.classifiers.forest import Forest
 from thresher.classifiers.hosts.features import Reading, standard_scores
+from thresher.classifiers.odds import log_odds
 from thresher.state.arrays import Arrays, Floats, Singles
 
 EXPERTS = ("terms", "kernel", "text trees", "markup trees")
@@ -49,8 +49,8 @@ class Experts(NamedTuple):
         return [
             float(self.term_pulls(host)[1].sum() + self.term_weights[-1]),
             self.kernel.score(self.scaler.apply(host.row)),
-            _log_odds(self.text_trees.predict(host.row)[0]),
-            _log_odds(self.markup_trees.predict(host.row)[0]) if host.has_markup else 0.0,
+            float(log_odds(self.text_trees.predict(host.row))[0]),
+            float(log_odds(self.markup_trees.predict(host.row))[0]) if host.has_markup else 0.0,
         ]
 
     def term_pulls(self, host: Reading) -> tuple[NDArray[np.uint32], Floats]:
@@ -82,7 +82,3 @@ class Experts(NamedTuple):
             Forest.from_arrays(arrays, "text_"),
             Forest.from_arrays(arrays, "markup_"),
         )
-
-
-def _log_odds(share: float) -> float:
-    return math.log((share + 0.02) / (1.02 - share))
