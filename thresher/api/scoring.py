@@ -15,7 +15,7 @@ from thresher.classifiers.names import default_path, model_id
 from thresher.errors import BadCall, BadRecord
 from thresher.records.fields import exact_id, unix_time
 from thresher.records.pages import ParsedPage
-from thresher.records.public import Page, Post, convert, make_post
+from thresher.records.public import Page, Post, convert, make_post, read_author
 from thresher.records.verdicts import Explanation, Kind, Label
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.hosts import HostAggregate
@@ -126,7 +126,11 @@ def _post(record: str | Fields, number: int) -> Post:
     }
     given = {name: value for name, value in given.items() if value is not None and (name != "repost_of" or value != "")}
     given |= {name: exact_id(given[name]) for name in ("id", "user", "repost_of") if name in given}
-    post = convert(given | {"time": unix_time(given.get("time"))}, Post)
+    given["time"] = unix_time(given.get("time"))
+    given["author"] = read_author(msgspec.to_builtins(given.get("author")))
+    links = given.pop("links", None)
+    post = convert(given, Post)
+    post.links = links if isinstance(links, list) else None
     return make_post(*msgspec.structs.astuple(post))
 
 

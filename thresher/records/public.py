@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, TypeVar
 
@@ -15,7 +16,9 @@ T = TypeVar("T")
 
 MAX_POST_LENGTH = 100_000
 MAX_CONTAINERS = 1_000_000  # objects and arrays in one record; each takes far more memory than its text
-MAX_NOTE_LENGTH = 2048  # of a post's source, handle and URL
+MAX_NOTE_LENGTH = 2048  # of a post's source, handle and URL, and of each of its links
+MAX_POST_LINKS = 20
+_MAX_COUNT = 2**40
 
 
 class Page(msgspec.Struct, omit_defaults=True, gc=False):
@@ -31,17 +34,34 @@ class Page(msgspec.Struct, omit_defaults=True, gc=False):
 
 _Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 _Note = Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)]
+_Time = Annotated[float, Meta(ge=0, lt=LAST_SECOND)]
+_Count = Annotated[int, Meta(ge=0, le=_MAX_COUNT)]
+_Link = Annotated[str, Meta(min_length=1, max_length=MAX_NOTE_LENGTH)]
+
+
+class Author(msgspec.Struct, omit_defaults=True, gc=False):
+    """What the service said of an account when it gave the post."""
+
+    created: _Time | None = None
+    followers: _Count | None = None
+    following: _Count | None = None
+    posts: _Count | None = None
+    bot: bool | None = None  # the account says that it is automated
 
 
 class Post(msgspec.Struct, omit_defaults=True, gc=False):
     id: _Id
     user: _Id
     text: Annotated[str, Meta(max_length=MAX_POST_LENGTH)] = ""
-    time: Annotated[float, Meta(ge=0, lt=LAST_SECOND)] | None = None
+    time: _Time | None = None
     source: _Note | None = None
     handle: _Note | None = None
     url: _Note | None = None
     repost_of: _Id | None = None
+    author: Author | None = None
+    # Expanded links and link cards that are not in the text.
+    links: Annotated[list[_Link], Meta(max_length=MAX_POST_LINKS)] | None = None
+    unlisted: bool = False  # the author asks not to be indexed
 
 
 class Follow(msgspec.Struct, gc=False):
@@ -76,9 +96,12 @@ class _Fields(msgspec.Struct, gc=False):
     title: Any = None
     lang: Any = None
     links: Any = None
+    author: Any = None
+    unlisted: Any = None
 
 
 _FIELDS, _POSTS = msgspec.json.Decoder(_Fields), msgspec.json.Decoder(Post)
+_UNKNOWN_AUTHOR = Author()
 _MENDABLE = re.compile(rb"\\u[dD][89a-fA-F]|:\s*NaN")
 _STATUS = re.compile(r"([0-9]{3})(?:\.0+)?")  # a column of numbers with gaps is often saved as floats
 
@@ -109,8 +132,12 @@ def decode_public(data: bytes, zone: tzinfo = UTC) -> PublicRecord:
         return _page(fields, time)
     id = None if fields.id is None else _checked_id(fields.id, "id")
     original = None if fields.repost_of in (None, "") else _checked_id(fields.repost_of, "repost_of")
-    source, handle = _checked_text(fields.source, "source"), _checked_text(fields.handle, "handle")
-    return make_post(id, fields.user, fields.text, time, source, handle, fields.url, original)
+    source = _checked_text(fields.source, "source")
+    handle = _checked_text(fields.handle, "handle")
+    author = read_author(fields.author, zone)
+    links = fields.links if isinstance(fields.links, list) else None
+    unlisted = bool(_flag(fields.unlisted))
+    return make_post(id, fields.user, fields.text, time, source, handle, fields.url, original, author, links, unlisted)
 
 
 def decode_posts(lines: bytes) -> list[Post] | None:
@@ -139,8 +166,11 @@ def make_post(
     handle: str | None = None,
     url: str | None = None,
     repost_of: AnyId | None = None,
+    author: Author | None = None,
+    links: Iterable[object] | None = None,
+    unlisted: bool = False,
 ) -> Post:
-    """A post from any source, held to the rules of a public record."""
+    """A post from any source, held to the rules of a public record. Of `links`, the first usable ones are kept."""
     if id is None or user is None or (text is None and not repost_of):
         raise BadRecord(f"a post needs {'an id' if id is None else 'a user' if user is None else 'text'}")
     if text and len(text) > MAX_POST_LENGTH:
@@ -148,7 +178,64 @@ def make_post(
     if len(source or "") > MAX_NOTE_LENGTH or len(handle or "") > MAX_NOTE_LENGTH or len(url or "") > MAX_NOTE_LENGTH:
         raise BadRecord(f"the source, handle or url is over {MAX_NOTE_LENGTH:,} characters long")
     original = exact_id(repost_of) if repost_of else None
-    return Post(exact_id(id), exact_id(user), text or "", time, source, handle, url, original)
+    kept_links = _usable_links(links) if links else None
+    return Post(
+        exact_id(id), exact_id(user), text or "", time, source, handle, url, original, author, kept_links, unlisted
+    )
+
+
+def _usable_links(links: Iterable[object]) -> list[str] | None:
+    usable = [link for link in links if isinstance(link, str) and 0 < len(link) <= MAX_NOTE_LENGTH]
+    return usable[:MAX_POST_LINKS] or None
+
+
+def make_author(
+    created: object = None,
+    followers: object = None,
+    following: object = None,
+    posts: object = None,
+    bot: object = None,
+    zone: tzinfo = UTC,
+) -> Author | None:
+    """An author from any source, or None if nothing is known. A value that cannot be read is missing.
+
+    >>> make_author("1970-01-02T00:00:00Z", "12", -1, 3.0, "true")
+    Author(created=86400.0, followers=12, following=None, posts=3, bot=True)
+    """
+    author = Author(_moment(created, zone), _count(followers), _count(following), _count(posts), _flag(bot))
+    return None if author == _UNKNOWN_AUTHOR else author
+
+
+def read_author(fields: object, zone: tzinfo = UTC) -> Author | None:
+    """The `author` of a post record. Files often hold a name under that key, which says nothing here."""
+    if not isinstance(fields, Mapping):
+        return None
+    return make_author(**{name: fields.get(name) for name in Author.__struct_fields__}, zone=zone)
+
+
+def _moment(value: object, zone: tzinfo) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, str | int | float | datetime):
+        return None
+    try:
+        return unix_time(value, zone)
+    except BadRecord:
+        return None
+
+
+def _count(value: object) -> int | None:
+    try:
+        return msgspec.convert(value, _Count, strict=False)
+    except msgspec.ValidationError:
+        return None
+
+
+def _flag(value: object) -> bool | None:
+    if value is None:
+        return None
+    try:
+        return msgspec.convert(value, bool, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def _page(fields: _Fields, time: float | None) -> Page:
