@@ -41,7 +41,7 @@ def seconds(work):
 def ratings(name, table, folder):
     held = np.random.default_rng(0).random(len(table)) < 0.2
     train, test = ([row for row, out in zip(table, held, strict=True) if out == side] for side in (False, True))
-    files = [write_csv(folder / name, "user,item,rating", lot) for name, lot in (("train", train), ("test", test))]
+    files = [write_csv(folder / name, "user,item,rating", batch) for name, batch in (("train", train), ("test", test))]
     truth, events = np.array([row[2] for row in test]), [(*row, None) for row in train]
     trainset = surprise.Dataset(surprise.Reader(rating_scale=(truth.min(), truth.max()))).construct_trainset(events)
     history, peer = History.of(events), surprise.SVD(random_state=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import DATA, THRESHER, report, run
 from thresher.analysis.stories.change import compare
-from thresher.analysis.stories.rank import DAMPING, authorities, steered, story, subgraph, visits
+from thresher.analysis.stories.rank import DAMPING, authorities, story, subgraph, weighted_links, weighted_pagerank
 from thresher.analysis.stories.snapshots import Version, read_snapshot
 
 BEFORE, AFTER, TEXT = (DATA / f"networks/wikipedia/{n}.tsv.xz" for n in ("links-2007", "links-2008", "categories"))
@@ -20,11 +20,11 @@ def agreement(comparisons):
     worst = np.zeros(2)
     for comparison in comparisons:
         _, graph, weights = subgraph(comparison, 0.5)
-        peer = igraph.Graph.Weighted_Adjacency(steered(graph, weights).toarray())
+        peer = igraph.Graph.Weighted_Adjacency(weighted_links(graph, weights).toarray())
         ranks = peer.personalized_pagerank(damping=DAMPING, reset=weights, weights="weight")
         hubs = np.vstack([graph.toarray(), weights * np.sqrt(graph.nnz) / np.linalg.norm(weights)])
         dense = np.abs(np.linalg.eigh(hubs.T @ hubs)[1][:, -1])
-        gaps = visits(graph, weights) - ranks, authorities(graph, weights) - dense / dense.sum()
+        gaps = weighted_pagerank(graph, weights) - ranks, authorities(graph, weights) - dense / dense.sum()
         worst = np.maximum(worst, np.abs(gaps).sum(axis=1))
     report("PageRank: largest summed difference from igraph", worst[0])
     report("HITS: largest summed difference from a dense eigenvector", worst[1])

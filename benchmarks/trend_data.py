@@ -44,7 +44,7 @@ def batches(posts: Sequence[Post]) -> Iterator[Sequence[Post]]:
     return (posts[at : at + BATCH] for at in range(0, len(posts), BATCH))
 
 
-def count_trends(settings: Settings, lots: Iterable[Sequence[Post]], posts_a_second: int = 140_000) -> float:
+def count_trends(settings: Settings, batches: Iterable[Sequence[Post]], posts_a_second: int = 140_000) -> float:
     """Count, publish, store and view as a worker would at the given pace. Gives the CPU seconds that this took."""
     spent, now, stored = 0.0, 0.0, 0.0
     with open_view(settings, create=True) as view:
@@ -61,10 +61,10 @@ def count_trends(settings: Settings, lots: Iterable[Sequence[Post]], posts_a_sec
                 store.checkpoint(store.offset + 1)
                 stored = now
 
-        for lot in lots:
-            terms = tokenise([post.text for post in lot])  # the processor has these already
-            start, now = time.process_time(), now + len(lot) / posts_a_second
-            counter.add_posts(lot, terms)
+        for batch in batches:
+            terms = tokenise([post.text for post in batch])  # the processor has these already
+            start, now = time.process_time(), now + len(batch) / posts_a_second
+            counter.add_posts(batch, terms)
             pass_on(quiet=False)
             spent += time.process_time() - start
         start = time.process_time()

@@ -52,7 +52,7 @@ CONDITION = "{} AND ({} OR {})".format(*map(MATCHES.format, ("love", "music", "l
 
 
 def generated(count: int, days: float, db: duckdb.DuckDBPyConnection, *, shuffled: bool) -> Iterator[list[Post]]:
-    """Lots of posts, each of which goes into DuckDB too."""
+    """Batches of posts, each of which goes into DuckDB too."""
     rng, texts = np.random.default_rng(0), [post.text for post in read_posts("pan19-en/posts")]
     event = [post.text for post in read_posts("crisislex/boston")[700:2700]]
     times = np.sort(rng.integers(END - int(days * DAY), END, count))
@@ -63,9 +63,13 @@ def generated(count: int, days: float, db: duckdb.DuckDBPyConnection, *, shuffle
     for start in range(0, count, BATCH):
         rows = order[start : start + BATCH]
         authors = [f"u{author}" for author in rng.integers(0, AUTHORS, len(rows)).tolist()]
-        lot = {"author": authors, "text": [texts[pick] for pick in picks[rows].tolist()], "time": times[rows].tolist()}
-        db.from_arrow(pa.table(lot)).insert_into("posts")
-        yield list(map(Post, map(str, rows.tolist()), *lot.values()))
+        batch = {
+            "author": authors,
+            "text": [texts[pick] for pick in picks[rows].tolist()],
+            "time": times[rows].tolist(),
+        }
+        db.from_arrow(pa.table(batch)).insert_into("posts")
+        yield list(map(Post, map(str, rows.tolist()), *batch.values()))
 
 
 def milliseconds(work: Callable[[], object], repeats: int) -> float:

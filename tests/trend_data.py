@@ -55,11 +55,11 @@ class Counting:
         counter.store = store
         return counter
 
-    def count(self, *lots, counter=None):
-        """Count and publish some lots of posts."""
+    def count(self, *batches, counter=None):
+        """Count and publish some batches of posts."""
         counter = counter or self.counter()
-        for lot in lots:
-            add(counter, lot)
+        for batch in batches:
+            add(counter, batch)
         return self.release(counter)
 
     def release(self, counter):

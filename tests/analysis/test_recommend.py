@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.made import publish, verdict
 from thresher.analysis.friends import read_friends
-from thresher.analysis.recommend.factors import Examples, Factors, Schedule
+from thresher.analysis.recommend.factors import Factors, Schedule, TrainingSet
 from thresher.analysis.recommend.history import History, read_history
 from thresher.analysis.recommend.influence import exposures
 from thresher.analysis.recommend.posts import held_history
@@ -37,7 +37,7 @@ def test_a_step_of_the_descent_is_the_stated_rule():
     one = np.zeros(1, np.int32)
     factors = Factors((1, 1), Schedule(factors=3, epochs=1, rate=0.1, decay=0.2, bias_decay=0.3), one, one)
     factors.users[0], factors.items[0] = p, q = np.array([[0.5, 1, 2, 3], [-0.25, 0.1, 0.2, -0.3]])
-    factors.learn([Examples.plain(one, one, np.array([2.0]))])
+    factors.learn([TrainingSet.plain(one, one, np.array([2.0]))])
     error = 2 - (p[1:] @ q[1:] + p[0] + q[0])
     for rows, own, other in ((factors.users, p, q), (factors.items, q, p)):
         assert rows[0] == pytest.approx(own + 0.1 * (error * np.r_[1, other[1:]] - [0.3, 0.2, 0.2, 0.2] * own))

@@ -45,13 +45,13 @@ def test_any_batches_releases_and_crashes_publish_what_one_calm_run_does(countin
         records.insert(rng.randrange(len(records)), rng.choice([post.user, *[Delete(post.user, post.id)] * 5]))
 
     def process(counter, start, stop):
-        lot = []
+        batch = []
         for record in [*records[start:stop], None]:
             if isinstance(record, list):
-                lot += record
+                batch += record
                 continue
-            add(counter, lot)
-            lot = []
+            add(counter, batch)
+            batch = []
             if record:
                 counter.delete([record]) if isinstance(record, Delete) else counter.forget([record])
 
@@ -82,7 +82,7 @@ def test_state_keeps_to_its_budget_and_buckets_widen_with_age(counting):
     assert max(sizes) < 1.1 * 2**20
     values = published(counting)
     manifest = msgspec.msgpack.decode(values[record_key("user", 0, MANIFEST)[:-2]], type=Manifest)
-    assert len(values) == len(manifest.pieces) + len(manifest.buckets) + 1
+    assert len(values) == len(manifest.segments) + len(manifest.buckets) + 1
     oldest, newest = manifest.buckets[1], manifest.buckets[-1]
     assert oldest.last - oldest.first > 4 * (newest.last - newest.first)
     assert oldest.limit < newest.limit

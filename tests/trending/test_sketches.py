@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.trending import clock, countmin
-from thresher.trending.buckets import allot, bottom_limits, edges_before, ladder
-from thresher.trending.bursts import boosts, by_hour
-from thresher.trending.heavy import HeavyHitters
-from thresher.trending.rows import BOOST, TIME, Rows
+from thresher.trending.buckets import allocate, bottom_limits, bucket_edges, edges_before
+from thresher.trending.bursts import boosts, sorted_by_hour
+from thresher.trending.heavy_hitters import HeavyHitters
+from thresher.trending.rows import BOOST, TIME, RaggedRows
 
 HASHES = st.integers(0, EVERYONE - 1)
 NOW = 1_700_000_000
@@ -19,17 +19,17 @@ def posts_of(posts):
     """Rows from pairs of an author and terms."""
     bounds = np.cumsum([0, *(len(terms) for _, terms in posts)], dtype=np.uint32)
     columns = np.array([[author for author, _ in posts]] * 4, np.uint32)
-    return Rows(columns, bounds, np.array([term for _, terms in posts for term in terms], np.uint32))
+    return RaggedRows(columns, bounds, np.array([term for _, terms in posts for term in terms], np.uint32))
 
 
 @given(st.lists(st.tuples(HASHES, st.lists(HASHES, max_size=5)), min_size=1), st.integers(1, 100))
-def test_rows_survive_being_cut_stored_joined_and_sifted(posts, size):
+def test_rows_survive_being_split_stored_concatenated_and_filtered(posts, size):
     rows = posts_of(posts)
-    parts = [Rows.from_bytes("posts", part.to_bytes()) for part in rows.cut(size)]
-    assert Rows.joined(parts).to_bytes() == rows.to_bytes()
+    parts = [RaggedRows.from_bytes("posts", part.to_bytes()) for part in rows.split(size)]
+    assert RaggedRows.concatenate(parts).to_bytes() == rows.to_bytes()
     stays = rows.columns[0] % 2 == 0
     chosen = posts_of([post for post in posts if post[0] % 2 == 0]).to_bytes()
-    assert rows.where(stays).to_bytes() == rows.take(np.flatnonzero(stays)).to_bytes() == chosen
+    assert rows.filter(stays).to_bytes() == rows.take(np.flatnonzero(stays)).to_bytes() == chosen
     assert all(part.sizes()[:-1].sum() < size for part in parts)
 
 
@@ -59,7 +59,7 @@ def test_heavy_hitters_count_changes_of_author_among_the_last_four_terms_of_a_se
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 50), st.integers(1, 9)), min_size=1), st.integers(0, 60))
 def test_a_bucket_keeps_as_many_of_the_lowest_authors_as_fit(rows, room):
     places, authors, sizes = np.array(rows).T
-    shares = allot(np.bincount(places, sizes, 3), np.bincount(places, minlength=3), room)
+    shares = allocate(np.bincount(places, sizes, 3), np.bincount(places, minlength=3), room)
     assert shares.sum() <= room + 1e-9
     for place, limit in enumerate(bottom_limits(places, (authors << 20).astype(np.uint32), sizes, shares)):
         mine = places == place
@@ -68,8 +68,8 @@ def test_a_bucket_keeps_as_many_of_the_lowest_authors_as_fit(rows, room):
 
 
 @given(HASHES, st.integers(1, 10**9), st.integers(0, 10**6))
-def test_the_ladder_is_short_and_splits_no_bucket(now, first, length):
-    edges = ladder(now, [Bucket(first, first + length, 1, 1)])
+def test_bucket_edges_are_few_and_split_no_bucket(now, first, length):
+    edges = bucket_edges(now, [Bucket(first, first + length, 1, 1)])
     assert edges[0] == 0
     assert len(edges) < 100
     assert not ((edges > first) & (edges <= first + length)).any()
@@ -84,8 +84,8 @@ def test_the_clock_follows_the_crowd_at_any_pace_and_over_any_partitions(gap, se
     authors = rng.permutation(len(times))
     assert clock.span(clock.stamps(times, authors)) == (NOW - 299 * gap, NOW)
     parts = [authors % partitions == partition for partition in range(partitions)]
-    fringes = [stamp for part in parts for stamp in clock.fringe(clock.stamps(times[part], authors[part]))]
-    assert clock.span(np.sort(np.array(fringes, np.uint64))) == (NOW - 299 * gap, NOW)
+    boundaries = [stamp for part in parts for stamp in clock.boundary_stamps(clock.stamps(times[part], authors[part]))]
+    assert clock.span(np.sort(np.array(boundaries, np.uint64))) == (NOW - 299 * gap, NOW)
 
 
 def test_the_clock_goes_on_after_a_pause_and_works_for_one_author_or_one_post():
@@ -97,7 +97,10 @@ def test_the_clock_goes_on_after_a_pause_and_works_for_one_author_or_one_post():
 
 @given(st.lists(st.tuples(st.integers(0, 20_000), st.lists(HASHES, max_size=3)), min_size=1))
 def test_posts_are_put_in_the_order_of_their_hours(posts):
-    assert by_hour(posts_of(posts)).to_bytes() == posts_of(sorted(posts, key=lambda post: post[0] // 3600)).to_bytes()
+    assert (
+        sorted_by_hour(posts_of(posts)).to_bytes()
+        == posts_of(sorted(posts, key=lambda post: post[0] // 3600)).to_bytes()
+    )
 
 
 def test_only_new_posts_with_a_term_that_bursts_among_several_authors_get_a_boost():

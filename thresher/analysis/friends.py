@@ -15,7 +15,7 @@ _COLUMNS = (Column("user", ID, _FOLLOWERS), Column("friend", ID, _FOLLOWED))
 
 
 def read_friends(path: FilePath, *, unnamed: str = "friend") -> Following:
-    """Whom each user hears from. Rows of `user,friend` hold both ways, and rows of `user,follows` one way.
+    """Whom each user follows. Rows of `user,friend` hold both ways, and rows of `user,follows` one way.
 
     `unnamed` is the second column of a table with no header.
     """
@@ -23,8 +23,8 @@ def read_friends(path: FilePath, *, unnamed: str = "friend") -> Following:
     _, friend_at = table.places
     mutual = "friend" in (table.header[friend_at or 0] or unnamed).lower()
     following: Following = defaultdict(set)
-    for lot in table.batches():
-        for _, (user, friend) in lot:
+    for batch in table.batches():
+        for _, (user, friend) in batch:
             following[user].add(friend)
             if mutual:
                 following[friend].add(user)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def uncollected() -> Iterator[None]:
+def without_gc() -> Iterator[None]:
     """An analysis makes millions of small objects and few cycles. Looking for cycles would be 40% of its time."""
     gc.disable()
     try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from thresher.cli.analyses import uncollected
+from thresher.cli.analyses import without_gc
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_rows
@@ -25,7 +25,7 @@ _TABLE_ROWS = 20
 @click.option("--trees", is_flag=True, help="List every repost with its parent, and predict nothing.")
 @plot_option("the forecasts")
 @json_option
-@uncollected()
+@without_gc()
 def cascades(
     table: Path | None,
     train: Path | None,
@@ -45,7 +45,8 @@ def cascades(
     from thresher.analysis.friends import read_friends
     from thresher.log import open_log
 
-    if not (minutes := parse_duration(observe) / 60) or not observe.strip()[-1].isalpha():
+    minutes = parse_duration(observe) / 60
+    if not minutes or not observe.strip()[-1].isalpha():
         raise BadCall(f"--observe {observe}: give a time above zero with its unit, such as 60m")
     if trees and (plot or train):
         raise BadCall("--trees predicts nothing, so it takes neither --train nor --plot")

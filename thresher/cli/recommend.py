@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.analyses import uncollected
+from thresher.cli.analyses import without_gc
 from thresher.cli.common import INPUT_FILE, Command, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_rows
@@ -32,7 +32,7 @@ _TABLE_USERS = 3
 @click.option("--method", type=click.Choice(_METHODS), help="[default: ratings if there are any, else blend]")
 @plot_option("influence and densification")
 @json_option
-@uncollected()
+@without_gc()
 def recommend(
     table: Path | None,
     friends: Path | None,
@@ -53,7 +53,8 @@ def recommend(
 
     if users and predict:
         raise BadCall("give --user or --predict, not both")
-    pairs, history = read_pairs(predict) if predict else None, _history(table, friends)
+    pairs = read_pairs(predict) if predict else None
+    history = _history(table, friends)
     recommender = Recommender(history, method)
     if friends and recommender.ratings:
         logger.info("Ratings are predicted without friends; --method blend uses them.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.analyses import uncollected
+from thresher.cli.analyses import without_gc
 from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 @click.option("--top", type=click.IntRange(1), default=15, show_default=True, help="How many pages to show.")
 @plot_option("the pages and their links")
 @json_option
-@uncollected()
+@without_gc()
 def stories(
     query: str,
     before: str | None,

@@ -1,4 +1,4 @@
-"""`thresher trends`: what is rising, or the course of a query."""
+"""`thresher trends`: what is rising, or the timeline of a query."""
 
 import itertools
 import math
@@ -82,10 +82,11 @@ def _show(risings: list[Rising], timelines: list[Timeline], top: int, *, as_json
             click.echo(note, err=True)
     matched = [(answer, answer.total) for answer in timelines if answer.total and answer.total.count]
     if as_json:
-        print_json(sorted((trend for answer in risings for trend in answer.trends), key=lambda t: -t.score)[:top])
+        rising = [trend for answer in risings for trend in answer.trends]
+        print_json(sorted(rising, key=lambda trend: -trend.score)[:top])
         for answer, total in matched:
-            course = {"start": answer.start, "end": answer.end, "step": answer.step, "at_most": answer.at_most}
-            print_json([msgspec.to_builtins(total) | course | {"timeline": answer.points}, *answer.related])
+            extent = {"start": answer.start, "end": answer.end, "step": answer.step, "at_most": answer.at_most}
+            print_json([msgspec.to_builtins(total) | extent | {"timeline": answer.points}, *answer.related])
         return
     for rise in risings:
         if rise.trends:
@@ -98,7 +99,8 @@ def _print_rising(answer: Rising) -> None:
     """The terms of an event stand together, under its number and with one example."""
     print(f"Rising in {ITEMS[answer.kind]} from {answer.start} to {answer.end}\n")
     rows = []
-    for _, group in itertools.groupby(sorted(answer.trends, key=lambda trend: trend.event or 0), lambda t: t.event):
+    by_event = sorted(answer.trends, key=lambda trend: trend.event or 0)
+    for _, group in itertools.groupby(by_event, lambda trend: trend.event):
         event = list(group)
         for line, (trend, remark) in enumerate(itertools.zip_longest(event, _remarks(event))):
             rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", remark))
@@ -117,11 +119,12 @@ def _remarks(event: list[Trend]) -> list[str]:
 
 def _print_timeline(answer: Timeline, total: Trend) -> None:
     _, _, authors, count, spam = _numbers(total)
-    items, peak = ITEMS[answer.kind], max(answer.points, key=lambda point: point.count)
+    items = ITEMS[answer.kind]
+    peak = max(answer.points, key=lambda point: point.count)
     print(printable(f"{total.term}: {count} {items} by {authors} authors; {spam} of all its authors are spam\n"))
     print("".join(_BARS[math.ceil(point.count / peak.count * (len(_BARS) - 1))] for point in answer.points))
     print(f"{answer.start} to {answer.end}, {format_duration(answer.step)} a step")
-    print(f"Peak: {_about(peak.count, peak.error)} {items} in the step from {peak.time}")
+    print(f"Peak: {_with_error(peak.count, peak.error)} {items} in the step from {peak.time}")
     if total.example:
         print(printable(f"Example: {total.example}"))
     if answer.related:
@@ -131,9 +134,10 @@ def _print_timeline(answer: Timeline, total: Trend) -> None:
 
 
 def _numbers(trend: Trend) -> tuple[str, str, str, str, str]:
-    authors, count = _about(trend.authors, trend.authors_error), _about(trend.count, trend.count_error)
+    authors = _with_error(trend.authors, trend.authors_error)
+    count = _with_error(trend.count, trend.count_error)
     return trend.term, f"{trend.score:.1f}", authors, count, f"{trend.spam:.0%}"
 
 
-def _about(number: int, error: int) -> str:
+def _with_error(number: int, error: int) -> str:
     return f"{number:,} ±{error:,}" if error else f"{number:,}"

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from thresher.records.public import Follow, Post
 
-PEOPLE, BOTS, HOURS = 120, 60, 12
+PEOPLE = 120
+BOTS = 60
+HOURS = 12
 CAMPAIGN = "#MegaCoin"
 
 _REMARKS = (
@@ -24,7 +26,7 @@ _DOINGS = (
 _THINGS = (
     "toast umbrella bike podcast sandwich jumper kettle novel train ticket guitar lasagne printer cat sofa".split()
 )
-_SIGHTINGS = (
+_AURORA_POSTS = (
     "go outside now, the aurora is unreal|never seen an aurora this far south|"
     "green aurora right over our street 😍|woke the kids up for the aurora|is that really the aurora?!|"
     "the aurora is dancing above the harbour"
@@ -36,10 +38,10 @@ _OFFERS = ("Remote Data Entry", "Crypto Signals", "Weight Loss Tips", "Forex Cou
 
 def posts(end: float) -> list[Post]:
     """In the order of their times, the last just before `end`."""
-    chance = random.Random(0)
-    made = [post for n in range(PEOPLE) for post in _person(n, end, chance)]
-    made += [post for n in range(BOTS) for post in _bot(n, end, chance)]
-    made += [post for n in range(0, PEOPLE, 3) for post in _passed_on(n, end, chance)]
+    rng = random.Random(0)
+    made = [post for n in range(PEOPLE) for post in _person(n, end, rng)]
+    made += [post for n in range(BOTS) for post in _bot(n, end, rng)]
+    made += [post for n in range(0, PEOPLE, 3) for post in _cascade(n, end, rng)]
     return sorted(made, key=lambda post: post.time or 0)
 
 
@@ -49,37 +51,40 @@ def follows() -> list[Follow]:
     return [Follow(f"person{n}", f"person{(n - step) % PEOPLE}") for n in range(PEOPLE) for step in steps]
 
 
-def _person(number: int, end: float, chance: random.Random) -> Iterator[Post]:
+def _person(number: int, end: float, rng: random.Random) -> Iterator[Post]:
     def friend() -> str:
-        return f"@person{chance.randrange(PEOPLE)}"
+        return f"@person{rng.randrange(PEOPLE)}"
 
     def doing() -> str:
-        return f"{chance.choice(_DOINGS)} {chance.choice(_THINGS)}"
+        return f"{rng.choice(_DOINGS)} {rng.choice(_THINGS)}"
 
     user = f"person{number}"
-    for n in range(chance.randint(20, 40)):
-        remark = chance.choice(_REMARKS)
-        text = chance.choice([f"{friend()} {remark}", doing(), f"RT {friend()}: {doing()}, and {doing()}. {remark}"])
-        yield Post(f"{user}-{n}", user, text, end - chance.uniform(0, HOURS * 3600), handle=user)
+    for n in range(rng.randint(20, 40)):
+        remark = rng.choice(_REMARKS)
+        text = rng.choice([f"{friend()} {remark}", doing(), f"RT {friend()}: {doing()}, and {doing()}. {remark}"])
+        yield Post(f"{user}-{n}", user, text, end - rng.uniform(0, HOURS * 3600), handle=user)
     if number % 3 == 0:
-        yield Post(f"{user}-sky", user, chance.choice(_SIGHTINGS), end - chance.uniform(0, 2400), handle=user)
+        yield Post(f"{user}-sky", user, rng.choice(_AURORA_POSTS), end - rng.uniform(0, 2400), handle=user)
 
 
-def _bot(number: int, end: float, chance: random.Random) -> Iterator[Post]:
-    user, offer = f"deals{number}", _OFFERS[number % len(_OFFERS)]
+def _bot(number: int, end: float, rng: random.Random) -> Iterator[Post]:
+    user = f"deals{number}"
+    offer = _OFFERS[number % len(_OFFERS)]
     for n in range(3 * HOURS):
         tags = CAMPAIGN if n < 3 else "#deals #offer"
-        text = f"New: {offer} - Apply Now, Limited Offer http://offers.test/{chance.getrandbits(32):x} {tags}"
+        text = f"New: {offer} - Apply Now, Limited Offer http://offers.test/{rng.getrandbits(32):x} {tags}"
         yield Post(f"{user}-{n}", user, text, end - 1200 * n - number, handle=user)
 
 
-def _passed_on(number: int, end: float, chance: random.Random) -> Iterator[Post]:
+def _cascade(number: int, end: float, rng: random.Random) -> Iterator[Post]:
     """A post, and its reposts from follower to follower round the ring. All come before the last hour."""
-    author, time = f"person{number}", end - chance.uniform(4, 48) * 3600
-    text = f"{chance.choice(_REMARKS)} {chance.choice(_HOBBIES)}"
+    author = f"person{number}"
+    time = end - rng.uniform(4, 48) * 3600
+    text = f"{rng.choice(_REMARKS)} {rng.choice(_HOBBIES)}"
     original = Post(f"{author}-hobby", author, text, time, handle=author)
     yield original
-    for _ in range(chance.randint(1, 6)):
-        number, time = (number + chance.randint(1, _NEIGHBOURS)) % PEOPLE, time + chance.uniform(0, 1800)
+    for _ in range(rng.randint(1, 6)):
+        number = (number + rng.randint(1, _NEIGHBOURS)) % PEOPLE
+        time += rng.uniform(0, 1800)
         user = f"person{number}"
         yield Post(f"{user}-{original.id}", user, f"RT @{author}: {text}", time, handle=user, repost_of=original.id)

@@ -30,13 +30,13 @@ DELAY = 0.05
 
 def fresh_folder() -> Path:
     """The demo's own data directory, emptied. Made-up hosts and users stay out of real data."""
-    mark = FOLDER / "made-by-the-demo"
-    if mark.exists():
+    marker = FOLDER / "made-by-the-demo"
+    if marker.exists():
         shutil.rmtree(FOLDER)
     elif FOLDER.exists():
         raise ThresherError(f"{FOLDER} is not the demo's; name a directory for it with --data")
     FOLDER.mkdir()
-    mark.touch()
+    marker.touch()
     return FOLDER
 
 
@@ -47,9 +47,8 @@ def refuse_real_data(settings: Settings) -> None:
         crawled = (host_in(decode_url_record(record.value)) for record in read_all(view.log, URLS) if record.value)
         for name in itertools.chain(crawled, (verdict.id for verdict in current(view))):
             if name not in made_up:
-                place = f"Kafka at {settings.kafka}" if settings.kafka else settings.data
-                remedy = "set another kafka_prefix" if settings.kafka else "name an empty directory with --data"
-                raise ThresherError(f"{place} holds other data than the demo's, such as {name}; {remedy}")
+                remedy = "set another kafka_prefix" if view.log.is_shared else "name an empty directory with --data"
+                raise ThresherError(f"{view.log.place} holds other data than the demo's, such as {name}; {remedy}")
 
 
 def crawl_web(settings: Settings, on_progress: Callable[[Progress], None]) -> CrawlSummary:
@@ -59,7 +58,7 @@ def crawl_web(settings: Settings, on_progress: Callable[[Progress], None]) -> Cr
 
 
 def replay_posts(settings: Settings) -> int:
-    """Returns how many there were."""
+    """Ingest the made-up posts, and return how many there were."""
     made = posts.posts(end=time.time() // 3600 * 3600 - 1)
     with open_publisher(settings) as publisher:
         users = sorted({post.user for post in made})

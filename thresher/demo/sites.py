@@ -4,12 +4,12 @@ import random
 from typing import NamedTuple
 
 
-class Made(NamedTuple):
+class SitePage(NamedTuple):
     path: str
     html: str
 
 
-_PASTIMES = {
+_HONEST_TOPICS = {
     "allotment": "beans compost frost seedlings greenhouse slugs rhubarb mulch shed harvest pond apples hedge soil",
     "sourdough": "starter crumb oven rye flour loaf crust banneton dough levain scales steam kitchen spelt",
     "birdwatch": "heron estuary warbler hide binoculars marsh migration nest tide curlew notebook reeds dawn owl",
@@ -35,7 +35,7 @@ _ENDINGS = (
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MONTHS = ("January", "March", "April", "June", "August", "October", "November")
 
-_RACKETS = {
+_SPAM_KEYWORDS = {
     "lucky-slots": "online casino|slot bonus|free spins|betting site|casino app|poker bonus",
     "best-gear-picks": "air fryer|robot vacuum|standing desk|gaming chair|protein powder|mattress topper",
     "coupon-heaven": "coupon code|promo code|discount code|gift card deal|free trial offer|cashback deal",
@@ -56,39 +56,41 @@ _PITCHES = (
     "Claim your {k} bonus today, compare features and prices, and discover why customers trust our top pick.",
 )
 
-HONEST_HOSTS = [f"{name}.test" for name in _PASTIMES]
-SPAM_HOSTS = [f"{name}.test" for name in _RACKETS]
+HONEST_HOSTS = [f"{name}.test" for name in _HONEST_TOPICS]
+SPAM_HOSTS = [f"{name}.test" for name in _SPAM_KEYWORDS]
 TRACKER = "tracker.test"  # it has no pages
 
 
-def honest_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[Made]:
-    name, nouns = list(_PASTIMES.items())[number]
-    chance, words = random.Random(name), nouns.split()
+def honest_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[SitePage]:
+    name, nouns = list(_HONEST_TOPICS.items())[number]
+    rng = random.Random(name)
+    words = nouns.split()
 
     def sentence() -> str:
-        a, b = chance.sample(words, 2)
-        day, month, year = chance.choice(_DAYS), chance.choice(_MONTHS), chance.randrange(1970, 2020)
-        return f"{chance.choice(_OPENINGS)}, {chance.choice(_ENDINGS)}.".format(
-            a=a, b=b, day=day, month=month, year=year
-        )
+        a, b = rng.sample(words, 2)
+        day = rng.choice(_DAYS)
+        month = rng.choice(_MONTHS)
+        year = rng.randrange(1970, 2020)
+        template = f"{rng.choice(_OPENINGS)}, {rng.choice(_ENDINGS)}."
+        return template.format(a=a, b=b, day=day, month=month, year=year)
 
     paths = ["/", *(f"/{2012 + n % 12}/{words[n % len(words)]}-{n}.html" for n in range(1, pages))]
     made = []
     for n, path in enumerate(paths):
-        title = " and ".join(chance.sample(words, 2)).capitalize()
+        title = " and ".join(rng.sample(words, 2)).capitalize()
         text = "".join(
-            f"<p>{' '.join(sentence() for _ in range(chance.randint(1, 4)))}</p>" for _ in range(chance.randint(1, 6))
+            f"<p>{' '.join(sentence() for _ in range(rng.randint(1, 4)))}</p>" for _ in range(rng.randint(1, 6))
         )
-        posted = f"<time>Posted {chance.randint(1, 28)} {chance.choice(_MONTHS)} {2012 + n % 12}</time>"
+        posted = f"<time>Posted {rng.randint(1, 28)} {rng.choice(_MONTHS)} {2012 + n % 12}</time>"
         nav = _anchors([*paths[3 * n + 1 : 3 * n + 4], *(links if n == 0 else ())], "older post")
         footer = '<a href="/">Archive</a> <a href="mailto:me@example.org">Email me</a> <a href="/feed.rss">RSS</a>'
-        made.append(Made(path, _page(title, f"{posted}{text}{nav}<footer>{footer}</footer>")))
+        made.append(SitePage(path, _page(title, f"{posted}{text}{nav}<footer>{footer}</footer>")))
     return made
 
 
-def spam_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[Made]:
-    name, keywords = list(_RACKETS.items())[number]
-    chance = random.Random(name)
+def spam_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[SitePage]:
+    name, keywords = list(_SPAM_KEYWORDS.items())[number]
+    rng = random.Random(name)
     topics = [(keyword, angle) for angle in _ANGLES for keyword in keywords.split("|")][:pages]
     paths = [
         "/",
@@ -99,13 +101,13 @@ def spam_site(number: int, pages: int, links: tuple[str, ...] = ()) -> list[Made
         title = f"10 Best {keyword.title()} {angle} (2026 Reviews & Buying Guide)"
         buy = f'<a rel="sponsored nofollow" href="http://{TRACKER}/go?tag=aff-20">Check Price</a>'
         picks = "".join(
-            f"<h2>{rank}. Best {keyword.title()} {angle}</h2><p>{' '.join(chance.sample(_PITCHES, 4))}</p>{buy}"
+            f"<h2>{rank}. Best {keyword.title()} {angle}</h2><p>{' '.join(rng.sample(_PITCHES, 4))}</p>{buy}"
             for rank in range(1, 8)
         ).format(k=f"{keyword} {angle.lower()}")
-        related = _anchors(
-            [*(paths if path == "/" else chance.sample(paths, min(8, pages))), *links], f"best {keyword}"
+        related = _anchors([*(paths if path == "/" else rng.sample(paths, min(8, pages))), *links], f"best {keyword}")
+        made.append(
+            SitePage(path, _page(title, f"{picks}{related}<footer>Affiliate Disclosure | Privacy Policy</footer>"))
         )
-        made.append(Made(path, _page(title, f"{picks}{related}<footer>Affiliate Disclosure | Privacy Policy</footer>")))
     return made
 
 

@@ -15,7 +15,7 @@ Table = Literal["posts", "examples", "spellings"]
 TABLES: tuple[Table, ...] = ("posts", "examples", "spellings")
 
 
-class Piece(msgspec.Struct, array_like=True, gc=False):
+class Segment(msgspec.Struct, array_like=True, gc=False):
     """Some rows of a table, in a record of their own."""
 
     name: str
@@ -40,12 +40,13 @@ class Bucket(msgspec.Struct, array_like=True, gc=False):
 
 
 class Manifest(msgspec.Struct):
-    """What one partition holds. It follows its pieces in the topic, and a piece that it does not name is void."""
+    """What one partition holds. It follows its segments in the topic. Segments that it does not list are stale."""
 
     format: int = FORMAT
-    pieces: list[Piece] = []
+    segments: list[Segment] = msgspec.field(default_factory=list, name="pieces")
     buckets: list[Bucket] = []  # in order of time, none overlapping
-    fringe: list[int] = []  # the stamps around its earliest and latest credible times
+    # The stamps around its earliest and latest credible times. See `trending.clock`.
+    boundary_stamps: list[int] = msgspec.field(default_factory=list, name="fringe")
     untimed: int = 0  # posts or pages that had no usable time
 
 

@@ -1,7 +1,7 @@
-"""Which posts to hold on to when their hour is thinned: those in which a term was bursting.
+"""Oversampling of bursts: a post in which a term was bursting is more likely to survive thinning.
 
-A uniform sample of an old hour would lose its smaller trends. So each post gets a boost, once, before it is first
-thinned, and its chance to stay is that many times its bucket's. Estimates divide by that chance, so they stay unbiased.
+A uniform sample of an old hour would lose its smaller trends. So each post gets a boost before it is first thinned,
+which multiplies its inclusion probability. Estimates divide by that probability, so they stay unbiased.
 """
 
 import numpy as np
@@ -10,83 +10,101 @@ from numpy.typing import NDArray
 from thresher.state.arrays import Flags, Indices, Numbers, Singles, changes, halves, paired
 from thresher.system.kernels import kernel
 from thresher.text.durations import HOUR
-from thresher.trending.rows import AUTHOR, BOOST, TIME, Rows
+from thresher.trending.rows import AUTHOR, BOOST, TIME, RaggedRows, bounds_of
 
-_BURSTS_AN_HOUR, _MOST_BOOST = 20, 256
-_WORTH = 1.5  # of an hour's bursts together, in all its new posts
-_LEAST_AUTHORS, _LEAST_SCORE = 4, 3.5
-_MOST_SLOTS = 1 << 17  # a table that stays in the cache
+_BURSTS_AN_HOUR = 20
+_MAX_BOOST = 256
+_BOOST_PER_POST = 1.5  # an hour's bursts share this much boost for each new post of the hour
+_MIN_AUTHORS = 4
+_MIN_SCORE = 3.5
+_MAX_SLOTS = 1 << 17  # so that the table stays in the CPU's cache
+
+# A slot of the table: a term's count before its last hour, its count in that hour, the hour, and its last author.
+_EARLIER, _CURRENT, _LAST_HOUR, _LAST_AUTHOR = range(4)
+_UINT16_MAX = 0xFFFF
 
 
-def by_hour(posts: Rows) -> Rows:
-    """In the order of their hours, and within each as they came."""
+def sorted_by_hour(posts: RaggedRows) -> RaggedRows:
+    """A stable sort: within an hour, posts keep their order."""
     hours = posts.columns[TIME] // HOUR
     if (hours[1:] >= hours[:-1]).all():
         return posts
-    order = halves(np.sort(paired(hours, np.arange(len(hours)))))[1].astype(np.int64)
-    bounds = np.cumulative_sum(np.diff(posts.bounds)[order], dtype=np.uint32, include_initial=True)
-    return Rows(posts.columns.take(order, axis=1), bounds, _gathered(posts.values, posts.bounds[order], bounds))
+    _, rows = halves(np.sort(paired(hours, np.arange(len(hours)))))
+    order = rows.astype(np.int64)
+    bounds = bounds_of(np.diff(posts.bounds)[order])
+    values = _gather(posts.values, posts.bounds[order], bounds)
+    return RaggedRows(posts.columns.take(order, axis=1), bounds, values)
 
 
-def boosts(posts: Rows) -> Numbers:
-    """The boost of each post, given by hour. Only those that have none get one: an hour's best bursts share alike."""
-    starts = np.flatnonzero(np.append(changes(posts.columns[TIME] // HOUR), True))
-    is_new, result = posts.columns[BOOST] == 0, posts.columns[BOOST].clip(min=1)
-    table = np.zeros((min(1 << len(posts.values).bit_length(), _MOST_SLOTS), 4), np.uint16)
-    scores, leads = _bursts(table, starts, is_new, posts.columns[AUTHOR], posts.bounds, posts.values)
-    for hour in np.flatnonzero(np.maximum.reduceat(scores, starts[:-1])):
-        first, stop = starts[hour : hour + 2]
-        rows = first + np.flatnonzero(scores[first:stop])
-        result[rows] = _shared(scores[rows], leads[rows], _WORTH * np.count_nonzero(is_new[first:stop]))
+def boosts(posts: RaggedRows) -> Numbers:
+    """The boost of each post. The posts are sorted by hour, and one that has a boost keeps it."""
+    hour_bounds = np.flatnonzero(np.append(changes(posts.columns[TIME] // HOUR), True))
+    is_new = posts.columns[BOOST] == 0
+    slots = min(1 << len(posts.values).bit_length(), _MAX_SLOTS)
+    table = np.zeros((slots, 4), np.uint16)
+    scores, terms = _find_bursts(table, hour_bounds, is_new, posts.columns[AUTHOR], posts.bounds, posts.values)
+    result = posts.columns[BOOST].clip(min=1)
+    for hour in np.flatnonzero(np.maximum.reduceat(scores, hour_bounds[:-1])):
+        start, stop = hour_bounds[hour : hour + 2]
+        bursting = start + np.flatnonzero(scores[start:stop])
+        total = _BOOST_PER_POST * np.count_nonzero(is_new[start:stop])
+        result[bursting] = _divide_boost(scores[bursting], terms[bursting], total)
     return np.asarray(result)
 
 
-def _shared(scores: Singles, leads: Numbers, worth: float) -> Indices:
-    _, firsts, burst_of, sizes = np.unique(leads, return_index=True, return_inverse=True, return_counts=True)
+def _divide_boost(scores: Singles, terms: Numbers, total: float) -> Indices:
+    """Give the hour's best bursts equal parts of `total`, and divide each part among the burst's posts."""
+    _, firsts, burst_of_post, sizes = np.unique(terms, return_index=True, return_inverse=True, return_counts=True)
     best = np.argsort(-scores[firsts], kind="stable")[:_BURSTS_AN_HOUR]
-    of_burst = np.ones(len(sizes), np.int64)
-    of_burst[best] = (worth / len(best) / sizes[best]).clip(1, _MOST_BOOST)
-    return of_burst[burst_of]
+    boost_of_burst = np.ones(len(sizes), np.int64)
+    boost_of_burst[best] = (total / len(best) / sizes[best]).clip(1, _MAX_BOOST)
+    return boost_of_burst[burst_of_post]
 
 
 @kernel
-def _bursts(
+def _find_bursts(
     table: NDArray[np.uint16],
-    starts: Indices,
+    hour_bounds: Indices,
     is_new: Flags,
     authors: Numbers,
     bounds: Numbers,
     terms: Numbers,
 ) -> tuple[Singles, Numbers]:
-    """For each new post, the term that stands the furthest above all earlier hours, and how far.
-
-    A slot of the table holds a term's count before its last hour, its count in it, that hour, and its last author.
-    """
-    scores, leads, mask = np.zeros(len(authors), np.float32), np.zeros(len(authors), np.uint32), len(table) - 1
-    for hour in range(len(starts) - 1):
-        first, stop = starts[hour], starts[hour + 1]
-        for row in range(first, stop):
+    """For each new post, the z-score of its term that is furthest above all earlier hours, and that term."""
+    scores = np.zeros(len(authors), np.float32)
+    best_terms = np.zeros(len(authors), np.uint32)
+    mask = len(table) - 1
+    for hour in range(len(hour_bounds) - 1):
+        start, stop = hour_bounds[hour], hour_bounds[hour + 1]
+        for row in range(start, stop):
+            author = authors[row] & _UINT16_MAX
             for item in range(bounds[row], bounds[row + 1]):
-                slot, author = terms[item] & mask, authors[row] & 0xFFFF
-                is_first, is_other = table[slot, 2] != hour & 0xFFFF, table[slot, 3] != author
-                table[slot, 0] = min(table[slot, 0] + is_first * table[slot, 1], 0xFFFF)
-                table[slot, 1] = min((not is_first) * table[slot, 1] + is_other, 0xFFFF)
-                table[slot, 2], table[slot, 3] = hour, author
-        share = (stop - first) / max(first, 1)
-        for row in range(first, stop):
-            for item in range(bounds[row], bounds[row + is_new[row]]):
+                slot = terms[item] & mask
+                is_new_hour = table[slot, _LAST_HOUR] != hour & _UINT16_MAX
+                is_new_author = table[slot, _LAST_AUTHOR] != author
+                current = table[slot, _CURRENT]
+                table[slot, _EARLIER] = min(table[slot, _EARLIER] + is_new_hour * current, _UINT16_MAX)
+                table[slot, _CURRENT] = min((not is_new_hour) * current + is_new_author, _UINT16_MAX)
+                table[slot, _LAST_HOUR] = hour
+                table[slot, _LAST_AUTHOR] = author
+        share = (stop - start) / max(start, 1)  # this hour's posts over all earlier ones
+        for row in range(start, stop):
+            for item in range(bounds[row], bounds[row + is_new[row]]):  # empty unless the post is new
                 term = terms[item]
-                seen, expected = table[term & mask, 1], (table[term & mask, 0] + 0.5) * share
-                if (seen >= _LEAST_AUTHORS) & (seen >= 2 * expected) and hour and table[term & mask, 0] < 0xFFFF:
+                seen = table[term & mask, _CURRENT]
+                earlier = table[term & mask, _EARLIER]
+                expected = (earlier + 0.5) * share
+                if (seen >= _MIN_AUTHORS) & (seen >= 2 * expected) and hour and earlier < _UINT16_MAX:
                     score = (seen - expected) / np.sqrt(expected * (1 + share) + 0.5)
-                    if score > max(scores[row], _LEAST_SCORE):
-                        scores[row], leads[row] = score, term
-    return scores, leads
+                    if score > max(scores[row], _MIN_SCORE):
+                        scores[row] = score
+                        best_terms[row] = term
+    return scores, best_terms
 
 
 @kernel
-def _gathered(values: Numbers, starts: Numbers, bounds: Numbers) -> Numbers:
-    """The runs of values that begin at `starts`, laid out within `bounds`."""
+def _gather(values: Numbers, starts: Numbers, bounds: Numbers) -> Numbers:
+    """Copy the values that begin at each of `starts` to their row's place within `bounds`."""
     result = np.empty_like(values)
     for row in range(len(starts)):
         for at in range(np.int64(bounds[row + 1]) - bounds[row]):

@@ -18,7 +18,7 @@ from thresher.text.durations import HOUR
 
 Stamps = NDArray[np.uint64]
 
-_COMPANY, _LOOK_BACK, _FRINGE = 2, 20, 32
+_COMPANY, _LOOK_BACK, _BOUNDARY_STAMPS = 2, 20, 32
 _ALWAYS_NEAR = 300  # seconds
 
 
@@ -33,12 +33,12 @@ def span(ordered: Stamps) -> tuple[int, int]:
     return int(heard[first] >> 32), int(heard[last] >> 32)
 
 
-def fringe(ordered: Stamps) -> list[int]:
+def boundary_stamps(ordered: Stamps) -> list[int]:
     """The few stamps that decide the span. Those of all partitions together give the span of the whole."""
     if not len(ordered):
         return []
     heard, first, last = _ends(ordered)
-    early, late = heard[max(first - _COMPANY, 0) :][:_FRINGE], heard[: last + 1 + _COMPANY][-_FRINGE:]
+    early, late = heard[max(first - _COMPANY, 0) :][:_BOUNDARY_STAMPS], heard[: last + 1 + _COMPANY][-_BOUNDARY_STAMPS:]
     return [int(stamp) for stamp in np.union1d(early, late)]
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
+from thresher.kinds import KINDS
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Delete, Post
-from thresher.records.topics import Message
+from thresher.records.topics import PAGES, Message
 from thresher.records.trends import EVERYONE
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
@@ -18,9 +19,9 @@ from thresher.state.hll import hash_of
 from thresher.state.store import Store
 from thresher.text.terms import Terms, tokenise
 from thresher.text.urls import domain_of, host_of, hosts_beyond
-from thresher.trending.archive import Archive
-from thresher.trending.digest import EXAMPLE_END, Digest
+from thresher.trending.extraction import EXAMPLE_END, TermBatch
 from thresher.trending.publisher import TrendPublisher
+from thresher.trending.state import TrendState
 
 _LIVE_SECONDS, _BACKLOG_SECONDS = 2, 30  # between releases
 _BACKLOG_RATE = 5000  # posts or pages a second
@@ -36,7 +37,7 @@ class TrendCounter:
         self._store = store
         self._counting = settings.trends
         budget = (settings.trend_mb << 20) // partitions
-        self._archive = Archive(store, max(budget, _LEAST_BUDGET), of_pages=kind == "host")
+        self._state = TrendState(store, max(budget, _LEAST_BUDGET), counts_pages=KINDS[kind].topic == PAGES)
         self._publisher = TrendPublisher(kind, partition)
         self._owed = int(store.get(_OWED) or 0)  # how many changes the topic has yet to see
         self._released, self._is_stored = 0.0, True
@@ -63,12 +64,12 @@ class TrendCounter:
         if len(chosen):
             authors, ids = (_hashes(map(attrgetter(field), posts), len(posts)) for field in ("user", "id"))
             columns = np.array([authors, times, ids, np.zeros(len(posts)) if received is None else received])
-            self._archive.add(Digest.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
+            self._state.add(TermBatch.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
 
     def add_untimed(self, count: int) -> None:
         """Of posts and pages without a time, only the number is kept."""
         if self._counting:
-            self._archive.head.untimed += count
+            self._state.metadata.untimed += count
             self._changed(count)
 
     def add_pages(self, pages: Sequence[ParsedPage]) -> None:
@@ -82,18 +83,18 @@ class TrendCounter:
     def delete(self, deletes: Sequence[Delete]) -> None:
         """Erase the text of posts. Their counts remain."""
         for delete in deletes:
-            self._archive.delete(hash_of(delete.user), hash_of(delete.deletes))
+            self._state.delete(hash_of(delete.user), hash_of(delete.deletes))
         self._changed(len(deletes))
 
     def forget(self, authors: Sequence[str]) -> None:
         """Erase the posts of some users, or the pages of some hosts. One pass serves them all."""
         if authors:
-            self._archive.forget(_hashes(authors, len(authors)))
+            self._state.forget(_hashes(authors, len(authors)))
             self._changed(1)
 
     def expire(self, before: float) -> None:
         """Erase the text of the live posts that were received before a time."""
-        self._archive.expire(before)
+        self._state.expire(before)
         self._changed(1)
 
     def _changed(self, count: int) -> None:
@@ -110,12 +111,12 @@ class TrendCounter:
         if not self._owed or not (quiet or waited >= (_BACKLOG_SECONDS if is_backlog else _LIVE_SECONDS)):
             return []
         self._owed, self._released, self._is_stored = 0, now, False
-        return self._publisher.messages(self._archive)
+        return self._publisher.messages(self._state)
 
     def flush(self) -> None:
         """Put the state into the store: a checkpoint follows."""
         if not self._is_stored:
-            self._archive.flush()
+            self._state.flush()
             self._store.put(_OWED, b"%d" % self._owed)
             self._is_stored = True
 

@@ -26,7 +26,7 @@ def from_bytes(data: bytes) -> Numbers:
 
 
 def add(sketch: Numbers, terms: Numbers) -> None:
-    """A kernel can call `njit(add)`."""
+    """Count terms in place. A kernel can call `njit(add)`."""
     mask = sketch.shape[1] - 1
     for term in terms:
         sketch[0, term & mask] += 1
@@ -34,15 +34,16 @@ def add(sketch: Numbers, terms: Numbers) -> None:
 
 
 def at_most(sketch: Numbers, terms: Any) -> Any:
-    """Of one term, or of an array of them."""
+    """The estimate for one term, or for each of an array of terms."""
     mask = sketch.shape[1] - 1
     return np.minimum(sketch[0, terms & mask], sketch[1, (terms >> 16) & mask])
 
 
 def excess(sketch: Numbers) -> tuple[int, int]:
-    """Between what `at_most` is over, nine times in ten: going by what it gives for terms taken at random."""
+    """A 90% interval for the overcount of `at_most`, estimated from arbitrary pairs of cells."""
     noise = np.sort(np.minimum(*sketch[:, :2048]))
-    return int(noise[len(noise) // 20]), int(noise[-1 - len(noise) // 20])
+    tail = len(noise) // 20
+    return int(noise[tail]), int(noise[-1 - tail])
 
 
 def narrowed(sketch: Numbers, width: int) -> Numbers:

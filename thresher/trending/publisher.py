@@ -1,4 +1,4 @@
-"""An archive's changes as records of the `trends` topic."""
+"""Turns the changes of a partition's trend state into records of the `trends` topic."""
 
 import msgspec
 
@@ -6,37 +6,50 @@ from thresher.records.topics import TRENDS, Message
 from thresher.records.trends import FORMAT, MANIFEST, TABLES, Manifest, record_key
 from thresher.records.verdicts import Kind
 from thresher.trending import clock
-from thresher.trending.archive import Archive
 from thresher.trending.segments import describe
+from thresher.trending.state import TrendState
 
-_OPEN_PART_BYTES, _MOST_OPEN_PARTS = 32 << 10, 48
+_OPEN_PART_BYTES = 32 << 10
+_MAX_OPEN_PARTS = 48
 _pack = msgspec.msgpack.Encoder().encode
 
 
 class TrendPublisher:
-    """The open run goes out in small parts, so that a live feed sends little but what is new."""
+    """The open segment is published in small parts, so that a live feed resends little of it."""
 
     def __init__(self, kind: Kind, partition: int) -> None:
-        self._kind, self._partition = kind, partition
-        self._sent: dict[str, bytes] | None = None  # the open parts in the topic; unknown after a start
+        self._kind = kind
+        self._partition = partition
+        # The open parts that the topic holds. After a start, it may hold any of them.
+        self._published = {f"{table}.open{number}": b"" for table in TABLES for number in range(_MAX_OPEN_PARTS)}
 
-    def messages(self, archive: Archive) -> list[Message]:
-        """New pieces, the manifest, and then the removals: whichever manifest a reader has, its pieces are there."""
-        parts, pieces = {}, []
-        for table, rows in archive.open_run().items():
-            for number, part in enumerate(rows.cut(max(_OPEN_PART_BYTES, rows.size // _MOST_OPEN_PARTS + 1))):
-                pieces.append(describe(f"{table}.open{number}", table, part))
-                parts[pieces[-1].name] = part.to_bytes()
-        pieces, head = archive.shelf.pieces(*TABLES) + pieces, archive.head
-        manifest = Manifest(FORMAT, pieces, head.buckets, clock.fringe(archive.stamps()), head.untimed)
-        values = dict(archive.shelf.news()) | self._open_news(parts) | {MANIFEST: _pack(manifest)}
-        return [
-            Message(TRENDS, value, record_key(self._kind, self._partition, name), self._partition)
-            for name, value in sorted(values.items(), key=lambda item: item[1] is None)
-        ]
+    def messages(self, state: TrendState) -> list[Message]:
+        """New segments, the manifest, then the removals. So a reader never has a manifest without its segments."""
+        open_parts = {}
+        open_segments = []
+        for table, rows in state.open_segment().items():
+            part_bytes = max(_OPEN_PART_BYTES, rows.size // _MAX_OPEN_PARTS + 1)
+            for number, part in enumerate(rows.split(part_bytes)):
+                name = f"{table}.open{number}"
+                open_parts[name] = part.to_bytes()
+                open_segments.append(describe(name, table, part))
+        manifest = Manifest(
+            format=FORMAT,
+            segments=state.segments.listed(*TABLES) + open_segments,
+            buckets=state.metadata.buckets,
+            boundary_stamps=clock.boundary_stamps(state.stamps()),
+            untimed=state.metadata.untimed,
+        )
+        values = dict(state.segments.take_unpublished())
+        values |= self._changed_parts(open_parts)
+        values[MANIFEST] = _pack(manifest)
+        removals_last = sorted(values, key=lambda name: values[name] is None)
+        return [self._message(name, values[name]) for name in removals_last]
 
-    def _open_news(self, parts: dict[str, bytes]) -> dict[str, bytes | None]:
-        sent, self._sent = self._sent, parts
-        if sent is None:
-            sent = {f"{table}.open{number}": b"" for table in TABLES for number in range(_MOST_OPEN_PARTS)}
-        return {name: parts.get(name) for name in sent | parts if sent.get(name) != parts.get(name)}
+    def _changed_parts(self, parts: dict[str, bytes]) -> dict[str, bytes | None]:
+        before = self._published
+        self._published = parts
+        return {name: parts.get(name) for name in before | parts if before.get(name) != parts.get(name)}
+
+    def _message(self, name: str, value: bytes | None) -> Message:
+        return Message(TRENDS, value, record_key(self._kind, self._partition, name), self._partition)

@@ -1,4 +1,4 @@
-"""The three tables of trend state have one shape: columns of 32-bit numbers, and a run of values for each row.
+"""The three tables of trend state have one shape: columns of 32-bit numbers, and a list of values for each row.
 
 | table | columns | values |
 |---|---|---|
@@ -20,13 +20,15 @@ from thresher.records.trends import Table
 from thresher.state.arrays import Flags, Indices, Numbers
 
 AUTHOR, TIME, ID, RECEIVED = range(4)
-BOOST, TERM = 3, 0
+BOOST = 3
+TERM = 0
+
+_COLUMN_COUNTS: dict[Table, int] = {"posts": 4, "examples": 4, "spellings": 1}
+_VALUE_TYPES: dict[Table, str] = {"posts": "<u4", "examples": "u1", "spellings": "u1"}
+_HEADER_BYTES = 4
 
 
-_LAYOUTS: dict[Table, tuple[int, str]] = {"posts": (4, "<u4"), "examples": (4, "u1"), "spellings": (1, "u1")}
-
-
-class Rows(NamedTuple):
+class RaggedRows(NamedTuple):
     """The values of row `i` lie from `bounds[i]` up to `bounds[i + 1]`."""
 
     columns: Numbers  # of the shape (columns, rows)
@@ -34,64 +36,86 @@ class Rows(NamedTuple):
     values: NDArray[Any]
 
     @classmethod
-    def from_bytes(cls, table: Table, data: bytes | None) -> "Rows":
-        """The arrays share the memory of `data`. With none, there are no rows."""
+    def from_bytes(cls, table: Table, data: bytes | None) -> "RaggedRows":
+        """The arrays share the memory of `data`. With None, there are no rows."""
         data = data or bytes(8)
-        width, dtype = _LAYOUTS[table]
-        count = int.from_bytes(data[:4], "little")
-        head = np.frombuffer(data, "<u4", (width + 1) * count + 1, offset=4)
-        values = np.frombuffer(data, dtype, offset=4 + head.nbytes)
-        return cls(head[: width * count].reshape(width, count), head[width * count :], values)
+        width = _COLUMN_COUNTS[table]
+        count = int.from_bytes(data[:_HEADER_BYTES], "little")
+        columns = np.frombuffer(data, "<u4", width * count, _HEADER_BYTES).reshape(width, count)
+        bounds = np.frombuffer(data, "<u4", count + 1, _HEADER_BYTES + columns.nbytes)
+        values = np.frombuffer(data, _VALUE_TYPES[table], offset=_HEADER_BYTES + columns.nbytes + bounds.nbytes)
+        return cls(columns, bounds, values)
 
     @classmethod
-    def empty(cls, table: Table) -> "Rows":
+    def empty(cls, table: Table) -> "RaggedRows":
         return cls.from_bytes(table, None)
 
     @classmethod
-    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+    def concatenate(cls, parts: Sequence["RaggedRows"]) -> "RaggedRows":
         if len(parts) == 1:
             return parts[0]
         offsets = itertools.accumulate((len(part.values) for part in parts), initial=0)
         ends = [part.bounds[1:] + offset for part, offset in zip(parts, offsets, strict=False)]
-        columns, values = np.hstack([part.columns for part in parts]), np.hstack([part.values for part in parts])
-        return cls(columns, np.hstack([parts[0].bounds[:1], *ends]), values)
+        return cls(
+            columns=np.hstack([part.columns for part in parts]),
+            bounds=np.hstack([parts[0].bounds[:1], *ends]),
+            values=np.hstack([part.values for part in parts]),
+        )
 
     def to_bytes(self) -> bytes:
+        header = self.row_count.to_bytes(_HEADER_BYTES, "little")
         arrays = (np.ascontiguousarray(self.columns), self.bounds, self.values)
-        return b"".join([len(self.bounds[1:]).to_bytes(4, "little"), *(array.data for array in arrays)])
+        return b"".join([header, *(array.data for array in arrays)])
+
+    @property
+    def row_count(self) -> int:
+        return len(self.bounds) - 1
 
     @property
     def size(self) -> int:
-        return 4 + self.columns.nbytes + self.bounds.nbytes + self.values.nbytes
+        """In bytes."""
+        return _HEADER_BYTES + self.columns.nbytes + self.bounds.nbytes + self.values.nbytes
 
     def sizes(self) -> Indices:
         """The bytes that each row takes."""
-        return np.diff(self.bounds).astype(np.int64) * self.values.itemsize + 4 * (len(self.columns) + 1)
+        fixed = 4 * (len(self.columns) + 1)
+        return fixed + np.diff(self.bounds).astype(np.int64) * self.values.itemsize
 
-    def between(self, start: int, stop: int) -> "Rows":
+    def slice(self, start: int, stop: int) -> "RaggedRows":
         bounds = self.bounds[start : stop + 1]
-        return Rows(self.columns[:, start:stop], bounds - bounds[0], self.values[bounds[0] : bounds[-1]])
+        values = self.values[bounds[0] : bounds[-1]]
+        return RaggedRows(self.columns[:, start:stop], bounds - bounds[0], values)
 
-    def take(self, rows: Indices) -> "Rows":
-        """A few of the rows. For many, `where` is quicker."""
+    def take(self, rows: Indices) -> "RaggedRows":
+        """A few of the rows. For many, `filter` is quicker."""
         starts = self.bounds[rows]
         lengths = self.bounds[rows + 1] - starts
-        bounds = np.cumulative_sum(lengths, dtype=np.uint32, include_initial=True)
-        places = np.repeat(starts - bounds[:-1].astype(np.int64), lengths) + np.arange(bounds[-1])
-        return Rows(self.columns.take(rows, axis=1), bounds, self.values.take(places))
+        bounds = bounds_of(lengths)
+        shifts = starts - bounds[:-1].astype(np.int64)
+        places = np.repeat(shifts, lengths) + np.arange(bounds[-1])
+        return RaggedRows(self.columns.take(rows, axis=1), bounds, self.values.take(places))
 
-    def where(self, stays: Flags) -> "Rows":
-        if stays.all():
+    def filter(self, keep: Flags) -> "RaggedRows":
+        if keep.all():
             return self
-        chosen, lengths = np.flatnonzero(stays), np.diff(self.bounds)
-        bounds = np.cumulative_sum(lengths[chosen], dtype=np.uint32, include_initial=True)
-        return Rows(self.columns.take(chosen, axis=1), bounds, self.values[np.repeat(stays, lengths)])
+        rows = np.flatnonzero(keep)
+        lengths = np.diff(self.bounds)
+        values = self.values[np.repeat(keep, lengths)]
+        return RaggedRows(self.columns.take(rows, axis=1), bounds_of(lengths[rows]), values)
 
-    def cut(self, size: int) -> Iterator["Rows"]:
-        """In parts of `size` bytes, give or take a row. Rows that are added later leave all but the last alone."""
+    def split(self, size: int) -> Iterator["RaggedRows"]:
+        """Parts of `size` bytes, give or take a row. Appending rows changes only the last part."""
         sizes = self.sizes()
-        starts = np.flatnonzero(np.diff((sizes.cumsum() - sizes) // size, prepend=-1)).tolist()
-        return itertools.starmap(self.between, itertools.pairwise([*starts, len(sizes)]))
+        part_of_row = (sizes.cumsum() - sizes) // size
+        starts = np.flatnonzero(np.diff(part_of_row, prepend=-1)).tolist()
+        return itertools.starmap(self.slice, itertools.pairwise([*starts, len(sizes)]))
+
+    def values_of(self, row: int) -> NDArray[Any]:
+        return self.values[self.bounds[row] : self.bounds[row + 1]]
 
     def text(self, row: int) -> str:
-        return self.values[self.bounds[row] : self.bounds[row + 1]].tobytes().decode(errors="replace")
+        return self.values_of(row).tobytes().decode(errors="replace")
+
+
+def bounds_of(lengths: NDArray[Any]) -> Numbers:
+    return np.cumulative_sum(lengths, dtype=np.uint32, include_initial=True)

@@ -15,38 +15,38 @@ from thresher.records.trends import EVERYONE, Bucket
 from thresher.state.arrays import Flags, Indices, Numbers, changes, halves, paired
 from thresher.system.kernels import kernel
 from thresher.trending import countmin
-from thresher.trending.buckets import allot, bottom_limits, edges_before, ladder
-from thresher.trending.bursts import boosts, by_hour
-from thresher.trending.rows import AUTHOR, BOOST, ID, TERM, TIME, Rows
+from thresher.trending.buckets import allocate, bottom_limits, bucket_edges, edges_before
+from thresher.trending.bursts import boosts, sorted_by_hour
+from thresher.trending.rows import AUTHOR, BOOST, ID, TERM, TIME, RaggedRows
 from thresher.trending.segments import SegmentStore
 
-PIECE_BYTES = 512 << 10  # half of what a Kafka broker takes by default
+SEGMENT_BYTES = 512 << 10  # half of what a Kafka broker takes by default
 
 _SAMPLE, _SPELLINGS, _SKETCHES = 0.45, 0.05, 0.1  # the shares of the budget that are left filled
 _count_min: Any = njit(countmin.add)
 
 
-def thin(shelf: SegmentStore, buckets: list[Bucket], clock: int, budget: int) -> list[Bucket]:
-    """Bring a shelf well under its budget, and give the buckets as they are then."""
-    posts, examples = by_hour(Rows.joined(shelf.take("posts"))), shelf.take("examples")
+def thin(segments: SegmentStore, buckets: list[Bucket], clock: int, budget: int) -> list[Bucket]:
+    """Bring a segments well under its budget, and give the buckets as they are then."""
+    posts, examples = sorted_by_hour(RaggedRows.concatenate(segments.take("posts"))), segments.take("examples")
     posts.columns[BOOST] = boosts(posts)
     columns, count = np.hstack([posts.columns, *(rows.columns for rows in examples)]), len(posts.columns[AUTHOR])
     _share_boosts(columns[:, :count], columns[:, count:])
 
-    edges = ladder(clock, buckets)
+    edges = bucket_edges(clock, buckets)
     ranks, places = columns[AUTHOR] // columns[BOOST], edges_before(edges, columns[TIME]) - 1
     sizes = np.hstack([rows.sizes() for rows in (posts, *examples)])
     limits = _limits(edges, buckets, places, ranks, sizes, count, budget * _SAMPLE)
     stays = ranks < limits[places]
 
     dropped = _Dropped(edges, limits, budget * _SKETCHES)
-    dropped.take_over(shelf, buckets)
+    dropped.take_over(segments, buckets)
     dropped.count(posts, places, np.flatnonzero(~stays[:count]))
-    shelf.add("posts", _sifted(posts.cut(PIECE_BYTES // 2), stays))
-    shelf.add("examples", _sifted(examples, stays[count:]))
-    spellings, held = Rows.joined(shelf.take("spellings")), map(shelf.rows, shelf.pieces("posts"))
-    shelf.add("spellings", _commonest(spellings, held, budget * _SPELLINGS).cut(PIECE_BYTES))
-    return dropped.shelve(shelf)
+    segments.add("posts", _sifted(posts.split(SEGMENT_BYTES // 2), stays))
+    segments.add("examples", _sifted(examples, stays[count:]))
+    spellings, held = RaggedRows.concatenate(segments.take("spellings")), map(segments.rows, segments.listed("posts"))
+    segments.add("spellings", _commonest(spellings, held, budget * _SPELLINGS).split(SEGMENT_BYTES))
+    return dropped.shelve(segments)
 
 
 def _limits(
@@ -63,7 +63,7 @@ def _limits(
         former[place] = min(former[place], bucket.limit)
         volumes[place] += bucket.dropped
     sizes = sizes * (ranks < former[places])
-    shares = allot(np.bincount(places, sizes, len(edges)), volumes, room)
+    shares = allocate(np.bincount(places, sizes, len(edges)), volumes, room)
     return bottom_limits(places, ranks, sizes, shares).clip(max=former)
 
 
@@ -74,18 +74,18 @@ def _share_boosts(posts: Numbers, examples: Numbers) -> None:
     examples[BOOST] = table[(examples[AUTHOR] ^ examples[ID]) >> 12]
 
 
-def _sifted(parts: Iterable[Rows], stays: Flags) -> Iterator[Rows]:
-    """The rows that stay, in full pieces. Taken a part at a time, they pass through the cache only once."""
-    lot: list[Rows] = []
+def _sifted(parts: Iterable[RaggedRows], stays: Flags) -> Iterator[RaggedRows]:
+    """The rows that stay, in full segments. Taken a part at a time, they pass through the cache only once."""
+    batch: list[RaggedRows] = []
     for part in parts:
         mine, stays = np.split(stays, [len(part.columns[AUTHOR])])
-        part = part.where(mine)
-        if lot and sum(rows.size for rows in lot) + part.size > PIECE_BYTES:
-            yield Rows.joined(lot)
-            lot = []
-        lot.append(part)
-    if lot:
-        yield Rows.joined(lot)
+        part = part.filter(mine)
+        if batch and sum(rows.size for rows in batch) + part.size > SEGMENT_BYTES:
+            yield RaggedRows.concatenate(batch)
+            batch = []
+        batch.append(part)
+    if batch:
+        yield RaggedRows.concatenate(batch)
 
 
 class _Dropped:
@@ -99,35 +99,35 @@ class _Dropped:
         self._firsts, self._lasts = np.full(len(edges), EVERYONE), np.full(len(edges), -1)
         self._counts = np.zeros(len(edges), int)
 
-    def take_over(self, shelf: SegmentStore, buckets: list[Bucket]) -> None:
+    def take_over(self, segments: SegmentStore, buckets: list[Bucket]) -> None:
         for bucket in buckets:
-            place, sketch = bisect(self._edges, bucket.first) - 1, countmin.from_bytes(shelf.get(bucket.name) or b"")
+            place, sketch = bisect(self._edges, bucket.first) - 1, countmin.from_bytes(segments.get(bucket.name) or b"")
             if (width := sketch.shape[1]) < self._sketches.shape[2]:
                 self._sketches = np.stack([countmin.narrowed(each, width) for each in self._sketches])
             self._sketches[self._sketch_of[place]] += countmin.narrowed(sketch, self._sketches.shape[2])
             self._firsts[place] = min(self._firsts[place], bucket.first)
             self._lasts[place] = max(self._lasts[place], bucket.last)
             self._counts[place] += bucket.dropped
-            shelf.put(bucket.name, None)
+            segments.put(bucket.name, None)
 
-    def count(self, posts: Rows, places: Indices, going: Indices) -> None:
+    def count(self, posts: RaggedRows, places: Indices, going: Indices) -> None:
         times = posts.columns[TIME, going].astype(np.int64)
         np.minimum.at(self._firsts, places[going], times)
         np.maximum.at(self._lasts, places[going], times)
         self._counts += np.bincount(places[going], minlength=len(self._counts))
         _count_rows(self._sketches, self._sketch_of[places[going]], posts.bounds, posts.values, going)
 
-    def shelve(self, shelf: SegmentStore) -> list[Bucket]:
+    def shelve(self, segments: SegmentStore) -> list[Bucket]:
         buckets = []
         for place, sketch in zip(self._thinned, self._sketches, strict=True):
             if self._counts[place]:
                 fields = (self._firsts, self._lasts, self._limits, self._counts)
                 buckets.append(Bucket(*(int(field[place]) for field in fields)))
-                shelf.put(buckets[-1].name, sketch.tobytes())
+                segments.put(buckets[-1].name, sketch.tobytes())
         return buckets
 
 
-def _commonest(spellings: Rows, posts: Iterable[Rows], room: float) -> Rows:
+def _commonest(spellings: RaggedRows, posts: Iterable[RaggedRows], room: float) -> RaggedRows:
     """The last spelling of each of the terms that are commonest in some posts, as many as fit."""
     terms = spellings.columns[TERM]
     in_order, rows = halves(np.sort(paired(terms, np.arange(len(terms))))[::-1].copy())
@@ -137,7 +137,7 @@ def _commonest(spellings: Rows, posts: Iterable[Rows], room: float) -> Rows:
         _count_uses(uses, part.values)
     rows = rows[np.argsort(~uses[terms[rows] % len(uses)], kind="stable")]
     rows = rows[(spellings.sizes()[rows].cumsum() <= room) & (uses[terms[rows] % len(uses)] > 1)]
-    return spellings.where(np.bincount(rows, minlength=len(terms)) > 0)
+    return spellings.filter(np.bincount(rows, minlength=len(terms)) > 0)
 
 
 @kernel

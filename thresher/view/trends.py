@@ -16,19 +16,21 @@ CREATE TABLE spammers (kind TEXT, hash INTEGER, id BLOB, is_spam INTEGER, PRIMAR
 """
 
 
-class _Labelled(msgspec.Struct, gc=False):
+class _LabelAndScore(msgspec.Struct, gc=False):
     label: str
     score: float
 
 
-_decode = msgspec.json.Decoder(_Labelled).decode
+_decode = msgspec.json.Decoder(_LabelAndScore).decode
 
 
 def _apply(db: apsw.Connection, records: list[Record]) -> None:
-    listed, others = [], []
+    listed = []
+    others = []
     for key, value in latest(records).items():
         kind, _, id = key.partition(b":")
-        row, verdict = (kind.decode(), xxh32_intdigest(id), id), _decode(value) if value else None
+        row = (kind.decode(), xxh32_intdigest(id), id)
+        verdict = _decode(value) if value else None
         if verdict and (verdict.label == "spam" or (verdict.label == "normal" and verdict.score > DOUBTFUL)):
             listed.append((*row, verdict.label == "spam"))
         else:

@@ -1,7 +1,7 @@
 """The final size of a cascade, with an interval, from its first minutes.
 
 What is learnt is growth: the log of the final size over the size so far. Extra trees and a ridge regression are
-averaged, and the interval comes from the errors that they make on cascades left out.
+averaged, and the interval comes from the errors that they make on held-out cascades.
 """
 
 import logging
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thresher.analysis.cascades.features import TrackRecord, describe
+from thresher.analysis.cascades.features import TargetEncoder, describe
 from thresher.analysis.cascades.trees import Cascade
 from thresher.state.arrays import Floats
 
@@ -20,8 +20,8 @@ logger = logging.getLogger(__name__)
 
 COVERAGE = 0.8
 SETTLED_MINUTES = 24 * 60
-LEAST_FOR_A_MODEL = 30
-MOST_LEARNT = 20_000
+MIN_TRAINING_CASCADES = 30
+MAX_TRAINING_CASCADES = 20_000
 _FOLDS = 5
 _HALVINGS = 6
 
@@ -36,31 +36,33 @@ class Forecast(NamedTuple):
     depth: int
 
 
-class Growth:
+class GrowthModel:
     """A model of what follows the first `observe` minutes. With few cascades to learn from, it is their median."""
 
     def __init__(self, finished: Sequence[Cascade], observe: float) -> None:
-        self._observe, self._model = observe, None
-        finished = finished[:: math.ceil(len(finished) / MOST_LEARNT) or 1]
+        self._observe = observe
+        self._model = None
+        finished = finished[:: math.ceil(len(finished) / MAX_TRAINING_CASCADES) or 1]
         starts = [cascade.until(observe) for cascade in finished]
         sizes = np.log([cascade.size for cascade in finished])
         growth = sizes - np.log([start.size for start in starts])
         self._median = float(np.median(growth)) if growth.any() else 0.0
         self._errors = growth - self._median if growth.any() else np.zeros(0)
-        if len(self._errors) >= LEAST_FOR_A_MODEL:
+        if len(self._errors) >= MIN_TRAINING_CASCADES:
             features = np.array([describe(start, observe) for start in starts])
-            surprise = growth - _ridge().fit(features, growth).predict(features)
-            self._record = TrackRecord(finished, np.column_stack([surprise, growth, sizes]))
-            self._model = _Ensemble(np.hstack([features, self._record.of(starts, own=True)]), growth)
+            residuals = growth - _ridge().fit(features, growth).predict(features)
+            self._encoder = TargetEncoder(finished, np.column_stack([residuals, growth, sizes]))
+            self._model = _GrowthEnsemble(np.hstack([features, self._encoder.of(starts, leave_one_out=True)]), growth)
             self._errors = self._model.errors
 
     def sizes(self, cascades: Sequence[Cascade]) -> Floats:
         """For each cascade its expected final size, and the two ends of the interval."""
         starts = [cascade.until(self._observe) for cascade in cascades]
-        growth, spread = np.full(len(starts), self._median), np.ones(len(starts))
+        growth = np.full(len(starts), self._median)
+        spread = np.ones(len(starts))
         if self._model:
             features = [describe(start, self._observe) for start in starts]
-            growth, spread = self._model.predict(np.hstack([features, self._record.of(starts)]))
+            growth, spread = self._model.predict(np.hstack([features, self._encoder.of(starts)]))
         growths = growth[:, None] + spread[:, None] * [0, *self._error_bounds()]
         return np.asarray(np.exp(growths.clip(0)) * [[start.size] for start in starts])
 
@@ -73,8 +75,8 @@ class Growth:
         return min(errors[tail - 1], 0), max(errors[-tail], 0)
 
 
-class _Ensemble:
-    """`errors` are those made on cascades left out, each as a multiple of the error to expect."""
+class _GrowthEnsemble:
+    """`errors` are those made on held-out cascades, each as a multiple of the error to expect."""
 
     def __init__(self, features: Floats, growth: Floats) -> None:
         from sklearn.ensemble import ExtraTreesRegressor
@@ -86,21 +88,22 @@ class _Ensemble:
             100, min_samples_leaf=2, max_features=0.5, bootstrap=True, oob_score=True, random_state=0
         ).fit(features, growth)
         left_out = cross_val_predict(_ridge(), features, growth, cv=KFold(_FOLDS, shuffle=True, random_state=0))
-        guess = self._blend(self._trees.oob_prediction_, left_out)
-        misses = np.abs(growth - guess)
-        self._miss_line, self._least_miss = np.polyfit(guess, misses, 1), misses.mean() / 4 + 1e-9
-        self.errors = (growth - guess) / self._spread(guess)
+        predicted = self._average(self._trees.oob_prediction_, left_out)
+        absolute_errors = np.abs(growth - predicted)
+        self._error_line = np.polyfit(predicted, absolute_errors, 1)
+        self._min_error = absolute_errors.mean() / 4 + 1e-9
+        self.errors = (growth - predicted) / self._spread(predicted)
 
     def predict(self, features: Floats) -> tuple[Floats, Floats]:
-        guess = self._blend(self._trees.predict(features), self._ridge.predict(features))
-        return guess, self._spread(guess)
+        predicted = self._average(self._trees.predict(features), self._ridge.predict(features))
+        return predicted, self._spread(predicted)
 
-    def _blend(self, by_trees: Floats, by_ridge: Floats) -> Floats:
+    def _average(self, by_trees: Floats, by_ridge: Floats) -> Floats:
         return np.asarray((2 * by_trees + by_ridge.clip(*self._range)) / 3)
 
-    def _spread(self, guess: Floats) -> Floats:
+    def _spread(self, predicted: Floats) -> Floats:
         """The error to expect: the more growth is still to come, the less sure it is."""
-        return np.asarray(np.maximum(np.polyval(self._miss_line, guess), self._least_miss))
+        return np.asarray(np.maximum(np.polyval(self._error_line, predicted), self._min_error))
 
 
 def _ridge() -> Any:
@@ -125,7 +128,7 @@ def forecast(cascades: Sequence[Cascade], observe: float, train: Sequence[Cascad
     forecasts: dict[int, Forecast] = {}
     for (fold, window), members in groups.items():
         other_folds = [cascades[at] for at in fold_of if fold_of[at] != fold]
-        model = Growth(other_folds if train is None else train, window)
+        model = GrowthModel(other_folds if train is None else train, window)
         for at, sizes in zip(members, model.sizes([cascades[at] for at in members]), strict=True):
             forecasts[at] = _forecast(cascades[at], window, sizes)
     if any(each.high is None for each in forecasts.values()):

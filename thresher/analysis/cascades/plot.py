@@ -10,12 +10,14 @@ from thresher.analysis.cascades.forecast import COVERAGE, Forecast
 from thresher.analysis.cascades.trees import Cascade
 from thresher.classifiers.plots import figure, logarithmic
 
-_CURVES, _POINTS = 6, 2000
+_CURVES = 6
+_POINTS = 2000
 
 
 def plot_forecasts(path: Path, cascades: Sequence[Cascade], forecasts: Sequence[Forecast], observe: float) -> None:
     """How some cascades grew towards their forecasts, and every forecast against the size so far."""
-    ranked = sorted(zip(cascades, forecasts, strict=True), key=lambda pair: -pair[1].size)
+    order = sorted(range(len(forecasts)), key=lambda at: -forecasts[at].size)
+    ranked = [(cascades[at], forecasts[at]) for at in order]
     with figure(path, 2) as (curves, points):
         spread = np.geomspace(1, len(ranked), _CURVES).round().astype(int) - 1 if ranked else []
         _draw_growth(curves, [ranked[at] for at in sorted(set(spread))], observe)
@@ -30,10 +32,10 @@ def plot_forecasts(path: Path, cascades: Sequence[Cascade], forecasts: Sequence[
 def _draw_growth(panel: Any, shown: list[tuple[Cascade, Forecast]], observe: float) -> None:
     end = max([observe, *(minutes for cascade, _ in shown for minutes, _, _ in cascade.reposts[-1:])])
     for number, (cascade, each) in enumerate(shown, 1):
-        minutes = np.maximum([0, *(repost[0] for repost in cascade.reposts)], observe / 100)
-        (line,) = panel.step(minutes, range(1, cascade.size + 1), where="post", label=cascade.id[:20])
-        reach = [[each.size - each.low], [(each.high or each.size) - each.size]]
-        panel.errorbar([end * 1.4**number], [each.size], reach, fmt="o", color=line.get_color(), markersize=4)
+        times = np.maximum([0, *(minutes for minutes, _, _ in cascade.reposts)], observe / 100)
+        (line,) = panel.step(times, range(1, cascade.size + 1), where="post", label=cascade.id[:20])
+        interval = [[each.size - each.low], [(each.high or each.size) - each.size]]
+        panel.errorbar([end * 1.4**number], [each.size], interval, fmt="o", color=line.get_color(), markersize=4)
     panel.axvline(observe, linestyle=":", color="grey")
     title = f"Growth, and the forecast's {COVERAGE:.0%} interval"
     panel.set(title=title, xlabel="minutes", ylabel="size")

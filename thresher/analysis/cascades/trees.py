@@ -16,6 +16,7 @@ from thresher.files.tables import Column, TableReader
 from thresher.log import Log
 
 Repost = tuple[float, str, str]  # minutes since the first post, user, parent
+MINUTES_FIELD, USER_FIELD, PARENT_FIELD = range(3)
 
 _COLUMNS = (
     Column("cascade", ID, ("cascade id",)),
@@ -37,7 +38,7 @@ class Cascade(NamedTuple):
 
     def until(self, minutes: float) -> "Cascade":
         """As it stood then."""
-        return self._replace(reposts=self.reposts[: bisect_right(self.reposts, minutes, key=itemgetter(0))])
+        return self._replace(reposts=self.reposts[: bisect_right(self.reposts, minutes, key=itemgetter(MINUTES_FIELD))])
 
     def rebuilt(self, following: Following) -> "Cascade":
         """A repost that names only the author gets as its parent the followed user who shared the post last.
@@ -46,11 +47,13 @@ class Cascade(NamedTuple):
         >>> flat.rebuilt({"cat": {"ann", "bob"}, "dan": {"eve"}}).reposts
         [(1, 'bob', 'ann'), (2, 'cat', 'bob'), (3, 'dan', 'ann')]
         """
-        turn, reposts = {self.author: 0}, []
+        last_shared = {self.author: 0}
+        reposts = []
         for number, (minutes, user, parent) in enumerate(self.reposts, 1):
             if parent == self.author and user in following:
-                parent = max((turn.keys() & following[user]) - {user}, key=turn.__getitem__, default=parent)
-            turn[user] = number
+                candidates = (last_shared.keys() & following[user]) - {user}
+                parent = max(candidates, key=last_shared.__getitem__, default=parent)
+            last_shared[user] = number
             reposts.append((minutes, user, parent))
         return self._replace(reposts=reposts)
 
@@ -74,18 +77,19 @@ def read_cascades(path: FilePath, following: Following | None = None) -> list[Ca
     if parent_at is None and following is None:
         raise ThresherError(f"{name_of(path)}: no header names the column parent; add it, or give --follows")
     rows: dict[str, list[Any]] = defaultdict(list)
-    for lot in table.batches():
-        for _, (id, minutes, user, parent) in lot:
+    for batch in table.batches():
+        for _, (id, minutes, user, parent) in batch:
             rows[id].append((minutes, user, parent))
     return [_from_rows(id, rows.pop(id)).rebuilt(following or {}) for id in list(rows)]
 
 
 def _from_rows(id: str, rows: list[Any]) -> Cascade:
     """The first post is the earliest row without a parent. A repost that a wrong clock puts before it is at 0."""
-    rows.sort(key=itemgetter(0))
+    rows.sort(key=itemgetter(MINUTES_FIELD))
     first = next((at for at, (_, user, parent) in enumerate(rows) if parent in (None, user)), None)
-    if first is None and rows[0][0] > 0:  # the table lists only reposts
-        start, author = 0, rows[0][2]
+    if first is None and rows[0][MINUTES_FIELD] > 0:  # the table lists only reposts
+        start = 0
+        author = rows[0][PARENT_FIELD]
     else:
         start, author, _ = rows.pop(first or 0)
     return Cascade(id, author, [(max(minutes - start, 0.0), user, parent or author) for minutes, user, parent in rows])
@@ -109,14 +113,15 @@ def held_cascades(log: Log, following: Following | None = None) -> list[Cascade]
     now = max((time for _, _, time, _ in timed), default=0)
     cascades = []
     for id, reposts in sorted(shares.items()):
-        start, author = firsts.get(id, (min(reposts)[0], ""))
+        first_repost_time, _ = min(reposts)
+        start, author = firsts.get(id, (first_repost_time, ""))
         flat = [(max(time - start, 0) / 60, user, author) for time, user in sorted(reposts)]
         cascades.append(Cascade(id, author, flat, (now - start) / 60).rebuilt(following or held.following))
     return cascades
 
 
 def _original(id: str, sources: dict[str, str]) -> str:
-    """The post at the start of a chain of reposts. Each chain is walked once, and a ring ends where it closes."""
+    """The post at the start of a chain of reposts. Each chain is walked once, and a cycle ends where it closes."""
     chain: dict[str, None] = {}
     while id in sources and id not in chain:
         chain[id] = None

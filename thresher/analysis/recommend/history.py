@@ -1,4 +1,4 @@
-"""Who rated or used which item and when, and who hears from whom: from a table or from the log."""
+"""Who rated or used which item and when, and who follows whom: from a table or from the log."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,8 @@ Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
 UNKNOWN = -1  # the number of a user or an item that the history lacks
 
 _ITEM = Column("item", ID, ("item id", "movie id", "artist id", "product id"))
-_RATING, _TIME = Column("rating", NUMBER, required=False), Column("time", TIME, ("timestamp", "date"), required=False)
+_RATING = Column("rating", NUMBER, required=False)
+_TIME = Column("time", TIME, ("timestamp", "date"), required=False)
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,15 @@ class History:
     items: Ints
     ratings: Floats  # NaN where unknown, as are times
     times: Floats
-    friends: sparse.csr_array  # row u holds those whom u hears from
+    friends: sparse.csr_array  # row u holds those whom u follows
 
     @classmethod
     def of(cls, events: Sequence[Event], following: Following | None = None) -> "History":
         users, items, ratings, times = zip(*events, strict=True) if events else ((),) * 4
         ties = [(user, other) for user, others in (following or {}).items() for other in others if other != user]
         tied = [name for tie in ties for name in tie]
-        user_names, item_names = _numbered([*users, *sorted(set(tied))]), _numbered(items)
+        user_names = _numbered([*users, *sorted(set(tied))])
+        item_names = _numbered(items)
         followers, followed = numbers(user_names, tied).reshape(-1, 2).T
         return cls(
             user_names,
@@ -74,8 +76,13 @@ class History:
 
     def only(self, kept: Any) -> "History":
         """Some of the events, under the same numbers."""
-        users, items, ratings, times = self.users[kept], self.items[kept], self.ratings[kept], self.times[kept]
-        return replace(self, users=users, items=items, ratings=ratings, times=times)
+        return replace(
+            self,
+            users=self.users[kept],
+            items=self.items[kept],
+            ratings=self.ratings[kept],
+            times=self.times[kept],
+        )
 
     def firsts(self, *, last: bool = False) -> "History":
         """The first event of each user with each item, which is its adoption, or else the last."""
@@ -103,11 +110,12 @@ def read_history(path: FilePath, following: Following | None = None) -> History:
     if rating_at is None and time_at is None:
         found = ", ".join(table.header)[:200]
         raise ThresherError(f"{name_of(path)}: no header names the column rating or time; it has: {found}")
-    rows = [row for lot in table.batches() for row in lot]
-    history = History.of([event for _, event in rows], following)
-    if rating_at is not None and (empty := [line for line, event in rows if event[2] is None]):
-        raise BadRecord(f"{name_of(path)}:{empty[0]}: column rating: the cell is empty")
-    return history
+    rows = [row for batch in table.batches() for row in batch]
+    if rating_at is not None:
+        for line, (_, _, rating, _) in rows:
+            if rating is None:
+                raise BadRecord(f"{name_of(path)}:{line}: column rating: the cell is empty")
+    return History.of([event for _, event in rows], following)
 
 
 def read_pairs(path: FilePath) -> list[tuple[str, str]]:

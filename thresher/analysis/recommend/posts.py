@@ -1,5 +1,7 @@
 """The posts that the log holds, as a history: the items are their hashtags and links."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from thresher.analysis.held import Following, held_posts
@@ -9,12 +11,17 @@ from thresher.text.terms import HASHTAG, LINK, tokenise
 from thresher.view import View
 from thresher.view.verdicts import current
 
-_Uses = tuple[list[str], float | None, str | None]  # a post's items, its time, and what it reposts
+
+class _PostItems(NamedTuple):
+    items: list[str]
+    time: float | None
+    repost_of: str | None
 
 
 def held_history(view: View, following: Following | None = None) -> History:
     """Accounts whose verdict is spam are left out. A repost without text uses the items of its original."""
-    held, spam = held_posts(view.log, _uses), {verdict.id for verdict in current(view, "user", "spam")}
+    held = held_posts(view.log, _uses)
+    spam = {verdict.id for verdict in current(view, "user", "spam")}
     posts = [(user, id, *uses) for user in sorted(held.posts.keys() - spam) for id, uses in held.posts[user].items()]
     items_of = {id: items for _, id, items, _, _ in posts if items}
     events: list[Event] = [
@@ -26,13 +33,14 @@ def held_history(view: View, following: Following | None = None) -> History:
     return History.of(events, ties)
 
 
-def _uses(posts: list[Post]) -> list[_Uses]:
+def _uses(posts: list[Post]) -> list[_PostItems]:
     terms = tokenise([_without_cut_link(post.text) for post in posts])
-    uses: list[_Uses] = [([], post.time, post.repost_of) for post in posts]
+    uses = [_PostItems([], post.time, post.repost_of) for post in posts]
     found = np.flatnonzero((terms.kinds == HASHTAG) | (terms.kinds == LINK))
-    for index, post in zip(found.tolist(), (terms.bounds.searchsorted(found, "right") - 1).tolist(), strict=True):
+    post_of_term = terms.bounds.searchsorted(found, "right") - 1
+    for index, post in zip(found.tolist(), post_of_term.tolist(), strict=True):
         item = terms.spelling(index)
-        uses[post][0].append(item.casefold() if item.startswith("#") else item)
+        uses[post].items.append(item.casefold() if item.startswith("#") else item)
     return uses
 
 

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from thresher.analysis.recommend.blend import Blend, Parts, Scorer
 from thresher.analysis.recommend.factors import Brismf
 from thresher.analysis.recommend.history import UNKNOWN, History, numbers
+from thresher.analysis.recommend.stacking import BaseRecommenders, Scorer, StackedRecommender
 from thresher.errors import BadCall, ThresherError
 from thresher.state.arrays import Floats, Indices, Ints
 
@@ -28,7 +28,8 @@ class Recommender:
     def __init__(self, history: History, method: Method | None = None) -> None:
         if not len(history.users):
             raise ThresherError("no user has rated or used an item, so there is nothing to learn from")
-        self.history, self.method = history, method or ("ratings" if history.rated else "blend")
+        self.history = history
+        self.method = method or ("ratings" if history.rated else "blend")
         self.ratings: Brismf | None = None
         self._scores: Scorer
         if self.method == "ratings":
@@ -37,15 +38,16 @@ class Recommender:
             self.ratings = Brismf(history)
             self._scores = self.ratings.scores
         elif self.method == "blend":
-            self._scores = Blend(history).scores
-        elif scorer := Parts(history).scorers().get(self.method):
+            self._scores = StackedRecommender(history).scores
+        elif scorer := BaseRecommenders(history).scorers().get(self.method):
             self._scores = scorer
         else:
             raise BadCall(f"the method {method} needs friends and the column time")
 
     def top(self, users: Sequence[str], count: int = 10) -> Iterator[Scored]:
         """For each user the best items that are new to them, best first."""
-        items, step = list(self.history.item_names), self._users_at_once()
+        items = list(self.history.item_names)
+        step = self._users_at_once()
         for first in range(0, len(users), step):
             names = users[first : first + step]
             rows = numbers(self.history.user_names, names)
@@ -55,7 +57,7 @@ class Recommender:
             scores[at[is_known], used[is_known]] = -np.inf
             for name, row in zip(names, scores, strict=True):
                 best = _best(row, count)
-                shown = self.ratings.shown(row[best]) if self.ratings else row[best]
+                shown = self.ratings.clipped(row[best]) if self.ratings else row[best]
                 for item, score in zip(best.tolist(), shown.tolist(), strict=True):
                     yield Scored(name, items[item], score)
 
@@ -67,14 +69,16 @@ class Recommender:
         return [Scored(*pair, score) for pair, score in zip(pairs, scores.tolist(), strict=True)]
 
     def _look_up(self, users: Ints, items: Ints) -> Floats:
-        """A scorer gives all of a user's items, so the pairs are taken in lots that have few users."""
+        """A scorer gives all of a user's items, so the pairs are taken in batches that have few users."""
         distinct, rows = np.unique(users, return_inverse=True)
-        scores, order, step = np.empty(len(users)), np.argsort(rows), self._users_at_once()
+        scores = np.empty(len(users))
+        order = np.argsort(rows)
+        step = self._users_at_once()
         firsts = range(0, len(distinct), step)
-        lots = np.split(order, rows[order].searchsorted(firsts))[1:]
-        for first, lot in zip(firsts, lots, strict=True):
+        batches = np.split(order, rows[order].searchsorted(firsts))[1:]
+        for first, batch in zip(firsts, batches, strict=True):
             table = self._scores(distinct[first : first + step])
-            scores[lot] = table[rows[lot] - first, items[lot]]
+            scores[batch] = table[rows[batch] - first, items[batch]]
         return scores
 
     def _users_at_once(self) -> int:

@@ -8,11 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from thresher.analysis.recommend.history import History
-from thresher.analysis.recommend.influence import affordable, exposures, some_adoptions, timed
+from thresher.analysis.recommend.influence import exposures, sample_adoptions, sample_within_budget, timed
 from thresher.classifiers.pagerank import adjacency
 from thresher.classifiers.plots import figure, logarithmic
 from thresher.state.arrays import Floats
 from thresher.text.durations import UNITS
+
+_REDRAWS = 20
 
 
 class InfluenceCurves(NamedTuple):
@@ -34,7 +36,8 @@ class Densification(NamedTuple):
 
 def influence_curves(history: History) -> InfluenceCurves:
     history = timed(history)
-    adoptions, soonest = some_adoptions(history), []
+    adoptions = sample_adoptions(history)
+    soonest = []
     for ties in (history.friends, _strangers(history.friends)):
         seen = exposures(history, ties, adoptions.users, adoptions.items, adoptions.times)
         _, starts = np.unique(seen.moments, return_index=True)
@@ -46,30 +49,34 @@ def influence_curves(history: History) -> InfluenceCurves:
 
 
 def _strangers(friends: sparse.csr_array) -> sparse.csr_array:
-    """As many others for each user, none a friend, and as well connected as friends are, so about as active."""
+    """A control graph: for each user as many non-friends, drawn by degree so that they are about as active."""
     if not friends.nnz:
         return friends
-    random, nodes, (users, others) = np.random.default_rng(0), friends.shape[0], friends.nonzero()
+    random = np.random.default_rng(0)
+    users, others = friends.nonzero()
     drawn = others.copy()
-    for _ in range(20):
+    for _ in range(_REDRAWS):
         wrong = (friends[users, drawn] > 0) | (users == drawn)
         drawn[wrong] = random.choice(others, wrong.sum())
     right = (friends[users, drawn] == 0) & (users != drawn)
-    return adjacency(users[right], drawn[right], nodes)
+    return adjacency(users[right], drawn[right], friends.shape[0])
 
 
 def densification(history: History) -> Densification:
-    firsts, ties = history.firsts(), history.friends.maximum(history.friends.T)
+    firsts = history.firsts()
+    ties = history.friends.maximum(history.friends.T)
     lookups = np.bincount(firsts.items, np.diff(ties.indptr)[firsts.users], history.shape[1])
-    firsts = firsts.only(np.isin(firsts.items, affordable(lookups)))
-    turns = replace(firsts, times=np.argsort(np.argsort(firsts.times, kind="stable")).astype(float))  # no two at once
+    firsts = firsts.only(np.isin(firsts.items, sample_within_budget(lookups)))
+    time_ranks = np.argsort(np.argsort(firsts.times, kind="stable"))  # so that no two adoptions are simultaneous
+    turns = replace(firsts, times=time_ranks.astype(float))
     seen = exposures(turns, ties, turns.users, turns.items, turns.times)  # each tie once, from its later end
 
     users = np.bincount(turns.items, minlength=history.shape[1])
     observed = np.bincount(turns.items[seen.moments], minlength=len(users))
     earliest = np.bincount(turns.items[np.unique(seen.moments)], minlength=len(users))
     active = np.unique(history.users)
-    random = users * (users - 1) / 2 * ties[active][:, active].nnz / max(len(active) * (len(active) - 1), 1)
+    possible_ties = max(len(active) * (len(active) - 1), 1)
+    random = users * (users - 1) / 2 * ties[active][:, active].nnz / possible_ties
 
     shared = users > 1
     _, bins = np.unique(np.log2(users[shared]).round(), return_inverse=True)

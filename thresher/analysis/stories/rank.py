@@ -10,10 +10,11 @@ from thresher.analysis.stories.change import MEASURES, Comparison
 from thresher.classifiers.pagerank import TOLERANCE, pagerank, shares
 from thresher.state.arrays import Floats, Indices
 
-SEEDS, SUBGRAPH = 100, 1000
+SEEDS = 100
+SUBGRAPH = 1000
 DAMPING = 0.5  # short walks stay on the story
 _HOPS = 2
-_MOST_STEPS = 1000
+_MAX_ITERATIONS = 1000
 
 Ranking = Literal["pagerank", "hits"]
 
@@ -39,7 +40,7 @@ def story(comparison: Comparison, *, mix: float = 0.5, ranking: Ranking = "pager
     if not comparison.relevance.any():
         return []
     nodes, graph, weights = subgraph(comparison, mix)
-    scores = (visits if ranking == "pagerank" else authorities)(graph, weights)
+    scores = (weighted_pagerank if ranking == "pagerank" else authorities)(graph, weights)
     best = _highest(scores, top)
     shown = nodes[best]
     return [
@@ -68,11 +69,14 @@ def subgraph(comparison: Comparison, mix: float) -> Subgraph:
 
     A page's change counts by its nearness to the seeds, so that what is in flux for other reasons stays out.
     """
-    _, _, before, after, relevance, changes = comparison
-    seeds, change, links = _highest(relevance, SEEDS), changes.sum(axis=1), before.maximum(after)
-    paths = links + abs(after - before)
+    relevance = comparison.relevance
+    seeds = _highest(relevance, SEEDS)
+    change = comparison.changes.sum(axis=1)
+    links = comparison.before.maximum(comparison.after)
+    paths = links + abs(comparison.after - comparison.before)
     paths += paths.T
-    walk, nearness = np.zeros(len(change)), np.zeros(len(change))
+    nearness = np.zeros(len(change))
+    walk = np.zeros(len(change))
     walk[seeds] = relevance[seeds]
     for _ in range(_HOPS + 1):
         nearness += walk
@@ -81,18 +85,18 @@ def subgraph(comparison: Comparison, mix: float) -> Subgraph:
     others = near_change.copy()
     others[seeds] = 0
     nodes = np.concatenate([seeds, _highest(others, SUBGRAPH - len(seeds))])
-    weights = (1 - mix) * _as_shares(relevance[nodes]) + mix * _as_shares(near_change[nodes])
-    return Subgraph(nodes, links[nodes][:, nodes], _as_shares(weights if weights.any() else relevance[nodes]))
+    weights = (1 - mix) * _normalised(relevance[nodes]) + mix * _normalised(near_change[nodes])
+    return Subgraph(nodes, links[nodes][:, nodes], _normalised(weights if weights.any() else relevance[nodes]))
 
 
-def steered(graph: sparse.csr_array, weights: Floats) -> sparse.csr_array:
+def weighted_links(graph: sparse.csr_array, weights: Floats) -> sparse.csr_array:
     """Each link weighs what its target does. Otherwise a walk drains into the same few hubs, whatever the query."""
     return sparse.csr_array(graph * weights)
 
 
-def visits(graph: sparse.csr_array, weights: Floats) -> Floats:
-    """PageRank of a walker that goes by the weights, both when it jumps and when it picks a link."""
-    return pagerank(steered(graph, weights), weights, DAMPING)
+def weighted_pagerank(graph: sparse.csr_array, weights: Floats) -> Floats:
+    """Personalised PageRank, in which the weights bias the choice of links as well as the jumps."""
+    return pagerank(weighted_links(graph, weights), weights, DAMPING)
 
 
 def authorities(graph: sparse.csr_array, weights: Floats) -> Floats:
@@ -104,9 +108,10 @@ def authorities(graph: sparse.csr_array, weights: Floats) -> Floats:
     supersource = weights * np.sqrt(max(graph.nnz, 1) / (weights @ weights))
     hubs = sparse.vstack([graph, sparse.csr_array(supersource[None])], format="csr")
     scores = weights
-    for _ in range(_MOST_STEPS):
-        former, scores = scores, _as_shares(hubs.T @ (hubs @ scores))
-        if np.abs(scores - former).sum() < TOLERANCE:
+    for _ in range(_MAX_ITERATIONS):
+        previous = scores
+        scores = _normalised(hubs.T @ (hubs @ scores))
+        if np.abs(scores - previous).sum() < TOLERANCE:
             break
     return scores
 
@@ -116,5 +121,5 @@ def _highest(values: Floats, count: int) -> Indices:
     return order[values[order] > 0]
 
 
-def _as_shares(values: Floats) -> Floats:
+def _normalised(values: Floats) -> Floats:
     return values / (values.sum() or 1)

@@ -88,7 +88,8 @@ def _visits(records: Iterable[tuple[Place, Any]]) -> list[list[Visit]]:
     by_host: dict[str, dict[str, list[Visit]]] = defaultdict(lambda: defaultdict(list))
     for place, record in records:
         if isinstance(record, ParsedPage) and (not record.is_error or record.status in _GONE):
-            by_host[host_of(record.url)][record.url].append((-math.inf if record.time is None else record.time, place))
+            time = -math.inf if record.time is None else record.time
+            by_host[host_of(record.url)][record.url].append((time, place))
         elif isinstance(record, Forget):
             by_host.pop(record.id, None)
     return [sorted(seen) for pages in by_host.values() for seen in pages.values()]

@@ -1,6 +1,6 @@
-"""What is rising, and what a query's course has been, by the verdicts as they stand. See docs/trends.md."""
+"""What is rising, and a query's timeline, by the verdicts as they stand. See docs/trends.md."""
 
-from thresher.analysis.trends.rises import rising
+from thresher.analysis.trends.detection import rising
 from thresher.analysis.trends.snapshot import kinds, latest
 from thresher.analysis.trends.timelines import timeline
 

@@ -9,7 +9,8 @@ from thresher.errors import ThresherError
 from thresher.records.trends import ITEMS, Rising, Timeline, Trend
 from thresher.text.durations import format_duration
 
-_MOST_BARS, _LONGEST_LABEL = 20, 28
+_MAX_BARS = 20
+_MAX_LABEL_LENGTH = 28
 
 
 def draw(path: Path, answers: list[Rising | Timeline], *, include_spam: bool) -> None:
@@ -23,7 +24,7 @@ def draw(path: Path, answers: list[Rising | Timeline], *, include_spam: bool) ->
 
 
 def _draw_timeline(path: Path, answer: Timeline, *, include_spam: bool) -> None:
-    """The matches over time, with their error and their spam, beside the terms that go with them."""
+    """The matches over time, with their error and their spam, beside the related terms."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
     edges = [datetime.fromisoformat(point.time) for point in answer.points]
@@ -38,9 +39,11 @@ def _draw_timeline(path: Path, answer: Timeline, *, include_spam: bool) -> None:
             label = "spam" if include_spam else "spam, left out"
             curve.stairs(tops, edges, baseline=clean, fill=True, color="C3", alpha=0.45, label=label)
         if any(point.error for point in answer.points):
-            lows, highs = ([max(p.count + sign * p.error, 0) for p in answer.points] for sign in (-1, 1))
+            lows = [max(point.count - point.error, 0) for point in answer.points]
+            highs = [point.count + point.error for point in answer.points]
             curve.stairs(highs, edges, baseline=lows, fill=True, color="k", alpha=0.15, label="two standard errors")
-        curve.xaxis.set_major_locator(locator := AutoDateLocator())
+        locator = AutoDateLocator()
+        curve.xaxis.set_major_locator(locator)
         curve.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         title = answer.total.term[:80] if answer.total else ""
         curve.set(title=title, xlabel="UTC", ylabel=f"{ITEMS[answer.kind]} in {format_duration(answer.step)}")
@@ -54,10 +57,10 @@ def _draw_rising(path: Path, answer: Rising) -> None:
 
 
 def _draw_terms(panel: Any, trends: list[Trend], title: str) -> None:
-    trends = trends[:_MOST_BARS][::-1]
+    trends = trends[:_MAX_BARS][::-1]
     errors = [trend.authors_error for trend in trends]
     panel.barh(range(len(trends)), [trend.authors for trend in trends], xerr=errors if any(errors) else None)
-    panel.set_yticks(range(len(trends)), [trend.term[:_LONGEST_LABEL] for trend in trends])
+    panel.set_yticks(range(len(trends)), [trend.term[:_MAX_LABEL_LENGTH] for trend in trends])
     panel.set(title=title, xlabel="authors")
     panel.grid(False, axis="y")
     panel.set_axisbelow(True)

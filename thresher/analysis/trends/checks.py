@@ -4,8 +4,9 @@ from thresher.errors import BadCall
 from thresher.records.trends import EVERYONE
 from thresher.text.durations import DAY
 
-MOST_TOP, MOST_STEPS = 500, 2000
-_SHORTEST, _LONGEST = 60, 3650 * DAY
+MOST_TOP = 500
+MOST_STEPS = 2000
+_MIN_WINDOW, _MAX_WINDOW = 60, 3650 * DAY
 
 
 def checked_time(time: float) -> int:
@@ -15,7 +16,7 @@ def checked_time(time: float) -> int:
 
 
 def checked_window(seconds: float) -> int:
-    if not _SHORTEST <= seconds <= _LONGEST:
+    if not _MIN_WINDOW <= seconds <= _MAX_WINDOW:
         raise BadCall("a window is from one minute to ten years long")
     return int(seconds)
 

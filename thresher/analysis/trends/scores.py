@@ -1,28 +1,29 @@
-"""How far a term's authors in some posts stand above its authors in others: its past, or the posts that do not match.
+"""How far a term's authors in some posts exceed its authors in others: its baseline, or the posts that do not match.
 
-Both are counted as voices. A voice is one author in one slot of time, however often it speaks.
+An author counts once in each slot of time, however often it uses the term.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from thresher.analysis.trends.sample import Sample
+from thresher.analysis.trends.sample import PostSample
 from thresher.state.arrays import Floats, Indices, Numbers, changes, halves, paired
 
-LEAST_EXPOSURE = 40  # under this, the other posts tell nothing
-ASSUMED_SLOTS = 24  # and the term is taken to have been absent from this many times as much
-_LOUDEST = 8
+MIN_EXPOSURE = 40  # with fewer posts than this, there is nothing to compare with
+ASSUMED_SLOTS = 24  # a term is then taken to have been absent from this many windows
+_MAX_POSTS_OF_AUTHOR = 8
 
 
-def surprise(seen: Any, exposure: Any, before: Any, exposure_before: Any) -> Floats:
+def g_test(seen: Any, exposure: Any, before: Any, exposure_before: Any) -> Floats:
     """The G test that two counts have one rate, as standard deviations. It is negative for a fall.
 
-    >>> surprise(np.array([5, 50, 500]), 1000, np.array([0, 240, 12000]), 24000).round(1).tolist()
+    >>> g_test(np.array([5, 50, 500]), 1000, np.array([0, 240, 12000]), 24000).round(1).tolist()
     [5.7, 8.7, 0.0]
     """
-    if np.all(exposure_before < LEAST_EXPOSURE):
-        before, exposure_before = 0 * before, ASSUMED_SLOTS * exposure
+    if np.all(exposure_before < MIN_EXPOSURE):
+        before = 0 * before
+        exposure_before = ASSUMED_SLOTS * exposure
     rate = (seen + before) / (exposure + exposure_before)
     g = _x_log_ratio(seen, rate * exposure) + _x_log_ratio(before, rate * exposure_before)
     scores: Floats = np.sign(seen - rate * exposure) * np.sqrt(2 * np.abs(g))
@@ -34,38 +35,50 @@ def _x_log_ratio(x: Any, y: Any) -> Any:
 
 
 def exposures(authors: Numbers, slots: Indices, count: int) -> Floats:
-    """How much was said in each slot: its posts, but no more than a few of any one author."""
-    voices = np.sort(paired(slots, authors))
-    starts = np.flatnonzero(changes(voices))
-    posts = np.diff(starts, append=len(voices)).clip(max=_LOUDEST)
-    return np.bincount(halves(voices[starts])[0], posts, count).astype(float)
+    """The number of posts in each slot, counting only a few of any one author."""
+    pairs = np.sort(paired(slots, authors))
+    starts = np.flatnonzero(changes(pairs))
+    posts = np.diff(starts, append=len(pairs)).clip(max=_MAX_POSTS_OF_AUTHOR)
+    slot_of_pair, _ = halves(pairs[starts])
+    return np.bincount(slot_of_pair, posts, count).astype(float)
 
 
-class Tally(NamedTuple):
-    """What was said in some posts."""
+def exposure_of(sample: PostSample, chosen: Any) -> float:
+    """The exposure of some rows in one slot, with an estimate of the posts that were thinned out."""
+    authors = sample.authors[chosen]
+    (held,) = exposures(authors, np.zeros(len(authors), int), 1)
+    return float(held * sample.weights[chosen].mean())
 
-    terms: Numbers  # rising
-    voices: Indices  # of each term
+
+class TermFrequencies(NamedTuple):
+    terms: Numbers  # in ascending order
+    authors: Indices  # of each term, summed over the slots
     exposure: float
 
 
-def tally(sample: Sample, rows: Indices, slots: Indices) -> Tally:
+def term_frequencies(sample: PostSample, rows: Indices, slots: Indices) -> TermFrequencies:
     terms, lengths = sample.terms_of(rows)
     authors = sample.authors[rows]
-    pairs = paired(terms, np.repeat(authors ^ slots.astype(np.uint32), lengths))
+    author_slots = authors ^ slots.astype(np.uint32)
+    pairs = paired(terms, np.repeat(author_slots, lengths))
     pairs.sort()
-    terms = halves(pairs)[0][changes(pairs)]
+    sorted_terms, _ = halves(pairs)
+    terms = sorted_terms[changes(pairs)]
     starts = np.flatnonzero(changes(terms))
-    return Tally(terms[starts], np.diff(starts, append=len(terms)), float(exposures(authors, slots, 1).sum()))
+    exposure = float(exposures(authors, slots, 1).sum())
+    return TermFrequencies(terms[starts], np.diff(starts, append=len(terms)), exposure)
 
 
-def standing_out(here: Tally, there: Tally, least: float, most: int) -> tuple[Numbers, Floats]:
-    """The terms of `here` that stand out the most, best first, and their scores. Each has `least` voices or more."""
-    enough = here.voices >= least
-    terms, voices = here.terms[enough], here.voices[enough]
-    places = there.terms.searchsorted(terms)
-    before = np.append(there.voices, 0)[places] * (np.append(there.terms, 0)[places] == terms)
-    scores = surprise(voices, here.exposure, before, there.exposure)
-    best = np.argsort(-scores, kind="stable")[:most]
+def overrepresented(
+    target: TermFrequencies, reference: TermFrequencies, min_authors: float, limit: int
+) -> tuple[Numbers, Floats]:
+    """Up to `limit` terms that are commoner in `target` than in `reference`, best first, and their scores."""
+    enough = target.authors >= min_authors
+    terms = target.terms[enough]
+    places = reference.terms.searchsorted(terms)
+    is_in_reference = np.append(reference.terms, 0)[places] == terms
+    before = np.append(reference.authors, 0)[places] * is_in_reference
+    scores = g_test(target.authors[enough], target.exposure, before, reference.exposure)
+    best = np.argsort(-scores, kind="stable")[:limit]
     best = best[scores[best] > 0]
     return terms[best], scores[best]

@@ -1,6 +1,6 @@
-"""The blend: a weighted sum of popularity, factors, influence and learnt influence.
+"""The method `blend`: linear stacking of popularity, factors, influence and learnt influence.
 
-Its weights are those that would have best foretold the latest adoptions from the earlier ones.
+The weights are those that best predict the latest adoptions from the earlier ones.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,14 +16,14 @@ from thresher.state.arrays import Flags, Floats, Ints
 
 Scorer = Callable[[Ints], Floats]  # for each user, the score of every item, and last of an unknown one
 
-HELD_BACK = 0.15
+HELD_OUT = 0.15
 _TUNED_CELLS = 10_000_000  # of users by items
-_CANDIDATES = 200  # about how many items stand for all, for each user
-_LEAST_HELD_BACK = 50
-_UNTUNED = {"popular": 0.5, "recent": 0.5, "factors": 1.0, "influence": 1.0, "learnt": 0.0}
+_CANDIDATES = 200  # about how many items are sampled for each user
+_MIN_HELD_OUT = 50
+_DEFAULT_WEIGHTS = {"popular": 0.5, "recent": 0.5, "factors": 1.0, "influence": 1.0, "learnt": 0.0}
 
 
-class Parts:
+class BaseRecommenders:
     """The recommenders that need no ratings. Each is trained when it is first asked."""
 
     def __init__(self, history: History) -> None:
@@ -47,7 +47,7 @@ class Parts:
         lasts = self._history.firsts(last=True)
         times = np.nan_to_num(lasts.times, nan=-np.inf)
         later_share = 1 - np.sort(lasts.times).searchsorted(times, "right") / len(times)
-        return np.bincount(lasts.items, np.exp(-later_share / HELD_BACK), lasts.shape[1] + 1).astype(float)
+        return np.bincount(lasts.items, np.exp(-later_share / HELD_OUT), lasts.shape[1] + 1).astype(float)
 
     def scorers(self) -> dict[str, Scorer]:
         """Those that the history allows, by name."""
@@ -62,22 +62,22 @@ class Parts:
         return scorers
 
     def features(self, users: Ints) -> Iterator[Floats]:
-        """All but the factors are counts of a kind, and go by their logarithm."""
+        """The scores to stack. All but the factors are like counts, so their logarithm is taken."""
         for name, scorer in self.scorers().items():
             yield scorer(users) if name == "factors" else np.log1p(scorer(users))
 
 
-class Blend:
+class StackedRecommender:
     def __init__(self, history: History) -> None:
-        self.parts = Parts(history)
-        self.weights = {name: _UNTUNED[name] for name in self.parts.scorers()}
+        self.base = BaseRecommenders(history)
+        self.weights = {name: _DEFAULT_WEIGHTS[name] for name in self.base.scorers()}
         earlier, later = _split(history)
-        if len(later.users) >= _LEAST_HELD_BACK and earlier.social == history.social:
+        if len(later.users) >= _MIN_HELD_OUT and earlier.social == history.social:
             fitted = _fit(earlier, later, np.array(list(self.weights.values())))
             self.weights = dict(zip(self.weights, fitted.tolist(), strict=True))
 
     def scores(self, users: Ints) -> Floats:
-        terms = zip(self.weights.values(), self.parts.features(users), strict=True)
+        terms = zip(self.weights.values(), self.base.features(users), strict=True)
         return np.asarray(sum(weight * feature for weight, feature in terms))
 
 
@@ -85,7 +85,7 @@ def _split(history: History) -> tuple[History, History]:
     """The events before a late time, and the adoptions from then on of items known by then."""
     firsts = history.firsts()
     known = firsts.times[~np.isnan(firsts.times)]
-    cut = np.quantile(known, 1 - HELD_BACK, method="lower") if len(known) else np.inf
+    cut = np.quantile(known, 1 - HELD_OUT, method="lower") if len(known) else np.inf
     earlier = history.only(~(history.times >= cut))
     return earlier, firsts.only((firsts.times >= cut) & np.isin(firsts.items, earlier.items))
 
@@ -97,13 +97,14 @@ class _Candidates(NamedTuple):
     rows: Ints  # for each candidate, its place in `users`
     items: Ints
     adopted: Flags
-    stands_for: Floats  # how many items
+    sample_weights: Floats  # how many items each stands for
 
 
 def _candidates(earlier: History, later: History) -> _Candidates:
     random = np.random.default_rng(0)
     users = random.permutation(np.unique(later.users))[: _TUNED_CELLS // earlier.shape[1] + 1]
-    adoptions, popularity = later.used[users].tocoo(), earlier.used.sum(axis=0)
+    adoptions = later.used[users].tocoo()
+    popularity = earlier.used.sum(axis=0)
     chance = np.minimum(popularity / popularity.sum() * _CANDIDATES, 1)
     sampled = (random.random(adoptions.shape) < chance) & ~earlier.used[users].astype(bool).toarray()
     sampled[adoptions.coords] = False
@@ -113,18 +114,20 @@ def _candidates(earlier: History, later: History) -> _Candidates:
 
 
 def _fit(earlier: History, later: History, start: Floats) -> Floats:
-    """The weights, none below zero, under which a softmax over items gives each user's later ones the most chance."""
+    """Non-negative weights that maximise the softmax likelihood of each user's later adoptions."""
     from scipy.optimize import minimize
 
-    users, rows, items, adopted, stands_for = _candidates(earlier, later)
-    features = np.column_stack([feature[rows, items] for feature in Parts(earlier).features(users)])
+    users, rows, items, adopted, sample_weights = _candidates(earlier, later)
+    features = np.column_stack([feature[rows, items] for feature in BaseRecommenders(earlier).features(users)])
     share = adopted / np.bincount(rows, adopted)[rows]  # of its user's adoptions
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = features @ weights
-        odds = stands_for * np.exp(scores - scores.max()) + 1e-300
+        odds = sample_weights * np.exp(scores - scores.max()) + 1e-300
         totals = np.bincount(rows, odds)
-        value = (np.log(totals) + scores.max()).sum() - share @ scores + ((weights - start) ** 2).sum()
-        return value, (odds / totals[rows] - share) @ features + 2 * (weights - start)
+        penalty = ((weights - start) ** 2).sum()
+        value = (np.log(totals) + scores.max()).sum() - share @ scores + penalty
+        gradient = (odds / totals[rows] - share) @ features + 2 * (weights - start)
+        return value, gradient
 
     return np.asarray(minimize(loss, start, jac=True, bounds=[(0, None)] * len(start)).x)

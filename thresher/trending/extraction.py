@@ -10,7 +10,7 @@ from thresher.state.arrays import Flags, Indices, Numbers
 from thresher.system.kernels import kernel
 from thresher.text import keywords
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms
-from thresher.trending.rows import BOOST, ID, RECEIVED, Rows
+from thresher.trending.rows import BOOST, ID, RECEIVED, RaggedRows
 
 MOST_TERMS = 256  # of one post or page
 EXAMPLE_LENGTH = 280
@@ -38,29 +38,31 @@ def _stop_table() -> Numbers:
 _STOPS = _stop_table()
 
 
-class Digest(NamedTuple):
+class TermBatch(NamedTuple):
     """Posts, and where in their texts the terms lie."""
 
-    posts: Rows
+    posts: RaggedRows
     spans: NDArray[np.int32]  # start and end of each term in `points`; empty for one that can be searched but not trend
     texts: Indices  # start and end of each post
     received: Numbers
     points: Numbers
 
     @classmethod
-    def of(cls, columns: Numbers, terms: Terms, chosen: Indices) -> "Digest":
+    def of(cls, columns: Numbers, terms: Terms, chosen: Indices) -> "TermBatch":
         """The chosen texts of `terms`. `columns` are those of the examples table, for these texts alone."""
         bounds, hashes, spans = _pick(*terms[:6], chosen, _STOPS)
         texts = np.stack([terms.offsets[chosen] + 1, terms.offsets[chosen + 1]], axis=1)
-        posts = Rows(columns.copy(), bounds, hashes)
+        posts = RaggedRows(columns.copy(), bounds, hashes)
         posts.columns[BOOST] = 0
         return cls(posts, spans, texts, columns[RECEIVED], terms.points)
 
-    def between(self, start: int, stop: int) -> "Digest":
-        posts, spans = self.posts.between(start, stop), self.spans[self.posts.bounds[start] : self.posts.bounds[stop]]
-        return Digest(posts, spans, self.texts[start:stop], self.received[start:stop], self.points)
+    def slice(self, start: int, stop: int) -> "TermBatch":
+        posts, spans = self.posts.slice(start, stop), self.spans[self.posts.bounds[start] : self.posts.bounds[stop]]
+        return TermBatch(posts, spans, self.texts[start:stop], self.received[start:stop], self.points)
 
-    def writings(self, counts: NDArray[np.uint8], *, every_example: bool) -> tuple[Rows, Rows]:
+    def examples_and_spellings(
+        self, counts: NDArray[np.uint8], *, every_example: bool
+    ) -> tuple[RaggedRows, RaggedRows]:
         """The examples and the spellings to keep, given what the heavy hitters counted.
 
         An example is a post that brings a term's count to a milestone, or one of a uniform sample.
@@ -68,8 +70,10 @@ class Digest(NamedTuple):
         spelt, telling = _milestones(self.posts.bounds, self.spans, counts, _SPELT_AT, _SHOWN_AT)
         shown = np.flatnonzero(telling | every_example | (self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0))
         columns = np.vstack([self.posts.columns[:RECEIVED, shown], self.received[shown]])
-        examples = Rows(columns, *_encode(self.points, self.texts[shown]))
-        return examples, Rows(self.posts.values[None, spelt], *_encode(self.points, self.spans[spelt].astype(np.int64)))
+        examples = RaggedRows(columns, *_encode(self.points, self.texts[shown]))
+        return examples, RaggedRows(
+            self.posts.values[None, spelt], *_encode(self.points, self.spans[spelt].astype(np.int64))
+        )
 
 
 @kernel

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from thresher.state.arrays import Numbers
 from thresher.system.kernels import kernel
-from thresher.trending.rows import AUTHOR, Rows
+from thresher.trending.rows import AUTHOR, RaggedRows
 
 MOST = 255
 _WAYS = 4
@@ -17,7 +17,7 @@ _WAYS = 4
 
 class HeavyHitters:
     """
-    >>> posts = Rows(np.array([[1, 1, 2]], np.uint32), np.arange(4, dtype=np.uint32), np.full(3, 7, np.uint32))
+    >>> posts = RaggedRows(np.array([[1, 1, 2]], np.uint32), np.arange(4, dtype=np.uint32), np.full(3, 7, np.uint32))
     >>> HeavyHitters.of_size(1024).count(posts).tolist()  # three posts with the term 7, two of them by one author
     [1, 0, 2]
     """
@@ -34,7 +34,7 @@ class HeavyHitters:
     def to_bytes(self) -> bytes:
         return self._slots.tobytes()
 
-    def count(self, posts: Rows) -> NDArray[np.uint8]:
+    def count(self, posts: RaggedRows) -> NDArray[np.uint8]:
         """For each term of each post: the count that it brings that term to, or 0 if it adds nothing.
 
         It adds nothing when its author was also the last to use the term, or when the count is at MOST.

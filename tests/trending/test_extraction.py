@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
 from thresher.text.terms import tokenise
-from thresher.trending.digest import EXAMPLE_LENGTH, MOST_TERMS, Digest
+from thresher.trending.extraction import EXAMPLE_LENGTH, MOST_TERMS, TermBatch
 from thresher.trending.rows import TERM
 
 HOSTS = {"http://www.Site.org/a": "site.org", "https://t.co/x": "t.co", "http://a.b.test:80?q": "a.b.test"}
 TOKENS = ["cat", "Dog", "dog", "the", "19", "#cat", "@dog", *HOSTS]
 
 
-def digest(texts):
-    return Digest.of(np.ones((4, len(texts)), np.uint32), tokenise(texts), np.arange(len(texts)))
+def extract(texts):
+    return TermBatch.of(np.ones((4, len(texts)), np.uint32), tokenise(texts), np.arange(len(texts)))
 
 
 def plainly(tokens):
@@ -31,21 +31,21 @@ def plainly(tokens):
 
 @given(st.lists(st.lists(st.tuples(st.sampled_from([" ", ", ", "\n"]), st.sampled_from(TOKENS))), min_size=1))
 def test_a_post_is_its_distinct_terms_and_phrases_without_stop_words(texts):
-    posts = digest(["".join(gap + token for gap, token in tokens) for tokens in texts]).posts
+    posts = extract(["".join(gap + token for gap, token in tokens) for tokens in texts]).posts
     assert [terms.tolist() for terms in np.split(posts.values, posts.bounds[1:-1])] == list(map(plainly, texts))
 
 
 @given(st.lists(st.text(max_size=20) | st.text(min_size=300), min_size=1, max_size=4))
 def test_an_example_is_the_opening_of_its_text(texts):
     texts = [unicodedata.normalize("NFC", text) for text in texts]
-    made = digest(texts)
-    examples, _ = made.writings(np.zeros(len(made.posts.values), np.uint8), every_example=True)
+    batch = extract(texts)
+    examples, _ = batch.examples_and_spellings(np.zeros(len(batch.posts.values), np.uint8), every_example=True)
     assert list(map(examples.text, range(len(texts)))) == [text[:EXAMPLE_LENGTH].partition("\0")[0] for text in texts]
 
 
 def test_only_what_can_trend_is_spelt():
-    made = digest(["Big Cat, 19 @dog #Tag http://www.site.org/x 🔥 http://cut.o… " + "long" * 20])
-    _, spellings = made.writings(np.full(len(made.posts.values), 2, np.uint8), every_example=False)
+    batch = extract(["Big Cat, 19 @dog #Tag http://www.site.org/x 🔥 http://cut.o… " + "long" * 20])
+    _, spellings = batch.examples_and_spellings(np.full(len(batch.posts.values), 2, np.uint8), every_example=False)
     assert list(map(spellings.text, range(len(spellings.columns[TERM])))) == [
         "Big",
         "Cat",
@@ -56,4 +56,4 @@ def test_only_what_can_trend_is_spelt():
 
 
 def test_a_huge_text_is_cut():
-    assert MOST_TERMS - 2 <= len(digest([" ".join(f"w{n}" for n in range(100_000))]).posts.values) <= MOST_TERMS
+    assert MOST_TERMS - 2 <= len(extract([" ".join(f"w{n}" for n in range(100_000))]).posts.values) <= MOST_TERMS
