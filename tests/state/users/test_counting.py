@@ -15,12 +15,12 @@ from thresher.text.terms import tokenise
 
 
 def count(posts, size=10**9):
-    stored, looks = {}, []
+    stored, snapshots = {}, []
     for at in range(0, len(posts), size):
         counted = add_posts(posts[at : at + size], lambda ids: list(map(stored.get, ids)))
         stored.update(counted.aggregates)
-        looks += [(at + place, total, look) for place, total, look in counted.looks]
-    return stored, looks
+        snapshots += [(at + place, total, snapshot) for place, total, snapshot in counted.snapshots]
+    return stored, snapshots
 
 
 def features_of(posts):
@@ -45,7 +45,7 @@ any_posts = st.builds(
 
 
 @given(st.lists(any_posts, min_size=1, max_size=60), st.integers(1, 50))
-def test_aggregates_and_looks_do_not_depend_on_batches(posts, size):
+def test_aggregates_and_snapshots_do_not_depend_on_batches(posts, size):
     posts = interleaved(posts, person("long", 110) + bot("long", 60, start=110))
     assert count(posts, size) == count(posts)
 
@@ -101,13 +101,13 @@ def test_a_repeat_counts_once_within_the_horizon():
     assert aggregate.posts_in(count(posts + posts[:1])[0]["ann"]) == HORIZON + 2
 
 
-def test_a_steady_user_is_looked_at_only_at_the_scoring_points():
+def test_a_steady_user_is_scored_only_at_the_scoring_points():
     assert [total for _, total, _ in count(person("ann", 450))[1]] == [5, 10, 20, 50, 100, 200, 400]
 
 
-def test_a_change_of_habits_brings_new_looks():
-    looks = count(person("ann", 220) + bot("ann", 130, start=220))[1]
-    assert [total for _, total, _ in looks][5:] == [200, 260, 290, 340]
+def test_a_change_of_habits_brings_new_snapshots():
+    snapshots = count(person("ann", 220) + bot("ann", 130, start=220))[1]
+    assert [total for _, total, _ in snapshots][5:] == [200, 260, 290, 340]
 
 
 def test_an_aggregate_stays_small_however_much_a_user_writes():

@@ -70,7 +70,7 @@ def count(records: Iterable[object], labelled: Container[str]) -> Corpus:
             counted = add_posts(posts, lambda ids: list(map(stored.get, ids)))
             stored.update(counted.aggregates)
             _spell(tokenise([post.text for post in posts]), corpus.spellings)
-            for place, _, look in counted.looks:
+            for place, _, look in counted.snapshots:
                 if posts[place].user.removesuffix(_BARE) in labelled:
                     looks[posts[place].user].append(look)
     for name, last in stored.items():

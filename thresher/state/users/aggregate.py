@@ -11,24 +11,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.state import hll
-from thresher.state.users.habits import AMOUNTS, COLUMNS
+from thresher.state.users.habits import AMOUNTS, COLUMN_NAMES, COLUMNS, WATCHED
 from thresher.state.users.table import KEY_SHIFT
 
-# The head, in words of 32 bits: whole numbers, two doubles, then floats.
+# The head, in words of 32 bits: whole numbers, two doubles, then the named columns as floats.
 POSTS, SINCE_CHANGE, IDS, SLOTS, USED_SLOTS, HANDLE, LAST_SHAPE = range(7)
 CLOCK = 8  # the time of the last timed post, and the pause before it
 SUMS = CLOCK + 4
 SQUARES = SUMS + COLUMNS
-RECENT = SQUARES + AMOUNTS  # the sums, over the last few posts, of the columns in which a change is noticed
-WATCHED = 6
-HEAD = RECENT + WATCHED
+RECENT = SQUARES + AMOUNTS  # the sums of the watched columns over the last few posts
+HEAD = RECENT + len(WATCHED)
+STORED_COLUMNS = (
+    *(f"sum {name}" for name in COLUMN_NAMES),
+    *(f"squares {name}" for name in COLUMN_NAMES[:AMOUNTS]),
+    *(f"recent {COLUMN_NAMES[column]}" for column in WATCHED),
+)
 
-_SAMPLES, _SAMPLE_LENGTH = 3, 200
-_DELETIONS = 20
+_SAMPLES = 3
+_SAMPLE_LENGTH = 200
 _REGISTERS = 256
 
 
-class Sample(msgspec.Struct, array_like=True, gc=False):
+class SamplePost(msgspec.Struct, array_like=True, gc=False):
     id: str
     text: str
     received: float | None = None
@@ -36,27 +40,27 @@ class Sample(msgspec.Struct, array_like=True, gc=False):
 
 class Profile(msgspec.Struct, omit_defaults=True, gc=False):
     handle: str | None = None
-    samples: list[Sample] = []
+    samples: list[SamplePost] = []
     shown_since: float | None = None  # when the oldest live sample that any evidence may still show was received
-    deleted: list[str] = []  # the last few deletions, since one may overtake its post
     follows: bytearray | None = None  # the HyperLogLog registers of followers, then those of the followed
 
     def show(self, id: str, text: str, received: float | None) -> None:
         """Keep a post among the latest samples."""
-        if text and id not in self.deleted:
-            self.samples = [*self.samples[1 - _SAMPLES :], Sample(id, text[:_SAMPLE_LENGTH], received)]
+        if text:
+            self.samples = [*self.samples[1 - _SAMPLES :], SamplePost(id, text[:_SAMPLE_LENGTH], received)]
             self.shown_since = self.shown_since or received
 
     def hide(self, id: str) -> None:
+        """Take a deleted post out of the samples. Nothing of it stays, not even its id."""
         self.samples = [sample for sample in self.samples if sample.id != id]
-        self.deleted = [*self.deleted[1 - _DELETIONS :], id]
 
     def drop_samples(self, before: float) -> bool:
         """Drop the live samples that are too old, and say whether one may be on show."""
         if not self.shown_since or self.shown_since >= before:
             return False
-        self.samples = [sample for sample in self.samples if not sample.received or sample.received >= before]
-        self.shown_since = min((sample.received for sample in self.samples if sample.received), default=None)
+        self.samples = [sample for sample in self.samples if (sample.received or before) >= before]
+        live_times = [sample.received for sample in self.samples if sample.received]
+        self.shown_since = min(live_times, default=None)
         return True
 
     def link(self, other: str, *, inbound: bool) -> None:
@@ -71,7 +75,8 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
         return encoded + b" " * (-len(encoded) % 4)
 
 
-_encode, decode_profile = msgspec.json.Encoder().encode, msgspec.json.Decoder(Profile).decode
+_encode = msgspec.json.Encoder().encode
+decode_profile = msgspec.json.Decoder(Profile).decode
 
 EMPTY = bytes(4 * (HEAD + 1)) + Profile().to_bytes()
 
@@ -87,7 +92,8 @@ def term_keys(aggregate: bytes) -> NDArray[np.uint32]:
 
 def _profile_start(aggregate: bytes) -> int:
     words = memoryview(aggregate).cast("I")
-    return 4 * (HEAD + words[USED_SLOTS] + 1 + words[SLOTS] // 32 + 2 * words[IDS])
+    table_words = words[USED_SLOTS] + 1 + words[SLOTS] // 32
+    return 4 * (HEAD + table_words + 2 * words[IDS])
 
 
 def profile_of(aggregate: bytes) -> Profile:
@@ -102,7 +108,8 @@ def follow_counts(profiles: Sequence[Profile]) -> NDArray[np.float64]:
     """About how many followers each has, and how many they follow. NaN for one who is in no follow."""
     counts = np.full((len(profiles), 2), np.nan)
     registers = np.frombuffer(b"".join([profile.follows or b"" for profile in profiles]), np.uint8)
-    counts[[bool(profile.follows) for profile in profiles]] = hll.estimate(registers.reshape(-1, 2, _REGISTERS))
+    has_follows = [bool(profile.follows) for profile in profiles]
+    counts[has_follows] = hll.estimate(registers.reshape(-1, 2, _REGISTERS))
     return counts
 
 

@@ -14,18 +14,22 @@ from thresher.records.public import Post
 from thresher.state.hll import hash_of
 from thresher.state.users import habits
 from thresher.state.users.aggregate import EMPTY, Joined, decode_profile
-from thresher.state.users.update import Batch, Measures, count_users
+from thresher.state.users.update import Measures, PostBatch, count_users
 from thresher.text.terms import Terms, tokenise
 
-_POSTS_AT_ONCE, _USERS_AT_ONCE = 1000, 64  # so that what is worked on stays in the processor's cache
-_id, _user, _text, _handle, _time, _original = map(attrgetter, ("id", "user", "text", "handle", "time", "repost_of"))
+# So that what is worked on stays in the processor's cache.
+_POSTS_AT_ONCE = 1000
+_USERS_AT_ONCE = 64
+
+_id, _user, _text = map(attrgetter, ("id", "user", "text"))
+_handle, _time, _original = map(attrgetter, ("handle", "time", "repost_of"))
 
 Stored = Callable[[list[str]], Sequence[bytes | None]]
 
 
 class Counted(NamedTuple):
     aggregates: dict[str, bytes]  # of the users who had a fresh post
-    looks: list[tuple[int, int, bytes]]  # in order: the place of a post, its user's count, and the aggregate just then
+    snapshots: list[tuple[int, int, bytes]]  # in order: a post's place, its user's count, the aggregate just then
     fresh: NDArray[np.bool_]  # False for a repeat
 
 
@@ -54,41 +58,48 @@ class Gathering:
             self._measure()
 
     def _measure(self) -> None:
-        posts = self.posts[run := slice(self._measured, self._measured + _POSTS_AT_ONCE)]
+        run = slice(self._measured, self._measured + _POSTS_AT_ONCE)
+        posts = self.posts[run]
         owners = np.fromiter(map(self._numbers.__getitem__, map(_user, posts)), np.int64, len(posts))
         ids = np.fromiter(map(xxh3_64_intdigest, map(str.encode, map(_id, posts))), np.uint64, len(posts))
         terms = tokenise(list(map(_text, posts)))
-        handles, times = np.zeros(len(posts), np.uint32), np.full(len(posts), np.nan)
+        handles = np.zeros(len(posts), np.uint32)
+        times = np.full(len(posts), np.nan)
         if any(map(_handle, posts)):
             handles[:] = [hash_of(handle) | 1 if handle else 0 for handle in map(_handle, posts)]
         if (given := list(map(_time, posts))).count(None) < len(posts):
             times[:] = given
             self.timed.append((run, terms))
-        rows, marks = habits.measure(terms, times)
+        rows, fingerprints = habits.measure(terms, times)
         if any(map(_original, posts)):
             rows[np.fromiter(map(bool, map(_original, posts)), np.bool_, len(posts)), habits.REPOST] = 1
         found = terms.hashes.copy(), terms.kinds.copy(), np.diff(terms.bounds)  # copies, so that the rest can go
-        self._measures.append(Measures(owners, ids, handles, times, rows, marks, *found))
+        self._measures.append(Measures(owners, ids, handles, times, rows, fingerprints, *found))
         self._measured += len(posts)
 
     def count(self, stored: Stored) -> Counted:
         """Count all into the aggregates that `stored` gives for their users."""
         self._measure()
-        users, (batch, firsts) = list(self._numbers), Batch.of(self._measures)
-        counted, formers = Counted({}, [], batch.fresh), [former or EMPTY for former in stored(users)]
+        users = list(self._numbers)
+        batch, firsts = PostBatch.of(self._measures)
+        formers = [former or EMPTY for former in stored(users)]
+        counted = Counted({}, [], batch.fresh)
         for first in range(0, len(users), _USERS_AT_ONCE):
-            lot = formers[first : first + _USERS_AT_ONCE]
-            words, steps = count_users(*Joined.of(lot), firsts[first:], batch)
-            written, profile = words.data, b""
+            chunk = formers[first : first + _USERS_AT_ONCE]
+            words, steps = count_users(*Joined.of(chunk), firsts[first:], batch)
+            written = words.data
+            profile = b""
             for user, profile_start, place, count, start, end in steps.tolist():
-                profile = profile or lot[user][profile_start:]
+                profile = profile or chunk[user][profile_start:]
                 if place < 0:
-                    counted.aggregates[users[first + user]], profile = b"".join((written[start:end], profile)), b""
+                    counted.aggregates[users[first + user]] = b"".join((written[start:end], profile))
+                    profile = b""
                     continue
-                profile = _noted(profile, self.posts[place], self.received[place], end > start or count == 1)
-                if end > start:
-                    counted.looks.append((place, count, b"".join((written[start:end], profile))))
-        counted.looks.sort()
+                is_snapshot = end > start
+                profile = _noted(profile, self.posts[place], self.received[place], is_snapshot or count == 1)
+                if is_snapshot:
+                    counted.snapshots.append((place, count, b"".join((written[start:end], profile))))
+        counted.snapshots.sort()
         return counted
 
 

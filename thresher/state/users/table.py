@@ -12,8 +12,10 @@ from thresher.system.kernels import kernel
 
 Slots = NDArray[np.uint32]
 
-LEAST_SLOTS, MOST_SLOTS = 32, 4096
-KEY_SHIFT, COUNT = 8, 0x7F
+LEAST_SLOTS = 32
+MOST_SLOTS = 4096
+KEY_SHIFT = 8
+COUNT = 0x7F
 _IN_WINDOW = 0x80
 
 # For small steps that allocate nothing. Counting references to their arrays would take a third of the time.
@@ -50,7 +52,8 @@ def add(slots: Slots, size: int, used: int, term: int) -> tuple[int, bool]:
 @kernel
 def rebuild(slots: Slots, size: int, new_size: int, halvings: int) -> int:
     """Lay the table out at another size, or halve its counts and start a new window. Gives the slots used."""
-    kept, used = np.empty(size + 1, np.uint32), 0
+    kept = np.empty(size + 1, np.uint32)
+    used = 0
     for held in slots[:size]:
         count = (held & COUNT) >> halvings
         kept[used] = held >> KEY_SHIFT << KEY_SHIFT | count if halvings else held
@@ -72,7 +75,7 @@ def pack(slots: Slots, size: int, used: int, out: Slots) -> int:
             out[at] = held
             at += np.uint64(held != 0)
             bits |= (held != 0) << bit
-        out[used + 1 + word] = bits  # after a spare word, on which the last gaps may land
+        out[used + 1 + word] = bits  # a spare word lies between, since trailing gaps are written to it
     out[used] = 0
     return used + 1 + size // 32
 
