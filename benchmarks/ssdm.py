@@ -16,10 +16,10 @@ from sklearn.preprocessing import normalize
 from benchmarks.common import DATA, report, run
 from thresher.classifiers.pagerank import adjacency
 from thresher.classifiers.ssdm import SSDM, flows, without_faked_edges
-from thresher.classifiers.users.corpus import count
-from thresher.classifiers.users.evaluation import splits
-from thresher.classifiers.users.paper import Methods
-from thresher.classifiers.users.training import LEAST_LABELS, Network
+from thresher.classifiers.users.training.corpus import count
+from thresher.classifiers.users.training.ensemble import LEAST_LABELS, Network
+from thresher.classifiers.users.training.evaluation import splits
+from thresher.classifiers.users.training.paper import Methods
 from thresher.ingest.files import read_records
 from thresher.ingest.labels import read_labels
 

@@ -16,9 +16,10 @@ from thresher.classifiers import metrics
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.model import probability
 from thresher.classifiers.names import default_path
-from thresher.classifiers.users import UserModel, evaluation
-from thresher.classifiers.users.corpus import Corpus, bare, count
-from thresher.classifiers.users.training import train
+from thresher.classifiers.users import UserModel
+from thresher.classifiers.users.training import evaluation
+from thresher.classifiers.users.training.corpus import UserCorpus, bare, count
+from thresher.classifiers.users.training.ensemble import train
 from thresher.ingest.files import read_records
 from thresher.records.public import Post
 from thresher.settings import DEFAULT_SPAM_PRIOR
@@ -62,7 +63,7 @@ def show(title: str, rows: list[evaluation.Row], targets: dict[int, str]) -> Non
             report(f"{name}: AUC, recall at 1% FP", f"{row['auc']:.3f}, {row['recall_at_1pct']:.3f}")
 
 
-def show_verdicts(title: str, corpus: Corpus, labels: Labels, model: UserModel) -> None:
+def show_verdicts(title: str, corpus: UserCorpus, labels: Labels, model: UserModel) -> None:
     """What final verdicts would say, at the default prior and at 0.5."""
     ratios = model.log_ratios([corpus.aggregates[id] for id in labels])
     is_spam = np.array([label == "spam" for label in labels.values()])

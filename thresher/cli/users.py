@@ -11,7 +11,7 @@ from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
 
 if TYPE_CHECKING:
-    from thresher.classifiers.users.corpus import Corpus
+    from thresher.classifiers.users.training.corpus import UserCorpus
 
 _COLUMNS = ("experiment", "method", "users", "accuracy", "precision", "recall", "f1", "auc", "recall_at_1pct")
 
@@ -32,7 +32,7 @@ _labels = partial(click.option, "--labels", metavar="CSV", required=True, help="
 )
 def train_users(files: tuple[Path, ...], labels: Path, out: Path, spam_means: str) -> None:
     """Train a user model on posts, and on follows if there are any, in any format that `ingest` reads."""
-    from thresher.classifiers.users.training import LEAST_LABELS, train
+    from thresher.classifiers.users.training.ensemble import LEAST_LABELS, train
 
     corpus, found = _read(files, labels, LEAST_LABELS)
     train(corpus, found, spam_means).save(out)
@@ -51,10 +51,11 @@ def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plo
     A column `split` or `fold` among the labels says who is held back. Without one there are five random folds.
     """
     from thresher.classifiers.files import ModelFile
-    from thresher.classifiers.users import UserModel, evaluation, training
+    from thresher.classifiers.users import UserModel
+    from thresher.classifiers.users.training import ensemble, evaluation
 
     given = UserModel(ModelFile.named(model, "user")) if model else None
-    corpus, found = _read(files, labels, 0 if given else training.LEAST_LABELS)
+    corpus, found = _read(files, labels, 0 if given else ensemble.LEAST_LABELS)
     if given:
         rows = evaluation.of_model(corpus, found, given)
     else:
@@ -67,8 +68,8 @@ def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plo
         evaluation.draw(rows, plot)
 
 
-def _read(files: tuple[Path, ...], path: Path, least: int) -> tuple["Corpus", dict[str, str]]:
-    from thresher.classifiers.users.corpus import count
+def _read(files: tuple[Path, ...], path: Path, least: int) -> tuple["UserCorpus", dict[str, str]]:
+    from thresher.classifiers.users.training.corpus import count
     from thresher.ingest.files import read_good_records
     from thresher.ingest.labels import read_labels
 

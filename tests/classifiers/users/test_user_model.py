@@ -9,9 +9,9 @@ from tests.posting import bot, labelled, person
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
 from thresher.classifiers.users import UserModel
-from thresher.classifiers.users.corpus import count
-from thresher.classifiers.users.training import train
-from thresher.classifiers.users.vocabulary import Vocabulary
+from thresher.classifiers.users.training.corpus import count
+from thresher.classifiers.users.training.ensemble import train
+from thresher.classifiers.users.vocabulary import UserVocabulary
 from thresher.errors import ThresherError
 from thresher.records.public import Follow, Post
 from thresher.state.users.aggregate import Joined
@@ -41,13 +41,13 @@ def test_an_unseen_language_is_given_the_benefit_of_the_doubt():
 
 
 def test_the_default_vocabulary_holds_no_handle_or_address():
-    spellings = Vocabulary.from_arrays(DEFAULT.arrays).spellings
+    spellings = UserVocabulary.from_arrays(DEFAULT.arrays).spellings
     assert len(spellings) > 1000
     assert not [word for word in spellings if set(word) & set("@_/.0123456789")]
 
 
 def test_a_vector_is_the_log_counts_by_idf_at_unit_length():
-    vocabulary = Vocabulary.from_arrays(DEFAULT.arrays)
+    vocabulary = UserVocabulary.from_arrays(DEFAULT.arrays)
     values, terms, _, _ = vocabulary.vectors(Joined.of(aggregates([Post("1", "a", "Love love the zzqx @the")])))
     plain = np.log1p([{"love": 2, "the": 1}[vocabulary.spellings[term]] for term in terms]) * vocabulary.idf[terms]
     assert (len(terms), values) == (2, pytest.approx(plain / np.linalg.norm(plain)))
@@ -87,8 +87,17 @@ def test_timing_and_follows_are_learnt_and_their_absence_is_no_evidence():
     assert abs(np.mean(untimed)) < 1.5
 
 
-def test_a_model_of_other_features_or_with_parts_missing_is_refused():
-    with pytest.raises(ThresherError, match="train it again"):
-        UserModel(ModelFile("user", DEFAULT.header | {"features": DEFAULT.header["features"][::-1]}, DEFAULT.arrays))
+def test_a_model_takes_its_features_by_name_and_one_that_is_not_measured_is_missing():
+    users = aggregates(bot("b", 12), person("p", 12))
+
+    def ratios(renamed):
+        names = [renamed.get(name, name) for name in DEFAULT.header["features"]]
+        return UserModel(ModelFile("user", DEFAULT.header | {"features": names}, DEFAULT.arrays)).log_ratios(users)
+
+    assert ratios({"followers": "no longer measured"}) == ratios({})
+    assert ratios({"links a post": "commas a post", "commas a post": "links a post"}) != ratios({})
+
+
+def test_a_model_with_parts_missing_is_refused():
     with pytest.raises(ThresherError, match="not a whole user model"):
         UserModel(ModelFile("user", DEFAULT.header, {}))

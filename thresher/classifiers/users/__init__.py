@@ -1,4 +1,4 @@
-"""The user model. Serving it needs only numpy and numba; `training` and `evaluation` bring in scikit-learn."""
+"""The user model. Serving it needs only numpy and numba; `training` brings in scikit-learn."""
 
 from thresher.classifiers.users.model import UserModel
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thresher.state.arrays import Singles
+from thresher.state.arrays import Indices, Singles
 from thresher.state.users import habits as h
 from thresher.state.users.aggregate import RECENT, SQUARES, SUMS, Joined, follow_counts, profile_of
 
@@ -70,25 +70,54 @@ FOLLOWS = ("followers", "followed")
 TIMING = ("log seconds between posts", "pauses as long as the last", "variation in pauses", *_CYCLES)
 EVIDENCE = "recent posts with text"
 NAMES = (*_RATIOS, *_DISTINCT, *_VARIED, *_CYCLES, *FOLLOWS, EVIDENCE)
+EVIDENCE_COLUMN = NAMES.index(EVIDENCE)
+_WORDS_COLUMN = NAMES.index("words a post")
 SHARES = frozenset({*_SHARES, *_DISTINCT, *list(_OF_WORDS)[1:], "reposts", "pauses as long as the last"})
 
-_ratios, _distinct, _varied, _cycles = (np.array(list(d.values())).T for d in (_RATIOS, _DISTINCT, _VARIED, _CYCLES))
+_RATIO_COLUMNS, _DISTINCT_COLUMNS, _VARIED_COLUMNS, _CYCLE_COLUMNS = (
+    np.array(list(pairs.values())).T for pairs in (_RATIOS, _DISTINCT, _VARIED, _CYCLES)
+)
 
 
 def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> Singles:
     """A row of `NAMES` for each user. Follows are read only if the aggregates themselves are given too."""
     floats = joined.heads().view(np.float32)
-    sums, squares = floats[:, SUMS:SQUARES], floats[:, SQUARES:RECENT]
-    follows = np.full((len(sums), 2), np.nan) if aggregates is None else follow_counts([*map(profile_of, aggregates)])
-    with np.errstate(invalid="ignore"):
-        means = sums[:, _varied[0]] / sums[:, _varied[1]]
-        variances = squares[:, _varied[0]] / sums[:, _varied[1]] - means * means
+    sums = floats[:, SUMS:SQUARES]
+    squares = floats[:, SQUARES:RECENT]
+    follows = np.full((len(sums), len(FOLLOWS)), np.nan)
+    if aggregates is not None:
+        follows = follow_counts(list(map(profile_of, aggregates)))
+    with np.errstate(invalid="ignore", divide="ignore"):
         columns = (
-            sums[:, _ratios[0]] / sums[:, _ratios[1]],
-            (sums[:, _distinct[0]] + 0.5) / (sums[:, _distinct[1]] + 0.5),
-            np.sqrt(np.maximum(variances, 0)) / (means + 0.05),
-            np.sqrt(sums[:, _cycles[0]] ** 2 + sums[:, _cycles[1]] ** 2) / sums[:, [h.TIMED]],
+            _ratio(sums, _RATIO_COLUMNS),
+            _ratio(sums, _DISTINCT_COLUMNS, smoothing=0.5),
+            _variation(sums, squares),
+            _resultant_length(sums),
             np.log1p(follows),
             sums[:, [h.HAS_TEXT]],
         )
     return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
+def word_counts(rows: Singles) -> Singles:
+    """How many words each user's recent posts hold."""
+    return np.nan_to_num(rows[:, _WORDS_COLUMN]) * rows[:, EVIDENCE_COLUMN]
+
+
+def _ratio(sums: Singles, columns: Indices, smoothing: float = 0) -> Singles:
+    above, below = columns
+    return (sums[:, above] + smoothing) / (sums[:, below] + smoothing)
+
+
+def _variation(sums: Singles, squares: Singles) -> Singles:
+    """The coefficient of variation, kept finite where the mean is 0."""
+    amounts, counts = _VARIED_COLUMNS
+    means = sums[:, amounts] / sums[:, counts]
+    variances = squares[:, amounts] / sums[:, counts] - means * means
+    return np.asarray(np.sqrt(np.maximum(variances, 0)) / (means + 0.05))
+
+
+def _resultant_length(sums: Singles) -> Singles:
+    """Of points on a circle: 1 where they all coincide, and near 0 where they are spread evenly."""
+    x, y = _CYCLE_COLUMNS
+    return np.asarray(np.sqrt(sums[:, x] ** 2 + sums[:, y] ** 2) / sums[:, [h.TIMED]])

@@ -16,7 +16,7 @@ _HABITS, _WORDS = 3, 4  # in the reasons
 _EVIDENCE, _FOLLOWS = NAMES.index(EVIDENCE), [NAMES.index(name) for name in FOLLOWS]
 
 
-class Explainer:
+class UserExplainer:
     def __init__(self, spam_means: str, typical: Singles, spellings: list[str], weights: Singles):
         """`typical` is the median of each feature among normal accounts."""
         self._spellings, self._weights = spellings, weights

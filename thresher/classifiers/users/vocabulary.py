@@ -26,7 +26,7 @@ class Vectors(NamedTuple):
         return _dot(self.values, self.terms, self.bounds, weights)
 
 
-class Vocabulary:
+class UserVocabulary:
     def __init__(self, keys: NDArray[np.uint32], idf: Singles, is_common: Flags, spellings: list[str]):
         """`keys` are as the term table holds them."""
         if not 0 < len(keys) == len(idf) == len(is_common) == len(spellings):
@@ -40,7 +40,7 @@ class Vocabulary:
         return {"keys": self.keys, "idf": self.idf, "is_common": self.is_common, "spellings": spellings}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Vocabulary":
+    def from_arrays(cls, arrays: Arrays) -> "UserVocabulary":
         spellings = arrays["spellings"].tobytes().decode().split("\n")[:-1]
         return cls(arrays["keys"], arrays["idf"], arrays["is_common"], spellings)
 

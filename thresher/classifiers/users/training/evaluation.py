@@ -9,10 +9,10 @@ from sklearn.metrics import roc_curve
 from sklearn.model_selection import StratifiedKFold
 
 from thresher.classifiers import metrics, plots
-from thresher.classifiers.users.corpus import Corpus
 from thresher.classifiers.users.model import UserModel
-from thresher.classifiers.users.paper import SWEEP, Method, Methods
-from thresher.classifiers.users.training import LEAST_LABELS, Network, train
+from thresher.classifiers.users.training.corpus import UserCorpus
+from thresher.classifiers.users.training.ensemble import LEAST_LABELS, Network, train
+from thresher.classifiers.users.training.paper import SWEEP, Method, Methods
 from thresher.errors import ThresherError
 from thresher.state.arrays import Flags, Floats, Indices
 from thresher.state.points import FINAL, POINTS
@@ -35,7 +35,8 @@ def splits(labels: Mapping[str, str], parts: Mapping[str, str]) -> list[Split]:
 
     With no parts, five random folds.
     """
-    is_spam, named = _is_spam(labels), np.array([parts.get(id, "").casefold() for id in labels])
+    is_spam = _is_spam(labels)
+    named = np.array([parts.get(id, "").casefold() for id in labels])
     if len(names := np.unique(named)) > 1:
         masks = [named != "train"] if "train" in names else [named == name for name in names]
         found = [Split(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
@@ -50,20 +51,21 @@ def splits(labels: Mapping[str, str], parts: Mapping[str, str]) -> list[Split]:
     return found
 
 
-def of_model(corpus: Corpus, labels: Mapping[str, str], model: UserModel) -> list[Row]:
+def of_model(corpus: UserCorpus, labels: Mapping[str, str], model: UserModel) -> list[Row]:
     """A model as it is, on all the labelled users."""
     return _by_posts(corpus, labels, [(model, np.arange(len(labels)))])
 
 
-def of_training(corpus: Corpus, labels: Mapping[str, str], folds: list[Split]) -> list[Row]:
+def of_training(corpus: UserCorpus, labels: Mapping[str, str], folds: list[Split]) -> list[Row]:
     """Models as `train` makes them, each on the users that it was not trained on."""
     ids = np.array(list(labels), object)
     models = [(UserModel(train(corpus, {id: labels[id] for id in ids[known]})), tested) for known, tested in folds]
     return _by_posts(corpus, labels, models)
 
 
-def _by_posts(corpus: Corpus, labels: Mapping[str, str], models: list[tuple[UserModel, Indices]]) -> list[Row]:
-    ids, rows = np.array(list(labels), object), []
+def _by_posts(corpus: UserCorpus, labels: Mapping[str, str], models: list[tuple[UserModel, Indices]]) -> list[Row]:
+    ids = np.array(list(labels), object)
+    rows = []
     is_spam = _is_spam(labels)[np.concatenate([tested for _, tested in models])]
     most = max(posts_in(corpus.aggregates[id]) for id in labels)
     for posts in [*(point for point in POINTS if point < most and point <= FINAL), most]:
@@ -73,10 +75,11 @@ def _by_posts(corpus: Corpus, labels: Mapping[str, str], models: list[tuple[User
     return rows
 
 
-def of_paper(corpus: Corpus, labels: Mapping[str, str], folds: list[Split]) -> Iterator[Row]:
+def of_paper(corpus: UserCorpus, labels: Mapping[str, str], folds: list[Split]) -> Iterator[Row]:
     """The paper's experiments. Tested users lend their terms and edges to training, and never their labels."""
     network = Network.of(corpus, labels)
-    methods, is_spam = Methods(network), network.is_spam
+    methods = Methods(network)
+    is_spam = network.is_spam
 
     def row(experiment: str, name: str, method: Method, folds: list[Split] = folds) -> Row:
         scores = np.concatenate([method(known)[tested] for known, tested in folds])

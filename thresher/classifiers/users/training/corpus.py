@@ -25,9 +25,11 @@ _LIKE_A_HANDLE = re.compile(r"[\d_]")
 
 
 @dataclass
-class Corpus:
+class UserCorpus:
     aggregates: dict[str, bytes] = field(default_factory=dict)  # of every user, at the end
-    looks: dict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # of labelled users, on the way
+    snapshots: dict[str, list[bytes]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # of labelled users, on the way
     variants: dict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # see `_variants`
     spellings: dict[int, str] = field(default_factory=dict)  # of the terms that a vocabulary may hold, by key
     follows: list[Follow] = field(default_factory=list)
@@ -47,7 +49,7 @@ class Corpus:
 
     def at(self, id: str, posts: int) -> bytes:
         """A labelled user at a scoring point, or at their end if that came sooner."""
-        return next((look for look in self.looks[id] if posts_in(look) == posts), self.aggregates[id])
+        return next((snapshot for snapshot in self.snapshots[id] if posts_in(snapshot) == posts), self.aggregates[id])
 
     def graph(self, ids: list[str]) -> sparse.csr_array:
         """Who follows whom among some users."""
@@ -58,27 +60,31 @@ class Corpus:
         return adjacency(sources, targets, len(ids))
 
 
-def count(records: Iterable[object], labelled: Container[str]) -> Corpus:
+def count(records: Iterable[object], labelled: Container[str]) -> UserCorpus:
     """Records other than posts and follows are passed over."""
-    corpus, source, seen = Corpus(), iter(records), Counter[str]()
-    stored: dict[str, bytes] = {}  # of users and of their variants, as are the looks
-    looks: dict[str, list[bytes]] = defaultdict(list)
-    while lot := list(itertools.islice(source, _AT_ONCE)):
-        corpus.follows += [record for record in lot if isinstance(record, Follow)]
-        if posts := [record for record in lot if isinstance(record, Post)]:
+    corpus = UserCorpus()
+    source = iter(records)
+    seen = Counter[str]()
+    stored: dict[str, bytes] = {}  # of users and of their variants, as are the snapshots
+    snapshots: dict[str, list[bytes]] = defaultdict(list)
+    while batch := list(itertools.islice(source, _AT_ONCE)):
+        corpus.follows += [record for record in batch if isinstance(record, Follow)]
+        if posts := [record for record in batch if isinstance(record, Post)]:
             posts += _variants([post for post in posts if post.user in labelled], seen)
             counted = add_posts(posts, lambda ids: list(map(stored.get, ids)))
             stored.update(counted.aggregates)
             _spell(tokenise([post.text for post in posts]), corpus.spellings)
-            for place, _, look in counted.snapshots:
+            for place, _, snapshot in counted.snapshots:
                 if posts[place].user.removesuffix(_BARE) in labelled:
-                    looks[posts[place].user].append(look)
+                    snapshots[posts[place].user].append(snapshot)
     for name, last in stored.items():
-        id, views = name.removesuffix(_THIN).removesuffix(_BARE), looks.pop(name, [])
+        id = name.removesuffix(_THIN).removesuffix(_BARE)
+        views = snapshots.pop(name, [])
         if id in labelled and last not in views[-1:]:
             views.append(last)
         if id == name:
-            corpus.aggregates[id], corpus.looks[id] = last, views
+            corpus.aggregates[id] = last
+            corpus.snapshots[id] = views
         else:
             corpus.variants[id] += views
     _add_follows(corpus)
@@ -93,10 +99,10 @@ def _variants(posts: list[Post], seen: Counter[str]) -> Iterator[Post]:
     """
     for post in posts:
         seen[post.user] += 1
-        lot = zlib.crc32(post.user.encode())
-        if seen[post.user] <= 1 + lot % 4:
+        draw = zlib.crc32(post.user.encode())
+        if seen[post.user] <= 1 + draw % 4:
             yield Post(post.id, post.user + _THIN, post.text, post.time, repost_of=post.repost_of)
-        if lot % 3 == 0:
+        if draw % 3 == 0:
             yield bare(post, post.user + _BARE)
 
 
@@ -115,14 +121,14 @@ def _spell(terms: Terms, spellings: dict[int, str]) -> None:
             spellings[key] = spelling.lower()
 
 
-def _add_follows(corpus: Corpus) -> None:
-    """A look gets all of its user's follows, as it would from a file of follows that is ingested first."""
+def _add_follows(corpus: UserCorpus) -> None:
+    """A snapshot gets all of its user's follows, as it would from a file of follows that is ingested first."""
     ends = {id for follow in corpus.follows for id in (follow.user, follow.follows)}
-    profiles = {id: profile_of(EMPTY) for id in ends if corpus.looks.get(id)}
+    profiles = {id: profile_of(EMPTY) for id in ends if corpus.snapshots.get(id)}
     for follow in corpus.follows:
         for id, other, inbound in ((follow.user, follow.follows, False), (follow.follows, follow.user, True)):
             if id in profiles:
                 profiles[id].link(other, inbound=inbound)
     for id, profile in profiles.items():
-        corpus.looks[id] = [with_profile(look, profile) for look in corpus.looks[id]]
-        corpus.aggregates[id] = corpus.looks[id][-1]
+        corpus.snapshots[id] = [with_profile(snapshot, profile) for snapshot in corpus.snapshots[id]]
+        corpus.aggregates[id] = corpus.snapshots[id][-1]

@@ -1,7 +1,7 @@
 """A user model from a corpus and labels.
 
-The three parts are weighed and calibrated on scores from folds that keep similar accounts together. Bots come in
-families, so random folds would find a twin of each in training, and the model would be far too sure of itself.
+The three base estimators are stacked and calibrated on scores from folds that keep similar accounts together.
+Bots come in families, so random folds would find a twin of each in training, and the model would be overconfident.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,30 +13,33 @@ from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import normalize
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.extmath import randomized_svd
 
 from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.files import ModelFile
+from thresher.classifiers.folds import grouped_folds
 from thresher.classifiers.forest import Forest
 from thresher.classifiers.model import Thresholds
+from thresher.classifiers.odds import log_odds
 from thresher.classifiers.ssdm import SSDM
 from thresher.classifiers.users import features
-from thresher.classifiers.users.corpus import Corpus
-from thresher.classifiers.users.model import Header, Reading, log_odds
-from thresher.classifiers.users.oddness import Oddness
-from thresher.classifiers.users.vocabulary import PLACES, Vocabulary
+from thresher.classifiers.users.ensemble import EnsembleHeader
+from thresher.classifiers.users.mahalanobis import Mahalanobis
+from thresher.classifiers.users.training.corpus import UserCorpus
+from thresher.classifiers.users.vocabulary import PLACES, UserVocabulary
 from thresher.errors import ThresherError
 from thresher.state.arrays import Flags, Floats, Indices, Singles
 from thresher.state.points import FINAL
-from thresher.state.users.aggregate import posts_in, term_keys
+from thresher.state.users.aggregate import Joined, posts_in, term_keys
 
 LEAST_LABELS = 5  # of each class
 _MOST_TERMS = 30_000
-_FOLDS, _LEAST_CLUSTERED = 4, 400
-_TREES, _ROWS_A_TREE = 48, 20_000
+_FOLDS = 4
+_LEAST_CLUSTERED = 400
+_TREES = 48
+_ROWS_A_TREE = 20_000
 _FAMILIAR = 0.55  # of the share of common words that most users of training reach
 _AT_ONCE = 2000
 
@@ -44,78 +47,84 @@ _AT_ONCE = 2000
 class Network(NamedTuple):
     """What SSDM is fitted on: a row for each labelled user, then for each other user who is in a follow."""
 
-    vocabulary: Vocabulary
+    vocabulary: UserVocabulary
     terms: sparse.csr_array
     graph: sparse.csr_array
     is_spam: Flags  # of the labelled users
 
     @classmethod
-    def of(cls, corpus: Corpus, labels: Mapping[str, str]) -> "Network":
+    def of(cls, corpus: UserCorpus, labels: Mapping[str, str]) -> "Network":
         linked = {id for follow in corpus.follows for id in (follow.user, follow.follows)}
         ids = [*labels, *(id for id in corpus.aggregates if id in linked and id not in labels)]
         aggregates = [corpus.aggregates[id] for id in ids]
         vocabulary = _vocabulary(aggregates, corpus.spellings)
         is_spam = np.array([label == "spam" for label in labels.values()])
-        return cls(vocabulary, _Rows.of(aggregates, vocabulary).terms, corpus.graph(ids), is_spam)
+        return cls(vocabulary, TrainingRows.of(aggregates, vocabulary).terms, corpus.graph(ids), is_spam)
 
     def weights(self, known: Indices, model: SSDM) -> Floats:
         """Each term's pull towards spam, learnt from the labels of some users and the terms and edges of all."""
         labelled, labels = np.zeros((2, self.graph.shape[0]), bool)
-        labelled[known], labels[known] = True, self.is_spam[known]
+        labelled[known] = True
+        labels[known] = self.is_spam[known]
         normal, spam = model.fit(self.terms, labels, self.graph, labelled).coef_
         return spam - normal  # type: ignore[no-any-return]
 
 
-class _Rows(NamedTuple):
+class TrainingRows(NamedTuple):
     behaviour: Singles
     terms: sparse.csr_array
     evidence: Singles
     common_share: Singles
 
     @classmethod
-    def of(cls, aggregates: Sequence[bytes], vocabulary: Vocabulary) -> "_Rows":
+    def of(cls, aggregates: Sequence[bytes], vocabulary: UserVocabulary) -> "TrainingRows":
         parts = []
         for first in range(0, len(aggregates), _AT_ONCE):
-            reading = Reading.of(aggregates[first : first + _AT_ONCE], vocabulary, follows=True)
-            *entries, common = reading.vectors
-            terms = sparse.csr_array(tuple(entries), shape=(len(common), len(vocabulary.keys))).copy()
-            parts.append((reading.behaviour, terms, reading.evidence, common / np.maximum(reading.words, 1)))
+            batch = aggregates[first : first + _AT_ONCE]
+            joined = Joined.of(batch)
+            rows = features.behaviour(joined, batch)
+            *entries, common = vocabulary.vectors(joined)
+            terms = sparse.csr_array(tuple(entries), shape=(len(batch), len(vocabulary.keys))).copy()
+            common_share = common / np.maximum(features.word_counts(rows), 1)
+            parts.append((rows, terms, rows[:, features.EVIDENCE_COLUMN], common_share))
         behaviour, all_terms, evidence, shares = zip(*parts, strict=True)
         return cls(np.vstack(behaviour), sparse.vstack(all_terms), np.hstack(evidence), np.hstack(shares))
 
 
-def train(corpus: Corpus, labels: Mapping[str, str], spam_means: str = "known spam") -> ModelFile:
+def train(corpus: UserCorpus, labels: Mapping[str, str], spam_means: str = "known spam") -> ModelFile:
     """`spam_means` completes "behaves like … accounts" in the reasons. The same input gives the same model."""
     labels = corpus.usable(labels, LEAST_LABELS)
     network = Network.of(corpus, labels)
-    views = [corpus.looks[id] + corpus.variants[id] for id in labels]
+    views = [corpus.snapshots[id] + corpus.variants[id] for id in labels]
     owners = np.repeat(np.arange(len(views)), list(map(len, views)))
-    rows = _Rows.of([view for lot in views for view in lot], network.vocabulary)
-    is_spam, parts = network.is_spam[owners], _held_out_parts(network, rows, owners)
+    rows = TrainingRows.of([view for own in views for view in own], network.vocabulary)
+    is_spam = network.is_spam[owners]
+    scores = _out_of_fold_scores(network, rows, owners)
     fullness = np.minimum(rows.evidence, FINAL) / FINAL  # final verdicts matter most
-    blend = LogisticRegression(C=10, class_weight="balanced").fit(parts, is_spam, fullness).coef_[0].clip(0)
+    stacking = LogisticRegression(C=10, class_weight="balanced").fit(scores, is_spam, fullness).coef_[0].clip(0)
+    calibration = Calibration.fit(scores @ stacking, rows.evidence, is_spam, 1 / np.bincount(owners)[owners])
     lasts = [corpus.aggregates[id] for id in labels]
-    whole = _Rows.of(lasts, network.vocabulary)
-    header = Header(
+    whole = TrainingRows.of(lasts, network.vocabulary)
+    header = EnsembleHeader(
         features=list(features.NAMES),
         spam_means=spam_means,
         least_evidence=int(min(Thresholds().least_evidence, np.median(list(map(posts_in, lasts))))),
         reads_follows=bool(corpus.follows),
-        blend=tuple(blend.tolist()),
-        calibration=list(Calibration.fit(parts @ blend, rows.evidence, is_spam, 1 / np.bincount(owners)[owners])),
+        stacking=tuple(stacking.tolist()),
+        calibration=list(calibration),
         familiar=_FAMILIAR * float(np.percentile(whole.common_share, 15)),
     )
     arrays = {
         **_forest(rows.behaviour, is_spam, _TREES).to_arrays(),
-        **Oddness.fit(rows.behaviour, is_spam).to_arrays(),
+        **Mahalanobis.fit(rows.behaviour, is_spam).to_arrays(),
         **network.vocabulary.to_arrays(),
         "weights": network.weights(np.arange(len(labels)), _ssdm()).astype(np.float32),
         "typical": np.ma.median(np.ma.masked_invalid(whole.behaviour[~network.is_spam]), axis=0).filled(np.nan),
     }
-    return ModelFile("user", msgspec.structs.asdict(header), arrays)
+    return ModelFile("user", msgspec.to_builtins(header), arrays)
 
 
-def _vocabulary(aggregates: Sequence[bytes], spellings: Mapping[int, str]) -> Vocabulary:
+def _vocabulary(aggregates: Sequence[bytes], spellings: Mapping[int, str]) -> UserVocabulary:
     """The terms that several users have. A term is common if one user in fifty has it."""
     keys, users = np.unique(np.concatenate([term_keys(aggregate) for aggregate in aggregates]), return_counts=True)
     fits = np.isin(keys, np.fromiter(spellings, np.uint32)) & (users >= np.clip(len(aggregates) // 1000, 2, 8))
@@ -125,7 +134,7 @@ def _vocabulary(aggregates: Sequence[bytes], spellings: Mapping[int, str]) -> Vo
     if not len(keys):
         raise ThresherError("no two of the labelled users have a word in common, so there is nothing to learn from")
     idf = (1 + np.log(len(aggregates) / users)).astype(np.float32)
-    return Vocabulary(keys, idf, users >= max(5, len(aggregates) / 50), [spellings[key] for key in keys.tolist()])
+    return UserVocabulary(keys, idf, users >= max(5, len(aggregates) / 50), [spellings[key] for key in keys.tolist()])
 
 
 def _ssdm() -> SSDM:
@@ -138,17 +147,20 @@ def _forest(behaviour: Singles, is_spam: Flags, trees: int) -> Forest:
     return Forest.of(ensemble.fit(behaviour, is_spam, compute_sample_weight("balanced", is_spam)))
 
 
-def _held_out_parts(network: Network, rows: _Rows, owners: Indices) -> Floats:
-    """For each row, the scores of trees, oddness and terms, from models that never saw its user's family."""
-    parts, is_spam = np.empty((len(owners), 3)), network.is_spam
-    folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
-    for known, _ in folds.split(is_spam, is_spam, _families(network.terms[: len(is_spam)], is_spam)):
-        seen = np.isin(owners, known)
-        forest = _forest(rows.behaviour[seen], is_spam[owners][seen], _TREES)
-        parts[~seen, 0] = log_odds(forest.predict(rows.behaviour[~seen]))
-        parts[~seen, 1] = Oddness.fit(rows.behaviour[seen], is_spam[owners][seen]).of(rows.behaviour[~seen])
-        parts[~seen, 2] = (rows.terms @ network.weights(known, _ssdm()))[~seen]
-    return parts
+def _out_of_fold_scores(network: Network, rows: TrainingRows, owners: Indices) -> Floats:
+    """For each row, the scores of the trees, the distance and the terms, from models that never saw its family."""
+    families = _families(network.terms[: len(network.is_spam)], network.is_spam)
+    folds = grouped_folds(families, network.is_spam, _FOLDS)
+    scores = np.empty((len(owners), 3))
+    for fold in np.unique(folds):
+        held = folds[owners] == fold
+        known_rows = rows.behaviour[~held]
+        is_spam = network.is_spam[owners][~held]
+        of_trees = log_odds(_forest(known_rows, is_spam, _TREES).predict(rows.behaviour[held]))
+        of_distance = Mahalanobis.fit(known_rows, is_spam).of(rows.behaviour[held], rows.evidence[held])
+        of_terms = rows.terms @ network.weights(np.flatnonzero(folds != fold), _ssdm())
+        scores[held] = np.column_stack([of_trees, of_distance, of_terms[held]])
+    return scores
 
 
 def _families(terms: sparse.csr_array, is_spam: Flags) -> Indices:

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import randomized_svd
 
 from thresher.classifiers.ssdm import SSDM
-from thresher.classifiers.users.training import Network
+from thresher.classifiers.users.training.ensemble import Network
 from thresher.state.arrays import Floats, Indices
 
 Method = Callable[[Indices], Floats]
@@ -20,12 +20,14 @@ Method = Callable[[Indices], Floats]
 SWEEP = (0.001, 0.01, 0.1, 1.0, 10.0)
 _TOLERANCE = 1e-4
 _LEAST_SQUARES_STEPS = 300
-_DIRECTIONS, _FACTORS = 200, 50
+_DIRECTIONS = 200
+_FACTORS = 50
 
 
 class Methods:
     def __init__(self, network: Network) -> None:
-        self._network, self.has_graph = network, bool(network.graph.nnz)
+        self._network = network
+        self.has_graph = bool(network.graph.nnz)
         self._content = sparse.csr_array(network.terms, dtype=float)
         constant = np.ones((network.graph.shape[0], 1))  # so that having no edge can be evidence too
         self._links = sparse.csr_array(normalize(sparse.hstack([network.graph, network.graph.T, constant])))
@@ -71,7 +73,8 @@ class Methods:
 
     def _factorisation(self, known: Indices) -> Floats:
         """Least squares on the orthonormal factors U that minimise ‖X − UV‖² + ‖Y − UB‖² + tr(UᵀLU)."""
-        (basis, form), signs = self._subspace, self._signs(known)
+        basis, form = self._subspace
+        signs = self._signs(known)
         labels = basis[known].T @ np.column_stack([signs > 0, signs < 0])
         factors = basis @ np.linalg.eigh(form + labels @ labels.T)[1][:, -min(_FACTORS, len(known) // 2) :]
         return np.asarray(factors @ np.linalg.lstsq(factors[known], signs)[0])

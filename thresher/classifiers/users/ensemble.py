@@ -1,0 +1,72 @@
+"""Three base estimators, stacked and calibrated: extra trees and a Mahalanobis distance on behaviour, SSDM on terms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from thresher.classifiers.calibration import Calibration
+from thresher.classifiers.forest import Forest
+from thresher.classifiers.odds import log_odds
+from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, word_counts
+from thresher.classifiers.users.mahalanobis import Mahalanobis
+from thresher.classifiers.users.vocabulary import UserVocabulary, Vectors
+from thresher.state.arrays import Arrays, Floats, Singles
+from thresher.state.layout import places_by_name, take_columns
+from thresher.state.users.aggregate import Joined
+
+_EXPLAINING_TREES = 12  # enough to tell which features weigh most
+_DOUBT = 1.0  # taken from a log ratio that points to spam, where the language is foreign to the model
+
+
+class EnsembleHeader(msgspec.Struct):
+    """Model files hold it by these field names."""
+
+    features: list[str]
+    spam_means: str  # what the labels stood for, as reasons say it
+    least_evidence: int
+    reads_follows: bool
+    # The weights of the trees, of the distance and of the terms.
+    stacking: tuple[float, float, float] = msgspec.field(name="blend")
+    calibration: list[float]
+    familiar: float  # a user with a lower share of common words may write in a language that training did not see
+
+
+class UserEnsemble:
+    """It is given rows of `features.NAMES`, and takes the columns that it was trained on by name."""
+
+    def __init__(self, header: Mapping[str, Any], arrays: Arrays) -> None:
+        self.header = msgspec.convert(header, EnsembleHeader)
+        trained_on = self.header.features
+        self._places = places_by_name(NAMES, trained_on)
+        self._places_back = places_by_name(trained_on, NAMES)
+        self._forest = Forest.from_arrays(arrays)
+        self._some_trees = self._forest._replace(roots=self._forest.roots[:_EXPLAINING_TREES])
+        self._distance = Mahalanobis.from_arrays(arrays, len(trained_on))
+        self.vocabulary = UserVocabulary.from_arrays(arrays)
+        self.weights = arrays["weights"].reshape(len(self.vocabulary.keys))
+        self.typical = take_columns(arrays["typical"].reshape(len(trained_on)), self._places_back)
+
+    def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
+        """What is unusual, and what words mean, is known only for the languages of training."""
+        rows = take_columns(behaviour, self._places)
+        evidence = behaviour[:, EVIDENCE_COLUMN]
+        vectors = self.vocabulary.vectors(joined)
+        foreignness = self.foreignness(behaviour, vectors)
+        of_trees, of_distance, of_terms = self.header.stacking
+        by_language = of_distance * self._distance.of(rows, evidence) + of_terms * vectors.dot(self.weights)
+        scores = of_trees * log_odds(self._forest.predict(rows)) + (1 - foreignness) * by_language
+        ratios = Calibration(*self.header.calibration).log_ratios(scores, evidence)
+        ratios -= ratios.clip(0, _DOUBT * foreignness)
+        return np.where(evidence > 0, ratios, np.nan)
+
+    def foreignness(self, behaviour: Singles, vectors: Vectors) -> Floats:
+        """From 0, for words like those of training, to 1 for another language."""
+        expected = self.header.familiar * word_counts(behaviour)
+        return np.asarray(3 - 3 * (vectors.common + 1) / (expected + 1), float).clip(0, 1)
+
+    def contributions(self, behaviour: Singles) -> Floats:
+        """How far each feature moved each user towards spam."""
+        moves = self._some_trees.contributions(take_columns(behaviour, self._places))
+        return take_columns(moves, self._places_back, missing=0)

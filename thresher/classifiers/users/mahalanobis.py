@@ -1,0 +1,87 @@
+"""How far a user's behaviour lies from that of normal accounts, in any direction.
+
+People are much alike and each family of bots is unusual in its own way, so this finds kinds that training never saw.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thresher.classifiers.users.features import EVIDENCE_COLUMN
+from thresher.state.arrays import Arrays, Flags, Floats, Singles
+from thresher.system.kernels import kernel
+
+_FLOOR = np.float32(0.03)  # added before the logarithm
+_REACH = 4  # in standard deviations: no one feature can make a user more unusual than this
+_SHRINKAGE = 0.2
+_SETTLED = 20  # posts
+_LEAST_SPREAD = 1e-3
+_PREFIX = "odd_"  # of its arrays in a model file
+
+
+class Mahalanobis(NamedTuple):
+    """The log of the squared Mahalanobis distance over log features, less what is usual for so many posts."""
+
+    centre: Singles
+    scale: Singles
+    whitening: Singles
+    usual: Singles  # a and b in a + b / √posts
+
+    @classmethod
+    def fit(cls, behaviour: Singles, is_spam: Flags) -> "Mahalanobis":
+        posts = behaviour[:, EVIDENCE_COLUMN]
+        normal = ~is_spam
+        settled = normal & (posts >= min(_SETTLED, float(np.median(posts[normal]))))
+        logs = np.ma.masked_invalid(np.log(behaviour + _FLOOR))
+        centre = logs[settled].mean(axis=0).filled(0)
+        spread = logs.std(axis=0).filled(0)
+        scale = np.where(spread > _LEAST_SPREAD, 1 / np.maximum(spread, _LEAST_SPREAD), 0)
+        scale[EVIDENCE_COLUMN] = 0
+        identity = np.eye(len(scale), dtype=np.float32)
+        distance = cls(centre.astype(np.float32), scale.astype(np.float32), identity, np.zeros(2, np.float32))
+
+        rows = distance._standardised(behaviour[settled]).astype(float)
+        covariance = rows.T @ rows / len(rows) + _SHRINKAGE * identity
+        whitening = np.linalg.cholesky(np.linalg.inv(covariance))
+        distance = distance._replace(whitening=whitening.astype(np.float32))
+
+        usual = np.linalg.lstsq(_basis(posts[normal]), distance.of(behaviour[normal], posts[normal]))[0]
+        return distance._replace(usual=usual.astype(np.float32))
+
+    def to_arrays(self) -> Arrays:
+        return {_PREFIX + name: array for name, array in self._asdict().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, features: int) -> "Mahalanobis":
+        shapes = {"centre": features, "scale": features, "whitening": (features, features), "usual": 2}
+        return cls(**{name: arrays[_PREFIX + name].reshape(shape) for name, shape in shapes.items()})
+
+    def of(self, behaviour: Singles, posts: Singles) -> Floats:
+        squares = _squared_lengths(self._standardised(behaviour), self.whitening)
+        usual: Floats = (_basis(posts) * self.usual).sum(axis=1)
+        return np.log1p(squares) - usual
+
+    def _standardised(self, behaviour: Singles) -> Singles:
+        """What is missing counts as usual."""
+        rows = ((np.log(behaviour + _FLOOR) - self.centre) * self.scale).clip(-_REACH, _REACH)
+        return np.where(np.isnan(rows), np.float32(0), rows)
+
+
+def _basis(posts: Singles) -> Floats:
+    return np.column_stack([np.ones(len(posts)), 1 / np.sqrt(np.maximum(posts, 1))])
+
+
+@kernel
+def _squared_lengths(rows: Singles, matrix: Singles) -> Floats:
+    """Of `rows @ matrix`. The last bits of a product by BLAS would depend on how many rows there are."""
+    squares = np.zeros(len(rows))
+    product = np.empty(matrix.shape[1], np.float32)
+    for row in range(len(rows)):
+        product[:] = 0
+        for i in range(len(matrix)):
+            value = rows[row, i]
+            for j in range(len(product)):
+                product[j] += value * matrix[i, j]
+        for value in product:
+            squares[row] += value * value
+    return squares
