@@ -19,8 +19,8 @@ from benchmarks.host_model import (
     site_rows,
 )
 from thresher.classifiers.hosts import HostModel
-from thresher.classifiers.hosts.evaluation import FEATURE_SETS, Judged, judge, steering_figures
-from thresher.classifiers.hosts.examples import Example, gather
+from thresher.classifiers.hosts.training.evaluation import FEATURE_SETS, HostScores, judge, steering_figures
+from thresher.classifiers.hosts.training.examples import HostExample, gather
 from thresher.classifiers.metrics import auc, share
 from thresher.classifiers.model import Thresholds
 from thresher.records.pages import ParsedPage
@@ -29,21 +29,21 @@ from thresher.text.urls import host_of
 SITES = site_rows()
 
 
-def out_of_fold(models: list[HostModel], examples: list[Example]) -> dict[str, Judged]:
+def out_of_fold(models: list[HostModel], examples: list[HostExample]) -> dict[str, HostScores]:
     parts = (judge(model, (e for e in examples if fold_of(e.host) == fold)) for fold, model in enumerate(models))
     return {host: judged for part in parts for host, judged in part.items()}
 
 
-def area(hosts: list[Judged], pages: int | None, features: str = "all") -> str:
+def area(hosts: list[HostScores], pages: int | None, features: str = "all") -> str:
     spam, groups = [host.course.is_spam for host in hosts], [host.operator for host in hosts]
     return str(auc(spam, [host.score(pages, features) for host in hosts], groups))
 
 
-def called_spam(hosts: Iterable[Judged]) -> str:
+def called_spam(hosts: Iterable[HostScores]) -> str:
     return str(share([host.probability() > 0.5 for host in hosts]))
 
 
-def headline(name: str, judged: dict[str, Judged], *, targets: bool) -> None:
+def headline(name: str, judged: dict[str, HostScores], *, targets: bool) -> None:
     sites, modern = ([j for host, j in judged.items() if (host in SITES) == is_site] for is_site in (True, False))
     spam, normal = ([site for site in sites if site.course.is_spam == is_spam] for is_spam in (True, False))
     commercial = [judged[host] for host, row in SITES.items() if row["kind"] == "commercial"]
@@ -66,7 +66,7 @@ def headline(name: str, judged: dict[str, Judged], *, targets: bool) -> None:
         report(f"{name}: {measure}", value, target if targets else "")
 
 
-def details(sites: list[Judged]) -> None:
+def details(sites: list[HostScores]) -> None:
     for name in FEATURE_SETS:
         for pages in (10, 100):
             report(f"{name}: AUC at {pages} pages", area(sites, pages, name))

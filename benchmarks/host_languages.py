@@ -14,11 +14,11 @@ from benchmarks.common import report
 from benchmarks.host_accuracy import SITES, area, called_spam
 from benchmarks.host_model import labelled, modern_pages, site_pages
 from thresher.classifiers.hosts import HostModel
-from thresher.classifiers.hosts.dictionaries import read_dictionaries
-from thresher.classifiers.hosts.evaluation import judge
-from thresher.classifiers.hosts.examples import shared_words
 from thresher.classifiers.hosts.lexicon import Lexicon
-from thresher.classifiers.hosts.training import train
+from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
+from thresher.classifiers.hosts.training.evaluation import judge
+from thresher.classifiers.hosts.training.examples import shared_words
+from thresher.classifiers.hosts.training.pipeline import train
 from thresher.text.terms import tokenise
 from thresher.text.urls import host_of
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks.common import DATA
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.folds import FOLDS
-from thresher.classifiers.hosts.examples import Corpus, Example, gather
-from thresher.classifiers.hosts.training import train
+from thresher.classifiers.hosts.training.examples import HostCorpus, HostExample, gather
+from thresher.classifiers.hosts.training.pipeline import train
 from thresher.classifiers.names import default_path
 from thresher.ingest.files import read_records
 from thresher.ingest.labelled_hosts import HostLabels
@@ -51,14 +51,14 @@ def modern_pages() -> list[ParsedPage]:
     return pages_in([WEB / "modern-pages.jsonl.xz"])
 
 
-def labelled(pages: list[ParsedPage]) -> Corpus:
+def labelled(pages: list[ParsedPage]) -> HostCorpus:
     """The recorded sites have their labels. Any other host is taken as normal."""
     labels = {host_of(page.url): "normal" for page in pages} | site_labels().labels
     return gather(pages, labels, site_labels().groups)
 
 
 @cache
-def corpus() -> Corpus:
+def corpus() -> HostCorpus:
     return labelled(site_pages() + modern_pages())
 
 
@@ -67,7 +67,7 @@ def fold_of(host: str) -> int:
     return int(site_labels().folds.get(host, hash_of(domain_of(host)) % FOLDS))
 
 
-def without_fold(fold: int) -> Iterator[Example]:
+def without_fold(fold: int) -> Iterator[HostExample]:
     return (example for example in corpus().examples if fold_of(example.host) != fold)
 
 

@@ -20,8 +20,9 @@ from benchmarks.common import report
 from benchmarks.files import read_json_lines
 from benchmarks.host_model import WEB, site_rows
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.hosts.linear import Head, HostView, Panel, Vocabulary
-from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary
+from thresher.classifiers.folds import FOLDS
+from thresher.classifiers.hosts.linear import LinearHead, LinearInput, MultiHead, SenseVocabulary
+from thresher.classifiers.hosts.training.linear import Design, fit_vocabulary
 from thresher.classifiers.hosts.traits import GENRE, QUALITY, SHIPPED, TOPIC, Traits, with_traits
 from thresher.classifiers.metrics import auc, share
 from thresher.classifiers.names import default_path
@@ -42,23 +43,25 @@ TOPIC_NAMES = {  # the rest keep their own, in lower case
     "Streaming Services": "streaming",
 }
 STYLE = ("word_length", "numbers", "capitals", "sentences", "commas", "questions", "variety", "repeated_phrases")
-LEAST_HOSTS, SITE_PAGES, FOLDS, SHUFFLES = 3, 20, 5, (0, 2, 4)
+LEAST_HOSTS = 3
+SITE_PAGES = 20
+SHUFFLES = (0, 2, 4)
 
 
 class Sample(NamedTuple):
     """Columns of the same length."""
 
-    hosts: np.ndarray  # of HostAggregate, and then of HostView
+    hosts: np.ndarray  # of HostAggregate, and then of LinearInput
     labels: np.ndarray
-    groups: np.ndarray  # which no fold parts
+    groups: np.ndarray  # each stays in one fold
 
     @classmethod
     def of(cls, rows: Iterable[tuple[Iterable[ParsedPage], Any, Any]]) -> "Sample":
         hosts, labels, groups = zip(*((aggregate(pages), label, group) for pages, label, group in rows), strict=True)
         return cls(np.fromiter(hosts, object), np.array(labels), np.array(groups))
 
-    def seen(self, vocabulary: Vocabulary) -> "Sample":
-        return self._replace(hosts=np.fromiter(map(vocabulary.view, self.hosts), object))
+    def seen(self, vocabulary: SenseVocabulary) -> "Sample":
+        return self._replace(hosts=np.fromiter(map(vocabulary.transform, self.hosts), object))
 
     def only(self, rows: np.ndarray) -> "Sample":
         return Sample(*(column[rows] for column in self))
@@ -99,20 +102,20 @@ def load() -> dict[str, Sample]:
     }
 
 
-def fit_choice(design: Design, sample: Sample) -> Head:
+def fit_choice(design: Design, sample: Sample) -> LinearHead:
     svm = LinearSVC(class_weight="balanced", random_state=0).fit(design.matrix(sample.hosts), sample.labels)
     return design.head(svm.classes_, svm.coef_, svm.intercept_)
 
 
-def fit_genre(vocabulary: Vocabulary, pages: Sample) -> Head:
+def fit_genre(vocabulary: SenseVocabulary, pages: Sample) -> LinearHead:
     return fit_choice(Design.of(vocabulary, pages.hosts, least_hosts=LEAST_HOSTS, titles=0.3, features=0.06), pages)
 
 
-def fit_topic(vocabulary: Vocabulary, sites: Sample) -> Head:
-    return fit_choice(Design.of(vocabulary, sites.hosts, least_hosts=LEAST_HOSTS, idf=1), sites)
+def fit_topic(vocabulary: SenseVocabulary, sites: Sample) -> LinearHead:
+    return fit_choice(Design.of(vocabulary, sites.hosts, least_hosts=LEAST_HOSTS, idf_power=1), sites)
 
 
-def fit_quality(vocabulary: Vocabulary, excerpts: Sample, sites: Sample, modern: Sample) -> Head:
+def fit_quality(vocabulary: SenseVocabulary, excerpts: Sample, sites: Sample, modern: Sample) -> LinearHead:
     """Good and bad excerpts weigh the same within each language, so that a language is no sign of either.
 
     The excerpts have no menus. Whole pages join them, or every page with a menu would read as a list of words.
@@ -130,17 +133,17 @@ def fit_quality(vocabulary: Vocabulary, excerpts: Sample, sites: Sample, modern:
     return design.head([QUALITY], learner.coef_, learner.intercept_)
 
 
-def fit_panel(vocabulary: Vocabulary, data: dict[str, Sample]) -> Panel:
+def fit_traits(vocabulary: SenseVocabulary, data: dict[str, Sample]) -> MultiHead:
     quality = fit_quality(vocabulary, data["hplt"], data["sites"], data["modern"])
     genre, topic = fit_genre(vocabulary, data["modern"]), fit_topic(vocabulary, data["topics"])
-    return Panel(vocabulary, {GENRE: genre, TOPIC: topic, QUALITY: quality})
+    return MultiHead(vocabulary, {GENRE: genre, TOPIC: topic, QUALITY: quality})
 
 
-def scores(head: Head, views: Iterable[HostView]) -> np.ndarray:
+def scores(head: LinearHead, views: Iterable[LinearInput]) -> np.ndarray:
     return np.array([head.scores(view) for view in views])
 
 
-def measure_choice(name: str, sample: Sample, fit: Callable[[Sample], Head], target: str = "") -> None:
+def measure_choice(name: str, sample: Sample, fit: Callable[[Sample], LinearHead], target: str = "") -> None:
     chosen = np.zeros((len(SHUFFLES), len(sample.labels)), sample.labels.dtype)
     for row, seed in enumerate(SHUFFLES):
         for train, test in StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed).split(*sample):
@@ -154,7 +157,7 @@ def measure_choice(name: str, sample: Sample, fit: Callable[[Sample], Head], tar
     report("  always the commonest name", max(Counter(sample.labels).values()) / len(sample.labels))
 
 
-def measure_quality(vocabulary: Vocabulary, excerpts: Sample, sites: Sample, modern: Sample) -> None:
+def measure_quality(vocabulary: SenseVocabulary, excerpts: Sample, sites: Sample, modern: Sample) -> None:
     site_folds = np.unique(sites.groups, return_inverse=True)[1]
     page_folds = np.unique(modern.groups, return_inverse=True)[1] % FOLDS
     splits = {
@@ -175,8 +178,8 @@ def measure_quality(vocabulary: Vocabulary, excerpts: Sample, sites: Sample, mod
     report("  over 0.5: modern pages", np.mean(of_pages > 0))
 
 
-def measure_cost(panel: Panel, hosts: Iterable[HostAggregate]) -> None:
-    data = with_traits(ModelFile("host", {}, {}), [panel]).to_bytes()
+def measure_cost(multi_head: MultiHead, hosts: Iterable[HostAggregate]) -> None:
+    data = with_traits(ModelFile("host", {}, {}), [multi_head]).to_bytes()
     start = time.process_time()
     traits = Traits(ModelFile.from_bytes(data, "traits").arrays)
     loaded = time.process_time()
@@ -190,15 +193,15 @@ def main() -> None:
     raw = load()
     vocabulary = fit_vocabulary([host for sample in raw.values() for host in sample.hosts], 5, own_words=False)
     data = {name: sample.seen(vocabulary) for name, sample in raw.items()}
-    panel = fit_panel(vocabulary, data)
+    multi_head = fit_traits(vocabulary, data)
     if "--write" in sys.argv:
-        with_traits(ModelFile("host", {}, {}), [panel]).save(SHIPPED)
-        with_traits(ModelFile.load(default_path("host")), [panel]).save(default_path("host"))
+        with_traits(ModelFile("host", {}, {}), [multi_head]).save(SHIPPED)
+        with_traits(ModelFile.load(default_path("host")), [multi_head]).save(default_path("host"))
         return
     measure_choice("genre on modern-pages", data["modern"], lambda part: fit_genre(vocabulary, part), ">= 0.85")
     measure_choice("topic on topics", data["topics"], lambda part: fit_topic(vocabulary, part))
     measure_quality(vocabulary, data["hplt"], data["sites"], data["modern"])
-    measure_cost(panel, raw["sites"].hosts)
+    measure_cost(multi_head, raw["sites"].hosts)
 
 
 if __name__ == "__main__":

@@ -18,11 +18,11 @@ from benchmarks.common import THRESHER, report, run, scratch
 from benchmarks.host_model import WEB, corpus, pages_in, site_rows
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts import HostModel
-from thresher.classifiers.hosts.examples import Example, gather, latest_of
 from thresher.classifiers.hosts.features import LEAST_TERMS
-from thresher.classifiers.hosts.lessons import Lessons
-from thresher.classifiers.hosts.teaching import Teacher
-from thresher.classifiers.hosts.training import train
+from thresher.classifiers.hosts.residual import ResidualModels
+from thresher.classifiers.hosts.training.examples import HostExample, gather, latest_of
+from thresher.classifiers.hosts.training.fine_tuning import FineTuner
+from thresher.classifiers.hosts.training.pipeline import train
 from thresher.classifiers.hosts.traits import Traits
 from thresher.classifiers.names import default_path
 from thresher.operations.learning import UNLABELLED
@@ -33,7 +33,9 @@ from thresher.text.urls import domain_of, host_of
 
 Trial = tuple[str, list[float]]  # how the labels were chosen, and MEASURES
 
-SPLITS, FEW, EARLY = 8, 10, 10
+SPLITS = 8
+FEW = 10  # labels
+EARLY = 10  # pages
 MEASURES = ("AUC", "spam found", "false alarms", f"AUC at {EARLY}", "old mistakes", "modern")
 
 SITES = site_rows()
@@ -52,28 +54,28 @@ def side(host: str) -> int:
 class Hosts(NamedTuple):
     """Some hosts, with a model's log odds."""
 
-    examples: list[Example]
+    examples: list[HostExample]
     aggregates: list[HostAggregate]
     odds: np.ndarray
     spam: np.ndarray
 
     @classmethod
-    def of(cls, examples: list[Example], model: HostModel) -> "Hosts":
+    def of(cls, examples: list[HostExample], model: HostModel) -> "Hosts":
         ratios = np.nan_to_num(model.log_ratios([example.aggregate for example in examples]))
         aggregates = [HostAggregate.from_bytes(example.aggregate) for example in examples]
         return cls(examples, aggregates, ratios + logit(DEFAULT_SPAM_PRIOR), np.array([e.is_spam for e in examples]))
 
-    def taught(self, lessons: Lessons) -> np.ndarray:
-        return self.odds + [lessons.shift(host) for host in self.aggregates]
+    def tuned(self, residuals: ResidualModels) -> np.ndarray:
+        return self.odds + [residuals.shift(host) for host in self.aggregates]
 
 
-def latest(among: Callable[[Example], bool], pages: float = np.inf) -> list[Example]:
+def latest(among: Callable[[HostExample], bool], pages: float = np.inf) -> list[HostExample]:
     """Each host as it stood after so many pages."""
     chosen = (example for example in corpus().examples if among(example) and not example.skipped)
     return latest_of(example for example in chosen if HostAggregate.from_bytes(example.aggregate).pages <= pages)
 
 
-def halves(examples: list[Example], seed: int) -> tuple[np.ndarray, np.ndarray]:
+def halves(examples: list[HostExample], seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The hosts that may be labelled, in a random order, and the test."""
     random, operators = np.random.default_rng(seed), np.array([example.operator for example in examples])
     tested = np.isin(operators, random.permutation(np.unique(operators))[::2])
@@ -94,10 +96,10 @@ def choices(crawl: Hosts, shuffled: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def on_sites(is_known: Callable[[str], bool]) -> Iterator[Trial]:
-    def is_trained_on(example: Example) -> bool:
+    def is_trained_on(example: HostExample) -> bool:
         return is_known(example.host) if example.host in SITES else bool(half(example.operator))
 
-    def is_crawled(example: Example) -> bool:
+    def is_crawled(example: HostExample) -> bool:
         return example.host in SITES and not is_trained_on(example)
 
     old = latest(lambda e: e.host in SITES and is_trained_on(e))
@@ -119,7 +121,7 @@ def on_the_old_web() -> Iterator[Trial]:
     return trials(ModelFile.load(default_path("host")), crawl, crawl, old, modern)
 
 
-def trials(file: ModelFile, *sets: list[Example]) -> Iterator[Trial]:
+def trials(file: ModelFile, *sets: list[HostExample]) -> Iterator[Trial]:
     model = HostModel(file)
     crawl, early, old, modern = (Hosts.of(examples, model) for examples in sets)
     for seed in range(SPLITS):
@@ -128,12 +130,12 @@ def trials(file: ModelFile, *sets: list[Example]) -> Iterator[Trial]:
         for name, chosen in choices(crawl, shuffled).items():
             labels = {crawl.examples[row].host: "spam" if crawl.spam[row] else "normal" for row in chosen}
             aggregates = {crawl.examples[row].host: crawl.examples[row].aggregate for row in (*chosen, *sample)}
-            taught = Teacher(aggregates, labels).add_lesson(file, "crawl", DEFAULT_SPAM_PRIOR)[0] if labels else file
-            lessons = Lessons(taught.arrays)
-            odds, spam = crawl.taught(lessons)[test], crawl.spam[test]
+            tuned = FineTuner(aggregates, labels).add_residual(file, "crawl", DEFAULT_SPAM_PRIOR)[0] if labels else file
+            residuals = ResidualModels(tuned.arrays)
+            odds, spam = crawl.tuned(residuals)[test], crawl.spam[test]
             found = [roc_auc_score(spam, odds), np.mean(odds[spam] > 0), np.mean(odds[~spam] > 0)]
-            kept = [np.mean((hosts.taught(lessons) > 0) != hosts.spam) for hosts in (old, modern)]
-            yield name, [*found, roc_auc_score(spam, early.taught(lessons)[test]), *kept]
+            kept = [np.mean((hosts.tuned(residuals) > 0) != hosts.spam) for hosts in (old, modern)]
+            yield name, [*found, roc_auc_score(spam, early.tuned(residuals)[test]), *kept]
 
 
 def show(title: str, *runs: Iterator[Trial]) -> None:
@@ -157,8 +159,8 @@ def measure_class(kind: str) -> None:
     for seed in range(SPLITS):
         labelled, test = halves(sites, seed)
         labels = {sites[row].host: kind if members[row] else "normal" for row in labelled}
-        teacher = Teacher({sites[row].host: sites[row].aggregate for row in labelled}, labels)
-        traits = Traits(teacher.add_classes(ModelFile("host", {}, {}))[0].arrays)
+        tuner = FineTuner({sites[row].host: sites[row].aggregate for row in labelled}, labels)
+        traits = Traits(tuner.add_classes(ModelFile("host", {}, {}))[0].arrays)
         scores = np.array([traits.of(host)["classes"][kind] for host in hosts])
         truth, tested = members[test], scores[test]
         calls = [np.mean(part > 0.5) for part in (tested[truth], tested[~truth], scores[len(sites) :])]

@@ -5,7 +5,7 @@ import pytest
 
 from tests.hosts import WORDS, site
 from tests.stream.hosting import closes, process
-from thresher.classifiers.hosts.lessons import Lessons
+from thresher.classifiers.hosts.residual import ResidualModels
 from thresher.errors import ThresherError
 from thresher.log import open_log
 from thresher.operations import learning
@@ -29,7 +29,7 @@ def crawl(log, settings, labelled):
     return {v.id: v for v in process(log, settings, [*pages, *closes(log, *words), *labels])}
 
 
-def taught(log, settings):
+def tuned(log, settings):
     with closing(View(log, settings)) as view:
         return learn(view)
 
@@ -40,7 +40,7 @@ def test_labels_carry_over_to_like_hosts_and_no_others_while_a_worker_holds_its_
     before = crawl(log, settings, ["bells0.test", "bells1.test", "bells2.test"])
     with closing(Runner(log, settings, HOSTS)) as worker:
         worker.step()
-        file, (result,) = taught(log, settings)
+        file, (result,) = tuned(log, settings)
     use(log, settings, Choice("host", file.to_bytes()))
     after = {v.id: v for v in process(log, settings)}
     assert before["bells3.test"].label == after["garden3.test"].label == "spam"  # made sites are heaps of words
@@ -49,23 +49,23 @@ def test_labels_carry_over_to_like_hosts_and_no_others_while_a_worker_holds_its_
     assert (result.after < result.before).all()
 
 
-def test_a_lesson_replaces_the_last_from_the_same_data_and_joins_those_from_other_data(log, settings, tmp_path):
+def test_a_residual_model_replaces_the_last_from_the_same_data_and_joins_those_from_other_data(log, settings, tmp_path):
     crawl(log, settings, ["bells0.test", "bells1.test"])
-    first, (result,) = taught(log, settings)
+    first, (result,) = tuned(log, settings)
     use(log, settings, Choice("host", first.to_bytes()))
-    again, (same,) = taught(log, settings)
-    assert len(Lessons(again.arrays).panels) == 1 and same.before.tolist() == result.before.tolist()
+    again, (same,) = tuned(log, settings)
+    assert len(ResidualModels(again.arrays).models) == 1 and same.before.tolist() == result.before.tolist()
     with open_log(elsewhere := type(settings)(data=tmp_path / "elsewhere")) as other:
         use(other, elsewhere, Choice("host", first.to_bytes()))
         crawl(other, elsewhere, ["garden0.test"])
-        assert len(Lessons(taught(other, elsewhere)[0].arrays).panels) == 2
+        assert len(ResidualModels(tuned(other, elsewhere)[0].arrays).models) == 2
 
 
 @pytest.mark.parametrize(("labelled", "said"), [([], "has been labelled"), (["unseen.test"], "has a page with text")])
 def test_nothing_to_learn_from_is_said(log, settings, labelled, said):
     crawl(log, settings, labelled)
     with pytest.raises(ThresherError, match=said):
-        taught(log, settings)
+        tuned(log, settings)
 
 
 def test_past_the_limit_every_domain_keeps_a_label(monkeypatch):

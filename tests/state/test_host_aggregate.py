@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.hosts import WORDS, counted, site
 from thresher.records.pages import ParsedPage
-from thresher.state.hosts import FADING, MOST_TERMS, HostAggregate
+from thresher.state.hosts import DECAY, MOST_TERMS, HostAggregate
 from thresher.state.page_features import FEATURES, MARKUP, shingles_of
 from thresher.text.page import parse_html
 from thresher.text.terms import tokenise
@@ -17,7 +17,7 @@ URL = "http://site.test/"
 
 
 def content(aggregate, row=0):
-    return dict(zip(FEATURES, aggregate.content()[row], strict=True))
+    return dict(zip(FEATURES, aggregate.statistics()[row], strict=True))
 
 
 def count_of(aggregate, word):
@@ -74,11 +74,11 @@ def test_a_page_of_plain_text_leaves_the_markup_features_alone():
     assert content(counted([plain, marked]))["images"] == pytest.approx(math.log(4))
 
 
-def test_older_pages_fade_only_once_the_next_one_comes():
+def test_older_pages_decay_only_once_the_next_one_comes():
     aggregate = counted([ParsedPage(f"{URL}{n}", "old") for n in range(100)])
     assert count_of(aggregate, "old") == 100
     counted([ParsedPage(f"{URL}new", "new")], aggregate)
-    assert (count_of(aggregate, "old"), count_of(aggregate, "new"), aggregate.pages) == (100 * FADING, 1, 101)
+    assert (count_of(aggregate, "old"), count_of(aggregate, "new"), aggregate.pages) == (100 * DECAY, 1, 101)
 
 
 def test_size_is_bounded_and_frequent_terms_stay():

@@ -21,11 +21,12 @@ from thresher.state.counts import Hashes, TermCounts, look_up
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-K1, B = 1.0, 0.5
+K1 = 1.0
+B = 0.5
 
 
 class BM25(NamedTuple):
-    hashes: Hashes  # the vocabulary, rising
+    hashes: Hashes  # the vocabulary, sorted
     idf: Singles
     mean_length: float
 
@@ -52,7 +53,8 @@ class BM25(NamedTuple):
     def weigh(self, document: TermCounts, length: float, *, unit: bool = True) -> tuple[NDArray[np.intp], Floats]:
         """The document's columns of the vocabulary and their weights, scaled to length 1 if `unit`."""
         columns, counts = look_up(self.hashes, *document)
-        weights = self.idf[columns] * counts * (K1 + 1) / (counts + K1 * (1 - B + B * length / self.mean_length))
+        saturation = K1 * (1 - B + B * length / self.mean_length)
+        weights = self.idf[columns] * counts * (K1 + 1) / (counts + saturation)
         return columns, unit_length(weights) if unit else weights
 
     def matrix(self, documents: Sequence[TermCounts], lengths: Sequence[float]) -> "csr_array":
@@ -73,7 +75,8 @@ def stacked(rows: Iterable[tuple[NDArray[np.intp], NDArray[Any]]], width: int) -
 
     columns, values = zip(*rows, strict=True)
     bounds = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-    return csr_array((np.concatenate(values), np.concatenate(columns).astype(np.int32), bounds), (len(columns), width))
+    indices = np.concatenate(columns).astype(np.int32)
+    return csr_array((np.concatenate(values), indices, bounds), shape=(len(columns), width))
 
 
 def unit_length(values: NDArray[Any]) -> NDArray[Any]:

@@ -26,31 +26,44 @@ class Calibration(NamedTuple):
     ) -> "Calibration":
         """From held-out scores. `weights` should sum to about the number of independent keys.
 
-        Targets are softened a little, so that a few well-separated keys do not give certainty, and a higher
+        Labels are smoothed a little, so that a few well-separated keys do not give certainty, and a higher
         score never gives a lower ratio.
         """
         from scipy.optimize import minimize
         from scipy.special import expit
 
-        score, spam = np.asarray(scores, float), np.asarray(is_spam, bool)
+        spam = np.asarray(is_spam, bool)
         weight = np.ones(len(spam)) if weights is None else np.asarray(weights, float)
-        spams, normals = weight[spam].sum(), weight[~spam].sum()
-        weight = weight * min(spams, normals) / np.where(spam, spams, normals)
-        doubt = 1 / (min(spams, normals) + 1) ** 2
-        target, thin, scale = np.where(spam, 1 - doubt, doubt), _thinness(evidence), score.std() or 1.0
+        spam_weight = weight[spam].sum()
+        normal_weight = weight[~spam].sum()
+        class_weight = min(spam_weight, normal_weight)
+        weight = weight * class_weight / np.where(spam, spam_weight, normal_weight)
+        smoothing = 1 / (class_weight + 1) ** 2
+        target = np.where(spam, 1 - smoothing, smoothing)
+
+        score = np.asarray(scores, float)
+        scale = score.std() or 1.0
+        thin = _thinness(evidence)
+        # The parameters are a slope and an offset at unlimited evidence, and the same at one record.
         columns = np.column_stack([score / scale * (1 - thin), score / scale * thin, 1 - thin, thin])
-        apart = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])  # thin and full evidence differ only as far as the data shows
+        contrasts = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])  # the differences between the two are penalised
 
         def loss(x: Floats) -> tuple[float, Floats]:
-            ratio, gaps = columns @ x, apart @ x
-            value = weight @ (np.logaddexp(0, ratio) - target * ratio) + gaps @ gaps / 8
-            return value, columns.T @ (weight * (expit(ratio) - target)) + apart.T @ gaps / 4
+            ratio = columns @ x
+            differences = contrasts @ x
+            value = weight @ (np.logaddexp(0, ratio) - target * ratio) + differences @ differences / 8
+            gradient = columns.T @ (weight * (expit(ratio) - target)) + contrasts.T @ differences / 4
+            return value, gradient
 
         bounds = [(0, None), (0, None), (None, None), (None, None)]
         fitted = minimize(loss, [1, 1, 0, 0], jac=True, bounds=bounds).x
-        full_slope, one_slope, full_offset, one_offset = fitted.tolist()  # at endless evidence, and at one record
-        slope, thin_slope = float(full_slope / scale), float((one_slope - full_slope) / scale)
-        return cls(slope, thin_slope, full_offset, one_offset - full_offset)
+        full_slope, one_slope, full_offset, one_offset = fitted.tolist()
+        return cls(
+            slope=float(full_slope / scale),
+            thin_slope=float((one_slope - full_slope) / scale),
+            offset=full_offset,
+            thin_offset=one_offset - full_offset,
+        )
 
     def log_ratios(self, scores: ArrayLike, evidence: ArrayLike) -> Floats:
         """
@@ -58,7 +71,8 @@ class Calibration(NamedTuple):
         [2.0, 3.8]
         """
         thin = _thinness(evidence)
-        slope, offset = self.slope + self.thin_slope * thin, self.offset + self.thin_offset * thin
+        slope = self.slope + self.thin_slope * thin
+        offset = self.offset + self.thin_offset * thin
         ratios: Floats = slope * np.asarray(scores, float) + offset
         return ratios
 

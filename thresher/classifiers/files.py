@@ -39,7 +39,8 @@ class ModelFile:
     @classmethod
     def from_bytes(cls, data: bytes, name: str) -> "ModelFile":
         try:
-            if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
+            entries = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
                 raise ThresherError(f"{name} unpacks to more than the limit of 1 GiB")
             arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
             about = json.loads(arrays.pop("model").tobytes())

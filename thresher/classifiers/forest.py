@@ -9,7 +9,7 @@ from thresher.errors import ThresherError
 from thresher.state.arrays import Arrays, Flags, Floats, Singles
 from thresher.system.kernels import kernel
 
-_ABREAST = 512
+_BATCH = 512  # walks that advance together
 
 
 class Forest(NamedTuple):
@@ -44,31 +44,35 @@ class Forest(NamedTuple):
     def from_arrays(cls, arrays: Arrays, prefix: str = "forest_") -> "Forest":
         """Checks that every walk ends inside the arrays, since the kernel does not."""
         forest = cls(*(arrays[prefix + name] for name in cls._fields))
-        size, (forks,) = len(forest.features), np.nonzero(forest.features >= 0)
+        size = len(forest.features)
+        splits = np.flatnonzero(forest.features >= 0)
         if not (
             len(forest.roots)
             and all(array.shape == (size,) for array in forest[1:])
             and ((forest.roots >= 0) & (forest.roots < size)).all()
-            and ((forest.rights[forks] > 0) & (forks + forest.rights[forks] < size)).all()
+            and ((forest.rights[splits] > 0) & (splits + forest.rights[splits] < size)).all()
         ):
             raise ThresherError("the model's trees are damaged")
         return forest
 
     def predict(self, rows: ArrayLike) -> Floats:
         """The mean of the trees for each row: of a classifier, the probability of its second class."""
-        return self._walk(rows, credit=False)[0]
+        predictions, _ = self._walk(rows, explain=False)
+        return predictions
 
     def contributions(self, rows: ArrayLike) -> Floats:
         """How far each feature moved each row's prediction from the mean of the training data."""
-        return self._walk(rows, credit=True)[1]
+        _, contributions = self._walk(rows, explain=True)
+        return contributions
 
-    def _walk(self, rows: ArrayLike, *, credit: bool) -> tuple[Floats, Floats]:
+    def _walk(self, rows: ArrayLike, *, explain: bool) -> tuple[Floats, Floats]:
         table = np.array(rows, np.float32, order="C", ndmin=2)
         if table.size and table.shape[1] <= self.features.max():
             raise ThresherError("the model's trees ask for features that this thresher does not have")
-        sums, moves = np.zeros(len(table) if table.size else 0), np.zeros(table.shape if credit else (0, 0))
-        _walk(*self, table, sums, moves)
-        return sums / len(self.roots), moves / len(self.roots)
+        sums = np.zeros(len(table) if table.size else 0)
+        contributions = np.zeros(table.shape if explain else (0, 0))
+        _walk(*self, table, sums, contributions)
+        return sums / len(self.roots), contributions / len(self.roots)
 
 
 @kernel
@@ -81,32 +85,40 @@ def _walk(
     values: Singles,
     rows: Singles,
     sums: Floats,
-    moves: Floats,
+    contributions: Floats,
 ) -> None:
-    """Takes many walks at once, a level at a time: no step then waits for the one before, or branches.
+    """Walks a batch of (row, tree) pairs a level at a time, so that no step branches or waits for the last.
 
     Many rows go through one tree together, which stays in the cache; a few go through many trees.
     """
-    nodes, row_of, walking = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)
-    for first in range(0, len(sums), _ABREAST):
-        size = min(_ABREAST, len(sums) - first)
-        for tree in range(0, len(roots), _ABREAST // size):
-            lanes = count = 0
-            for root in roots[tree : tree + _ABREAST // size]:
+    nodes = np.empty(_BATCH, np.uint32)  # where each walk is
+    row_of = np.empty(_BATCH, np.uint32)
+    walking = np.empty(_BATCH, np.uint32)  # the walks that have not reached a leaf
+    for first in range(0, len(sums), _BATCH):
+        size = min(_BATCH, len(sums) - first)
+        for tree in range(0, len(roots), _BATCH // size):
+            walks = count = 0
+            for root in roots[tree : tree + _BATCH // size]:
                 for row in range(first, first + size):
-                    nodes[lanes], row_of[lanes], walking[count] = root, row, lanes
-                    lanes, count = lanes + 1, count + (features[root] >= 0)
+                    nodes[walks] = root
+                    row_of[walks] = row
+                    walking[count] = walks
+                    walks += 1
+                    count += features[root] >= 0
             while count:
-                former, count = count, 0
+                former = count
+                count = 0
                 for at in range(former):
-                    lane = walking[np.uint32(at)]
-                    node, feature = nodes[lane], np.uint16(features[nodes[lane]])
-                    value = rows[row_of[lane], feature]
+                    walk = walking[np.uint32(at)]
+                    node = nodes[walk]
+                    feature = np.uint16(features[node])
+                    value = rows[row_of[walk], feature]
                     left = (value <= thresholds[node]) | ((value != value) & missing_left[node])
-                    child = np.uint32(node + 1 + ((rights[node] - 1) & (left - 1)))
-                    if len(moves):
-                        moves[row_of[lane], feature] += values[child] - values[node]
-                    nodes[lane], walking[np.uint32(count)] = child, lane
+                    child = np.uint32(node + 1 + ((rights[node] - 1) & (left - 1)))  # the mask is 0 to go left
+                    if len(contributions):
+                        contributions[row_of[walk], feature] += values[child] - values[node]
+                    nodes[walk] = child
+                    walking[np.uint32(count)] = walk
                     count += features[child] >= 0
-            for lane in range(lanes):
-                sums[row_of[lane]] += values[nodes[lane]]
+            for walk in range(walks):
+                sums[row_of[walk]] += values[nodes[walk]]

@@ -1,4 +1,4 @@
-"""What the host graph says of each host. Ranks are scaled so that the average host has 1."""
+"""Link-based scores of each host. Ranks are scaled so that the average host has 1."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from thresher.state.arrays import Flags, Floats, Indices, Singles
 from thresher.system.kernels import kernel
 
 DISTANCE = 4
-_ESTIMATED_AT_ONCE = 256
+_ESTIMATE_BATCH = 256
 _SKETCH_BYTES = 1 << 24
 
 Registers = NDArray[np.uint8]
@@ -34,7 +34,8 @@ def link_scores(graph: Any, hosts: Sequence[str], trusted: Flags, blocked: Flags
     column["taint"][:] = pagerank(inward.T, blocked) * len(hosts)
     column["distrust"][:] = pagerank(graph.T, blocked) * len(hosts)
 
-    column["in_degree"][:], column["out_degree"][:] = np.diff(inward.indptr), np.diff(graph.indptr)
+    column["in_degree"][:] = np.diff(inward.indptr)
+    column["out_degree"][:] = np.diff(graph.indptr)
     column["reciprocity"][:] = np.diff(graph.multiply(inward).indptr) / np.maximum(column["out_degree"], 1)
     for distance, count in enumerate(supporters(inward, hosts), 2):
         column[f"supporters_{distance}"][:] = count
@@ -44,14 +45,15 @@ def link_scores(graph: Any, hosts: Sequence[str], trusted: Flags, blocked: Flags
 
 
 def truncated(graph: Any, rank: Floats) -> Iterator[Floats]:
-    """PageRank in which paths of up to 1, 2, 3 and 4 links give nothing, so that a farm next door is no help.
+    """PageRank in which paths of up to 1, 2, 3 and 4 links give nothing, so that a nearby link farm is no help.
 
     PageRank sums dᵗ·Pᵗ over all lengths t. Starting the damping after T links instead is PageRank · Pᵀ⁺¹.
     """
     passed = shares(graph)
     rank = graph.T @ (rank * passed)
     for _ in range(DISTANCE):
-        yield (rank := graph.T @ (rank * passed))
+        rank = graph.T @ (rank * passed)
+        yield rank
 
 
 def registers_for(hosts: int) -> int:
@@ -65,7 +67,8 @@ def registers_for(hosts: int) -> int:
 
 def supporters(inward: Any, hosts: Sequence[str]) -> Iterator[Floats]:
     """About how many other hosts reach each host within 2, 3 and 4 links. Row h of `inward` holds who links to h."""
-    sketches = _sketches_of(np.fromiter(map(hll.hash_of, hosts), np.int64, len(hosts)), registers_for(len(hosts)))
+    digests = np.fromiter(map(hll.hash_of, hosts), np.int64, len(hosts))
+    sketches = _sketches_of(digests, registers_for(len(hosts)))
     spare = np.empty_like(sketches)
     count = np.diff(inward.indptr).astype(float)
     growing = _further(inward, count > 0)
@@ -73,9 +76,10 @@ def supporters(inward: Any, hosts: Sequence[str]) -> Iterator[Floats]:
         _merge_inward(inward.indptr, inward.indices, sketches, spare)
         sketches, spare = spare, sketches
         if distance > 1:
-            count, rows = count.copy(), np.flatnonzero(growing)
-            for lot in np.split(rows, range(_ESTIMATED_AT_ONCE, len(rows), _ESTIMATED_AT_ONCE)):
-                count[lot] = np.maximum(count[lot], np.round(hll.estimate(sketches[lot]) - 1))
+            count = count.copy()
+            rows = np.flatnonzero(growing)
+            for batch in np.split(rows, range(_ESTIMATE_BATCH, len(rows), _ESTIMATE_BATCH)):
+                count[batch] = np.maximum(count[batch], np.round(hll.estimate(sketches[batch]) - 1))
             yield count
             growing = _further(inward, growing)
 

@@ -39,7 +39,8 @@ def auc(is_spam: ArrayLike, scores: ArrayLike, groups: ArrayLike | None = None) 
     _, ranks = np.unique(np.asarray(scores, float), return_inverse=True)
 
     def area(weights: Floats) -> float:
-        spams, normals = np.bincount(ranks, weights * spam), np.bincount(ranks, weights * ~spam)
+        spams = np.bincount(ranks, weights * spam)
+        normals = np.bincount(ranks, weights * ~spam)
         pairs = spams.sum() * normals.sum()
         return float(spams @ (normals.cumsum() - normals / 2) / pairs) if pairs else math.nan
 
@@ -51,7 +52,8 @@ def bootstrap(measure: Callable[[Floats], float], size: int, groups: ArrayLike |
     if not size or math.isnan(value := measure(np.ones(size))):
         return UNKNOWN
     members = np.arange(size) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
-    count, random = members.max() + 1, np.random.default_rng(0)
+    count = members.max() + 1
+    random = np.random.default_rng(0)
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
     low, high = np.nanpercentile([measure(draw[members].astype(float)) for draw in draws], [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))
@@ -66,9 +68,11 @@ def share(hits: ArrayLike) -> Estimate:
     found = np.asarray(hits, bool)
     if not (n := len(found)):
         return UNKNOWN
-    p, pull = float(found.mean()), _Z * _Z / n
-    centre, reach = (p + pull / 2) / (1 + pull), math.sqrt(pull * p * (1 - p) + pull * pull / 4) / (1 + pull)
-    return Estimate(p, max(0.0, centre - reach), min(1.0, centre + reach))
+    p = float(found.mean())
+    k = _Z * _Z / n
+    centre = (p + k / 2) / (1 + k)
+    margin = math.sqrt(k * p * (1 - p) + k * k / 4) / (1 + k)
+    return Estimate(p, max(0.0, centre - margin), min(1.0, centre + margin))
 
 
 def f1(is_spam: ArrayLike, called_spam: ArrayLike) -> Estimate:
@@ -77,7 +81,8 @@ def f1(is_spam: ArrayLike, called_spam: ArrayLike) -> Estimate:
     >>> f1([1, 1, 0, 0], [1, 0, 1, 0]).value
     0.5
     """
-    spam, called = np.asarray(is_spam, bool), np.asarray(called_spam, bool)
+    spam = np.asarray(is_spam, bool)
+    called = np.asarray(called_spam, bool)
 
     def measure(weights: Floats) -> float:
         both = weights @ spam + weights @ called

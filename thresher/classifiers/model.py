@@ -19,7 +19,9 @@ class Thresholds(NamedTuple):
             return "unsure"
         if final:
             return "spam" if score > 0.5 else "normal"
-        return "spam" if score >= self.sure_spam else "normal" if score <= self.sure_normal else "unsure"
+        if score >= self.sure_spam:
+            return "spam"
+        return "normal" if score <= self.sure_normal else "unsure"
 
     def judge(self, log_ratio: float, spam_prior: float, evidence: int, *, final: bool) -> tuple[float, Label]:
         """The score and the label. With no ratio there is nothing to go on, however many records were counted."""
@@ -30,7 +32,7 @@ class Thresholds(NamedTuple):
 class Model(Protocol):
     """A host model or a user model. An aggregate is the bytes that a processor stores for one key.
 
-    Each answer depends on its own aggregate alone, to the last bit, whatever else is in the call.
+    Each result depends on its own aggregate alone, to the last bit, whatever else is in the call.
     """
 
     @property
@@ -40,7 +42,7 @@ class Model(Protocol):
         """The calibrated log likelihood ratio of spam to normal. NaN where there is nothing to go on."""
 
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
-        """What stands behind each label. Asked only where something is published."""
+        """The evidence for each label. It is called only for verdicts that are published."""
 
 
 def probability(log_ratio: float, spam_prior: float) -> float:

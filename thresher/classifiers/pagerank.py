@@ -1,4 +1,4 @@
-"""The one PageRank: for hosts, for trust and distrust, for stories, and as SSDM's stationary distribution.
+"""PageRank: for hosts, for trust and distrust, for stories, and as SSDM's stationary distribution.
 
 A graph is a square sparse array whose entry (u, v) is the weight of the edge from u to v.
 """
@@ -42,7 +42,8 @@ def pagerank(graph: Any, teleport: ArrayLike | None = None, damping: float = DAM
     if not jump.any():
         return jump
     jump /= jump.sum()
-    passed, inward = damping * shares(graph), graph.T
+    passed = damping * shares(graph)
+    inward = graph.T
     rank = jump
     while True:
         following: Floats = inward @ (rank * passed)

@@ -38,9 +38,9 @@ def figure(path: Path, panels: int = 1) -> Iterator[list[Any]]:
         for panel in axes:
             if panel.get_legend_handles_labels()[0]:
                 panel.legend(frameon=False, fontsize="small")
-        with warnings.catch_warnings(record=True, action="always") as heard:
+        with warnings.catch_warnings(record=True, action="always") as caught:
             sheet.savefig(path, dpi=130)
-    if path.suffix.lower() != ".svg" and any("missing from font" in str(each.message) for each in heard):
+    if path.suffix.lower() != ".svg" and any("missing from font" in str(each.message) for each in caught):
         logger.warning("%s has boxes for characters that its font lacks; an .svg file shows them all.", path)
 
 
@@ -67,11 +67,12 @@ def draw_roc(panel: Any, is_spam: ArrayLike, scores: Mapping[str, ArrayLike]) ->
 
 
 def draw_calibration(panel: Any, is_spam: ArrayLike, probabilities: ArrayLike) -> None:
-    spam, said = np.asarray(is_spam, bool), np.asarray(probabilities, float)
-    bins = np.minimum(said * _BINS, _BINS - 1).astype(int)
+    spam = np.asarray(is_spam, bool)
+    predicted = np.asarray(probabilities, float)
+    bins = np.minimum(predicted * _BINS, _BINS - 1).astype(int)
     filled = [bins == number for number in np.unique(bins)]
     panel.plot([0, 1], [0, 1], ":", color="grey")
-    draw_estimates(panel, [said[rows].mean() for rows in filled], [share(spam[rows]) for rows in filled])
+    draw_estimates(panel, [predicted[rows].mean() for rows in filled], [share(spam[rows]) for rows in filled])
     panel.set(title="Calibration", xlabel="probability given", ylabel="share that is spam")
 
 

@@ -41,7 +41,11 @@ class SSDM(ClassifierMixin, BaseEstimator):
     def __init__(
         self, l1: float = 0.1, l2: float = 0.1, smoothing: float = 1.0, tol: float = 1e-6, max_iter: int = 5000
     ) -> None:
-        self.l1, self.l2, self.smoothing, self.tol, self.max_iter = l1, l2, smoothing, tol, max_iter
+        self.l1 = l1
+        self.l2 = l2
+        self.smoothing = smoothing
+        self.tol = tol
+        self.max_iter = max_iter
 
     def fit(self, X: Any, y: ArrayLike, graph: Any = None, labelled: ArrayLike | None = None) -> "SSDM":
         """`graph[u, v]` says that u follows v. Where `labelled` is False, `y` is never looked at."""
@@ -70,13 +74,13 @@ class SSDM(ClassifierMixin, BaseEstimator):
         def is_optimal(weights: Floats, gradient: Floats) -> bool:
             """The least subgradient bounds the distance to the optimum, because the objective is l2-strongly convex."""
             penalty = self.l1 * np.abs(weights).sum()
-            self.objective_ = float((np.vdot(weights, gradient - pull) + targets.sum()) / 2 + penalty)
-            least = np.where(weights == 0, _shrunk(gradient, self.l1), gradient + self.l1 * np.sign(weights))
+            self.objective_ = float((np.vdot(weights, gradient - linear_term) + targets.sum()) / 2 + penalty)
+            least = np.where(weights == 0, _soft_threshold(gradient, self.l1), gradient + self.l1 * np.sign(weights))
             return bool(np.vdot(least, least) / (2 * (self.l2 or 1e-4)) <= self.tol * max(self.objective_, 1e-3))
 
-        pull = X.T @ targets
+        linear_term = X.T @ targets
         scales = X.power(2).T @ coupling.diagonal() + (self.l2 or 1e-12)
-        weights, self.n_iter_ = _fista(hessian, pull, scales[:, None], self.l1, is_optimal, self.max_iter)
+        weights, self.n_iter_ = _fista(hessian, linear_term, scales[:, None], self.l1, is_optimal, self.max_iter)
         if self.n_iter_ == self.max_iter:
             warnings.warn("SSDM stopped at max_iter, short of its tolerance", ConvergenceWarning, stacklevel=3)
         return weights
@@ -120,13 +124,13 @@ def laplacian(graph: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(sparse.diags_array(ties.sum(axis=1)) - ties)
 
 
-def _shrunk(values: Floats, by: Floats | float) -> Floats:
+def _soft_threshold(values: Floats, by: Floats | float) -> Floats:
     return values - np.minimum(np.maximum(values, -by), by)
 
 
 def _fista(
     hessian: Callable[[Floats], Floats],
-    pull: Floats,
+    linear_term: Floats,
     scales: Floats,
     l1: float,
     is_optimal: Callable[[Floats, Floats], bool],
@@ -136,14 +140,16 @@ def _fista(
 
     The gradient is linear, so that at the extrapolated point is extrapolated too: a step costs one product.
     """
-    weights = point = np.zeros_like(pull)
-    gradient = point_gradient = -pull
+    weights = point = np.zeros_like(linear_term)
+    gradient = point_gradient = -linear_term
     momentum = curvature = 1.0
     for steps in range(1, most_steps + 1):
         while True:
-            new = _shrunk(point - point_gradient / (curvature * scales), l1 / (curvature * scales))
-            new_gradient, move = hessian(new) - pull, new - point
-            bend, length = np.vdot(move, new_gradient - point_gradient), np.vdot(move, scales * move)
+            new = _soft_threshold(point - point_gradient / (curvature * scales), l1 / (curvature * scales))
+            new_gradient = hessian(new) - linear_term
+            move = new - point
+            bend = np.vdot(move, new_gradient - point_gradient)
+            length = np.vdot(move, scales * move)
             if bend <= curvature * length or length < 1e-24:
                 break
             curvature = max(1.2 * curvature, float(bend / length))
@@ -151,8 +157,11 @@ def _fista(
             return new, steps
         if np.vdot(scales * move, new - weights) < 0:  # the momentum leads uphill
             momentum = 1.0
-        former, momentum = momentum, (1 + math.sqrt(1 + 4 * momentum * momentum)) / 2
-        ahead = (former - 1) / momentum
-        point, point_gradient = new + ahead * (new - weights), new_gradient + ahead * (new_gradient - gradient)
-        weights, gradient = new, new_gradient
+        former = momentum
+        momentum = (1 + math.sqrt(1 + 4 * momentum * momentum)) / 2
+        extrapolation = (former - 1) / momentum
+        point = new + extrapolation * (new - weights)
+        point_gradient = new_gradient + extrapolation * (new_gradient - gradient)
+        weights = new
+        gradient = new_gradient
     return weights, most_steps

@@ -36,9 +36,9 @@ def train_hosts(
 ) -> None:
     """Train a host model on the pages in FILES.
 
-    With no FILES, teach the model in force the labels given in the data directory, and any in --labels.
+    With no FILES, fine-tune the model in force on the manual labels in the data directory, and any in --labels.
     """
-    from thresher.classifiers.hosts.dictionaries import read_dictionaries
+    from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
     from thresher.ingest.host_classes import read_with_classes, train_on_files
     from thresher.operations.learning import learn
     from thresher.view import open_view
@@ -90,13 +90,16 @@ def evaluate_hosts(
 
     FILES hold pages. One may be a CSV or TSV table with a column of hosts and columns of numbers.
     """
-    from thresher.classifiers.hosts import HostModel, evaluation
-    from thresher.classifiers.hosts.dictionaries import read_dictionaries
+    from thresher.classifiers.hosts import HostModel
+    from thresher.classifiers.hosts.training import evaluation
+    from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
     from thresher.ingest.labelled_hosts import HostLabels, is_table, read_corpus, read_feature_table
 
-    tables, pages = [file for file in files if is_table(file)], [file for file in files if not is_table(file)]
+    tables = [file for file in files if is_table(file)]
+    pages = [file for file in files if file not in tables]
     _check_evaluation(tables, pages, labels, model, dictionaries)
-    known, prior = HostLabels.read(labels or tables[0]), current_settings().spam_prior or DEFAULT_SPAM_PRIOR
+    known = HostLabels.read(labels or tables[0])
+    prior = current_settings().spam_prior or DEFAULT_SPAM_PRIOR
     table = read_feature_table(tables[0], known.labels) if tables else None
     if model:
         judged = evaluation.judge(HostModel.load(model), read_corpus(pages, known).examples, prior)
@@ -105,9 +108,11 @@ def evaluate_hosts(
         judged = evaluation.cross_validate(read_corpus(pages, known), known.folds, translation, prior)
     else:
         judged = {}
-    scores = table and evaluation.score_table(table, *known, judged)
+    scores = table and evaluation.score_table(table, known.labels, known.groups, known.folds, judged)
     hosts = list(judged.values())
-    figures = [*(evaluation.figures(hosts) if hosts else ()), *(scores.figures() if scores else ())]
+    figures = list(evaluation.figures(hosts)) if hosts else []
+    if scores:
+        figures += scores.figures()
     rows = [figure.row() for figure in figures]
     print_rows(rows, list(rows[0]), as_json=as_json)
     if plot:

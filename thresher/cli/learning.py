@@ -1,4 +1,4 @@
-"""The held-out figures that `train hosts` prints of a lesson or a further class."""
+"""The held-out figures that `train hosts` prints after fine-tuning."""
 
 import logging
 from collections.abc import Sequence
@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 from thresher.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from thresher.classifiers.hosts.teaching import Result
+    from thresher.classifiers.hosts.training.fine_tuning import TuningResult
 
 logger = logging.getLogger(__name__)
 
 
-def print_results(results: Sequence["Result"], *, as_json: bool) -> None:
+def print_results(results: Sequence["TuningResult"], *, as_json: bool) -> None:
     for result in results:
-        members, others = result.truth.sum(), (~result.truth).sum()
+        members = result.truth.sum()
+        others = len(result.truth) - members
         logger.info("Hosts labelled %s: %d. Labelled otherwise: %d.", result.name, members, others)
     figures = [figure for result in results for figure in result.figures()]
     if as_json:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thresher.classifiers.hosts.examples import Corpus, gather
-from thresher.classifiers.hosts.tables import FeatureTable
+from thresher.classifiers.hosts.training.examples import HostCorpus, gather
+from thresher.classifiers.hosts.training.tables import FeatureTable
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import NUMBER, CellKind, Parse
 from thresher.files.tables import Column, NoSuchTable, read_header, read_table
@@ -37,7 +37,9 @@ class HostLabels(NamedTuple):
             rows = [row for _, row in read_table(path, columns)]
         except NoSuchTable:  # labels with no header
             rows = []
-        return cls(labels, {id: group for id, group, _ in rows if group}, {id: fold for id, _, fold in rows if fold})
+        groups = {host: group for host, group, _ in rows if group}
+        folds = {host: fold for host, _, fold in rows if fold}
+        return cls(labels, groups, folds)
 
 
 def is_table(path: Path) -> bool:
@@ -51,7 +53,7 @@ def is_table(path: Path) -> bool:
     return False
 
 
-def read_corpus(paths: Sequence[Path], labels: HostLabels) -> Corpus:
+def read_corpus(paths: Sequence[Path], labels: HostLabels) -> HostCorpus:
     pages = (record for record in read_good_records(paths) if isinstance(record, ParsedPage))
     corpus = gather(pages, labels.labels, labels.groups)
     if not corpus.examples:
@@ -62,7 +64,7 @@ def read_corpus(paths: Sequence[Path], labels: HostLabels) -> Corpus:
 
 
 def read_feature_table(path: Path, labels: Mapping[str, str]) -> FeatureTable:
-    """The rows of the labelled hosts. Every column of numbers is a feature, but for the fold and its like."""
+    """The rows of the labelled hosts. Every column of numbers is a feature, except `fold`, `label` and the like."""
     ids = id_column("host")
     others = _NOT_FEATURES | {ids.name, *ids.aliases}
     names = [name for name in read_header(path, [ids]) if name.lower() not in others]

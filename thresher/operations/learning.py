@@ -1,4 +1,4 @@
-"""Learning from the labels that people gave in a data directory, on top of the host model in force."""
+"""Fine-tuning the host model in force on the manual labels in a data directory."""
 
 import heapq
 import logging
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from xxhash import xxh3_64_intdigest
 
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.hosts.teaching import WORDS, Result, Teacher
+from thresher.classifiers.hosts.training.fine_tuning import SPAM_OR_NORMAL, FineTuner, TuningResult
 from thresher.errors import ThresherError
 from thresher.operations.recount import recount
 from thresher.stream.policy import model_in_force, policies, prior_in_force
@@ -18,32 +18,35 @@ from thresher.view.verdicts import VERDICTS_TABLE
 
 logger = logging.getLogger(__name__)
 
-MOST_LABELS, UNLABELLED = 5000, 200
+MOST_LABELS = 5000
+UNLABELLED = 200  # the size of the sample of hosts with no label
 
 
-def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[ModelFile, list[Result]]:
+def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[ModelFile, list[TuningResult]]:
     """A new model, and how it did on labels that were held out. `more_labels` may name further classes."""
     labels, unlabelled = _hosts(view)
-    if not (labels := _at_most(labels | dict(more_labels or {}))):
+    labels = _at_most(labels | dict(more_labels or {}))
+    if not labels:
         raise ThresherError(
             "no host here has been labelled; label some with `thresher review` or `thresher label`, "
             "or give files of pages and --labels"
         )
     wanted = labels.keys() | unlabelled
-    aggregates = {key.id: key.aggregate for lot in recount(view.log, view.settings, "host", wanted) for key in lot}
-    teacher = Teacher(aggregates, labels)
-    if missing := sorted(labels.keys() - set(teacher.hosts.tolist())):
+    batches = recount(view.log, view.settings, "host", wanted)
+    aggregates = {key.id: key.aggregate for batch in batches for key in batch}
+    tuner = FineTuner(aggregates, labels)
+    if missing := sorted(labels.keys() - set(tuner.hosts.tolist())):
         logger.warning("Labelled hosts with no text in this data: %d, such as %s.", len(missing), missing[0])
-    file, results = teacher.add_classes(model_in_force(view.log, "host"))
-    if not set(WORDS).isdisjoint(teacher.labels.tolist()):
+    file, results = tuner.add_classes(model_in_force(view.log, "host"))
+    if not set(SPAM_OR_NORMAL).isdisjoint(tuner.labels.tolist()):
         prior = prior_in_force(view.settings, policies(view.log, "host"))
-        file, result = teacher.add_lesson(file, view.log.identity, prior)
+        file, result = tuner.add_residual(file, view.log.identity, prior)
         results.insert(0, result)
     return file, results
 
 
 def _hosts(view: View) -> tuple[dict[str, str], list[str]]:
-    """People's labels, and a fixed sample of the hosts that have none."""
+    """The manual labels, and a fixed sample of the hosts that have none."""
     view.catch_up(VERDICTS_TABLE)
     labels = dict(view.db.execute("SELECT id, label FROM verdicts WHERE kind = 'host' AND stage = 'manual'"))
     others = view.db.execute("SELECT id FROM verdicts WHERE kind = 'host' AND stage != 'manual'")
@@ -51,11 +54,12 @@ def _hosts(view: View) -> tuple[dict[str, str], list[str]]:
 
 
 def _at_most(labels: dict[str, str]) -> dict[str, str]:
-    """Past the limit, each domain has a turn before any has a second."""
+    """Past the limit, hosts are taken from the domains in round-robin order."""
     if len(labels) <= MOST_LABELS:
         return labels
     logger.warning("Learning from %s of the %s labelled hosts.", f"{MOST_LABELS:,}", f"{len(labels):,}")
-    turns, turn_of = Counter[str](), {}
+    turns = Counter[str]()
+    turn_of = {}
     for host in _shuffled(labels, len(labels)):
         turn_of[host] = turns[domain_of(host)]
         turns[domain_of(host)] += 1

@@ -3,33 +3,46 @@
 import msgspec
 
 
-class Markup(msgspec.Struct, array_like=True, gc=False):
-    """Statistics of a page's HTML. Those without a unit count elements."""
+class Markup(msgspec.Struct, omit_defaults=True, gc=False):
+    """Statistics of a page's HTML. Those without a unit count elements.
 
-    size: int  # bytes, without the bodies of scripts
-    tags: int
-    anchors: int
-    anchor_text: int  # characters
-    unvouched: int
-    scripts: int
-    frames: int
-    images: int
-    forms: int
-    listings: int  # <pre> and <code>
-    emphasis: int
-    paragraphs: int
-    items: int
-    headings: int
-    dates: int
-    metas: int
-    resources: int  # <link>
-    hidden: int
-    redirects: int
-    description: int  # characters
-    keywords: int  # characters
+    They are stored by name, so fields can come and go. One that a record lacks is None.
+    Each field is a page feature of the same name.
+    """
+
+    size: int | None = None  # bytes, without the bodies of scripts
+    tags: int | None = None
+    anchors: int | None = None
+    anchor_text: int | None = None  # characters
+    unvouched: int | None = None
+    scripts: int | None = None
+    frames: int | None = None
+    images: int | None = None
+    forms: int | None = None
+    listings: int | None = None  # <pre> and <code>
+    emphasis: int | None = None
+    paragraphs: int | None = None
+    items: int | None = None
+    headings: int | None = None
+    dates: int | None = None
+    metas: int | None = None
+    resources: int | None = None  # <link>
+    hidden: int | None = None
+    redirects: int | None = None
+    description: int | None = None  # characters
+    keywords: int | None = None  # characters
+
+
+# Release 0.1.0 stored markup as a list in this order. Never edit it.
+_FIRST_MARKUP = """
+    size tags anchors anchor_text unvouched scripts frames images forms listings emphasis
+    paragraphs items headings dates metas resources hidden redirects description keywords
+""".split()
 
 
 class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
+    """It is stored by position, so a new field goes last and has a default."""
+
     url: str  # canonical
     text: str
     title: str = ""
@@ -41,8 +54,13 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     unvouched: list[str] = []  # the rest: nofollow, sponsored and ugc links
     nofollow: bool = False  # the page asks that none of its links be followed
     withheld: bool = False  # marked noindex, or opted out of reuse: never exported
-    markup: Markup | None = None  # where there was HTML
+    markup: Markup | list[int] | None = None  # where there was HTML; a list is converted at once
     cut: bool = False  # the page passed a limit, and the rest was left out
+
+    def __post_init__(self) -> None:
+        if isinstance(self.markup, list):
+            by_name = dict(zip(_FIRST_MARKUP, self.markup, strict=False))
+            self.markup = msgspec.convert(by_name, Markup)
 
     @property
     def is_error(self) -> bool:

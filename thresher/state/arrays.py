@@ -1,4 +1,4 @@
-"""Names for the kinds of array that are passed around, and the steps by which arrays are sorted into groups."""
+"""Type aliases for arrays, and helpers for sorting arrays into groups."""
 
 from typing import Any
 
@@ -17,7 +17,8 @@ Arrays = dict[str, NDArray[Any]]  # by name, as a model file holds them
 def paired(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.uint64]:
     """Two 32-bit numbers as one, to sort or match by both."""
     pairs = np.empty((len(high), 2), "<u4")
-    pairs[:, 0], pairs[:, 1] = low, high
+    pairs[:, 0] = low
+    pairs[:, 1] = high
     return pairs.view("<u8").ravel()
 
 

@@ -1,4 +1,4 @@
-"""How often each term came, by hash and under a cap.
+"""Term frequencies by hash, with a cap on their number.
 
 Adding is exact. Only `pruned` and `scaled` lose anything, and callers do both at fixed record counts,
 so that an aggregate never depends on where batches end.
@@ -20,7 +20,7 @@ Counts = NDArray[np.float32]
 
 
 class TermCounts(NamedTuple):
-    hashes: Hashes  # rising
+    hashes: Hashes  # sorted
     counts: Counts
 
     @classmethod
@@ -30,9 +30,8 @@ class TermCounts(NamedTuple):
     @classmethod
     def from_bytes(cls, data: bytes | bytearray) -> "TermCounts":
         """A bytearray is not copied."""
-        hashes, counts = np.frombuffer(data if isinstance(data, bytearray) else bytearray(data), np.uint32).reshape(
-            2, -1
-        )
+        buffer = data if isinstance(data, bytearray) else bytearray(data)
+        hashes, counts = np.frombuffer(buffer, np.uint32).reshape(2, -1)
         return cls(hashes, counts.view(np.float32))
 
     def to_bytes(self) -> bytes:
@@ -52,50 +51,65 @@ class TermCounts(NamedTuple):
 
 @kernel
 def merge(hashes: Hashes, counts: Counts, more: Hashes) -> tuple[Hashes, Counts]:
-    """Count sorted hashes in. Each step goes by arithmetic: a branch would be wrongly predicted half the time."""
-    distinct, times, kinds = np.empty(len(more) + 1, np.int64), np.zeros(len(more) + 1, np.float32), 0
+    """Add sorted hashes to the counts. It has no branches, which would be mispredicted half the time."""
+    new_hashes = np.empty(len(more) + 1, np.int64)
+    new_counts = np.zeros(len(more) + 1, np.float32)
+    distinct = 0
     for i in range(len(more)):
-        distinct[np.uint64(kinds)] = more[i]
-        times[np.uint64(kinds)] += 1
-        kinds += i + 1 == len(more) or more[i] != more[i + 1]
-    distinct[kinds] = 1 << 32  # after every hash
-    all_hashes, all_counts = np.empty(len(hashes) + kinds, np.uint32), np.empty(len(hashes) + kinds, np.float32)
+        new_hashes[np.uint64(distinct)] = more[i]
+        new_counts[np.uint64(distinct)] += 1
+        distinct += i + 1 == len(more) or more[i] != more[i + 1]
+    new_hashes[distinct] = 1 << 32  # a sentinel, which sorts after every hash
+    all_hashes = np.empty(len(hashes) + distinct, np.uint32)
+    all_counts = np.empty(len(hashes) + distinct, np.float32)
     old = new = size = np.uint64(0)  # an unsigned index needs no check of its sign
     while old < len(hashes):
-        held, given = np.int64(hashes[old]), distinct[new]
-        all_hashes[size] = min(held, given)
-        all_counts[size] = counts[old] * np.float32(held <= given) + times[new] * np.float32(given <= held)
-        old, new, size = old + np.uint64(held <= given), new + np.uint64(given <= held), size + np.uint64(1)
-    for rest in range(np.int64(new), kinds):
-        all_hashes[size], all_counts[size] = distinct[rest], times[rest]
+        old_hash = np.int64(hashes[old])
+        new_hash = new_hashes[new]
+        takes_old = old_hash <= new_hash
+        takes_new = new_hash <= old_hash
+        all_hashes[size] = min(old_hash, new_hash)
+        all_counts[size] = counts[old] * np.float32(takes_old) + new_counts[new] * np.float32(takes_new)
+        old += np.uint64(takes_old)
+        new += np.uint64(takes_new)
+        size += np.uint64(1)
+    for rest in range(np.int64(new), distinct):
+        all_hashes[size] = new_hashes[rest]
+        all_counts[size] = new_counts[rest]
         size += np.uint64(1)
     return all_hashes[:size], all_counts[:size]
 
 
 @kernel
-def places_in(rising: Hashes, hashes: Hashes) -> NDArray[np.int64]:
-    """Where each hash stands among rising ones, or -1. The binary searches go abreast, so that none waits for memory.
+def places_in(vocabulary: Hashes, hashes: Hashes) -> NDArray[np.int64]:
+    """Where each hash stands in a sorted vocabulary, or -1.
+
+    The binary searches advance in a batch, so that none waits for memory.
 
     >>> places_in(np.array([3, 7, 9], np.uint32), np.array([9, 4, 3], np.uint32)).tolist()
     [2, -1, 0]
     """
-    places, span = np.zeros(len(hashes), np.int64), len(rising)
+    places = np.zeros(len(hashes), np.int64)
+    span = len(vocabulary)
     while span > 1:
         half = span // 2
         for i in range(len(hashes)):
-            places[i] += half * (rising[np.uint64(places[i] + half)] <= hashes[i])
+            places[i] += half * (vocabulary[np.uint64(places[i] + half)] <= hashes[i])
         span -= half
     for i in range(len(hashes)):
-        places[i] = places[i] if span and rising[np.uint64(places[i])] == hashes[i] else -1
+        places[i] = places[i] if span and vocabulary[np.uint64(places[i])] == hashes[i] else -1
     return places
 
 
 @kernel
 def look_up(vocabulary: Hashes, hashes: Hashes, counts: Counts) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Where counted terms stand in a rising vocabulary, and their counts. Other terms are left out."""
-    places, kept, size = places_in(vocabulary, hashes), np.empty(len(hashes)), np.uint64(0)
+    """Where counted terms stand in a sorted vocabulary, and their counts. Other terms are left out."""
+    places = places_in(vocabulary, hashes)
+    kept = np.empty(len(hashes))
+    size = np.uint64(0)
     for i in range(len(hashes)):
-        places[size], kept[size] = places[i], counts[i]
+        places[size] = places[i]
+        kept[size] = counts[i]
         size += np.uint64(places[i] >= 0)
     return places[:size], kept[:size]
 
@@ -107,11 +121,14 @@ def prune(hashes: Hashes, counts: Counts, cap: int) -> tuple[Hashes, Counts]:
         return hashes, counts
     least = _least_of_top(counts, cap)
     ties = cap - _above(counts, least)
-    kept_hashes, kept_counts, size = np.empty(cap, np.uint32), np.empty(cap, np.float32), 0
+    kept_hashes = np.empty(cap, np.uint32)
+    kept_counts = np.empty(cap, np.float32)
+    size = 0
     for i in range(len(hashes)):
         if counts[i] > least or (counts[i] == least and ties > 0):
             ties -= counts[i] == least
-            kept_hashes[size], kept_counts[size] = hashes[i], counts[i]
+            kept_hashes[size] = hashes[i]
+            kept_counts[size] = counts[i]
             size += 1
     return kept_hashes, kept_counts
 

@@ -24,14 +24,16 @@ def hash_of(text: str) -> int:
 
 def add(registers: Any, digest: int) -> None:
     """Count a 32-bit hash into a power of two of registers. A kernel can call `njit(add)`."""
-    index, rest, rank = digest % len(registers), digest // len(registers), 1
+    rest, index = divmod(digest, len(registers))
+    rank = 1
     while rest & 1 == 0 and rank < 32:
-        rest, rank = rest >> 1, rank + 1
+        rest >>= 1
+        rank += 1
     registers[index] = max(registers[index], rank)
 
 
 def estimate(registers: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """How many distinct hashes each sketch, along the last axis, has seen. Small counts go by empty registers."""
+    """How many distinct hashes each sketch, along the last axis, has seen. Small counts use linear counting."""
     m = registers.shape[-1]
     raw = 0.7213 / (1 + 1.079 / m) * m * m / _POWERS[registers].sum(axis=-1)
     empty = (registers == 0).sum(axis=-1)

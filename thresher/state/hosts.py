@@ -1,4 +1,6 @@
-"""All that is kept of a host's pages. It belongs to no model, so a new model re-scores without a new crawl.
+"""A host's aggregate: all that is kept of its pages.
+
+It belongs to no model, so a new model can re-score the host without a new crawl.
 
 >>> from thresher.text.terms import tokenise
 >>> page = ParsedPage("http://a.test/", "Fresh bread, daily", "The bakery", links=["http://mill.example/"])
@@ -12,6 +14,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,22 +22,31 @@ from numpy.typing import NDArray
 
 from thresher.records.pages import ParsedPage
 from thresher.state import hll
+from thresher.state.arrays import Floats
 from thresher.state.counts import Hashes, TermCounts
 from thresher.state.layout import AggregateFormat, Layout, by_name
-from thresher.state.page_features import FEATURES, Seen, features_of, shingles_of
+from thresher.state.page_features import FEATURES, EarlierPages, features_of, shingles_of
 from thresher.state.points import FINAL, POINTS
 from thresher.system.kernels import kernel
 from thresher.text.terms import TOKENISER, Terms
 from thresher.text.urls import domain_of, host_of, hosts_beyond
 
-MOST_TERMS, _MOST_TITLE_TERMS, _MOST_SHINGLES = 4096, 256, 1024  # kept at a pruning, which comes at half as many again
-FADING = 0.25  # what the pages so far weigh after the 100th, the 200th, the 400th…
-_FADES_AFTER = frozenset(point for point in POINTS if point >= FINAL)
+# Counts are pruned to these sizes once they are half as large again.
+MOST_TERMS = 4096
+_MOST_TITLE_TERMS = 256
+_MOST_SHINGLES = 1024
+
+DECAY = 0.25  # what the pages so far weigh after the 100th, the 200th, the 400th…
+_DECAYS_AFTER = frozenset(point for point in POINTS if point >= FINAL)
 _REGISTERS = 128
-_SAMPLES, _SAMPLE_CHARACTERS = 5, 200
+_SAMPLES = 5
+_SAMPLE_CHARACTERS = 200
+_PAGES, _SUMS, _SQUARES = range(3)  # the rows of `moments`
 
 
-class _Stored(msgspec.Struct, array_like=True, gc=False):
+class _StoredHost(msgspec.Struct, array_like=True, gc=False):
+    """It is stored by position. The store's layout names the columns of `moments` and `home`."""
+
     pages: int
     length: float
     terms: bytearray
@@ -48,7 +60,16 @@ class _Stored(msgspec.Struct, array_like=True, gc=False):
     lang: str
 
 
-_pack, _unpack = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(_Stored).decode
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(_StoredHost).decode
+
+
+class FeatureStatistics(NamedTuple):
+    """Each has a value for each of FEATURES, or NaN where it is unknown."""
+
+    means: Floats
+    deviations: Floats
+    home: Floats  # the home page's own values
 
 
 @dataclass(slots=True)
@@ -69,33 +90,58 @@ class HostAggregate:
     def from_bytes(cls, data: bytes | None) -> "HostAggregate":
         if not data:
             return cls()
-        s = _unpack(data)
-        terms, titles, shingles = map(TermCounts.from_bytes, (s.terms, s.titles, s.shingles))
-        moments, home = np.frombuffer(s.moments).reshape(3, -1), np.frombuffer(s.home, np.float32)
-        return cls(s.pages, s.length, terms, titles, shingles, moments, home, s.home_rank, s.linked, s.samples, s.lang)
+        stored = _unpack(data)
+        return cls(
+            stored.pages,
+            stored.length,
+            TermCounts.from_bytes(stored.terms),
+            TermCounts.from_bytes(stored.titles),
+            TermCounts.from_bytes(stored.shingles),
+            np.frombuffer(stored.moments).reshape(3, -1),
+            np.frombuffer(stored.home, np.float32),
+            stored.home_rank,
+            stored.linked,
+            stored.samples,
+            stored.lang,
+        )
 
     def to_bytes(self) -> bytes:
-        counts = (self.terms.to_bytes(), self.titles.to_bytes(), self.shingles.to_bytes())
-        content = (self.moments.tobytes(), self.home.tobytes(), self.home_rank)
-        return _pack((self.pages, self.length, *counts, *content, self.linked, self.samples, self.lang))
+        fields = (
+            self.pages,
+            self.length,
+            self.terms.to_bytes(),
+            self.titles.to_bytes(),
+            self.shingles.to_bytes(),
+            self.moments.tobytes(),
+            self.home.tobytes(),
+            self.home_rank,
+            self.linked,
+            self.samples,
+            self.lang,
+        )
+        return _pack(fields)
 
     def add(self, page: ParsedPage, terms: Terms) -> None:
         """Count a page, given `terms = tokenise([page.title, page.text])`."""
-        if self.pages in _FADES_AFTER:
-            self._fade()
+        if self.pages in _DECAYS_AFTER:
+            self._decay()
         outside = _outside_links(page)
         for domain in outside:
             hll.add(self.linked, hll.hash_of(domain))
-        title, shingles = terms.hashes[: terms.bounds[1]], shingles_of(terms.hashes[terms.bounds[1] :])
-        seen = Seen(self.shingles.hashes, self.titles.hashes, self.terms.hashes)
-        values = np.array(features_of(page, terms, shingles, seen, outside))
+        title = terms.hashes[: terms.bounds[1]]
+        shingles = shingles_of(terms.hashes[terms.bounds[1] :])
+        earlier = EarlierPages(self.shingles.hashes, self.titles.hashes, self.terms.hashes)
+        values = np.array(features_of(page, terms, shingles, earlier, outside))
         _add_moments(self.moments, values)
         if len(page.url) < self.home_rank:
-            self.home, self.home_rank = values.astype(np.float32), len(page.url)
+            self.home = values.astype(np.float32)
+            self.home_rank = len(page.url)
         self.terms = _capped(self.terms, terms.hashes, MOST_TERMS)
         self.titles = _capped(self.titles, title, _MOST_TITLE_TERMS)
         self.shingles = _capped(self.shingles, shingles, _MOST_SHINGLES)
-        self.pages, self.length, self.lang = self.pages + 1, self.length + len(terms.hashes), self.lang or page.lang
+        self.pages += 1
+        self.length += len(terms.hashes)
+        self.lang = self.lang or page.lang
         self._sample(page)
 
     @property
@@ -103,33 +149,53 @@ class HostAggregate:
         """About how many other domains the pages link to."""
         return round(float(hll.estimate(np.frombuffer(self.linked, np.uint8))))
 
-    def content(self) -> NDArray[np.float64]:
-        """Three rows over FEATURES: the mean, the deviation and the home page's value. NaN where unknown."""
-        weights, sums, squares = self.moments
-        known = np.where(weights > 0, weights, np.nan)
-        means = sums / known
-        deviations = np.sqrt(np.maximum(squares / known - means * means, 0))
-        return np.array([means, np.where(weights > 1, deviations, np.nan), self.home])
+    @property
+    def pages_with(self) -> Floats:
+        """For each of FEATURES, the decayed count of the pages that gave it."""
+        counts: Floats = self.moments[_PAGES]
+        return counts
 
-    def _fade(self) -> None:
-        self.terms, self.titles = self.terms.scaled(FADING), self.titles.scaled(FADING)
-        self.shingles = self.shingles.scaled(FADING)
-        self.moments, self.length = self.moments * FADING, self.length * FADING
+    def means(self) -> Floats:
+        """The mean of each of FEATURES over the pages that gave it, or NaN if none did."""
+        means: Floats = self.moments[_SUMS] / np.where(self.pages_with > 0, self.pages_with, np.nan)
+        return means
+
+    def statistics(self) -> FeatureStatistics:
+        means = self.means()
+        several_pages = np.where(self.pages_with > 1, self.pages_with, np.nan)
+        variances = self.moments[_SQUARES] / several_pages - means * means
+        return FeatureStatistics(means, np.sqrt(np.maximum(variances, 0)), self.home.astype(float))
+
+    def set_means(self, means: NDArray[np.floating]) -> None:
+        """Make the features those of one page that has these values."""
+        self.moments[:] = 0
+        _add_moments(self.moments, means.astype(float))
+
+    def _decay(self) -> None:
+        self.terms = self.terms.scaled(DECAY)
+        self.titles = self.titles.scaled(DECAY)
+        self.shingles = self.shingles.scaled(DECAY)
+        self.moments = self.moments * DECAY
+        self.length *= DECAY
 
     def _sample(self, page: ParsedPage) -> None:
-        if self.pages <= _SAMPLES or self.pages in POINTS:
-            opening = " ".join(": ".join(filter(None, (page.title, page.text[:_SAMPLE_CHARACTERS]))).split())
-            if opening and opening[:_SAMPLE_CHARACTERS] not in self.samples:
-                self.samples = [*self.samples[:1], *self.samples[1:][2 - _SAMPLES :], opening[:_SAMPLE_CHARACTERS]]
+        """Keep the first sample and the latest few."""
+        if self.pages > _SAMPLES and self.pages not in POINTS:
+            return
+        parts = filter(None, (page.title, page.text[:_SAMPLE_CHARACTERS]))
+        opening = " ".join(": ".join(parts).split())[:_SAMPLE_CHARACTERS]
+        if opening and opening not in self.samples:
+            later = [*self.samples[1:], opening]
+            self.samples = self.samples[:1] + later[1 - _SAMPLES :]
 
 
 @kernel
 def _add_moments(moments: NDArray[np.float64], values: NDArray[np.float64]) -> None:
     for i, value in enumerate(values):
         if not np.isnan(value):
-            moments[0, i] += 1
-            moments[1, i] += value
-            moments[2, i] += value * value
+            moments[_PAGES, i] += 1
+            moments[_SUMS, i] += value
+            moments[_SQUARES, i] += value * value
 
 
 def _capped(counts: TermCounts, hashes: Hashes, cap: int) -> TermCounts:

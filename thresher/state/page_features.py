@@ -1,7 +1,13 @@
-"""The content features of one page. None needs a model or a language. One that a page cannot give is NaN."""
+"""The content features of one page. None needs a model or a language. One that a page cannot give is NaN.
+
+To add a feature, name it in one of the groups below and give its value in `features_of`.
+Stored aggregates and models go by these names, so no migration is needed. If the meaning of a
+feature changes, give it a new name.
+"""
 
 import math
 from collections import Counter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +21,21 @@ from thresher.state.counts import Hashes, places_in
 from thresher.system.kernels import kernel
 from thresher.text.terms import EMOJI, NUMBER, Terms
 
-_SHINGLE, _ONE_SHINGLE_IN = 5, 8
+_SHINGLE_TERMS = 5
+_ONE_SHINGLE_IN = 8
+_SAMPLED_TERMS = 256  # of a page, to look for among those of earlier pages
+_LONGEST_WORD = 30
 _WINDOW = 200  # variety is counted within so many words, so that it does not depend on a page's length
 _COMPRESSED_CHARACTERS = 8000
+
+# Repeats within a page are counted in hash tables that go by a hash's low bits.
+_SLOTS = 1 << 14
+_SLOT_MASK = _SLOTS - 1
+
+_LATIN_A, _LATIN_Z, _CYRILLIC_A, _CYRILLIC_YA = map(ord, "AZАЯ")
+_STOP, _CJK_STOP = map(ord, ".。")
+_COMMA, _CJK_COMMA, _WIDE_COMMA, _ARABIC_COMMA = map(ord, ",、，\N{ARABIC COMMA}")
+_QUESTION, _WIDE_QUESTION, _EXCLAMATION, _WIDE_EXCLAMATION = map(ord, "?？!！")
 
 _PROFILES = {
     "facebook.com",
@@ -30,7 +48,7 @@ _PROFILES = {
     "youtube.com",
 }
 
-WORDING = (
+WORDING = (  # in the order that `_wording` returns them
     "words",
     "title_words",
     "word_length",
@@ -49,44 +67,68 @@ ACROSS_PAGES = ("repeated_text", "repeated_title", "repeated_words")
 ADDRESS = ("path_length", "path_depth", "path_words")
 LINKING = ("outside_links", "outside_domains", "top_outside_domain", "profile_links")
 MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share")
-FEATURES = (*WORDING, "compression", *ACROSS_PAGES, *ADDRESS, *LINKING, *MARKUP)
-LOGGED = frozenset(("words", "title_words", *ADDRESS, *LINKING, *Markup.__struct_fields__))  # kept as ln(1 + count)
+TEXT_FEATURES = (*WORDING, "compression", *ACROSS_PAGES, *ADDRESS)  # these need only a text and a URL
+HTML_FEATURES = (*LINKING, *MARKUP)
+FEATURES = (*TEXT_FEATURES, *HTML_FEATURES)
+# These are counts, kept as ln(1 + count).
+LOG_SCALED = frozenset(("words", "title_words", *ADDRESS, *LINKING, *Markup.__struct_fields__))
+
+_in_order = itemgetter(*FEATURES)
+_NO_LINKS = dict.fromkeys(LINKING, math.nan)
+_NO_MARKUP = dict.fromkeys(MARKUP, math.nan)
 
 
-class Seen(NamedTuple):
-    """What the earlier pages of a host held, as rising hashes."""
+class EarlierPages(NamedTuple):
+    """What the earlier pages of a host held, as sorted hashes."""
 
     shingles: Hashes
     title_terms: Hashes
     terms: Hashes
 
 
-def features_of(page: ParsedPage, terms: Terms, shingles: Hashes, seen: Seen, outside: Counter[str]) -> list[float]:
+def features_of(
+    page: ParsedPage, terms: Terms, shingles: Hashes, earlier: EarlierPages, outside: Counter[str]
+) -> tuple[float, ...]:
     """One value for each of FEATURES. `outside` counts links by domain."""
     title = terms.hashes[: terms.bounds[1]]
+    sampled_terms = terms.hashes[:: len(terms.hashes) // _SAMPLED_TERMS + 1].copy()
     path = page.url.split("/", 3)[3].partition("?")[0]
-    links = outside.total()
-    linking = [math.log1p(links), math.log1p(len(outside)), math.log1p(max(outside.values(), default=0))]
-    linking += [math.log1p(len(_PROFILES & outside.keys()))]
-    return [
-        *_wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, len(title)).tolist(),
-        _compression(page.text),
-        _share_among(shingles, seen.shingles),
-        _share_among(title, seen.title_terms),
-        _share_among(terms.hashes[:: len(terms.hashes) // 256 + 1].copy(), seen.terms),
-        *map(math.log1p, (len(path), path.count("/"), sum(map(path.count, "-_+")))),
-        *(linking if page.markup or page.links else [math.nan] * len(LINKING)),
-        *(_markup(page.markup, len(page.text)) if page.markup else [math.nan] * len(MARKUP)),
-    ]
+    wording = _wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, len(title))
+    values = {
+        "compression": _compression(page.text),
+        "repeated_text": _share_among(shingles, earlier.shingles),
+        "repeated_title": _share_among(title, earlier.title_terms),
+        "repeated_words": _share_among(sampled_terms, earlier.terms),
+        "path_length": math.log1p(len(path)),
+        "path_depth": math.log1p(path.count("/")),
+        "path_words": math.log1p(sum(map(path.count, "-_+"))),
+    }
+    values.update(zip(WORDING, wording, strict=True))
+    values |= _linking(outside) if page.markup or page.links else _NO_LINKS
+    values |= _markup(page.markup, len(page.text)) if isinstance(page.markup, Markup) else _NO_MARKUP
+    ordered: tuple[float, ...] = _in_order(values)
+    return ordered
 
 
-def _markup(markup: Markup, characters: int) -> list[float]:
-    counts = [math.log1p(count) if count > 0 else 0.0 for count in astuple(markup)]
-    return [
-        *counts,
-        characters / max(markup.size, characters, 1),
-        markup.anchor_text / max(characters, markup.anchor_text, 1),
-    ]
+def _linking(outside: Counter[str]) -> dict[str, float]:
+    return {
+        "outside_links": math.log1p(outside.total()),
+        "outside_domains": math.log1p(len(outside)),
+        "top_outside_domain": math.log1p(max(outside.values(), default=0)),
+        "profile_links": math.log1p(len(_PROFILES & outside.keys())),
+    }
+
+
+def _markup(markup: Markup, characters: int) -> dict[str, float]:
+    values = _NO_MARKUP.copy()
+    for name, count in zip(Markup.__struct_fields__, astuple(markup), strict=True):
+        if count is not None:
+            values[name] = math.log1p(count) if count > 0 else 0.0
+    if markup.size is not None:
+        values["visible_text"] = characters / max(markup.size, characters, 1)
+    if markup.anchor_text is not None:
+        values["anchor_share"] = markup.anchor_text / max(characters, markup.anchor_text, 1)
+    return values
 
 
 def _compression(text: str) -> float:
@@ -97,10 +139,11 @@ def _compression(text: str) -> float:
 @kernel
 def shingles_of(hashes: Hashes) -> Hashes:
     """A sample of the runs of five terms. A run is chosen by its own hash, so every page chooses alike."""
-    chosen, count = np.empty(len(hashes), np.uint32), 0
-    for start in range(len(hashes) - _SHINGLE + 1):
+    chosen = np.empty(len(hashes), np.uint32)
+    count = 0
+    for start in range(len(hashes) - _SHINGLE_TERMS + 1):
         digest = 0
-        for i in range(start, start + _SHINGLE):
+        for i in range(start, start + _SHINGLE_TERMS):
             digest = (digest * 0x01000193 + hashes[i]) & 0xFFFFFFFF
         chosen[count] = digest
         count += digest % _ONE_SHINGLE_IN == 0
@@ -108,10 +151,10 @@ def shingles_of(hashes: Hashes) -> Hashes:
 
 
 @kernel
-def _share_among(hashes: Hashes, rising: Hashes) -> float:
-    if not len(hashes) or not len(rising):
+def _share_among(hashes: Hashes, known: Hashes) -> float:
+    if not len(hashes) or not len(known):
         return math.nan
-    return np.count_nonzero(places_in(rising, hashes) >= 0) / len(hashes)
+    return np.count_nonzero(places_in(known, hashes) >= 0) / len(hashes)
 
 
 def _rise(count: int) -> float:
@@ -121,6 +164,8 @@ def _rise(count: int) -> float:
 
 _RISES = np.array([_rise(count) for count in range(512)])
 _compiled_rise: Any = njit(_rise)
+_IN_TITLE_BIT = 30  # of a slot's count
+_COUNT_MASK = 0xFFFFFF
 
 
 @kernel
@@ -130,37 +175,55 @@ def _wording(
     starts: NDArray[np.int32],
     ends: NDArray[np.int32],
     points: NDArray[np.uint32],
-    first: int,
-) -> NDArray[np.float64]:
-    """The WORDING features. The terms before `first` are the title's. Repeats are told by a hash's low 14 bits."""
-    words, entropy = len(hashes) - first, 0.0
-    letters = numbers = emoji = capitals = stops = commas = questions = fresh = echoes = repeats = 0
-    last, counts, phrases = np.zeros(1 << 14, np.int32), np.zeros(1 << 14, np.int32), np.zeros(1 << 14, np.uint32)
-    for i in range(first):
-        counts[hashes[i] & 0x3FFF] = 1 << 30
-    for i in range(max(first, 0), len(hashes)):
-        slot, initial = hashes[i] & 0x3FFF, points[np.uint64(starts[i])]  # an unsigned index needs no check of its sign
-        count, after = counts[slot] & 0xFFFFFF, points[np.uint64(ends[i])] if ends[i] < len(points) else 0
-        letters += min(ends[i] - starts[i], 30)
-        numbers, emoji = numbers + (kinds[i] == NUMBER), emoji + (kinds[i] == EMOJI)
-        capitals += ((initial >= 65) & (initial <= 90)) | ((initial >= 0x410) & (initial <= 0x42F))
-        stops += (after == 46) | (after == 0x3002)
-        commas += (after == 44) | (after == 0x3001) | (after == 0xFF0C) | (after == 0x60C)
-        questions += (after == 63) | (after == 33) | (after == 0xFF1F) | (after == 0xFF01)
-        fresh += (count == 0) | (i - last[slot] > _WINDOW)
+    title_words: int,
+) -> tuple[float, ...]:
+    """The WORDING features. The title's terms come first among the hashes, and then the text's."""
+    letters = numbers = emoji = capitals = stops = commas = questions = 0
+    new_in_window = title_echoes = repeated_phrases = 0
+    entropy = 0.0
+    last_seen = np.zeros(_SLOTS, np.int32)
+    counts = np.zeros(_SLOTS, np.int32)
+    phrases = np.zeros(_SLOTS, np.uint32)
+    for i in range(title_words):
+        counts[hashes[i] & _SLOT_MASK] = 1 << _IN_TITLE_BIT
+    for i in range(max(title_words, 0), len(hashes)):
+        slot = hashes[i] & _SLOT_MASK
+        count = counts[slot] & _COUNT_MASK
+        initial = points[np.uint64(starts[i])]  # an unsigned index needs no check of its sign
+        after = points[np.uint64(ends[i])] if ends[i] < len(points) else 0
+        letters += min(ends[i] - starts[i], _LONGEST_WORD)
+        numbers += kinds[i] == NUMBER
+        emoji += kinds[i] == EMOJI
+        capitals += ((initial >= _LATIN_A) & (initial <= _LATIN_Z)) | (
+            (initial >= _CYRILLIC_A) & (initial <= _CYRILLIC_YA)
+        )
+        stops += (after == _STOP) | (after == _CJK_STOP)
+        commas += (after == _COMMA) | (after == _CJK_COMMA) | (after == _WIDE_COMMA) | (after == _ARABIC_COMMA)
+        questions += (after == _QUESTION) | (after == _WIDE_QUESTION)
+        questions += (after == _EXCLAMATION) | (after == _WIDE_EXCLAMATION)
+        new_in_window += (count == 0) | (i - last_seen[slot] > _WINDOW)
         entropy -= _RISES[count] if count < len(_RISES) else _compiled_rise(count)
-        echoes += counts[slot] >> 30
-        if i >= first + 2:
+        title_echoes += counts[slot] >> _IN_TITLE_BIT
+        if i >= title_words + 2:
             phrase = (hashes[i] * 31 + hashes[i - 1] * 977 + hashes[i - 2] * 65599) & 0xFFFFFFFF
-            repeats += phrases[phrase & 0x3FFF] == phrase
-            phrases[phrase & 0x3FFF] = phrase
-        last[slot], counts[slot] = i, counts[slot] + 1
-    values = np.empty(len(WORDING))
-    sums = (letters, numbers, emoji, capitals, stops, commas, questions, fresh, 0, echoes, repeats)
-    for i, total in enumerate(sums):
-        values[2 + i] = total / words if words else math.nan
-    values[0], values[1] = math.log1p(words), math.log1p(first)
-    values[10] += entropy / max(words, 1) + math.log(max(words, 1))
-    if not first:
-        values[1] = values[11] = math.nan
-    return values
+            repeated_phrases += phrases[phrase & _SLOT_MASK] == phrase
+            phrases[phrase & _SLOT_MASK] = phrase
+        last_seen[slot] = i
+        counts[slot] += 1
+    words = len(hashes) - title_words
+    total = words if words else math.nan
+    return (
+        math.log1p(words),
+        math.log1p(title_words) if title_words else math.nan,
+        letters / total,
+        numbers / total,
+        emoji / total,
+        capitals / total,
+        stops / total,
+        commas / total,
+        questions / total,
+        new_in_window / total,
+        entropy / total + math.log(total),
+        title_echoes / total if title_words else math.nan,
+        repeated_phrases / total,
+    )

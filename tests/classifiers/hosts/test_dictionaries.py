@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from thresher.classifiers.hosts.dictionaries import read_dictionaries
+from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
 from thresher.errors import ThresherError
 from thresher.state.counts import TermCounts
 from thresher.text.terms import tokenise

@@ -7,10 +7,10 @@ import pytest
 from tests.hosts import WORDS, counted, labelled_sites, site
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts import HostModel
-from thresher.classifiers.hosts.dictionaries import read_dictionaries
-from thresher.classifiers.hosts.examples import Example, gather
-from thresher.classifiers.hosts.steering import Course, choose_thresholds
-from thresher.classifiers.hosts.training import train
+from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
+from thresher.classifiers.hosts.training.examples import HostExample, gather
+from thresher.classifiers.hosts.training.pipeline import train
+from thresher.classifiers.hosts.training.thresholds import ScoreHistory, choose_thresholds
 from thresher.classifiers.model import probability
 from thresher.classifiers.names import default_path
 from thresher.demo.sites import honest_site, spam_site
@@ -88,9 +88,9 @@ assert not {"sklearn", "scipy.sparse", "scipy.optimize"} & set(sys.modules)"""
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_a_model_of_other_features_is_refused():
+def test_a_model_whose_features_do_not_match_its_arrays_is_refused():
     file = ModelFile.load(default_path("host"))
-    with pytest.raises(ThresherError, match="train it again"):
+    with pytest.raises(ThresherError, match="damaged"):
         HostModel(ModelFile("host", file.header | {"features": []}, file.arrays))
 
 
@@ -98,7 +98,7 @@ def test_a_model_of_other_features_is_refused():
 def test_few_or_lopsided_labels_give_a_working_model_from_aggregates_alone(spam, normal):
     pages, labels = labelled_sites(spam, normal)
     examples = [
-        Example(host, counted(page for page in pages if f"//{host}/" in page.url).to_bytes(), label == "spam")
+        HostExample(host, counted(page for page in pages if f"//{host}/" in page.url).to_bytes(), label == "spam")
         for host, label in labels.items()
     ]
     model = HostModel(train(examples))
@@ -130,10 +130,10 @@ def test_a_dictionary_carries_a_model_to_words_that_it_never_saw(corpus, tmp_pat
     assert score(carried, normal) < 0.5 < score(carried, spam) and score(plain, spam) < 0.5
 
 
-def test_thresholds_are_the_boldest_that_keep_normal_pages():
-    calm = [Course(False, [5, 10, 50], [0.1, 0.1, 0.1])] * 35
+def test_thresholds_are_the_lowest_that_keep_normal_pages():
+    calm = [ScoreHistory(False, [5, 10, 50], [0.1, 0.1, 0.1])] * 35
     assert choose_thresholds(calm).sure_spam == 0.6
-    assert choose_thresholds([*calm, Course(False, [5, 10, 50], [0.75, 0.1, 0.1])]).sure_spam == 0.8
+    assert choose_thresholds([*calm, ScoreHistory(False, [5, 10, 50], [0.75, 0.1, 0.1])]).sure_spam == 0.8
 
 
 def test_flat_urls_do_not_condemn_an_honest_site(default):

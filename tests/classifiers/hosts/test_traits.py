@@ -5,10 +5,10 @@ from tests.hosts import WORDS, counted, site
 from tests.models import default
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts import HostModel
-from thresher.classifiers.hosts.examples import Example
-from thresher.classifiers.hosts.landmarks import fit_landmarks
-from thresher.classifiers.hosts.linear_fitting import Design, fit_vocabulary
-from thresher.classifiers.hosts.teaching import Teacher
+from thresher.classifiers.hosts.training.examples import HostExample
+from thresher.classifiers.hosts.training.fine_tuning import FineTuner
+from thresher.classifiers.hosts.training.linear import Design, fit_vocabulary
+from thresher.classifiers.hosts.training.rehearsal import fit_rehearsal_set
 from thresher.classifiers.hosts.traits import SHIPPED, Traits
 from thresher.errors import ThresherError
 from thresher.records.pages import ParsedPage
@@ -50,8 +50,8 @@ def test_a_list_of_keywords_has_less_quality_than_prose():
 def test_a_head_scores_as_the_matrix_that_it_was_fitted_on():
     hosts = [counted(site(f"{label}.test", words)) for label, words in WORDS.items()]
     vocabulary = fit_vocabulary(hosts, 1, own_words=True)
-    views = list(map(vocabulary.view, hosts))
-    design = Design.of(vocabulary, views, idf=1, titles=0.3, features=0.1)
+    views = list(map(vocabulary.transform, hosts))
+    design = Design.of(vocabulary, views, idf_power=1, titles=0.3, features=0.1)
     weights = np.random.default_rng(0).normal(size=(3, design.matrix(views).shape[1]))
     head = design.head(list("abc"), weights, [1, 2, 3])
     assert np.allclose(list(map(head.scores, views)), design.matrix(views) @ weights.T + [1, 2, 3], atol=1e-4)
@@ -68,7 +68,7 @@ def test_a_class_is_learnt_from_words_that_no_lexicon_has_and_replaces_its_names
     file = default()
     for name, members in (("odd", "casino"), ("betting", "casino"), ("odd", "odd")):
         labels = {host: name if members in host else "normal" for host in hosts if "3" not in host}
-        file, _ = Teacher({host: hosts[host] for host in labels}, labels).add_classes(file)
+        file, _ = FineTuner({host: hosts[host] for host in labels}, labels).add_classes(file)
     model = HostModel(file)
     odd, casino = (why.traits for why in model.explain([hosts["odd3.test"], hosts["casino3.test"]], ["normal"] * 2))
     assert odd["classes"]["odd"] > 0.5 > odd["classes"]["betting"] and "genre" in odd
@@ -79,21 +79,21 @@ def test_a_class_is_learnt_from_words_that_no_lexicon_has_and_replaces_its_names
 def test_held_out_figures_do_not_come_from_the_labels_that_they_test():
     hosts = aggregates(a=WORDS["normal"], b=WORDS["normal"])
     labels = {host: "spam" if host == "a0.test" else "normal" for host in hosts}
-    _, result = Teacher(hosts, labels).add_lesson(default(), "test", 0.1)
+    _, result = FineTuner(hosts, labels).add_residual(default(), "test", 0.1)
     assert result.after[result.truth] <= result.before[result.truth]
 
 
-def test_landmarks_keep_a_lesson_from_moving_what_the_model_was_trained_on():
+def test_the_rehearsal_set_keeps_fine_tuning_from_moving_what_the_model_was_trained_on():
     known = aggregates(**{f"known{n}x": f"{WORDS['normal']} sale order shop" for n in range(2)})
-    marks = fit_landmarks(Example(host, aggregate, False) for host, aggregate in known.items())
+    centroids = fit_rehearsal_set(HostExample(host, aggregate, False) for host, aggregate in known.items())
     hosts = aggregates(spam="sale order shop cheap offer", normal="lecture course exam student professor")
-    teacher = Teacher(hosts, {host: "spam" if "spam" in host else "normal" for host in hosts})
-    bare = {name: array for name, array in default().arrays.items() if name not in marks}
+    tuner = FineTuner(hosts, {host: "spam" if "spam" in host else "normal" for host in hosts})
+    bare = {name: array for name, array in default().arrays.items() if name not in centroids}
     shifts = [
-        HostModel(teacher.add_lesson(ModelFile("host", default().header, arrays), "test", 1e-4)[0])
+        HostModel(tuner.add_residual(ModelFile("host", default().header, arrays), "test", 1e-4)[0])
         .assess(known["known0x0.test"])
         .shift
-        for arrays in (bare, bare | marks)
+        for arrays in (bare, bare | centroids)
     ]
     assert shifts[1] < shifts[0] / 2 and shifts[0] > 1
     assert set(default().arrays["landmark_spam"]) == {True, False}

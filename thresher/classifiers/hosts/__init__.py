@@ -1,4 +1,4 @@
-"""The host model. Serving it needs numpy and numba alone; `training` and `evaluation` bring in scikit-learn."""
+"""The host model. Scoring needs only numpy and numba; the `training` package brings in scikit-learn."""
 
 from thresher.classifiers.hosts.model import HostModel
 

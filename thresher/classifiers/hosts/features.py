@@ -1,80 +1,114 @@
-"""A host's aggregate as the experts see it: counts by sense, and one row of features with NaN for the missing."""
+"""A host's aggregate as the base estimators take it: counts by sense, and one row of features.
 
+A model names its columns, and they are taken by name. One that this release does not compute is NaN.
+"""
+
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.classifiers.hosts.lexicon import Lexicon, Meaning
+from thresher.classifiers.hosts.lexicon import Lexicon, SenseCounts
 from thresher.classifiers.hosts.translation import Translation
 from thresher.state.arrays import Floats, Singles
 from thresher.state.hosts import HostAggregate
-from thresher.state.page_features import FEATURES, LINKING, MARKUP
+from thresher.state.layout import places_by_name, take_columns
+from thresher.state.page_features import FEATURES, HTML_FEATURES, MARKUP, TEXT_FEATURES
 from thresher.state.points import FINAL
 
 LEAST_TERMS = 5  # with fewer there is nothing to go on
 _TERMS_OF_A_PAGE = 100  # pages with fewer count as less evidence
-_PLAIN = len(FEATURES) - len(LINKING) - len(MARKUP)  # the first so many need only a page's text and URL
-_REACH = 3  # in deviations: no one feature may carry a host further from the rest
-_TAGS = FEATURES.index("tags")
+_MOST_DEVIATIONS = 3  # standard scores are clipped, so that no one feature can dominate
+_SMOOTHING_WORDS = 20  # added to a text's length, so that a few words in a short text count for less
+_THEME_STATISTICS = ("text", "titles")
+_MARKUP_PLACES = places_by_name(FEATURES, MARKUP)
 
 
-class Column(NamedTuple):
-    statistic: str  # mean, deviation or home of a page's feature; or text or titles, for the share of a theme
+class HostColumn(NamedTuple):
+    """A column of the feature row. A model file names it as `str` gives it."""
+
+    statistic: str  # mean, deviation or home of a page feature; or text or titles, for the share of a theme
     name: str
 
     def __str__(self) -> str:
-        if self.statistic in ("text", "titles"):
-            return f"{self.name} in {self.statistic}"
-        return f"{self.statistic} {self.name}"
+        return f"{self.name} in {self.statistic}" if self.is_theme else f"{self.statistic} {self.name}"
+
+    @classmethod
+    def parse(cls, text: str) -> "HostColumn":
+        """
+        >>> tuple(HostColumn.parse("legal notices in text")), tuple(HostColumn.parse("mean words"))
+        (('text', 'legal notices'), ('mean', 'words'))
+        """
+        theme, separator, statistic = text.rpartition(" in ")
+        return cls(statistic, theme) if separator else cls(*text.split(" ", 1))
+
+    @property
+    def is_theme(self) -> bool:
+        return self.statistic in _THEME_STATISTICS
 
     @property
     def needs_title(self) -> bool:
         return self.statistic == "titles" or "title" in self.name
 
 
-def columns(lexicon: Lexicon) -> list[Column]:
-    """What a row holds. The first `plain_width` need no markup and no links."""
-    return [
-        *(Column(statistic, name) for statistic in ("text", "titles") for name in lexicon.theme_names),
-        *(Column(statistic, name) for statistic in ("mean", "deviation") for name in FEATURES[:_PLAIN]),
-        *(Column(statistic, name) for statistic in ("mean", "deviation") for name in FEATURES[_PLAIN:]),
-        *(Column("home", name) for name in FEATURES),
-    ]
+def text_columns(lexicon: Lexicon) -> list[HostColumn]:
+    """The columns of a new model that need no markup and no links."""
+    themes = _product(_THEME_STATISTICS, lexicon.theme_names)
+    return themes + _product(("mean", "deviation"), TEXT_FEATURES)
 
 
-def plain_width(lexicon: Lexicon) -> int:
-    return 2 * len(lexicon.theme_names) + 2 * _PLAIN
+def all_columns(lexicon: Lexicon) -> list[HostColumn]:
+    """The columns of a new model. The text columns come first."""
+    html = _product(("mean", "deviation"), HTML_FEATURES)
+    return text_columns(lexicon) + html + _product(("home",), FEATURES)
 
 
-class Reading(NamedTuple):
-    meaning: Meaning
-    length: float
-    row: Singles
+def _product(statistics: Sequence[str], names: Sequence[str]) -> list[HostColumn]:
+    return [HostColumn(statistic, name) for statistic in statistics for name in names]
+
+
+class HostFeatures(NamedTuple):
+    text: SenseCounts
+    length: float  # in terms
+    row: Singles  # NaN where a feature is missing
     evidence: float  # in pages
     has_markup: bool  # on most of its pages
 
 
-def read(host: HostAggregate, lexicon: Lexicon, translation: Translation) -> Reading:
-    meaning, titles = lexicon.read(translation.apply(host.terms)), lexicon.read(translation.apply(host.titles))
-    means, deviations, home = host.content()
-    in_text = _shares(meaning, floor=0.001)
-    in_titles = _shares(titles, floor=0.01) if len(host.titles.hashes) else np.full(len(titles.themes), np.nan)
-    parts = (in_text, in_titles, means[:_PLAIN], deviations[:_PLAIN], means[_PLAIN:], deviations[_PLAIN:], home)
-    evidence = min(host.pages, FINAL, host.length / _TERMS_OF_A_PAGE)
-    pages_with = host.moments[0]  # each feature; every page has the first
-    has_markup = bool(2 * pages_with[_TAGS] > pages_with[0])
-    return Reading(meaning, host.length, np.concatenate(parts, dtype=np.float32), evidence, has_markup)
+class HostVectoriser:
+    """Turns aggregates into the columns of one model."""
+
+    def __init__(self, lexicon: Lexicon, translation: Translation, columns: Sequence[HostColumn]) -> None:
+        self.lexicon = lexicon
+        self.columns = columns
+        self._translation = translation
+        computed = _product(_THEME_STATISTICS, lexicon.theme_names)
+        computed += _product(("mean", "deviation", "home"), FEATURES)
+        self._places = places_by_name(list(map(str, computed)), list(map(str, columns)))
+
+    def transform(self, host: HostAggregate) -> HostFeatures:
+        text = self.lexicon.count(self._translation.apply(host.terms))
+        titles = self.lexicon.count(self._translation.apply(host.titles))
+        in_text = _log_theme_shares(text, floor=0.001)
+        in_titles = _log_theme_shares(titles, floor=0.01)
+        if not len(host.titles.hashes):
+            in_titles[:] = np.nan
+        computed = np.concatenate((in_text, in_titles, *host.statistics()), dtype=np.float32)
+        row = take_columns(computed, self._places)
+        evidence = min(host.pages, FINAL, host.length / _TERMS_OF_A_PAGE)
+        has_markup = bool(2 * host.pages_with[_MARKUP_PLACES].max() > host.pages_with.max())
+        return HostFeatures(text, host.length, row, evidence, has_markup)
 
 
-def _shares(meaning: Meaning, floor: float) -> Floats:
-    """The logarithm of each theme's share of the known words. A few words in a short text count for less."""
-    shares: Floats = np.log(meaning.themes / (meaning.counts.sum() + 20) + floor)
+def _log_theme_shares(found: SenseCounts, floor: float) -> Floats:
+    """The logarithm of each theme's share of the words that the lexicon has."""
+    shares: Floats = np.log(found.themes / (found.counts.sum() + _SMOOTHING_WORDS) + floor)
     return shares
 
 
 def standard_scores(values: NDArray[Any], centres: Singles, spreads: Singles) -> NDArray[Any]:
-    """How many spreads each feature lies from its centre, within reach. A missing one stands at the centre."""
-    scores: NDArray[Any] = ((values - centres) / spreads).clip(-_REACH, _REACH)
+    """How many standard deviations each feature lies from its mean, clipped. A missing one scores 0."""
+    scores: NDArray[Any] = ((values - centres) / spreads).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
     scores[np.isnan(scores)] = 0
     return scores

@@ -1,10 +1,10 @@
-"""What words mean, as far as the host model needs it: which share a sense across languages, and which mark a theme.
+"""The lexicon: which words share a sense across languages, and which mark a theme.
 
 Counting by sense lets a model that was trained on "casino" know "казино" and "赌场".
 
 >>> lexicon = Lexicon.shipped()
->>> meaning = lexicon.read(TermCounts.empty().plus(tokenise(["casino казино Kasino"]).hashes))
->>> meaning.senses.counts.tolist(), lexicon.theme_names[meaning.themes.argmax()]
+>>> found = lexicon.count(TermCounts.empty().plus(tokenise(["casino казино Kasino"]).hashes))
+>>> found.senses.counts.tolist(), lexicon.theme_names[found.themes.argmax()]
 ([3.0], 'gambling')
 """
 
@@ -26,48 +26,54 @@ SHIPPED = default_path("host").with_name("lexicon.npz")
 _FULL_STRENGTH = 15
 
 
-class Meaning(NamedTuple):
+class SenseCounts(NamedTuple):
     senses: TermCounts  # by the number of each sense
     themes: Floats  # how many words mark each theme
-    words: NDArray[np.intp]  # the place in the lexicon of each term that it has, in rising order
-    counts: Floats
+    words: NDArray[np.intp]  # the place in the lexicon of each term that it has, sorted
+    counts: Floats  # of each of those words
 
 
 class Lexicon:
-    """The words lie in one text, sense by sense. `opens` marks the first word of each sense."""
+    """The words are held in one text, sense by sense. `starts_sense` marks the first word of each sense."""
 
     def __init__(
         self,
         text: str,
-        opens: Flags,
+        starts_sense: Flags,
         themes: NDArray[np.uint8],
         strengths: NDArray[np.uint8],
         theme_names: list[str],
     ) -> None:
-        self._text, self._opens, self.theme_names = text, opens, theme_names
-        self.themes, self.strengths, self.senses = themes, strengths, np.cumsum(opens, dtype=np.uint32)
+        self._text = text
+        self._starts_sense = starts_sense
+        self.theme_names = theme_names
+        self.themes = themes
+        self.strengths = strengths
+        self.senses = np.cumsum(starts_sense, dtype=np.uint32)
         terms = tokenise([text])
-        if not len(terms.hashes) == len(opens) == len(themes) == len(strengths):
+        if not len(terms.hashes) == len(starts_sense) == len(themes) == len(strengths):
             raise ValueError("its lexicon is damaged")
         self.spelling = terms.spelling  # of the word at a place
-        hashes, places = halves(np.sort(paired(terms.hashes, np.arange(len(opens)))))
-        self.hashes, self._places = hashes.copy(), places.astype(np.intp)
+        hashes, places = halves(np.sort(paired(terms.hashes, np.arange(len(starts_sense)))))
+        self.hashes = hashes.copy()
+        self._places = places.astype(np.intp)
 
     @staticmethod
     @cache
     def shipped() -> "Lexicon":
         return Lexicon.from_arrays(ModelFile.load(SHIPPED).arrays)
 
-    def read(self, terms: TermCounts) -> Meaning:
+    def count(self, terms: TermCounts) -> SenseCounts:
         found, counts = look_up(self.hashes, *terms)
         words = self._places[found]
         order = words.argsort()
-        words, counts = words[order], counts[order]
+        words = words[order]
+        counts = counts[order]
         senses = self.senses[words]
         is_first = changes(senses)
         totals = np.add.reduceat(counts, is_first.nonzero()[0]).astype(np.float32)
         themes = np.bincount(self.themes[words], counts * self.strengths[words], len(self.theme_names))
-        return Meaning(TermCounts(senses[is_first], totals), themes / _FULL_STRENGTH, words, counts)
+        return SenseCounts(TermCounts(senses[is_first], totals), themes / _FULL_STRENGTH, words, counts)
 
     def senses_of(self, hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:
         """The sense of each term, or 0 for one that the lexicon does not have."""
@@ -75,23 +81,25 @@ class Lexicon:
         return np.where(found >= 0, self.senses[self._places[found]], 0).astype(np.uint32)
 
     def extended(self, words: Iterable[str]) -> "Lexicon":
-        """With each of these single terms that it lacks as a sense of its own."""
+        """A copy in which each of these words that it lacks is a new sense."""
         words = sorted(words)
-        new = [word for word, sense in zip(words, self.senses_of(tokenise(words).hashes), strict=True) if not sense]
-        opens = np.pad(self._opens, (0, len(new)), constant_values=True)
-        themes, strengths = np.pad(self.themes, (0, len(new))), np.pad(self.strengths, (0, len(new)))
-        return Lexicon(" ".join([self._text, *new]), opens, themes, strengths, self.theme_names)
+        senses = self.senses_of(tokenise(words).hashes)
+        new = [word for word, sense in zip(words, senses, strict=True) if not sense]
+        starts_sense = np.pad(self._starts_sense, (0, len(new)), constant_values=True)
+        themes = np.pad(self.themes, (0, len(new)))
+        strengths = np.pad(self.strengths, (0, len(new)))
+        return Lexicon(" ".join([self._text, *new]), starts_sense, themes, strengths, self.theme_names)
 
     def only(self, kept: Flags) -> "Lexicon":
         """Some of the words. Senses are numbered anew."""
         text = " ".join(word for word, stays in zip(self._text.split(" "), kept, strict=True) if stays)
-        opens = np.diff(self.senses[kept], prepend=0) > 0
-        return Lexicon(text, opens, self.themes[kept], self.strengths[kept], self.theme_names)
+        starts_sense = np.diff(self.senses[kept], prepend=0) > 0
+        return Lexicon(text, starts_sense, self.themes[kept], self.strengths[kept], self.theme_names)
 
     def to_arrays(self) -> Arrays:
         return {
             "lexicon_text": np.frombuffer(self._text.encode(), np.uint8),
-            "lexicon_opens": self._opens,
+            "lexicon_opens": self._starts_sense,
             "lexicon_themes": self.themes,
             "lexicon_strengths": self.strengths,
             "lexicon_theme_names": np.array(self.theme_names),
@@ -99,10 +107,13 @@ class Lexicon:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Lexicon":
-        text, opens, themes, strengths, names = (
-            arrays[f"lexicon_{name}"] for name in ("text", "opens", "themes", "strengths", "theme_names")
+        return cls(
+            arrays["lexicon_text"].tobytes().decode(),
+            arrays["lexicon_opens"],
+            arrays["lexicon_themes"],
+            arrays["lexicon_strengths"],
+            arrays["lexicon_theme_names"].tolist(),
         )
-        return cls(text.tobytes().decode(), opens, themes, strengths, names.tolist())
 
     def save(self, path: Path) -> None:
         ModelFile("host", {}, self.to_arrays()).save(path)

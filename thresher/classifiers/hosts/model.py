@@ -1,4 +1,4 @@
-"""The host model as it is served: from the bytes of an aggregate to a likelihood ratio and its reasons."""
+"""Scoring a host: from the bytes of an aggregate to a likelihood ratio and its reasons."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.hosts.experts import Experts
-from thresher.classifiers.hosts.features import LEAST_TERMS, Reading, columns, read
-from thresher.classifiers.hosts.lessons import Lessons, reasons_for
+from thresher.classifiers.hosts.estimators import BaseEstimators
+from thresher.classifiers.hosts.features import LEAST_TERMS, HostColumn, HostFeatures, HostVectoriser
 from thresher.classifiers.hosts.lexicon import Lexicon
-from thresher.classifiers.hosts.reasons import Explainer
+from thresher.classifiers.hosts.reasons import HostExplainer
+from thresher.classifiers.hosts.residual import ResidualModels, reasons_for
 from thresher.classifiers.hosts.traits import Traits
 from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.model import Thresholds
@@ -19,42 +19,49 @@ from thresher.errors import ThresherError
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.hosts import HostAggregate
 
-_REMEMBERED = 256  # a verdict is explained just after it is scored
+_CACHED_ASSESSMENTS = 256  # a verdict is explained just after it is scored
 
 
-class Blend(NamedTuple):
-    """How the experts' opinions become a log likelihood ratio."""
+class Stacker(NamedTuple):
+    """Stacking: a weighted sum of the base estimators' scores, calibrated to a log likelihood ratio."""
 
     weights: list[float]
     calibration: Calibration
 
-    def log_ratio(self, opinions: Sequence[float], evidence: float) -> float:
-        score = sum(weight * opinion for weight, opinion in zip(self.weights, opinions, strict=True))
-        return float(self.calibration.log_ratios(score, evidence))
+    def log_ratio(self, scores: Sequence[float], evidence: float) -> float:
+        total = sum(weight * score for weight, score in zip(self.weights, scores, strict=True))
+        return float(self.calibration.log_ratios(total, evidence))
 
 
 class Assessment(NamedTuple):
+    """All that a model computes of one host."""
+
     host: HostAggregate
-    reading: Reading
-    opinions: list[float]
+    features: HostFeatures
+    base_scores: list[float]
     log_ratio: float
-    shift: float  # how much of the ratio comes from lessons
+    shift: float  # how much of the ratio comes from residual models
 
 
 class HostModel:
     def __init__(self, file: ModelFile) -> None:
         try:
             self.thresholds = Thresholds(*file.header["thresholds"])
-            self.lexicon, self.translation = Lexicon.from_arrays(file.arrays), Translation.from_arrays(file.arrays)
-            self._experts = Experts.from_arrays(file.arrays)
-            self.traits, self._lessons = Traits(file.arrays), Lessons(file.arrays)
-            self.blends = [Blend(weights, Calibration(*numbers)) for weights, numbers in file.header["blends"]]
-            if file.header["features"] != list(map(str, columns(self.lexicon))):
-                raise ValueError("it was trained on other features than this thresher computes; train it again")
-        except (KeyError, TypeError, ValueError) as error:
+            self.lexicon = Lexicon.from_arrays(file.arrays)
+            self.traits = Traits(file.arrays)
+            # The first is for hosts without markup, and the second for those with it.
+            self.stackers = [Stacker(weights, Calibration(*numbers)) for weights, numbers in file.header["blends"]]
+            self._estimators = BaseEstimators.from_arrays(file.arrays)
+            self._residuals = ResidualModels(file.arrays)
+            translation = Translation.from_arrays(file.arrays)
+            columns = [HostColumn.parse(name) for name in file.header["features"]]
+            if len(columns) != len(self._estimators.scaler.centres):
+                raise ValueError("its list of features is damaged")
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise ThresherError(f"this is not a usable host model: {cause}") from error
-        self._explainer = Explainer(self._experts, self.lexicon)
+        self._vectoriser = HostVectoriser(self.lexicon, translation, columns)
+        self._explainer = HostExplainer(self._estimators, self.lexicon, columns)
         self._latest: dict[bytes, Assessment] = {}
 
     @classmethod
@@ -63,13 +70,14 @@ class HostModel:
         return cls(ModelFile.named(name, "host"))
 
     def assess(self, aggregate: bytes) -> Assessment:
-        """All that the model makes of one host."""
         host = HostAggregate.from_bytes(aggregate)
-        reading = read(host, self.lexicon, self.translation)
-        opinions = self._experts.opinions(reading)
-        shift = self._lessons.shift(host)
-        ratio = self.blends[reading.has_markup].log_ratio(opinions, reading.evidence) + shift
-        return Assessment(host, reading, opinions, ratio if host.length >= LEAST_TERMS else math.nan, shift)
+        features = self._vectoriser.transform(host)
+        scores = self._estimators.scores(features)
+        shift = self._residuals.shift(host)
+        ratio = self.stackers[features.has_markup].log_ratio(scores, features.evidence) + shift
+        if host.length < LEAST_TERMS:
+            ratio = math.nan
+        return Assessment(host, features, scores, ratio, shift)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
         ratios = []
@@ -77,7 +85,7 @@ class HostModel:
         for aggregate in aggregates:
             assessment = self.assess(aggregate)
             ratios.append(assessment.log_ratio)
-            if len(latest) < _REMEMBERED:
+            if len(latest) < _CACHED_ASSESSMENTS:
                 latest[aggregate] = assessment
         self._latest = latest
         return ratios
@@ -87,10 +95,10 @@ class HostModel:
         return [self._explanation(assessment, label) for assessment, label in zip(assessments, labels, strict=True)]
 
     def _explanation(self, assessment: Assessment, label: Label) -> Explanation:
-        host, reading, _, ratio, shift = assessment
-        if math.isnan(ratio):
+        host = assessment.host
+        if math.isnan(assessment.log_ratio):
             return Explanation(["its pages have almost no text to go on"], samples=host.samples)
-        explanation = self._explainer.explain(host, reading, label, ratio)
-        explanation.reasons = reasons_for(shift, label) + explanation.reasons
+        explanation = self._explainer.explain(host, assessment.features, label, assessment.log_ratio)
+        explanation.reasons = reasons_for(assessment.shift, label) + explanation.reasons
         explanation.traits = self.traits.of(host)
         return explanation

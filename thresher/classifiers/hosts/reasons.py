@@ -1,30 +1,35 @@
-"""Why a host scored as it did, in plain sentences: the words and the features that pulled it that way.
+"""Why a host scored as it did, in plain sentences: the words and features that contributed most.
 
-What a spam host says can be checked at a glance, so it comes before how the host is built, which may weigh more.
+What a spam host says can be checked at a glance, so it comes before how the host is built.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.classifiers.hosts.experts import Experts
-from thresher.classifiers.hosts.features import Column, Reading, columns
+from thresher.classifiers.hosts.estimators import BaseEstimators
+from thresher.classifiers.hosts.features import HostColumn, HostFeatures
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.arrays import Floats, Indices
 from thresher.state.counts import Hashes
 from thresher.state.hosts import HostAggregate
-from thresher.state.page_features import FEATURES, LOGGED
+from thresher.state.page_features import FEATURES, LOG_SCALED
 
-_TERMS, _TERMS_SAID, _MARKS_SAID, _FEATURES_SAID = 8, 4, 3, 3
-_UNUSUAL = 0.4  # in deviations from the centre: nearer than this, a value is neither low nor high
-_LEANING = 0.15  # a feature is a reason only if spam hosts as a whole lean the same way
-_STRIKING = 1.0  # a theme so many deviations above the centre is what the host is about
+_TERMS = 8  # in the evidence, for each label
+_TERMS_IN_A_REASON = 4
+_THEME_WORDS = 3
+_FEATURE_REASONS = 3
+_UNUSUAL = 0.4  # a standard score; nearer to 0 than this, a value is neither low nor high
+_TYPICAL = 0.15  # a feature is a reason only if spam hosts on average deviate the same way
+_MAIN_THEME = 1.0  # a theme with a standard score above this is what the host is about
 _SMALL_PRINT = "legal notices"  # a theme that the model weighs, but that no host is about
-_SHORTEST_SAID = 4  # letters: shorter Latin words are mostly the likes of "by" and "the"
+_SHORTEST_WORD = 4  # letters: shorter Latin words are mostly the likes of "by" and "the"
 
-_SAYINGS = {  # of a low mean, and of a high one
+# For a low mean, and for a high one. A feature that is not here is never given as a reason.
+_PHRASES = {
     "words": ("its pages are short", "its pages are long"),
     "title_words": ("its titles are short", "its titles are long"),
     "word_length": ("its words are short", "its words are long"),
@@ -52,93 +57,108 @@ _SAYINGS = {  # of a low mean, and of a high one
 _SPREAD_OF = {"words": "length", "path_depth": "depth", "numbers": "use of figures", "anchor_share": "layout"}
 
 
-def _sayings(column: Column) -> tuple[str, str]:
+def _phrases(column: HostColumn) -> tuple[str, str]:
     """What to say of a low value and of a high one. Nothing, if it would mean nothing to a person."""
     match column:
-        case Column("mean", name) if name in _SAYINGS:
-            return _SAYINGS[name]
-        case Column("deviation", name) if name in _SPREAD_OF:
+        case HostColumn("mean", name) if name in _PHRASES:
+            return _PHRASES[name]
+        case HostColumn("deviation", name) if name in _SPREAD_OF:
             return f"its pages are all alike in {_SPREAD_OF[name]}", f"its pages differ in {_SPREAD_OF[name]}"
-        case Column("text", theme):
+        case HostColumn("text", theme):
             return "", f"its text often speaks of {theme}"
-        case Column("titles", theme):
+        case HostColumn("titles", theme):
             return "", f"its titles often speak of {theme}"
     return "", ""
 
 
-def _telling_words(terms: dict[str, float], sign: int) -> list[str]:
-    pulling = [term for term in sorted(terms, key=lambda term: -sign * terms[term]) if sign * terms[term] > 0]
-    return [term for term in pulling if len(term) >= _SHORTEST_SAID or not term.isascii()][:_TERMS_SAID]
+def _top_words(terms: dict[str, float], sign: int) -> list[str]:
+    """The words that contribute most towards spam, or with a sign of -1 towards normal."""
+    ranked = sorted(terms, key=lambda term: -sign * terms[term])
+    words = [term for term in ranked if sign * terms[term] > 0]
+    return [word for word in words if len(word) >= _SHORTEST_WORD or not word.isascii()][:_TERMS_IN_A_REASON]
 
 
-def _by(ranks: NDArray[np.floating], chosen: Indices) -> list[int]:
-    """The chosen places, the highest rank first."""
-    ordered: list[int] = chosen[(-ranks[chosen]).argsort(kind="stable")].tolist()
+def _highest_first(values: NDArray[np.floating], places: Indices) -> list[int]:
+    """The places, ordered by their values."""
+    ordered: list[int] = places[(-values[places]).argsort(kind="stable")].tolist()
     return ordered
 
 
-class Explainer:
-    def __init__(self, experts: Experts, lexicon: Lexicon) -> None:
-        self._experts, self._lexicon = experts, lexicon
-        self._columns = columns(lexicon)
-        self._sayings = [_sayings(column) for column in self._columns]
-        self._may_lead = np.array([c.statistic in ("text", "titles") and c.name != _SMALL_PRINT for c in self._columns])
-        self._logged = np.array([name in LOGGED for name in FEATURES])
+class HostExplainer:
+    def __init__(self, estimators: BaseEstimators, lexicon: Lexicon, columns: Sequence[HostColumn]) -> None:
+        self._estimators = estimators
+        self._lexicon = lexicon
+        self._columns = columns
+        self._phrases = [_phrases(column) for column in columns]
+        self._is_subject = np.array([column.is_theme and column.name != _SMALL_PRINT for column in columns])
+        self._is_log_scaled = np.array([name in LOG_SCALED for name in FEATURES])
 
-    def explain(self, host: HostAggregate, reading: Reading, label: Label, log_ratio: float) -> Explanation:
+    def explain(self, host: HostAggregate, features: HostFeatures, label: Label, log_ratio: float) -> Explanation:
         side = "spam" if label == "spam" or (label == "unsure" and log_ratio > 0) else "normal"
-        sign, (senses, pulls) = 1 if side == "spam" else -1, self._experts.term_pulls(reading)
-        terms = self._weightiest_terms(reading, senses, pulls)
-        theme, reasons = self._feature_reasons(host, reading, sign)
-        if telling := _telling_words(terms, sign):
-            words_convict = side == "spam" and pulls.sum() + self._experts.term_weights[-1] > 0
-            place = 0 if theme or words_convict else 1
-            reasons.insert(place, f"it uses words that are common on {side} sites: {', '.join(telling)}")
+        sign = 1 if side == "spam" else -1
+        senses, contributions = self._estimators.term_contributions(features)
+        terms = self._top_terms(features, senses, contributions)
+        theme, reasons = self._feature_reasons(host, features, sign)
+        if words := _top_words(terms, sign):
+            words_say_spam = side == "spam" and self._estimators.term_score(contributions) > 0
+            place = 0 if theme or words_say_spam else 1
+            reasons.insert(place, f"it uses words that are common on {side} sites: {', '.join(words)}")
         reasons = theme + reasons
         if label == "unsure" or (label == "normal" and log_ratio > 0):
             reasons.insert(0, "the evidence is mixed")
         reasons = reasons or [f"it is most like the {side} sites known"]
-        return Explanation(reasons, terms, self._features(host), host.samples)
+        return Explanation(reasons, terms, self._typical_page(host), host.samples)
 
-    def _weightiest_terms(self, reading: Reading, senses: Hashes, pulls: Floats) -> dict[str, float]:
-        """The senses that pull hardest each way, each under the word that this host uses most for it."""
-        meaning, order = reading.meaning, (-pulls).argsort(kind="stable")
-        chosen = order if len(order) <= 2 * _TERMS else np.concatenate([order[:_TERMS], order[-_TERMS:]])
-        held = self._lexicon.senses[meaning.words]
-        starts, stops = held.searchsorted(senses[chosen]).tolist(), held.searchsorted(senses[chosen], "right").tolist()
-        words = [
-            meaning.words[start if stop - start == 1 else start + meaning.counts[start:stop].argmax()]
-            for start, stop in zip(starts, stops, strict=True)
-        ]
-        return dict(zip(map(self._lexicon.spelling, words), pulls[chosen].round(4).tolist(), strict=True))
+    def _top_terms(self, features: HostFeatures, senses: Hashes, contributions: Floats) -> dict[str, float]:
+        """The senses that contribute most each way, each under the word that this host uses most for it."""
+        text = features.text
+        chosen = (-contributions).argsort(kind="stable")
+        if len(chosen) > 2 * _TERMS:
+            chosen = np.concatenate([chosen[:_TERMS], chosen[-_TERMS:]])
+        word_senses = self._lexicon.senses[text.words]
+        starts = word_senses.searchsorted(senses[chosen]).tolist()
+        stops = word_senses.searchsorted(senses[chosen], "right").tolist()
+        words = []
+        for start, stop in zip(starts, stops, strict=True):
+            commonest = start if stop - start == 1 else start + text.counts[start:stop].argmax()
+            words.append(self._lexicon.spelling(text.words[commonest]))
+        return dict(zip(words, contributions[chosen].round(4).tolist(), strict=True))
 
-    def _feature_reasons(self, host: HostAggregate, reading: Reading, sign: int) -> tuple[list[str], list[str]]:
-        """Of the features that pull this way: the theme that a spam host is about, if any, and then the rest."""
-        trees = self._experts.markup_trees if reading.has_markup else self._experts.text_trees
-        pulls, scores = sign * trees.contributions(reading.row)[0], self._experts.scaler.apply(reading.row)
-        typical = sign * scores * self._experts.leanings
-        telling = np.flatnonzero((pulls > 0) & (np.abs(scores) > _UNUSUAL) & (typical > _LEANING))
-        striking = telling[self._may_lead[telling] & (scores[telling] > _STRIKING) & (sign > 0)]
-        theme, said = None, []
-        for at in _by(typical, striking):
-            if len(marks := self._marks(self._columns[at], host, reading)) > 1:  # one word alone may mean another thing
-                theme, said = self._columns[at].name, [f"{self._sayings[at][True]}: {', '.join(marks)}"]
+    def _feature_reasons(self, host: HostAggregate, features: HostFeatures, sign: int) -> tuple[list[str], list[str]]:
+        """Two lists of reasons: the theme that a spam host is about, if any, and the other features."""
+        estimators = self._estimators
+        trees = estimators.markup_trees if features.has_markup else estimators.text_trees
+        contributions = sign * trees.contributions(features.row)[0]
+        scores = estimators.scaler.apply(features.row)
+        typicality = sign * scores * estimators.spam_means
+        notable = np.flatnonzero((contributions > 0) & (np.abs(scores) > _UNUSUAL) & (typicality > _TYPICAL))
+        subjects = notable[self._is_subject[notable] & (scores[notable] > _MAIN_THEME) & (sign > 0)]
+        theme = None
+        theme_reasons = []
+        for place in _highest_first(typicality, subjects):
+            words = self._theme_words(self._columns[place], host, features)
+            if len(words) > 1:  # one word alone may mean another thing
+                theme = self._columns[place].name
+                _, phrase = self._phrases[place]
+                theme_reasons.append(f"{phrase}: {', '.join(words)}")
                 break
         is_high = (scores > 0).tolist()
-        rest = (self._sayings[at][is_high[at]] for at in _by(pulls, telling) if self._columns[at].name != theme)
-        return said, [saying for saying in rest if saying][: _FEATURES_SAID - len(said)]
+        others = [place for place in _highest_first(contributions, notable) if self._columns[place].name != theme]
+        phrases = filter(None, (self._phrases[place][is_high[place]] for place in others))
+        return theme_reasons, list(phrases)[: _FEATURE_REASONS - len(theme_reasons)]
 
-    def _marks(self, theme: Column, host: HostAggregate, reading: Reading) -> list[str]:
+    def _theme_words(self, theme: HostColumn, host: HostAggregate, features: HostFeatures) -> list[str]:
         """The host's own words that count most towards a theme, in its text or its titles."""
         lexicon = self._lexicon
-        meaning = reading.meaning if theme.statistic == "text" else lexicon.read(host.titles)
-        weights = meaning.counts * lexicon.strengths[meaning.words]
-        mine = np.flatnonzero((lexicon.themes[meaning.words] == lexicon.theme_names.index(theme.name)) & (weights > 0))
-        return [lexicon.spelling(meaning.words[at]) for at in _by(weights, mine)[:_MARKS_SAID]]
+        found = features.text if theme.statistic == "text" else lexicon.count(host.titles)
+        weights = found.counts * lexicon.strengths[found.words]
+        in_theme = lexicon.themes[found.words] == lexicon.theme_names.index(theme.name)
+        ranked = _highest_first(weights, np.flatnonzero(in_theme & (weights > 0)))
+        return [lexicon.spelling(found.words[place]) for place in ranked[:_THEME_WORDS]]
 
-    def _features(self, host: HostAggregate) -> dict[str, float]:
-        """What a typical page has, in its own units."""
-        means: Floats = host.content()[0]
-        values = np.where(self._logged, np.expm1(means), means).round(3).tolist()
+    def _typical_page(self, host: HostAggregate) -> dict[str, float]:
+        """The mean of each known feature, in its own units."""
+        means = host.means()
+        values = np.where(self._is_log_scaled, np.expm1(means), means).round(3).tolist()
         known = {name: value for name, value in zip(FEATURES, values, strict=True) if not math.isnan(value)}
         return known | {"linked_domains": host.linked_domains}

@@ -3,14 +3,16 @@
 import numpy as np
 
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.hosts.linear import Panel, panels_in, with_panels
+from thresher.classifiers.hosts.linear import MultiHead, models_in, with_models
 from thresher.classifiers.model import probability
 from thresher.classifiers.names import default_path
 from thresher.state.arrays import Arrays
 from thresher.state.hosts import HostAggregate
 
-KIND = "trait"  # of their panels in a model file
-GENRE, TOPIC, QUALITY = "genre", "topic", "quality"
+KIND = "trait"  # the prefix of their arrays in a model file
+GENRE = "genre"
+TOPIC = "topic"
+QUALITY = "quality"
 SHIPPED = default_path("host").with_name("traits.npz")
 
 
@@ -18,40 +20,44 @@ class Traits:
     """The heads `genre` and `topic` each choose a name. Any other gives a probability: `quality`, or a class."""
 
     def __init__(self, arrays: Arrays) -> None:
-        self.panels = panels_in(arrays, KIND)
+        self.models = models_in(arrays, KIND)
 
     @property
     def names(self) -> list[str]:
-        """All by which a host can be preferred."""
-        return [name for panel in self.panels for head in panel.heads.values() for name in head.names.tolist()]
+        """Every name that `--prefer` accepts."""
+        return [name for model in self.models for head in model.heads.values() for name in head.names.tolist()]
 
     def of(self, host: HostAggregate) -> dict[str, str | float | dict[str, float]]:
         """The fields of a verdict."""
         traits: dict[str, str | float | dict[str, float]] = {}
         classes: dict[str, float] = {}
-        for panel in self.panels:
-            for name, scores in panel.scores(host).items():
+        for model in self.models:
+            for name, scores in model.scores(host).items():
                 if name in (GENRE, TOPIC):
-                    traits[name] = str(panel.heads[name].names[np.argmax(scores)])
+                    traits[name] = str(model.heads[name].names[np.argmax(scores)])
+                    continue
+                score = round(probability(float(scores[0]), 0.5), 3)
+                if name == QUALITY:
+                    traits[name] = score
                 else:
-                    (traits if name == QUALITY else classes)[name] = round(probability(float(scores[0]), 0.5), 3)
+                    classes[name] = score
         return traits | {"classes": classes} if classes else traits
 
 
-def with_traits(file: ModelFile, panels: list[Panel]) -> ModelFile:
-    return ModelFile(file.kind, file.header, with_panels(file.arrays, KIND, panels))
+def with_traits(file: ModelFile, models: list[MultiHead]) -> ModelFile:
+    return ModelFile(file.kind, file.header, with_models(file.arrays, KIND, models))
 
 
-def with_classes(file: ModelFile, classes: Panel) -> ModelFile:
+def with_classes(file: ModelFile, classes: MultiHead) -> ModelFile:
     """A model with further classes, in place of any that it had by the same names."""
-    panels = [
-        Panel(vocabulary, kept)
-        for vocabulary, heads in Traits(file.arrays).panels
-        if (kept := {name: head for name, head in heads.items() if name not in classes.heads})
-    ]
-    return with_traits(file, [*panels, classes])
+    models = []
+    for model in Traits(file.arrays).models:
+        kept = {name: head for name, head in model.heads.items() if name not in classes.heads}
+        if kept:
+            models.append(MultiHead(model.vocabulary, kept))
+    return with_traits(file, [*models, classes])
 
 
 def with_default_traits(file: ModelFile) -> ModelFile:
     """A newly trained model, with the genre, topic and quality that come in the package."""
-    return with_traits(file, Traits(ModelFile.load(SHIPPED).arrays).panels)
+    return with_traits(file, Traits(ModelFile.load(SHIPPED).arrays).models)

@@ -13,7 +13,7 @@ from thresher.text.terms import BIGRAM, tokenise
 
 
 class Translation(NamedTuple):
-    """Pairs of terms, by rising foreign term."""
+    """Pairs of terms, sorted by the foreign term."""
 
     sources: Hashes = np.zeros(0, np.uint32)
     targets: Hashes = np.zeros(0, np.uint32)
@@ -29,7 +29,8 @@ class Translation(NamedTuple):
         terms = tokenise([text for entry in entries for text in entry])
         pairs = []
         for start, middle, end in zip(terms.bounds[:-1:2], terms.bounds[1::2], terms.bounds[2::2], strict=True):
-            headword, translations = terms.hashes[start:middle], terms.hashes[middle:end]
+            headword = terms.hashes[start:middle]
+            translations = terms.hashes[middle:end]
             if len(headword) == 1 or (len(headword) <= 3 and (terms.kinds[start:middle] == BIGRAM).all()):
                 pairs.append(paired(headword.repeat(len(translations)), np.tile(translations, len(headword))))
         return cls._of_pairs(pairs)
@@ -45,7 +46,9 @@ class Translation(NamedTuple):
 
     def into(self, lexicon: Lexicon, learnt: Hashes) -> "Translation":
         """The pairs that lead from a term whose sense is not among the `learnt` to one whose sense is."""
-        useful = np.isin(lexicon.senses_of(self.targets), learnt) & ~np.isin(lexicon.senses_of(self.sources), learnt)
+        knows_source = np.isin(lexicon.senses_of(self.sources), learnt)
+        knows_target = np.isin(lexicon.senses_of(self.targets), learnt)
+        useful = knows_target & ~knows_source
         return Translation(self.sources[useful], self.targets[useful])
 
     def apply(self, terms: TermCounts) -> TermCounts:

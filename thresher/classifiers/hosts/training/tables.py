@@ -40,8 +40,9 @@ def held_out_scores(values: Floats, spam: Flags, folds: Indices) -> Floats:
     """The sum of boosted trees and a kernel SVM, each fold scored by models that saw only the others."""
     scores = np.zeros(len(spam))
     for fold in np.unique(folds):
-        known, unknown = folds != fold, folds == fold
-        varied = [at for at, column in enumerate(values[known].T) if len(np.unique(column[~np.isnan(column)])) > 1]
+        known = folds != fold
+        unknown = ~known
+        varied = [at for at, column in enumerate(values[known].T) if _varies(column)]
         if not varied:
             continue
         rows = _with_contrasts(values[:, varied], known)
@@ -57,25 +58,29 @@ def held_out_scores(values: Floats, spam: Flags, folds: Indices) -> Floats:
         )
         scores[unknown] = trees.fit(rows[known], spam[known]).decision_function(rows[unknown])
         if known.sum() <= _MOST_KERNEL_ROWS:
-            svm = make_pipeline(_ranks(known), StandardScaler(), SVC(C=0.5, class_weight="balanced"))
+            svm = make_pipeline(_rank_transformer(known), StandardScaler(), SVC(C=0.5, class_weight="balanced"))
             scores[unknown] += 2 * svm.fit(rows[known], spam[known]).decision_function(rows[unknown])
     return scores
 
 
-def _ranks(known: Flags) -> Pipeline:
+def _varies(column: Floats) -> bool:
+    return len(np.unique(column[~np.isnan(column)])) > 1
+
+
+def _rank_transformer(known: Flags) -> Pipeline:
     quantiles = QuantileTransformer(n_quantiles=min(200, known.sum()), random_state=0)
     return make_pipeline(quantiles, SimpleImputer(keep_empty_features=True))
 
 
 def _with_contrasts(values: Floats, known: Flags) -> Floats:
-    """Adds (a − b)/(|a| + |b|) for each column a and the few columns b that go most closely with it.
+    """Adds (a − b)/(|a| + |b|) for each column a and the few columns b that correlate most with it.
 
     What gives spam away is often a ratio, such as truncated PageRank to PageRank, and a tree cannot divide.
     """
     if values.shape[1] < 2:
         return values
-    closeness = np.corrcoef(_ranks(known).fit_transform(values[known]).T)
-    nearest = np.argsort(-np.nan_to_num(closeness), axis=1, kind="stable")[:, : _CONTRASTS + 1]
+    correlations = np.corrcoef(_rank_transformer(known).fit_transform(values[known]).T)
+    nearest = np.argsort(-np.nan_to_num(correlations), axis=1, kind="stable")[:, : _CONTRASTS + 1]
     pairs = sorted({(min(a, b), max(a, b)) for a, row in enumerate(nearest.tolist()) for b in row if a != b})
     first, second = (values[:, list(side)] for side in zip(*pairs, strict=True))
     contrasts = (first - second) / (np.abs(first) + np.abs(second) + np.finfo(float).tiny)

@@ -12,6 +12,7 @@ from thresher.files.reading import NOT_UTF8, read_blocks, read_chunks
 _DICTD = re.compile(r"\.(index|dict|dict\.dz)$")
 _DIGITS = {digit: n for n, digit in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")}
 _REMARK = re.compile(r"\(.*\)|<[^>]*>|\[[^\]]*\]|\{[^}]*\}|^ *\d+\.|^\s+\w+:.*|^\s+\".*")
+_LONGEST_ARTICLE = 4096
 _NUMBERED = re.compile(r" *\d+\. ")
 _BETWEEN_COLUMNS = re.compile(r" *[\t,;|]| ")
 
@@ -27,16 +28,19 @@ def read_dictionaries(paths: Sequence[Path]) -> Translation:
 
 
 def _columns(path: Path) -> Iterator[tuple[str, str]]:
-    """A line's first cell is the foreign one. Cells are parted by what most often follows a first word."""
+    """A line's first cell is the foreign one. The separator is whatever most often follows a line's first word."""
     try:
         text = b"".join(read_blocks(path)).decode()
     except UnicodeDecodeError:
         raise ThresherError(f"{path}: {NOT_UTF8}") from None
-    lines = [entry for line in text.split("\n") if (entry := line.partition(" #")[0].strip()) and entry[0] != "#"]
-    marks = Counter(found[0][-1] for line in lines if (found := _BETWEEN_COLUMNS.search(line)))
-    mark = max(marks, key=marks.__getitem__, default=" ")
+    uncommented = (line.partition(" #")[0].strip() for line in text.split("\n"))
+    lines = [line for line in uncommented if line and not line.startswith("#")]
+    separators = Counter(found[0][-1] for line in lines if (found := _BETWEEN_COLUMNS.search(line)))
+    separator = max(separators, key=separators.__getitem__, default=" ")
     for line in lines:
-        word, *translations = line.split(mark, 1) if mark in line else _BETWEEN_COLUMNS.split(line, maxsplit=1)
+        word, *translations = (
+            line.split(separator, 1) if separator in line else _BETWEEN_COLUMNS.split(line, maxsplit=1)
+        )
         yield word, "".join(translations)
 
 
@@ -49,11 +53,12 @@ def _dictd(path: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(b"".join(read_chunks(index)).decode(errors="replace").splitlines(), 1):
         try:
             word, start, length = line.split("\t")[:3]
-            first, size = _number(start), _number(length)
+            first = _number(start)
+            size = min(_number(length), _LONGEST_ARTICLE)
         except (ValueError, KeyError):
             raise ThresherError(f"{index}:{number}: not a line of a dictd index") from None
         if " " not in word and not word.startswith(("00database", "00-database")):
-            yield word, _translations(articles[first : first + min(size, 4096)].decode(errors="replace"))
+            yield word, _translations(articles[first : first + size].decode(errors="replace"))
 
 
 def _number(digits: str) -> int:

@@ -1,4 +1,4 @@
-"""Labelled pages into examples: each host's aggregate as it stood at each point where the stream would score it."""
+"""Labelled pages into examples: snapshots of each host's aggregate at the scoring points."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,17 +14,19 @@ from thresher.text.terms import BIGRAM, WORD, Terms, tokenise
 from thresher.text.urls import domain_of, host_of
 
 SNAPSHOTS = frozenset((1, 3, *POINTS))
-_LATER_STARTS, _LATER_SNAPSHOTS = (20, 50, 80), (5, 10)
-_SPELT_PAGES, _LONGEST_WORD = 5, 30  # new words are looked for on a host's first so many pages
+_LATER_STARTS = (20, 50, 80)  # a host is counted again from each of these pages
+_LATER_SNAPSHOTS = (5, 10)
+_SPELT_PAGES = 5  # new words are looked for on so many of a host's first pages
+_LONGEST_WORD = 30
 
 
-class Example(NamedTuple):
-    """A host at one moment. A host's latest aggregate alone will do; earlier ones teach the early verdicts."""
+class HostExample(NamedTuple):
+    """A snapshot of a host. The last alone is enough to train on; earlier ones train the early verdicts."""
 
     host: str
     aggregate: bytes
     is_spam: bool
-    group: str = ""  # hosts of one operator, which no fold may part; if empty, the registered domain
+    group: str = ""  # hosts of one operator, which stay in one fold; if empty, the registered domain
     skipped: int = 0  # how many of the host's first pages the aggregate leaves out
 
     @property
@@ -32,23 +34,26 @@ class Example(NamedTuple):
         return self.group or domain_of(self.host)
 
 
-def latest_of(examples: Iterable[Example]) -> list[Example]:
+def latest_of(examples: Iterable[HostExample]) -> list[HostExample]:
     """Each host's last example."""
     return list({example.host: example for example in examples}.values())
 
 
-class Corpus(NamedTuple):
-    examples: list[Example]  # host by host, each in the order of its pages
+class HostCorpus(NamedTuple):
+    examples: list[HostExample]  # host by host, each in the order of its pages
     spellings: dict[int, str]  # of words, by hash: never a handle, a link or a number
 
 
-def gather(pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mapping[str, str] | None = None) -> Corpus:
+def gather(
+    pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mapping[str, str] | None = None
+) -> HostCorpus:
     """Count the pages of the labelled hosts as the host processor does: without error pages, and each URL once."""
-    hosts = defaultdict[str, _Tally](_Tally)
+    hosts = defaultdict[str, _Snapshots](_Snapshots)
     seen: set[int] = set()
     spellings: dict[int, str] = {}
     for page in pages:
-        host, key = host_of(page.url), xxh3_64_intdigest(page.url.encode(), page.visit)
+        host = host_of(page.url)
+        key = xxh3_64_intdigest(page.url.encode(), page.visit)
         if host in labels and key not in seen and not page.is_error:
             seen.add(key)
             terms = tokenise([page.title, page.text])
@@ -56,35 +61,36 @@ def gather(pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mappi
             if hosts[host].whole.pages <= _SPELT_PAGES:
                 _spell(terms, spellings)
     examples = [
-        Example(host, aggregate, labels[host] == "spam", (groups or {}).get(host, ""), skipped)
+        HostExample(host, aggregate, labels[host] == "spam", (groups or {}).get(host, ""), skipped)
         for host in sorted(hosts)
-        for aggregate, skipped in hosts[host].moments()
+        for aggregate, skipped in hosts[host].snapshots()
     ]
-    return Corpus(examples, spellings)
+    return HostCorpus(examples, spellings)
 
 
-class _Tally:
+class _Snapshots:
     """Counts one host from its first page, and again from some later ones, as a crawl may come in anywhere."""
 
     def __init__(self) -> None:
         self.whole = HostAggregate()
         self._later = {skipped: HostAggregate() for skipped in _LATER_STARTS}
-        self._moments: dict[bytes, int] = {}
+        self._snapshots: dict[bytes, int] = {}
 
     def add(self, page: ParsedPage, terms: Terms) -> None:
         for skipped, later in self._later.items():
             if skipped <= self.whole.pages < skipped + _LATER_SNAPSHOTS[-1]:
                 later.add(page, terms)
                 if later.pages in _LATER_SNAPSHOTS:
-                    self._moments.setdefault(later.to_bytes(), skipped)
+                    self._snapshots.setdefault(later.to_bytes(), skipped)
         self.whole.add(page, terms)
         if self.whole.pages in SNAPSHOTS:
-            self._moments[self.whole.to_bytes()] = 0
+            self._snapshots[self.whole.to_bytes()] = 0
 
-    def moments(self) -> list[tuple[bytes, int]]:
-        """Each aggregate with the pages that it skipped. The whole comes last."""
+    def snapshots(self) -> list[tuple[bytes, int]]:
+        """Each aggregate with the pages that it skipped. The aggregate of all pages comes last."""
         latest = self.whole.to_bytes()
-        return [*((moment, skipped) for moment, skipped in self._moments.items() if moment != latest), (latest, 0)]
+        earlier = [(snapshot, skipped) for snapshot, skipped in self._snapshots.items() if snapshot != latest]
+        return [*earlier, (latest, 0)]
 
 
 def _spell(terms: Terms, spellings: dict[int, str]) -> None:
@@ -95,7 +101,7 @@ def _spell(terms: Terms, spellings: dict[int, str]) -> None:
             spellings[digest] = terms.spelling(index).lower()
 
 
-def shared_words(examples: Iterable[Example], spellings: Mapping[int, str], least_operators: int) -> list[str]:
+def shared_words(examples: Iterable[HostExample], spellings: Mapping[int, str], least_operators: int) -> list[str]:
     """The words that so many operators use. A name or an address is seldom on so many unrelated sites."""
     used: dict[str, set[int]] = defaultdict(set)
     for example in latest_of(examples):

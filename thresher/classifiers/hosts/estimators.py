@@ -1,4 +1,4 @@
-"""The four classifiers whose opinions the host model blends. Each scores a host above zero for spam."""
+"""The four base estimators that the host model stacks. Each scores a host above zero for spam."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from thresher.classifiers.bm25 import BM25
 from thresher.classifiers.forest import Forest
-from thresher.classifiers.hosts.features import Reading, standard_scores
+from thresher.classifiers.hosts.features import HostFeatures, standard_scores
 from thresher.classifiers.odds import log_odds
 from thresher.state.arrays import Arrays, Floats, Singles
 
-EXPERTS = ("terms", "kernel", "text trees", "markup trees")
+ESTIMATORS = ("terms", "kernel", "text trees", "markup trees")
 
 
-class Scaler(NamedTuple):
+class HostScaler(NamedTuple):
     centres: Singles
     spreads: Singles
 
@@ -22,7 +22,7 @@ class Scaler(NamedTuple):
         return standard_scores(rows, self.centres, self.spreads)
 
 
-class Kernel(NamedTuple):
+class KernelSVM(NamedTuple):
     """An SVM with a Gaussian kernel, over the first columns of a row."""
 
     support: Singles
@@ -30,32 +30,38 @@ class Kernel(NamedTuple):
     gamma: float
 
     def score(self, row: Singles) -> float:
-        gaps = self.support - row[: self.support.shape[1]]
-        nearness = np.exp(-self.gamma * np.einsum("ij,ij->i", gaps, gaps))
-        return float((nearness * self.weights[:-1]).sum() + self.weights[-1])
+        differences = self.support - row[: self.support.shape[1]]
+        similarity = np.exp(-self.gamma * np.einsum("ij,ij->i", differences, differences))
+        return float((similarity * self.weights[:-1]).sum() + self.weights[-1])
 
 
-class Experts(NamedTuple):
+class BaseEstimators(NamedTuple):
     bm25: BM25
     term_weights: Singles  # of a linear SVM, with its intercept last
-    scaler: Scaler
-    leanings: Singles  # the mean standard score of each feature among spam hosts
-    kernel: Kernel  # over the features that need no markup, as are the text trees
+    scaler: HostScaler
+    spam_means: Singles  # the mean standard score of each feature among spam hosts
+    kernel: KernelSVM  # over the features that need no markup, as are the text trees
     text_trees: Forest
     markup_trees: Forest  # over all the features
 
-    def opinions(self, host: Reading) -> list[float]:
-        """One for each of EXPERTS. Nothing here goes through BLAS, whose sums depend on its threads."""
+    def scores(self, host: HostFeatures) -> list[float]:
+        """One for each of ESTIMATORS. Nothing here goes through BLAS, whose sums depend on its threads."""
+        _, contributions = self.term_contributions(host)
         return [
-            float(self.term_pulls(host)[1].sum() + self.term_weights[-1]),
+            self.term_score(contributions),
             self.kernel.score(self.scaler.apply(host.row)),
             float(log_odds(self.text_trees.predict(host.row))[0]),
             float(log_odds(self.markup_trees.predict(host.row))[0]) if host.has_markup else 0.0,
         ]
 
-    def term_pulls(self, host: Reading) -> tuple[NDArray[np.uint32], Floats]:
-        """The senses that the linear SVM knows of those that the host has, and what each adds to its score."""
-        columns, weights = self.bm25.weigh(host.meaning.senses, host.length)
+    def term_score(self, contributions: Floats) -> float:
+        """The score of the linear SVM."""
+        intercept = self.term_weights[-1]
+        return float(contributions.sum() + intercept)
+
+    def term_contributions(self, host: HostFeatures) -> tuple[NDArray[np.uint32], Floats]:
+        """The host's senses that the linear SVM knows, and what each adds to its score."""
+        columns, weights = self.bm25.weigh(host.text.senses, host.length)
         return self.bm25.hashes[columns], weights * self.term_weights[columns]
 
     def to_arrays(self) -> Arrays:
@@ -63,7 +69,7 @@ class Experts(NamedTuple):
             **self.bm25.to_arrays(),
             "term_weights": self.term_weights,
             "scaler": np.array(self.scaler),
-            "leanings": self.leanings,
+            "leanings": self.spam_means,
             "support": self.kernel.support.astype(np.float16),
             "support_weights": self.kernel.weights,
             "gamma": np.array(self.kernel.gamma),
@@ -72,13 +78,13 @@ class Experts(NamedTuple):
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Experts":
+    def from_arrays(cls, arrays: Arrays) -> "BaseEstimators":
         return cls(
             BM25.from_arrays(arrays),
             arrays["term_weights"],
-            Scaler(*arrays["scaler"]),
+            HostScaler(*arrays["scaler"]),
             arrays["leanings"],
-            Kernel(arrays["support"].astype(np.float32), arrays["support_weights"], float(arrays["gamma"])),
+            KernelSVM(arrays["support"].astype(np.float32), arrays["support_weights"], float(arrays["gamma"])),
             Forest.from_arrays(arrays, "text_"),
             Forest.from_arrays(arrays, "markup_"),
         )

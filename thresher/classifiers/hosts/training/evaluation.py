@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thresher.classifiers import plots
-from thresher.classifiers.hosts.examples import Corpus, Example, latest_of
-from thresher.classifiers.hosts.folds import deal
 from thresher.classifiers.hosts.model import HostModel
-from thresher.classifiers.hosts.steering import Course
-from thresher.classifiers.hosts.tables import FeatureTable, held_out_scores
-from thresher.classifiers.hosts.training import LEAST_HOSTS, check_labels, train
+from thresher.classifiers.hosts.training.dataset import LEAST_HOSTS, check_labels
+from thresher.classifiers.hosts.training.examples import HostCorpus, HostExample, latest_of
+from thresher.classifiers.hosts.training.folds import host_folds
+from thresher.classifiers.hosts.training.pipeline import train
+from thresher.classifiers.hosts.training.tables import FeatureTable, held_out_scores
+from thresher.classifiers.hosts.training.thresholds import ScoreHistory
 from thresher.classifiers.hosts.translation import Translation
 from thresher.classifiers.metrics import Estimate, auc, bootstrap, share
 from thresher.classifiers.model import Thresholds, probability
@@ -24,7 +25,7 @@ from thresher.state.points import FINAL, POINTS
 from thresher.text.urls import domain_of
 
 PAGES_SEEN = (1, *(point for point in POINTS if point <= FINAL))
-FEATURE_SETS = {  # which experts each set listens to
+FEATURE_SETS = {  # which of the base estimators each set uses
     "BM25": (1, 0, 0, 0),
     "text content": (0, 1, 1, 0),
     "text content + markup": (0, 1, 1, 1),
@@ -45,11 +46,11 @@ class Figure(NamedTuple):
         return {"measure": self.measure, "features": self.features, "pages": self.pages, **self.estimate.rounded()}
 
 
-class Judged(NamedTuple):
-    """What a model made of one host, page count by page count."""
+class HostScores(NamedTuple):
+    """A model's scores for one host, at each count of pages."""
 
     operator: str
-    course: Course
+    history: ScoreHistory
     thresholds: Thresholds
     by_set: list[dict[str, float]]
 
@@ -57,39 +58,51 @@ class Judged(NamedTuple):
         return self.by_set[self._step(pages)][features]
 
     def probability(self, pages: int | None = None) -> float:
-        return self.course.scores[self._step(pages)]
+        return self.history.scores[self._step(pages)]
 
     def _step(self, pages: int | None) -> int:
-        return -1 if pages is None else max(sum(seen <= pages for seen in self.course.pages) - 1, 0)
+        return -1 if pages is None else max(sum(seen <= pages for seen in self.history.pages) - 1, 0)
 
 
-def judge(model: HostModel, examples: Iterable[Example], prior: float = DEFAULT_SPAM_PRIOR) -> dict[str, Judged]:
-    hosts: dict[str, Judged] = {}
-    for example in (example for example in examples if not example.skipped):
-        found = model.assess(example.aggregate)
+def judge(
+    model: HostModel, examples: Iterable[HostExample], prior: float = DEFAULT_SPAM_PRIOR
+) -> dict[str, HostScores]:
+    hosts: dict[str, HostScores] = {}
+    for example in examples:
+        if example.skipped:
+            continue
+        assessment = model.assess(example.aggregate)
         if example.host not in hosts:
-            hosts[example.host] = Judged(example.operator, Course(example.is_spam, [], []), model.thresholds, [])
+            history = ScoreHistory(example.is_spam, [], [])
+            hosts[example.host] = HostScores(example.operator, history, model.thresholds, [])
         host = hosts[example.host]
-        host.course.pages.append(found.host.pages)
-        host.course.scores.append(probability(found.log_ratio, prior))
-        voices = np.multiply(found.opinions, model.blends[found.reading.has_markup].weights)
-        by_set = {name: float(voices @ heard) for name, heard in FEATURE_SETS.items()}
-        host.by_set.append(by_set | {WHOLE: 0.0 if math.isnan(found.log_ratio) else found.log_ratio})
+        host.history.pages.append(assessment.host.pages)
+        host.history.scores.append(probability(assessment.log_ratio, prior))
+        weighted = np.multiply(assessment.base_scores, model.stackers[assessment.features.has_markup].weights)
+        by_set = {name: float(weighted @ used) for name, used in FEATURE_SETS.items()}
+        host.by_set.append(by_set | {WHOLE: 0.0 if math.isnan(assessment.log_ratio) else assessment.log_ratio})
     return hosts
 
 
 def cross_validate(
-    corpus: Corpus, given: Mapping[str, str], translation: Translation | None = None, prior: float = DEFAULT_SPAM_PRIOR
-) -> dict[str, Judged]:
+    corpus: HostCorpus,
+    given: Mapping[str, str],
+    translation: Translation | None = None,
+    prior: float = DEFAULT_SPAM_PRIOR,
+) -> dict[str, HostScores]:
     """Judge each fold by a model trained, inner folds and all, on the others."""
     latest = latest_of(corpus.examples)
     names = [example.host for example in latest]
-    folds = _folds(names, [e.operator for e in latest], np.array([e.is_spam for e in latest], bool), given)
+    operators = [example.operator for example in latest]
+    spam = np.array([example.is_spam for example in latest], bool)
+    folds = _folds(names, operators, spam, given)
     fold_of = dict(zip(names, folds, strict=True))
-    judged: dict[str, Judged] = {}
+    judged: dict[str, HostScores] = {}
     for fold in np.unique(folds):
-        file = train([e for e in corpus.examples if fold_of[e.host] != fold], corpus.spellings, translation)
-        judged |= judge(HostModel(file), (e for e in corpus.examples if fold_of[e.host] == fold), prior)
+        training = [example for example in corpus.examples if fold_of[example.host] != fold]
+        held_out = [example for example in corpus.examples if fold_of[example.host] == fold]
+        model = HostModel(train(training, corpus.spellings, translation))
+        judged |= judge(model, held_out, prior)
     return judged
 
 
@@ -101,8 +114,8 @@ def _folds(hosts: list[str], operators: list[str], spam: Flags, given: Mapping[s
         return all((label & (folds != fold)).sum() >= LEAST_HOSTS for fold in set(folds) for label in (spam, ~spam))
 
     if not given:
-        folds = deal(np.array(hosts), np.array(operators), spam)
-        return folds if leave_enough(folds) else deal(np.array(hosts), np.array(hosts), spam)
+        folds = host_folds(np.array(hosts), np.array(operators), spam)
+        return folds if leave_enough(folds) else host_folds(np.array(hosts), np.array(hosts), spam)
     if without := [host for host in hosts if host not in given]:
         raise ThresherError(f"{without[0]} has no fold; give one for every host or for none")
     folds = np.unique([given[host] for host in hosts], return_inverse=True)[1].astype(np.int64)
@@ -113,8 +126,9 @@ def _folds(hosts: list[str], operators: list[str], spam: Flags, given: Mapping[s
     return folds
 
 
-def figures(hosts: Sequence[Judged]) -> Iterator[Figure]:
-    spam, groups = np.array([host.course.is_spam for host in hosts], bool), [host.operator for host in hosts]
+def figures(hosts: Sequence[HostScores]) -> Iterator[Figure]:
+    spam = np.array([host.history.is_spam for host in hosts], bool)
+    groups = [host.operator for host in hosts]
     for name in (*FEATURE_SETS, WHOLE):
         for pages in (*PAGES_SEEN, None) if name == WHOLE else (_EARLY, FINAL):
             yield Figure("AUC", name, pages, auc(spam, [host.score(pages, name) for host in hosts], groups))
@@ -126,10 +140,11 @@ def figures(hosts: Sequence[Judged]) -> Iterator[Figure]:
     yield from steering_figures(hosts)
 
 
-def steering_figures(hosts: Sequence[Judged], thresholds: Thresholds | None = None) -> Iterator[Figure]:
-    totals = np.array([host.course.pages[-1] for host in hosts])
-    fetched = np.array([host.course.fetched(thresholds or host.thresholds) for host in hosts])
-    spam, groups = np.array([host.course.is_spam for host in hosts], bool), np.array([host.operator for host in hosts])
+def steering_figures(hosts: Sequence[HostScores], thresholds: Thresholds | None = None) -> Iterator[Figure]:
+    totals = np.array([host.history.pages[-1] for host in hosts])
+    fetched = np.array([host.history.fetched(thresholds or host.thresholds) for host in hosts])
+    spam = np.array([host.history.is_spam for host in hosts], bool)
+    groups = np.array([host.operator for host in hosts])
 
     def page_share(part: Indices, rows: Flags) -> Estimate:
         return bootstrap(lambda drawn: drawn @ part[rows] / (drawn @ totals[rows]), rows.sum(), groups[rows])
@@ -152,33 +167,35 @@ def score_table(
     labels: Mapping[str, str],
     groups: Mapping[str, str],
     folds: Mapping[str, str],
-    judged: Mapping[str, Judged],
+    judged: Mapping[str, HostScores],
 ) -> TableScores:
     """Each feature set of a table of labelled hosts, and the table with the model where it has judged their pages."""
     spam = np.array([labels[host] == "spam" for host in table.hosts], bool)
     operators = [groups.get(host) or domain_of(host) for host in table.hosts]
-    dealt = _folds(table.hosts, operators, spam, folds)
+    fold_of = _folds(table.hosts, operators, spam, folds)
     sets = table.feature_sets()
-    scores = {f"table: {name}": held_out_scores(table.values[:, at], spam, dealt) for name, at in sets.items()}
+    scores = {f"table: {name}": held_out_scores(table.values[:, at], spam, fold_of) for name, at in sets.items()}
     if judged:
         ratios = np.array([judged[host].score() if host in judged else 0.0 for host in table.hosts])
         scores[f"{WHOLE} + table"] = ratios + list(scores.values())[-1]
     return TableScores(spam, operators, scores)
 
 
-def plot(path: Path, hosts: Sequence[Judged], table: TableScores | None, found: Sequence[Figure]) -> None:
+def plot(path: Path, hosts: Sequence[HostScores], table: TableScores | None, measured: Sequence[Figure]) -> None:
     """ROC, calibration and accuracy against pages seen for a model, and ROC for a table."""
-    spam = np.array([host.course.is_spam for host in hosts], bool)
+    spam = np.array([host.history.is_spam for host in hosts], bool)
     with plots.figure(path, 3 * bool(hosts) + bool(table)) as panels:
         if table:
             plots.draw_roc(panels[-1], table.spam, table.by_set)
         if not hosts:
             return
+        roc_panel, calibration_panel, pages_panel, *_ = panels
         if 0 < spam.mean() < 1:
-            plots.draw_roc(panels[0], spam, {name: [h.score(None, name) for h in hosts] for name in hosts[0].by_set[0]})
-            plots.draw_calibration(panels[1], spam, [probability(host.score(), spam.mean()) for host in hosts])
+            by_set = {name: [host.score(None, name) for host in hosts] for name in (*FEATURE_SETS, WHOLE)}
+            plots.draw_roc(roc_panel, spam, by_set)
+            plots.draw_calibration(calibration_panel, spam, [probability(host.score(), spam.mean()) for host in hosts])
         for measure in ("AUC", "accuracy"):
-            estimates = [f.estimate for f in found if (f.measure, f.features) == (measure, WHOLE) and f.pages]
-            plots.draw_estimates(panels[2], PAGES_SEEN, estimates, measure)
-        panels[2].set(title="By pages seen", xlabel="pages", xscale="log")
-        panels[2].set_xticks(PAGES_SEEN, map(str, PAGES_SEEN))
+            estimates = [f.estimate for f in measured if (f.measure, f.features) == (measure, WHOLE) and f.pages]
+            plots.draw_estimates(pages_panel, PAGES_SEEN, estimates, measure)
+        pages_panel.set(title="By pages seen", xlabel="pages", xscale="log")
+        pages_panel.set_xticks(PAGES_SEEN, map(str, PAGES_SEEN))
