@@ -35,7 +35,8 @@ def out_of_fold(models: list[HostModel], examples: list[HostExample]) -> dict[st
 
 
 def area(hosts: list[HostScores], pages: int | None, features: str = "all") -> str:
-    spam, groups = [host.course.is_spam for host in hosts], [host.operator for host in hosts]
+    spam = [host.history.is_spam for host in hosts]
+    groups = [host.operator for host in hosts]
     return str(auc(spam, [host.score(pages, features) for host in hosts], groups))
 
 
@@ -45,9 +46,9 @@ def called_spam(hosts: Iterable[HostScores]) -> str:
 
 def headline(name: str, judged: dict[str, HostScores], *, targets: bool) -> None:
     sites, modern = ([j for host, j in judged.items() if (host in SITES) == is_site] for is_site in (True, False))
-    spam, normal = ([site for site in sites if site.course.is_spam == is_spam] for is_spam in (True, False))
+    spam, normal = ([site for site in sites if site.history.is_spam == is_spam] for is_spam in (True, False))
     commercial = [judged[host] for host, row in SITES.items() if row["kind"] == "commercial"]
-    larger = [host for host in modern if host.course.pages[-1] >= 3]
+    larger = [host for host in modern if host.history.pages[-1] >= 3]
     avoided, kept = steering_figures(sites)
     for measure, value, target in (
         ("AUC at 100 pages", area(sites, 100), "≥ .97"),

@@ -33,7 +33,8 @@ def only_words(words: list[str]) -> Lexicon:
 def main() -> None:
     english = [page for page in site_pages() if SITES[host_of(page.url)]["lang"] == "en"]
     foreign = labelled([page for page in site_pages() if SITES[host_of(page.url)]["lang"] != "en"]).examples
-    sites, both = labelled(english), labelled(english + [p for p in modern_pages() if p.lang.lower().startswith("en")])
+    sites = labelled(english)
+    both = labelled(english + [p for p in modern_pages() if p.lang.lower().startswith("en")])
     own_words = only_words(shared_words(*both, least_operators=5))
     trials = [("English sites", sites, None, None), ("with English modern-pages", both, None, None)]
     trials += [("no shared senses", both, own_words, None)]
@@ -47,8 +48,8 @@ def main() -> None:
         hosts = list(judge(HostModel(train(examples, spellings, dictionary, lexicon)), foreign).values())
         report(f"{name}: AUC", area(hosts, 100), "≥ .95")
         report(f"{name}: AUC of BM25 alone", area(hosts, 100, "BM25"))
-        report(f"{name}: normal sites called spam", called_spam(h for h in hosts if not h.course.is_spam), "≤ .05")
-        report(f"{name}: spam sites found", called_spam(h for h in hosts if h.course.is_spam))
+        report(f"{name}: normal sites called spam", called_spam(h for h in hosts if not h.history.is_spam), "≤ .05")
+        report(f"{name}: spam sites found", called_spam(h for h in hosts if h.history.is_spam))
 
 
 if __name__ == "__main__":

@@ -24,8 +24,11 @@ WORDS = {
 }
 
 DIMENSIONS = 128
-SENSE_CANDIDATES, SAME_SENSE, NEAR_SENSE = 40_000, 0.8, 0.75  # the last two are cosines
-THEME_FROM, THEME_FULL = 0.75, 0.92  # the cosines to a theme's nearest seed at which a word counts 0 and 1
+SENSE_CANDIDATES = 40_000  # the last two are cosines
+SAME_SENSE = 0.8
+NEAR_SENSE = 0.75
+THEME_FROM = 0.75  # the cosines to a theme's nearest seed at which a word counts 0 and 1
+THEME_FULL = 0.92
 THEMES = {
     "gambling": "casino casinos betting gambling slots jackpot poker roulette bookmaker wager lottery blackjack bets",
     "pills and supplements": "viagra pills supplement supplements pharmacy capsules dosage erectile keto",
@@ -60,7 +63,8 @@ def vocabulary() -> dict[str, dict[str, float]]:
 
     terms: dict[str, dict[str, float]] = defaultdict(dict)
     for language, size in WORDS.items():
-        words, frequencies = wordfreq.top_n_list(language, size), wordfreq.get_frequency_dict(language)
+        words = wordfreq.top_n_list(language, size)
+        frequencies = wordfreq.get_frequency_dict(language)
         split = tokenise(words)
         for word, start, end in zip(words, split.bounds, split.bounds[1:], strict=False):
             for i in range(start, end):
@@ -89,7 +93,8 @@ class Encoder:
 
     def encode(self, words: list[str]) -> np.ndarray:
         pieces = [self.tokenizer.encode(word).ids for word in words]
-        lengths, vectors = np.array(list(map(len, pieces))), np.zeros((len(words), 384), np.float32)
+        lengths = np.array(list(map(len, pieces)))
+        vectors = np.zeros((len(words), 384), np.float32)
         for length in np.unique(lengths):
             (alike,) = np.nonzero(lengths == length)
             for rows in np.array_split(alike, len(alike) // 128 + 1):
@@ -136,8 +141,10 @@ def unit_vectors(terms: dict[str, dict[str, float]], encode: Callable[[list[str]
 
 def senses(vectors: np.ndarray, by_rank: np.ndarray) -> np.ndarray:
     """Going down the ranks, a word founds a sense unless one is near. Then each word joins its nearest, or none."""
-    candidates, founders = by_rank[:SENSE_CANDIDATES], []
-    taken, pool = np.zeros(len(candidates), bool), vectors[candidates]
+    candidates = by_rank[:SENSE_CANDIDATES]
+    founders = []
+    taken = np.zeros(len(candidates), bool)
+    pool = vectors[candidates]
     for place, word in enumerate(candidates):
         if not taken[place]:
             founders.append(word)
@@ -147,7 +154,8 @@ def senses(vectors: np.ndarray, by_rank: np.ndarray) -> np.ndarray:
 
 
 def build(terms: dict[str, dict[str, float]], encode: Callable[[list[str]], np.ndarray]) -> Lexicon:
-    words, vectors = list(terms), unit_vectors(terms, encode)
+    words = list(terms)
+    vectors = unit_vectors(terms, encode)
     rows = {word: row for row, word in enumerate(words)}
     ranks = np.argsort([-sum(terms[word].values()) * (1 if word.isascii() else 0.01) for word in words], kind="stable")
     sense = senses(vectors, ranks)

@@ -120,7 +120,8 @@ def fit_quality(vocabulary: SenseVocabulary, excerpts: Sample, sites: Sample, mo
 
     The excerpts have no menus. Whole pages join them, or every page with a menu would read as a list of words.
     """
-    weights, usual = np.ones(len(excerpts.labels)), np.mean(~excerpts.labels)
+    weights = np.ones(len(excerpts.labels))
+    usual = np.mean(~excerpts.labels)
     for language in np.unique(excerpts.groups):
         among = excerpts.groups == language
         bad = (np.sum(among & ~excerpts.labels) + 10 * usual) / (among.sum() + 10)
@@ -135,7 +136,8 @@ def fit_quality(vocabulary: SenseVocabulary, excerpts: Sample, sites: Sample, mo
 
 def fit_traits(vocabulary: SenseVocabulary, data: dict[str, Sample]) -> MultiHead:
     quality = fit_quality(vocabulary, data["hplt"], data["sites"], data["modern"])
-    genre, topic = fit_genre(vocabulary, data["modern"]), fit_topic(vocabulary, data["topics"])
+    genre = fit_genre(vocabulary, data["modern"])
+    topic = fit_topic(vocabulary, data["topics"])
     return MultiHead(vocabulary, {GENRE: genre, TOPIC: topic, QUALITY: quality})
 
 

@@ -77,7 +77,8 @@ def latest(among: Callable[[HostExample], bool], pages: float = np.inf) -> list[
 
 def halves(examples: list[HostExample], seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The hosts that may be labelled, in a random order, and the test."""
-    random, operators = np.random.default_rng(seed), np.array([example.operator for example in examples])
+    random = np.random.default_rng(seed)
+    operators = np.array([example.operator for example in examples])
     tested = np.isin(operators, random.permutation(np.unique(operators))[::2])
     return random.permutation(np.flatnonzero(~tested)), np.flatnonzero(tested)
 
@@ -117,7 +118,8 @@ def on_the_old_web() -> Iterator[Trial]:
             examples = gather([page], {host: label}, {host: domain_of(host)}).examples
             crawl += [example._replace(host=f"h{len(crawl)}.test") for example in examples]
     crawl = [example for example in crawl if HostAggregate.from_bytes(example.aggregate).length >= LEAST_TERMS]
-    old, modern = latest(lambda e: e.host in SITES), latest(lambda e: e.host not in SITES)[::2]
+    old = latest(lambda e: e.host in SITES)
+    modern = latest(lambda e: e.host not in SITES)[::2]
     return trials(ModelFile.load(default_path("host")), crawl, crawl, old, modern)
 
 
@@ -132,7 +134,8 @@ def trials(file: ModelFile, *sets: list[HostExample]) -> Iterator[Trial]:
             aggregates = {crawl.examples[row].host: crawl.examples[row].aggregate for row in (*chosen, *sample)}
             tuned = FineTuner(aggregates, labels).add_residual(file, "crawl", DEFAULT_SPAM_PRIOR)[0] if labels else file
             residuals = ResidualModels(tuned.arrays)
-            odds, spam = crawl.tuned(residuals)[test], crawl.spam[test]
+            odds = crawl.tuned(residuals)[test]
+            spam = crawl.spam[test]
             found = [roc_auc_score(spam, odds), np.mean(odds[spam] > 0), np.mean(odds[~spam] > 0)]
             kept = [np.mean((hosts.tuned(residuals) > 0) != hosts.spam) for hosts in (old, modern)]
             yield name, [*found, roc_auc_score(spam, early.tuned(residuals)[test]), *kept]
@@ -153,16 +156,19 @@ def show(title: str, *runs: Iterator[Trial]) -> None:
 
 def measure_class(kind: str) -> None:
     """A kind of site as a further class, from half the operators."""
-    sites, modern = latest(lambda e: e.host in SITES), latest(lambda e: e.host not in SITES)[::4]
+    sites = latest(lambda e: e.host in SITES)
+    modern = latest(lambda e: e.host not in SITES)[::4]
     hosts = [HostAggregate.from_bytes(example.aggregate) for example in sites + modern]
-    members, rows = np.array([SITES[example.host]["kind"] == kind for example in sites]), []
+    members = np.array([SITES[example.host]["kind"] == kind for example in sites])
+    rows = []
     for seed in range(SPLITS):
         labelled, test = halves(sites, seed)
         labels = {sites[row].host: kind if members[row] else "normal" for row in labelled}
         tuner = FineTuner({sites[row].host: sites[row].aggregate for row in labelled}, labels)
         traits = Traits(tuner.add_classes(ModelFile("host", {}, {}))[0].arrays)
         scores = np.array([traits.of(host)["classes"][kind] for host in hosts])
-        truth, tested = members[test], scores[test]
+        truth = members[test]
+        tested = scores[test]
         calls = [np.mean(part > 0.5) for part in (tested[truth], tested[~truth], scores[len(sites) :])]
         rows.append([roc_auc_score(truth, tested), *calls])
     shown = " ".join(f"{value:.3f}" for value in np.mean(rows, 0))
@@ -172,7 +178,9 @@ def measure_class(kind: str) -> None:
 def measure_commands() -> None:
     """CPU seconds, start-up included, on a data directory of all the recorded sites, every third one labelled."""
     with scratch() as folder:
-        labels, model, data = folder / "labels.csv", folder / "model.npz", ("--data", folder / "data")
+        labels = folder / "labels.csv"
+        model = folder / "model.npz"
+        data = ("--data", folder / "data")
         labels.write_text("id,label\n" + "".join(f"{host},{SITES[host]['label']}\n" for host in list(SITES)[::3]))
         report("ingest, CPU s", run(*THRESHER, "ingest", *sorted((WEB / "sites").glob("*.xz")), *data).cpu)
         run(*THRESHER, "label", "--file", labels, *data)

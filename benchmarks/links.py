@@ -20,7 +20,8 @@ from thresher.records.links import STORED, Edge
 from thresher.records.topics import EDGES, Message
 from thresher.settings import Settings
 
-HOSTS, LINKS = 1_000_000, 20_000_000
+HOSTS = 1_000_000
+LINKS = 20_000_000
 
 
 def peer_of(graph):
@@ -28,10 +29,13 @@ def peer_of(graph):
 
 
 def agreement():
-    number, rows = {}, read_table(DATA / "networks/wikipedia/links-2007.tsv.xz", [Column("source"), Column("target")])
+    number = {}
+    rows = read_table(DATA / "networks/wikipedia/links-2007.tsv.xz", [Column("source"), Column("target")])
     ends = [[number.setdefault(name, len(number)) for name in edge] for _, edge in rows]
-    n, graph = len(number), adjacency(*np.transpose(ends), len(number))
-    trusted, blocked = np.arange(n) % 50 == 0, np.arange(n) % 50 == 1
+    n = len(number)
+    graph = adjacency(*np.transpose(ends), len(number))
+    trusted = np.arange(n) % 50 == 0
+    blocked = np.arange(n) % 50 == 1
     ours = dict(zip(STORED, link_scores(graph, list(number), trusted, blocked).T, strict=True))
     peer = peer_of(graph)
     expected = {
@@ -81,7 +85,8 @@ def against_igraph():
 
 
 def fill(data):
-    graph, names = generated(0.9, np.random.default_rng(0)), [f"www.host-{n}.example" for n in range(HOSTS)]
+    graph = generated(0.9, np.random.default_rng(0))
+    names = [f"www.host-{n}.example" for n in range(HOSTS)]
     with open_log(Settings(data=Path(data))) as log:
         for first in range(0, HOSTS, 5000):
             sources, targets = graph[first : first + 5000].nonzero()

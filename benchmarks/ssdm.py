@@ -23,7 +23,10 @@ from thresher.classifiers.users.training.paper import Methods
 from thresher.ingest.files import read_records
 from thresher.ingest.labels import read_labels
 
-USERS, EDGES, TERMS, TERMS_A_USER = 100_000, 1_000_000, 20_000, 40
+USERS = 100_000
+EDGES = 1_000_000
+TERMS = 20_000
+TERMS_A_USER = 40
 
 
 def by_elastic_net(model: SSDM, X, is_spam, graph, tol: float) -> tuple[float, float]:
@@ -31,9 +34,11 @@ def by_elastic_net(model: SSDM, X, is_spam, graph, tol: float) -> tuple[float, f
     edges = flows(without_faked_edges(graph, is_spam, ~is_spam)).tocoo()
     gaps = sparse.diags_array(np.sqrt(model.smoothing * edges.data / 2)) @ (X[edges.row] - X[edges.col])
     rows = sparse.vstack([X, gaps], format="csc")
-    rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    rows.indices = rows.indices.astype(np.int32)
+    rows.indptr = rows.indptr.astype(np.int32)
     targets = np.vstack([np.column_stack([~is_spam, is_spam]), np.zeros((edges.nnz, 2))])
-    penalty, start = model.l1 + model.l2, time.process_time()
+    penalty = model.l1 + model.l2
+    start = time.process_time()
     net = ElasticNet(
         penalty / rows.shape[0], l1_ratio=model.l1 / penalty, fit_intercept=False, tol=tol, max_iter=50_000
     )
@@ -48,11 +53,14 @@ def on_cresci() -> None:
     corpus = count(read_records([folder / "posts.jsonl.xz", folder / "follows.jsonl.xz"]), labels)
     labels = corpus.usable(labels, LEAST_LABELS)
     network = Network.of(corpus, labels)
-    X, is_spam = network.terms.astype(float), network.is_spam
+    X = network.terms.astype(float)
+    is_spam = network.is_spam
     model = SSDM().fit(X, is_spam, network.graph)
     optimum, _ = by_elastic_net(model, X, is_spam, network.graph, 1e-10)
     report("cresci15: distance from the optimum, relative", abs(model.objective_ / optimum - 1), "≤ 1e-6")
-    methods, folds, scores = Methods(network), splits(labels, {}), {}
+    methods = Methods(network)
+    folds = splits(labels, {})
+    scores = {}
     for smoothing in (0, 0.1, 1):
         called = [methods.ssdm(smoothing=smoothing)(known)[tested] > 0 for known, tested in folds]
         scores[smoothing] = f1_score(np.concatenate([is_spam[tested] for _, tested in folds]), np.concatenate(called))
@@ -67,7 +75,8 @@ def generated():
     owners = np.repeat(np.arange(USERS), TERMS_A_USER)
     terms = (TERMS ** random.random(len(owners))).astype(int)
     terms = np.where(is_spam[owners] & (random.random(len(owners)) < 0.1), terms * 7 % TERMS, terms)
-    sources, targets = random.integers(USERS, size=EDGES), (USERS * random.random(EDGES) ** 2).astype(int)
+    sources = random.integers(USERS, size=EDGES)
+    targets = (USERS * random.random(EDGES) ** 2).astype(int)
     targets = np.where(random.random(EDGES) < 0.8, targets // 2 * 2 + sources % 2, targets)
     X = normalize(sparse.csr_array((np.ones(len(owners)), (owners, terms)), shape=(USERS, TERMS)).log1p())
     return sparse.csr_array(X), is_spam, adjacency(sources, targets, USERS)
