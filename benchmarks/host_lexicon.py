@@ -24,11 +24,11 @@ WORDS = {
 }
 
 DIMENSIONS = 128
-SENSE_CANDIDATES = 40_000  # the last two are cosines
-SAME_SENSE = 0.8
+SENSE_CANDIDATES = 40_000
+SAME_SENSE = 0.8  # this and the next are cosines
 NEAR_SENSE = 0.75
-THEME_FROM = 0.75  # the cosines to a theme's nearest seed at which a word counts 0 and 1
-THEME_FULL = 0.92
+THEME_FROM = 0.75  # the cosine to a theme's nearest seed at which a word counts 0
+THEME_FULL = 0.92  # and at which it counts 1
 THEMES = {
     "gambling": "casino casinos betting gambling slots jackpot poker roulette bookmaker wager lottery blackjack bets",
     "pills and supplements": "viagra pills supplement supplements pharmacy capsules dosage erectile keto",
