@@ -12,7 +12,7 @@ import pytest
 from tests.waiting import wait_for
 from tests.web_server import Answer, site
 from thresher.crawler import crawl as crawl_module
-from thresher.crawler.fetching import robots
+from thresher.crawler.frontier import robots_cache
 from thresher.crawler.frontier.tables import Tables
 
 
@@ -43,9 +43,9 @@ def test_while_the_log_is_stuck_the_event_loop_goes_on_and_nothing_is_dropped(we
 
 
 def test_rules_that_do_not_fit_the_cache_come_back_from_the_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr(robots, "_CACHED_BYTES", 1000)
+    monkeypatch.setattr(robots_cache, "_CACHED_BYTES", 1000)
     with closing(Tables(tmp_path / "frontier.db")) as tables:
-        known = robots.Robots(tables.db)
+        known = robots_cache.RobotsCache(tables.db)
         stored = [known.store(f"http://host{n}.test/", b"User-agent: *\nDisallow: /%d$" % n) for n in range(50)]
         first = known.rules("http://host0.test/")
     assert first is not stored[0], "it was let go"

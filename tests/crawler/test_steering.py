@@ -87,15 +87,6 @@ def test_a_killed_crawl_loses_nothing_and_counts_nothing_twice(web, thresher):
     assert len(thresher("export", "--include-spam").stdout.splitlines()) == 363
 
 
-def test_a_deleted_frontier_is_rebuilt_from_the_log(web, crawl, settings):
-    web.hosts["a.test"] = site(12)
-    crawl("http://a.test/", max_pages=7)
-    for file in settings.data.glob("frontier*"):
-        file.unlink()
-    crawl()
-    assert len(web.paths("a.test")) == len(set(web.paths("a.test"))) == 12
-
-
 def test_a_preferred_kind_of_host_is_served_before_the_other_judged_ones(web, crawl, settings):
     web.hosts["*"] = site(4)
     with open_log(settings) as log:

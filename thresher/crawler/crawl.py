@@ -1,4 +1,4 @@
-"""One run of the crawler: it trades with the log, keeps the frontier up to date, and knows when to stop."""
+"""One run of the crawler: it applies the log to the frontier, hands over what was fetched, and decides when to stop."""
 
 import asyncio
 import time
@@ -7,22 +7,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from thresher.crawler.exchange import News, Outgoing
+from thresher.crawler.exchange import Incoming, Outgoing
 from thresher.crawler.frontier.index import Index
 from thresher.crawler.frontier.priority import Host
-from thresher.crawler.frontier.tables import State
 from thresher.crawler.scheduler import Scheduler
 from thresher.crawler.spider import Spider
+from thresher.log import Log
 from thresher.records.reports import Counters
-from thresher.records.topics import URLS, Message
+from thresher.records.topics import PAGES, URLS, Message
 from thresher.stream.router import close_messages
 
 TICK_SECONDS = 0.1
 HORIZON_SECONDS = 120  # a run ends rather than wait longer than this, past its own delay, for any host
-_STALE_SECONDS = 5  # with no word from the log for this long, our partitions may be another's
+_STALE_SECONDS = 5  # with nothing from the log for this long, our partitions may have gone to another crawler
 _REPORT_SECONDS = 1
+_BACKLOG_RECORDS = 500  # a larger batch means that more is waiting, so the next is read at once
+_CLOSES_AT_ONCE = 1000
 
-FINISHED, INTERRUPTED = "nothing is left to fetch", "it was interrupted"
+FINISHED = "nothing is left to fetch"
+INTERRUPTED = "it was interrupted"
 
 
 class Progress(NamedTuple):
@@ -38,67 +41,68 @@ class Crawl:
         self,
         spider: Spider,
         scheduler: Scheduler,
-        page_partitions: int,
+        log: Log,
         revisit: float | None,
         on_progress: Callable[[Progress], None],
     ) -> None:
-        self._spider, self._scheduler, self._on_progress = spider, scheduler, on_progress
-        self._frontier, self._settings = spider.frontier, spider.frontier.settings
-        self._index, self._page_partitions = Index(self._frontier), page_partitions
-        self._started, self._reported = (
-            time.time(),
-            0.0,
-        )  # the first turn commits, so a killed run is known to have been
+        self._spider = spider
+        self._scheduler = scheduler
+        self._on_progress = on_progress
+        self._frontier = spider.frontier
+        self._settings = spider.frontier.settings
+        self._index = Index(self._frontier)
+        self._page_partitions = log.partitions(PAGES)
+        self._has_peers = log.is_shared
+        self._started = time.time()
+        self._reported = 0.0  # so the first step commits a heartbeat, before anything is fetched
         self._revisit_before = None if revisit is None else self._started - revisit
-        self._last_alive = None if self._settings.kafka else self._frontier.tables.recall("alive") or 0
         self._closing: list[Host] = []  # whose `close` is on its way to the log
-        self._wrote = 0.0  # when we last sent something to be judged
-        self._recent = deque([(self._started, 0)], maxlen=6)
-        self._last_turn = False
+        self._last_write = 0.0  # when we last sent something to be judged
+        self._recent = deque([(self._started, 0)], maxlen=6)  # times and page counts, for the rate
+        self._is_last_step = False
         self.reason: str | None = None  # why the run is stopping
 
     def stop(self, reason: str) -> None:
         if self.reason is None or reason == INTERRUPTED:
-            self.reason, self._scheduler.open_until = reason, 0
+            self.reason = reason
+            self._scheduler.open_until = 0
             self._spider.abandon()
 
-    async def trade(self, news: News) -> Outgoing | None:
-        """Take in the news, let the crawl run for a tick, and give back what it found. None ends the run."""
-        self._learn(news)
-        if self._last_turn:
-            self._frontier.tables.commit()
+    async def step(self, incoming: Incoming) -> Outgoing | None:
+        """Apply what the log gave, let the crawl run for a tick, and return what it found. None ends the run."""
+        self._apply(incoming)
+        if self._is_last_step:
+            self._frontier.commit(time.time())
             return None
         self._check_limits()
         if self.reason is None and self._reported:
             self._scheduler.open_until = time.time() + _STALE_SECONDS
             self._scheduler.wake()
-        if self._reported and not any(len(batch.records) > 500 for _, batch in news.batches):
+        has_backlog = any(len(batch.records) > _BACKLOG_RECORDS for _, batch in incoming.batches)
+        if self._reported and not has_backlog:
             await self._tick()
-        return self._outgoing(news)
+        return self._outgoing(incoming)
 
-    def _learn(self, news: News) -> None:
-        for topic, batch in news.batches:
-            self._index.learn(topic, batch)
-        self._index.judged(news.judged)
-        gained = news.active - self._frontier.active.keys()
-        self._frontier.activate(news.active, self._last_fetch_by_others())
-        for partition in gained if self._revisit_before is not None else ():
-            ours = "host IN (SELECT name FROM hosts WHERE part = ?)"
-            self._frontier.requeue(f"state = {State.SKIPPED} AND {ours}", partition)
-            old = f"state >= {State.DONE} AND fetched <= ? AND {ours}"
-            self._frontier.requeue(old, self._revisit_before or 0, partition, revisit=True)
-        if news.sent:
-            for closed in self._closing:
-                with self._frontier.editing(closed.name) as (host, _):
-                    host.closed = closed.pages
+    def _apply(self, incoming: Incoming) -> None:
+        for topic, batch in incoming.batches:
+            self._index.apply(topic, batch)
+        self._index.release_judged(incoming.judged)
+        gained = incoming.active - self._frontier.active.keys()
+        self._frontier.activate(incoming.active, self._last_fetch_by_others())
+        if self._revisit_before is not None:
+            for partition in gained:
+                self._frontier.revisit(partition, self._revisit_before)
+        if incoming.sent:
+            self._frontier.mark_closed(self._closing)
             self._closing = []
 
     def _last_fetch_by_others(self) -> float:
         """The latest time at which another crawler, or a killed run, can have fetched from the hosts that we gain."""
-        is_rebuilt = not self._last_alive and any(totals["fetches"] for totals in self._frontier.totals.values())
-        if self._last_alive is None or is_rebuilt:
+        last_alive = self._frontier.last_alive
+        was_deleted = not last_alive and any(totals["fetches"] for totals in self._frontier.totals.values())
+        if self._has_peers or was_deleted:
             return time.time()
-        return min(time.time(), float(self._last_alive) + _REPORT_SECONDS + _STALE_SECONDS)
+        return min(time.time(), last_alive + _REPORT_SECONDS + _STALE_SECONDS)
 
     def _check_limits(self) -> None:
         settings = self._settings
@@ -108,7 +112,7 @@ class Crawl:
             self.stop(f"it reached its limit of {settings.max_time:g} s (--max-time)")
 
     async def _tick(self) -> None:
-        """Gather answers for a tick. With next to no delay, a crawl that waits on the log alone need not."""
+        """Gather responses for a tick. With a very short delay, stop early once every host waits for the log."""
         if self._settings.delay >= TICK_SECONDS:
             await asyncio.sleep(TICK_SECONDS)
             return
@@ -119,49 +123,50 @@ class Crawl:
                     await self._scheduler.starved.wait()
         self._scheduler.starved.clear()
 
-    def _outgoing(self, news: News) -> Outgoing:
-        now, tables = time.time(), self._frontier.tables
+    def _outgoing(self, incoming: Incoming) -> Outgoing:
+        now = time.time()
         messages, captures = self._spider.outbox.take()
         if not self._closing and self._frontier.active:
-            ours = ", ".join(map(str, self._frontier.active))
-            self._closing = tables.hosts.where(f"closing AND part IN ({ours}) LIMIT 1000")
+            self._closing = self._frontier.hosts_to_close(_CLOSES_AT_ONCE)
             messages += close_messages("host", [host.name for host in self._closing], self._page_partitions)
         if messages:
-            self._wrote = now
-        unjudged = self._wrote > news.judged or bool(tables.hosts.where("waiting > 0 LIMIT 1"))
-        quiet = news.sent and not messages and not self._spider.out
+            self._last_write = now
+        unjudged = self._last_write > incoming.judged or self._frontier.awaits_verdicts()
+        quiet = incoming.sent and not messages and not self._spider.in_flight
         idle = quiet and not unjudged and self.reason is None and self._has_nothing_due(now)
-        if idle and news.all_idle:
+        if idle and incoming.all_idle:
             self.stop(FINISHED)
-        may_close_more = self._frontier.active and any(topic == URLS for topic, _ in news.batches)
-        self._last_turn = self.reason is not None and quiet and not may_close_more
-        if self._last_turn or now - self._reported >= _REPORT_SECONDS:
-            tables.note("alive", now)
-            tables.commit()
+        may_close_more = self._frontier.active and any(topic == URLS for topic, _ in incoming.batches)
+        self._is_last_step = self.reason is not None and quiet and not may_close_more
+        if self._is_last_step or now - self._reported >= _REPORT_SECONDS:
+            self._frontier.commit(now)
             messages += self._report(now)
         return Outgoing(messages, captures, now if unjudged else None, idle)
 
     def _has_nothing_due(self, now: float) -> bool:
         due = self._frontier.next_due()
-        waits = any(host.part in self._frontier.active for host in self._frontier.leases.values())
+        has_leases = any(host.part in self._frontier.active for host in self._frontier.leases.values())
         horizon = max(now + self._settings.delay + HORIZON_SECONDS, self._frontier.held_until)
-        return not waits and (due is None or due > horizon)
+        return not has_leases and (due is None or due > horizon)
 
     def _report(self, now: float) -> list[Message]:
+        """Show the progress, and return each partition's counters for `status`."""
         self._reported = now
         self._recent.append((now, self._spider.counts["pages"]))
-        self._on_progress(progress := self.progress())
-        running = {"running": float(not self._last_turn)}
-        running["rate"] = running["running"] * progress.rate / max(1, len(self._frontier.active))
-        totals = self._frontier.totals
+        progress = self.progress()
+        self._on_progress(progress)
+        partitions = self._frontier.active
+        running = float(not self._is_last_step)
+        gauges = {"running": running, "rate": running * progress.rate / max(1, len(partitions))}
         return [
-            Counters("crawl", str(part), now, {**totals[part], **running}).message() for part in self._frontier.active
+            Counters("crawl", str(partition), now, {**self._frontier.totals[partition], **gauges}).message()
+            for partition in partitions
         ]
 
     def progress(self) -> Progress:
-        (then, before), (now, pages) = self._recent[0], self._recent[-1]
+        start, pages_at_start = self._recent[0]
+        end, pages_at_end = self._recent[-1]
+        rate = (pages_at_end - pages_at_start) / (end - start) if end > start else 0
         totals = sum((self._frontier.totals[partition] for partition in self._frontier.active), Counter[str]())
-        rate = (pages - before) / (now - then) if now > then else 0
-        return Progress(
-            self._spider.counts["pages"], rate, totals["queued"], totals["parked_hosts"], totals["parked_urls"]
-        )
+        pages = self._spider.counts["pages"]
+        return Progress(pages, rate, totals["queued"], totals["parked_hosts"], totals["parked_urls"])

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from thresher.crawler.fetching.warc import Capture
 
 FULL_BYTES = 32 << 20
-_REMEMBERED_URLS = 100_000
+_MESSAGE_BYTES = 200  # of memory, apart from its value
+_RECENT_URLS = 100_000
 _NOT_PAGES = frozenset(
     "7z aac apk avi bin bmp bz2 css csv deb dmg doc docx eot epub exe flac flv gif gz ico iso jar jpeg jpg json m4a "
     "m4v mkv mov mp3 mp4 mpeg mpg msi odp ods odt ogg otf pdf png pps ppt pptx ps psd rar rpm rss svg swf tar tgz tif "
@@ -29,7 +30,7 @@ class Outbox:
 
     def new_links(self, urls: Iterable[str], depth: int) -> list[str]:
         """Those that may be pages, and were not sent lately at so small a depth. The index drops other repeats."""
-        if len(self._depths) > _REMEMBERED_URLS:
+        if len(self._depths) > _RECENT_URLS:
             self._depths.clear()
         depths = self._depths
         new = [url for url in urls if depths.get(url, depth + 1) > depth]
@@ -37,7 +38,8 @@ class Outbox:
         return [without_session(url) for url in new if not _names_a_file(url)]
 
     def is_new_sitemap(self, url: str, depth: int) -> bool:
-        is_new = self._depths.get(key := f"sitemap {url}", depth + 1) > depth
+        key = f"sitemap {url}"
+        is_new = self._depths.get(key, depth + 1) > depth
         if is_new:
             self._depths[key] = depth
         return is_new
@@ -48,7 +50,7 @@ class Outbox:
 
     def add(self, message: Message) -> None:
         self.messages.append(message)
-        self.size += len(message.value or b"") + 200
+        self.size += len(message.value or b"") + _MESSAGE_BYTES
 
     def capture(self, capture: "Capture") -> None:
         self.captures.append(capture)
@@ -56,10 +58,14 @@ class Outbox:
 
     def take(self) -> tuple[list[Message], list["Capture"]]:
         taken = self.messages, self.captures
-        self.messages, self.captures, self.size = [], [], 0
+        self.messages = []
+        self.captures = []
+        self.size = 0
         return taken
 
 
 def _names_a_file(url: str) -> bool:
-    """By the ending of its path."""
-    return url.partition("?")[0].rpartition(".")[2].lower() in _NOT_PAGES
+    """Judged by the extension of its path."""
+    before_query, _, _ = url.partition("?")
+    _, _, extension = before_query.rpartition(".")
+    return extension.lower() in _NOT_PAGES

@@ -16,7 +16,7 @@ from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 
 from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
-from thresher.crawler.exchange import Exchange, News, Outgoing
+from thresher.crawler.exchange import Exchange, Incoming, Outgoing
 from thresher.crawler.fetching.download import Downloader, proxies
 from thresher.crawler.fetching.robots import AGENT
 from thresher.crawler.frontier.queue import Frontier
@@ -27,7 +27,7 @@ from thresher.crawler.spider import Spider
 from thresher.crawler.summary import CrawlSummary, summarise
 from thresher.errors import BadCall
 from thresher.log import Log, open_log
-from thresher.records.topics import PAGES, URLS
+from thresher.records.topics import URLS
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
 from thresher.stream.policy import adopt, trait_names
@@ -36,16 +36,16 @@ from thresher.system.stopping import on_stop
 from thresher.view import View
 
 _GRACE_SECONDS = 2  # after an interrupt, for what was fetched to reach the log
-_LOOK_UPS = 2  # threads for each request: a name takes one, and keeps it when its request has timed out
+_DNS_THREADS = 2  # for each request, since a look-up keeps its thread after its request has timed out
 
 logger = logging.getLogger(__name__)
 
 
 class _Interrupted(Exception):
-    """Leaves the processors' block by the short way."""
+    """Stops the worker process without waiting for it to drain its topics."""
 
 
-class _Formatter(LogFormatter):
+class _QuietFormatter(LogFormatter):
     def spider_error(self, *args: Any, **kwargs: Any) -> LogFormatterResult:
         """Such an error ends the crawl and is raised, so Scrapy need not tell of it too."""
         return {**super().spider_error(*args, **kwargs), "level": logging.DEBUG}
@@ -60,8 +60,10 @@ def crawl(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> CrawlSummary:
     """Go on with the crawl in the data directory. A seed is a place, for messages, and a URL."""
-    exclusions(settings), _scrapy_settings(settings)  # a wrong call is refused before anything is stored
-    with open_log(settings) as log, open_tables(settings, log.identity) as tables:
+    # These two refuse bad settings before anything is stored.
+    exclusions(settings)
+    _scrapy_settings(settings)
+    with open_log(settings) as log, open_tables(settings, log) as tables:
         _check_preferences(log, settings)
         publish_seeds(log, seeds)
         adopt(log, settings, "host")
@@ -90,14 +92,16 @@ async def _run(
     warc: Path | None,
     on_progress: Callable[[Progress], None],
 ) -> tuple[Crawl, Spider]:
-    settings, loop = frontier.settings, asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(_LOOK_UPS * settings.concurrency))
+    settings = frontier.settings
+    loop = asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(_DNS_THREADS * settings.concurrency))
     runner = AsyncCrawlerRunner(_scrapy_settings(settings))
     crawler = runner.create_crawler(Spider)
     scrapy_done = runner.crawl(crawler, frontier, archive=warc is not None)
     spider, scheduler = await _started(crawler, scrapy_done)
-    run = Crawl(spider, scheduler, log.partitions(PAGES), revisit, on_progress)
-    positions, ended = frontier.tables.positions(), asyncio.Future[None]()
+    run = Crawl(spider, scheduler, log, revisit, on_progress)
+    positions = frontier.positions()
+    ended = asyncio.Future[None]()
 
     def end_with(error: BaseException | None) -> None:
         if ended.done():
@@ -111,7 +115,7 @@ async def _run(
         end_with(failure.value)
 
     def on_loop_error(_: object, context: dict[str, Any]) -> None:
-        """The scheduler runs in the loop's callbacks."""
+        """The scheduler runs in the loop's callbacks, so its storage errors arrive here."""
         if isinstance(error := context.get("exception"), apsw.Error):
             end_with(error)
         else:
@@ -121,14 +125,14 @@ async def _run(
         run.stop(INTERRUPTED)
         loop.call_later(_GRACE_SECONDS, ended.cancel)
 
-    def trade(news: News) -> Outgoing | None:
+    def step(incoming: Incoming) -> Outgoing | None:
         processors.check()
-        return asyncio.run_coroutine_threadsafe(run.trade(news), loop).result()
+        return asyncio.run_coroutine_threadsafe(run.step(incoming), loop).result()
 
     def exchange() -> None:
         failure: BaseException | None = None
         try:
-            Exchange(log, settings, positions, _warc_files(warc, settings)).run(trade)
+            Exchange(log, settings, positions, _warc_files(warc, settings)).run(step)
         except CancelledError:  # the run has ended without us
             return
         except Exception as error:
@@ -138,7 +142,8 @@ async def _run(
 
     crawler.signals.connect(fail, signals.spider_error)
     loop.set_exception_handler(on_loop_error)
-    threading.Thread(target=exchange, daemon=True).start()  # a daemon, since a log that is down holds it for ever
+    # It is a daemon, since a log that is down would block it for ever.
+    threading.Thread(target=exchange, name="exchange", daemon=True).start()
     with on_stop(lambda: loop.call_soon_threadsafe(interrupt)):
         try:
             with suppress(asyncio.CancelledError):
@@ -169,7 +174,8 @@ def _warc_files(folder: Path | None, settings: Settings) -> Any:
 def user_agent(settings: Settings) -> str:
     if not (settings.contact.isascii() and settings.contact.isprintable()):
         raise BadCall("--contact goes into a header, so it must be one line of ASCII")
-    return f"{AGENT}/{version('thresher')} " + (f"(+{settings.contact})" if settings.contact else "(web crawler)")
+    comment = f"+{settings.contact}" if settings.contact else "web crawler"
+    return f"{AGENT}/{version('thresher')} ({comment})"
 
 
 def _scrapy_settings(settings: Settings) -> dict[str, Any]:
@@ -190,6 +196,6 @@ def _scrapy_settings(settings: Settings) -> dict[str, Any]:
         "DEFAULT_REQUEST_HEADERS": {"User-Agent": user_agent(settings), "Accept": "text/html,*/*;q=0.8"},
         "STATS_CLASS": "scrapy.statscollectors.DummyStatsCollector",
         "WARN_ON_GENERATOR_RETURN_VALUE": False,
-        "LOG_FORMATTER": _Formatter,
+        "LOG_FORMATTER": _QuietFormatter,
         "LOG_VERSIONS": [],
     }

@@ -11,6 +11,7 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
 from thresher.crawler.fetching.download import is_private
+from thresher.crawler.fetching.robots import Rules
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.outbox import FULL_BYTES
@@ -18,8 +19,9 @@ from thresher.crawler.spider import PRIVATE, Spider
 from thresher.errors import BadCall
 from thresher.settings import Settings
 
-TRAPPED, DISALLOWED = "part of a trap", "disallowed by robots.txt"
-_STEPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
+TRAPPED = "part of a trap"
+DISALLOWED = "disallowed by robots.txt"
+_SKIPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
 
 
 def exclusions(settings: Settings) -> list[re.Pattern[str]]:
@@ -34,13 +36,15 @@ class Scheduler(BaseScheduler):
 
     def __init__(self, crawler: Crawler) -> None:
         assert isinstance(crawler.spider, Spider)
-        self._crawler, self._spider = crawler, crawler.spider
-        self._frontier, self._settings = self._spider.frontier, self._spider.frontier.settings
+        self._crawler = crawler
+        self._spider = crawler.spider
+        self._frontier = crawler.spider.frontier
+        self._settings = self._frontier.settings
         self._excluded = exclusions(self._settings)
-        self._handed: deque[Request] = deque()
+        self._enqueued: deque[Request] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self.open_until = 0.0  # no request is made after this time, unless the log is heard from again
-        self.starved = asyncio.Event()  # hosts could go on, were their last answers in the log
+        self.starved = asyncio.Event()  # set when no host can go on until the log has its last response
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -50,16 +54,16 @@ class Scheduler(BaseScheduler):
         return True  # only the log can tell that a crawl has ended: see `Crawl`
 
     def enqueue_request(self, request: Request) -> bool:
-        self._handed.append(request)
+        self._enqueued.append(request)
         return True
 
     def next_request(self) -> Request | None:
-        return self._handed.popleft() if self._handed else self._take()
+        return self._enqueued.popleft() if self._enqueued else self._take()
 
     def wake(self) -> None:
         """Left alone, an engine that was given nothing asks again only after 5 s. Handing it a request wakes it."""
         engine = self._crawler.engine
-        if not self._handed and not engine.needs_backout() and (request := self._take()):
+        if not self._enqueued and not engine.needs_backout() and (request := self._take()):
             engine.crawl(request)
 
     def _take(self) -> Request | None:
@@ -68,7 +72,7 @@ class Scheduler(BaseScheduler):
             return None
         if 0 < self._settings.max_pages <= self._spider.pages_expected(now):
             return None
-        for _ in range(_STEPS_AT_ONCE):
+        for _ in range(_SKIPS_AT_ONCE):
             if not (host := self._frontier.next_host(now)):
                 self.starved.set()
                 due = self._frontier.next_due()
@@ -81,28 +85,30 @@ class Scheduler(BaseScheduler):
 
     def _request_for(self, host: Host, now: float) -> Request | None:
         """A request for the head of a host's queue, or None once that URL or the host has been put aside."""
-        if now < (safe := self._frontier.active[host.part] + max(self._settings.delay, host.delay)):
-            with self._frontier.editing(host.name) as (host, _):
-                host.due = safe  # whoever had it before, a killed run included, may have just fetched from it
+        safe_from = self._frontier.active[host.part] + max(self._settings.delay, host.delay)
+        if now < safe_from:  # Its last owner, or a killed run, may have just fetched from it.
+            self._frontier.postpone(host.name, safe_from)
             return None
         entry = self._frontier.next_entry(host)
-        rules = self._spider.robots.rules(entry.url)
-        if why := self._refusal(host, entry) or (rules and not rules.allows(entry.url) and DISALLOWED):
+        rules = self._frontier.robots.rules(entry.url)
+        if why := self._reason_to_skip(host, entry, rules):
             self._frontier.skip(entry, why)
             self._spider.counts[why] += 1
             return None
         self._frontier.lease(host.name)
         return self._spider.request(host, entry, rules)
 
-    def _refusal(self, host: Host, entry: Entry) -> str | None:
+    def _reason_to_skip(self, host: Host, entry: Entry, rules: Rules | None) -> str | None:
         if not host.seeded and is_private(host.name):
             return PRIVATE
         if self._settings.max_depth is not None and entry.depth + entry.sitemap > self._settings.max_depth:
             return "past --max-depth"
         if any(pattern.search(entry.url) for pattern in self._excluded):
             return "matches --exclude"
-        if entry.depth and self._spider.traps.catches(entry, host.stale_run):
+        if entry.depth and self._frontier.traps.is_trap(entry, host.stale_run):
             return TRAPPED
+        if rules and not rules.allows(entry.url):
+            return DISALLOWED
         return None
 
     def _wake_in(self, seconds: float | None) -> None:

@@ -11,10 +11,10 @@ from thresher.records.reports import Reject
 from thresher.records.topics import URLS, Message
 from thresher.records.urls import Queued
 from thresher.stream.urls import url_message
-from thresher.text.urls import canonical, host_of, is_address, is_handle
+from thresher.text.urls import canonical, host_of, is_address, is_handle, origin_of
 
-_AT_ONCE = 10_000
-_MOST_WARNINGS = 20
+_BATCH_SIZE = 10_000
+_MAX_WARNINGS = 20
 _RANK = re.compile(r"^\d+[,;\s]\s*")  # as lists of top sites have before each name
 _SCHEME = re.compile(r"[a-zA-Z][\w+-]*:(?!\d+(/|$))")
 
@@ -35,7 +35,8 @@ def seed_url(text: str) -> str:
     with suppress(BadRecord):
         url = canonical(f"http://{text}")
         host = host_of(url)
-        if is_address(host) or host == "localhost" or ("." in host and ":" in url.split("/")[2]):
+        has_port = ":" in origin_of(url).removeprefix("http://")
+        if is_address(host) or host == "localhost" or ("." in host and has_port):
             return url
         if "." in host and not is_handle(text):
             return canonical(f"https://{text}")
@@ -52,13 +53,14 @@ def publish_seeds(log: Log, seeds: Iterable[tuple[str, str]]) -> None:
             good += 1
         except BadRecord as error:
             messages.append(Reject(place, str(error), text.encode(errors="replace")).message())
-            if (bad := bad + 1) <= _MOST_WARNINGS:
+            bad += 1
+            if bad <= _MAX_WARNINGS:
                 logger.warning("%s: %s", place, error)
-        if len(messages) == _AT_ONCE:
+        if len(messages) == _BATCH_SIZE:
             log.write(messages)
             messages = []
     log.write(messages)
-    if bad > _MOST_WARNINGS:
+    if bad > _MAX_WARNINGS:
         logger.warning("%d seeds in all were set aside: see `thresher status --rejects`.", bad)
     if not good and (bad or not any(log.ends(URLS).values())):
         raise BadCall("there is nothing to crawl: give a URL, or a file of them with --seeds")

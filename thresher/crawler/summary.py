@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from thresher.crawler.crawl import FINISHED, Crawl, Progress
+from thresher.crawler.frontier import statistics
 from thresher.crawler.frontier.priority import Host, Tier
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.scheduler import DISALLOWED, TRAPPED
@@ -13,7 +14,7 @@ from thresher.text.urls import host_of
 from thresher.view import View
 from thresher.view.verdicts import counts
 
-_MOST_NAMED = 20
+_MAX_SEEDS_NAMED = 20
 
 
 class CrawlSummary(NamedTuple):
@@ -30,33 +31,31 @@ class CrawlSummary(NamedTuple):
 
 
 def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) -> CrawlSummary:
-    hosts, progress = frontier.tables.hosts, run.progress()
-    parked = hosts.where(f"seeded AND tier IN ({Tier.PARKED}, {Tier.SHUNNED}) LIMIT {_MOST_NAMED}")
-    failed = hosts.where(f"seeded AND NOT pages AND (trouble != '' OR tier = {Tier.BARRED}) LIMIT {_MOST_NAMED}")
+    progress = run.progress()
     reason = run.reason or FINISHED
-    waiting = "SELECT total(queued) FROM hosts WHERE NOT admitted AND ready IS NOT NULL AND tier < ?"
-    over_budget = int(frontier.tables.db.execute(waiting, (Tier.PARKED,)).get) if reason == FINISHED else 0
+    over_budget = statistics.urls_over_budget(frontier) if reason == FINISHED else 0
     if reason == FINISHED and progress.queued > over_budget:
         reason = "what is left lies on hosts that are down or ask for a long wait"
+    failed = statistics.failed_seeds(frontier, _MAX_SEEDS_NAMED)
     return CrawlSummary(
         reason,
         progress,
-        done["fetches"],
-        done[TRAPPED],
-        done[DISALLOWED],
-        over_budget,
-        counts(view)["host"],
-        frontier.tables.db.execute("SELECT count(*) FROM hosts WHERE pages AND label = ''").get,
-        [host.name for host in parked],
-        {host.name: _trouble(host) for host in failed if not _moved_well(host, frontier)},
+        fetches=done["fetches"],
+        trapped=done[TRAPPED],
+        disallowed=done[DISALLOWED],
+        over_budget=over_budget,
+        judged=counts(view)["host"],
+        unjudged=statistics.unjudged_hosts(frontier),
+        parked_seeds=[host.name for host in statistics.parked_seeds(frontier, _MAX_SEEDS_NAMED)],
+        failed_seeds={host.name: _trouble(host) for host in failed if not _redirects_to_pages(host, frontier)},
     )
 
 
 def _trouble(seed: Host) -> str:
-    return "it is blocked; see `thresher block --undo`" if seed.tier == Tier.BARRED else seed.trouble
+    return "it is blocked; see `thresher block --undo`" if seed.tier == Tier.EXCLUDED else seed.trouble
 
 
-def _moved_well(seed: Host, frontier: Frontier) -> bool:
+def _redirects_to_pages(seed: Host, frontier: Frontier) -> bool:
     """Whether a seed only redirects, as to its www, and pages came from there."""
     target = seed.trouble.removeprefix(REDIRECTS)
-    return target != seed.trouble and bool(frontier.tables.hosts.where("name = ? AND pages", host_of(target)))
+    return target != seed.trouble and statistics.has_pages(frontier, host_of(target))

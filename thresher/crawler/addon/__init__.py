@@ -14,7 +14,7 @@ from scrapy.utils.asyncio import create_looping_call, run_in_thread, sleep
 from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.misc import load_object
 
-from thresher.crawler.addon.link import TICK_SECONDS, Link
+from thresher.crawler.addon.log_client import TICK_SECONDS, LogClient
 from thresher.crawler.addon.queue import SteeredQueue
 from thresher.crawler.addon.steering import Steering, host_of_request
 from thresher.settings import Settings
@@ -28,20 +28,20 @@ class Addon:
         settings["DOWNLOADER_MIDDLEWARES"][Middleware] = 100
         if not _our_settings(settings).steer:
             logger.info("thresher only publishes pages, since THRESHER_STEER is off.")
-        elif (load_object(settings["SCHEDULER"]), load_object(settings["SCHEDULER_PRIORITY_QUEUE"])) != _STOCK:
+        elif not _has_stock_scheduler(settings):
             logger.warning("thresher only publishes pages, since this project has its own scheduler or priority queue.")
         else:
-            settings.set(
-                "SCHEDULER_PRIORITY_QUEUE", SteeredQueue, settings.getpriority("SCHEDULER_PRIORITY_QUEUE") or 0
-            )
+            priority = settings.getpriority("SCHEDULER_PRIORITY_QUEUE") or 0
+            settings.set("SCHEDULER_PRIORITY_QUEUE", SteeredQueue, priority)
 
 
 class Middleware:
     """Publishes each HTML page, and puts its host's verdict, or None, in `response.meta["verdict"]`."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._link = crawler, Link(_our_settings(crawler.settings))
-        self._steering = Steering.attach(crawler, self._link, park=crawler.settings.getbool("THRESHER_PARK"))
+        self._crawler = crawler
+        self._client = LogClient(_our_settings(crawler.settings))
+        self._steering = Steering.attach(crawler, self._client, park=crawler.settings.getbool("THRESHER_PARK"))
         self._clock = create_looping_call(self._tick)
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
@@ -54,34 +54,38 @@ class Middleware:
         self._clock.start(TICK_SECONDS)
 
     def _tick(self) -> None:
-        if self._link.error:
-            logger.error("thresher has failed, so the crawl stops: %s", self._link.error)
+        if self._client.error:
+            logger.error("thresher has failed, so the crawl stops: %s", self._client.error)
             self._clock.stop()
             deferred_from_coro(self._crawler.engine.close_spider_async(reason="thresher_failed"))
         self._steering.update()
 
     def process_request(self, request: Request) -> None:
         """Where our queue is in use, a blocked host's requests wait there and never come this far."""
-        if self._steering.is_blocked(host := host_of_request(request)):
+        host = host_of_request(request)
+        if self._steering.is_blocked(host):
             raise IgnoreRequest(f"{host} is blocked")
 
     async def process_response(self, request: Request, response: Response) -> Response:
         host = host_of_request(request)
         if request.method == "GET" and isinstance(response, HtmlResponse) and 200 <= response.status < 300:
-            while self._link.is_full:
+            while self._client.is_full:
                 await sleep(TICK_SECONDS)
-            if self._link.publish(response):
+            if self._client.publish(response):
                 self._steering.count_page(host)
-        request.meta["verdict"] = self._link.verdict(host)
+        request.meta["verdict"] = self._client.verdict(host)
         return response
 
     async def _close(self, reason: str) -> None:
         if self._clock.running:
             self._clock.stop()
-        await run_in_thread(self._link.close, finished=reason == "finished", parked=self._steering.parked())
+        await run_in_thread(self._client.close, finished=reason == "finished", parked=self._steering.parked())
 
 
-_STOCK = (Scheduler, DownloaderAwarePriorityQueue)
+def _has_stock_scheduler(settings: ScrapySettings) -> bool:
+    scheduler = load_object(settings["SCHEDULER"])
+    queue = load_object(settings["SCHEDULER_PRIORITY_QUEUE"])
+    return scheduler is Scheduler and queue is DownloaderAwarePriorityQueue
 
 
 def _our_settings(settings: ScrapySettings) -> Settings:

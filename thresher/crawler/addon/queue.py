@@ -3,16 +3,15 @@
 The duplicate filter, JOBDIR and the order of each host's requests stay Scrapy's.
 """
 
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.pqueues import DownloaderAwarePriorityQueue
+from scrapy.pqueues import DownloaderAwarePriorityQueue, ScrapyPriorityQueue
 
-from thresher.crawler.addon.steering import Lane, Steering, host_of_request
+from thresher.crawler.addon.steering import HostsInLane, Lane, Steering, host_of_request
 
 
 class SteeredQueue(DownloaderAwarePriorityQueue):
@@ -20,18 +19,13 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
 
     def __init__(self, crawler: Crawler, *args: Any, **kwargs: Any) -> None:
         super().__init__(crawler, *args, **kwargs)
-        self._steering, self._engine = Steering.of(crawler), crawler.engine
-        self._steering.queues.append(self)
-        self.lanes: list[OrderedDict[str, list[Request]]] = [OrderedDict() for _ in Lane]  # with what each has out
-        self._open, self._downloader = self.lanes[Lane.OPEN], crawler.engine.downloader
+        self._steering = Steering.of(crawler)
+        self._engine = crawler.engine
+        self._downloader = crawler.engine.downloader
+        self.lanes = self._steering.add_queue(self.wake)
+        self._open = self.lanes[Lane.OPEN]
         for host in self.pqueues:
             self.lanes[self._steering.lane(host)][host] = []
-
-    def move(self, host: str) -> None:
-        """Put a host in the lane where it now belongs."""
-        if host in self.pqueues:
-            out = next(lane.pop(host) for lane in self.lanes if host in lane)
-            self.lanes[self._steering.lane(host)][host] = out
 
     def wake(self) -> None:
         """An engine that was given nothing asks again only after 5 s, or when it is handed a request."""
@@ -40,14 +34,16 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
             self._engine.crawl(request)
 
     def push(self, request: Request) -> None:
-        if (queue := self.pqueues.get(host := host_of_request(request))) is None:
+        host = host_of_request(request)
+        queue = self.pqueues.get(host)
+        if queue is None:
             queue = self.pqueues[host] = self.pqfactory(host)
             self.lanes[self._steering.lane(host)][host] = []
         try:
             queue.push(request)
         finally:
             if queue.changed:
-                self._tidy(host)  # a request that cannot be written to disk leaves an empty queue
+                self._drop_if_empty(host)  # a request that cannot be written to disk leaves an empty queue
 
     def pop(self) -> Request | None:
         if not (self.pqueues and (found := self._next())):
@@ -58,44 +54,56 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
             lane[host].append(request)
         lane.move_to_end(host)
         if queue.changed or queue.curprio is None:
-            self._tidy(host)
+            self._drop_if_empty(host)
         return request
 
     def peek(self) -> Request | None:
-        return self.pqueues[found[1]].peek() if (found := self._next()) else None
+        queue = self._next_queue()
+        return None if queue is None else queue.peek()
 
     def next_priority(self) -> int | None:
-        return self.pqueues[found[1]].curprio if self.pqueues and (found := self._next()) else None
+        queue = self._next_queue()
+        return None if queue is None else queue.curprio
 
-    def _next(self) -> tuple[OrderedDict[str, list[Request]], str] | None:
+    def _next_queue(self) -> ScrapyPriorityQueue | None:
+        if not (self.pqueues and (found := self._next())):
+            return None
+        _, host = found
+        return self.pqueues[host]
+
+    def _next(self) -> tuple[HostsInLane, str] | None:
+        """The host whose turn it is, and its lane."""
         lane = self._open
         if not lane and self.lanes[Lane.LAST] and self._only_spam_is_left():
             lane = self.lanes[Lane.LAST]
         for host in lane:
-            if not (out := lane[host]) or self._has_room(out):
+            in_flight = lane[host]
+            if not in_flight or self._has_room(in_flight):
                 return lane, host
         return None
 
     def _only_spam_is_left(self) -> bool:
-        if any(queue.lanes[Lane.OPEN] or queue.lanes[Lane.WAITING] for queue in self._steering.queues):
+        if self._steering.has_hosts(Lane.OPEN) or self._steering.has_hosts(Lane.WAITING):
             return False
         scraping = self._engine.scraper.slot.active if self._engine.scraper.slot else set()
         under_way = self._downloader.active | scraping
         return all(self._steering.lane(host_of_request(request)) >= Lane.LAST for request in under_way)
 
-    def _has_room(self, out: list[Request]) -> bool:
+    def _has_room(self, in_flight: list[Request]) -> bool:
+        """Whether a host may have one more request. Those that have ended are removed from the list."""
         downloader = self._downloader
-        if downloader.active.isdisjoint(out):
-            out.clear()
+        if downloader.active.isdisjoint(in_flight):
+            in_flight.clear()
             return True
-        out[:] = filter(downloader.active.__contains__, out)
-        slot = downloader.slots.get(downloader.get_slot_key(out[0]))
-        most = slot.concurrency if slot else downloader.domain_concurrency
-        return not most or len(out) < most
+        in_flight[:] = filter(downloader.active.__contains__, in_flight)
+        slot = downloader.slots.get(downloader.get_slot_key(in_flight[0]))
+        limit = slot.concurrency if slot else downloader.domain_concurrency
+        return not limit or len(in_flight) < limit
 
-    def _tidy(self, host: str) -> None:
+    def _drop_if_empty(self, host: str) -> None:
         queue = self.pqueues[host]
-        self.changed, queue.changed = True, False
+        self.changed = True
+        queue.changed = False
         if queue.curprio is None:
             self.pqueues.pop(host).close()
             for lane in self.lanes:

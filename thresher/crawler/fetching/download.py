@@ -1,6 +1,6 @@
-"""Scrapy's download handler for our crawl: every answer is bounded, and no link reaches a private address.
+"""Scrapy's download handler for our crawl: every response is bounded, and no link reaches a private address.
 
-Scrapy's own handlers drop a body that passes the limit, where we keep its start, and give no hold on DNS answers.
+Scrapy's own handlers drop a body that passes the limit, where we keep its start, and do not let us check DNS results.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ from thresher.errors import BadCall, BadRecord
 from thresher.settings import Settings
 from thresher.text.urls import canonical, is_address
 
+_UNWANTED_BYTES = 1 << 14  # read of an error page, or of a file that is not HTML
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".home.arpa")
 _IPV4_INSIDE = (
     ipaddress.ip_network("64:ff9b::/96"),
@@ -60,8 +61,8 @@ def proxies(settings: Settings) -> dict[str, str]:
     return found
 
 
-class _Resolver(aiohttp.ThreadedResolver):
-    """Remembers answers, so that the look-up which finds a host's server also serves to dial it."""
+class _CachingResolver(aiohttp.ThreadedResolver):
+    """Caches results, so that result look-up both identifies a host's server and connects to it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,11 +77,13 @@ class _Resolver(aiohttp.ThreadedResolver):
 
 
 def _public(found: list[ResolveResult]) -> list[ResolveResult]:
-    return [one for one in found if not is_private(f"[{one['host']}]" if ":" in one["host"] else one["host"])]
+    return [
+        result for result in found if not is_private(f"[{result['host']}]" if ":" in result["host"] else result["host"])
+    ]
 
 
-class PublicResolver(_Resolver):
-    """The check is on the very addresses that are then dialled, so a name cannot change its answer in between."""
+class PublicResolver(_CachingResolver):
+    """Checks the same addresses that are then connected to, which defeats DNS rebinding."""
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -91,17 +94,26 @@ class PublicResolver(_Resolver):
 
 
 class Downloader(BaseDownloadHandler):
-    """Reads from a request's meta: `max_bytes`, `cut_on`, `html_only`, `turn`, and `seeded` for a private address."""
+    """The spider gives each request these keys in its meta:
+
+    max_bytes  where the body is cut
+    cut_on     the errors after which the part that has come is kept
+    html_only  whether a body of another type is unwanted
+    seeded     whether the host may have a private address
+    turn       takes the server's address, and waits for this domain's turn at it
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._proxies: dict[str, str] = crawler.settings.getdict("PROXIES")
         self._seconds = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        self._any, self._public = _Resolver(), PublicResolver()
-        self._open, self._guarded = self._session(self._any), self._session(self._public)
+        self._resolver = _CachingResolver()
+        self._public_resolver = PublicResolver()
+        self._any_session = self._session(self._resolver)
+        self._public_session = self._session(self._public_resolver)
 
-    def _session(self, resolver: _Resolver) -> aiohttp.ClientSession:
+    def _session(self, resolver: _CachingResolver) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=resolver, limit=0, use_dns_cache=False, keepalive_timeout=3),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -115,20 +127,23 @@ class Downloader(BaseDownloadHandler):
     async def download_request(self, request: Request) -> Response:
         url = yarl.URL(request.url, encoded=True)
         proxy = self._proxy_for(url)
-        session = self._open if proxy or request.meta["seeded"] else self._guarded
-        server = None if proxy else await self._server_of(url, self._any if session is self._open else self._public)
+        allows_private = proxy or request.meta["seeded"]
+        session = self._any_session if allows_private else self._public_session
+        resolver = self._resolver if allows_private else self._public_resolver
+        server = None if proxy else await self._server_of(url, resolver)
         turn = request.meta["turn"](server) if server else nullcontext()
-        async with turn, session.get(url, proxy=proxy, allow_redirects=False) as answer:
-            wanted = 200 <= answer.status < 300 and (not request.meta["html_only"] or _may_be_html(answer))
-            body, cut = await _read(answer, request.meta["max_bytes"] if wanted else 1 << 14, request.meta["cut_on"])
+        async with turn, session.get(url, proxy=proxy, allow_redirects=False) as response:
+            wanted = 200 <= response.status < 300 and (not request.meta["html_only"] or _may_be_html(response))
+            limit = request.meta["max_bytes"] if wanted else _UNWANTED_BYTES
+            body, cut = await _read(response, limit, request.meta["cut_on"])
             flags = ["cut"] * cut + ["unwanted"] * (not wanted)
-            return Response(request.url, answer.status, Headers(answer.raw_headers), body, flags)
+            return Response(request.url, response.status, Headers(response.raw_headers), body, flags)
 
-    async def _server_of(self, url: yarl.URL, resolver: _Resolver) -> str | None:
-        """The least of its addresses, since their order changes. None for one of the user's own network."""
+    async def _server_of(self, url: yarl.URL, resolver: _CachingResolver) -> str | None:
+        """The least of its addresses, since their order changes. None for one on the user's own network."""
         async with asyncio.timeout(self._seconds or None):
             found = await resolver.resolve(url.raw_host or "", url.port or 0)
-        return min((one["host"] for one in _public(found)), default=None)
+        return min((result["host"] for result in _public(found)), default=None)
 
     def _proxy_for(self, url: yarl.URL) -> str | None:
         proxy = self._proxies.get(url.scheme)
@@ -137,19 +152,22 @@ class Downloader(BaseDownloadHandler):
         return proxy
 
     async def close(self) -> None:
-        await self._open.close()
-        await self._guarded.close()
+        await self._any_session.close()
+        await self._public_session.close()
 
 
-def _may_be_html(answer: aiohttp.ClientResponse) -> bool:
-    return "html" in (answer.headers.get("Content-Type") or "html").lower()
+def _may_be_html(response: aiohttp.ClientResponse) -> bool:
+    return "html" in (response.headers.get("Content-Type") or "html").lower()
 
 
-async def _read(answer: aiohttp.ClientResponse, limit: int, cut_on: tuple[type[Exception], ...]) -> tuple[bytes, bool]:
-    """The decompressed body up to a limit, and whether it was cut there or by one of some errors."""
-    chunks, size = [], 0
+async def _read(
+    response: aiohttp.ClientResponse, limit: int, cut_on: tuple[type[Exception], ...]
+) -> tuple[bytes, bool]:
+    """The decompressed body up to a limit, and whether it was cut there or by one of the `cut_on` errors."""
+    chunks = []
+    size = 0
     try:
-        while size <= limit and (chunk := await answer.content.readany()):
+        while size <= limit and (chunk := await response.content.readany()):
             chunks.append(chunk)
             size += len(chunk)
     except cut_on:

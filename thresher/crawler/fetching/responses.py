@@ -1,6 +1,5 @@
-"""Reading an HTTP answer: its page, where it redirects to, and how long it asks us to stay away."""
+"""Reading an HTTP response: its page, where it redirects to, and how long it asks us to stay away."""
 
-import email.utils
 import string
 import time
 from contextlib import suppress
@@ -11,10 +10,11 @@ from scrapy.http import Response
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.text.page import parse_html
+from thresher.text.retry_after import retry_after
 from thresher.text.urls import canonical
 
 MAX_RETRY_AFTER = 24 * 3600
-_SIGNATURES = (
+_BINARY_SIGNATURES = (
     b"%PDF-",
     b"%!PS",
     b"PK\x03\x04",
@@ -30,11 +30,16 @@ _SIGNATURES = (
 
 def page_of(response: Response, visit: int = 0) -> ParsedPage | None:
     """None for a file that is plainly no HTML, whatever its server calls it."""
-    if response.body.startswith(_SIGNATURES):
+    if response.body.startswith(_BINARY_SIGNATURES):
         return None
-    content_type, robots = _header(response, "Content-Type"), _header(response, "X-Robots-Tag")
     page = parse_html(
-        response.url, response.body, content_type, robots=robots, status=response.status, time=time.time(), visit=visit
+        response.url,
+        response.body,
+        _header(response, "Content-Type"),
+        robots=_header(response, "X-Robots-Tag"),
+        status=response.status,
+        time=time.time(),
+        visit=visit,
     )
     page.cut |= "cut" in response.flags
     page.withheld |= _header(response, "TDM-Reservation") == "1"
@@ -52,15 +57,6 @@ def location_of(response: Response) -> str | None:
     return None
 
 
-def retry_after(response: Response) -> float:
-    """Seconds. A date is measured against the server's own clock, where it gives one."""
-    asked = _header(response, "Retry-After")
-    if asked.isascii() and asked.isdigit():
-        return min(float(asked), MAX_RETRY_AFTER)
-    until, now = (email.utils.parsedate_tz(text) for text in (asked, _header(response, "Date")))
-    with suppress(ValueError, OverflowError):
-        if until:
-            return min(
-                email.utils.mktime_tz(until) - (email.utils.mktime_tz(now) if now else time.time()), MAX_RETRY_AFTER
-            )
-    return 0
+def asked_wait(response: Response) -> float:
+    """In seconds."""
+    return min(retry_after(_header(response, "Retry-After"), _header(response, "Date")), MAX_RETRY_AFTER)

@@ -18,8 +18,8 @@ from thresher.text.urls import canonical
 MAX_BYTES = 50 << 20  # both limits are the sitemap protocol's own
 MAX_URLS = 50_000
 
-_ROOT = re.compile(r"<((?:\w++:)?)(urlset|sitemapindex)\b")
-_LINE = re.compile(r"^[ \t]*+()(http\S++)", re.MULTILINE)
+_ROOT = re.compile(r"<(?P<prefix>(?:\w++:)?)(?P<name>urlset|sitemapindex)\b")
+_LINE = re.compile(r"^[ \t]*+(http\S++)", re.MULTILINE)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 
 
@@ -31,11 +31,25 @@ def read_sitemap(body: bytes) -> Iterator[tuple[str, bool]]:
     """
     text = _unpack(body).decode("utf-8-sig", "replace")
     root = _ROOT.search(text)
-    location = re.compile(rf"<{root[1]}loc>\s*+(<!\[CDATA\[)?([^<]*?)(?(1)\]\]>\s*+)</") if root else _LINE
-    for found in itertools.islice(location.finditer(text) if root or text.lstrip()[:4] == "http" else (), MAX_URLS):
-        url = found[2] if found[1] or not root else _ENTITY.sub(lambda entity: html.unescape(entity[0]), found[2])
+    is_index = root is not None and root["name"] == "sitemapindex"
+    urls = _xml_locations(text, root["prefix"]) if root else _plain_lines(text)
+    for url in itertools.islice(urls, MAX_URLS):
         with suppress(BadRecord):
-            yield canonical(url), bool(root and root[2] == "sitemapindex")
+            yield canonical(url), is_index
+
+
+def _xml_locations(text: str, prefix: str) -> Iterator[str]:
+    location = rf"<{prefix}loc>\s*+(?P<cdata><!\[CDATA\[)?(?P<url>[^<]*?)(?(cdata)\]\]>\s*+)</"
+    for found in re.finditer(location, text):
+        if found["cdata"]:
+            yield found["url"]
+        else:
+            yield _ENTITY.sub(lambda entity: html.unescape(entity[0]), found["url"])
+
+
+def _plain_lines(text: str) -> Iterator[str]:
+    if text.lstrip().startswith("http"):
+        yield from (found[1] for found in _LINE.finditer(text))
 
 
 def _unpack(body: bytes) -> bytearray:

@@ -1,4 +1,4 @@
-"""Answers as WARC 1.1, for `crawl --warc`."""
+"""Responses as WARC 1.1, for `crawl --warc`."""
 
 import io
 import os
@@ -16,7 +16,7 @@ from warcio import StatusAndHeaders, WARCWriter
 from thresher.records.public import iso_time
 
 _FILE_BYTES = 1 << 30
-_OF_THE_WIRE = (b"Content-Encoding", b"Transfer-Encoding", b"Content-Length")  # bodies are stored decoded
+_TRANSFER_HEADERS = (b"Content-Encoding", b"Transfer-Encoding", b"Content-Length")  # bodies are stored decoded
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -30,7 +30,8 @@ class WarcFiles:
 
     def __init__(self, folder: Path, agent: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._agent = folder, agent
+        self._folder = folder
+        self._agent = agent
         self._path: Path | None = None
         self._size = 0
         self._buffer = io.BytesIO()
@@ -61,18 +62,20 @@ class WarcFiles:
             (name.decode("latin-1"), value.decode("latin-1"))
             for name, values in response.headers.items()
             for value in values
-            if name not in _OF_THE_WIRE
+            if name not in _TRANSFER_HEADERS
         ]
         headers.append(("Content-Length", str(len(response.body))))
         status = f"{response.status} {_PHRASES.get(response.status, 'Unknown')}"
+        warc_headers = {"WARC-Date": iso_time(when)}
+        if "cut" in response.flags:
+            warc_headers["WARC-Truncated"] = "length"
         return self._writer.create_warc_record(
             response.url,
             "response",
             payload=io.BytesIO(response.body),
             length=len(response.body),
             http_headers=StatusAndHeaders(status, headers, protocol="HTTP/1.1"),
-            warc_headers_dict={"WARC-Date": iso_time(when)}
-            | ({"WARC-Truncated": "length"} if "cut" in response.flags else {}),
+            warc_headers_dict=warc_headers,
         )
 
     def _member(self, record: object) -> bytes:

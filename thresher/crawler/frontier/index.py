@@ -1,4 +1,4 @@
-"""From the log into the frontier: URLs queued and fetched, verdicts, people's rules, and links between hosts."""
+"""Applies the log to the frontier: URLs queued and fetched, verdicts, domain rules, and links between hosts."""
 
 import re
 from collections import defaultdict
@@ -13,22 +13,25 @@ from thresher.log import Batch, Record
 from thresher.records.links import NEUTRAL, DomainRule, Edge, promises
 from thresher.records.topics import DOMAINS, EDGES, LINKS, URLS, VERDICTS, Topic
 from thresher.records.urls import Fetched, Forgotten, Queued, UrlRecord, decode_url_record
-from thresher.records.verdicts import Verdict
+from thresher.records.verdicts import Verdict, key_of
 from thresher.state.points import POINTS
 from thresher.stream.urls import host_in
 from thresher.text.urls import domain_of
 from thresher.view.verdicts import decode_verdict
 
 PAGE, SITEMAP = "page", "sitemap"  # the outcomes of a fetch that a revisit repeats
-GOOD_QUALITY = 0.5
+_HOST_KEY = key_of("host", "")
+MIN_TRAIT_SHARE = 0.5
 _PROMISE_MARGIN = 0.1
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.xml(\.gz)?$")
 
 
 class Index:
     def __init__(self, frontier: Frontier) -> None:
-        self._frontier, self._tables, self._db = frontier, frontier.tables, frontier.tables.db
-        self._learners: dict[Topic, Callable[[list[Record]], None]] = {
+        self._frontier = frontier
+        self._tables = frontier.tables
+        self._db = frontier.tables.db
+        self._appliers: dict[Topic, Callable[[list[Record]], None]] = {
             URLS: self._urls,
             VERDICTS: self._verdicts,
             DOMAINS: self._rules,
@@ -36,11 +39,11 @@ class Index:
             LINKS: self._link_scores,
         }
 
-    def learn(self, topic: Topic, batch: Batch) -> None:
-        self._learners[topic](batch.records)
+    def apply(self, topic: Topic, batch: Batch) -> None:
+        self._appliers[topic](batch.records)
         self._db.execute("REPLACE INTO positions VALUES (?, ?, ?)", (topic.name, batch.partition, batch.end))
 
-    def judged(self, until: float) -> None:
+    def release_judged(self, until: float) -> None:
         """The verdicts on all pages fetched until this time are in: hosts at a scoring point may go on."""
         for (name,) in self._tables.rows("SELECT name FROM hosts WHERE waiting > 0 AND waiting <= ?", until):
             with self._frontier.editing(name) as (host, _):
@@ -50,10 +53,10 @@ class Index:
         by_host: dict[str, list[UrlRecord]] = defaultdict(list)
         for record in (decode_url_record(record.value) for record in records if record.value):
             by_host[host_in(record)].append(record)
-        for name, own in by_host.items():
+        for name, of_host in by_host.items():
             with self._frontier.editing(name) as (host, domain):
                 had_seed = domain.seeded
-                for record in own:
+                for record in of_host:
                     match record:
                         case Queued():
                             self._queued(record, host, domain)
@@ -62,7 +65,7 @@ class Index:
                         case Forgotten():
                             self._forgotten(host)
             if domain.seeded != had_seed:
-                self._frontier.reconsider("domain = ?", domain.name)
+                self._frontier.rerank_domain(domain.name)
 
     def _queued(self, record: Queued, host: Host, domain: Domain) -> None:
         if record.is_seed:
@@ -70,18 +73,25 @@ class Index:
             self._frontier.admit(host, domain)
         elif record.referrer != host.name:
             self._referred(host, record.referrer)
-        entry = self._tables.urls.get(id := id_of(record.url))
+        id = id_of(record.url)
+        entry = self._tables.urls.get(id)
         is_sitemap = record.sitemap or bool(_SITEMAP_NAME.search(record.url))
         if entry is None:
             entry = Entry(id, host.name, record.url, record.depth, record.streak, record.hops, is_sitemap)
             host.queued += 1
         elif entry.state == State.DONE and is_sitemap and not (entry.sitemap or entry.fetched):
-            entry.state, entry.sitemap, entry.visit = State.QUEUED, True, entry.visit + 1  # it was taken for a page
+            # It was taken for a page, and gave none.
+            entry.state = State.QUEUED
+            entry.sitemap = True
+            entry.visit += 1
             host.queued += 1
         elif entry.state != State.DONE and (record.is_seed or record.depth < entry.depth or is_sitemap > entry.sitemap):
             host.queued += entry.state != State.QUEUED
-            entry.state, entry.tries, entry.sitemap = State.QUEUED, 0, entry.sitemap or is_sitemap
-            entry.depth, entry.streak = min(entry.depth, record.depth), min(entry.streak, record.streak)
+            entry.state = State.QUEUED
+            entry.tries = 0
+            entry.sitemap = entry.sitemap or is_sitemap
+            entry.depth = min(entry.depth, record.depth)
+            entry.streak = min(entry.streak, record.streak)
         else:
             return
         self._tables.urls.put(entry)
@@ -90,14 +100,22 @@ class Index:
         host.delay = record.delay
         self._frontier.admit(host, domain)
         self._frontier.release(host, domain, record.time)
-        entry = self._tables.urls.get(id := id_of(record.url)) or Entry(id, host.name, record.url, state=State.SKIPPED)
-        if record.visit < entry.visit + (entry.state == State.DONE):
-            return  # two crawlers fetched it, around a change of owner
+        id = id_of(record.url)
+        entry = self._tables.urls.get(id) or Entry(id, host.name, record.url, state=State.SKIPPED)
+        next_visit = entry.visit + (entry.state == State.DONE)
+        if record.visit < next_visit:
+            return  # Two crawlers fetched it, around a rebalance.
+        if entry.state == State.DONE and entry.fetched and not entry.sitemap:
+            host.revisits += 1  # Another frontier queued this revisit, or ours did before it was rebuilt.
         host.queued -= entry.state == State.QUEUED
         host.fetches += 1
         host.errors += not 200 <= record.status < 400
-        host.failures *= record.failed
-        entry.state, entry.visit = State.FAILED if record.failed else State.DONE, record.visit
+        if not record.failed:
+            host.failures = 0
+        entry.state = State.FAILED if record.failed else State.DONE
+        entry.visit = record.visit
+        if record.outcome == SITEMAP:
+            entry.sitemap = True  # Compaction may have put its `Queued` record after this one.
         if record.outcome in (PAGE, SITEMAP) or record.failed:
             entry.fetched = record.time
         if record.outcome != PAGE and not entry.sitemap:
@@ -115,17 +133,20 @@ class Index:
 
     def _verdicts(self, records: list[Record]) -> None:
         for record in records:
-            if record.key and record.key.startswith(b"host:"):
-                self._verdict(record.key[5:].decode(), decode_verdict(record.value) if record.value else None)
+            if record.key and record.key.startswith(_HOST_KEY):
+                name = record.key.removeprefix(_HOST_KEY).decode()
+                self._verdict(name, decode_verdict(record.value) if record.value else None)
 
     def _verdict(self, name: str, verdict: Verdict | None) -> None:
+        label = verdict.label if verdict else ""
         with self._frontier.editing(name) as (host, domain):
-            was, label = host.label, verdict.label if verdict else ""
-            domain.spam += (label == "spam") - (was == "spam")
-            domain.normal += (label == "normal") - (was == "normal")
-            host.label, host.manual = label, bool(verdict and verdict.stage == "manual")
+            previous = host.label
+            domain.spam += (label == "spam") - (previous == "spam")
+            domain.normal += (label == "normal") - (previous == "normal")
+            host.label = label
+            host.manual = bool(verdict and verdict.stage == "manual")
             host.traits = ",".join(_traits(verdict)).lower() if verdict else ""
-        if (was == "spam") != (label == "spam"):
+        if (previous == "spam") != (label == "spam"):
             for (target,) in self._tables.rows("SELECT host FROM referrals WHERE referrer = ?", name):
                 with self._frontier.editing(target) as (referred, _):
                     referred.tainted = self._is_tainted(target)
@@ -136,10 +157,10 @@ class Index:
             host.tainted = self._is_tainted(host.name)
 
     def _is_tainted(self, name: str) -> bool:
-        clean = (
-            "SELECT 1 FROM referrals LEFT JOIN hosts ON name = referrer WHERE host = ? AND label IS NOT 'spam' LIMIT 1"
-        )
-        return not self._db.execute(clean, (name,)).get
+        clean_referrer = """
+            SELECT 1 FROM referrals LEFT JOIN hosts ON name = referrer WHERE host = ? AND label IS NOT 'spam' LIMIT 1
+        """
+        return not self._db.execute(clean_referrer, (name,)).get
 
     def _edges(self, records: list[Record]) -> None:
         by_target: dict[str, list[str]] = defaultdict(list)
@@ -153,35 +174,29 @@ class Index:
                     domain.linking += self._db.changes()
 
     def _link_scores(self, records: list[Record]) -> None:
+        is_outdated = "SELECT 1 FROM hosts WHERE name = ? AND promise != ? AND NOT pages"
         for record in records:
             for name, promise in promises(record.key, record.value).items():
                 sign = (promise > NEUTRAL + _PROMISE_MARGIN) - (promise < NEUTRAL - _PROMISE_MARGIN)
-                if self._db.execute(
-                    "SELECT 1 FROM hosts WHERE name = ? AND promise != ? AND NOT pages", (name, sign)
-                ).get:
+                if self._db.execute(is_outdated, (name, sign)).get:
                     with self._frontier.editing(name) as (host, _):
                         host.promise = sign
 
     def _rules(self, records: list[Record]) -> None:
         rules = self._frontier.rules
         for record in records:
-            name, old = self._db.execute("DELETE FROM rules WHERE key = ? RETURNING name, rule", (record.key,)).get or (
-                "",
-                "",
-            )
-            rules[name].discard(old)
+            removed = self._db.execute("DELETE FROM rules WHERE key = ? RETURNING name, rule", (record.key,)).get
+            name, old_rule = removed or ("", "")
+            rules[name].discard(old_rule)
             if record.value:
                 name, rule = msgspec.structs.astuple(msgspec.msgpack.decode(record.value, type=DomainRule))
                 self._db.execute("INSERT INTO rules VALUES (?, ?, ?)", (record.key, name, rule))
                 rules[name].add(rule)
-            if domain_of(f"any.{name}") == domain_of(name):
-                self._frontier.reconsider("domain = ?", domain_of(name))
-            else:  # an address, or a public suffix with many domains under it
-                self._frontier.reconsider("name = ? OR name LIKE ?", name, f"%.{name}")
+            self._frontier.rerank_under(name)
 
 
 def _traits(verdict: Verdict) -> list[str]:
     """The names by which `--prefer` can choose a host."""
     shares = {"quality": verdict.quality or 0} | (verdict.classes or {})
-    named = [name for name, share in shares.items() if share > GOOD_QUALITY]
+    named = [name for name, share in shares.items() if share > MIN_TRAIT_SHARE]
     return [name for name in (verdict.genre, verdict.topic, *named) if name]

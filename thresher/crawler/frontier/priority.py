@@ -7,29 +7,31 @@ import msgspec
 from thresher.records.links import RuleName
 from thresher.settings import Settings
 
-SINKING_RUN = 20  # pages in a row with nothing new
-MOST_FAILURES = 5  # in a row; then a host is left for a while, or for the next run
-_AT_HOME = 20  # times the budget of a domain, where the crawl stays within it and no other can link to it
+MAX_STALE_RUN = 20  # pages in a row with nothing new; then a host goes last
+MAX_FAILURES = 5  # in a row; then a host is left for a while, or for the next run
+_SAME_DOMAIN_FACTOR = 20  # Under --same-domain no other domain can raise a budget by linking to it.
 HOSTS_PER_LINKING_DOMAIN = 25
 
 
 class Tier(IntEnum):
-    OPENED = 0  # its robots.txt is in and nothing else: that request is not to be wasted
+    OPENED = 0  # only its robots.txt has been fetched, and that request should not be wasted
     FIRST = 1  # a seed not yet fetched, or a host of a preferred kind
     UNDER_WAY = 2  # so that hosts reach a verdict before new ones are begun
     PROMISING = 3
     NEW = 4
     DOUBTFUL = 5
     LAST = 6  # waits until all the tiers above are empty
-    PARKED = 7  # sampled now and then, so that a mistake can mend
-    SHUNNED = 8  # parked by a person, and never sampled
-    BARRED = 9  # blocked, out of scope, or at its limit of pages
+    PARKED = 7  # sampled now and then, so that a wrong verdict can be corrected
+    PARKED_BY_LABEL = 8  # labelled spam by a person, and never sampled
+    EXCLUDED = 9  # blocked, out of scope, or at its limit of pages
 
 
 class Host(msgspec.Struct):
+    """The fields are the columns of its table."""
+
     name: str
     domain: str
-    part: int
+    part: int  # its partition of the `urls` topic
     seeded: bool = False
     admitted: bool = False  # it has taken a place in its domain's budget
     opened: bool = False  # its robots.txt has been read
@@ -40,7 +42,7 @@ class Host(msgspec.Struct):
     pages: int = 0
     revisits: int = 0
     closed: int = 0  # how many pages it had when it last ran out
-    stale_run: int = 0
+    stale_run: int = 0  # grows with each stale page, and is halved by any other
     trouble: str = ""  # why its last URL gave no page
 
     due: float = 0  # politeness allows no request before this time
@@ -54,7 +56,7 @@ class Host(msgspec.Struct):
     promise: int = 0  # from link scores: -1, 0 or 1
     tainted: bool = False  # every host that is known to link to it is spam
 
-    tier: int = Tier.NEW  # these three follow from the rest
+    tier: int = Tier.NEW  # these three are derived from the other fields
     ready: float | None = None  # when it may be served; None if it has nothing to fetch, or may not
     closing: bool = False
 
@@ -67,30 +69,30 @@ class Domain(msgspec.Struct):
     part: int
     active: bool = False  # its partition is this crawler's
     seeded: bool = False
-    linking: int = 0  # other domains
+    linking: int = 0  # how many other domains link to it
     admitted: int = 0  # hosts
     normal: int = 0
     spam: int = 0
 
     due: float = 0
-    leased: bool = False  # a request is out, or its outcome is not yet in the log
+    leased: bool = False  # a request is in flight, or its result is not yet in the log
 
-    host: str | None = None  # the one to serve next; these three follow from the rest
+    host: str | None = None  # the one to serve next; these three are derived from the other fields
     tier: int | None = None
     ready: float | None = None
 
     def has_room(self, settings: Settings) -> bool:
         """Whether one more host may be begun. One judged normal gives its place back; endless subdomains do not."""
-        budget = settings.hosts_per_domain * (_AT_HOME if settings.same_domain else 1)
+        budget = settings.hosts_per_domain * (_SAME_DOMAIN_FACTOR if settings.same_domain else 1)
         return not budget or self.admitted - self.normal < budget + HOSTS_PER_LINKING_DOMAIN * self.linking
 
 
 def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings) -> Tier:
-    """`rules` are what people have said of the names over the host."""
+    """`rules` are the manual labels and blocks on the host's name and its parent domains."""
     if "block" in rules or host.is_full(settings) or (settings.same_domain and not domain.seeded):
-        return Tier.BARRED
-    steered = _steered(host, rules, settings) if settings.steer else None
-    if host.stale_run >= SINKING_RUN:
+        return Tier.EXCLUDED
+    steered = _tier_by_verdicts(host, rules, settings) if settings.steer else None
+    if host.stale_run >= MAX_STALE_RUN:
         return max(Tier.LAST, steered or Tier.LAST)
     if host.failures:
         return max(Tier.DOUBTFUL, steered or Tier.DOUBTFUL)
@@ -103,17 +105,16 @@ def tier_of(host: Host, domain: Domain, rules: set[RuleName], settings: Settings
     return Tier.FIRST if host.seeded else Tier.NEW
 
 
-def _steered(host: Host, rules: set[RuleName], settings: Settings) -> Tier | None:
+def _tier_by_verdicts(host: Host, rules: set[RuleName], settings: Settings) -> Tier | None:
     if not host.manual and "spam" in rules:
-        return Tier.SHUNNED
+        return Tier.PARKED_BY_LABEL
     if host.label == "spam":
-        return Tier.SHUNNED if host.manual else Tier.PARKED
+        return Tier.PARKED_BY_LABEL if host.manual else Tier.PARKED
     if host.label == "normal":
         if not settings.prefer or not host.traits:
             return None
-        return (
-            Tier.LAST if {name.lower() for name in settings.prefer}.isdisjoint(host.traits.split(",")) else Tier.FIRST
-        )
+        preferred = {name.lower() for name in settings.prefer}
+        return Tier.LAST if preferred.isdisjoint(host.traits.split(",")) else Tier.FIRST
     if host.seeded or "normal" in rules:
         return None
     if host.tainted:
@@ -124,7 +125,7 @@ def _steered(host: Host, rules: set[RuleName], settings: Settings) -> Tier | Non
 
 
 def tier_within(domain: Domain, tier: int, settings: Settings) -> int:
-    """A host that is not yet begun is served by its domain's record."""
+    """A host that is not yet begun is ranked by the verdicts on its domain's other hosts."""
     if settings.steer and tier in (Tier.PROMISING, Tier.NEW) and domain.spam != domain.normal:
         return Tier.DOUBTFUL if domain.spam > domain.normal else Tier.PROMISING
     return tier

@@ -1,36 +1,56 @@
-"""The frontier: a queue for each host, on disk, under an order of hosts that a verdict changes at once.
+"""The frontier: a queue on disk for each host, and an order of hosts that a verdict changes at once.
 
-A domain has one request out at a time, and rests for the delay after each answer.
-`index.py` tells the frontier what the log says; the scheduler asks it what to fetch.
+A domain has one request in flight at a time, and waits for the delay after each response.
+`index.py` applies the log to the frontier, and the scheduler asks it what to fetch. SQL stays within this package.
 """
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 
-from thresher.crawler.frontier.priority import MOST_FAILURES, Domain, Host, Tier, tier_of, tier_within
+from thresher.crawler.frontier.priority import MAX_FAILURES, Domain, Host, Tier, tier_of, tier_within
+from thresher.crawler.frontier.robots_cache import RobotsCache
 from thresher.crawler.frontier.tables import Entry, State, Tables
+from thresher.crawler.frontier.traps import Traps
 from thresher.records.links import RuleName
 from thresher.records.topics import partition_of
 from thresher.settings import Settings
 from thresher.text.urls import domain_of, names_over, origin_of
 
 SAMPLE_SECONDS = 3600  # between the fetches from a parked host
-_REST_SECONDS = 1800
-_COOLING_SECONDS = 10  # a better host that is due this soon keeps the last tier waiting
-_SERVED = "active AND tier IS NOT NULL AND tier IN ({})"
-_EAGER, _ALL = (_SERVED.format(", ".join(map(str, range(end)))) for end in (Tier.LAST, Tier.SHUNNED))
+_REST_SECONDS = 1800  # after MAX_FAILURES
+_SOON_SECONDS = 10  # a better host that is due this soon keeps the last tier waiting
+_LIMITS = attrgetter("steer", "same_domain", "max_depth", "max_pages_per_host", "hosts_per_domain", "exclude", "prefer")
+
+
+def _served_before(end: Tier) -> str:
+    """A condition on `domains`, in the form that lets SQLite use the index `domains_ready`."""
+    return f"active AND tier IS NOT NULL AND tier IN ({_listed(range(end))})"
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return ", ".join(map(str, numbers))
+
+
+_BEFORE_LAST = _served_before(Tier.LAST)
+_SERVED = _served_before(Tier.PARKED_BY_LABEL)
 
 
 class Frontier:
     def __init__(self, tables: Tables, settings: Settings, partitions: int) -> None:
-        self.tables, self.settings, self._partitions = tables, settings, partitions
+        self.tables = tables
+        self.settings = settings
+        self.robots = RobotsCache(tables.db)
+        self.traps = Traps(tables.db)
         self.rules: dict[str, set[RuleName]] = defaultdict(set)
         self.active: dict[int, float] = {}  # the partitions that are ours, and since when
         self.leases: dict[str, Host] = {}  # by domain
         self.totals: dict[int, Counter[str]] = defaultdict(Counter)  # by partition
         self.held_until = 0.0  # the latest turn that a domain has been given at a shared server
+        self.last_alive: float = tables.recall("alive") or 0  # the last heartbeat of the previous run
+        self._partitions = partitions
         self._started = time.time()
         for name, rule in tables.db.execute("SELECT name, rule FROM rules"):
             self.rules[name].add(rule)
@@ -39,35 +59,52 @@ class Frontier:
 
     def resume(self) -> None:
         """Begin a run: nothing is in flight, failed hosts get a new chance, and the limits may have changed."""
-        s = self.settings
-        limits = repr(
-            (s.steer, s.same_domain, s.max_depth, s.max_pages_per_host, s.hosts_per_domain, s.exclude, s.prefer)
-        )
+        self._restore_kept_hosts()
+        limits = repr(_LIMITS(self.settings))
         if self.tables.recall("limits") != limits:
-            self.tables.note("limits", limits)
-            self.requeue(f"state = {State.SKIPPED}")
-            self.reconsider("true")
-        self.reconsider(f"tier = {Tier.PARKED}")
+            self.tables.remember("limits", limits)
+            self._requeue(f"state = {State.SKIPPED}")
+            self._rerank("true")
+        self._rerank(f"tier = {Tier.PARKED}")
         for (name,) in self.tables.rows("SELECT name FROM hosts WHERE failures"):
             with self.editing(name) as (host, _):
-                host.due -= _REST_SECONDS * (host.failures >= MOST_FAILURES)
+                if host.failures >= MAX_FAILURES:
+                    host.due -= _REST_SECONDS
                 host.failures = 0
         for domain in self.tables.domains.where("leased"):
             domain.leased = False
             self._save_domain(domain)
 
-    def activate(self, partitions: set[int], now: float) -> None:
+    def _restore_kept_hosts(self) -> None:
+        for fields in self.tables.take_kept_hosts():
+            with self.editing(fields["name"]) as (host, _):
+                for field, value in fields.items():
+                    setattr(host, field, value)
+
+    def positions(self) -> dict[str, dict[int, int]]:
+        """How far each topic has been applied, by partition."""
+        found: dict[str, dict[int, int]] = {}
+        for topic, partition, position in self.tables.rows("SELECT * FROM positions"):
+            found.setdefault(topic, {})[partition] = position
+        return found
+
+    def commit(self, now: float) -> None:
+        """Make all changes durable, with a heartbeat that tells the next run when this one last fetched."""
+        self.tables.remember("alive", now)
+        self.tables.commit()
+
+    def activate(self, partitions: set[int], since: float) -> None:
         """Serve these partitions of the `urls` topic, and no others."""
         if partitions and partitions != self.active.keys():
-            ours = f"(part IN ({', '.join(map(str, partitions))}))"
+            ours = f"(part IN ({_listed(partitions)}))"
             self.tables.db.execute(f"UPDATE domains SET active = {ours} WHERE active != {ours}")
-        self.active = {partition: self.active.get(partition, now) for partition in partitions}
+        self.active = {partition: self.active.get(partition, since) for partition in partitions}
 
     def next_host(self, now: float) -> Host | None:
         """The best host that is due."""
         if not self.active:
             return None
-        query = f"SELECT tier, host FROM domains WHERE {_ALL} AND ready <= ? ORDER BY tier, ready LIMIT 1"
+        query = f"SELECT tier, host FROM domains WHERE {_SERVED} AND ready <= ? ORDER BY tier, ready LIMIT 1"
         tier, name = self.tables.db.execute(query, (now,)).get or (None, None)
         if name is None or (tier == Tier.LAST and self._better_hosts_remain(now)):
             return None
@@ -76,7 +113,7 @@ class Frontier:
     def _better_hosts_remain(self, now: float) -> bool:
         return (
             any(host.tier < Tier.LAST for host in self.leases.values())
-            or bool(self.tables.domains.where(f"{_EAGER} AND ready <= ? LIMIT 1", now + _COOLING_SECONDS))
+            or bool(self.tables.domains.where(f"{_BEFORE_LAST} AND ready <= ? LIMIT 1", now + _SOON_SECONDS))
             or bool(self.tables.hosts.where(f"waiting > 0 AND tier < {Tier.LAST} LIMIT 1"))
         )
 
@@ -90,31 +127,69 @@ class Frontier:
         order = "tries, streak, sitemap, depth"
         return self.tables.urls.where(f"host = ? AND state = {State.QUEUED} ORDER BY {order} LIMIT 1", host.name)[0]
 
-    def set_tries(self, entry: Entry, tries: int) -> None:
+    def awaits_verdicts(self) -> bool:
+        """Whether any host is waiting at a scoring point."""
+        return bool(self.tables.hosts.where("waiting > 0 LIMIT 1"))
+
+    def hosts_to_close(self, limit: int) -> list[Host]:
+        """Our hosts that have run out of URLs, and have pages that no final verdict covers."""
+        return self.tables.hosts.where(f"closing AND part IN ({_listed(self.active)}) LIMIT ?", limit)
+
+    def mark_closed(self, hosts: list[Host]) -> None:
+        """The log now holds the `close` records of these hosts, as `hosts_to_close` gave them."""
+        for closed in hosts:
+            with self.editing(closed.name) as (host, _):
+                host.closed = closed.pages
+
+    def add_tries(self, entry: Entry, cost: int) -> None:
+        """Send a URL that failed to the back of its host's queue."""
+        entry.tries += cost
+        self.tables.db.execute("UPDATE urls SET tries = ? WHERE id = ?", (entry.tries, entry.id))
+
+    def set_origin_tries(self, entry: Entry, tries: int) -> None:
         """For all that is queued on an entry's origin, so that a dead port or scheme does not hold up its host."""
-        own = f"host = ? AND state = {State.QUEUED} AND substr(url, 1, length(?3)) = ?3"
-        self.tables.db.execute(
-            f"UPDATE urls SET tries = ? WHERE {own}", (tries, entry.host, f"{origin_of(entry.url)}/")
-        )
+        on_origin = f"host = ? AND state = {State.QUEUED} AND substr(url, 1, length(?3)) = ?3"
+        prefix = f"{origin_of(entry.url)}/"
+        self.tables.db.execute(f"UPDATE urls SET tries = ? WHERE {on_origin}", (tries, entry.host, prefix))
 
     def lease(self, name: str) -> None:
         """Hold a host's whole domain until `release`."""
         with self.editing(name) as (host, domain):
-            domain.leased, self.leases[domain.name] = True, host
+            domain.leased = True
+            self.leases[domain.name] = host
             self.admit(host, domain)
 
     def admit(self, host: Host, domain: Domain) -> None:
+        """Give a host a place in its domain's budget."""
         if not host.admitted:
-            host.admitted, domain.admitted = True, domain.admitted + 1
+            host.admitted = True
+            domain.admitted += 1
 
-    def release(self, host: Host, domain: Domain, answered: float, pause: float = 0) -> None:
-        """End a lease. The delay runs from the answer, so the server can never measure a shorter one."""
-        domain.leased, domain.due = False, max(domain.due, answered + self.settings.delay)
-        host.due = max(host.due, answered + max(host.delay, pause))
+    def release(self, host: Host, domain: Domain, responded: float, pause: float = 0) -> None:
+        """End a lease. The delay runs from the response, so the server can never measure a shorter one."""
+        domain.leased = False
+        domain.due = max(domain.due, responded + self.settings.delay)
+        host.due = max(host.due, responded + max(host.delay, pause))
         self.leases.pop(domain.name, None)
 
+    def got_robots(self, entry: Entry, crawl_delay: float) -> None:
+        """End the lease under which an entry's robots.txt was fetched. The new rules may allow skipped URLs."""
+        self._requeue(f"host = ? AND state = {State.SKIPPED}", entry.host)
+        if entry.tries:
+            self.set_origin_tries(entry, 0)
+        with self.editing(entry.host) as (host, domain):
+            host.delay = crawl_delay
+            host.failures = 0
+            host.opened = True
+            self.release(host, domain, time.time())
+
+    def postpone(self, name: str, until: float) -> None:
+        """Keep one host from being served before a time."""
+        with self.editing(name) as (host, _):
+            host.due = until
+
     def pause(self, name: str, seconds: float) -> None:
-        """End a lease with no outcome for the log."""
+        """End a lease that has no result for the log."""
         with self.editing(name) as (host, domain):
             self.release(host, domain, time.time(), seconds)
 
@@ -127,55 +202,76 @@ class Frontier:
     def put_back(self, name: str) -> None:
         """End a lease under which nothing was sent."""
         with self.editing(name) as (host, domain):
-            self.release(host, domain, answered=0)
+            self.release(host, domain, responded=0)
 
     def back_off(self, name: str, trouble: str, at_least: float = 0) -> None:
         """End a lease on a host that is down or overloaded. Each failure in a row doubles the pause."""
         with self.editing(name) as (host, domain):
-            host.failures, host.trouble = host.failures + 1, trouble
-            pause = 2**host.failures if host.failures < MOST_FAILURES else _REST_SECONDS + at_least
+            host.failures += 1
+            host.trouble = trouble
+            pause = 2**host.failures if host.failures < MAX_FAILURES else _REST_SECONDS + at_least
             self.release(host, domain, time.time(), max(pause, at_least))
 
-    def note_page(self, name: str, *, stale: bool) -> None:
-        """A host whose pages bring nothing new sinks. Its tier is worked out when the page's done mark comes."""
-        run = "stale_run + 1 WHERE" if stale else "stale_run / 2 WHERE stale_run AND"
-        self.tables.db.execute(f"UPDATE hosts SET stale_run = {run} name = ?", (name,))
+    def count_page(self, name: str, *, stale: bool) -> None:
+        """Update a host's run of stale pages. Its tier follows when the page's `Fetched` record is applied."""
+        if stale:
+            update = "UPDATE hosts SET stale_run = stale_run + 1 WHERE name = ?"
+        else:
+            update = "UPDATE hosts SET stale_run = stale_run / 2 WHERE stale_run AND name = ?"
+        self.tables.db.execute(update, (name,))
 
     def skip(self, entry: Entry, why: str) -> None:
-        skip = f"UPDATE urls SET state = {State.SKIPPED} WHERE id = ? AND state = {State.QUEUED}"
-        self.tables.db.execute(skip, (entry.id,))
+        update = f"UPDATE urls SET state = {State.SKIPPED} WHERE id = ? AND state = {State.QUEUED}"
+        self.tables.db.execute(update, (entry.id,))
         if self.tables.db.changes():
             with self.editing(entry.host) as (host, _):
-                host.queued, host.trouble = host.queued - 1, why
+                host.queued -= 1
+                host.trouble = why
 
-    def requeue(self, clause: str, *values: str | float, revisit: bool = False) -> None:
-        """Put skipped or fetched URLs back in their queues."""
-        db = self.tables.db
-        counts = (
-            f"SELECT host, count(*), sum(NOT sitemap AND state = {State.DONE}) FROM urls WHERE {clause} GROUP BY host"
-        )
+    def revisit(self, partition: int, fetched_before: float) -> None:
+        """Queue again a partition's skipped URLs, and those that were fetched until a time."""
+        in_partition = "host IN (SELECT name FROM hosts WHERE part = ?)"
+        self._requeue(f"state = {State.SKIPPED} AND {in_partition}", partition)
+        old = f"state >= {State.DONE} AND fetched <= ? AND {in_partition}"
+        self._requeue(old, fetched_before, partition, new_visit=True)
+
+    def _requeue(self, clause: str, *values: str | float, new_visit: bool = False) -> None:
+        is_page = f"NOT sitemap AND state = {State.DONE}"
+        counts = f"SELECT host, count(*), sum({is_page}) FROM urls WHERE {clause} GROUP BY host"
         for name, urls, pages in self.tables.rows(counts, *values):
             with self.editing(name) as (host, _):
-                host.queued, host.revisits = host.queued + urls, host.revisits + pages * revisit
-        db.execute(
-            f"UPDATE urls SET state = {State.QUEUED}, tries = 0, visit = visit + {revisit} WHERE {clause}", values
-        )
+                host.queued += urls
+                if new_visit:
+                    host.revisits += pages
+        changes = f"state = {State.QUEUED}, tries = 0, visit = visit + {new_visit}"
+        self.tables.db.execute(f"UPDATE urls SET {changes} WHERE {clause}", values)
 
-    def reconsider(self, clause: str, *values: str | float) -> None:
-        """Work out the tier of some hosts again."""
-        query, after = f"SELECT name FROM hosts WHERE ({clause}) AND name > ? ORDER BY name LIMIT 10000", ""
-        while names := self.tables.rows(query, *values, after):
-            for (after,) in names:
-                with self.editing(after):
-                    pass
+    def rerank_under(self, name: str) -> None:
+        """Work out again the tier of each host that a rule on this name may cover."""
+        if domain_of(f"any.{name}") == domain_of(name):
+            self.rerank_domain(domain_of(name))
+        else:  # an address, or a public suffix with many domains under it
+            self._rerank("name = ? OR name LIKE ?", name, f"%.{name}")
+
+    def rerank_domain(self, domain: str) -> None:
+        self._rerank("domain = ?", domain)
+
+    def _rerank(self, clause: str, *values: str | float) -> None:
+        query = f"SELECT name FROM hosts WHERE ({clause}) AND name > ? ORDER BY name LIMIT 10000"
+        last = ""
+        while names := self.tables.rows(query, *values, last):
+            for (name,) in names:
+                with self.editing(name):  # saving a host ranks it
+                    last = name
 
     @contextmanager
     def editing(self, name: str) -> Iterator[tuple[Host, Domain]]:
-        """A host and its domain, to change at will. All that follows from them is then brought up to date."""
+        """A host and its domain, to change. Their derived fields are then updated, and both are saved."""
         if host := self.tables.hosts.get(name):
             self._add_to_totals(host, -1)
         else:
-            host = Host(name, domain_of(name), partition_of(domain_of(name).encode(), self._partitions))
+            domain_name = domain_of(name)
+            host = Host(name, domain_name, partition_of(domain_name.encode(), self._partitions))
         domain = self.tables.domains.get(host.domain) or Domain(host.domain, host.part, host.part in self.active)
         yield host, domain
         self._save_host(host, domain)
@@ -184,36 +280,46 @@ class Frontier:
     def _save_host(self, host: Host, domain: Domain) -> None:
         rules = {rule for name in names_over(host.name) for rule in self.rules.get(name, ())} if self.rules else set()
         host.tier = tier_of(host, domain, rules, self.settings)
-        host.ready = host.due if host.queued and not host.waiting and host.tier < Tier.SHUNNED else None
+        may_fetch = host.queued and not host.waiting and host.tier < Tier.PARKED_BY_LABEL
+        host.ready = host.due if may_fetch else None
         if host.ready is not None and host.tier == Tier.PARKED:
             host.ready = max(host.ready, self._started) + SAMPLE_SECONDS
-        run_out = not host.queued or host.is_full(self.settings) or host.failures >= MOST_FAILURES
+        run_out = not host.queued or host.is_full(self.settings) or host.failures >= MAX_FAILURES
         host.closing = run_out and host.pages > host.closed
         self.tables.hosts.put(host)
         self._add_to_totals(host, 1)
 
     def _save_domain(self, domain: Domain) -> None:
         """Choose its next host: of its best few, the one that can go soonest."""
-        query = "SELECT ready, tier, name FROM hosts WHERE domain = ? AND admitted = ? AND ready IS NOT NULL"
-        floor = max(domain.due, time.time())
+        earliest = max(domain.due, time.time())
         choices = [
-            (max(ready, floor), tier_within(domain, tier, self.settings), ready, name)
-            for admitted in ([] if domain.leased else [True, False] if domain.has_room(self.settings) else [True])
-            for ready, tier, name in self.tables.db.execute(
-                f"{query} ORDER BY tier, ready LIMIT 8", (domain.name, admitted)
-            )
+            (max(ready, earliest), tier_within(domain, tier, self.settings), ready, name)
+            for ready, tier, name in self._best_hosts(domain)
         ]
         _, domain.tier, ready, domain.host = min(choices, default=(0, None, 0, None))
         domain.ready = max(ready, domain.due)
         self.tables.domains.put(domain)
+
+    def _best_hosts(self, domain: Domain) -> list[tuple[float, int, str]]:
+        """The due time, tier and name of a few admitted hosts and, if the budget has room, of a few others."""
+        if domain.leased:
+            return []
+        query = """
+            SELECT ready, tier, name FROM hosts WHERE domain = ? AND admitted = ? AND ready IS NOT NULL
+            ORDER BY tier, ready LIMIT 8
+        """
+        hosts = self.tables.rows(query, domain.name, True)
+        if domain.has_room(self.settings):
+            hosts += self.tables.rows(query, domain.name, False)
+        return hosts
 
     def _add_to_totals(self, host: Host, sign: int) -> None:
         totals = self.totals[host.part]
         totals["pages"] += sign * host.pages
         totals["fetches"] += sign * host.fetches
         totals["errors"] += sign * host.errors
-        if host.tier in (Tier.PARKED, Tier.SHUNNED):
+        if host.tier in (Tier.PARKED, Tier.PARKED_BY_LABEL):
             totals["parked_hosts"] += sign * bool(host.queued or host.fetches)
             totals["parked_urls"] += sign * host.queued
-        elif host.tier != Tier.BARRED:
+        elif host.tier != Tier.EXCLUDED:
             totals["queued"] += sign * host.queued

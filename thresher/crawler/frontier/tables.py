@@ -1,6 +1,11 @@
-"""The frontier's file: rows of URLs, hosts and domains. It is an index of the log, and can be deleted."""
+"""The frontier's SQLite file: rows of URLs, hosts and domains. It is an index built from the log.
+
+A file of another format is emptied and built again. What the log does not hold is kept through that: see `_empty`.
+"""
 
 import itertools
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from enum import IntEnum
@@ -14,10 +19,17 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.crawler.frontier.priority import Domain, Host
 from thresher.errors import ThresherError
+from thresher.log import Log
 from thresher.settings import Settings
 from thresher.system.sqlite import connect
 
-FORMAT = 1
+FORMAT = 1  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
+
+# A rebuild cannot get these from the log, so it keeps them by name. Rename one if its meaning changes.
+_KEPT_TABLES = ("robots", "samples", "runs")
+_KEPT_HOST_COLUMNS = ("due", "failures", "opened", "stale_run", "promise", "closed")
+
+logger = logging.getLogger(__name__)
 
 
 class State(IntEnum):
@@ -34,8 +46,8 @@ class Entry(msgspec.Struct):
     host: str
     url: str
     depth: int = 0
-    streak: int = 0
-    hops: int = 0
+    streak: int = 0  # stale pages in a row that led here
+    hops: int = 0  # redirects, or sitemap indexes, that led here
     sitemap: bool = False
     tries: int = 0
     visit: int = 0
@@ -60,8 +72,10 @@ class StructTable(Generic[Row]):
         self._select: str = f"SELECT * FROM {name} WHERE "
         self._get: str = f"{self._select}{key} = ?"
         self._put = f"REPLACE INTO {name} VALUES ({', '.join('?' * (1 + len(others)))})"
-        key_type, layout = ("INTEGER", "") if key == "id" else ("TEXT", "WITHOUT ROWID")
-        db.execute(f"CREATE TABLE IF NOT EXISTS {name} ({key} {key_type} PRIMARY KEY, {', '.join(others)}) {layout}")
+        key_type = "INTEGER" if key == "id" else "TEXT"
+        layout = "" if key == "id" else "WITHOUT ROWID"
+        columns = f"{key} {key_type} PRIMARY KEY, {', '.join(others)}"
+        self.schema = f"CREATE TABLE IF NOT EXISTS {name} ({columns}) {layout};"
 
     def get(self, key: str | int) -> Row | None:
         found = self._db.execute(self._get, (key,)).get
@@ -91,7 +105,6 @@ CREATE TABLE IF NOT EXISTS robots (origin TEXT PRIMARY KEY, text, time, moved_to
 CREATE TABLE IF NOT EXISTS samples (host TEXT PRIMARY KEY, samples BLOB);
 CREATE TABLE IF NOT EXISTS runs (host TEXT, shape TEXT, run, PRIMARY KEY (host, shape)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS last_run (name TEXT PRIMARY KEY, value);
-PRAGMA user_version = {FORMAT};
 """
 
 
@@ -100,38 +113,64 @@ class Tables:
 
     def __init__(self, path: Path) -> None:
         self.db = connect(path)
-        if (found := self.db.pragma("user_version")) not in (0, FORMAT):
-            raise ThresherError(f"{path} has frontier format {found}; this thresher reads {FORMAT}")
         self.db.pragma("cache_size", -64 << 10)
-        self.db.execute("BEGIN")
         self.urls = StructTable(self.db, "urls", Entry)
         self.hosts = StructTable(self.db, "hosts", Host)
         self.domains = StructTable(self.db, "domains", Domain)
-        self.db.execute(_SCHEMA)
+        self.db.execute("BEGIN")
+        if self._create(self.urls.schema + self.hosts.schema + self.domains.schema + _SCHEMA):
+            logger.info("%s has another format, and is being rebuilt from the log.", path)
+            self.remember("alive", time.time())  # the last run may have fetched a moment ago
 
-    def positions(self) -> dict[str, dict[int, int]]:
-        """How far each topic has been taken in."""
-        found: dict[str, dict[int, int]] = {}
-        for topic, part, position in self.db.execute("SELECT * FROM positions"):
-            found.setdefault(topic, {})[part] = position
-        return found
+    def _create(self, schema: str) -> bool:
+        """Create what is missing. Returns whether a file of another format had to be emptied first."""
+        with closing(apsw.Connection(":memory:")) as blank:
+            blank.execute(schema)
+            wanted = _definitions(blank)
+        found = _definitions(self.db)
+        changed = {name for name in wanted if wanted[name] != found.get(name)}
+        is_outdated = bool(found) and (bool(changed) or self.db.pragma("user_version") != FORMAT)
+        if is_outdated:
+            self._empty(keep=set(_KEPT_TABLES) - changed)
+        self.db.execute(f"{schema} PRAGMA user_version = {FORMAT};")
+        return is_outdated
+
+    def _empty(self, keep: set[str]) -> None:
+        """Drop the other tables. The kept columns of `hosts` wait in `kept_hosts`, for `take_kept_hosts`."""
+        if columns := [name for name in self._columns_of("hosts") if name in ("name", *_KEPT_HOST_COLUMNS)]:
+            self.db.execute(f"CREATE TABLE IF NOT EXISTS kept_hosts AS SELECT {', '.join(columns)} FROM hosts")
+        for (name,) in self.rows("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"):
+            if name not in (*keep, "kept_hosts"):
+                self.db.execute(f'DROP TABLE "{name}"')
+
+    def take_kept_hosts(self) -> Iterator[dict[str, Any]]:
+        """After a change of format: each host's name, and those of its fields that the log does not hold."""
+        columns = self._columns_of("kept_hosts")
+        if "name" in columns:
+            for row in self.db.execute("SELECT * FROM kept_hosts"):
+                yield dict(zip(columns, row, strict=True))
+        self.db.execute("DROP TABLE IF EXISTS kept_hosts")
+
+    def _columns_of(self, table: str) -> list[str]:
+        return [name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)]
 
     def rows(self, query: str, *values: str | float) -> list[Any]:
         """All the rows at once, so that the caller may change the tables as it goes through them."""
         return self.db.execute(query, values).fetchall()
 
     def recall(self, name: str) -> Any:
-        """What the last run noted under a name."""
+        """What this run or an earlier one stored with `remember`."""
         return self.db.execute("SELECT value FROM last_run WHERE name = ?", (name,)).get
 
-    def note(self, name: str, value: str | float) -> None:
+    def remember(self, name: str, value: str | float) -> None:
         self.db.execute("REPLACE INTO last_run VALUES (?, ?)", (name, value))
 
     def erase(self, host: str) -> None:
         """Drop a host's URLs, and all that was learnt from them."""
         for rows in ("urls WHERE host", "samples WHERE host", "runs WHERE host", "referrals WHERE referrer"):
             self.db.execute(f"DELETE FROM {rows} = ?", (host,))
-        self.db.execute("DELETE FROM robots WHERE origin GLOB '*//' || ?1 OR origin GLOB '*//' || ?1 || ':*'", (host,))
+        on_any_port = "origin GLOB '*//' || ?1 OR origin GLOB '*//' || ?1 || ':*'"
+        self.db.execute(f"DELETE FROM robots WHERE {on_any_port}", (host,))
         self.db.execute("UPDATE hosts SET trouble = '' WHERE name = ?", (host,))
 
     def commit(self) -> None:
@@ -141,11 +180,16 @@ class Tables:
         self.db.close()
 
 
+def _definitions(db: apsw.Connection) -> dict[str, str]:
+    """The SQL that made each table and index."""
+    return dict(db.execute("SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL"))
+
+
 @contextmanager
-def open_tables(settings: Settings, identity: str) -> Iterator[Tables]:
-    """The first frontier that no running crawler holds. The embedded log has room for one."""
-    for number in itertools.count() if settings.kafka else [0]:
-        with _if_free(settings.data / f"frontier-{identity}-{number}.db") as tables:
+def open_tables(settings: Settings, log: Log) -> Iterator[Tables]:
+    """The first frontier file that no running crawler holds. Only a shared log can have several crawlers."""
+    for number in itertools.count() if log.is_shared else [0]:
+        with _if_free(settings.data / f"frontier-{log.identity}-{number}.db") as tables:
             if tables:
                 yield tables
                 return
@@ -153,7 +197,7 @@ def open_tables(settings: Settings, identity: str) -> Iterator[Tables]:
 
 
 def erase_from_frontiers(settings: Settings, host: str) -> None:
-    """Wipe a forgotten host from the frontiers that lie idle. A running crawler hears of it from the log."""
+    """Erase a forgotten host from the frontiers that are not in use. A running crawler reads of it in the log."""
     for path in settings.data.glob("frontier-*.db"):
         with _if_free(path) as tables:
             if tables:

@@ -1,7 +1,7 @@
 """Endless URLs: calendars, facets, session ids and growing paths.
 
 A big site is not a trap: what gives one away is that its pages stop bringing anything new. A page is stale if its
-sampled stretches of text, numbers aside, have all been seen on its host. Links from such pages are cut in the end,
+sampled shingles of text, numbers aside, have all been seen on its host. Links from such pages are cut in the end,
 and so are long chains of generated pages that each lead only to the next.
 """
 
@@ -20,12 +20,19 @@ from thresher.text.urls import origin_of
 MAX_SEGMENTS = 20
 MAX_REPEATS = 3  # of one segment in a path
 MAX_PARAMETERS = 12
-_RUN_IF_GENERATED = 100  # for URLs with a query or a date
-_STREAK, _STREAK_IF_DATED = 1000, 100
-_RUN_IF_DEEP, _DEEP_STREAK = 300, 10
-_RUN = 1000
 
-_SAMPLES, _REMEMBERED = 16, 512
+# A run counts the stale pages in one part of a site. A streak counts those in the chain of links that led to a URL.
+_RUN = 1000
+_RUN_IF_GENERATED = 100  # for URLs with a query or a date
+_RUN_IF_DEEP = 300
+_DEEP_STREAK = 10
+_STREAK = 1000
+_STREAK_IF_DATED = 100
+
+_SAMPLES = 16  # of a page
+_KEPT_SAMPLES = 512  # of a host
+_SAMPLE_BYTES = 4
+_SHINGLE_BYTES = 24
 _SHORT_TEXT = 2000  # bytes; in a longer one, the letters of a random token are too few to matter
 _SESSION = (
     r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*|(?:sid|s|sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
@@ -46,7 +53,8 @@ def without_session(url: str) -> str:
     """
     if "=" not in url:
         return url
-    clean = (origin := origin_of(url)) + _NOISE.sub("", url[len(origin) :])
+    origin = origin_of(url)
+    clean = origin + _NOISE.sub("", url[len(origin) :])
     return url if clean == url else clean.rstrip("?&")
 
 
@@ -56,9 +64,14 @@ def shape_of(url: str) -> str:
     >>> shape_of("http://a.test/events2/2020/05?view=day"), shape_of("http://a.test/about")
     ('events#?', '')
     """
-    path, mark, _ = url.split("/", 3)[3].partition("?")
+    path, mark, _ = _path_and_query(url).partition("?")
     first, slash, _ = path.partition("/")
     return _DIGITS.sub("#", first if slash else "") + mark
+
+
+def _path_and_query(url: str) -> str:
+    """Without the first slash."""
+    return url[len(origin_of(url)) + 1 :]
 
 
 def leads_nowhere(url: str, new_links: list[str]) -> bool:
@@ -72,22 +85,22 @@ class Traps:
         self._db = db
 
     def is_stale(self, entry: Entry, text: str) -> bool:
-        """Take note of a page. A stale one lengthens the run of its shape, and any other halves it."""
+        """Sample a page. A stale one lengthens the run of its shape, and any other halves it."""
         known = self._db.execute("SELECT samples FROM samples WHERE host = ?", (entry.host,)).get or b""
-        sampled = _sampled_words(text) if "&" in entry.url else _sampled_stretches(text)
-        new = b"".join(sample for digest in sampled if (sample := (digest & 0xFFFFFFFF).to_bytes(4)) not in known)
+        sampled = _sampled_words(text) if "&" in entry.url else _sampled_shingles(text)
+        samples = ((digest & 0xFFFFFFFF).to_bytes(_SAMPLE_BYTES) for digest in sampled)
+        new = b"".join(sample for sample in samples if sample not in known)
         if new:
-            self._db.execute("REPLACE INTO samples VALUES (?, ?)", (entry.host, (known + new)[-4 * _REMEMBERED :]))
-            self._db.execute(
-                "UPDATE runs SET run = run / 2 WHERE host = ? AND shape = ?", (entry.host, shape_of(entry.url))
-            )
+            kept = (known + new)[-_SAMPLE_BYTES * _KEPT_SAMPLES :]
+            self._db.execute("REPLACE INTO samples VALUES (?, ?)", (entry.host, kept))
+            update = "UPDATE runs SET run = run / 2 WHERE host = ? AND shape = ?"
         else:
-            lengthen = "INSERT INTO runs VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET run = run + 1"
-            self._db.execute(lengthen, (entry.host, shape_of(entry.url)))
+            update = "INSERT INTO runs VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET run = run + 1"
+        self._db.execute(update, (entry.host, shape_of(entry.url)))
         return not new
 
-    def catches(self, entry: Entry, host_run: int) -> bool:
-        path, _, query = entry.url.split("/", 3)[3].partition("?")
+    def is_trap(self, entry: Entry, host_run: int) -> bool:
+        path, _, query = _path_and_query(entry.url).partition("?")
         segments = path.split("/")
         if len(segments) > MAX_SEGMENTS or query.count("&") >= MAX_PARAMETERS:
             return True
@@ -104,20 +117,23 @@ class Traps:
         return max(run, host_run) >= (_RUN_IF_DEEP if entry.streak >= _DEEP_STREAK else _RUN)
 
 
-def _sampled_stretches(text: str) -> list[int]:
-    """The smallest hashes of a text's 24-byte stretches, so that texts which share much share their samples."""
+def _sampled_shingles(text: str) -> list[int]:
+    """The smallest hashes of a text's 24-byte shingles, so that texts which share much share their samples."""
     data = text.encode()
     data = _NUMBERS.sub(b"", data) if len(data) < _SHORT_TEXT else data.translate(None, string.digits.encode())
-    data = data.ljust(24 + _SAMPLES)
-    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    data = data.ljust(_SHINGLE_BYTES + _SAMPLES)
+    shingles = len(data) - _SHINGLE_BYTES + 1
+    eight_bytes_at = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     letters = np.frombuffer(data, np.uint8)
-    starts = np.flatnonzero((letters[:-23] == ord(" ")) & (letters[1:-22] & 3 == 0))  # before a quarter of the words
-    if len(starts) < 4 * _SAMPLES:  # a short text, or one without spaces, needs every stretch
-        starts = np.arange(len(data) - 23)
+    is_space = letters[:shingles] == ord(" ")
+    starts = np.flatnonzero(is_space & (letters[1 : shingles + 1] & 3 == 0))  # before a quarter of the words
+    if len(starts) < 4 * _SAMPLES:  # a short text, or one without spaces, needs every shingle
+        starts = np.arange(shingles)
     hashes = np.zeros(len(starts), np.uint64)
-    for offset in (0, 8, 16):
-        hashes = (hashes >> 29 ^ hashes ^ words[starts + offset]) * np.uint64(0x9E3779B97F4A7C15)
-    return list(set((np.partition(hashes, _SAMPLES - 1)[:_SAMPLES] >> 16).tolist()))
+    for offset in range(0, _SHINGLE_BYTES, 8):
+        hashes = (hashes >> 29 ^ hashes ^ eight_bytes_at[starts + offset]) * np.uint64(0x9E3779B97F4A7C15)
+    smallest = np.partition(hashes, _SAMPLES - 1)[:_SAMPLES]
+    return list(set((smallest >> 16).tolist()))
 
 
 def _sampled_words(text: str) -> list[int]:

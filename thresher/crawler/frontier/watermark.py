@@ -7,7 +7,7 @@ from thresher.log import Log, Positions, behind
 from thresher.records.topics import PAGES, VERDICTS
 from thresher.stream.jobs import HOSTS
 
-_PATIENCE_SECONDS = 15
+_WARNING_SECONDS = 15
 
 logger = logging.getLogger(__name__)
 
@@ -16,15 +16,19 @@ class Watermark:
     """Follows one mark at a time: first the processors pass its pages, then our reader passes their verdicts."""
 
     def __init__(self, log: Log) -> None:
-        self._log, self._until, self._warned = log, 0.0, False
+        self._log = log
+        self._until = 0.0
+        self._warned = False
         self._mark: float | None = None
         self._pages: Positions = {}
         self._verdicts: Positions | None = None
 
-    def ask(self, mark: float) -> None:
-        """Say that every page fetched until this time is in the log."""
+    def request(self, mark: float) -> None:
+        """Follow this time, unless an earlier one is pending. Every page fetched until then must be in the log."""
         if self._mark is None:
-            self._mark, self._pages, self._verdicts = mark, self._log.ends(PAGES), None
+            self._mark = mark
+            self._pages = self._log.ends(PAGES)
+            self._verdicts = None
 
     def until(self, verdicts_read: Positions) -> float:
         """The latest mark whose verdicts have all been read."""
@@ -33,8 +37,9 @@ class Watermark:
         if self._verdicts is None and not behind(self._log.committed(HOSTS.name, PAGES), self._pages):
             self._verdicts = self._log.ends(VERDICTS)
         if self._verdicts is not None and not behind(verdicts_read, self._verdicts):
-            self._until, self._mark = self._mark, None
-        elif time.time() - self._mark > _PATIENCE_SECONDS and not self._warned:
+            self._until = self._mark
+            self._mark = None
+        elif time.time() - self._mark > _WARNING_SECONDS and not self._warned:
             logger.warning("Waiting for pages to be judged. On Kafka, `thresher process` has to be running.")
             self._warned = True
         return self._until

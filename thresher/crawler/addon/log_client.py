@@ -1,4 +1,4 @@
-"""The add-on's link to the log: pages out and verdicts in, by a thread, so that the reactor never waits."""
+"""The add-on's client of the log. A thread writes pages and reads verdicts, so that the reactor never waits."""
 
 import threading
 import time
@@ -16,52 +16,50 @@ from thresher.ingest.publisher import open_publisher
 from thresher.log import read_span
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES, VERDICTS
-from thresher.records.verdicts import Verdict
+from thresher.records.verdicts import Verdict, key_of
 from thresher.settings import Settings
 from thresher.stream.router import close_messages
-from thresher.view import Projection, View
+from thresher.view import View
 from thresher.view.domains import blocked
 from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 TICK_SECONDS = 0.05
-_MOST_UNSENT = 500  # pages
+_MAX_UNSENT = 500  # pages
 _CACHED_VERDICTS = 10_000
 _INTERRUPTED_SECONDS = 3
+_HOST_KEY = key_of("host", "")
 
 
-class _ViewAsItIs(View):
-    """For the reactor, which must not wait for the log. The link's thread catches the tables up."""
-
-    def catch_up(self, *projections: Projection) -> None:
-        pass
-
-
-class Link:
+class LogClient:
     def __init__(self, settings: Settings) -> None:
         self._stack = ExitStack()
         self._publisher = self._stack.enter_context(open_publisher(settings))
         self._publisher.prepare("host")
-        self._log, self._idle_seconds = self._publisher.log, settings.idle_seconds
-        self._read = dict(self._log.ends(VERDICTS))
-        self._publisher.view.catch_up(VERDICTS_TABLE)
-        self._lookups = self._stack.enter_context(closing(_ViewAsItIs(self._log, settings)))
+        self._log = self._publisher.log
+        self._idle_seconds = settings.idle_seconds
+        self._positions = dict(self._log.ends(VERDICTS))
+        # The reactor's look-ups never read the log. Our thread keeps the same file up to date.
+        self._reactor_view = self._stack.enter_context(closing(View(self._log, settings)))
+        self._stack.enter_context(self._reactor_view.caught_up(VERDICTS_TABLE))
         self._verdicts: LRUCache[str, Verdict | None] = LRUCache(_CACHED_VERDICTS)
-        self._last_seen, self._watermark = LastSeen(), Watermark(self._log)
+        self._last_seen = LastSeen()
+        self._watermark = Watermark(self._log)
         self._unsent: deque[ParsedPage] = deque()
         self._changed: deque[str] = deque()
         self.blocked = blocked(self._publisher.view)
-        self.wanted = self.judged = 0.0  # pages fetched until then should be, and have been, judged
+        self.wanted = 0.0  # a host waits for the verdict on the pages fetched until this time
+        self.judged = 0.0  # all pages fetched until this time have been judged
         self.error: Exception | None = None
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread = threading.Thread(target=self._run, name="thresher", daemon=True)
         self._thread.start()
 
     @property
     def is_full(self) -> bool:
-        return len(self._unsent) >= _MOST_UNSENT and not self.error
+        return len(self._unsent) >= _MAX_UNSENT and not self.error
 
     def publish(self, response: Response) -> bool:
-        """Says whether the response was a page."""
+        """Returns whether the response was a page."""
         with suppress(BadRecord):
             if page := page_of(response):
                 self._unsent.append(page)
@@ -70,7 +68,7 @@ class Link:
 
     def verdict(self, host: str) -> Verdict | None:
         if host not in self._verdicts:
-            self._verdicts[host] = verdict_of(self._lookups, "host", host)
+            self._verdicts[host] = verdict_of(self._reactor_view, "host", host)
         return self._verdicts[host]
 
     def changed_hosts(self) -> set[str]:
@@ -95,20 +93,21 @@ class Link:
         self._publisher.write(pages)
         self._last_seen.see(keys_in(pages))
         if self.wanted > self.judged:
-            self._watermark.ask(now)
+            self._watermark.request(now)
         for _, hosts in self._last_seen.idle(self._idle_seconds):
             self._close_hosts([host for host in hosts if not self._is_spam(host)])
 
     def _receive(self) -> None:
         keys = []
-        for batch in read_span(self._log, VERDICTS, self._read):
+        for batch in read_span(self._log, VERDICTS, self._positions):
             keys += [record.key for record in batch.records]
-            self._read[batch.partition] = batch.end
+            self._positions[batch.partition] = batch.end
         if keys:
             self._publisher.view.catch_up(VERDICTS_TABLE)
-            self._changed.extend(key[5:].decode() for key in keys if key and key.startswith(b"host:"))
+            host_keys = (key for key in keys if key and key.startswith(_HOST_KEY))
+            self._changed.extend(key.removeprefix(_HOST_KEY).decode() for key in host_keys)
         self.blocked = blocked(self._publisher.view)
-        self.judged = self._watermark.until(self._read)
+        self.judged = self._watermark.until(self._positions)
 
     def _is_spam(self, host: str) -> bool:
         """Such a host is idle because it has been made to wait, and has not run out."""
