@@ -61,7 +61,7 @@ def test_robots_that_fails_allows_nothing_until_it_mends(web, crawl, monkeypatch
 
 
 @pytest.mark.parametrize("silent", [False, True])
-def test_robots_that_gives_no_answer_allows_nothing(web, crawl, monkeypatch, silent):
+def test_robots_that_gives_no_response_allows_nothing(web, crawl, monkeypatch, silent):
     def serve(host, path):
         if path == "/robots.txt":
             ended.wait(60 * silent)

@@ -120,7 +120,7 @@ def test_one_bad_entry_of_a_sitemap_spoils_no_other():
     assert [url[14:] for url, _ in read_sitemap(body.encode())][-3:] == ["?a=1&b=2", "?c=1&d", "?e&f"]
 
 
-def test_odd_links_and_answers_lose_no_page(web, crawl):
+def test_odd_links_and_responses_lose_no_page(web, crawl):
     web.hosts["a.test"] = {
         "/": html(
             "home", "http://shop.test&utm_source=x", "/talk?sessionid=1", "/talk?sessionid=2", "/moved", "/short"

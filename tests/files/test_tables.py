@@ -129,7 +129,7 @@ def test_whatever_the_csv_module_writes_is_read_back_in_chunks_of_any_size(rows,
     data = out.getvalue().encode()
     blocks = whole_lines(data[at : at + size] for at in range(0, len(data), size))
     assert [
-        values for lot in TableReader("t", blocks, [Column("one"), Column("two")]).batches() for _, values in lot
+        values for batch in TableReader("t", blocks, [Column("one"), Column("two")]).batches() for _, values in batch
     ] == rows
 
 

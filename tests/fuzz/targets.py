@@ -37,9 +37,9 @@ def file(data):
     """A file is refused with our own error, or gives records that can be shown, published and read back."""
     middle = len(data) // 2
     with suppress(ThresherError):
-        for lot in Source("fuzzed", ReadOptions()).read([data[:middle], data[middle:]]):
-            msgspec.json.encode(as_public(lot, len(lot)))
-            for message in route(lot, 3):
+        for batch in Source("fuzzed", ReadOptions()).read([data[:middle], data[middle:]]):
+            msgspec.json.encode(as_public(batch, len(batch)))
+            for message in route(batch, 3):
                 if message.topic is POSTS:
                     DECODER.decode(message.value)
 
@@ -55,10 +55,10 @@ def public(data):
 def table(data):
     columns = [Column("id", ID), Column("n", NUMBER, required=False), Column("at", TIME, required=False)]
     with suppress(ThresherError):
-        for lot in TableReader("fuzzed", whole_lines(as_utf8([data])), columns, headerless=True).batches(
+        for batch in TableReader("fuzzed", whole_lines(as_utf8([data])), columns, headerless=True).batches(
             lambda *_: None
         ):
-            msgspec.json.encode(lot)
+            msgspec.json.encode(batch)
 
 
 def packed(data):

@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from contextlib import closing, suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -18,6 +19,7 @@ from tests.waiting import wait_for
 from thresher.errors import BadCall, ThresherError
 from thresher.ingest.feeds import connection
 from thresher.ingest.feeds.bluesky import BlueskyFeed
+from thresher.ingest.feeds.client import token_url
 from thresher.ingest.feeds.connection import reconnecting
 from thresher.ingest.feeds.mastodon import MastodonFeed
 from thresher.ingest.feeds.x import XFeed
@@ -27,15 +29,15 @@ from thresher.records.public import Delete
 from thresher.records.topics import POSTS
 
 TOKEN = "sesame-123"
-SILENCE = object()  # in an answer: stay open and say nothing, until the client hangs up
+SILENCE = object()  # in a response: stay open and say nothing, until the client hangs up
 
 
 class Http(ThreadingHTTPServer):
-    """Gives its answers in turn: a status, the parts of the body, and perhaps headers."""
+    """Gives its responses in turn: a status, the parts of the body, and perhaps headers."""
 
-    def __init__(self, answers):
+    def __init__(self, responses):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.answers, self.asked, self.url = list(answers), [], f"http://127.0.0.1:{self.server_port}"
+        self.responses, self.asked, self.url = list(responses), [], f"http://127.0.0.1:{self.server_port}"
         self.ended = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -44,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
         self.server.asked.append((address.path, parse_qs(address.query), self.headers["Authorization"]))
-        code, parts, *headers = self.server.answers.pop(0) if self.server.answers else (200, [SILENCE])
+        code, parts, *headers = self.server.responses.pop(0) if self.server.responses else (200, [SILENCE])
         self.send_response(code)
         for header in headers:
             self.send_header(*header)
@@ -63,7 +65,7 @@ def http(monkeypatch):
     monkeypatch.setenv("X_BEARER_TOKEN", TOKEN)
     monkeypatch.setenv("MASTODON_ACCESS_TOKEN", TOKEN)
     servers = []
-    yield lambda *answers: servers.append(Http(answers)) or servers[-1]
+    yield lambda *responses: servers.append(Http(responses)) or servers[-1]
     for server in servers:
         server.shutdown()
         server.server_close()
@@ -102,13 +104,35 @@ def sent(event, data):
     return f":thump\nevent: {event}\ndata: {json.dumps(data)}\n\n"
 
 
-def test_x_backs_off_by_the_sort_of_failure(http):
+def test_x_backs_off_by_the_kind_of_failure(http):
     server = http(
         (200, []), (200, []), (503, []), (500, []), (429, []), (429, [], ("Retry-After", "500")), (200, streamed(1))
     )
     [post], waits = take(XFeed(server.url), 1)
     assert (post.id, waits) == ("1", [0.25, 0.5, 5, 10, 60, 500])
     assert server.asked[0][::2] == ("/2/tweets/search/stream", f"Bearer {TOKEN}")
+
+
+def test_a_feed_obeys_a_retry_after_that_is_a_date(http):
+    until = ("Retry-After", formatdate(time.time() + 300, usegmt=True))
+    server = http((503, [], until), (200, streamed(1)))
+    _, waits = take(XFeed(server.url), 1)
+    assert waits == [pytest.approx(300, abs=30)]
+
+
+def test_bluesky_shows_why_it_was_refused(http):
+    server = http((400, ["the cursor is too old"]))
+    with pytest.raises(ThresherError, match="Bluesky refused: HTTP 400 the cursor is too old"):
+        take(BlueskyFeed(server.url), 1)
+
+
+def test_a_feed_goes_through_the_proxy_of_the_environment(http, monkeypatch):
+    proxy = http((200, streamed(1)))
+    origin = http((200, streamed(2)))
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "other.test")
+    [post], _ = take(XFeed(origin.url), 1)
+    assert post.id == "1"
 
 
 def test_x_hangs_up_on_silence_and_asks_for_what_it_missed(http, monkeypatch):
@@ -144,7 +168,7 @@ def test_a_token_that_the_server_repeats_is_never_shown_or_kept(http, caplog):
 
 def test_a_token_is_not_sent_in_the_clear():
     with pytest.raises(BadCall, match="in the clear"):
-        connection.http_url("http://feed.test")
+        token_url("http://feed.test")
 
 
 def test_x_stops_at_its_cap_with_a_verdict_and_live_posts(http, thresher, settings):

@@ -88,7 +88,9 @@ JSON = st.recursive(
 @given(st.lists(st.dictionaries(st.text("a}"), JSON, max_size=2), max_size=4), st.integers(1, 30))
 def test_objects_do_not_depend_on_where_chunks_end(objects, size):
     data = json.dumps(objects, indent=1).encode()
-    found = [pair for lot in split_objects(data[at : at + size] for at in range(0, len(data), size)) for pair in lot]
+    found = [
+        pair for batch in split_objects(data[at : at + size] for at in range(0, len(data), size)) for pair in batch
+    ]
     assert [json.loads(text) for _, text in found] == objects
     assert all(data.splitlines()[line - 1].startswith(b" {") for line, _ in found)
 

@@ -3,6 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thresher.text.keywords import term_hash
 from thresher.text.terms import tokenise
 
 
@@ -21,6 +22,12 @@ def test_a_text_has_the_same_terms_alone_and_among_others(texts):
     together = tokenise(texts)
     spans = zip(together.bounds, together.bounds[1:], strict=False)
     assert [together.hashes[start:end].tolist() for start, end in spans] == list(map(hashes, texts))
+
+
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from("#İΣςＣ𐐀"), max_size=20))
+def test_a_query_and_the_tokeniser_give_a_term_the_same_hash(text):
+    terms = tokenise([text])
+    assert terms.hashes.tolist() == [term_hash(terms.spelling(i)) for i in range(len(terms.hashes))]
 
 
 def test_case_width_and_composition_do_not_change_a_term():

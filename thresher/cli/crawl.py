@@ -1,6 +1,5 @@
 """`thresher crawl` and `fetched`."""
 
-import gc
 import itertools
 import os
 import sys
@@ -14,7 +13,7 @@ import click
 
 from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings, json_option
 from thresher.cli.output import print_rows, printable
-from thresher.errors import BadCall
+from thresher.errors import BadCall, ThresherError
 from thresher.settings import Settings
 from thresher.system.tuning import tune_process
 from thresher.text.plurals import counted
@@ -40,7 +39,7 @@ _LINE_SECONDS = 10  # between lines of progress, where standard error is not a t
 @click.option("--prefer", multiple=True, metavar="NAME", help="A genre, topic or class, or `quality`, to fetch first.")
 @click.option("--contact", metavar="TEXT", help="A URL or address for site owners, sent in the user agent.")
 @click.option("--revisit", type=DURATION, metavar="AGE", help="Fetch again the pages older than this, such as 7d.")
-@click.option("--warc", type=click.Path(file_okay=False, path_type=Path), help="Also write the answers as WARC here.")
+@click.option("--warc", type=click.Path(file_okay=False, path_type=Path), help="Also write the responses as WARC here.")
 def crawl(
     urls: tuple[str, ...], seeds: tuple[Path, ...], revisit: float | None, warc: Path | None, **options: Any
 ) -> None:
@@ -48,21 +47,29 @@ def crawl(
     settings = current_settings(**{name: value for name, value in options.items() if value != ()})
     if file := next(filter(os.path.isfile, urls), None):
         raise BadCall(f"{file} is a file: say --seeds {file}, or https://{file}/ for a site of that name")
-    if not (urls or seeds or settings.kafka or settings.data.exists()):
-        raise BadCall(f"there is nothing to crawl in {settings.data}: give a URL, or a file of them with --seeds")
+    if not (urls or seeds or settings.data.exists()):
+        _check_log_exists(settings)
     tune_process()
     from thresher.crawler.run import crawl as run
     from thresher.files.reading import read_list
 
     given = ((f"argument {number}", url) for number, url in enumerate(urls, 1))
     click.echo(_limits(settings), err=True)
-    gc.freeze()  # so that the collector does not go through all of Scrapy again and again
-    gc.set_threshold(20_000)
+    all_seeds = itertools.chain(given, *map(read_list, seeds))
     with live_progress() as show:
-        summary = run(
-            settings, itertools.chain(given, *map(read_list, seeds)), revisit=revisit, warc=warc, on_progress=show
-        )
+        summary = run(settings, all_seeds, revisit=revisit, warc=warc, on_progress=show)
     print_summary(summary)
+
+
+def _check_log_exists(settings: Settings) -> None:
+    """So that a crawl with no seeds leaves no empty log behind."""
+    from thresher.log import open_log
+
+    try:
+        with open_log(settings, create=False):
+            pass
+    except ThresherError as error:
+        raise BadCall(f"there is nothing to crawl: give a URL, or a file of them with --seeds ({error})") from None
 
 
 def _limits(settings: Settings) -> str:
@@ -100,25 +107,30 @@ def live_progress() -> Iterator[Callable[["Progress"], None]]:
 
 
 def print_summary(summary: "CrawlSummary") -> None:
-    now, judged = summary.progress, ", ".join(f"{count:,} {label}" for label, count in summary.judged.items())
-    lines = [
-        f"The crawl stopped because {summary.reason}.",
-        f"Fetched: {counted(now.pages, 'page')} in {counted(summary.fetches, 'request')}.",
-        f"Hosts judged: {judged}" + (f"; too few pages yet of {summary.unjudged:,}." if summary.unjudged else "."),
-        f"Fetches saved: {counted(now.parked_urls, 'known URL')} on {counted(now.parked_hosts, 'parked host')}.",
-        summary.trapped and f"Traps: {counted(summary.trapped, 'URL')} cut off.",
-        summary.disallowed and f"Disallowed by robots.txt: {counted(summary.disallowed, 'URL')}.",
-        summary.over_budget
-        and f"Past their domain's budget: {counted(summary.over_budget, 'URL')}. See hosts_per_domain.",
-        now.queued > summary.over_budget
-        and f"Queued: {counted(now.queued - summary.over_budget, 'URL')}. Run again to go on.",
-        *(
-            f"Seed {name} was parked as spam; `thresher label {name} normal` releases it."
-            for name in summary.parked_seeds
-        ),
-        *(f"Seed {name} gave no page: {trouble}." for name, trouble in summary.failed_seeds.items()),
-    ]
-    click.echo("\n".join(printable(str(line)) for line in lines if line))
+    for line in _summary_lines(summary):
+        click.echo(printable(line))
+
+
+def _summary_lines(summary: "CrawlSummary") -> Iterator[str]:
+    now = summary.progress
+    judged = ", ".join(f"{count:,} {label}" for label, count in summary.judged.items())
+    unjudged = f"; too few pages yet of {summary.unjudged:,}" if summary.unjudged else ""
+    yield f"The crawl stopped because {summary.reason}."
+    yield f"Fetched: {counted(now.pages, 'page')} in {counted(summary.fetches, 'request')}."
+    yield f"Hosts judged: {judged}{unjudged}."
+    yield f"Fetches saved: {counted(now.parked_urls, 'known URL')} on {counted(now.parked_hosts, 'parked host')}."
+    if summary.trapped:
+        yield f"Traps: {counted(summary.trapped, 'URL')} cut off."
+    if summary.disallowed:
+        yield f"Disallowed by robots.txt: {counted(summary.disallowed, 'URL')}."
+    if summary.over_budget:
+        yield f"Past their domain's budget: {counted(summary.over_budget, 'URL')}. See hosts_per_domain."
+    if now.queued > summary.over_budget:
+        yield f"Queued: {counted(now.queued - summary.over_budget, 'URL')}. Run again to go on."
+    for name in summary.parked_seeds:
+        yield f"Seed {name} was parked as spam; `thresher label {name} normal` releases it."
+    for name, trouble in summary.failed_seeds.items():
+        yield f"Seed {name} gave no page: {trouble}."
 
 
 @click.command(cls=Command)

@@ -68,7 +68,7 @@ def _zone(ctx: click.Context, option: click.Parameter, name: str | None) -> tzin
     type=click.IntRange(0),
     help=f"Stop a feed after so many; 0 is no limit.  [default: {X_CAP:,} for x]",
 )
-def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: int | None, **reading: Any) -> None:
+def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: int | None, **options: Any) -> None:
     """Read pages, posts and follows from files or a live feed.
 
     Files may be JSON Lines or JSON (thresher's records, X, Bluesky, Mastodon), an archive's tweets.js, CSV or WARC,
@@ -76,16 +76,16 @@ def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: 
     """
     tune_process()
     if len(sources) == 1 and (name := sources[0]) in SERVICES:
-        if dry_run or reading["format"] or reading["columns"]:
+        if dry_run or options["format"] or options["columns"]:
             raise BadCall(f"--dry-run, --format and --columns are for files; a file called {name} is ./{name}")
         _follow(name, url, max_posts)
     elif url or max_posts is not None:
         raise BadCall("--url and --max-posts are for a live feed")
     else:
-        _read(sources, dry_run, reading)
+        _read(sources, dry_run, options)
 
 
-def _read(paths: tuple[str, ...], dry_run: bool, options: dict[str, Any]) -> None:
+def _read(paths: tuple[str, ...], dry_run: bool, given: dict[str, Any]) -> None:
     from thresher.ingest.files import ReadOptions
     from thresher.ingest.run import ingest_files
 
@@ -94,8 +94,8 @@ def _read(paths: tuple[str, ...], dry_run: bool, options: dict[str, Any]) -> Non
             raise BadCall(f"{path} is a folder; name the files in it")
         if path != "-" and not Path(path).exists():
             raise BadCall(f"{path}: no such file")
-    reading = ReadOptions(**options)
-    summary = _try(paths, reading) if dry_run else ingest_files(current_settings(), paths, reading)
+    options = ReadOptions(**given)
+    summary = _dry_run(paths, options) if dry_run else ingest_files(current_settings(), paths, options)
     _report(summary, stored=not dry_run)
     if summary.failures or (summary.read and not summary.usable):
         raise ThresherError("\n".join(summary.failures) or "none of the records could be used")
@@ -112,14 +112,15 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
     _report(follow_feed(settings, feed, cap), stored=True)
 
 
-def _try(paths: tuple[str, ...], reading: "ReadOptions") -> "Summary":
+def _dry_run(paths: tuple[str, ...], options: "ReadOptions") -> "Summary":
     from thresher.ingest.files import Source
     from thresher.ingest.run import readable_lots
     from thresher.ingest.summary import Summary, as_public
 
     summary = Summary()
     for path in paths:
-        source, shown = Source(path, reading), 0
+        source = Source(path, options)
+        shown = 0
         for batch in readable_lots(source, summary):
             summary.add(batch)
             rows = as_public(batch, _SHOWN - shown)
@@ -137,6 +138,5 @@ def _report(summary: "Summary", *, stored: bool) -> None:
     if stored and summary.read[Reject]:
         click.echo("`thresher status --rejects` lists the bad records.", err=True)
     if stored and summary.usable:
-        on_kafka = current_settings().kafka
-        then = "`thresher process` judges them." if on_kafka else "`thresher verdicts` shows the outcome."
-        click.echo(then, err=True)
+        next_step = "`thresher verdicts` shows the outcome." if summary.is_judged else "`thresher process` judges them."
+        click.echo(next_step, err=True)

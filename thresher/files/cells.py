@@ -28,7 +28,7 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _POINTED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \xa0\u202f']*,\d+([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d\d")
+_NUMERIC_DATE = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)\d\d")
 _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
 _NOT_IN_ANY_DATE = datetime(1, 1, 1)
 
@@ -41,7 +41,7 @@ class CellKind(NamedTuple):
 
 @dataclass
 class ColumnParse:
-    """A parser with a short cut for many plain cells. That gives what the parser would, or raises ValueError."""
+    """A parser with a fast path for many plain cells. That gives what the parser would, or raises ValueError."""
 
     one: Parse
     many: Callable[[list[str]], list[Any]]
@@ -84,7 +84,7 @@ def _has_decimal_comma(cell: str) -> bool:
 
 
 def with_neighbours(sample: list[str], rows: list[list[str]]) -> list[str]:
-    """A sample of numbers. If its points may all part thousands, a decimal comma in another column settles that."""
+    """A sample of numbers. If its points may be thousands separators, a decimal comma in another column decides."""
     if "." in "".join(sample) and all(_POINTED.fullmatch(cell) for cell in sample if "." in cell):
         return [*sample, *islice(filter(_has_decimal_comma, map(str.strip, chain.from_iterable(rows))), 1)]
     return sample
@@ -93,11 +93,13 @@ def with_neighbours(sample: list[str], rows: list[list[str]]) -> list[str]:
 def _fit_numbers(sample: Sequence[str]) -> Parse:
     if any(_has_decimal_comma(cell) for cell in sample if "," in cell):
         return lambda cell: _written_number(cell, cell.translate(_SWAP_MARKS), grouped=True)
-    return ColumnParse(partial(_number, any("." in cell or cell.count(",") > 1 for cell in sample)), _plain_numbers)
+    grouped = any("." in cell or cell.count(",") > 1 for cell in sample)
+    return ColumnParse(partial(_number, grouped), _plain_numbers)
 
 
 def _plain_numbers(cells: list[str]) -> list[float]:
-    if not math.isfinite(sum(values := list(map(float, cells)))):
+    values = list(map(float, cells))
+    if not math.isfinite(sum(values)):
         raise ValueError
     return values
 
@@ -112,7 +114,7 @@ def _number(grouped: bool, cell: str) -> float:
 
 
 def _written_number(cell: str, text: str, *, grouped: bool) -> float:
-    """`text` is the cell with a decimal point. `grouped` says that a comma in it is known to part thousands."""
+    """`text` is the cell with a decimal point. `grouped` says that a comma in it is known to separate thousands."""
     text = re.sub(r"(?<=\d)[ '](?=\d{3})", "", unicodedata.normalize("NFKC", text).replace("−", "-"))
     if not grouped and _AMBIGUOUS.fullmatch(text):
         raise BadRecord(f"the comma in {cell!r} may mark thousands or decimals; write numbers as 1234.5")
@@ -131,7 +133,7 @@ def times(zone: tzinfo = UTC) -> CellKind:
         if (filled := [cell for cell in sample if cell]) and all(map(_DAY_NUMBER.fullmatch, filled)):
             raise BadRecord(f"{filled[0]} may be a spreadsheet's day number or Unix seconds; write dates as 2024-01-31")
         dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
-        orders = {int(date[1]) > 12 or date[2] == "." for date in dates if _order_shows(date)}
+        orders = {int(date["first"]) > 12 or date["mark"] == "." for date in dates if _order_shows(date)}
         day_first = orders.pop() if len(orders) == 1 else None
         one = partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
         return ColumnParse(one, partial(_plain_times, zone))
@@ -154,7 +156,7 @@ def _plain_times(zone: tzinfo, cells: list[str]) -> list[float]:
 
 
 def _order_shows(date: re.Match[str]) -> bool:
-    return max(int(date[1]), int(date[3])) > 12 or date[2] == "."
+    return max(int(date["first"]), int(date["second"])) > 12 or date["mark"] == "."
 
 
 def _format_of(cell: str, day_first: bool | None) -> str | None:
@@ -179,7 +181,7 @@ def _written_time(cell: str, day_first: bool | None) -> datetime:
     from dateutil import parser
 
     date = _NUMERIC_DATE.match(cell)
-    if date and day_first is None and not _order_shows(date) and int(date[1]) != int(date[3]):
+    if date and day_first is None and not _order_shows(date) and int(date["first"]) != int(date["second"]):
         raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
     try:
         time: datetime = parser.parse(
@@ -198,4 +200,6 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
     return seconds
 
 
-ID, NUMBER, TIME = CellKind(_fit_ids), CellKind(_fit_numbers), times()
+ID = CellKind(_fit_ids)
+NUMBER = CellKind(_fit_numbers)
+TIME = times()

@@ -25,27 +25,27 @@ class DamagedStream(Exception):
     """The compressed data cannot be read beyond here."""
 
 
-def unpacked(read: Callable[[int], bytes], most: int) -> Iterator[bytes]:
-    """What a file holds, compressed or not, in parts of at most `most` bytes. Streams may follow each other."""
+def unpacked(read: Callable[[int], bytes], limit: int) -> Iterator[bytes]:
+    """What a file holds, compressed or not, in parts of at most `limit` bytes. Streams may follow each other."""
     data = read(_READ_BYTES)
     found = next((found for magic, found in _DECOMPRESSORS.items() if data.startswith(magic)), None)
     if not found:
         yield data
-        yield from iter(partial(read, most), b"")
+        yield from iter(partial(read, limit), b"")
         return
     name, options = found
     while data:
         if data := data.lstrip(b"\0"):  # padding
             decompressor = resolve_name(name)(**options)
-            yield from _one_stream(decompressor, data, read, most)
+            yield from _one_stream(decompressor, data, read, limit)
             data = decompressor.unused_data
         data = data or read(_READ_BYTES)
 
 
-def _one_stream(decompressor: Any, data: bytes, read: Callable[[int], bytes], most: int) -> Iterator[bytes]:
+def _one_stream(decompressor: Any, data: bytes, read: Callable[[int], bytes], limit: int) -> Iterator[bytes]:
     while True:
         try:
-            part = decompressor.decompress(data, most)
+            part = decompressor.decompress(data, limit)
         except Exception as error:  # each library has its own
             raise DamagedStream(error) from error
         yield part

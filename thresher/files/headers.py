@@ -7,7 +7,6 @@ import contextlib
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from thresher.files.cells import SPREADSHEET_ERROR, CellKind, Parse
@@ -15,7 +14,7 @@ from thresher.files.rows import Line
 
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",\t;| "
-_LONGEST_HEADER = 1 << 20
+_MAX_HEADER_LENGTH = 1 << 20
 _NO_NAME = re.compile(r"\.|^(\d+|[\da-fA-F-]{8,}|did:.+)$")  # a dot, a number, a hash or a DID
 _PREAMBLE = re.compile(rf"(?!{SPREADSHEET_ERROR.pattern})[#%]|```|sep=")
 
@@ -47,7 +46,8 @@ def find_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
     for at, separator, cells in _first_rows(head):
         places = _places(cells, columns)
         needed = [place for place, column in zip(places, columns, strict=True) if column.required]
-        if None not in needed and places.count(None) < len(places) and not (separator == " " and _is_prose(head, at)):
+        names_columns = None not in needed and places.count(None) < len(places)
+        if names_columns and not (separator == " " and _is_prose(head, at)):
             return Layout(separator, at + 1, cells, places)
     return None
 
@@ -77,7 +77,7 @@ def _known_by_words(cells: list[str], columns: Sequence[Column]) -> dict[str, in
     """The place of each column that has one of its own words in a row; the usual place, if it has several."""
     known = {}
     for usual, column in enumerate(columns):
-        if places := [at for at, cell in enumerate(cells) if _plain(cell) in column.words]:
+        if places := [at for at, cell in enumerate(cells) if _normalised(cell) in column.words]:
             known[column.name] = usual if usual in places else places[0]
     return known
 
@@ -103,21 +103,20 @@ def why_not(head: list[Line], columns: Sequence[Column]) -> str:
     return f": no header names the column {names}; the nearest row has: {found}"
 
 
-@lru_cache(1024)
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_#.\ufeff-]", "", name).casefold()
 
 
 def _places(cells: Sequence[str], columns: Sequence[Column]) -> list[int | None]:
-    known = {_plain(cell): at for at, cell in reversed(list(enumerate(cells)))}
-    return [next((known[n] for n in map(_plain, c.names) if n in known), None) for c in columns]
+    known = {_normalised(cell): at for at, cell in reversed(list(enumerate(cells)))}
+    return [next((known[n] for n in map(_normalised, c.names) if n in known), None) for c in columns]
 
 
 def _first_rows(head: list[Line]) -> Iterator[tuple[int, str, list[str]]]:
     for at, line in enumerate(head[:HEADER_WITHIN]):
         for separator in _SEPARATORS:
             with contextlib.suppress(csv.Error):
-                cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True))
+                cells = next(csv.reader([line[:_MAX_HEADER_LENGTH]], delimiter=separator, skipinitialspace=True))
                 if separator != " " or not re.search("[,;\t|]", line):
                     yield at, separator, [cell.strip() for cell in cells]
 

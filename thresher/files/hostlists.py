@@ -52,7 +52,7 @@ def read_hosts(path: FilePath) -> set[str]:
 
 
 def entries_of(line: str) -> list[str]:
-    """What one line stands for. Raises BadRecord for a rule on paths or titles, an exception, or a slip.
+    """What one line stands for. Raises BadRecord for a rule on paths or titles, an exception, or a typo.
 
     >>> [entries_of(line) for line in ("Example.com", "0.0.0.0 ads.example localhost", "*://*.example.net/*")]
     [['*.example.com'], ['ads.example'], ['*.example.net']]

@@ -51,14 +51,17 @@ def _opened(path: FilePath) -> BinaryIO:
 def read_chunks(path: FilePath) -> Iterator[bytes]:
     """A file's bytes; a pipe's as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
     enough = 1 if is_pipe(path) else CHUNK_BYTES
-    parts, size = [], 0
+    parts = []
+    size = 0
     with _opened(path) as file:
         try:
             for part in unpacked(file.read, CHUNK_BYTES):
                 parts.append(part)
-                if (size := size + len(part)) >= enough:
+                size += len(part)
+                if size >= enough:
                     yield b"".join(parts)
-                    parts, size = [], 0
+                    parts = []
+                    size = 0
         except DamagedStream as error:
             yield b"".join(parts)
             raise CutShort(path, error) from error
@@ -83,7 +86,8 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     [b'a\n', b'bc\n', b'd\n']
     """
     unfinished: list[bytes | memoryview] = []
-    size, after_return = 0, False
+    size = 0
+    after_return = False
     for chunk in filter(None, chunks):
         if after_return:
             chunk = chunk.removeprefix(b"\n")
@@ -92,7 +96,8 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if end := chunk.rfind(b"\n") + 1:
             yield b"".join([*unfinished, memoryview(chunk)[:end]])
-            unfinished, size = [], 0
+            unfinished = []
+            size = 0
         if size <= MAX_LINE_BYTES:
             unfinished.append(chunk[end:])
             size += len(chunk) - end

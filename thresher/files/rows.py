@@ -31,20 +31,24 @@ def split_rows(batches: Iterable[list[Line]], separator: str, first_line: int) -
     for batch in batches:
         lines = rest + batch
         rows, used = _split(lines, separator, first_line, last=False)
-        rest, first_line = lines[used:], first_line + used
+        rest = lines[used:]
+        first_line += used
         yield rows
     if rest:
-        yield _split(rest, separator, first_line, last=True)[0]
+        rows, _ = _split(rest, separator, first_line, last=True)
+        yield rows
 
 
 def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) -> tuple[SplitRows, int]:
     """The rows, and how many of the lines they took."""
     starts: list[int] = []
     found: list[list[str]] = []
-    rows, at = SplitRows(starts, found, []), 0
+    rows = SplitRows(starts, found, [])
+    at = 0
     while at < len(lines):
-        start, some = at, lines[at : at + MAX_ROW_LINES]
-        reader = csv.reader(some, delimiter=separator, skipinitialspace=True, strict=True)
+        start = at
+        window = lines[at : at + MAX_ROW_LINES]
+        reader = csv.reader(window, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
                 starts.append(first_line + at)
@@ -53,10 +57,10 @@ def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) ->
         except csv.Error as error:
             if at > start:
                 continue  # try that row again, with all the lines that it may have
-            if reader.line_num == len(some) < MAX_ROW_LINES and "end of data" in str(error) and not last:
+            if reader.line_num == len(window) < MAX_ROW_LINES and "end of data" in str(error) and not last:
                 break
             is_too_long = "limit" in str(error)
-            if separator == "\t" and not is_too_long:  # many a TSV file knows no quoting
+            if separator == "\t" and not is_too_long:  # many TSV files use no quoting
                 starts.append(first_line + at)
                 found.append(lines[at].split("\t"))
             else:

@@ -67,14 +67,19 @@ class TableReader:
         headerless: bool = False,
         header: Sequence[str] = (),
     ) -> None:
-        self._name, self._columns = name, columns
-        batches, head, layout = decoded_lines(blocks), [], None
+        self._name = name
+        self._columns = columns
+        batches = decoded_lines(blocks)
+        head = []
+        layout = None
         for batch in batches:
             head += batch
             layout = given_header(head, columns, header) if header else find_header(head, columns)
             if layout or len(head) >= HEADER_WITHIN:
                 break
-        if not (layout := layout or (no_header(head, columns) if headerless else None)):
+        if not layout and headerless:
+            layout = no_header(head, columns)
+        if not layout:
             raise NoSuchTable(name + why_not(head, columns))
         self._separator, skipped, self.header, self.places = layout
         self._rows = split_rows(itertools.chain([head[skipped:]], batches), self._separator, skipped + 1)
@@ -86,15 +91,16 @@ class TableReader:
 
     def parts(self, on_bad: OnBad | None = None) -> Iterator[list[Part]]:
         """The same by column, which is faster for a reader that can take them so."""
+        on_bad = on_bad or self._fail
         parsers: list[Parse] = []
         for rows in self._rows:
             parsers = parsers or self._fit(rows.cells)
             parts: list[Part] = []
             for at in range(0, len(rows.lines), _BATCH_ROWS):
-                some = SplitRows(rows.lines[at : at + _BATCH_ROWS], rows.cells[at : at + _BATCH_ROWS], [])
-                parts += self._together(some, parsers) or self._one_by_one(some, parsers, on_bad or self._fail)
+                batch = SplitRows(rows.lines[at : at + _BATCH_ROWS], rows.cells[at : at + _BATCH_ROWS], [])
+                parts += self._convert_batch(batch, parsers) or self._convert_each(batch, parsers, on_bad)
             for fault in rows.faults:
-                (on_bad or self._fail)(*fault)
+                on_bad(*fault)
             yield parts
 
     def _fit(self, rows: list[list[str]]) -> list[Parse]:
@@ -125,7 +131,7 @@ class TableReader:
                 raise BadRecord(f"column {column.name}: {cause}") from None
         return values
 
-    def _together(self, rows: SplitRows, parsers: list[Parse]) -> list[Part] | None:
+    def _convert_batch(self, rows: SplitRows, parsers: list[Parse]) -> list[Part] | None:
         """None unless all the rows are plain, good data."""
         with suppress(ValueError):
             cells = list(zip(*rows.cells, strict=True))
@@ -134,7 +140,7 @@ class TableReader:
                 return [Part(rows.lines, self._convert(cells, parsers))]
         return None
 
-    def _one_by_one(self, rows: SplitRows, parsers: list[Parse], on_bad: OnBad) -> Iterator[Part]:
+    def _convert_each(self, rows: SplitRows, parsers: list[Parse], on_bad: OnBad) -> Iterator[Part]:
         width = len(self.header)
         for line, cells in zip(rows.lines, rows.cells, strict=True):
             text = "".join(cells).strip()

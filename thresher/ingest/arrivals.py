@@ -15,17 +15,17 @@ class _End(BaseException):
     """The source has no more."""
 
 
-def arrivals(source: Iterable[T], most: int) -> Iterator[list[T]]:
-    """What has come, as soon as there are `most` items or LINGER_SECONDS have passed; a batch may be empty.
+def arrivals(source: Iterable[T], limit: int) -> Iterator[list[T]]:
+    """What has come, as soon as there are `limit` items or LINGER_SECONDS have passed; a batch may be empty.
 
-    The source is read in a thread, which stays at most `most` items ahead. Its error is raised after its items.
+    The source is read in a thread, which stays at most `limit` items ahead. Its error is raised after its items.
     """
-    waiting: queue.Queue[T | BaseException] = queue.Queue(most)
+    waiting: queue.Queue[T | BaseException] = queue.Queue(limit)
     threading.Thread(target=_pump, args=(source, waiting), daemon=True).start()
     while True:
         batch: list[T] = []
         deadline = time.monotonic() + LINGER_SECONDS
-        while len(batch) < most and (left := deadline - time.monotonic()) > 0:
+        while len(batch) < limit and (left := deadline - time.monotonic()) > 0:
             try:
                 item = waiting.get(timeout=left)
             except queue.Empty:

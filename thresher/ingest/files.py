@@ -23,20 +23,20 @@ _HEAD_BYTES = 64 << 10
 
 
 class ReadOptions(NamedTuple):
-    """What a user may say about files that do not speak for themselves."""
+    """What a user may say about files whose content leaves something open."""
 
     format: str | None = None  # thresher, x, bluesky, mastodon, csv or warc
     columns: Columns = ()
     zone: tzinfo = UTC  # of times that name no offset
 
 
-def read_records(paths: Iterable[FilePath], reading: ReadOptions | None = None) -> Iterator[Routable]:
+def read_records(paths: Iterable[FilePath], options: ReadOptions | None = None) -> Iterator[Routable]:
     """The pages, posts, follows and deletions in files of any known format, and a Reject for each bad record.
 
     Raises ThresherError for a file that is in no known format.
     """
     return itertools.chain.from_iterable(
-        batch for path in paths for batch in Source(path, reading or ReadOptions()).batches()
+        batch for path in paths for batch in Source(path, options or ReadOptions()).batches()
     )
 
 
@@ -46,7 +46,9 @@ def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
     for record in read_records(paths):
         if not isinstance(record, Reject):
             yield record
-        elif (bad := bad + 1) <= _REJECTS_SHOWN:
+            continue
+        bad += 1
+        if bad <= _REJECTS_SHOWN:
             logger.warning("%s: %s", record.place, record.cause)
     if bad:
         logger.warning("Bad records left out: %d.", bad)
@@ -55,8 +57,10 @@ def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
 class Source:
     """One file."""
 
-    def __init__(self, path: FilePath, reading: ReadOptions) -> None:
-        self.name, self._path, self._reading = name_of(path), path, reading
+    def __init__(self, path: FilePath, options: ReadOptions) -> None:
+        self.name = name_of(path)
+        self._path = path
+        self._options = options
         self.description = "empty"  # of its format, as far as it has been read
 
     def batches(self) -> Iterator[list[Routable]]:
@@ -68,7 +72,7 @@ class Source:
 
     def read(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
         head, chunks = _peek(as_utf8(chunks))
-        format, columns, zone = self._reading
+        format, columns, zone = self._options
         if not head.strip():
             return
         if format == "warc" or (not format and head.lstrip().startswith(b"WARC/")):

@@ -7,8 +7,8 @@ from thresher.errors import BadRecord
 from thresher.files.cells import ID
 from thresher.files.reading import FilePath, name_of
 from thresher.files.tables import Column, read_table
+from thresher.kinds import KINDS
 from thresher.records.verdicts import Kind
-from thresher.text.urls import host_named
 
 _ID_NAMES = {"host": ("host", "hostname", "url", "domain", "site"), "user": ("user", "user_id", "author_id", "account")}
 _SPELLINGS = {"spammer": "spam", "ham": "normal", "nonspam": "normal", "notspam": "normal", "legitimate": "normal"}
@@ -17,7 +17,9 @@ _SPELLINGS = {"spammer": "spam", "ham": "normal", "nonspam": "normal", "notspam"
 def id_column(kind: Kind | None) -> Column:
     """The column of ids. A host may be given as a URL. With no kind, ids are left as they are written."""
     aliases = _ID_NAMES[kind] if kind else _ID_NAMES["host"] + _ID_NAMES["user"]
-    return Column("id", host_named if kind == "host" else ID, aliases)
+    if kind and KINDS[kind].has_domain:
+        return Column("id", KINDS[kind].id_named, aliases)
+    return Column("id", ID, aliases)
 
 
 def read_labels(

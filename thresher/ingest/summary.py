@@ -22,12 +22,13 @@ _NOUNS = {ParsedPage: "page", Post: "post", Follow: "follow", Delete: "deletion"
 
 
 class Summary:
-    def __init__(self) -> None:
+    def __init__(self, *, is_judged: bool = True) -> None:
+        self.is_judged = is_judged  # by the same command, and not by workers that are started apart
         self.read = Counter[type]()
         self.closed = Counter[str]()  # hosts and users
         self.repeats = 0
         self.failures: list[str] = []  # of whole files
-        self._told = time.monotonic()
+        self._last_progress = time.monotonic()
 
     @property
     def usable(self) -> int:
@@ -40,8 +41,8 @@ class Summary:
         rejects = [record for record in records if isinstance(record, Reject)] if self.read[Reject] > before else []
         for reject in rejects[: max(0, SHOWN_REJECTS - before)]:
             logger.warning("%s: set aside: %s", reject.place, reject.cause)
-        if time.monotonic() - self._told > _PROGRESS_SECONDS:
-            self._told = time.monotonic()
+        if time.monotonic() - self._last_progress > _PROGRESS_SECONDS:
+            self._last_progress = time.monotonic()
             logger.info("So far: %s.", self._records())
         return rejects
 
@@ -59,10 +60,10 @@ class Summary:
         return ". ".join(sentences) + "."
 
 
-def as_public(records: Sequence[object], most: int) -> list[dict[str, Any]]:
+def as_public(records: Sequence[object], limit: int) -> list[dict[str, Any]]:
     """The first good records as a user would write them. A page shows only the start of its text."""
     rows = []
-    for record in itertools.islice((record for record in records if not isinstance(record, Reject)), most):
+    for record in itertools.islice((record for record in records if not isinstance(record, Reject)), limit):
         if isinstance(record, ParsedPage):
             record = Page(record.url, None, record.text[:200], record.time, record.status, record.title or None)
         row = msgspec.to_builtins(record)

@@ -4,7 +4,8 @@ import re
 
 from thresher.errors import BadCall
 
-HOUR, DAY = 3600, 86_400  # in seconds
+HOUR = 3600  # seconds
+DAY = 24 * HOUR
 
 UNITS = {"weeks": 7 * DAY, "days": DAY, "hours": HOUR, "minutes": 60, "seconds": 1}
 _SPELLINGS = {"secs": 1, "mins": 60, "hrs": HOUR} | UNITS

@@ -1,11 +1,15 @@
-"""What trends add to the tokeniser: phrases, words too common to count, and a term's hash without numba.
+"""The hash of a term or a phrase, and the stop words of trends.
 
-A query has a few words and must start at once, so it hashes them here rather than load the compiled tokeniser.
+The tokeniser compiles these same functions. A query calls them as they are, so that it starts without loading numba.
 """
 
 from typing import Any
 
-FNV_START, _FNV_PRIME, _MASK = 0x811C9DC5, 0x01000193, 0xFFFFFFFF
+FNV_START = 0x811C9DC5
+_FNV_PRIME = 0x01000193
+_MASK = 0xFFFFFFFF
+PLANE = 0x10000  # Case is folded only within Unicode's basic plane.
+_FULL_WIDTH = {point + 0xFEE0: point for point in range(0x21, 0x7F)}
 
 # Function words, but none that has a weightier meaning in another of these languages (war, die, son, ...).
 # In other languages a common word is counted, and kept from trending by its own past.
@@ -27,15 +31,21 @@ STOP_TERMS = frozenset(f"{_FUNCTION_WORDS} {_SHORTENERS}".split())
 
 
 def term_hash(term: str) -> int:
-    """The hash that `tokenise` gives a term in the Latin, Greek or Cyrillic script.
+    """The hash that `tokenise` gives a term.
 
     >>> term_hash("#Boston") == term_hash("#BOSTON")
     True
     """
     digest = FNV_START
     for character in term:
-        digest = fold_in(digest, ord(character.lower()[0].replace("ς", "σ")))
+        point = ord(character)
+        digest = fold_in(digest, ord(fold_case(character)) if point < PLANE else point)
     return int(finish(digest))
+
+
+def fold_case(text: str) -> str:
+    """Lower case and normal width, with one character for each character."""
+    return text.replace("İ", "i").lower().replace("ς", "σ").translate(_FULL_WIDTH)
 
 
 def fold_in(digest: Any, point: Any) -> Any:

@@ -49,7 +49,7 @@ def parse_page(page: Page) -> ParsedPage:
         parsed = ParsedPage(canonical(page.url), text, time=page.time, status=page.status)
         parsed.cut = len(page.text) > MAX_TEXT
     if page.title:
-        parsed.title = _squeezed(page.title[:MAX_TITLE])
+        parsed.title = _normalised_spaces(page.title[:MAX_TITLE])
     if page.lang:
         parsed.lang = _encodable(page.lang[:_MAX_LANG])
     if page.links:
@@ -78,7 +78,7 @@ def parse_html(
     """
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     encoding, source = _decoded(html[:MAX_BYTES], content_type, page.url)
-    tree, left_out = bounded_tree(source.removeprefix("\ufeff"), html if isinstance(html, bytes) else None)
+    tree, left_out = bounded_tree(source.removeprefix("\ufeff"))
     counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
     head = PageHead(tree, robots)
@@ -87,9 +87,11 @@ def parse_html(
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
     page.links, page.unvouched = by_vouching(in_encoding(targets + head.targets, encoding), base)
     text = _text_of(tree)
-    page.text, page.title = text[:MAX_TEXT], _squeezed(head.title)[:MAX_TITLE]
+    page.text = text[:MAX_TEXT]
+    page.title = _normalised_spaces(head.title)[:MAX_TITLE]
     page.lang = _encodable(head.lang[:_MAX_LANG])
-    page.nofollow, page.withheld = head.nofollow, head.withheld
+    page.nofollow = head.nofollow
+    page.withheld = head.withheld
     page.markup = Markup(
         size=len(source) - left_out - head.script_length + len(text.encode()) - len(text),
         anchors=len(anchors),
@@ -104,7 +106,8 @@ def parse_html(
     cut_early = len(html) > MAX_BYTES or left_out > 0
     page.cut = cut_early or len(text) > MAX_TEXT or len(page.links) + len(page.unvouched) == MAX_LINKS
     if page.nofollow:
-        page.links, page.unvouched = [], page.links + page.unvouched
+        page.unvouched = page.links + page.unvouched
+        page.links = []
     return page
 
 
@@ -123,7 +126,7 @@ def _text_of(tree: Document) -> str:
     """What a reader sees. The rest is taken out of the tree."""
     for element in elements(tree, _UNREAD):
         element.extract()
-    return _squeezed(" ".join(tree.stripped_strings))
+    return _normalised_spaces(" ".join(tree.stripped_strings))
 
 
 def _length_of(anchors: list[Element]) -> int:
@@ -136,7 +139,7 @@ def _length_of(anchors: list[Element]) -> int:
     return length
 
 
-def _squeezed(text: str) -> str:
+def _normalised_spaces(text: str) -> str:
     """With one space between words. It is `" ".join(text.split())`, without making a string of each word."""
     for space in _ODD_SPACES:
         if space in text:

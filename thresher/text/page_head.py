@@ -13,9 +13,12 @@ _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([
 class PageHead:
     def __init__(self, tree: Document, robots_header: str) -> None:
         self.title = next((title.text for title in tree.find_all("title") if title.namespace is Namespace.HTML), "")
-        self.base, self.lang = _value(tree.select_one("base[href]"), "href"), _value(tree.root, "lang").strip()
+        self.base = _value(tree.select_one("base[href]"), "href")
+        self.lang = _value(tree.root, "lang").strip()
         self.targets: list[tuple[str, str]] = []  # the href and the rel of each link
-        self.redirects = self.description = self.keywords = 0  # the last two are lengths
+        self.redirects = 0
+        self.description = 0  # its length
+        self.keywords = 0  # likewise
         self.script_length = sum([len(script.text) for script in tree.find_all("script")])
         self._rules = _rules_for_us(robots_header)
         for meta in tree.find_all("meta"):
@@ -52,7 +55,7 @@ def _value(element: Element | None, attribute: str) -> str:
 
 
 def _rules_for_us(directives: str) -> set[str]:
-    """The robots rules that bind us. Each line is one header, and may name the crawler that it is meant for.
+    """The robots rules that apply to us. Each line is one header, and may name the crawler that it is meant for.
 
     >>> sorted(_rules_for_us("NoIndex, max-image-preview: none\\nbingbot: noai, none\\nthresher: nofollow"))
     ['nofollow', 'noindex']

@@ -17,28 +17,25 @@ MAX_BYTES = 5 << 20  # of a document as served; of one that is text already, cha
 MAX_TAGS = 50_000
 MAX_SECONDS = 1  # of the parser's CPU time
 
-_DEEPEST = 512  # the parser's own limit
+_MAX_DEPTH = 512  # the parser's own limit
 _FEW_TAGS = 4_000  # these cannot take MAX_SECONDS
-_PIECE = 1 << 14  # characters
+_CHUNK = 1 << 14  # characters
 _FORMATTING = "a b big code em font i nobr s small strike strong tt u".split()
 _CODE = re.compile(r"(<(script|style)(?=[\s/>])[^>]*+>?).*?(?=</\2|\Z)", re.IGNORECASE | re.DOTALL | re.ASCII)
 _position = attrgetter("position")
 
 
-def bounded_tree(html: str, served: bytes | None = None) -> tuple[turbohtml.Document, int]:
+def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
     """The tree of what is within the limits, without templates, and how many characters lie beyond them.
-
-    `served` is the document before it was decoded, in which tags are quicker to count.
 
     >>> tree, left_out = bounded_tree("<p><a href=/>one<p>two")
     >>> tree.find("body").inner_html, left_out
     ('<p><a href="/">one</a></p><p>two</p>', 0)
     """
-    if not served or (tags := _brackets_in(served)) > MAX_TAGS:
-        tags = html.count("<")
+    tags = html.count("<")
     end = len(html) - len(html.split("<", MAX_TAGS + 1)[-1]) - 1 if tags > MAX_TAGS else len(html)
     tree, end = _parsed(html[:end], tags)
-    if tags > _DEEPEST and _has_spilt_code(tree):
+    if tags > _MAX_DEPTH and _has_spilt_code(tree):
         tree, _ = _parsed(_CODE.sub(r"\1", html[:end]), tags=0)  # in one go: this much has been parsed in time
     for template in elements(tree, ["template"]):
         template.extract()
@@ -46,29 +43,24 @@ def bounded_tree(html: str, served: bytes | None = None) -> tuple[turbohtml.Docu
     return tree, len(html) - end
 
 
-def _brackets_in(served: bytes) -> int:
-    """No fewer than its text has, in any encoding of the web."""
-    import numpy as np
-
-    return int(np.count_nonzero(np.frombuffer(served, np.uint8) == ord("<")))
-
-
 def _parsed(html: str, tags: int) -> tuple[turbohtml.Document, int]:
     """The tree, and how many characters there was time for."""
     if tags <= _FEW_TAGS:
         return turbohtml.parse(html, allow_declarative_shadow_roots=False), len(html)
-    parser, deadline = turbohtml.IncrementalParser(), time.thread_time() + MAX_SECONDS
-    for start in range(0, len(html), _PIECE):
+    parser = turbohtml.IncrementalParser()
+    deadline = time.thread_time() + MAX_SECONDS
+    for start in range(0, len(html), _CHUNK):
         if start and time.thread_time() > deadline:
             return parser.close(), start
-        parser.feed(html[start : start + _PIECE])
+        parser.feed(html[start : start + _CHUNK])
     return parser.close(), len(html)
 
 
 def _has_spilt_code(tree: turbohtml.Document) -> bool:
     """Whether a script or a style lies so deep that its content has become text."""
     return any(
-        not len(element) and len(list(element.ancestors)) >= _DEEPEST for element in elements(tree, ("script", "style"))
+        not len(element) and len(list(element.ancestors)) >= _MAX_DEPTH
+        for element in elements(tree, ("script", "style"))
     )
 
 

@@ -11,7 +11,7 @@ from thresher.text.urls import MAX_URL_LENGTH, canonical, origin_of
 
 MAX_LINKS = 5_000
 _MAX_CHARACTERS = 500_000  # of all the links of a page together
-_MOST_REMEMBERED = 2_000
+_MAX_CACHED = 2_000
 
 _ROOTED = ("/", "http://", "https://")
 _IN_FOLDER = re.compile(r"[\w.%][^:]*+\Z").match
@@ -31,7 +31,8 @@ def resolve(hrefs: Iterable[str], base: str) -> list[str]:
     """
     links: dict[str, None] = {}
     folder = _folder_at(base[: base.partition("?")[0].rindex("/") + 1])
-    root, room = _folder_at(folder.root), _MAX_CHARACTERS
+    root = _folder_at(folder.root)
+    room = _MAX_CHARACTERS
     for href in dict.fromkeys(hrefs):
         if href.startswith(_ROOTED):
             link = root[href]
@@ -40,7 +41,8 @@ def resolve(hrefs: Iterable[str], base: str) -> list[str]:
         else:  # perhaps a query alone, which needs the whole base
             link = _parsed(href, base) if href and href[0] != "#" else ""
         if link:
-            links[link], room = None, room - len(link)
+            links[link] = None
+            room -= len(link)
             if len(links) == MAX_LINKS or room < 0:
                 break
     return list(links)
@@ -51,7 +53,8 @@ class _Folder(dict[str, str]):
 
     def __init__(self, url: str) -> None:
         origin = origin_of(url)
-        self._url, self.root = url, f"{origin}/"
+        self._url = url
+        self.root = f"{origin}/"
         above = url[: url.rindex("/", 0, -1) + 1] if url != self.root else url
         self._starts = ("", origin, "", url, above)  # what goes before each of the _FORMS
 
@@ -61,7 +64,7 @@ class _Folder(dict[str, str]):
         link = self._starts[plain.lastindex] + plain[plain.lastindex] if plain and plain.lastindex else ""
         if not 0 < len(link) <= MAX_URL_LENGTH:
             link = _parsed(href, self._url)
-        if len(self) < _MOST_REMEMBERED and len(href) <= MAX_URL_LENGTH:
+        if len(self) < _MAX_CACHED and len(href) <= MAX_URL_LENGTH:
             self[href] = link
         return link
 
@@ -92,9 +95,10 @@ def _query_in(href: str, encoding: str) -> str:
 
 def by_vouching(targets: Sequence[tuple[str, str]], base: str) -> tuple[list[str], list[str]]:
     """From each link's href and rel: the URLs that some link vouches for, and the rest."""
-    doubting = {rel for rel in {rel for _, rel in targets} if _UNVOUCHED.search(rel)}
-    vouched = resolve([href for href, rel in targets if rel not in doubting], base)
-    if not doubting:
+    nofollow_rels = {rel for rel in {rel for _, rel in targets} if _UNVOUCHED.search(rel)}
+    vouched = resolve([href for href, rel in targets if rel not in nofollow_rels], base)
+    if not nofollow_rels:
         return vouched, []
-    known, doubted = set(vouched), resolve([href for href, rel in targets if rel in doubting], base)
-    return vouched, [link for link in doubted if link not in known][: MAX_LINKS - len(vouched)]
+    known = set(vouched)
+    unvouched = resolve([href for href, rel in targets if rel in nofollow_rels], base)
+    return vouched, [link for link in unvouched if link not in known][: MAX_LINKS - len(vouched)]

@@ -1,27 +1,22 @@
-"""What the feeds share: tokens, HTTP streams, and reconnecting at the pace that X asks for, which suits them all."""
+"""What the feeds share: tokens, and reconnecting with the back-off that X asks for, which suits them all."""
 
 import logging
 import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from importlib.metadata import version
 from typing import NamedTuple, Protocol
 
-import httpx
-
 from thresher.errors import BadCall, BadRecord, ThresherError
-from thresher.files.reading import MAX_LINE_BYTES, whole_lines
+from thresher.files.reading import MAX_LINE_BYTES
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
+from thresher.text.retry_after import retry_after
 
 logger = logging.getLogger(__name__)
 
-USER_AGENT = f"thresher/{version('thresher')}"
 SILENCE_SECONDS = 30.0  # X sends a blank line every 20 s, and Mastodon a comment every 15
-_LONGEST_WAIT = 900
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MAX_WAIT = 900
 
 
 class Arrival(NamedTuple):
@@ -43,29 +38,30 @@ class Feed(Protocol):
 
 
 class Dropped(Exception):
-    """A connection failed or ended. `status` is that of the HTTP answer, if it was refused."""
+    """A connection failed or ended. `status` is that of the HTTP response, if it was refused."""
 
     def __init__(self, cause: object, status: int | None = None, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(f"HTTP {status} {cause}".strip() if status else str(cause) or type(cause).__name__)
-        self.status, self.asked_wait = status, _asked_wait(headers or {}) if status in (429, 503) else 0
+        self.status = status
+        self.asked_wait = _asked_wait(headers) if headers and status in (429, 503) else 0
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float:
-    after, reset = headers.get("retry-after", ""), headers.get("x-rate-limit-reset", "")
-    if after.isdecimal():
-        return float(after)
+    if seconds := retry_after(headers.get("Retry-After", ""), headers.get("Date", "")):
+        return seconds
+    reset = headers.get("X-Rate-Limit-Reset", "")
     return float(reset) - time.time() if reset.isdecimal() else 0
 
 
 def wait_after(status: int | None, failures: int) -> float:
-    """Seconds before the next try, after so many failures of this sort in a row.
+    """Seconds before the next try, after so many failures of this kind in a row.
 
     >>> [[wait_after(status, failures) for failures in (1, 2, 99)] for status in (None, 503, 429)]
     [[0.25, 0.5, 16], [5, 10, 320], [60, 120, 900]]
     """
     if status is None:
         return min(0.25 * failures, 16)
-    first, longest = (60, _LONGEST_WAIT) if status == 429 else (5, 320)
+    first, longest = (60, _MAX_WAIT) if status == 429 else (5, 320)
     return min(first << min(failures - 1, 10), longest)
 
 
@@ -80,20 +76,23 @@ def reconnecting(feed: Feed, cursor: str | None, sleep: Callable[[float], None] 
                 yield arrival
             raise Dropped("the server closed the connection")
         except Dropped as error:
-            cause, status, asked = without_token(str(error), feed.token), error.status, error.asked_wait
+            cause = without_token(str(error), feed.token)
+            status = error.status
+            asked = error.asked_wait
         if status and status < 500 and status not in (408, 409, 429):
-            raise ThresherError(f"{feed.name} refused: {cause}" + ("; check the token" if status in (401, 403) else ""))
+            hint = "; check the token" if status in (401, 403) else ""
+            raise ThresherError(f"{feed.name} refused: {cause}{hint}")
         if time.monotonic() - start > 2 * SILENCE_SECONDS:
             failures.clear()
-        sort = status and (429 if status == 429 else 500)
-        failures[sort] += 1
-        wait = max(wait_after(sort, failures[sort]), min(asked, _LONGEST_WAIT))
+        kind = status and (429 if status == 429 else 500)
+        failures[kind] += 1
+        wait = max(wait_after(kind, failures[kind]), min(asked, _MAX_WAIT))
         logger.warning("%s: %s. Connecting again in %.3g s.", feed.name, cause, wait)
         sleep(wait)
 
 
 def without_token(text: str, token: str) -> str:
-    """A server may repeat our token in its answer."""
+    """A server may repeat our token in its response."""
     return (text.replace(token, "[token]") if token else text)[:400]
 
 
@@ -102,34 +101,6 @@ def token_from(variable: str) -> str:
     if not token or not all("!" <= character <= "~" for character in token):
         raise BadCall(f"{variable} holds characters that no token has" if token else f"put the token in {variable}")
     return token
-
-
-def http_url(text: str) -> httpx.URL:
-    """An address that a token may be sent to. A bare host name means https."""
-    try:
-        url = httpx.URL(text if "://" in text else f"https://{text}")
-    except httpx.InvalidURL as error:
-        raise BadCall(f"the feed's address is not a URL: {error}") from None
-    url = url.copy_with(scheme={"ws": "http", "wss": "https"}.get(url.scheme, url.scheme))
-    if not url.host or (url.scheme != "https" and (url.scheme != "http" or url.host not in _LOOPBACK)):
-        raise BadCall(f"{url.scheme}://{url.host} would get the token in the clear; use https")
-    return url
-
-
-@contextmanager
-def get_lines(url: httpx.URL, token: str) -> Iterator[Iterator[bytes]]:
-    """The lines of an answer as they come. Any failure, silence included, raises Dropped and closes the socket."""
-    headers = {"Authorization": f"Bearer {token}", "User-Agent": USER_AGENT}
-    try:
-        with httpx.stream("GET", url, headers=headers, timeout=SILENCE_SECONDS) as response:
-            if response.status_code != 200:
-                said = next(response.iter_text(), "")
-                raise Dropped(" ".join(said[:10_000].split()), response.status_code, response.headers)
-            yield (line for block in whole_lines(response.iter_bytes()) for line in block.splitlines())
-    except httpx.TimeoutException:
-        raise Dropped(f"nothing came for {SILENCE_SECONDS:g} s") from None
-    except httpx.HTTPError as error:
-        raise Dropped(error) from None
 
 
 def records_or_reject(feed: Feed, read: Callable[[], Iterable[Routable | BadRecord]], data: bytes) -> list[Routable]:

@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from thresher.ingest.feeds.connection import Arrival, Dropped, get_lines, http_url, records_or_reject, token_from
+from thresher.ingest.feeds.client import get_lines, token_url
+from thresher.ingest.feeds.connection import Arrival, Dropped, records_or_reject, token_from
 from thresher.ingest.formats.x import Tweets
 
 logger = logging.getLogger(__name__)
 
 URL = "https://api.x.com/2/tweets/search/stream"
-_MOST_BACKFILL_MINUTES = 5
+_MAX_BACKFILL_MINUTES = 5
 _SPELLINGS = (  # X's documents have both
     {
         "tweet.fields": "author_id,created_at,note_tweet,referenced_tweets",
@@ -28,17 +29,20 @@ class XFeed:
     name = "X"
 
     def __init__(self, url: str | None = None) -> None:
-        address = http_url(url or URL)
-        self._url = address.copy_with(path=http_url(URL).path) if address.path == "/" else address
+        address = token_url(url or URL)
+        self._url = address.with_path(token_url(URL).path, keep_query=True) if address.path == "/" else address
         self.token = token_from("X_BEARER_TOKEN")
         self._read = Tweets()
-        self._may_backfill, self._spellings = True, list(_SPELLINGS)
+        self._may_backfill = True
+        self._spellings = list(_SPELLINGS)
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         missed = math.ceil((time.time() - float(cursor)) / 60) if cursor and self._may_backfill else 0
-        query = self._spellings[0] | ({"backfill_minutes": str(missed)} if 0 < missed <= _MOST_BACKFILL_MINUTES else {})
+        query = dict(self._spellings[0])
+        if 0 < missed <= _MAX_BACKFILL_MINUTES:
+            query["backfill_minutes"] = str(missed)
         try:
-            with get_lines(self._url.copy_merge_params(query), self.token) as lines:
+            with get_lines(self._url.update_query(query), self.token) as lines:
                 for line in filter(bytes.strip, lines):
                     yield Arrival(records_or_reject(self, partial(self._read, line), line), str(time.time()))
             return
@@ -53,7 +57,8 @@ class XFeed:
             del self._spellings[0]
         elif refusal.status in (400, 403) and backfilled:
             logger.warning("X gives this project no backfill: posts sent while we are not connected are missed.")
-            self._may_backfill, self._spellings = False, list(_SPELLINGS)
+            self._may_backfill = False
+            self._spellings = list(_SPELLINGS)
         else:
             return False
         return True

@@ -11,7 +11,7 @@ from thresher.records.fields import exact_id, unix_time
 from thresher.records.public import Delete, Follow, Post, convert, decode_json, make_post
 
 POST, REPOST, FOLLOW = COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.graph.follow")
-_MOST_HANDLES = 100_000
+_MAX_HANDLES = 100_000
 
 
 class _AccountState(Struct):
@@ -58,7 +58,7 @@ class _Embed(Struct):
     external: _Link | None = None
 
 
-class _Written(Struct):
+class _PostRecord(Struct):
     text: str = ""
     facets: list[_Facet] | None = None
     embed: _Embed | None = None
@@ -91,9 +91,10 @@ class Jetstream:
             if not (event.error or (outer.payload and event.name)):
                 raise BadRecord("an event needs a did")
             return Event(notice=f"{event.error or event.name}: {event.message}"[:300])
-        user, time = exact_id(event.did), unix_time(event.time_us / 1e6 if event.time_us else event.time)
+        user = exact_id(event.did)
+        time = unix_time(event.time_us / 1e6 if event.time_us else event.time)
         if event.identity and event.identity.handle and event.identity.handle != "handle.invalid":
-            if len(self._handles) == _MOST_HANDLES:
+            if len(self._handles) == _MAX_HANDLES:
                 self._handles.clear()
             self._handles[user] = event.identity.handle[:253]
         erased = user if event.account and event.account.status == "deleted" else None
@@ -104,7 +105,8 @@ class Jetstream:
             return None
         if not commit.rkey or (commit.record is None and commit.operation != "delete"):
             raise BadRecord("a commit needs an rkey, and a record unless it deletes one")
-        id, handle = f"at://{user}/{commit.collection}/{commit.rkey}", self._handles.get(user)
+        id = f"at://{user}/{commit.collection}/{commit.rkey}"
+        handle = self._handles.get(user)
         if commit.operation == "delete" or commit.record is None:
             return None if commit.collection == FOLLOW else Delete(user, exact_id(id))
         if commit.collection == FOLLOW:
@@ -113,20 +115,23 @@ class Jetstream:
             original = convert(commit.record.get("subject"), _Link)
             return make_post(id, user, None, time, handle=handle, repost_of=original.uri)
         url = f"https://bsky.app/profile/{user}/post/{commit.rkey}"
-        return make_post(id, user, _with_links(convert(commit.record, _Written)), time, handle=handle, url=url)
+        return make_post(id, user, _with_links(convert(commit.record, _PostRecord)), time, handle=handle, url=url)
 
 
-def _with_links(post: _Written) -> str:
+def _with_links(post: _PostRecord) -> str:
     """The text shows links shortened, or only as a card. This puts their addresses in, as other services do."""
-    text, parts, at = post.text.encode(), [], 0
+    text = post.text.encode()
+    parts = []
+    position = 0
     for facet in sorted(post.facets or (), key=lambda facet: facet.index.byte_start):
         uri = next((feature.uri for feature in facet.features if feature.uri), None)
         start, end = facet.index.byte_start, facet.index.byte_end
-        if uri and at <= start < end:
-            shown, address = text[start:end], uri.encode()
+        if uri and position <= start < end:
+            shown = text[start:end]
+            address = uri.encode()
             is_shortened = shown.rstrip(b".") in address
-            parts += [text[at:start], address if is_shortened else b"%b %b " % (shown, address)]
-            at = end
-    whole = b"".join([*parts, text[at:]]).decode(errors="replace")
+            parts += [text[position:start], address if is_shortened else b"%b %b " % (shown, address)]
+            position = end
+    whole = b"".join([*parts, text[position:]]).decode(errors="replace")
     card = post.embed and post.embed.external and post.embed.external.uri
     return f"{whole} {card}".lstrip() if card and card not in whole else whole

@@ -19,7 +19,7 @@ from thresher.stream.router import Routable
 Reader = Callable[[bytes], Iterable[PublicRecord | BadRecord]]
 
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "errors", "detail"} | NOTICES_OF_X
+_KEYS_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "errors", "detail"} | NOTICES_OF_X
 COMMENTS = (b"//", b"#", b"```")
 
 
@@ -27,15 +27,17 @@ class JsonFile:
     """`format` holds every object to one format. `archive` is the file's path, if it is part of an archive of X."""
 
     def __init__(self, name: str, zone: tzinfo, format: str | None = None, archive: Path | None = None) -> None:
-        self._name, self._forced = name, format
+        self._name = name
+        self._forced = format
         self.formats: set[str] = set()  # those that were met
-        self._zone, self._archive = zone, archive
+        self._zone = zone
+        self._archive = archive
         self._readers: dict[str, Reader] = {}
-        self._last: str | None = None
+        self._last_format: str | None = None
         self._has_pages = False
 
     def read_lines(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
-        """A block that holds only flawless posts is decoded in one call, and any other line by line."""
+        """A block that holds only valid posts is decoded in one call, and any other line by line."""
         line = 1
         for block in whole_lines(chunks):
             count = block.count(b"\n") if not self._has_pages else 0
@@ -79,19 +81,19 @@ class JsonFile:
         """The last object's format is tried first, which spares most objects a second decoding."""
         if len(data) > MAX_LINE_BYTES:
             raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long")
-        if self._last:
+        if self._last_format:
             try:
-                records = list(self._readers[self._last](data))
+                records = list(self._readers[self._last_format](data))
                 if records and not isinstance(records[0], BadRecord):
                     return records
             except BadRecord:
                 pass
         format = _format_of(decode_json(data, _KEYS))
-        self._last = format if not self._forced or format.startswith(self._forced) else self._forced
-        if self._last not in self._readers:
-            self._readers[self._last] = self._reader_of(self._last)
-        records = list(self._readers[self._last](data))
-        self.formats.add(self._last)
+        self._last_format = format if not self._forced or format.startswith(self._forced) else self._forced
+        if self._last_format not in self._readers:
+            self._readers[self._last_format] = self._reader_of(self._last_format)
+        records = list(self._readers[self._last_format](data))
+        self.formats.add(self._last_format)
         return records
 
     def _reader_of(self, format: str) -> Reader:
@@ -121,4 +123,4 @@ def _format_of(fields: dict[str, msgspec.Raw]) -> str:
         return "bluesky"
     if "event" in fields:
         return "mastodon events"
-    return "thresher" if is_page or _OF_X.isdisjoint(fields) else "x"
+    return "thresher" if is_page or _KEYS_OF_X.isdisjoint(fields) else "x"

@@ -19,29 +19,39 @@ def split_objects(chunks: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
     >>> list(split_objects([b'x = [{"a": "}"},\n {"b', b'": {}}]']))
     [[(1, b'{"a": "}"}')], [(2, b'{"b": {}}')]]
     """
-    splitter, waiting, size = _Splitter(), [], 0
+    splitter = _Splitter()
+    waiting = []
+    size = 0
     for chunk in chunks:
         waiting.append(chunk)
         size += len(chunk)
         if len(splitter.text) < CHUNK_BYTES or size > len(splitter.text) // 4:  # a long string is not scanned often
             yield splitter.feed(b"".join(waiting))
-            waiting, size = [], 0
+            waiting = []
+            size = 0
         if len(splitter.text) > MAX_LINE_BYTES or splitter.depth > MAX_DEPTH:
             limits = f"{MAX_LINE_BYTES >> 20} MiB long or {MAX_DEPTH:,} deep"
             raise BadRecord(f"{splitter.line}: an object is over {limits}, or is not closed; the rest was not read")
     last = splitter.feed(b"".join(waiting))
-    if last := last + ([(splitter.line, splitter.text)] if splitter.text.strip() else []):
+    if splitter.text.strip():
+        last.append((splitter.line, splitter.text))
+    if last:
         yield last
 
 
 class _Splitter:
     def __init__(self) -> None:
-        self.text, self.line = b"", 1  # from the start of the object that is open
-        self._scanned = self.depth = 0
+        self.text = b""  # from the start of the object that is open
+        self.line = 1  # where `text` starts
+        self.depth = 0
+        self._scanned = 0
 
     def feed(self, more: bytes) -> list[tuple[int, bytes]]:
-        text, at, start, found = self.text + more, self._scanned, 0, []
-        counted = 0
+        text = self.text + more
+        at = self._scanned
+        found = []
+        start = 0  # of the object that is open
+        counted = 0  # `self.line` includes the line ends before this
         while self.depth <= MAX_DEPTH and (at := _UP_TO_MARK.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             mark = text[at : at + 1]
             if mark == b'"':
@@ -54,10 +64,12 @@ class _Splitter:
             elif self.depth:
                 self.depth -= 1
                 if not self.depth:
-                    self.line, counted = self.line + text.count(b"\n", counted, start), start
+                    self.line += text.count(b"\n", counted, start)
+                    counted = start
                     found.append((self.line, text[start : at + 1]))
             at += 1
         start = start if self.depth else at
         self.line += text.count(b"\n", counted, start)
-        self.text, self._scanned = text[start:], at - start
+        self.text = text[start:]
+        self._scanned = at - start
         return found

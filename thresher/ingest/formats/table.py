@@ -32,7 +32,8 @@ class _Shape(NamedTuple):
 
 
 def _shapes(zone: tzinfo) -> dict[str, _Shape]:
-    user, time = Column("user", ID, _USERS), Column("time", times(zone), _TIMES, required=False)
+    user = Column("user", ID, _USERS)
+    time = Column("time", times(zone), _TIMES, required=False)
     post = [
         Column("id", ID, _IDS, required=False),
         user,
@@ -64,7 +65,8 @@ class TableFile:
         first = next(blocks, b"")
         kind, shape = _recognise(name, first, zone, given)
         header = () if isinstance(given, Mapping) else given
-        self._name, self._make = name, shape.make
+        self._name = name
+        self._make = shape.make
         self._table = TableReader(name, itertools.chain([first], blocks), shape.columns, header=header)
         found = zip(_shapes(zone)[kind].columns, self._table.places, strict=True)
         names = ", ".join(f"{column.name}={self._table.header[at]}" for column, at in found if at is not None)
@@ -132,7 +134,8 @@ def _post(number: int, id: str | None, user: str, text: str | None, time: float 
 
 def _are_whole_posts(ids: list[Any], _: list[str], texts: list[Any], *rest: list[Any]) -> bool:
     """Whether `_post` would change and refuse nothing. The table has already checked ids and times."""
-    notes = filter(None, itertools.chain(*filter(any, rest[1:4])))
+    _times, sources, handles, urls, _originals = rest
+    notes = filter(None, itertools.chain(*filter(any, (sources, handles, urls))))
     fit = all(ids) and all(texts) and max(map(len, texts)) <= MAX_POST_LENGTH
     return fit and max(map(len, notes), default=0) <= MAX_NOTE_LENGTH
 

@@ -1,4 +1,4 @@
-"""Web archives: the HTML pages that were answered with success, and the text conversions of a WET file."""
+"""Web archives: the HTML pages that came with a 2xx status, and the text conversions of a WET file."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -16,6 +16,7 @@ from thresher.text.page import parse_html, parse_page
 from thresher.text.page_limits import MAX_BYTES
 
 _SLACK = 64  # bytes between two records that are only line ends and padding
+_BATCH_SIZE = 256
 _CUT_SHORT = "the record is cut short"
 _WITH_PAGES = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
 _CODINGS = ("Transfer-Encoding", "Content-Encoding")
@@ -25,7 +26,8 @@ class _Stream:
     """Chunks as a file. Damage to the compression looks like the end, and is kept to be told afterwards."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._chunk = iter(chunks), io.BytesIO()
+        self._chunks = iter(chunks)
+        self._chunk = io.BytesIO()
         self._position = self.chunks_read = 0
         self.damage: CutShort | None = None
 
@@ -47,18 +49,21 @@ class _Stream:
 
 def read_warc(name: str, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
     """Batches of pages. A record's place is its byte in the unpacked archive."""
-    stream, batch, chunks_read = _Stream(chunks), [], 1
-    for outcome in _outcomes(name, stream):
+    stream = _Stream(chunks)
+    batch = []
+    chunks_read = 1
+    for outcome in _pages_and_rejects(name, stream):
         batch.append(outcome)
-        if stream.chunks_read > chunks_read or len(batch) == 256:
+        if stream.chunks_read > chunks_read or len(batch) == _BATCH_SIZE:
             yield batch
-            batch, chunks_read = [], stream.chunks_read
+            batch = []
+            chunks_read = stream.chunks_read
     yield batch
     if stream.damage:
         raise stream.damage
 
 
-def _outcomes(name: str, stream: _Stream) -> Iterator[Routable]:
+def _pages_and_rejects(name: str, stream: _Stream) -> Iterator[Routable]:
     end = 0
     try:
         for record in ArchiveIterator(stream, parse_http=False, quirks_mode=True, stream_detect=False):  # type: ignore[arg-type]
@@ -69,7 +74,7 @@ def _outcomes(name: str, stream: _Stream) -> Iterator[Routable]:
                 if page := _page(record):
                     yield page
                 else:
-                    _pass_over(record)
+                    _skip(record)
             except (BadRecord, OSError) as error:
                 if not stream.damage:
                     yield Reject(f"{name}@{record.stream_pos}", str(error), _url(record).encode(errors="replace"))
@@ -82,7 +87,7 @@ def _outcomes(name: str, stream: _Stream) -> Iterator[Routable]:
             yield Reject(f"{name}@{end}", "the archive ends in something that is no record")
 
 
-def _pass_over(record: WarcRecord) -> None:
+def _skip(record: WarcRecord) -> None:
     if record.reader.tell() + record.consume() < record.content_length:
         raise BadRecord(_CUT_SHORT)
 
@@ -92,7 +97,8 @@ def _url(record: WarcRecord) -> str:
 
 
 def _page(record: WarcRecord) -> ParsedPage | None:
-    url, kind = _url(record), record.record_type
+    url = _url(record)
+    kind = record.record_type
     if "Content-Length" not in record.headers:
         raise BadRecord("the record's header is cut short, or gives no length")
     if kind not in _WITH_PAGES or url[:4].lower() != "http":
@@ -102,7 +108,8 @@ def _page(record: WarcRecord) -> ParsedPage | None:
         return parse_page(Page(url, text=_payload(record).decode(errors="replace"), time=time))
     record.parse_http("none", quirks_mode=True)
     headers = record.http_headers if record.is_http else record.headers
-    status, content_type = headers.status_code if record.is_http else None, headers.get("Content-Type")
+    status = headers.status_code if record.is_http else None
+    content_type = headers.get("Content-Type")
     if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower()):
         return None
     body = _decoded(_payload(record), [(name, value) for name in _CODINGS if (value := headers.get(name))])

@@ -32,12 +32,12 @@ class Account(Struct):
     username: str | None = None  # in v2
 
 
-class _Whole(Struct):
+class _FullText(Struct):
     full_text: str | None = None
     text: str | None = None
 
 
-class _Gone(Struct):
+class _DeletedPost(Struct):
     id: AnyId
     id_str: str | None = None
     user_id: AnyId | None = None
@@ -46,9 +46,9 @@ class _Gone(Struct):
 
 
 class _Deletion(Struct):
-    status: _Gone | None = None
-    tweet: _Gone | None = None
-    post: _Gone | None = None
+    status: _DeletedPost | None = None
+    tweet: _DeletedPost | None = None
+    post: _DeletedPost | None = None
 
 
 class _Tweet(Struct):
@@ -61,14 +61,14 @@ class _Tweet(Struct):
     created_at: str | None = None
     source: str | None = None
     user: Account | None = None
-    extended_tweet: _Whole | None = None
+    extended_tweet: _FullText | None = None
     retweeted_status: "_Tweet | None" = None
 
     author_id: AnyId | None = None
     author: Account | None = None
     type: str | None = None  # how another post refers to this one
-    note_tweet: _Whole | None = None
-    note_post: _Whole | None = None
+    note_tweet: _FullText | None = None
+    note_post: _FullText | None = None
     referenced_tweets: "list[_Tweet] | None" = None
     referenced_posts: "list[_Tweet] | None" = None
 
@@ -116,7 +116,8 @@ class Tweets:
             try:
                 yield _deletion(tweet.delete) if tweet.delete else _post(tweet, users, others)
             except BadRecord as error:
-                if (faults := faults + 1) > MAX_FAULTS:
+                faults += 1
+                if faults > MAX_FAULTS:
                     raise BadRecord(f"over {MAX_FAULTS} of its posts are bad, such as: {error}") from None
                 yield BadRecord(f"post {number}: {error}") if tweets and len(tweets) > 1 else error
 
@@ -164,8 +165,10 @@ def _post(tweet: _Tweet, users: dict[AnyId | None, Account], others: dict[AnyId 
             prefix, colon, _ = (text or "").partition(": ")
             text = f"{prefix}: {whole}" if colon and prefix.startswith("RT @") else whole
     author = tweet.user or tweet.author or users.get(tweet.author_id) or Account()
-    id, user = tweet.id_str or tweet.id, author.id_str or author.id or tweet.author_id
-    handle, source = author.screen_name or author.username, tweet.source and _TAG.sub("", tweet.source)
+    id = tweet.id_str or tweet.id
+    user = author.id_str or author.id or tweet.author_id
+    handle = author.screen_name or author.username
+    source = tweet.source and _TAG.sub("", tweet.source)
     url = f"https://x.com/{handle or 'i'}/status/{id}"
     repost_of = (original.id_str or original.id) if original else None
     return make_post(id, user, text, _time(tweet.created_at), source, handle, url, repost_of)
@@ -189,7 +192,7 @@ def _time(text: str | None) -> float | None:
 
 
 def _deletion(deletion: _Deletion) -> Delete:
-    gone = deletion.status or deletion.tweet or deletion.post
-    if not gone or not (user := gone.user_id_str or gone.user_id or gone.author_id):
+    deleted = deletion.status or deletion.tweet or deletion.post
+    if not deleted or not (user := deleted.user_id_str or deleted.user_id or deleted.author_id):
         raise BadRecord("a deletion needs the post and its author")
-    return Delete(exact_id(user), exact_id(gone.id_str or gone.id))
+    return Delete(exact_id(user), exact_id(deleted.id_str or deleted.id))
