@@ -121,7 +121,7 @@ def test_a_feed_obeys_a_retry_after_that_is_a_date(http):
 
 
 def test_bluesky_shows_why_it_was_refused(http):
-    server = http((400, ["the cursor is too old"]))
+    server = http((400, ["the cursor is too old"], ("Content-Length", "21")))
     with pytest.raises(ThresherError, match="Bluesky refused: HTTP 400 the cursor is too old"):
         take(BlueskyFeed(server.url), 1)
 
