@@ -21,7 +21,8 @@ _VIEWING_SECONDS = 5
 
 class Publisher:
     def __init__(self, view: View, stack: ExitStack) -> None:
-        self.view, self.log, self.settings, self.summary = view, view.log, view.settings, Summary()
+        self.view, self.log, self.settings = view, view.log, view.settings
+        self.summary = Summary(is_judged=not view.log.is_shared)
         self._stack = stack
         self._workers: dict[Kind, WorkerProcess] = {}
 
