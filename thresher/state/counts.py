@@ -42,8 +42,14 @@ class TermCounts(NamedTuple):
         return TermCounts(*merge(self.hashes, self.counts, np.sort(hashes)))
 
     def pruned(self, cap: int) -> "TermCounts":
-        """The `cap` most frequent terms."""
-        return TermCounts(*prune(self.hashes, self.counts, cap))
+        """The `cap` most frequent terms. Among equals the lowest hashes stay, which are a fair sample."""
+        if len(self.hashes) <= cap:
+            return self
+        least = np.sort(self.counts)[-cap]
+        kept = self.counts > least
+        ties = np.flatnonzero(self.counts == least)
+        kept[ties[: cap - np.count_nonzero(kept)]] = True
+        return TermCounts(self.hashes[kept], self.counts[kept])
 
     def scaled(self, factor: float) -> "TermCounts":
         return TermCounts(self.hashes, self.counts * np.float32(factor))
@@ -51,32 +57,23 @@ class TermCounts(NamedTuple):
 
 @kernel
 def merge(hashes: Hashes, counts: Counts, more: Hashes) -> tuple[Hashes, Counts]:
-    """Add sorted hashes to the counts. It has no branches, which would be mispredicted half the time."""
-    new_hashes = np.empty(len(more) + 1, np.int64)
-    new_counts = np.zeros(len(more) + 1, np.float32)
-    distinct = 0
-    for i in range(len(more)):
-        new_hashes[np.uint64(distinct)] = more[i]
-        new_counts[np.uint64(distinct)] += 1
-        distinct += i + 1 == len(more) or more[i] != more[i + 1]
-    new_hashes[distinct] = 1 << 32  # a sentinel, which sorts after every hash
-    all_hashes = np.empty(len(hashes) + distinct, np.uint32)
-    all_counts = np.empty(len(hashes) + distinct, np.float32)
-    old = new = size = np.uint64(0)  # an unsigned index needs no check of its sign
-    while old < len(hashes):
-        old_hash = np.int64(hashes[old])
-        new_hash = new_hashes[new]
-        takes_old = old_hash <= new_hash
-        takes_new = new_hash <= old_hash
-        all_hashes[size] = min(old_hash, new_hash)
-        all_counts[size] = counts[old] * np.float32(takes_old) + new_counts[new] * np.float32(takes_new)
-        old += np.uint64(takes_old)
-        new += np.uint64(takes_new)
-        size += np.uint64(1)
-    for rest in range(np.int64(new), distinct):
-        all_hashes[size] = new_hashes[rest]
-        all_counts[size] = new_counts[rest]
-        size += np.uint64(1)
+    """Add sorted hashes, which may repeat, to the counts."""
+    all_hashes = np.empty(len(hashes) + len(more), np.uint32)
+    all_counts = np.empty(len(hashes) + len(more), np.float32)
+    old = new = size = 0
+    while old < len(hashes) or new < len(more):
+        if new == len(more) or (old < len(hashes) and hashes[old] <= more[new]):
+            all_hashes[size] = hashes[old]
+            all_counts[size] = counts[old]
+            old += 1
+        else:
+            all_hashes[size] = more[new]
+            all_counts[size] = 0
+        first = new
+        while new < len(more) and more[new] == all_hashes[size]:
+            new += 1
+        all_counts[size] += np.float32(new - first)
+        size += 1
     return all_hashes[:size], all_counts[:size]
 
 
@@ -112,40 +109,3 @@ def look_up(vocabulary: Hashes, hashes: Hashes, counts: Counts) -> tuple[NDArray
         kept[size] = counts[i]
         size += np.uint64(places[i] >= 0)
     return places[:size], kept[:size]
-
-
-@kernel
-def prune(hashes: Hashes, counts: Counts, cap: int) -> tuple[Hashes, Counts]:
-    """Keep the `cap` highest counts. Among equals the lowest hashes stay, so that those are a fair sample."""
-    if len(hashes) <= cap:
-        return hashes, counts
-    least = _least_of_top(counts, cap)
-    ties = cap - _above(counts, least)
-    kept_hashes = np.empty(cap, np.uint32)
-    kept_counts = np.empty(cap, np.float32)
-    size = 0
-    for i in range(len(hashes)):
-        if counts[i] > least or (counts[i] == least and ties > 0):
-            ties -= counts[i] == least
-            kept_hashes[size] = hashes[i]
-            kept_counts[size] = counts[i]
-            size += 1
-    return kept_hashes, kept_counts
-
-
-@kernel
-def _least_of_top(counts: Counts, cap: int) -> float:
-    """The `cap`th highest count, found bit by bit: positive floats are ordered as their bits are."""
-    bits = np.zeros(1, np.int32)
-    for bit in range(30, -1, -1):
-        bits[0] += (1 << bit) - 1
-        bits[0] += 1 if _above(counts, bits.view(np.float32)[0]) >= cap else 1 - (1 << bit)
-    return bits.view(np.float32)[0]  # type: ignore[no-any-return]
-
-
-@kernel
-def _above(counts: Counts, limit: float) -> int:
-    found = 0
-    for i in range(len(counts)):
-        found += counts[i] > limit
-    return found
