@@ -15,7 +15,8 @@ from scrapy.spiders import CrawlSpider, Rule
 
 from benchmarks.common import DATA, TOOLS, report, run, scratch, serving
 
-REQUESTS, PAGES = 20_000, 1000
+REQUESTS = 20_000
+PAGES = 1000
 
 
 class Queueing(Spider):

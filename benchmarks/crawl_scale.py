@@ -21,7 +21,9 @@ from thresher.settings import Settings
 from thresher.view import open_view
 from thresher.view.reports import totals
 
-PAGES_PER_HOST, TRAP_EVERY, FARM_EVERY = 10, 1000, 2000
+PAGES_PER_HOST = 10
+TRAP_EVERY = 1000
+FARM_EVERY = 2000
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 WORDS = ["".join(random.Random(n).choices(SYLLABLES, k=3)) for n in range(20_000)]
 
@@ -29,13 +31,15 @@ WORDS = ["".join(random.Random(n).choices(SYLLABLES, k=3)) for n in range(20_000
 def page_at(host: str, path: str, hosts: int) -> str | None:
     """Hosts form a tree, three to a parent. Some also hold an endless calendar, or link to endless subdomains."""
     chance = random.Random(host + path)
-    text, links = " ".join(chance.choices(WORDS, k=100)), []
+    text = " ".join(chance.choices(WORDS, k=100))
+    links = []
     if path in ("/robots.txt", "/sitemap.xml"):
         return None
     if ".farm" in host:
         links = [f"http://n{chance.getrandbits(40)}.{host.partition('.')[2]}/" for _ in range(3)]
     elif path.startswith("/calendar"):
-        text, links = "No events this month.", [f"/calendar?month={int(path.partition('=')[2]) + 1}"]
+        text = "No events this month."
+        links = [f"/calendar?month={int(path.partition('=')[2]) + 1}"]
     elif path == "/":
         number = int(host.removeprefix("site").removesuffix(".test"))
         links = [f"/p{n}" for n in range(1, PAGES_PER_HOST)]
@@ -46,7 +50,7 @@ def page_at(host: str, path: str, hosts: int) -> str | None:
 
 
 async def serve(hosts: int) -> None:
-    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def respond(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError), closing(writer):
             while True:
                 _, _, host, path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode().split("/", 3)
@@ -54,14 +58,15 @@ async def serve(hosts: int) -> None:
                 head = b"HTTP/1.1 %d -\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n"
                 writer.write(head % (200 if body else 404, len(body)) + body)
 
-    server = await asyncio.start_server(answer, "127.0.0.1", 0, backlog=1024)
+    server = await asyncio.start_server(respond, "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 
 
 def watch(crawl: subprocess.Popen[bytes], data: Path) -> tuple[list[tuple[float, float]], float]:
     """Pages against CPU seconds as the crawl goes, and the peak memory of all its processes together."""
-    marks, peak = [], 0.0
+    marks = []
+    peak = 0.0
     while crawl.poll() is None:
         time.sleep(2)
         with suppress(psutil.Error), open_view(Settings(data=data), create=True) as view:
@@ -73,8 +78,14 @@ def watch(crawl: subprocess.Popen[bytes], data: Path) -> tuple[list[tuple[float,
 
 
 def rate_between(marks: list[tuple[float, float]], start: float, end: float) -> float:
-    first, last = (min(marks, key=lambda mark: abs(mark[0] - share * marks[-1][0])) for share in (start, end))
-    return (last[0] - first[0]) / (last[1] - first[1])
+    total, _ = marks[-1]
+
+    def nearest(share: float) -> tuple[float, float]:
+        return min(marks, key=lambda mark: abs(mark[0] - share * total))
+
+    first_pages, first_seconds = nearest(start)
+    last_pages, last_seconds = nearest(end)
+    return (last_pages - first_pages) / (last_seconds - first_seconds)
 
 
 def main(hosts: int) -> None:
@@ -83,10 +94,12 @@ def main(hosts: int) -> None:
         with subprocess.Popen([*command, "--data", data], env=os.environ | env, stderr=subprocess.DEVNULL) as crawl:
             marks, peak = watch(crawl, data)
         [status] = rows("status", "--data", data)
-        pages, judged = status["counts"]["hosts"]["pages"], sum(status["verdicts"]["host"].values())
+        pages = status["counts"]["hosts"]["pages"]
+        judged = sum(status["verdicts"]["host"].values())
         with closing(EmbeddedLog(Settings(data=data))) as log:
             in_pages, in_urls = (log.size(topic, 0, log.ends(topic)[0]) for topic in (PAGES, URLS))
-    first, last = rate_between(marks, 0.02, 0.12), rate_between(marks, 0.88, 0.98)
+    first = rate_between(marks, 0.02, 0.12)
+    last = rate_between(marks, 0.88, 0.98)
     report("pages", pages)
     report("hosts judged", judged)
     report("peak memory of all processes, MB", peak, "target < 1,024")

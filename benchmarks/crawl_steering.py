@@ -23,12 +23,14 @@ Fetches = dict[str, dict[str, float]]  # by host, when each distinct page was fi
 
 class Fold:
     def __init__(self, stack: ExitStack, number: int, model: Path) -> None:
-        self._model, self._log = model, stack.enter_context(scratch()) / "fetched.log"
+        self._model = model
+        self._log = stack.enter_context(scratch()) / "fetched.log"
         files = [WEB / "sites" / f"{host}.jsonl.xz" for host in site_labels().labels if fold_of(host) == number]
         self._env = stack.enter_context(serving(TOOLS / "replay_web.py", "sites", *files, "--log", self._log))
 
     def crawl(self, *options: object, prior: float = DEFAULT_SPAM_PRIOR) -> Fetches:
-        seen, env = self._log.stat().st_size, self._env | {"THRESHER_SPAM_PRIOR": str(prior)}
+        seen = self._log.stat().st_size
+        env = self._env | {"THRESHER_SPAM_PRIOR": str(prior)}
         with scratch() as data:
             run(*THRESHER, "model", "use", self._model, "--data", data, env=env)
             run(*THRESHER, "crawl", "http://hub.test/", "--max-pages", 0, *options, "--data", data, env=env)
@@ -67,15 +69,18 @@ def main() -> None:
     with ExitStack() as stack:
         models = fold_models(options.models or stack.enter_context(scratch()))
         folds = [Fold(stack, number, model) for number, model in enumerate(models)]
-        recorded, unsteered = Counter(host_of(page.url) for page in site_pages()), pages_fetched(folds, "--no-steer")
+        recorded = Counter(host_of(page.url) for page in site_pages())
+        unsteered = pages_fetched(folds, "--no-steer")
         report(
             "--no-steer, share of the recorded pages reached",
             (unsteered & recorded).total() / recorded.total(),
             "target ≥ .95",
         )
         for prior in options.priors:
-            steered, shipped = pages_fetched(folds, prior=prior), prior == DEFAULT_SPAM_PRIOR
-            avoided, kept = share_of("spam", unsteered - steered, unsteered), share_of("normal", steered, unsteered)
+            steered = pages_fetched(folds, prior=prior)
+            shipped = prior == DEFAULT_SPAM_PRIOR
+            avoided = share_of("spam", unsteered - steered, unsteered)
+            kept = share_of("normal", steered, unsteered)
             report(f"spam_prior {prior}: spam pages avoided", str(avoided), "target ≥ .70" * shipped)
             report(f"spam_prior {prior}: normal pages kept", str(kept), "target ≥ .98" * shipped)
         gaps = waits(folds[0], delay=0.25)

@@ -20,7 +20,8 @@ def cost(items: Callable[[], Iterable[object]]) -> tuple[float, int]:
     """The CPU seconds of the better of two readings, and how many items there were."""
     readings = []
     for _ in range(2):
-        start, count = time.process_time(), sum(1 for _ in items())
+        start = time.process_time()
+        count = sum(1 for _ in items())
         readings.append((time.process_time() - start, count))
     return min(readings)
 
@@ -30,7 +31,8 @@ def compare(name: str, path: Path) -> None:
         with path.open(encoding="utf-8", newline="") as file:
             yield from csv.DictReader(file) if path.suffix == ".csv" else map(json.loads, file)
 
-    (ours, count), (theirs, _) = cost(lambda: read_records([path])), cost(plain)
+    ours, count = cost(lambda: read_records([path]))
+    theirs, _ = cost(plain)
     report(f"{name}: µs a record", ours / count * 1e6)
     report(f"{name}: speed against {'csv.DictReader' if path.suffix == '.csv' else 'json.loads'}", theirs / ours)
 

@@ -19,7 +19,8 @@ def write_both(sources: Iterable[Path], lines: Path, archive: Path) -> int:
     with lines.open("wb") as as_lines, archive.open("wb") as as_archive:
         for source in sources:
             for line in lzma.open(source):  # noqa: SIM115
-                page, count = json.loads(line), count + 1
+                page = json.loads(line)
+                count += 1
                 block = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n" + page["html"].encode()
                 head = f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {page['url']}\r\n"
                 head += f"Content-Type: application/http; msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
@@ -35,12 +36,15 @@ def ingest(file: Path) -> Cost:
 
 def main() -> None:
     with scratch() as folder:
-        lines, archive = folder / "pages.jsonl", folder / "pages.warc"
+        lines = folder / "pages.jsonl"
+        archive = folder / "pages.warc"
         write_both(SETS["sites"][:1], lines, archive)
         ingest(lines)  # compiles the kernels, if this is their first use
         for name, sources in SETS.items():
             count = write_both(sources, lines, archive)
-            peer, ours, warc = yardstick("pages", lines), ingest(lines), ingest(archive)
+            peer = yardstick("pages", lines)
+            ours = ingest(lines)
+            warc = ingest(archive)
             report(f"{name}: the yardstick, pages per CPU second", peer)
             report(f"{name}: JSON Lines, pages per CPU second", count / ours.cpu)
             report(f"{name}: against the yardstick", count / ours.cpu / peer, "at least 2")

@@ -26,7 +26,7 @@ def drip():
 
 
 def test_bodies_that_are_huge_endless_slow_or_no_html_are_cut(web, crawl, thresher):
-    answers = {
+    responses = {
         "huge": Answer(b"<p>" + b"word " * 4_000_000),
         "endless": Answer(itertools.repeat(b"<p>more</p>" * 5000)),
         "bomb": Answer(gzip.compress(b"<p>" + b"a " * 100_000_000, 1), 200, {"Content-Encoding": "gzip"}),
@@ -35,10 +35,10 @@ def test_bodies_that_are_huge_endless_slow_or_no_html_are_cut(web, crawl, thresh
         "pdf": Answer(b"%PDF-1.7\n" + bytes(range(256)) * 100),
         "video": Answer(itertools.repeat(bytes(10_000)), 200, {"Content-Type": "video/mp4"}),
     }
-    web.hosts |= {f"{name}.example.test": {"/": answer} for name, answer in answers.items()}
+    web.hosts |= {f"{name}.example.test": {"/": response} for name, response in responses.items()}
     crawl(*(f"http://{host}/" for host in web.hosts), fetch_seconds=4, max_depth=0)
     rows = {row["url"][7:].partition(".")[0]: row for row in thresher.json("fetched", "example.test")}
-    assert {name for name in answers if rows[name]["outcome"] != "page"} == {"pdf", "video"}
+    assert {name for name in responses if rows[name]["outcome"] != "page"} == {"pdf", "video"}
     assert max(row["bytes"] for row in rows.values()) == MAX_BYTES
 
 

@@ -68,7 +68,7 @@ def packed(data):
 
 
 def page(data):
-    """Any answer is a page that can be stored, with canonical links."""
+    """Any response is a page that can be stored, with canonical links."""
     for content_type in (None, "text/html; charset=utf-8"):
         parsed = parse_html("http://a.test/x/y?z", data, content_type)
         msgspec.msgpack.encode(parsed)

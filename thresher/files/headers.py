@@ -35,31 +35,31 @@ class Column(NamedTuple):
         return self.aliases if self.name in self.aliases else (self.name, *self.aliases)
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     separator: str
     skipped: int  # lines before the first row of data
     header: list[str]
     places: list[int | None]  # of each column asked for, if it is there
 
 
-def find_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
+def find_header(head: list[Line], columns: Sequence[Column]) -> TableLayout | None:
     for at, separator, cells in _first_rows(head):
         places = _places(cells, columns)
         needed = [place for place, column in zip(places, columns, strict=True) if column.required]
         names_columns = None not in needed and places.count(None) < len(places)
         if names_columns and not (separator == " " and _is_prose(head, at)):
-            return Layout(separator, at + 1, cells, places)
+            return TableLayout(separator, at + 1, cells, places)
     return None
 
 
-def given_header(head: list[Line], columns: Sequence[Column], header: Sequence[str]) -> Layout | None:
+def given_header(head: list[Line], columns: Sequence[Column], header: Sequence[str]) -> TableLayout | None:
     for at, separator, cells in _first_rows(head):
         if len(cells) >= len(header):
-            return Layout(separator, at, [*header, *[""] * (len(cells) - len(header))], _places(header, columns))
+            return TableLayout(separator, at, [*header, *[""] * (len(cells) - len(header))], _places(header, columns))
     return None
 
 
-def no_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
+def no_header(head: list[Line], columns: Sequence[Column]) -> TableLayout | None:
     """A first row is taken for data only if it could hardly be a header. Its cells are the columns in order."""
     needed = sum(column.required for column in columns)
     first = next((at for at, line in enumerate(head) if line.strip() and not _PREAMBLE.match(line)), None)
@@ -69,7 +69,7 @@ def no_header(head: list[Line], columns: Sequence[Column]) -> Layout | None:
             if known or any(map(_NO_NAME.search, cells)):
                 free = (place for place in range(len(cells)) if place not in known.values())
                 places = [known[c.name] if c.name in known else next(free, None) for c in columns]
-                return Layout(separator, at, [""] * len(cells), places)
+                return TableLayout(separator, at, [""] * len(cells), places)
     return None
 
 

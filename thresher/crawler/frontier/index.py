@@ -19,7 +19,10 @@ from thresher.stream.urls import host_in
 from thresher.text.urls import domain_of
 from thresher.view.verdicts import decode_verdict
 
-PAGE, SITEMAP = "page", "sitemap"  # the outcomes of a fetch that a revisit repeats
+# The outcomes of a fetch that a revisit repeats.
+PAGE = "page"
+SITEMAP = "sitemap"
+
 _HOST_KEY = key_of("host", "")
 MIN_TRAIT_SHARE = 0.5
 _PROMISE_MARGIN = 0.1

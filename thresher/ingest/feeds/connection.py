@@ -66,7 +66,7 @@ def wait_after(status: int | None, failures: int) -> float:
 
 
 def reconnecting(feed: Feed, cursor: str | None, sleep: Callable[[float], None] = time.sleep) -> Iterator[Arrival]:
-    """A feed's events, without end. Raises ThresherError for a refusal that trying again cannot mend."""
+    """A feed's events, without end. Raises ThresherError for a refusal that trying again cannot fix."""
     failures = Counter[int | None]()
     while True:
         start = time.monotonic()
