@@ -24,8 +24,10 @@ class Exact:
     def __init__(self, posts: Sequence[Post]) -> None:
         terms, lengths = [], []
         for batch in batches(posts):
-            columns = np.zeros((4, len(batch)), np.uint32)
-            rows = TermBatch.of(columns, tokenise([post.text for post in batch]), np.arange(len(batch))).posts
+            columns = np.zeros((5, len(batch)), np.uint32)
+            rows = TermBatch.of(
+                columns, tokenise([post.text for post in batch]), np.arange(len(batch)), np.ones(len(batch), bool)
+            ).posts
             terms.append(rows.values)
             lengths.append(np.diff(rows.bounds))
         self.terms, self.post_of = np.concatenate(terms), np.repeat(np.arange(len(posts)), np.concatenate(lengths))
@@ -51,9 +53,7 @@ class Exact:
         exposures = np.array(
             [np.bincount(self.authors[slots == slot]).clip(max=8).sum() for slot in range(SLOTS)], float
         )
-        scores, is_primary, _ = score_terms(
-            WindowCounts(authors[:, 0], exposures[0], authors[:, 1:], exposures[1:]), DAY // HOUR
-        )
+        scores, is_primary, _ = score_terms(WindowCounts(authors[:, 0], exposures[0], authors[:, 1:], exposures[1:]))
         return dict(zip(terms[is_primary].tolist(), scores[is_primary].tolist(), strict=True))
 
     def mastodon(self, at: int) -> list[int]:

@@ -5,13 +5,14 @@ import random
 from contextlib import contextmanager
 
 from tests.made import publish, verdict
+from thresher.log import read_all
 from thresher.records.public import Post
 from thresher.records.topics import TRENDS
 from thresher.state.store import Store
 from thresher.text.durations import HOUR
 from thresher.text.terms import tokenise
 from thresher.trending.counter import TrendCounter
-from thresher.view import open_view
+from thresher.view import latest, open_view
 
 NOW = 1_699_999_200  # 2023-11-14T22:00:00Z
 WORDS = [f"word{number}" for number in range(2000)]
@@ -68,6 +69,18 @@ class Counting:
 
     def judge(self, label, ids, kind="user", score=None):
         publish(self.log, *(verdict(id, label, score, kind=kind) for id in ids))
+
+
+def published(counting, partition=0):
+    """What compaction would leave of a partition's records."""
+    values = latest(list(read_all(counting.log, TRENDS)))
+    suffix = b":%d" % partition
+    return {key.removesuffix(suffix): value for key, value in values.items() if key.endswith(suffix) and value}
+
+
+def stored(counter):
+    counter.flush()
+    return b"".join(counter.store.get(key) for key in counter.store.keys(b"trends"))
 
 
 def add(counter, posts, **more):

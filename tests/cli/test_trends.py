@@ -38,9 +38,9 @@ def test_ingested_posts_trend_and_follow_labels_and_deletions(thresher, request,
 
     Path("labels.csv").write_text("id,label\n" + "".join(f"{post.user},spam\n" for post in bots))
     thresher("label", "--file", "labels.csv")
-    run("ingest", write("deletes.jsonl", [{"user": post.user, "deletes": post.id} for post in fans]))
+    run("ingest", write("deletes.jsonl", [{"user": post.user, "deletes": post.id} for post in fans[10:]]))
     (row,) = thresher.json("trends")
-    assert (row["term"], row["count"], row.get("example")) == ("eclipse", 30, None)
+    assert (row["term"], row["count"]) == ("eclipse", 10)
 
 
 def test_the_table_shows_the_share_of_spam_and_text_stays_text(thresher, counted):

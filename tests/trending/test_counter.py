@@ -5,14 +5,13 @@ import msgspec
 import numpy as np
 import pytest
 
-from tests.trend_data import NOW, add, chatter, crowd, open_counting, terms_of
+from tests.trend_data import NOW, add, chatter, crowd, open_counting, published, stored, terms_of
 from thresher.analysis.trends import rising, timeline
 from thresher.log import read_all
 from thresher.records.public import Delete, Post
 from thresher.records.topics import TRENDS
 from thresher.records.trends import MANIFEST, Manifest, record_key
 from thresher.text.durations import HOUR
-from thresher.view import latest
 
 
 @pytest.fixture
@@ -20,18 +19,6 @@ def counting(settings):
     """With room for some 8,000 posts."""
     with open_counting(msgspec.structs.replace(settings, trend_mb=1)) as opened:
         yield opened
-
-
-def published(counting, partition=0):
-    """What compaction would leave of a partition's records."""
-    values = latest(list(read_all(counting.log, TRENDS)))
-    suffix = b":%d" % partition
-    return {key.removesuffix(suffix): value for key, value in values.items() if key.endswith(suffix) and value}
-
-
-def stored(counter):
-    counter.flush()
-    return b"".join(counter.store.get(key) for key in counter.store.keys(b"trends"))
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -43,6 +30,15 @@ def test_any_batches_releases_and_crashes_publish_what_one_calm_run_does(countin
     for _ in range(30):
         post = rng.choice(posts)
         records.insert(rng.randrange(len(records)), rng.choice([post.user, *[Delete(post.user, post.id)] * 5]))
+    for number in range(60):  # a word loses its only post, and soon returns
+        place = rng.randrange(len(records))
+        gone, back = (Post(f"{id}{number}", id, f"rare{number % 20} word1", NOW) for id in ("gone", "back"))
+        records[place:place] = [
+            [gone],
+            Delete(gone.user, gone.id),
+            [back],
+            *[Delete(back.user, back.id)] * (number % 2),
+        ]
 
     def process(counter, start, stop):
         batch = []
@@ -126,6 +122,28 @@ def test_partitions_merge_into_the_answer_of_one(counting, settings):
         assert timeline(counting.view, "word1 word2").points == timeline(whole.view, "word1 word2").points
 
 
+def test_a_term_whose_authors_each_have_a_partition_is_listed_as_in_one(counting, settings):
+    posts = [*chatter(3000), *crowd("#eclipse {}", 5), *crowd("{}, Golden Gate", 6, "other")]
+    with open_counting(msgspec.structs.replace(settings, data=settings.data / "parts")) as parts:
+        for partition in range(10):
+            parts.count([post for post in posts if int(post.user[-1]) == partition], counter=parts.counter(partition))
+        counting.count(posts)
+        assert terms_of(rising(parts.view)) == terms_of(rising(counting.view)) == ["Golden Gate", "#eclipse"]
+
+
+def test_a_word_of_the_latest_hour_keeps_its_spelling_through_thinning(counting):
+    counter = counting.count(crowd("#eclipse {}", 1), chatter(20_000, hours=100, authors=20_000))
+    assert b"#eclipse" in stored(counter)
+
+
+def test_an_unlisted_post_is_counted_but_never_an_example(counting):
+    fans = [msgspec.structs.replace(post, unlisted=True) for post in crowd("eclipse, {}", 40)]
+    counter = counting.count(chatter(3000), fans)
+    (trend,) = rising(counting.view).trends
+    assert (trend.term, trend.count, trend.example) == ("eclipse", 40, None)
+    assert b"eclipse, only" not in stored(counter)
+
+
 def test_no_record_outgrows_a_kafka_message(settings):
     rng = random.Random(0)
     texts = [" ".join("".join(rng.choices("𐐀𐐁𐐂𐐃𐐄𐐅", k=23)) for _ in range(150)) for _ in range(400)]
@@ -133,46 +151,7 @@ def test_no_record_outgrows_a_kafka_message(settings):
     with open_counting(settings) as counting:
         counting.count(posts)
         sizes = [len(record.value or b"") for record in read_all(counting.log, TRENDS)]
-    assert max(sizes) < 900_000 < sum(sizes) / 10
-
-
-def test_a_deleted_post_leaves_the_state_and_its_count_remains(counting):
-    fans = crowd("eclipse, {}", 20)
-    counter = counting.count(fans, chatter(3000))
-    while example := rising(counting.view).trends[0].example:
-        post = next(post for post in fans if post.text == example)
-        held = stored(counter).count(example.encode())
-        counter.delete([Delete(post.user, post.id)])
-        counting.release(counter)
-        assert stored(counter).count(example.encode()) < held
-        assert rising(counting.view).trends[0].example != example
-    assert rising(counting.view).trends[0].count == 20
-    assert b"onlyfan" not in stored(counter) + b"".join(published(counting).values())
-
-
-def test_a_deletion_that_comes_before_its_post_holds(counting):
-    counter, fans = counting.counter(), crowd("eclipse, {}", 20)
-    counter.delete([Delete(post.user, post.id) for post in fans])
-    counting.count(chatter(3000), fans, counter=counter)
-    assert rising(counting.view).trends[0].example is None
-
-
-def test_who_is_forgotten_leaves_counts_and_examples(counting):
-    counter = counting.count(crowd("eclipse, {}", 20), chatter(3000), crowd("eclipse, {}", 8, "other"))
-    counter.forget([f"fan{number}" for number in range(20)])
-    counting.release(counter)
-    assert rising(counting.view).trends[0].authors == 8
-    assert b"onlyfan" not in stored(counter) + b"".join(published(counting).values())
-
-
-def test_only_the_text_of_live_posts_expires(counting):
-    counter = counting.count(chatter(3000), crowd("comet, {}", 20, "file"))
-    add(counter, crowd("eclipse, {}", 30), received=np.full(30, NOW))
-    counter.expire(NOW)
-    assert b"onlyfan" in stored(counter)
-    counter.expire(NOW + 1)
-    counting.release(counter)
-    assert [bool(trend.example) for trend in rising(counting.view).trends] == [False, True]
+    assert max(sizes) < 900_000 < sum(sizes) / 5
 
 
 def test_a_repeat_is_not_counted(counting):

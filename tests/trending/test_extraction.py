@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
 from thresher.text.terms import tokenise
-from thresher.trending.extraction import EXAMPLE_LENGTH, MOST_TERMS, TermBatch
+from thresher.trending.extraction import EXAMPLE_LENGTH, MAX_TERMS, TermBatch
 from thresher.trending.rows import TERM
 
 HOSTS = {"http://www.Site.org/a": "site.org", "https://t.co/x": "t.co", "http://a.b.test:80?q": "a.b.test"}
@@ -14,7 +14,9 @@ TOKENS = ["cat", "Dog", "dog", "the", "19", "#cat", "@dog", *HOSTS]
 
 
 def extract(texts):
-    return TermBatch.of(np.ones((4, len(texts)), np.uint32), tokenise(texts), np.arange(len(texts)))
+    return TermBatch.of(
+        np.ones((5, len(texts)), np.uint32), tokenise(texts), np.arange(len(texts)), np.ones(len(texts), bool)
+    )
 
 
 def plainly(tokens):
@@ -43,17 +45,17 @@ def test_an_example_is_the_opening_of_its_text(texts):
     assert list(map(examples.text, range(len(texts)))) == [text[:EXAMPLE_LENGTH].partition("\0")[0] for text in texts]
 
 
-def test_only_what_can_trend_is_spelt():
+def test_words_numbers_hashtags_and_hosts_are_spelt_at_their_first_use():
     batch = extract(["Big Cat, 19 @dog #Tag http://www.site.org/x 🔥 http://cut.o… " + "long" * 20])
-    _, spellings = batch.examples_and_spellings(np.full(len(batch.posts.values), 2, np.uint8), every_example=False)
+    _, spellings = batch.examples_and_spellings(np.full(len(batch.posts.values), 1, np.uint8), every_example=False)
     assert list(map(spellings.text, range(len(spellings.columns[TERM])))) == [
         "Big",
         "Cat",
-        "Big Cat",
+        "19",
         "#Tag",
         "site.org",
     ]
 
 
 def test_a_huge_text_is_cut():
-    assert MOST_TERMS - 2 <= len(extract([" ".join(f"w{n}" for n in range(100_000))]).posts.values) <= MOST_TERMS
+    assert MAX_TERMS - 2 <= len(extract([" ".join(f"w{n}" for n in range(100_000))]).posts.values) <= MAX_TERMS

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thresher.records.trends import EVERYONE, Bucket
-from thresher.trending import clock, countmin
+from thresher.trending import countmin
 from thresher.trending.buckets import allocate, bottom_limits, bucket_edges, edges_before
 from thresher.trending.bursts import boosts, sorted_by_hour
 from thresher.trending.heavy_hitters import HeavyHitters
 from thresher.trending.rows import BOOST, TIME, RaggedRows
+from thresher.trending.term_uses import count_uses, unused_terms
 
 HASHES = st.integers(0, EVERYONE - 1)
 NOW = 1_700_000_000
@@ -18,7 +19,7 @@ NOW = 1_700_000_000
 def posts_of(posts):
     """Rows from pairs of an author and terms."""
     bounds = np.cumsum([0, *(len(terms) for _, terms in posts)], dtype=np.uint32)
-    columns = np.array([[author for author, _ in posts]] * 4, np.uint32)
+    columns = np.array([[author for author, _ in posts]] * 5, np.uint32)
     return RaggedRows(columns, bounds, np.array([term for _, terms in posts for term in terms], np.uint32))
 
 
@@ -31,6 +32,15 @@ def test_rows_survive_being_split_stored_concatenated_and_filtered(posts, size):
     chosen = posts_of([post for post in posts if post[0] % 2 == 0]).to_bytes()
     assert rows.filter(stays).to_bytes() == rows.take(np.flatnonzero(stays)).to_bytes() == chosen
     assert all(part.sizes()[:-1].sum() < size for part in parts)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.sets(st.integers(0, 5) | HASHES)), min_size=1), st.integers(0, 4))
+def test_terms_are_counted_exactly_in_the_posts_that_have_not_expired(posts, expired_before):
+    rows = posts_of(posts)  # each column of a row holds the same number, the time received too
+    terms = np.unique(np.append(rows.values, np.uint32(6)))
+    exact = Counter(term for received, own in posts if not 0 < received < expired_before for term in own)
+    assert count_uses(terms, rows.split(40), expired_before).tolist() == [exact[term] for term in terms.tolist()]
+    assert set(unused_terms(terms, rows.split(40), expired_before).tolist()) == set(terms.tolist()) - set(exact)
 
 
 @given(st.lists(HASHES), st.lists(HASHES))
@@ -75,24 +85,6 @@ def test_bucket_edges_are_few_and_split_no_bucket(now, first, length):
     assert not ((edges > first) & (edges <= first + length)).any()
     times = np.random.default_rng(now).integers(first, first + length + 10**5, 3000).astype(np.uint32)
     assert (edges_before(edges, times) == edges.searchsorted(times, "right")).all()
-
-
-@given(st.integers(1, 3000), st.integers(0, 99), st.integers(0, 3), st.integers(1, 12))
-def test_the_clock_follows_the_crowd_at_any_pace_and_over_any_partitions(gap, seed, absurd, partitions):
-    rng = np.random.default_rng(seed)
-    times = np.append(NOW - gap * np.arange(300), NOW + 10**7 * (1 + rng.permutation(20)[:absurd]))
-    authors = rng.permutation(len(times))
-    assert clock.span(clock.stamps(times, authors)) == (NOW - 299 * gap, NOW)
-    parts = [authors % partitions == partition for partition in range(partitions)]
-    boundaries = [stamp for part in parts for stamp in clock.boundary_stamps(clock.stamps(times[part], authors[part]))]
-    assert clock.span(np.sort(np.array(boundaries, np.uint64))) == (NOW - 299 * gap, NOW)
-
-
-def test_the_clock_goes_on_after_a_pause_and_works_for_one_author_or_one_post():
-    times = np.append(np.arange(NOW, NOW + 1000), NOW + 10**7 + np.arange(3))
-    assert clock.span(clock.stamps(times, np.arange(1003)))[1] == NOW + 10**7 + 2
-    assert clock.span(clock.stamps(times[:1000], np.zeros(1000))) == (NOW, NOW + 999)
-    assert clock.span(clock.stamps(times[:1], np.zeros(1))) == (NOW, NOW)
 
 
 @given(st.lists(st.tuples(st.integers(0, 20_000), st.lists(HASHES, max_size=3)), min_size=1))

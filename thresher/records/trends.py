@@ -4,9 +4,11 @@ from typing import Literal
 
 import msgspec
 
+from thresher.errors import ThresherError
 from thresher.records.verdicts import Kind
 
-FORMAT = 1
+# In format 1, rows of posts lack the time received, hashtags are cut at a change of script, and phrases have spellings.
+FORMAT = 2
 MANIFEST = "manifest"
 ITEMS: dict[Kind, str] = {"user": "posts", "host": "pages"}  # what is counted for each kind of author
 EVERYONE = 1 << 32  # the limit on author hashes where nothing has been thinned out
@@ -32,11 +34,12 @@ class Bucket(msgspec.Struct, array_like=True, gc=False):
     last: int
     limit: int
     dropped: int  # how many posts have gone
+    number: int | None = None  # None in format 1
 
     @property
     def name(self) -> str:
         """Of the record that holds the count-min sketch of the posts that were thinned out."""
-        return f"volume.{self.first}"
+        return f"volume.{self.first if self.number is None else self.number}"
 
 
 class Manifest(msgspec.Struct):
@@ -48,6 +51,11 @@ class Manifest(msgspec.Struct):
     # The stamps around its earliest and latest credible times. See `trending.clock`.
     boundary_stamps: list[int] = msgspec.field(default_factory=list, name="fringe")
     untimed: int = 0  # posts or pages that had no usable time
+
+
+def check_format(found: int, place: str) -> None:
+    if found > FORMAT:
+        raise ThresherError(f"{place} has trend format {found}; this thresher reads up to {FORMAT}")
 
 
 def record_key(kind: Kind, partition: int, name: str) -> bytes:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
 from thresher.kinds import KINDS
@@ -14,20 +13,27 @@ from thresher.records.topics import PAGES, Message
 from thresher.records.trends import EVERYONE
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
-from thresher.state.arrays import Flags, Floats
-from thresher.state.hll import hash_of
+from thresher.state.arrays import Flags, Floats, Numbers, paired
 from thresher.state.store import Store
 from thresher.text.terms import Terms, tokenise
 from thresher.text.urls import domain_of, host_of, hosts_beyond
 from thresher.trending.extraction import EXAMPLE_END, TermBatch
 from thresher.trending.publisher import TrendPublisher
+from thresher.trending.rows import AUTHOR, COLUMN_COUNTS, ID, RECEIVED, TIME
 from thresher.trending.state import TrendState
 
-_LIVE_SECONDS, _BACKLOG_SECONDS = 2, 30  # between releases
+# Seconds between publications.
+_LIVE_INTERVAL = 2
+_BACKLOG_INTERVAL = 30  # much of a backlog will be thinned out before anyone asks
+_REWRITE_INTERVAL = 60  # of sealed segments that have lost rows; a busy feed would resend several every second
 _BACKLOG_RATE = 5000  # posts or pages a second
-_PAGE_OPENING, _PAGE_LINKS = 4000, 24
-_LEAST_BUDGET = 256 << 10
-_OWED = b"trends.owed"  # in the store
+
+_PAGE_CHARACTERS = 4000
+_PAGE_LINKS = 24
+_TITLE_CHARACTERS = 160
+_URL_CHARACTERS = 110
+_MIN_BUDGET = 256 << 10
+_UNPUBLISHED_KEY = b"trends.owed"
 
 
 class TrendCounter:
@@ -36,11 +42,14 @@ class TrendCounter:
     def __init__(self, store: Store, settings: Settings, kind: Kind, partition: int, partitions: int) -> None:
         self._store = store
         self._counting = settings.trends
-        budget = (settings.trend_mb << 20) // partitions
-        self._state = TrendState(store, max(budget, _LEAST_BUDGET), counts_pages=KINDS[kind].topic == PAGES)
+        budget = max((settings.trend_mb << 20) // partitions, _MIN_BUDGET)
+        self._state = TrendState(store, budget, counts_pages=KINDS[kind].topic == PAGES)
         self._publisher = TrendPublisher(kind, partition)
-        self._owed = int(store.get(_OWED) or 0)  # how many changes the topic has yet to see
-        self._released, self._is_stored = 0.0, True
+        self._unpublished = int(store.get(_UNPUBLISHED_KEY) or 0)  # how many changes the topic has yet to see
+        self._published_at = 0.0
+        self._rewrites_published_at = 0.0
+        self._is_dirty = False
+        self._changed(self._state.migrate())
 
     def add_posts(
         self,
@@ -52,19 +61,27 @@ class TrendCounter:
         """Count posts, in the order of the log. Text `i` of `terms` is post `i`.
 
         `fresh` is False for a repeat. `received` is when a live feed gave each, or 0 for a post that never expires.
+        A post without text leaves no row, so nothing is kept of one that was blanked because it had been deleted.
         """
         if not self._counting:
             return
+        fresh = np.ones(len(posts), bool) if fresh is None else fresh
         times = np.fromiter([post.time or 0 for post in posts], float, len(posts))
-        timed = (times >= 1) & (times < EVERYONE - 1)
-        chosen = np.flatnonzero(timed if fresh is None else timed & fresh)
-        count = len(posts) if fresh is None else int(np.count_nonzero(fresh))
-        self.add_untimed(count - len(chosen))
+        is_timed = (times >= 1) & (times < EVERYONE - 1)
+        self.add_untimed(int(np.count_nonzero(fresh & ~is_timed)))
+        has_text = np.diff(terms.offsets) > 1  # each text starts with a byte-order mark
+        chosen = np.flatnonzero(fresh & is_timed & has_text)
+        if not len(chosen):
+            return
+        columns = np.zeros((COLUMN_COUNTS["posts"], len(chosen)), np.uint32)
+        columns[AUTHOR] = _hashes(map(attrgetter("user"), posts))[chosen]
+        columns[TIME] = times[chosen]
+        columns[ID] = _hashes(map(attrgetter("id"), posts))[chosen]
+        if received is not None:
+            columns[RECEIVED] = received[chosen]
+        is_unlisted = np.frombuffer(bytes([post.unlisted for post in posts]), bool)
+        self._state.add(TermBatch.of(columns, terms, chosen, ~is_unlisted[chosen]))
         self._changed(len(chosen))
-        if len(chosen):
-            authors, ids = (_hashes(map(attrgetter(field), posts), len(posts)) for field in ("user", "id"))
-            columns = np.array([authors, times, ids, np.zeros(len(posts)) if received is None else received])
-            self._state.add(TermBatch.of(columns.take(chosen, axis=1).astype(np.uint32), terms, chosen))
 
     def add_untimed(self, count: int) -> None:
         """Of posts and pages without a time, only the number is kept."""
@@ -78,57 +95,63 @@ class TrendCounter:
         self.add_untimed(len(pages) - len(timed))
         if self._counting and timed:
             posts = [Post(f"{page.visit} {page.url}", host_of(page.url), time=page.time) for page in timed]
-            self.add_posts(posts, tokenise([_as_post(host_of(page.url), page) for page in timed]))
+            self.add_posts(posts, tokenise(list(map(_page_text, timed))))
 
     def delete(self, deletes: Sequence[Delete]) -> None:
-        """Erase the text of posts. Their counts remain."""
-        for delete in deletes:
-            self._state.delete(hash_of(delete.user), hash_of(delete.deletes))
-        self._changed(len(deletes))
+        """Erase posts, and the spellings of the terms that no other post has."""
+        authors = _hashes(delete.user for delete in deletes)
+        ids = _hashes(delete.deletes for delete in deletes)
+        self._changed(self._state.delete(paired(authors, ids)))
 
     def forget(self, authors: Sequence[str]) -> None:
-        """Erase the posts of some users, or the pages of some hosts. One pass serves them all."""
-        if authors:
-            self._state.forget(_hashes(authors, len(authors)))
-            self._changed(1)
+        """Erase all posts of some users, or all pages of some hosts, as `delete` does. One pass serves them all."""
+        self._changed(self._state.forget(_hashes(authors)))
 
     def expire(self, before: float) -> None:
-        """Erase the text of the live posts that were received before a time."""
+        """Erase the text and the words of the live posts that were received before a time. Their counts remain."""
         self._state.expire(before)
         self._changed(1)
 
     def _changed(self, count: int) -> None:
-        self._owed += count
-        self._is_stored = self._is_stored and not count
+        self._unpublished += count
+        self._is_dirty |= count > 0
 
     def release(self, now: float, *, quiet: bool) -> list[Message]:
         """The records of `trends` that are due. `quiet` says that no more input is in sight, so all are.
 
-        Never call it in a muted replay: what it gives is taken to be published.
+        Never call it in a muted replay: what it returns is taken to be published.
         """
-        waited = abs(now - self._released)
-        is_backlog = self._owed > _BACKLOG_RATE * waited  # much of it will be thinned out before anyone asks
-        if not self._owed or not (quiet or waited >= (_BACKLOG_SECONDS if is_backlog else _LIVE_SECONDS)):
+        waited = abs(now - self._published_at)
+        is_backlog = self._unpublished > _BACKLOG_RATE * waited
+        is_due = quiet or waited >= (_BACKLOG_INTERVAL if is_backlog else _LIVE_INTERVAL)
+        if not self._unpublished or not is_due:
             return []
-        self._owed, self._released, self._is_stored = 0, now, False
-        return self._publisher.messages(self._state)
+        with_rewrites = quiet or abs(now - self._rewrites_published_at) >= _REWRITE_INTERVAL
+        if with_rewrites:
+            self._rewrites_published_at = now
+        messages = self._publisher.messages(self._state, with_rewrites=with_rewrites)
+        self._unpublished = len(self._state.segments.index.unpublished)
+        self._published_at = now
+        self._is_dirty = True
+        return messages
 
     def flush(self) -> None:
         """Put the state into the store: a checkpoint follows."""
-        if not self._is_stored:
+        if self._is_dirty:
             self._state.flush()
-            self._store.put(_OWED, b"%d" % self._owed)
-            self._is_stored = True
+            self._store.put(_UNPUBLISHED_KEY, b"%d" % self._unpublished)
+            self._is_dirty = False
 
 
-def _as_post(host: str, page: ParsedPage) -> str:
-    """Its example is the title and the address, without the scheme that would make a link of it."""
+def _page_text(page: ParsedPage) -> str:
+    """A page as a post. Its example is the title and the address, without the scheme that would make a link of it."""
+    own_domain = domain_of(host_of(page.url))
     targets = dict.fromkeys(hosts_beyond(page.url, page.links))
-    links = [f"http://{target}" for target in targets if domain_of(target) != domain_of(host)][:_PAGE_LINKS]
-    heading = f"{(page.title or page.text)[:160]}\n{page.url.partition('://')[2][:110]}"
-    return f"{heading}{EXAMPLE_END}{' '.join(links)}\n{page.text[:_PAGE_OPENING]}"
+    links = [f"http://{target}" for target in targets if domain_of(target) != own_domain][:_PAGE_LINKS]
+    title = (page.title or page.text)[:_TITLE_CHARACTERS]
+    _, _, address = page.url.partition("://")
+    return f"{title}\n{address[:_URL_CHARACTERS]}{EXAMPLE_END}{' '.join(links)}\n{page.text[:_PAGE_CHARACTERS]}"
 
 
-def _hashes(names: Iterable[str], count: int) -> NDArray[np.uint32]:
-    """`hash_of` each, without a Python call for each."""
-    return np.fromiter(map(xxh32_intdigest, map(str.encode, names)), np.uint32, count)
+def _hashes(names: Iterable[str]) -> Numbers:
+    return np.fromiter(map(xxh32_intdigest, map(str.encode, names)), np.uint32)

@@ -1,4 +1,4 @@
-"""Posts to the rows that trends keep of them: their terms, the spellings of those that recur, and some examples."""
+"""Turns posts into the rows that trends keep of them: their terms, the spellings of new terms, and some examples."""
 
 from typing import Any, NamedTuple
 
@@ -9,28 +9,43 @@ from numpy.typing import NDArray
 from thresher.state.arrays import Flags, Indices, Numbers
 from thresher.system.kernels import kernel
 from thresher.text import keywords
+from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms
-from thresher.trending.rows import BOOST, ID, RECEIVED, RaggedRows
+from thresher.trending.heavy_hitters import MAX_COUNT
+from thresher.trending.rows import BOOST, ID, RaggedRows
 
-MOST_TERMS = 256  # of one post or page
+MAX_TERMS = 256  # of one post or page
 EXAMPLE_LENGTH = 280
-EXAMPLE_END = "\0"  # an example stops short here
+EXAMPLE_END = "\0"  # an example is cut here
 
-_LONGEST_SPELLING = 48
-_SPELT_AT, _SHOWN_AT = (np.isin(np.arange(256), counts) for counts in ((2, 32), (4, 8, 32, 128)))
+_MAX_SPELLING_LENGTH = 48
 _ONE_EXAMPLE_IN = 16
-_STOP_SLOTS = 4096
+_SLOTS = 4096  # of the hash sets of stop words and of one text's terms
+_NO_TOKEN = -2  # next to no token
 
-_fold_in, _finish, _phrase_hash = (njit(f) for f in (keywords.fold_in, keywords.finish, keywords.phrase_hash))
+# What a term's heavy-hitter count can earn it, as bit flags. A phrase needs no spelling, since a query puts it together
+# from its words. A number cannot trend, but is spelt for the phrases that end in it.
+_SPELLING, _EXAMPLE = 1, 2
+_EARNED_AT = np.zeros(MAX_COUNT + 1, np.uint8)
+_EARNED_AT[[1, 32]] |= _SPELLING  # from the first use, since each partition may see only one
+_EARNED_AT[[4, 8, 32, 128]] |= _EXAMPLE
+
+_SPACE, _HYPHEN, _DOT, _SLASH, _COLON, _QUESTION_MARK, _HASH_SIGN, _ELLIPSIS = map(ord, " -./:?#…")
+_UPPER_A, _UPPER_Z, _LOWER_W = map(ord, "AZw")
+_LOWER_CASE_BIT = 0x20
+
+_fold_in = njit(keywords.fold_in)
+_finish = njit(keywords.finish)
+_phrase_hash = njit(keywords.phrase_hash)
 
 
 def _stop_table() -> Numbers:
     """A hash set with linear probing."""
-    table = np.zeros(_STOP_SLOTS, np.uint32)
+    table = np.zeros(_SLOTS, np.uint32)
     for digest in sorted(map(keywords.term_hash, keywords.STOP_TERMS)):
-        slot = digest % _STOP_SLOTS
+        slot = digest % _SLOTS
         while table[slot]:
-            slot = (slot + 1) % _STOP_SLOTS
+            slot = (slot + 1) % _SLOTS
         table[slot] = digest
     return table
 
@@ -39,26 +54,35 @@ _STOPS = _stop_table()
 
 
 class TermBatch(NamedTuple):
-    """Posts, and where in their texts the terms lie."""
+    """Rows of the posts table, and where their texts and terms lie in `points`."""
 
     posts: RaggedRows
-    spans: NDArray[np.int32]  # start and end of each term in `points`; empty for one that can be searched but not trend
-    texts: Indices  # start and end of each post
-    received: Numbers
+    term_spans: NDArray[np.int32]  # start and end
+    can_earn: NDArray[np.uint8]  # for each term, whether it can earn a spelling and an example
+    text_spans: Indices
+    is_listed: Flags  # for each post, whether it may be shown as an example
     points: Numbers
 
     @classmethod
-    def of(cls, columns: Numbers, terms: Terms, chosen: Indices) -> "TermBatch":
-        """The chosen texts of `terms`. `columns` are those of the examples table, for these texts alone."""
-        bounds, hashes, spans = _pick(*terms[:6], chosen, _STOPS)
-        texts = np.stack([terms.offsets[chosen] + 1, terms.offsets[chosen + 1]], axis=1)
-        posts = RaggedRows(columns.copy(), bounds, hashes)
-        posts.columns[BOOST] = 0
-        return cls(posts, spans, texts, columns[RECEIVED], terms.points)
+    def of(cls, columns: Numbers, terms: Terms, chosen: Indices, is_listed: Flags) -> "TermBatch":
+        """The chosen texts of `terms`. `columns` and `is_listed` are for these texts alone."""
+        terms = with_whole_hashtags(terms)
+        bounds, hashes, spans, can_earn = _extract(
+            terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, chosen, _STOPS
+        )
+        text_spans = np.stack([terms.offsets[chosen] + 1, terms.offsets[chosen + 1]], axis=1)
+        return cls(RaggedRows(columns, bounds, hashes), spans, can_earn, text_spans, is_listed, terms.points)
 
     def slice(self, start: int, stop: int) -> "TermBatch":
-        posts, spans = self.posts.slice(start, stop), self.spans[self.posts.bounds[start] : self.posts.bounds[stop]]
-        return TermBatch(posts, spans, self.texts[start:stop], self.received[start:stop], self.points)
+        terms = slice(self.posts.bounds[start], self.posts.bounds[stop])
+        return TermBatch(
+            self.posts.slice(start, stop),
+            self.term_spans[terms],
+            self.can_earn[terms],
+            self.text_spans[start:stop],
+            self.is_listed[start:stop],
+            self.points,
+        )
 
     def examples_and_spellings(
         self, counts: NDArray[np.uint8], *, every_example: bool
@@ -67,17 +91,17 @@ class TermBatch(NamedTuple):
 
         An example is a post that brings a term's count to a milestone, or one of a uniform sample.
         """
-        spelt, telling = _milestones(self.posts.bounds, self.spans, counts, _SPELT_AT, _SHOWN_AT)
-        shown = np.flatnonzero(telling | every_example | (self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0))
-        columns = np.vstack([self.posts.columns[:RECEIVED, shown], self.received[shown]])
-        examples = RaggedRows(columns, *_encode(self.points, self.texts[shown]))
-        return examples, RaggedRows(
-            self.posts.values[None, spelt], *_encode(self.points, self.spans[spelt].astype(np.int64))
-        )
+        spelt, has_milestone = _milestones(self.posts.bounds, self.can_earn, counts, _EARNED_AT)
+        is_sampled = self.posts.columns[ID] % _ONE_EXAMPLE_IN == 0
+        shown = np.flatnonzero((has_milestone | is_sampled | every_example) & self.is_listed)
+        examples = RaggedRows(self.posts.columns[:BOOST, shown], *_encode(self.points, self.text_spans[shown]))
+        spans = self.term_spans[spelt].astype(np.int64)
+        spellings = RaggedRows(self.posts.values[None, spelt], *_encode(self.points, spans))
+        return examples, spellings
 
 
 @kernel
-def _pick(
+def _extract(
     hashes: Numbers,
     kinds: NDArray[np.uint8],
     starts: NDArray[np.int32],
@@ -86,103 +110,125 @@ def _pick(
     points: Numbers,
     chosen: Indices,
     stops: Numbers,
-) -> tuple[Numbers, Numbers, NDArray[np.int32]]:
+) -> tuple[Numbers, Numbers, NDArray[np.int32], NDArray[np.uint8]]:
     """Each text's distinct terms but stop words. A link counts as its host, and two words in a row as a phrase too."""
-    found, spans = np.empty(2 * len(hashes), np.uint32), np.empty((2 * len(hashes), 2), np.int32)
-    bounds, count = np.zeros(len(chosen) + 1, np.uint32), 0
-    seen_at = np.full(4096, -1)  # a hash set of the present text's terms, by their place in `found`
+    found = np.empty(2 * len(hashes), np.uint32)
+    spans = np.empty((len(found), 2), np.int32)
+    can_earn = np.empty(len(found), np.uint8)
+    bounds = np.zeros(len(chosen) + 1, np.uint32)
+    seen_at = np.full(_SLOTS, -1)  # a hash set of the present text's terms, by their place in `found`
+    count = 0
     for post, text in enumerate(chosen):
-        first, word = count, -2
+        first = count
+        last_word = _NO_TOKEN
         for token in range(text_bounds[text], text_bounds[text + 1]):
-            kind, digest, start, end = kinds[token], np.int64(hashes[token]), np.int64(starts[token]), ends[token]
+            kind = kinds[token]
+            digest = np.int64(hashes[token])
+            start, end = np.int64(starts[token]), np.int64(ends[token])
             if kind == LINK:
                 digest, start, end = _host(points, start, end)
-            if count - first >= MOST_TERMS - 1 or end == start or _is_stop(stops, digest):
+            if count - first >= MAX_TERMS - 1 or end == start or _is_stop(stops, digest):
                 continue
-            is_phrase = word == token - 1 and kind <= NUMBER and start - ends[word] == 1
-            is_phrase = is_phrase and (points[start - 1] == 32 or points[start - 1] == 45)  # a space or a hyphen
-            for _ in range(1 + is_phrase):
-                slot = digest & 4095
+            follows_word = last_word == token - 1 and kind <= NUMBER and start - ends[last_word] == 1
+            ends_phrase = follows_word and points[start - 1] in (_SPACE, _HYPHEN)
+            earnings = _earnings(kind, end - start)
+            for _ in range(1 + ends_phrase):  # the term itself, then the phrase
+                slot = digest & (_SLOTS - 1)
                 while seen_at[slot] >= first and found[seen_at[slot]] != digest:
-                    slot = (slot + 1) & 4095
+                    slot = (slot + 1) & (_SLOTS - 1)
                 if seen_at[slot] < first:
-                    can_trend = kind in (WORD, HASHTAG, LINK, BIGRAM)
-                    found[count], seen_at[slot], spans[count, 0] = digest, count, start
-                    spans[count, 1] = end if can_trend and end - start <= _LONGEST_SPELLING else start
+                    seen_at[slot] = count
+                    found[count] = digest
+                    spans[count, 0], spans[count, 1] = start, end
+                    can_earn[count] = earnings
                     count += 1
-                if is_phrase:
-                    digest, start = _phrase_hash(np.int64(hashes[word]), digest), np.int64(starts[word])
-                    kind = np.uint8(WORD)
-            word = token if kinds[token] == WORD else -2
+                if ends_phrase:
+                    digest = _phrase_hash(np.int64(hashes[last_word]), digest)
+                    earnings = _EXAMPLE
+            last_word = token if kind == WORD else _NO_TOKEN
         bounds[post + 1] = count
-    return bounds, found[:count].copy(), spans[:count]
+    return bounds, found[:count].copy(), spans[:count], can_earn[:count]
+
+
+@kernel(inline="always")
+def _earnings(kind: Any, length: Any) -> int:
+    """Mentions, emoji and very long words can be searched for, but are never shown."""
+    if length > _MAX_SPELLING_LENGTH:
+        return 0
+    if kind in (WORD, HASHTAG, LINK, BIGRAM):
+        return _SPELLING | _EXAMPLE
+    return _SPELLING if kind == NUMBER else 0
 
 
 @kernel(inline="always")
 def _is_stop(stops: Numbers, digest: Any) -> bool:
-    slot = digest & (_STOP_SLOTS - 1)
+    slot = digest & (_SLOTS - 1)
     while stops[slot] != digest and stops[slot] != 0:
-        slot = (slot + 1) & (_STOP_SLOTS - 1)
+        slot = (slot + 1) & (_SLOTS - 1)
     return bool(stops[slot] == digest)
 
 
 @kernel
 def _host(points: Numbers, start: Any, stop: Any) -> tuple[Any, Any, Any]:
     """The hash and the span of a link's host, without `www.`. The span is empty where a link was cut short."""
-    while start < stop and points[start] != 47:
+    while start < stop and points[start] != _SLASH:
         start += 1
-    start = min(start + 2, stop)
-    if start + 4 < stop and points[start] & points[start + 1] & points[start + 2] | 32 == 119:
-        start += 4 if points[start + 3] == 46 else 0
-    digest, end, dotted = keywords.FNV_START, start, False
+    start = min(start + len("//"), stop)
+    if start + len("www.") < stop and points[start + 3] == _DOT:
+        common_bits = points[start] & points[start + 1] & points[start + 2]
+        if common_bits | _LOWER_CASE_BIT == _LOWER_W:
+            start += len("www.")
+    digest = keywords.FNV_START
+    end = start
+    has_dot = False
     for point in points[start:stop]:
-        if point == 47 or point == 58 or point == 63 or point == 35:  # / : ? #
+        if point in (_SLASH, _COLON, _QUESTION_MARK, _HASH_SIGN):
             break
-        digest, dotted = _fold_in(digest, point | 32 if 65 <= point <= 90 else point), dotted or point == 46
+        digest = _fold_in(digest, point | _LOWER_CASE_BIT if _UPPER_A <= point <= _UPPER_Z else point)
+        has_dot = has_dot or point == _DOT
         end += 1
-    is_cut = end < len(points) and points[end] == 0x2026  # …
-    return _finish(digest), start, end if dotted and not is_cut else start
+    is_cut = end < len(points) and points[end] == _ELLIPSIS
+    return _finish(digest), start, end if has_dot and not is_cut else start
 
 
 @kernel
 def _milestones(
-    bounds: Numbers,
-    spans: NDArray[np.int32],
-    counts: NDArray[np.uint8],
-    spelt_at: Flags,
-    shown_at: Flags,
+    bounds: Numbers, can_earn: NDArray[np.uint8], counts: NDArray[np.uint8], earned_at: NDArray[np.uint8]
 ) -> tuple[Indices, Flags]:
-    """Which terms to spell, and whether to show each post."""
-    spelt, shown, found = np.empty(len(counts) + 1, np.int64), np.zeros(len(bounds) - 1, np.bool_), 0
-    for post in range(len(shown)):
+    """Which terms to spell, and whether each post has earned a place as an example."""
+    spelt = np.empty(len(counts) + 1, np.int64)
+    spelt_count = 0
+    is_example = np.zeros(len(bounds) - 1, np.bool_)
+    for post in range(len(is_example)):
         for item in range(bounds[post], bounds[post + 1]):
-            count = counts[item] * (spans[item, 1] > spans[item, 0])
-            spelt[found] = item
-            found += spelt_at[count]
-            shown[post] |= shown_at[count]
-    return spelt[:found], shown
+            earned = earned_at[counts[item]] & can_earn[item]
+            spelt[spelt_count] = item  # overwritten unless it is spelt, which saves a branch
+            spelt_count += earned & _SPELLING != 0
+            is_example[post] |= earned & _EXAMPLE != 0
+    return spelt[:spelt_count], is_example
 
 
 @kernel
 def _encode(points: Numbers, spans: Indices) -> tuple[Numbers, NDArray[np.uint8]]:
     """Spans of code points as UTF-8, each up to EXAMPLE_LENGTH or EXAMPLE_END."""
-    bounds, at = np.zeros(len(spans) + 1, np.uint32), 0
+    starts = spans[:, 0]
+    stops = np.minimum(spans[:, 1], starts + EXAMPLE_LENGTH)
+    bounds = np.zeros(len(spans) + 1, np.uint32)
+    text = np.empty(4 * (stops - starts).sum(), np.uint8)
+    at = 0
     for row in range(len(spans)):
-        at += min(spans[row, 1] - spans[row, 0], EXAMPLE_LENGTH)
-    text, at = np.empty(4 * at, np.uint8), 0
-    for row in range(len(spans)):
-        for place in range(spans[row, 0], min(spans[row, 1], spans[row, 0] + EXAMPLE_LENGTH)):
-            point = points[np.uint64(place)]
+        for place in range(starts[row], stops[row]):
+            point = points[np.uint64(place)]  # an unsigned index needs no check of its sign
             if 0 < point < 0x80:
-                text[np.uint64(at)] = point  # an unsigned index needs no check of its sign
+                text[np.uint64(at)] = point
                 at += 1
                 continue
             if point == 0:
                 break
-            more = 1 + (point >= 0x800) + (point >= 0x10000)
-            text[at] = (0xFF80 >> more) & 0xFF | point >> 6 * more
-            for byte in range(1, more + 1):
-                text[at + byte] = 0x80 | (point >> 6 * (more - byte)) & 0x3F
-            at += more + 1
+            trailing = 1 + (point >= 0x800) + (point >= 0x10000)  # continuation bytes
+            text[at] = (0xFF80 >> trailing) & 0xFF | point >> 6 * trailing
+            for byte in range(1, trailing + 1):
+                text[at + byte] = 0x80 | (point >> 6 * (trailing - byte)) & 0x3F
+            at += trailing + 1
         bounds[row + 1] = at
     return bounds, text[:at].copy()

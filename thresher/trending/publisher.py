@@ -1,5 +1,7 @@
 """Turns the changes of a partition's trend state into records of the `trends` topic."""
 
+import time
+
 import msgspec
 
 from thresher.records.topics import TRENDS, Message
@@ -23,7 +25,7 @@ class TrendPublisher:
         # The open parts that the topic holds. After a start, it may hold any of them.
         self._published = {f"{table}.open{number}": b"" for table in TABLES for number in range(_MAX_OPEN_PARTS)}
 
-    def messages(self, state: TrendState) -> list[Message]:
+    def messages(self, state: TrendState, *, with_rewrites: bool) -> list[Message]:
         """New segments, the manifest, then the removals. So a reader never has a manifest without its segments."""
         open_parts = {}
         open_segments = []
@@ -37,10 +39,10 @@ class TrendPublisher:
             format=FORMAT,
             segments=state.segments.listed(*TABLES) + open_segments,
             buckets=state.metadata.buckets,
-            boundary_stamps=clock.boundary_stamps(state.stamps()),
+            boundary_stamps=clock.boundary_stamps(state.stamps(), time.time()),
             untimed=state.metadata.untimed,
         )
-        values = dict(state.segments.take_unpublished())
+        values = dict(state.segments.take_unpublished(with_rewrites=with_rewrites))
         values |= self._changed_parts(open_parts)
         values[MANIFEST] = _pack(manifest)
         removals_last = sorted(values, key=lambda name: values[name] is None)

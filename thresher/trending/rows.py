@@ -2,11 +2,12 @@
 
 | table | columns | values |
 |---|---|---|
-| posts | author, time, id, boost | the hashes of its distinct terms |
+| posts | author, time, id, received, boost | the hashes of its distinct terms |
 | examples | author, time, id, received | its text, in UTF-8 |
 | spellings | term | how someone wrote it, in UTF-8 |
 
-Authors, ids and terms are hashes. A page is a post whose author is its host. A boost of 0 is yet to be set.
+Authors, ids and terms are hashes. A page is a post whose author is its host. `received` is 0 for a post that
+never expires. A boost of 0 is yet to be set.
 """
 
 import itertools
@@ -16,16 +17,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.records.trends import Table
+from thresher.records.trends import FORMAT, Table
 from thresher.state.arrays import Flags, Indices, Numbers
 
-AUTHOR, TIME, ID, RECEIVED = range(4)
-BOOST = 3
+AUTHOR, TIME, ID, RECEIVED, BOOST = range(5)
 TERM = 0
+RECEIVED_IN_FORMAT_1 = 0xFFFFFFFF  # stands in for the column that such a row of posts lacks
 
-_COLUMN_COUNTS: dict[Table, int] = {"posts": 4, "examples": 4, "spellings": 1}
+COLUMN_COUNTS: dict[Table, int] = {"posts": 5, "examples": 4, "spellings": 1}
 _VALUE_TYPES: dict[Table, str] = {"posts": "<u4", "examples": "u1", "spellings": "u1"}
-_HEADER_BYTES = 4
+_HEADER_BYTES = 4  # three for the number of rows, and one for the format, which is 0 in format 1
 
 
 class RaggedRows(NamedTuple):
@@ -39,11 +40,14 @@ class RaggedRows(NamedTuple):
     def from_bytes(cls, table: Table, data: bytes | None) -> "RaggedRows":
         """The arrays share the memory of `data`. With None, there are no rows."""
         data = data or bytes(8)
-        width = _COLUMN_COUNTS[table]
-        count = int.from_bytes(data[:_HEADER_BYTES], "little")
+        format, count = divmod(int.from_bytes(data[:_HEADER_BYTES], "little"), 1 << 24)
+        lacks_received = table == "posts" and not format
+        width = COLUMN_COUNTS[table] - lacks_received
         columns = np.frombuffer(data, "<u4", width * count, _HEADER_BYTES).reshape(width, count)
         bounds = np.frombuffer(data, "<u4", count + 1, _HEADER_BYTES + columns.nbytes)
         values = np.frombuffer(data, _VALUE_TYPES[table], offset=_HEADER_BYTES + columns.nbytes + bounds.nbytes)
+        if lacks_received:
+            columns = np.insert(columns, RECEIVED, RECEIVED_IN_FORMAT_1, axis=0)
         return cls(columns, bounds, values)
 
     @classmethod
@@ -63,7 +67,7 @@ class RaggedRows(NamedTuple):
         )
 
     def to_bytes(self) -> bytes:
-        header = self.row_count.to_bytes(_HEADER_BYTES, "little")
+        header = (FORMAT << 24 | self.row_count).to_bytes(_HEADER_BYTES, "little")
         arrays = (np.ascontiguousarray(self.columns), self.bounds, self.values)
         return b"".join([header, *(array.data for array in arrays)])
 
@@ -115,6 +119,13 @@ class RaggedRows(NamedTuple):
 
     def text(self, row: int) -> str:
         return self.values_of(row).tobytes().decode(errors="replace")
+
+
+def is_expired(rows: RaggedRows, before: float) -> Flags:
+    """Whether each post or example came from a live feed before a time."""
+    received = rows.columns[RECEIVED]
+    expired: Flags = (received > 0) & (received < before)
+    return expired
 
 
 def bounds_of(lengths: NDArray[Any]) -> Numbers:

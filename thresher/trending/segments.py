@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from thresher.records.trends import Segment, Table
+from thresher.records.trends import TABLES, Segment, Table
+from thresher.state.arrays import Numbers, halves, paired
 from thresher.state.store import Store
-from thresher.trending.rows import TIME, RaggedRows
+from thresher.trending.rows import AUTHOR, TIME, RaggedRows
 
+SEGMENT_BYTES = 512 << 10  # half of what a Kafka broker takes by default
 _PREFIX = b"trends:"
 
 
@@ -22,11 +26,14 @@ class SegmentIndex(msgspec.Struct):
 class SegmentStore:
     """A write-back cache of named values in the processor's store."""
 
-    def __init__(self, store: Store, index: SegmentIndex) -> None:
+    def __init__(self, store: Store, index: SegmentIndex, max_segments: int) -> None:
         self.index = index
         self._store = store
+        self._max_segments = max_segments
         self._values: dict[str, bytes | None] = {}
         self._dirty: set[str] = set()
+        self._rewritten: set[str] = set()  # the topic has these, but with rows that have since been erased
+        self._author_index: tuple[list[str], NDArray[np.uint64]] | None = None
 
     def get(self, name: str) -> bytes | None:
         if name not in self._values:
@@ -37,6 +44,7 @@ class SegmentStore:
         """Set a value or, with None, remove it."""
         self._values[name] = value
         self._dirty.add(name)
+        self._rewritten.discard(name)
         self.index.unpublished.add(name)
 
     def rows(self, segment: Segment) -> RaggedRows:
@@ -58,11 +66,26 @@ class SegmentStore:
         return parts
 
     def add(self, table: Table, parts: Iterable[RaggedRows]) -> None:
+        self._author_index = None
         for rows in parts:
-            self.index.last_number += 1
-            self.replace(f"{table}.{self.index.last_number}", table, rows)
+            name = f"{table}.{self.next_number()}"
+            while name in self.index.segments:
+                name = f"{table}.{self.next_number()}"
+            self._set(name, table, rows)
 
-    def replace(self, name: str, table: Table, rows: RaggedRows) -> None:
+    def next_number(self) -> int:
+        """Numbers go round, so that the topic's keys, and with them its tombstones, are bounded."""
+        self.index.last_number = (self.index.last_number + 1) % (2 * self._max_segments)
+        return self.index.last_number
+
+    def rewrite(self, segment: Segment, rows: RaggedRows) -> None:
+        """Replace a segment with some of its rows."""
+        is_in_topic = segment.name in self._rewritten or segment.name not in self.index.unpublished
+        self._set(segment.name, segment.table, rows)
+        if is_in_topic and rows.row_count:
+            self._rewritten.add(segment.name)
+
+    def _set(self, name: str, table: Table, rows: RaggedRows) -> None:
         if rows.row_count:
             self.index.segments[name] = describe(name, table, rows)
             self.put(name, rows.to_bytes())
@@ -73,10 +96,36 @@ class SegmentStore:
         self.index.segments.pop(name, None)
         self.put(name, None)
 
-    def take_unpublished(self) -> Iterator[tuple[str, bytes | None]]:
+    def merge_if_many(self) -> None:
+        """Erasure leaves small segments, of which any number would fit the budget."""
+        if len(self.index.segments) > self._max_segments:
+            for table in TABLES:
+                self.add(table, packed(self.take(table)))
+
+    def names_with_authors(self, authors: Numbers) -> set[str]:
+        """The segments that may hold posts or examples by some authors."""
+        names, index = self._author_index = self._author_index or self._index_authors()
+        starts = index.searchsorted(paired(authors, np.zeros(len(authors), int)))
+        stops = index.searchsorted(paired(authors, np.full(len(authors), len(names))))
+        _, places = halves(index)
+        found = (places[start:stop] for start, stop in zip(starts, stops, strict=True))
+        return {names[place] for place in np.unique(np.concatenate([places[:0], *found]))}
+
+    def _index_authors(self) -> tuple[list[str], NDArray[np.uint64]]:
+        """The names of the segments, and each row's author paired with its segment's place among them, sorted."""
+        segments = self.listed("posts", "examples")
+        pairs = [np.empty(0, np.uint64)]
+        for place, segment in enumerate(segments):
+            authors = self.rows(segment).columns[AUTHOR]
+            pairs.append(paired(authors, np.full(len(authors), place)))
+        return [segment.name for segment in segments], np.sort(np.concatenate(pairs))
+
+    def take_unpublished(self, *, with_rewrites: bool) -> Iterator[tuple[str, bytes | None]]:
         """The values that the topic lacks. From here on they count as published."""
-        names = sorted(self.index.unpublished)
-        self.index.unpublished = set()
+        if with_rewrites:
+            self._rewritten = set()
+        names = sorted(self.index.unpublished - self._rewritten)
+        self.index.unpublished = set(self._rewritten)
         return ((name, self.get(name)) for name in names)
 
     def flush(self) -> None:
@@ -84,6 +133,18 @@ class SegmentStore:
             self._store.put(_PREFIX + name.encode(), self._values[name])
         self._values = {name: value for name, value in self._values.items() if value is not None}
         self._dirty = set()
+
+
+def packed(parts: Iterable[RaggedRows]) -> Iterator[RaggedRows]:
+    """Neighbouring parts of a table, joined for as long as they fit one segment."""
+    batch: list[RaggedRows] = []
+    for part in parts:
+        if batch and sum(rows.size for rows in batch) + part.size > SEGMENT_BYTES:
+            yield RaggedRows.concatenate(batch)
+            batch = []
+        batch.append(part)
+    if batch:
+        yield RaggedRows.concatenate(batch)
 
 
 def describe(name: str, table: Table, rows: RaggedRows) -> Segment:

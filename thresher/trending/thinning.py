@@ -1,15 +1,14 @@
-"""Making room: buckets merge as they age, and each keeps the sample of authors that fits its share.
+"""Thinning: buckets merge as they age, and each keeps the sample of authors that fits its share of the budget.
 
-The posts that go are first counted into their bucket's count-min sketch.
+The posts that are dropped are first counted into their bucket's count-min sketch.
 """
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state.arrays import Flags, Indices, Numbers, changes, halves, paired
@@ -18,136 +17,169 @@ from thresher.trending import countmin
 from thresher.trending.buckets import allocate, bottom_limits, bucket_edges, edges_before
 from thresher.trending.bursts import boosts, sorted_by_hour
 from thresher.trending.rows import AUTHOR, BOOST, ID, TERM, TIME, RaggedRows
-from thresher.trending.segments import SegmentStore
+from thresher.trending.segments import SEGMENT_BYTES, SegmentStore, packed
+from thresher.trending.term_uses import count_uses
 
-SEGMENT_BYTES = 512 << 10  # half of what a Kafka broker takes by default
+# The shares of the budget that thinning leaves filled, at most.
+_SAMPLE_SHARE = 0.45
+_SPELLINGS_SHARE = 0.15
+_SKETCHES_SHARE = 0.1
 
-_SAMPLE, _SPELLINGS, _SKETCHES = 0.45, 0.05, 0.1  # the shares of the budget that are left filled
+_TIME_RESOLUTION = 300  # seconds. Every bucket edge is a multiple of it.
+_BOOST_TABLE_BITS = 20
 _count_min: Any = njit(countmin.add)
 
 
-def thin(segments: SegmentStore, buckets: list[Bucket], clock: int, budget: int) -> list[Bucket]:
-    """Bring a segments well under its budget, and give the buckets as they are then."""
-    posts, examples = sorted_by_hour(RaggedRows.concatenate(segments.take("posts"))), segments.take("examples")
+class _ThinnedRows(NamedTuple):
+    """All posts, and after them all examples. A row stays if its rank is under its bucket's limit."""
+
+    buckets: Indices
+    ranks: Numbers
+    sizes: Indices
+    post_count: int
+
+
+def thin(segments: SegmentStore, buckets: list[Bucket], now: int, budget: int, expired_before: float) -> list[Bucket]:
+    """Bring the segments well under the budget, and return the new buckets."""
+    posts = sorted_by_hour(RaggedRows.concatenate(segments.take("posts")))
     posts.columns[BOOST] = boosts(posts)
-    columns, count = np.hstack([posts.columns, *(rows.columns for rows in examples)]), len(posts.columns[AUTHOR])
-    _share_boosts(columns[:, :count], columns[:, count:])
+    examples = segments.take("examples")
+    edges = bucket_edges(now, buckets)
+    rows = _thinned_rows(posts, examples, edges)
+    limits = _limits(edges, buckets, rows, budget * _SAMPLE_SHARE)
+    posts_kept, examples_kept = np.split(rows.ranks < limits[rows.buckets], [rows.post_count])
 
-    edges = bucket_edges(clock, buckets)
-    ranks, places = columns[AUTHOR] // columns[BOOST], edges_before(edges, columns[TIME]) - 1
-    sizes = np.hstack([rows.sizes() for rows in (posts, *examples)])
-    limits = _limits(edges, buckets, places, ranks, sizes, count, budget * _SAMPLE)
-    stays = ranks < limits[places]
-
-    dropped = _Dropped(edges, limits, budget * _SKETCHES)
-    dropped.take_over(segments, buckets)
-    dropped.count(posts, places, np.flatnonzero(~stays[:count]))
-    segments.add("posts", _sifted(posts.split(SEGMENT_BYTES // 2), stays))
-    segments.add("examples", _sifted(examples, stays[count:]))
-    spellings, held = RaggedRows.concatenate(segments.take("spellings")), map(segments.rows, segments.listed("posts"))
-    segments.add("spellings", _commonest(spellings, held, budget * _SPELLINGS).split(SEGMENT_BYTES))
-    return dropped.shelve(segments)
+    dropped = _DroppedPosts(edges, limits, budget * _SKETCHES_SHARE)
+    dropped.merge(segments, buckets)
+    dropped.count(posts, rows.buckets, np.flatnonzero(~posts_kept))
+    segments.add("posts", packed(_filtered(posts.split(SEGMENT_BYTES // 2), posts_kept)))
+    segments.add("examples", packed(_filtered(examples, examples_kept)))
+    _thin_spellings(segments, budget * _SPELLINGS_SHARE, expired_before)
+    return dropped.store(segments)
 
 
-def _limits(
-    edges: Indices, buckets: list[Bucket], places: Indices, ranks: Numbers, sizes: Indices, posts: int, room: float
-) -> Indices:
-    """The limit of each new bucket, which is no higher than that of any former bucket within it.
+def rounded_bucket(first: int, last: int, limit: int, dropped: int, segments: SegmentStore) -> Bucket:
+    """A bucket with a new name. Its ends are rounded outwards, since a post that set one may be deleted later."""
+    first -= first % _TIME_RESOLUTION
+    last += _TIME_RESOLUTION - 1 - last % _TIME_RESOLUTION
+    return Bucket(first, min(last, EVERYONE - 1), limit, dropped, segments.next_number())
 
-    The rows are so many `posts` and then the examples. `places` are their buckets, and a row stays if it ranks under
-    its bucket's limit.
-    """
-    former, volumes = np.full(len(edges), EVERYONE), np.bincount(places[:posts], minlength=len(edges))
+
+def _thinned_rows(posts: RaggedRows, examples: list[RaggedRows], edges: Indices) -> _ThinnedRows:
+    example_columns = np.hstack([part.columns for part in examples])
+    authors = np.hstack([posts.columns[AUTHOR], example_columns[AUTHOR]])
+    times = np.hstack([posts.columns[TIME], example_columns[TIME]])
+    row_boosts = np.hstack([posts.columns[BOOST], _example_boosts(posts.columns, example_columns)])
+    return _ThinnedRows(
+        buckets=edges_before(edges, times) - 1,
+        ranks=authors // row_boosts,
+        sizes=np.hstack([part.sizes() for part in (posts, *examples)]),
+        post_count=posts.row_count,
+    )
+
+
+def _example_boosts(posts: Numbers, examples: Numbers) -> Numbers:
+    """The boost of each example's post. A hash collision keeps or loses an example, at worst."""
+
+    def slots(columns: Numbers) -> Numbers:
+        return np.asarray((columns[AUTHOR] ^ columns[ID]) >> (32 - _BOOST_TABLE_BITS))
+
+    boosted = posts[:, posts[BOOST] > 1]
+    table = np.ones(1 << _BOOST_TABLE_BITS, np.uint16)
+    table[slots(boosted)] = boosted[BOOST]
+    return table[slots(examples)].astype(np.uint32)
+
+
+def _limits(edges: Indices, buckets: list[Bucket], rows: _ThinnedRows, space: float) -> Indices:
+    """The limit of each new bucket, which is no higher than that of any former bucket within it."""
+    former_limits = np.full(len(edges), EVERYONE)
+    volumes = np.bincount(rows.buckets[: rows.post_count], minlength=len(edges))
     for bucket in buckets:
         place = bisect(edges, bucket.first) - 1
-        former[place] = min(former[place], bucket.limit)
+        former_limits[place] = min(former_limits[place], bucket.limit)
         volumes[place] += bucket.dropped
-    sizes = sizes * (ranks < former[places])
-    shares = allocate(np.bincount(places, sizes, len(edges)), volumes, room)
-    return bottom_limits(places, ranks, sizes, shares).clip(max=former)
+    sizes = rows.sizes * (rows.ranks < former_limits[rows.buckets])
+    shares = allocate(np.bincount(rows.buckets, sizes, len(edges)), volumes, space)
+    return bottom_limits(rows.buckets, rows.ranks, sizes, shares).clip(max=former_limits)
 
 
-def _share_boosts(posts: Numbers, examples: Numbers) -> None:
-    """Write each post's boost into the columns of its example. A clash of hashes costs an example at worst."""
-    table, boosted = np.ones(1 << 20, np.uint16), posts[:, posts[BOOST] > 1]
-    table[(boosted[AUTHOR] ^ boosted[ID]) >> 12] = boosted[BOOST]
-    examples[BOOST] = table[(examples[AUTHOR] ^ examples[ID]) >> 12]
-
-
-def _sifted(parts: Iterable[RaggedRows], stays: Flags) -> Iterator[RaggedRows]:
-    """The rows that stay, in full segments. Taken a part at a time, they pass through the cache only once."""
-    batch: list[RaggedRows] = []
+def _filtered(parts: Iterable[RaggedRows], keep: Flags) -> Iterator[RaggedRows]:
+    """Filter a table a part at a time, so that each passes through the CPU's cache only once."""
     for part in parts:
-        mine, stays = np.split(stays, [len(part.columns[AUTHOR])])
-        part = part.filter(mine)
-        if batch and sum(rows.size for rows in batch) + part.size > SEGMENT_BYTES:
-            yield RaggedRows.concatenate(batch)
-            batch = []
-        batch.append(part)
-    if batch:
-        yield RaggedRows.concatenate(batch)
+        yield part.filter(keep[: part.row_count])
+        keep = keep[part.row_count :]
 
 
-class _Dropped:
-    """What is known of the posts that each bucket has let go: their span of time and their count-min."""
+def _thin_spellings(segments: SegmentStore, space: float, expired_before: float) -> None:
+    """Keep the last spelling of each term that a post still holds. If not all fit, the rarest and oldest go."""
+    spellings = RaggedRows.concatenate(segments.take("spellings"))
+    descending = np.sort(paired(spellings.columns[TERM], np.arange(spellings.row_count)))[::-1].copy()
+    terms, rows = halves(descending)
+    rows = np.sort(rows[changes(terms)])[::-1]  # the last row of each term, newest first
+    posts = map(segments.rows, segments.listed("posts"))
+    uses = count_uses(spellings.columns[TERM, rows], posts, expired_before)
+    rows = rows[uses > 0]
+    rarity = ~uses[uses > 0].clip(max=0xFF).astype(np.uint8)
+    rows = rows[np.argsort(rarity, kind="stable")]
+    keep = np.zeros(spellings.row_count, bool)
+    keep[rows] = spellings.sizes()[rows].cumsum() <= space
+    segments.add("spellings", spellings.filter(keep).split(SEGMENT_BYTES))
 
-    def __init__(self, edges: Indices, limits: Indices, room: float) -> None:
-        self._edges, self._limits, self._thinned = edges, limits, np.flatnonzero(limits < EVERYONE)
-        self._sketch_of = (limits < EVERYONE).cumsum() - 1
-        width = 1 << int(np.clip(np.log2(room / 8 / max(len(self._thinned), 32)), 4, 15))
+
+class _DroppedPosts:
+    """What is known of the posts that each bucket has dropped: their number, span of time and count-min sketch."""
+
+    def __init__(self, edges: Indices, limits: Indices, space: float) -> None:
+        self._edges = edges
+        self._limits = limits
+        self._thinned = np.flatnonzero(limits < EVERYONE)
+        self._sketch_of_bucket = (limits < EVERYONE).cumsum() - 1
+        sketch_bytes = space / max(len(self._thinned), 32)
+        width = 1 << int(np.clip(np.log2(sketch_bytes / countmin.empty(1).nbytes), 4, 15))
         self._sketches = np.zeros((len(self._thinned), *countmin.empty(width).shape), np.uint32)
-        self._firsts, self._lasts = np.full(len(edges), EVERYONE), np.full(len(edges), -1)
+        self._firsts = np.full(len(edges), EVERYONE)
+        self._lasts = np.full(len(edges), -1)
         self._counts = np.zeros(len(edges), int)
 
-    def take_over(self, segments: SegmentStore, buckets: list[Bucket]) -> None:
-        for bucket in buckets:
-            place, sketch = bisect(self._edges, bucket.first) - 1, countmin.from_bytes(segments.get(bucket.name) or b"")
-            if (width := sketch.shape[1]) < self._sketches.shape[2]:
+    def merge(self, segments: SegmentStore, former: list[Bucket]) -> None:
+        """Take in the former buckets, and remove their sketches from the store."""
+        for bucket in former:
+            place = bisect(self._edges, bucket.first) - 1
+            sketch = countmin.from_bytes(segments.get(bucket.name) or b"")
+            width = min(sketch.shape[-1], self._sketches.shape[-1])
+            if width < self._sketches.shape[-1]:
                 self._sketches = np.stack([countmin.narrowed(each, width) for each in self._sketches])
-            self._sketches[self._sketch_of[place]] += countmin.narrowed(sketch, self._sketches.shape[2])
+            self._sketches[self._sketch_of_bucket[place]] += countmin.narrowed(sketch, width)
             self._firsts[place] = min(self._firsts[place], bucket.first)
             self._lasts[place] = max(self._lasts[place], bucket.last)
             self._counts[place] += bucket.dropped
             segments.put(bucket.name, None)
 
-    def count(self, posts: RaggedRows, places: Indices, going: Indices) -> None:
-        times = posts.columns[TIME, going].astype(np.int64)
-        np.minimum.at(self._firsts, places[going], times)
-        np.maximum.at(self._lasts, places[going], times)
-        self._counts += np.bincount(places[going], minlength=len(self._counts))
-        _count_rows(self._sketches, self._sketch_of[places[going]], posts.bounds, posts.values, going)
+    def count(self, posts: RaggedRows, bucket_of_row: Indices, rows: Indices) -> None:
+        places = bucket_of_row[rows]
+        times = posts.columns[TIME, rows].astype(np.int64)
+        np.minimum.at(self._firsts, places, times)
+        np.maximum.at(self._lasts, places, times)
+        self._counts += np.bincount(places, minlength=len(self._counts))
+        _count_rows(self._sketches, self._sketch_of_bucket[places], posts.bounds, posts.values, rows)
 
-    def shelve(self, segments: SegmentStore) -> list[Bucket]:
+    def store(self, segments: SegmentStore) -> list[Bucket]:
         buckets = []
         for place, sketch in zip(self._thinned, self._sketches, strict=True):
             if self._counts[place]:
-                fields = (self._firsts, self._lasts, self._limits, self._counts)
-                buckets.append(Bucket(*(int(field[place]) for field in fields)))
-                segments.put(buckets[-1].name, sketch.tobytes())
+                bucket = rounded_bucket(
+                    first=int(self._firsts[place]),
+                    last=int(self._lasts[place]),
+                    limit=int(self._limits[place]),
+                    dropped=int(self._counts[place]),
+                    segments=segments,
+                )
+                segments.put(bucket.name, sketch.tobytes())
+                buckets.append(bucket)
         return buckets
 
 
-def _commonest(spellings: RaggedRows, posts: Iterable[RaggedRows], room: float) -> RaggedRows:
-    """The last spelling of each of the terms that are commonest in some posts, as many as fit."""
-    terms = spellings.columns[TERM]
-    in_order, rows = halves(np.sort(paired(terms, np.arange(len(terms))))[::-1].copy())
-    rows = rows[changes(in_order)]
-    uses = np.zeros(1 << int(np.clip(np.log2(room) + 1, 10, 22)), np.uint8)
-    for part in posts:
-        _count_uses(uses, part.values)
-    rows = rows[np.argsort(~uses[terms[rows] % len(uses)], kind="stable")]
-    rows = rows[(spellings.sizes()[rows].cumsum() <= room) & (uses[terms[rows] % len(uses)] > 1)]
-    return spellings.filter(np.bincount(rows, minlength=len(terms)) > 0)
-
-
 @kernel
-def _count_rows(sketches: Numbers, sketch_of: Indices, bounds: Numbers, terms: Numbers, chosen: Indices) -> None:
-    for at, row in enumerate(chosen):
+def _count_rows(sketches: Numbers, sketch_of: Indices, bounds: Numbers, terms: Numbers, rows: Indices) -> None:
+    for at, row in enumerate(rows):
         _count_min(sketches[sketch_of[at]], terms[bounds[row] : bounds[row + 1]])
-
-
-@kernel
-def _count_uses(uses: NDArray[np.uint8], terms: Numbers) -> None:
-    for term in terms:
-        slot = term & (len(uses) - 1)
-        uses[slot] += uses[slot] < 255

@@ -7,7 +7,7 @@ from thresher.analysis.trends import kinds, latest, rising
 from thresher.errors import BadCall
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Post
-from thresher.text.durations import HOUR
+from thresher.text.durations import DAY, HOUR
 
 
 def test_a_steady_stream_has_no_trends(counting):
@@ -47,9 +47,35 @@ def test_more_posts_of_the_usual_kind_are_no_trend(counting):
     assert not set(terms_of(rising(counting.view))) & set(WORDS[:300])
 
 
-def test_what_comes_at_this_hour_every_day_is_no_trend(counting):
-    counting.count(chatter(), crowd("bedtime, {}", 30, end=NOW - 24 * HOUR), crowd("bedtime, {}", 35))
-    assert rising(counting.view).trends == []
+@pytest.mark.parametrize("window", [900, HOUR, 5000])
+@pytest.mark.parametrize(("hours_ago", "terms"), [(23, []), (24, []), (25, []), (20, ["bedtime"])])
+def test_what_came_at_this_hour_yesterday_is_no_trend_even_if_the_clocks_changed(counting, hours_ago, terms, window):
+    yesterday = crowd("bedtime, {}", 30, end=NOW - hours_ago * HOUR, minutes=10)
+    counting.count(chatter(hours=27), yesterday, crowd("bedtime, {}", 35, minutes=10))
+    assert terms_of(rising(counting.view, window=window)) == terms
+
+
+@pytest.mark.parametrize(
+    ("weeks", "now", "is_news"), [((1, 2, 3), 30, False), ((1, 3), 30, False), ((1,), 30, True), ((1, 2, 3), 300, True)]
+)
+def test_a_weekly_hashtag_is_no_news_unless_it_is_new_or_far_larger(counting, weeks, now, is_news):
+    earlier = [crowd("#caturday {}", 30, end=NOW - 7 * DAY * week) for week in weeks]
+    background = chatter(30_000, hours=22 * 24, authors=20_000)
+    counting.count(background, *earlier, crowd("#caturday {}", now, "cat"), crowd("#harbourfire {}", 15, "news"))
+    assert set(terms_of(rising(counting.view))) == {"#harbourfire", *["#caturday"] * is_news}
+
+
+@pytest.mark.parametrize(
+    "tag", ["#台風情報", "#台風19号", "#น้ำท่วม", "#کتاب\u200cخوانی", "#ラブ・ライブ", "#TGS東京", "#storm"]
+)
+def test_a_hashtag_rises_whole_in_any_script_and_with_either_sign(counting, tag):
+    counting.count(chatter(), crowd(f"{{}} {tag}", 12), crowd(f"{{}} ＃{tag[1:]}", 13, "wide"))
+    assert [(trend.term, trend.authors, trend.also) for trend in rising(counting.view).trends] == [(tag, 25, [])]
+
+
+def test_a_number_rises_only_in_a_phrase(counting):
+    counting.count(chatter(), crowd("{}, 2024", 30), crowd("COVID-19, {}", 20, "other"))
+    assert terms_of(rising(counting.view)) == ["COVID-19"]
 
 
 def test_terms_of_one_event_go_together_and_leave_room_for_another(counting):
@@ -104,6 +130,15 @@ def test_late_posts_count_at_their_own_time(counting):
 @pytest.mark.parametrize("time", [NOW + 3 * HOUR, NOW + 10**8, 1e11, 5.0, -1.0, float("nan"), float("inf")])
 def test_an_author_with_an_absurd_clock_does_not_move_ours(counting, time):
     counting.count([Post(f"x{n}", "odd", "hello", time + n) for n in range(5)], chatter(), crowd("eclipse, {}", 20))
+    assert latest(counting.view) == NOW
+    assert terms_of(rising(counting.view)) == ["eclipse"]
+
+
+@pytest.mark.parametrize(
+    ("authors", "time"), [(3, 4_070_908_800), (300, 4_070_908_800), (3, NOW + 2 * HOUR), (11, NOW + 365 * DAY)]
+)
+def test_several_authors_with_the_same_wrong_clock_do_not_move_ours(counting, authors, time):
+    counting.count(chatter(), crowd("eclipse, {}", 20), crowd("hello", authors, "odd", end=time, minutes=2))
     assert latest(counting.view) == NOW
     assert terms_of(rising(counting.view)) == ["eclipse"]
 

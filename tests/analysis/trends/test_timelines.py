@@ -13,6 +13,7 @@ from thresher.text.durations import HOUR
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
 
+UNKNOWN_SYNTAX = "wom?n from:nasa lang:en ~3 flood^2 +flood !flood rain|snow rain,snow $TSLA [1 1..9 NEAR".split()
 QUERIES = {
     "word1": lambda words: "word1" in words,
     "WORD1 word2": lambda words: "word1" in words and "word2" in words,
@@ -50,6 +51,12 @@ def test_counts_are_exact_while_everything_fits(counting):
         ("node.js", "we use Node.js"),
         ("“state of the art”", "state of the art"),
         ("東京都", "今日は東京都です"),
+        ("#台風情報", "速報 ＃台風情報"),
+        ("＃Storm", "a #storm"),
+        ("#کتابخوانی", "#کتاب\u200cخوانی"),
+        ("#col·lecció", "una #Col·lecció"),
+        ('"Q1&Q2"', "thanks Q1&Q2"),
+        ("o'brien", "Mr O'Brien"),
         ("भूकंप", "आज भूकंप आया"),
         ("ΣΕΙΣΜΌΣ", "σεισμός"),
         ("🔥", "so 🔥🔥"),
@@ -58,6 +65,11 @@ def test_counts_are_exact_while_everything_fits(counting):
 def test_a_query_finds_what_people_write(counting, query, text):
     counting.count([Post("1", "a", text, NOW), Post("2", "b", "something else", NOW)])
     assert timeline(counting.view, query).total.count == 1
+
+
+def test_a_hashtag_and_its_bare_words_do_not_match_each_other(counting):
+    counting.count([Post("1", "a", "#台風情報", NOW), *crowd("台風情報です", 2, minutes=1)])
+    assert [timeline(counting.view, query).total.count for query in ("#台風情報", "台風情報")] == [1, 2]
 
 
 def test_related_terms_and_the_curve_follow_the_verdicts(counting):
@@ -89,6 +101,12 @@ def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
         ('"hot dogs', 'a " is never closed'),
         ("cats OR the", "'the' is too common a word"),
         ("(" * 100 + "cats" + ")" * 100, "nested more than 16 deep"),
+        ("explos*", "explos* has a wildcard"),
+        ('"big explos*"', "has a wildcard"),
+        ("*.example.org", "has a wildcard"),
+        ("storm bit.ly", "bit.ly is a link shortener"),
+        ("https://t.co/abc", "t.co is a link shortener"),
+        *((f"storm {syntax}", f"{syntax} is no term or operator") for syntax in UNKNOWN_SYNTAX),
         ("cats " * 200, "at most 500 characters"),
     ],
 )

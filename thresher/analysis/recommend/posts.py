@@ -7,6 +7,7 @@ import numpy as np
 from thresher.analysis.held import Following, held_posts
 from thresher.analysis.recommend.history import Event, History
 from thresher.records.public import Post
+from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.terms import HASHTAG, LINK, tokenise
 from thresher.view import View
 from thresher.view.verdicts import current
@@ -34,13 +35,13 @@ def held_history(view: View, following: Following | None = None) -> History:
 
 
 def _uses(posts: list[Post]) -> list[_PostItems]:
-    terms = tokenise([_without_cut_link(post.text) for post in posts])
+    terms = with_whole_hashtags(tokenise([_without_cut_link(post.text) for post in posts]))
     uses = [_PostItems([], post.time, post.repost_of) for post in posts]
     found = np.flatnonzero((terms.kinds == HASHTAG) | (terms.kinds == LINK))
     post_of_term = terms.bounds.searchsorted(found, "right") - 1
     for index, post in zip(found.tolist(), post_of_term.tolist(), strict=True):
         item = terms.spelling(index)
-        uses[post].items.append(item.casefold() if item.startswith("#") else item)
+        uses[post].items.append(f"#{item[1:].casefold()}" if terms.kinds[index] == HASHTAG else item)
     return uses
 
 

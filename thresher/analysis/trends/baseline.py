@@ -32,11 +32,6 @@ class BaselineSlots(NamedTuple):
     def last(self) -> int:
         return self.end - self.window - self.gap
 
-    @property
-    def day_before(self) -> int:
-        """The slot at the same time of the day before, or 0."""
-        return DAY // self.window if DAY % self.window == 0 and self.window < DAY and not self.gap else 0
-
     def slots_of(self, times: Numbers) -> NDArray[Any]:
         """The slot of each time from `first` to `end`."""
         ages = self.end - times
@@ -50,7 +45,7 @@ def sample_with_baseline(snapshot: TrendSnapshot, end: int, window: int) -> tupl
     start = end - window
     baseline = BaselineSlots(end, window)
     sample = PostSample(snapshot, baseline.first, end)
-    has_older_posts = snapshot.span and snapshot.span[0] < baseline.first
+    has_older_posts = snapshot.span and snapshot.span.first < baseline.first
     if has_older_posts and not (sample.inside & (sample.times <= start)).any():
         baseline = BaselineSlots(end, window, gap=start - snapshot.last_time(start))
         sample = PostSample(snapshot, baseline.first, end)

@@ -8,6 +8,7 @@ import numpy as np
 from thresher.analysis.trends.baseline import BaselineSlots, sample_with_baseline
 from thresher.analysis.trends.checks import checked_time, checked_top, checked_window
 from thresher.analysis.trends.events import ScoredTerms, as_events
+from thresher.analysis.trends.habits import is_habit
 from thresher.analysis.trends.sample import PostSample
 from thresher.analysis.trends.scores import (
     ASSUMED_SLOTS,
@@ -49,7 +50,7 @@ def rising(
     with open_snapshot(view, kind) as snapshot:
         if not snapshot.span:
             return Rising(snapshot.kind, note=snapshot.why_empty())
-        end = snapshot.span[1] if at is None else checked_time(at)
+        end = snapshot.span.now if at is None else checked_time(at)
         answer = Rising(snapshot.kind, start=iso_time(max(end - window, 0)), end=iso_time(end))
         sample, baseline = sample_with_baseline(snapshot, end, window)
         in_window = sample.inside & (sample.times > end - window)
@@ -58,6 +59,7 @@ def rising(
             answer.note = _why_none(snapshot, any_spam=bool((sample.is_spam & in_window).any()))
             return answer
         found, has_baseline = find_rising(snapshot, sample, counted, baseline)
+        _demote_habits(snapshot, sample, found, baseline, include_spam=include_spam)
         if not include_spam:
             found.scores[_campaigns(snapshot, sample, found)] = 0
         answer.trends = as_events(snapshot, sample, found, top, include_spam=include_spam)
@@ -100,10 +102,25 @@ def find_rising(
         assumed = np.array([ASSUMED_SLOTS * max(exposure.max(initial=0), MIN_EXPOSURE)])
         counts = WindowCounts(seen, exposure, np.outer(_assumed_rates(snapshot, terms), assumed), assumed)
     # Each result has a row for each of the two ways to count the window.
-    scores, is_primary, (expected, _) = score_terms(counts, baseline.day_before if has_baseline else 0)
+    scores, is_primary, (expected, _) = score_terms(counts)
     shown = (slots[rows] < 0) & (sample.weights[rows] > 0)
     found = ScoredTerms(terms, scores.max(axis=0), rows[shown], which[shown], is_primary.max(axis=0), expected)
     return found, has_baseline
+
+
+def _demote_habits(
+    snapshot: TrendSnapshot, sample: PostSample, found: ScoredTerms, baseline: BaselineSlots, *, include_spam: bool
+) -> None:
+    """A habit may join an event, but starts none."""
+    primary = np.flatnonzero(found.is_primary)
+    if not len(primary):
+        return
+    in_window = sample.counted(include_spam=include_spam) & (sample.times > baseline.end - baseline.window)
+    counted = in_window[found.rows]
+    authors = sample.estimate(found.rows[counted], found.which[counted], len(found.terms)).authors
+    rates = authors[primary] / exposure_of(sample, in_window)
+    habits = is_habit(snapshot, found.terms[primary], rates, baseline.end, baseline.window, include_spam=include_spam)
+    found.is_primary[primary[habits]] = False
 
 
 def _campaigns(snapshot: TrendSnapshot, sample: PostSample, found: ScoredTerms) -> Flags:
@@ -160,5 +177,5 @@ def _upper_bounds(
 def _assumed_rates(snapshot: TrendSnapshot, terms: Numbers) -> Floats:
     """With no baseline, go by Zipf's law of abbreviation: the shorter a word, the commoner. Other terms are rare."""
     spellings = snapshot.spellings(terms)
-    words = [next(iter(spellings[term]), "") for term in terms.tolist()]
+    words = [next(iter(spellings.get(term, ())), "") for term in terms.tolist()]
     return np.array([0.05 * 0.6 ** max(len(word) - 4, 0) if word.isalnum() else 0 for word in words])

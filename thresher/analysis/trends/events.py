@@ -10,6 +10,7 @@ import numpy as np
 from thresher.analysis.trends.examples import ExampleTexts
 from thresher.analysis.trends.sample import PostSample
 from thresher.analysis.trends.snapshot import TrendSnapshot
+from thresher.analysis.trends.spellings import commonest, spellings_of
 from thresher.records.trends import Trend
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
@@ -28,7 +29,7 @@ class ScoredTerms(NamedTuple):
     scores: Floats  # a term is shown only if its score is above 0
     rows: Indices
     which: Indices  # for each of `rows`, the term that it holds
-    is_primary: Flags | None = None  # the terms that can start an event; the others can only join one
+    is_primary: Flags  # the terms that can start an event; the others can only join one
     expected: Floats | None = None  # as a share of each term's authors
 
 
@@ -45,7 +46,7 @@ class _TermGroup:
 
     @property
     def spelling(self) -> str:
-        return max(self.spellings, key=self.spellings.__getitem__)
+        return commonest(self.spellings)
 
     @property
     def preference(self) -> int:
@@ -53,8 +54,9 @@ class _TermGroup:
         return 2 if self.spelling.startswith("#") else int(" " in self.spelling)
 
     def count_spellings(self, texts: list[str]) -> None:
-        """Let the texts vote, so that the term is shown in the letter case that most people gave it."""
-        pattern = re.compile(rf"(?<![#@\w]){re.escape(self.spelling)}(?!\w)", re.IGNORECASE)
+        """Let the texts vote, so that the term is shown as most people wrote it."""
+        words = "[ -]".join(map(re.escape, self.spelling.split(" ")))
+        pattern = re.compile(rf"(?<![#@\w]){words}(?!\w)", re.IGNORECASE)
         self.spellings.update(written for text in texts for written in pattern.findall(text))
 
 
@@ -62,7 +64,7 @@ def as_events(
     snapshot: TrendSnapshot, sample: PostSample, found: ScoredTerms, top: int, *, include_spam: bool
 ) -> list[Trend]:
     """The best `top` rows, best first."""
-    is_primary = (found.scores > 0) & (True if found.is_primary is None else found.is_primary)
+    is_primary = (found.scores > 0) & found.is_primary
     if not is_primary.any():
         return []
     ranked = np.lexsort([-found.scores, ~is_primary])  # the primary terms first
@@ -71,7 +73,7 @@ def as_events(
     rows_of = _rows_by_term(found.rows[counted], found.which[counted], len(found.terms))
     posts = np.flatnonzero(np.bincount(np.concatenate([rows_of[index] for index in best])))
 
-    spellings = snapshot.spellings(found.terms[best])
+    spellings = spellings_of(snapshot, sample, found.terms[best], np.array([rows_of[index][0] for index in best]))
     groups: list[_TermGroup] = []
     for index in best.tolist():
         if written := spellings.get(int(found.terms[index])):

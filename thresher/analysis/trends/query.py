@@ -1,43 +1,54 @@
 """Queries: words, #hashtags, @mentions, linked hosts and "phrases", joined by AND, OR and NOT, with brackets.
 
-AND binds tighter than OR, and is implied between two terms.
+AND binds tighter than OR, and is implied between two terms. Any other syntax is refused, never ignored.
 """
 
 import itertools
 import re
+import string
 import unicodedata
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from thresher.errors import BadCall
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
 
-MAX_LENGTH, MAX_DEPTH = 500, 16
+if TYPE_CHECKING:
+    from thresher.text.terms import Terms
+
+MAX_LENGTH = 500
+MAX_DEPTH = 16
 
 _TOKEN = re.compile(r'-(?=[^\s)-])|[()]|"[^"]*"?|[^\s()"]+')
 _WORD = re.compile(r"(?<!\w)@\w+|(?<!\w)#\d*[^\W\d]\w*|\w+")
 _HOST = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:[/:?#]\S*)?", re.IGNORECASE)
 _OPERATORS = {"and": "AND", "&": "AND", "&&": "AND", "or": "OR", "|": "OR", "||": "OR", "not": "NOT", "-": "NOT"}
+_FOREIGN_OPERATOR = re.compile(r"NEAR|XOR|ADJ|AROUND")
+_WILDCARD = re.compile("[*＊]")
+_UNPUNCTUATED = f"[^{re.escape(string.punctuation.replace('_', ''))}]+"
+_BARE_TERM = re.compile(rf"[#@]?{_UNPUNCTUATED}(?:[-'.@]{_UNPUNCTUATED})*\.?")  # what needs no quotes
 _END_OF_CYRILLIC = "\u0530"
 
 
-class Node(NamedTuple):
-    operator: Literal["AND", "OR", "NOT"]
+class QueryNode(NamedTuple):
+    """FORMAT_1 is an AND that only the posts which were stored in that format can match."""
+
+    operator: Literal["AND", "OR", "NOT", "FORMAT_1"]
     parts: list["Query"]
 
 
-Query = Node | int  # a number is the hash of a term
+Query = QueryNode | int  # a number is the hash of a term
 
 
 def parse(text: str) -> Query:
     """Raises BadCall, with what is wrong.
 
-    >>> parse("(a1 OR the b1) c1") == Node("AND", [Node("OR", [term_hash("a1"), term_hash("b1")]), term_hash("c1")])
+    >>> parse("a1 OR the b1") == QueryNode("OR", [term_hash("a1"), term_hash("b1")])
     True
     """
     if len(text) > MAX_LENGTH:
         raise BadCall(f"a query is at most {MAX_LENGTH} characters long")
-    return _Parser(text).whole()
+    return _QueryParser(text).parse()
 
 
 def terms_in(query: Query) -> Iterator[int]:
@@ -48,13 +59,15 @@ def terms_in(query: Query) -> Iterator[int]:
             yield from terms_in(part)
 
 
-class _Parser:
+class _QueryParser:
+    """A recursive descent parser."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         tokens = _TOKEN.findall(re.sub("[“”„]", '"', text))
         self._tokens = [_OPERATORS.get(token.lower(), token) for token in reversed(tokens)]
 
-    def whole(self) -> Query:
+    def parse(self) -> Query:
         query = self._any_of(0)
         if self._tokens:
             self._fail("a ) has no ( before it")
@@ -62,58 +75,76 @@ class _Parser:
 
     def _any_of(self, depth: int) -> Query:
         parts = [self._all_of(depth)]
-        while self._take("OR"):
+        while self._accept("OR"):
             parts.append(self._all_of(depth))
         return _joined("OR", parts)
 
     def _all_of(self, depth: int) -> Query:
-        first = self._tokens[-1:]
+        first = self._peek()
         parts = self._operand(depth)
-        while self._take("AND") or (self._tokens and self._tokens[-1] not in ("OR", ")")):
+        while self._accept("AND") or self._peek() not in (None, "OR", ")"):
             parts += self._operand(depth)
         if not parts:
-            self._fail(f"{first[0]!r} is too common a word to be counted, or no word at all")
+            self._fail(f"{first!r} is too common a word to be counted, or no word at all")
         return _joined("AND", parts)
 
     def _operand(self, depth: int) -> list[Query]:
         """What must all hold. That is nothing, for a stop word."""
         if depth > MAX_DEPTH:
             self._fail(f"it is nested more than {MAX_DEPTH} deep")
-        if not self._tokens or self._tokens[-1] in ("AND", "OR", ")"):
-            self._fail(f"a term is missing {f'before {self._tokens[-1]}' if self._tokens else 'at the end'}")
+        if not self._tokens:
+            self._fail("a term is missing at the end")
         token = self._tokens.pop()
+        if token in ("AND", "OR", ")"):
+            self._fail(f"a term is missing before {token}")
         if token == "NOT":
-            return [Node("NOT", [_joined("AND", parts)])] if (parts := self._operand(depth + 1)) else []
+            parts = self._operand(depth + 1)
+            return [QueryNode("NOT", [_joined("AND", parts)])] if parts else []
         if token == "(":
             inner = self._any_of(depth + 1)
-            if not self._take(")"):
+            if not self._accept(")"):
                 self._fail("a ( is never closed")
             return [inner]
+        return self._term(token)
+
+    def _term(self, token: str) -> list[Query]:
         if token.count('"') == 1:
             self._fail('a " is never closed')
-        return _terms(token.strip('"').strip())
+        if _WILDCARD.search(token):
+            self._fail(f"{token} has a wildcard, but only whole words are counted; list them with OR")
+        text = token.strip('"').strip()
+        if host := _HOST.fullmatch(text):
+            return [self._host(host)]
+        if not token.startswith('"') and (_FOREIGN_OPERATOR.fullmatch(token) or not _BARE_TERM.fullmatch(token)):
+            self._fail(f"{token} is no term or operator that trends know; to search for its words, put it in quotes")
+        return _phrase(" ".join(text.split()))
 
-    def _take(self, token: str) -> bool:
-        return self._tokens[-1:] == [token] and bool(self._tokens.pop())
+    def _host(self, match: re.Match[str]) -> Query:
+        """A host stands for the links to it. Without http it may be words as well, as node.js is."""
+        text, host = match.group(0, 1)
+        if host.lower() in STOP_TERMS:
+            self._fail(f"{host} is a link shortener, and links through one are not counted")
+        words = [] if "/" in text else _phrase(text)
+        return QueryNode("OR", [term_hash(host), _joined("AND", words)]) if words else term_hash(host)
+
+    def _peek(self) -> str | None:
+        return self._tokens[-1] if self._tokens else None
+
+    def _accept(self, token: str) -> bool:
+        is_next = self._peek() == token
+        if is_next:
+            self._tokens.pop()
+        return is_next
 
     def _fail(self, cause: str) -> NoReturn:
         raise BadCall(f"cannot read the query {self._text!r}: {cause}")
 
 
 def _joined(operator: Literal["AND", "OR"], parts: list[Query]) -> Query:
-    return parts[0] if len(parts) == 1 else Node(operator, parts)
+    return parts[0] if len(parts) == 1 else QueryNode(operator, parts)
 
 
-def _terms(text: str) -> list[Query]:
-    """A host stands for the links to it. Without http it may be words as well, as node.js is."""
-    if not (host := _HOST.fullmatch(text)):
-        return _phrase(" ".join(text.split()))
-    linked: list[Query] = [] if host[1].lower() in STOP_TERMS else [term_hash(host[1])]
-    words = [] if "/" in text or not linked else _phrase(text)
-    return [Node("OR", [*linked, _joined("AND", words)])] if words else linked
-
-
-class _Word(NamedTuple):
+class _QueryWord(NamedTuple):
     digest: int
     start: int
     end: int
@@ -121,24 +152,43 @@ class _Word(NamedTuple):
 
 
 def _phrase(text: str) -> list[Query]:
-    """Each pair of neighbours that was counted as a phrase, and each word that is in no such pair."""
-    words = [word for word in _words(text) if text[word.start : word.end].lower() not in STOP_TERMS]
+    """The terms that a post with this text has. The tokeniser is slow to load, so simple scripts go by a pattern."""
+    if all(map(_is_simple, text)):
+        matches = _WORD.finditer(text)
+        words = [_QueryWord(term_hash(word[0]), *word.span(), not word[0].startswith(("#", "@"))) for word in matches]
+        return _counted_terms(text, words)
+    from thresher.text.hashtags import with_whole_hashtags
+    from thresher.text.terms import tokenise
+
+    text = unicodedata.normalize("NFC", text)
+    pieces = tokenise([text])
+    terms = _counted_terms(text, _words_of(with_whole_hashtags(pieces)))
+    former_terms = _counted_terms(text, _words_of(pieces))
+    if terms == former_terms or not former_terms:
+        return terms
+    return [QueryNode("OR", [_joined("AND", terms), QueryNode("FORMAT_1", former_terms)])]
+
+
+def _is_simple(character: str) -> bool:
+    is_mark = unicodedata.category(character).startswith("M")
+    return character < _END_OF_CYRILLIC and not is_mark and character != "\N{MIDDLE DOT}"
+
+
+def _words_of(terms: "Terms") -> list[_QueryWord]:
+    from thresher.text.terms import NUMBER
+
+    fields = (terms.hashes, terms.starts - 1, terms.ends - 1, terms.kinds <= NUMBER)  # less the byte-order mark
+    return [_QueryWord(*word) for word in zip(*(field.tolist() for field in fields), strict=True)]
+
+
+def _counted_terms(text: str, words: list[_QueryWord]) -> list[Query]:
+    """Each pair of neighbours that is counted as a phrase, and each word that is in no such pair."""
+    words = [word for word in words if text[word.start : word.end].lower() not in STOP_TERMS]
     pairs = [
-        (one, two)
-        for one, two in itertools.pairwise(words)
-        if one.is_plain and two.is_plain and text[one.end : two.start] in (" ", "-")
-        if not text[one.start : one.end].isnumeric()
+        (first, second)
+        for first, second in itertools.pairwise(words)
+        if first.is_plain and second.is_plain and text[first.end : second.start] in (" ", "-")
+        if not text[first.start : first.end].isnumeric()
     ]
     alone = [word.digest for word in words if not any(word in pair for pair in pairs)]
-    return [*(phrase_hash(one.digest, two.digest) for one, two in pairs), *alone]
-
-
-def _words(text: str) -> list[_Word]:
-    """The tokeniser's words. It is slow to load, so for the simplest scripts a pattern stands in for it."""
-    if all(character < _END_OF_CYRILLIC and unicodedata.category(character)[0] != "M" for character in text):
-        return [_Word(term_hash(word[0]), *word.span(), word[0][0] not in "#@") for word in _WORD.finditer(text)]
-    from thresher.text.terms import NUMBER, tokenise
-
-    terms = tokenise([text])
-    fields = (terms.hashes, terms.starts - 1, terms.ends - 1, terms.kinds <= NUMBER)
-    return [_Word(*word) for word in zip(*(field.tolist() for field in fields), strict=True)]
+    return [*(phrase_hash(first.digest, second.digest) for first, second in pairs), *alone]

@@ -1,5 +1,6 @@
 """The trend state of all partitions together, as the view holds it at one moment."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,9 +10,9 @@ import msgspec
 import numpy as np
 
 from thresher.analysis.trends.lookup import Lookup
-from thresher.errors import BadCall, ThresherError
+from thresher.errors import BadCall
 from thresher.records.public import iso_time
-from thresher.records.trends import FORMAT, ITEMS, MANIFEST, Bucket, Manifest, Segment, Table, record_key
+from thresher.records.trends import ITEMS, MANIFEST, Bucket, Manifest, Segment, Table, check_format, record_key
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Numbers
 from thresher.trending import clock, countmin
@@ -26,7 +27,7 @@ class TrendSnapshot:
         self._view = view
         self.manifests = _read_manifests(view, kind)
         stamps = sorted(stamp for manifest in self.manifests.values() for stamp in manifest.boundary_stamps)
-        self.span = clock.span(np.array(stamps, np.uint64)) if stamps else None
+        self.span = clock.extent(np.array(stamps, np.uint64), time.time()) if stamps else None
         self.untimed = sum(manifest.untimed for manifest in self.manifests.values())
 
     def why_empty(self) -> str:
@@ -39,8 +40,7 @@ class TrendSnapshot:
 
     def extent(self) -> str:
         """The note for a question that has missed the data."""
-        first, last = map(iso_time, self.span or ())
-        return f"The data runs from {first} to {last}."
+        return f"The data runs from {iso_time(self.span.first)} to {iso_time(self.span.last)}." if self.span else ""
 
     def listed(self, table: Table, first: int = 0, last: int = 0) -> list[tuple[int, Segment]]:
         """The segments that reach into a span of time, each with its partition."""
@@ -92,15 +92,15 @@ class TrendSnapshot:
         return Lookup(np.fromstring(hashes, np.uint32, sep=","))
 
     def spellings(self, terms: Numbers) -> dict[int, Counter[str]]:
-        """The ways in which terms were written. One that no two authors have used has none."""
+        """The stored spellings of some distinct terms. A term without any is left out."""
         found: dict[int, Counter[str]] = defaultdict(Counter)
         wanted = Lookup(terms)
         for place in self.listed("spellings") if len(terms) else ():
             rows = self.rows(*place)
             matches, _ = wanted.within(rows.columns[TERM])
             for row in matches.tolist():
-                found[int(rows.columns[TERM, row])][rows.text(row)] += 1
-        return found
+                found[int(rows.columns[TERM, row])][rows.text(row).replace("＃", "#")] += 1
+        return dict(found)
 
 
 def _read_manifests(view: View, kind: Kind) -> dict[int, Manifest]:
@@ -108,8 +108,8 @@ def _read_manifests(view: View, kind: Kind) -> dict[int, Manifest]:
     prefix = record_key(kind, 0, MANIFEST).removesuffix(b"0")
     rows = view.db.execute("SELECT key, value FROM trends WHERE key > ? AND key < ?", (prefix, prefix + b"~"))
     manifests = {int(key.removeprefix(prefix)): msgspec.msgpack.decode(value, type=Manifest) for key, value in rows}
-    if others := {manifest.format for manifest in manifests.values()} - {FORMAT}:
-        raise ThresherError(f"this data has trend format {max(others)}; this thresher reads {FORMAT}")
+    for manifest in manifests.values():
+        check_format(manifest.format, "this data")
     return manifests
 
 
@@ -133,6 +133,6 @@ def open_snapshot(view: View, kind: Kind | None) -> Iterator[TrendSnapshot]:
 
 
 def latest(view: View, kind: Kind | None = None) -> int | None:
-    """The data's latest credible time, if it has any times."""
+    """The latest time that several authors agree on, if the data has any times."""
     with open_snapshot(view, kind) as snapshot:
-        return snapshot.span[1] if snapshot.span else None
+        return snapshot.span.now if snapshot.span else None

@@ -33,12 +33,11 @@ class WindowCounts(NamedTuple):
     bound_exposure: float = 0  # the number of posts that `upper_bounds` is out of
 
 
-def score_terms(counts: WindowCounts, day_before: int = 0) -> tuple[Floats, Flags, Floats]:
+def score_terms(counts: WindowCounts) -> tuple[Floats, Flags, Floats]:
     """Each term's score, whether it meets the primary threshold, and its expected authors as a share of those seen.
 
     The score is a G test against the term's mean rate, lowered where that rate is overdispersed. It is 0 under both
-    thresholds. A term that was half as common in the slot `day_before` is a daily habit. Where the baseline was
-    thinned, the score is the best estimate, and the thresholds apply to a lower bound on it.
+    thresholds. Where the baseline was thinned, it is the best estimate, and the thresholds apply to a lower bound.
     """
     seen, exposure, baseline, exposures, upper_bounds, bound_exposure = counts
     rate = baseline.sum(axis=1) / exposures.sum()
@@ -55,12 +54,8 @@ def score_terms(counts: WindowCounts, day_before: int = 0) -> tuple[Floats, Flag
         enough = (seen >= threshold.authors) & (seen >= threshold.ratio * rate * exposure)
         return enough & (lower_bounds >= threshold.score * overdispersion)
 
-    is_primary = meets(PRIMARY)
-    if 0 < day_before <= len(exposures):
-        then = baseline[:, day_before - 1]
-        is_primary &= (then < PRIMARY.authors) | (seen * exposures[day_before - 1] >= PRIMARY.ratio * then * exposure)
     expected_share = rate * exposure / np.maximum(seen, 1e-9)
-    return scores / overdispersion * meets(SECONDARY), is_primary, expected_share
+    return scores / overdispersion * meets(SECONDARY), meets(PRIMARY), expected_share
 
 
 def _overdispersion(authors: NDArray[Any], exposures: Floats) -> Floats:

@@ -13,6 +13,7 @@ from thresher.analysis.trends.query import Query, parse, terms_in
 from thresher.analysis.trends.sample import PostSample
 from thresher.analysis.trends.scores import TermFrequencies, g_test, overrepresented, term_frequencies
 from thresher.analysis.trends.snapshot import TrendSnapshot, open_snapshot
+from thresher.analysis.trends.spellings import commonest, spellings_of
 from thresher.errors import BadCall
 from thresher.records.public import iso_time
 from thresher.records.trends import EVERYONE, ITEMS, Point, Timeline, Trend
@@ -21,6 +22,8 @@ from thresher.state.arrays import Flags, Floats, Indices, Numbers
 from thresher.text.durations import DAY
 from thresher.trending import countmin
 from thresher.trending.buckets import limits_at
+from thresher.trending.clock import TimeExtent
+from thresher.trending.rows import RECEIVED, RECEIVED_IN_FORMAT_1
 from thresher.view import View
 
 _STEPS = (*(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720)), DAY)
@@ -72,10 +75,10 @@ def timeline(
         return answer
 
 
-def _range(span: tuple[int, int], start: float | None, end: float | None) -> tuple[int, int]:
+def _range(span: TimeExtent, start: float | None, end: float | None) -> tuple[int, int]:
     """An end that is not given is the data's own, unless that lies beyond the other end."""
-    first = span[0] if start is None else checked_time(start)
-    last = max(span[1], first) if end is None else checked_time(end)
+    first = span.first if start is None else checked_time(start)
+    last = max(span.last, first) if end is None else checked_time(end)
     return min(first, last), last
 
 
@@ -90,7 +93,10 @@ def _matching(query: Query, sample: PostSample) -> Flags:
             return matches
         if part.operator == "NOT":
             return ~evaluate(part.parts[0])
-        return reduce(np.logical_and if part.operator == "AND" else np.logical_or, map(evaluate, part.parts))
+        operands = list(map(evaluate, part.parts))
+        if part.operator == "FORMAT_1":
+            operands.append(sample.column(RECEIVED) == RECEIVED_IN_FORMAT_1)
+        return reduce(np.logical_or if part.operator == "OR" else np.logical_and, operands)
 
     return evaluate(query)
 
@@ -101,7 +107,7 @@ def _at_most(query: Query, sketch: Numbers) -> int:
     if query.operator == "NOT":
         return EVERYONE
     bounds = [_at_most(part, sketch) for part in query.parts]
-    return min(bounds) if query.operator == "AND" else sum(bounds)
+    return sum(bounds) if query.operator == "OR" else min(bounds)
 
 
 def _calibrated_weights(
@@ -165,7 +171,7 @@ def _total_and_related(
     others[rows] = False
     target = _frequencies(sample, matches)
     reference = _frequencies(sample, np.flatnonzero(others))
-    terms, scores, spellings = _related(snapshot, query, target, reference, top)
+    terms, scores, spellings = _related(snapshot, sample, query, matches, target, reference, top)
     authors = len(np.unique(sample.authors[matches]))
     own_score = float(g_test(authors, target.exposure, 0, reference.exposure)) if authors else 0.0
     found = _with_query(sample, rows, terms, scores, max([own_score, *scores]))
@@ -184,26 +190,41 @@ def _frequencies(sample: PostSample, rows: Indices) -> TermFrequencies:
 
 
 def _related(
-    snapshot: TrendSnapshot, query: Query, target: TermFrequencies, reference: TermFrequencies, top: int
+    snapshot: TrendSnapshot,
+    sample: PostSample,
+    query: Query,
+    matches: Indices,
+    target: TermFrequencies,
+    reference: TermFrequencies,
+    top: int,
 ) -> tuple[Numbers, Floats, list[str]]:
     """The best terms that have a spelling and are not the query's own, with their scores and spellings."""
     terms, scores = overrepresented(target, reference, _MIN_AUTHORS, 3 * top + 50)
-    spellings = snapshot.spellings(terms)
+    rows, which = _holding(sample, sample.subsample(matches, _COMPARED_POSTS), terms)
+    holders = np.zeros(len(terms), int)
+    holders[which] = rows
+    spellings = spellings_of(snapshot, sample, terms, holders)
     showable = list(spellings.keys() - set(terms_in(query)))
     shown = np.flatnonzero(np.isin(terms, showable) & (scores >= _MIN_SCORE))[:top]
-    return terms[shown], scores[shown], [spellings[term].most_common(1)[0][0] for term in terms[shown].tolist()]
+    return terms[shown], scores[shown], [commonest(spellings[term]) for term in terms[shown].tolist()]
+
+
+def _holding(sample: PostSample, rows: Indices, terms: Numbers) -> tuple[Indices, Indices]:
+    """Each of some rows that holds one of the terms, and which term that is."""
+    hashes, lengths = sample.terms_of(rows)
+    places, which = Lookup(terms).within(hashes)
+    return rows[lengths.cumsum().searchsorted(places, "right")], which
 
 
 def _with_query(sample: PostSample, rows: Indices, terms: Numbers, scores: Floats, own_score: float) -> ScoredTerms:
     """Some terms in a query's matches. The query comes last, as one more term that all of them hold."""
-    hashes, lengths = sample.terms_of(rows)
-    places, which = Lookup(terms).within(hashes)
-    holders = rows[lengths.cumsum().searchsorted(places, "right")]
+    holders, which = _holding(sample, rows, terms)
     return ScoredTerms(
         terms=np.append(terms, np.uint32(0)),
         scores=np.append(scores, own_score),
         rows=np.append(holders, rows),
         which=np.append(which, np.full(len(rows), len(terms))),
+        is_primary=np.ones(len(terms) + 1, bool),
     )
 
 
