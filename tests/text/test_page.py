@@ -237,3 +237,36 @@ def test_a_document_that_takes_too_long_is_cut_and_flagged(monkeypatch):
 def test_a_query_is_sent_in_the_encoding_of_its_page_and_a_path_in_utf_8(charset, query):
     page = parse_html(URL, "<a href='/я?q=я&#26481;#я'>".encode(charset), f"text/html; charset={charset}")
     assert page.links == [f"http://site.test/%D1%8F?q={query}"]
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ('<base href="/other/"><link rel="Canonical" href=" story#top ">', "http://site.test/other/story"),
+        ("<link rel=canonical href=/a><link rel=canonical href=http://site.test/a>", "http://site.test/a"),
+        ("<link rel=canonical href=/a><link rel=canonical href=/b>", ""),
+        ("<link rel=canonical href='javascript:go()'><link rel=canonical>", ""),
+    ],
+)
+def test_the_canonical_url_is_resolved_unless_the_page_names_several(head, expected):
+    assert parse_html(URL, head).canonical == expected
+
+
+def test_feeds_are_listed_apart_from_links():
+    html = """<link rel=alternate type="application/rss+xml" href=/rss><link rel=alternate hreflang=de href=/de>
+        <link rel=ALTERNATE type="application/atom+xml; charset=utf-8" href=atom>"""
+    page = parse_html(URL, html)
+    assert (page.feeds, page.links) == (["http://site.test/rss", "http://site.test/dir/atom"], [])
+
+
+@pytest.mark.parametrize(
+    ("prolog", "content_type", "text"),
+    [
+        ("", "application/xhtml+xml; charset=utf-8", "one two"),
+        ('<?xml version="1.0"?>', None, "one two"),
+        ('<?xml version="1.0"?>', "text/html", ""),
+    ],
+)
+def test_a_script_closes_itself_only_in_xhtml(prolog, content_type, text):
+    html = '<html><head><script src="/a>b.js"/><title/></head><body><textarea/><p>one<br/>two</p></body></html>'
+    assert parse_html(URL, (prolog + html).encode(), content_type).text == text

@@ -56,6 +56,8 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     withheld: bool = False  # marked noindex, or opted out of reuse: never exported
     markup: Markup | list[int] | None = None  # where there was HTML; a list is converted at once
     cut: bool = False  # the page passed a limit, and the rest was left out
+    canonical: str = ""  # the URL that rel=canonical names, which may be the page's own
+    feeds: list[str] = []  # the RSS and Atom feeds that the page names
 
     def __post_init__(self) -> None:
         if isinstance(self.markup, list):

@@ -8,10 +8,12 @@ from thresher.records.public import Page
 from thresher.text.page_head import PageHead
 from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements
 from thresher.text.page_links import MAX_LINKS, by_vouching, in_encoding, resolve
+from thresher.text.page_xhtml import is_xhtml, with_end_tags
 from thresher.text.urls import canonical
 
 MAX_TEXT = 200_000  # characters
 MAX_TITLE = 300
+MAX_FEEDS = 5
 _MAX_LANG = 35
 
 _ODD_SPACES = [letter for letter in map(chr, range(0x3001)) if letter.isspace() and letter != " "]
@@ -78,7 +80,10 @@ def parse_html(
     """
     page = ParsedPage(canonical(url), "", time=time, status=status, visit=visit)
     encoding, source = _decoded(html[:MAX_BYTES], content_type, page.url)
-    tree, left_out = bounded_tree(source.removeprefix("\ufeff"))
+    html_syntax = source.removeprefix("\ufeff")
+    if is_xhtml(html_syntax, content_type):
+        html_syntax = with_end_tags(html_syntax)
+    tree, left_out = bounded_tree(html_syntax)
     counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
     head = PageHead(tree, robots)
@@ -86,6 +91,8 @@ def parse_html(
     targets = [(anchor.attr("href") or "", anchor.attr("rel") or "") for anchor in anchors]
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
     page.links, page.unvouched = by_vouching(in_encoding(targets + head.targets, encoding), base)
+    page.canonical = _sole(resolve(head.canonicals, base))
+    page.feeds = resolve(head.feeds, base)[:MAX_FEEDS]
     text = _text_of(tree)
     page.text = text[:MAX_TEXT]
     page.title = _normalised_spaces(head.title)[:MAX_TITLE]
@@ -120,6 +127,11 @@ def _decoded(html: str | bytes, content_type: str | None, url: str) -> tuple[str
     if html[-5:].lower() == b"<meta":  # the decoder behind w3lib panics at this ending
         html += b">"
     return html_to_unicode(content_type, html, url=url)
+
+
+def _sole(urls: list[str]) -> str:
+    """A page that names several canonical URLs has named none."""
+    return urls[0] if len(urls) == 1 else ""
 
 
 def _text_of(tree: Document) -> str:

@@ -7,6 +7,7 @@ from turbohtml import Document, Element, Namespace
 from thresher.text.page_limits import elements
 
 _ROBOTS_NAMES = ("robots", "thresher")
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 
 
@@ -16,6 +17,8 @@ class PageHead:
         self.base = _value(tree.select_one("base[href]"), "href")
         self.lang = _value(tree.root, "lang").strip()
         self.targets: list[tuple[str, str]] = []  # the href and the rel of each link
+        self.canonicals: list[str] = []  # hrefs
+        self.feeds: list[str] = []  # likewise
         self.redirects = 0
         self.description = 0  # its length
         self.keywords = 0  # likewise
@@ -24,6 +27,8 @@ class PageHead:
         for meta in tree.find_all("meta"):
             if name := meta.attr("name") or meta.attr("http-equiv"):
                 self._read_meta(name.strip().lower(), _value(meta, "content"))
+        for link in tree.find_all("link"):
+            self._read_link(link)
         for link in elements(tree, ("frame", "area")):
             self.targets.append((_value(link, "src") or _value(link, "href"), _value(link, "rel")))
 
@@ -34,6 +39,13 @@ class PageHead:
     @property
     def withheld(self) -> bool:
         return not self._rules.isdisjoint(("noindex", "none", "noai"))
+
+    def _read_link(self, link: Element) -> None:
+        rel = _value(link, "rel").lower()
+        if "canonical" in rel:
+            self.canonicals.append(_value(link, "href"))
+        elif "alternate" in rel and _value(link, "type").lower().startswith(_FEED_TYPES):
+            self.feeds.append(_value(link, "href"))
 
     def _read_meta(self, name: str, content: str) -> None:
         match name:
