@@ -11,6 +11,15 @@ Stage = Literal["early", "final", "manual"]
 SCHEMA = 1
 
 
+class Section(msgspec.Struct, frozen=True, gc=False):
+    """A folder that is judged apart from its host. `thresher.records.sections` says which URLs it covers."""
+
+    path: str  # as in a canonical URL, with a slash at each end
+    label: Label
+    score: float
+    evidence: int
+
+
 class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     """One record of the `verdicts` topic: plain JSON, keyed `kind:id`."""
 
@@ -30,6 +39,7 @@ class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     topic: str | None = None
     quality: float | None = None
     classes: dict[str, float] | None = None  # the probability of each further class that a user trained
+    sections: list[Section] | None = None  # of a host, in order of path
 
 
 class Scoring(msgspec.Struct, array_like=True, gc=False):
