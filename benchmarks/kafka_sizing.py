@@ -9,8 +9,7 @@ import psutil
 
 from benchmarks.common import DATA, THRESHER, TOOLS, report, rows, run, scratch, serving
 from thresher.log import Log, open_log, read_all
-from thresher.log.kafka.plan import CHANGELOGS
-from thresher.records.topics import EVIDENCE, PAGES, URLS, VERDICTS, Topic
+from thresher.records.topics import CHANGELOGS, EVIDENCE, PAGES, URLS, VERDICTS, Topic
 from thresher.settings import Settings
 from tools.kafka.broker import Broker
 

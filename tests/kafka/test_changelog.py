@@ -2,22 +2,19 @@
 
 import os
 import shutil
-import time
 from contextlib import closing
 
 import pytest
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from msgspec.structs import replace
 
 from tests.stream.counting import COUNTING, crash, drain, expected, said, send
 from tests.waiting import wait_for
 from thresher.log import open_log, read_all
-from thresher.log.kafka.plan import CHANGELOGS
-from thresher.records.public import Delete
-from thresher.records.topics import POSTS
+from thresher.records.topics import CHANGELOGS, POSTS
 from thresher.state.store import Store
-from thresher.stream.router import route
-from thresher.stream.runtime import changelog, trimming
+from thresher.stream.runtime import changelog
 from thresher.stream.runtime.runner import Runner
 
 WORDS = [f"w{n}" for n in range(12)]
@@ -40,13 +37,20 @@ def run(log, settings, words):
     return words
 
 
-def forget_input(log):
+def trim(log, admin, settings, positions):
+    """As the brokers' retention would."""
+    places = [TopicPartition(f"{settings.kafka_prefix}.posts", *place) for place in positions.items()]
+    for future in admin.delete_records(places).values():
+        future.result()
+
+
+@pytest.fixture
+def forget_input(log, admin, settings):
     """So that nothing but the changelog can give the state."""
-    log.trim(POSTS, log.committed(COUNTING.name, POSTS), time.time() + 1)
-    assert not list(read_all(log, POSTS))
+    return lambda: trim(log, admin, settings, log.committed(COUNTING.name, POSTS))
 
 
-def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, settings, configure):
+def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, settings, configure, forget_input):
     state = CHANGELOGS[POSTS]
     configure(state, {"max.message.bytes": "100000", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"})
     sent = []
@@ -65,15 +69,15 @@ def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, 
             return len(keys) == len(set(keys))
 
         wait_for(is_compacted)
-        forget_input(log)
+        forget_input()
         shutil.rmtree(settings.data)
         sent += run(small, settings, ["big", "gone", "shrunk", *WORDS])
     assert said(log) == expected(sent)
 
 
-def test_a_disk_that_has_fallen_behind_is_brought_up_to_date(log, settings, tmp_path):
+def test_a_disk_that_has_fallen_behind_is_brought_up_to_date(log, settings, tmp_path, forget_input):
     sent = run(log, settings, WORDS) + run(log, replace(settings, data=tmp_path / "other"), [*WORDS, "-w1"])
-    forget_input(log)
+    forget_input()
     sent += run(log, settings, WORDS)
     assert said(log) == expected(sent)
 
@@ -103,7 +107,7 @@ def test_a_checkpoint_is_made_before_it_grows_too_large_for_a_transaction(log, s
 
 def test_partitions_pass_between_workers_that_share_a_data_directory(log, settings):
     def feed(*runners):
-        wait_for(lambda: not sum(runner.step() for runner in runners) and all(runner.saved for runner in runners))
+        wait_for(lambda: not sum(runner.step() for runner in runners) and all(runner._tasks for runner in runners))
         send(log, WORDS)
         drain(log, *runners)
 
@@ -123,34 +127,14 @@ def test_a_group_whose_positions_expired_counts_nothing_twice(log, settings, adm
     assert said(log) == expected(sent)
 
 
-def test_a_deleted_post_leaves_the_broker_once_it_is_old_and_checkpointed(
-    log, settings, broker, configure, monkeypatch
-):
-    def on_disk():
-        files = broker.folder.glob(f"data/{settings.kafka_prefix}.posts-?/*.log")
-        try:
-            return any(b"secret" in file.read_bytes() for file in files)
-        except FileNotFoundError:
-            return True
-
-    def is_kept(kept_seconds):
-        monkeypatch.setattr(trimming, "KEPT_SECONDS", kept_seconds)
-        runner.tidy()
-        return any(record.value == b"secret" for record in read_all(log, POSTS))
-
-    configure(POSTS, {"segment.ms": "1"})
-    send(log, ["secret"])
-    with closing(Runner(log, replace(settings, checkpoint_seconds=1e6), COUNTING)) as runner:
-        drain(log, runner)
-        runner.checkpoint()
-        assert is_kept(-1), "nothing was deleted"
-        log.write(route([Delete("secret", "1")], 3))
-        drain(log, runner)
-        assert is_kept(3600) and on_disk(), "it is young"
-        monkeypatch.setattr(trimming, "KEPT_SECONDS", -1)
-        runner.tidy()
-        assert [b"deletes" in record.value for record in read_all(log, POSTS)] == [True], "no checkpoint covers that"
-        wait_for(lambda: drain(log, runner) or runner.checkpoint() or is_kept(-1) or not on_disk())
+def test_a_group_whose_positions_expired_after_a_crash_publishes_nothing_twice(log, settings, admin):
+    send(log, WORDS)
+    drain(log, runner := Runner(log, settings, COUNTING))
+    crash(runner)
+    group = f"{settings.kafka_prefix}.{COUNTING.name}"
+    wait_for(lambda: not admin.delete_consumer_groups([group])[group].exception())
+    sent = WORDS + run(log, settings, WORDS)
+    assert said(log) == expected(sent)
 
 
 def test_a_store_that_nobody_has_used_for_long_is_removed(log, settings):
@@ -158,14 +142,14 @@ def test_a_store_that_nobody_has_used_for_long_is_removed(log, settings):
     Store(unused).close()
     os.utime(unused, (0, 0))
     with closing(Runner(log, settings, COUNTING)) as runner:
-        runner.tidy()
+        runner.tick()
     assert not unused.exists()
 
 
-def test_records_that_expired_unread_are_reported(log, settings, caplog):
+def test_records_that_expired_unread_are_reported(log, settings, admin, caplog):
     sent = run(log, settings, ["a"])
     send(log, ["a"])
-    log.trim(POSTS, log.ends(POSTS), time.time() + 1)
+    trim(log, admin, settings, log.ends(POSTS))
     sent = sent + run(log, settings, ["a"])
     assert said(log) == expected(sent)
     assert "passed their retention before they were read" in caplog.text

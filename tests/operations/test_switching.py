@@ -5,6 +5,7 @@ import pytest
 
 from tests.models import contrary, default
 from tests.stream.hosting import closes, honest, process, spam
+from thresher.analysis.held import held_posts
 from thresher.classifiers.files import ModelFile
 from thresher.demo.posts import posts
 from thresher.errors import ThresherError
@@ -13,15 +14,14 @@ from thresher.operations.diff import diff
 from thresher.operations.recount import recount
 from thresher.operations.switching import Choice, choose, use
 from thresher.records.control import Forget, ManualLabel
-from thresher.records.topics import PAGES, POSTS
+from thresher.records.topics import PAGES
 from thresher.settings import Settings
 from thresher.stream import judge
 from thresher.stream.jobs import HOSTS, USERS, lag
 from thresher.stream.policy import adopt, history, trait_names
 from thresher.stream.router import close_messages, control_message, route
-from thresher.stream.runtime.erasure import keep_up
 from thresher.stream.runtime.runner import Runner
-from thresher.stream.runtime.worker import settle
+from thresher.stream.runtime.worker import settle, work
 from thresher.view.verdicts import current
 
 on_both_logs = pytest.mark.usefixtures("both_logs")
@@ -41,11 +41,11 @@ def labels(view):
     return {verdict.id: verdict.label for verdict in current(view)}
 
 
-def test_new_verdicts_are_out_when_use_returns_however_many_lots_they_take(log, settings, view, monkeypatch):
+def test_new_verdicts_are_out_when_use_returns_however_many_batches_they_take(log, settings, view, monkeypatch):
     monkeypatch.setattr(judge, "_RESCORED_AT_ONCE", 2)
     process(log, settings, crawl(log))
     before = labels(view)
-    former, _ = use(log, settings, CONTRARY)
+    ((former, *_),) = use(log, settings, CONTRARY)
     assert {v.model for v in current(view) if v.stage != "manual"} == {CONTRARY.id}
     assert [labels(view)[host] for host in ("good2.test", "bad2.test", "told.test")] == ["spam", "normal", "spam"]
     use(log, settings, *choose(settings, former.model))
@@ -99,7 +99,7 @@ def test_diff_foretells_what_use_does_and_changes_nothing(log, settings, view):
     assert not diff(view, CONTRARY).changes
 
 
-def test_diff_covers_users_but_not_those_whose_text_has_expired(log, settings, view):
+def test_diff_covers_users_whose_posts_have_left_the_log(log, settings, view):
     made = posts(1.8e9)
     live, kept = ([post for post in made if post.user.endswith(ending)] for ending in ("11", "12"))
     users = sorted({post.user for post in live + kept})
@@ -109,17 +109,16 @@ def test_diff_covers_users_but_not_those_whose_text_has_expired(log, settings, v
     file = default("user")
     timid = Choice("user", ModelFile("user", file.header | {"least_evidence": 10**6}, file.arrays).to_bytes())
     assert {change.id for change in diff(view, timid).changes} == set(users)
-    log.settings = msgspec.structs.replace(settings, post_retention_days=1e-12)
-    keep_up(log, {POSTS: log.ends(POSTS)[0]})
+    work(log, msgspec.structs.replace(settings, post_retention_days=1e-12), [USERS], until=lambda: True)
+    assert held_posts(log, list).posts.keys() == {post.user for post in kept}
     found = diff(view, timid)
-    assert {change.id for change in found.changes} == {post.user for post in kept}
-    assert found.unknown == len({post.user for post in live}) > 0
+    assert ({change.id for change in found.changes}, found.unknown) == (set(users), 0)
 
 
 def test_a_recount_is_the_same_when_it_spills_to_disk(log, settings):
     process(log, settings, [page for n in range(150) for page in honest(f"h{n}.test", 2)])
     whole, spilt = (
-        [key for lot in recount(log, msgspec.structs.replace(settings, memory_mb=mb), "host") for key in lot]
+        [key for batch in recount(log, msgspec.structs.replace(settings, memory_mb=mb), "host") for key in batch]
         for mb in (256, 0)
     )
     assert len(whole) == 150 and spilt == whole

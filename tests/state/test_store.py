@@ -51,13 +51,13 @@ def test_damage_is_noticed(tmp_path, files):
         Store(store.path).get(b"key")
 
 
-def test_a_purge_that_was_asked_for_comes_with_the_next_checkpoint(tmp_path):
+def test_a_purge_takes_a_deleted_value_off_the_disk(tmp_path):
     store = Store(tmp_path / "store")
     store.put(b"key", b"secret")
     store.checkpoint(1)
     store.put(b"key", None)
-    store.purge_soon()
     store.checkpoint(2)
+    store.purge()
     assert not any(b"secret" in file.read_bytes() for file in store.path.iterdir())
 
 

@@ -6,14 +6,11 @@ from tests.waiting import wait_for
 from thresher.log import read_all
 from thresher.records.topics import POSTS, VERDICTS, Message
 from thresher.stream.jobs import lag
-from thresher.stream.runtime.runner import Job
+from thresher.stream.runtime.processor import Job, Processor
 
 
-class Counting:
+class Counting(Processor):
     """Says how often it has seen each word. "-word" forgets one, and "word*n" keeps n bytes beside its count."""
-
-    def __init__(self, context):
-        self.store = context.store
 
     def process(self, records, now):
         return [self.take(record.value) for record in records]
@@ -27,12 +24,6 @@ class Counting:
         assert kept == pattern(len(kept))
         self.store.put(word, b"%d %s" % (int(number) + 1, pattern(int(padding or 0))))
         return Message(VERDICTS, b"%d" % (int(number) + 1), word)
-
-    def release(self, now, *, quiet):
-        return []
-
-    def flush(self):
-        pass
 
 
 COUNTING = Job("counting", POSTS, Counting)
@@ -73,3 +64,11 @@ def crash(runner):
     """Leave the log and the disk as a killed process would, without the wait for its session to lapse."""
     runner._drop(set(runner._tasks))
     runner._member.close()
+
+
+def erase_input(runner):
+    """So that nothing but the changelog can give the state."""
+    runner.open()
+    for task in runner._tasks.values():
+        task.start_erasure()
+    runner.finish_erasures()

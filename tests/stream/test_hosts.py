@@ -15,7 +15,7 @@ from thresher.state.store import Store
 from thresher.stream.jobs import HOSTS
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, page_message
-from thresher.stream.runtime.runner import Context
+from thresher.stream.runtime.processor import Context
 from thresher.text.page import parse_page
 from thresher.view import View
 

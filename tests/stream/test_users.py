@@ -13,13 +13,13 @@ from tests.stream.counting import crash
 from thresher.log import open_log, read_all
 from thresher.records.control import ManualLabel
 from thresher.records.public import Delete, Follow, Post
-from thresher.records.topics import EVIDENCE, VERDICTS
+from thresher.records.topics import EVIDENCE, POSTS, VERDICTS
 from thresher.records.verdicts import Evidence, Verdict
 from thresher.settings import Settings
 from thresher.stream import users
 from thresher.stream.jobs import USERS
 from thresher.stream.policy import adopt
-from thresher.stream.router import close_messages, control_message, route, sweep_messages
+from thresher.stream.router import close_messages, control_message, route, sweep_at, to_every_partition
 from thresher.stream.runtime.runner import Runner
 from thresher.view import View
 from thresher.view.reports import totals
@@ -39,7 +39,7 @@ class Stream:
         self.write(close_messages("user", ids, 1))
 
     def sweep(self, later, deep=True):
-        self.write(sweep_messages(self.settings, time.time() + later, 1, deep=deep))
+        self.write(to_every_partition(self.log, POSTS, sweep_at(self.settings, time.time() + later, deep=deep)))
 
     def write(self, messages):
         self.log.write(messages)
@@ -51,11 +51,15 @@ class Stream:
         found = [msgspec.json.decode(r.value, type=Verdict) for r in read_all(self.log, VERDICTS) if r.value]
         return [msgspec.structs.replace(verdict, time="") for verdict in found if id in (None, verdict.id)]
 
-    def explanation(self, id):
+    def evidence(self, id):
         value = {r.key: r.value for r in read_all(self.log, EVIDENCE)}[f"user:{id}".encode()]
-        return value and msgspec.msgpack.decode(value, type=Evidence).explanation
+        return value and msgspec.msgpack.decode(value, type=Evidence)
 
-    def tally(self):
+    def explanation(self, id):
+        evidence = self.evidence(id)
+        return evidence and evidence.explanation
+
+    def totals(self):
         with closing(View(self.log, self.settings)) as view:
             return +totals(view)["users"]
 
@@ -95,7 +99,7 @@ def test_repeats_count_once_and_bring_no_new_verdict(stream):
         stream.send(person("ann", 30))
         stream.close("ann")
     assert [verdict.evidence for verdict in stream.verdicts() if verdict.stage == "final"] == [30]
-    assert stream.tally() == {"posts": 30, "repeats": 30}
+    assert stream.totals() == {"posts": 30, "repeats": 30}
 
 
 def test_a_verdict_bears_the_handle_of_its_time(stream):
@@ -144,13 +148,32 @@ def test_live_users_are_closed_when_idle_then_lose_their_text_then_expire(stream
     assert [id for id in (*live, "filed") if stream.explanation(id)] == ["live0", "filed"]
 
 
+@pytest.mark.parametrize("file_first", [True, False])
+def test_a_user_from_a_file_never_expires_though_a_feed_names_them(stream, file_first):
+    sends = [(person("ann", 6), False), ([Follow("fan", "ann"), *person("ann", 1, start=6)], True)]
+    for records, live in sends if file_first else reversed(sends):
+        stream.send(records, live)
+    stream.sweep(31 * DAY)
+    stream.close("ann")
+    assert stream.verdicts("ann")[-1].evidence == 7
+    assert stream.totals()["expired"] == 1, "the fan alone"
+
+
+def test_a_deletion_that_names_only_its_post_finds_the_author_on_that_server(stream):
+    for user, server in (("ann", "a.test"), ("bob", "b.test")):
+        stream.write(route([Post("1", user, f"words of {user}")], 1, live=True, server=server))
+    stream.close("ann", "bob")
+    stream.write(route([Delete("", "1")], 1, live=True, server="a.test"))
+    assert [stream.explanation(id).samples for id in ("ann", "bob")] == [[], ["words of bob"]]
+
+
 def history(folder, records, pack, steps):
     """All that is published when the records are packed, batched, checkpointed and cut off in some way."""
     settings = Settings(data=folder, min_free_mb=0)
     with open_log(settings) as log:
         stream = Stream(log, settings)
-        lots = [records[at : at + pack] for at in range(0, len(records), pack)]
-        log.write([*(message for lot in lots for message in route(lot, 1)), *close_messages("user", ["a", "b"], 1)])
+        packs = [records[at : at + pack] for at in range(0, len(records), pack)]
+        log.write([*(message for some in packs for message in route(some, 1)), *close_messages("user", ["a", "b"], 1)])
         for size, checkpoint in steps:
             runner = Runner(log, settings, USERS, size)
             runner.step()
@@ -159,7 +182,7 @@ def history(folder, records, pack, steps):
             runner.step()
             crash(runner)
         stream.write([])
-        return stream.verdicts(), [stream.explanation(id) for id in "abc"], stream.tally()
+        return stream.verdicts(), [stream.evidence(id) for id in "abc"], stream.totals()
 
 
 @hypothesis_settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])

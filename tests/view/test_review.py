@@ -1,9 +1,10 @@
 import random
 
 from tests.made import ids, publish, verdict
+from thresher.kinds import KINDS
 from thresher.view import review
 from thresher.view.review import review_queue
-from thresher.view.verdicts import KINDS, LABELS
+from thresher.view.verdicts import LABELS
 
 
 def test_the_nearest_to_even_odds_come_first(view):
@@ -21,7 +22,7 @@ def test_the_labelled_and_the_barely_seen_are_left_out(view):
 def test_a_short_list_of_candidates_still_holds_the_least_certain(view, monkeypatch):
     monkeypatch.setattr(review, "_CANDIDATES", 5)
     chance = random.Random(4)
-    made = [verdict(f"id{i}", chance.choice(LABELS), chance.random(), kind=chance.choice(KINDS)) for i in range(200)]
+    made = [verdict(f"id{i}", chance.choice(LABELS), chance.random(), kind=chance.choice([*KINDS])) for i in range(200)]
     publish(view.log, *made)
     assert review_queue(view, limit=5) == sorted(made, key=lambda each: abs(each.score - 0.5))[:5]
 

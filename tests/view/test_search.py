@@ -4,15 +4,16 @@ import pytest
 
 from tests.made import ids, publish, verdict
 from thresher.errors import BadCall
+from thresher.kinds import KINDS
 from thresher.view.search import search
-from thresher.view.verdicts import KINDS, LABELS, current
+from thresher.view.verdicts import LABELS, current
 
 
 @pytest.mark.parametrize("limit", [1, 7, 60])
 @pytest.mark.parametrize("filters", [{}, {"kind": "user"}, {"label": "unsure"}])
 def test_pages_join_up_to_the_whole_list_even_where_scores_tie(view, limit, filters):
     pick = random.Random(2).choice
-    publish(view.log, *(verdict(f"id{i}", pick(LABELS), pick([0.1, 0.5]), kind=pick(KINDS)) for i in range(60)))
+    publish(view.log, *(verdict(f"id{i}", pick(LABELS), pick([0.1, 0.5]), kind=pick(list(KINDS))) for i in range(60)))
     page = search(view, limit=limit, **filters)
     found = page.verdicts
     while page.next:

@@ -1,11 +1,12 @@
 """Reading a data directory, beside any writer. `data` and `kafka` default to the settings, as for a command."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from thresher.errors import BadCall
+from thresher.kinds import KINDS
 from thresher.operations.explain import VerdictExplanation, explain_verdict
 from thresher.operations.export.pages import NOT_SPAM, PageRecord, kept_pages
 from thresher.records.fields import exact_id
@@ -15,7 +16,7 @@ from thresher.settings import Settings
 from thresher.text.durations import parse_duration
 from thresher.text.times import parse_time
 from thresher.view import View, open_view
-from thresher.view.verdicts import KINDS, LABELS, LabelFilter, current
+from thresher.view.verdicts import LABELS, LabelFilter, current
 
 Data = str | Path | None
 Time = str | float | datetime | None
@@ -92,7 +93,7 @@ def _seconds(time: Time, *, last: bool = False) -> float | None:
     return None if time is None else parse_time(str(time), end_of_day=last)
 
 
-def _check(name: str, given: Iterable[str] | None, allowed: tuple[str, ...]) -> None:
+def _check(name: str, given: Iterable[str] | None, allowed: Collection[str]) -> None:
     """A slip such as `kind="hosts"` must not pass for an empty result."""
     for value in [given] if isinstance(given, str) else given or ():
         if value not in allowed:

@@ -114,14 +114,14 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
 
 def _dry_run(paths: tuple[str, ...], options: "ReadOptions") -> "Summary":
     from thresher.ingest.files import Source
-    from thresher.ingest.run import readable_lots
+    from thresher.ingest.run import readable_batches
     from thresher.ingest.summary import Summary, as_public
 
     summary = Summary()
     for path in paths:
         source = Source(path, options)
         shown = 0
-        for batch in readable_lots(source, summary):
+        for batch in readable_batches(source, summary):
             summary.add(batch)
             rows = as_public(batch, _SHOWN - shown)
             print_json(rows)

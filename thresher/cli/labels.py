@@ -1,4 +1,4 @@
-"""`thresher label`, `block` and `forget`: a person's word."""
+"""`thresher label` and `block`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from thresher.records.verdicts import Kind
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
-    from thresher.operations.labels import Subject, Word
+    from thresher.operations.labels import LabelOrClear, Subject
     from thresher.view import View
 
 kind_option = click.option("--kind", type=KIND, help="Say which, where an id could be either.")
@@ -19,34 +19,35 @@ kind_option = click.option("--kind", type=KIND, help="Say which, where an id cou
 
 @click.command(cls=Command)
 @click.argument("id", required=False)
-@click.argument("word", required=False, type=click.Choice(["spam", "normal", "clear"], case_sensitive=False))
+@click.argument("choice", required=False, type=click.Choice(["spam", "normal", "clear"], case_sensitive=False))
 @click.option("--domain", is_flag=True, help="Label every host of its registered domain, now and later.")
 @click.option("--note", default="", help="Why; it becomes the verdict's reason.")
 @click.option("--file", type=INPUT_FILE, help="A table with the columns id and label.")
 @kind_option
-def label(id: str | None, word: "Word | None", domain: bool, note: str, file: Path | None, kind: Kind | None) -> None:
+def label(
+    id: str | None, choice: "LabelOrClear | None", domain: bool, note: str, file: Path | None, kind: Kind | None
+) -> None:
     """Overrule the model on a host or user, or withdraw a label."""
-    if bool(file) == bool(id) or (id and not word):
+    if bool(file) == bool(id) or (id and not choice):
         raise click.UsageError("Give an ID and spam, normal or clear; or give --file.")
     from thresher.ingest.labels import read_labels
     from thresher.operations import labels
-    from thresher.system.tuning import loading_numba
     from thresher.view import open_view
     from thresher.view.verdicts import VERDICTS_TABLE
 
-    given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: word}
-    with loading_numba(), open_view(current_settings(), create=True) as view:
+    given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: choice}
+    with open_view(current_settings(), create=True) as view:
         with view.caught_up(VERDICTS_TABLE):
-            words = [(labels.identify(view, name, kind), word) for name, word in given.items()]
-        had_none = not (file or view.settings.kafka or _is_labelled(view, words[0][0]))
-        labels.label(view, words, note=note, domain=domain)
-        new = [] if domain else [who for who, _ in words if not who.known]
+            pairs = [(labels.identify(view, name, kind), each) for name, each in given.items()]
+        had_label = not file and _is_labelled(view, pairs[0][0])
+        is_done = labels.label(view, pairs, note=note, domain=domain)
+        new = [] if domain else [who for who, _ in pairs if not who.known]
         if file:
             such_as = f", such as {new[0].id}" if new else ""
-            click.echo(printable(f"Applied {counted(len(words), 'label')}; {len(new):,} had no verdict yet{such_as}."))
+            click.echo(printable(f"Applied {counted(len(pairs), 'label')}; {len(new):,} had no verdict yet{such_as}."))
         else:
-            click.echo(printable(_outcome(view, *words[0], domain=domain, had_none=had_none)))
-        _remark(view, new[0] if new else None)
+            click.echo(printable(_outcome(view, *pairs[0], domain=domain, had_label=had_label, is_done=is_done)))
+        remark(view, new[0] if new else None, is_done=is_done)
 
 
 def _is_labelled(view: "View", who: "Subject") -> bool:
@@ -56,26 +57,28 @@ def _is_labelled(view: "View", who: "Subject") -> bool:
     return bool(verdict and verdict.stage == "manual")
 
 
-def _outcome(view: "View", who: "Subject", word: "Word", *, domain: bool, had_none: bool) -> str:
+def _outcome(
+    view: "View", who: "Subject", label: "LabelOrClear", *, domain: bool, had_label: bool, is_done: bool
+) -> str:
     from thresher.text.urls import domain_of
 
     name = f"Domain {domain_of(who.id)}" if domain else f"{who.kind.capitalize()} {who.id}"
-    if word != "clear":
-        return f"{name} is labelled {word}." + ("" if who.known or domain else " It had no verdict yet.")
-    if had_none and not domain:
+    if label != "clear":
+        return f"{name} is labelled {label}." + ("" if who.known or domain else " It had no verdict yet.")
+    if is_done and not (domain or had_label):
         return f"{name} had no label."
-    if not (domain or view.settings.kafka) and _is_labelled(view, who):
+    if is_done and not domain and _is_labelled(view, who):
         return f"{name} has no label of its own now, but its domain has one; clear that with --domain."
     return f"{name} has its label cleared."
 
 
-def _remark(view: "View", unknown: "Subject | None") -> None:
-    """Say what may keep a person's word from having the effect that they expect."""
+def remark(view: "View", unknown: "Subject | None", *, is_done: bool) -> None:
+    """Say what may keep an order from having the effect that they expect."""
     from thresher.view.search import did_you_mean
 
     tell(
         did_you_mean(view, unknown.kind, unknown.id) if unknown else "",
-        "It takes effect once `thresher process` has read it." if view.settings.kafka else "",
+        "" if is_done else "It takes effect once `thresher process` has read it.",
     )
 
 
@@ -104,26 +107,3 @@ def block(domains: tuple[str, ...], undo: bool) -> None:
                 click.echo(f"Unblocked {name}." if name in before else f"{name} was not blocked.")
         if not domains:
             print_table(["blocked"], ([name] for name in sorted(blocked(view))))
-
-
-@click.command(cls=Command)
-@click.argument("id")
-@kind_option
-def forget(id: str, kind: Kind | None) -> None:
-    """Erase what is held of a host or user."""
-    from thresher.crawler.frontier.tables import erase_from_frontiers
-    from thresher.operations import labels
-    from thresher.view import open_view
-
-    with open_view(current_settings()) as view:
-        who = labels.identify(view, id, kind)
-        labels.forget(view, who)
-        if who.kind == "host":
-            erase_from_frontiers(view.settings, who.id)
-        click.echo(printable(f"Forgot {who.kind} {who.id}." + ("" if who.known else " It had no verdict.")))
-        _remark(view, None if who.known else who)
-    if who.kind == "host" and view.settings.kafka:
-        kept = (
-            f"for {days:g} days" if (days := view.settings.page_retention_days) else "until page_retention_days is set"
-        )
-        click.echo(f"Kafka cannot erase single records, so it keeps the pages {kept}.", err=True)

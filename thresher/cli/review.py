@@ -11,7 +11,7 @@ from thresher.cli.verdicts import print_dossier, print_verdicts
 from thresher.records.verdicts import Kind, Verdict
 
 if TYPE_CHECKING:
-    from thresher.operations.labels import Word
+    from thresher.operations.labels import LabelOrClear
     from thresher.view import View
 
 _KEYS = {"s": "spam", "n": "normal", "k": "skip", "u": "undo", "q": "quit"}
@@ -75,7 +75,7 @@ def _ask() -> str:
     return answer
 
 
-def _label(view: "View", verdict: Verdict, word: "Word") -> None:
+def _label(view: "View", verdict: Verdict, word: "LabelOrClear") -> None:
     from thresher.operations.labels import Subject, label
 
     label(view, [(Subject(verdict.kind, verdict.id), word)])

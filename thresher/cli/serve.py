@@ -13,8 +13,7 @@ def serve(port: int, host: str, token: str | None) -> None:
     """Serve the dashboard, the JSON API and metrics."""
     from thresher.web.server import serve
 
-    def announce(url: str) -> None:
-        click.echo(f"Serving {settings.kafka or settings.data} at {url} (Ctrl-C stops it)", err=True)
+    def announce(place: str, url: str) -> None:
+        click.echo(f"Serving {place} at {url} (Ctrl-C stops it)", err=True)
 
-    settings = current_settings()
-    serve(settings, host, port, token, announce)
+    serve(current_settings(), host, port, token, announce)

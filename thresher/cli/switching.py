@@ -55,10 +55,9 @@ def use(name: str, kind: Kind | None) -> None:
     settings = current_settings()
     choices = switching.choose(settings, name, kind)
     with open_log(settings) as log:
-        for choice in choices:
-            former, policy = switching.use(log, settings, choice)
+        for choice, (former, policy, is_rescored) in zip(choices, switching.use(log, settings, *choices), strict=True):
             said = f"{choice.kind.capitalize()}s are {'already ' * (former == policy)}judged by {policy.model}."
-            if former and former != policy and settings.kafka:
+            if former != policy and not is_rescored:
                 said += " The workers will score them again."
             if former and former.model != policy.model:
                 said += f" To go back: thresher model use {former.model}"

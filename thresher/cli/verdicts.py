@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _TABLE_ROWS = 200
 _DETAILS = ("Features", "Link scores", "History")
 _COLUMNS = ("kind", "id", "label", "score", "stage", "evidence", "reason")
+_REASONS_IN_A_ROW = {"host": 1, "user": 2}  # a user's first only sums up
 
 
 @click.command(cls=Command)
@@ -56,7 +57,7 @@ def print_verdicts(verdicts: Iterable[Verdict]) -> None:
 
 
 def _row(verdict: Verdict) -> tuple[Any, ...]:
-    reason = "; ".join(verdict.reasons[: 2 if verdict.kind == "user" else 1])  # a user's first only sums up
+    reason = "; ".join(verdict.reasons[: _REASONS_IN_A_ROW[verdict.kind]])
     return verdict.kind, _name(verdict), verdict.label, verdict.score, verdict.stage, verdict.evidence, reason
 
 
@@ -82,7 +83,9 @@ def explain(id: str, as_json: bool) -> None:
 
 def print_dossier(found: "VerdictExplanation", *, brief: bool = False) -> None:
     verdict = found.verdict
-    unit = "page" if verdict.kind == "host" else "post"
+    from thresher.kinds import KINDS
+
+    unit = KINDS[verdict.kind].unit
     click.echo(
         printable(f"{_name(verdict)} is {verdict.label}: score {verdict.score:.3f}, {verdict.stage}, "), nl=False
     )

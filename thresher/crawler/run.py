@@ -31,7 +31,7 @@ from thresher.records.topics import URLS
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
 from thresher.stream.policy import adopt, trait_names
-from thresher.stream.runtime.worker import WorkerProcess, worker_process
+from thresher.stream.runtime.child import WorkerProcess, worker_process
 from thresher.system.stopping import on_stop
 from thresher.view import View
 

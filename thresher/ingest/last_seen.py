@@ -70,7 +70,7 @@ class LastSeen:
             yield from self.take(time.time() - seconds)
 
     def take(self, before: float = float("inf")) -> Iterator[tuple[Kind, list[str]]]:
-        """Lots of ids last seen before a time, in order. A lot is dropped only when the next is asked for."""
+        """Batches of ids last seen before a time, in order. A batch is dropped only when the next is asked for."""
         self.save()
         for kind in self._recent:
             last = ""

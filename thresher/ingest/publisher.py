@@ -9,9 +9,9 @@ from thresher.records.topics import POSTS, Message
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.stream import policy
-from thresher.stream.jobs import JUDGES, lag
+from thresher.stream.jobs import JUDGES
 from thresher.stream.router import Routable, route
-from thresher.stream.runtime.worker import IDLE_SECONDS, WorkerProcess, worker_process
+from thresher.stream.runtime.child import WorkerProcess, worker_process
 from thresher.system.timer import Every
 from thresher.view import View, open_view
 from thresher.view.tables import PROJECTIONS
@@ -21,7 +21,9 @@ _VIEWING_SECONDS = 5
 
 class Publisher:
     def __init__(self, view: View, stack: ExitStack) -> None:
-        self.view, self.log, self.settings = view, view.log, view.settings
+        self.view = view
+        self.log = view.log
+        self.settings = view.settings
         self.summary = Summary(is_judged=not view.log.is_shared)
         self._stack = stack
         self._workers: dict[Kind, WorkerProcess] = {}
@@ -36,22 +38,24 @@ class Publisher:
         """Publish records and further messages in one transaction. Raises if the processors have failed."""
         if records or also:
             self.log.write([*route(records, self.log.partitions(POSTS), live=live), *also])
-        for processors in self._workers.values():
-            processors.check()
+        for worker in self._workers.values():
+            worker.check()
 
     def drain(self) -> None:
         """On the embedded log, wait until all is processed. Meanwhile this core keeps the view up to date."""
         viewing = Every(_VIEWING_SECONDS)
-        for processors in self._workers.values():
-            for _ in processors.waits():
+        for worker in self._workers.values():
+            for _ in worker.waits():
                 if viewing.is_due():
                     self.view.catch_up(*PROJECTIONS)
 
     def linger(self, seconds: float) -> None:
         """Like `drain`, but for a short while at most."""
-        deadline = time.monotonic() + (0 if self.settings.kafka else seconds)
-        while time.monotonic() < deadline and any(lag(self.log, JUDGES[kind]) for kind in self._workers):
-            time.sleep(IDLE_SECONDS)
+        deadline = time.monotonic() + seconds
+        for worker in self._workers.values():
+            for _ in worker.waits():
+                if time.monotonic() > deadline:
+                    return
 
 
 @contextmanager

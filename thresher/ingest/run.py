@@ -22,12 +22,12 @@ from thresher.stream.router import Routable, close_messages
 
 logger = logging.getLogger(__name__)
 
-_MOST_RECORDS = 20_000  # in one transaction; their receipt must fit a Kafka message
+_MOST_RECORDS = 20_000  # in one transaction; their fingerprints must fit a Kafka message
 _LEAST_RECORDS = 256  # unless they are very large: a commit costs as much as parsing several pages
 _MOST_READS = 32  # of about a megabyte each, in one transaction
 
 
-def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: ReadOptions | None = None) -> Summary:
+def ingest_files(settings: Settings, paths: Iterable[FilePath], options: ReadOptions | None = None) -> Summary:
     """Publish the records of files. On the embedded log, everyone in them has a verdict when this returns.
 
     A file that cannot be read is named in the summary's `failures`, and the others are still read.
@@ -35,17 +35,17 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], reading: ReadOpt
     with open_publisher(settings) as publisher, closing(LastSeen()) as last_seen:
         run = _Run(publisher, last_seen)
         for path in paths:
-            lots = readable_lots(Source(path, reading or ReadOptions()), publisher.summary)
-            for lot in run.as_they_come(lots) if is_pipe(path) else _gathered(lots):
-                for at in range(0, len(lot), _MOST_RECORDS):
-                    run.publish(lot[at : at + _MOST_RECORDS])
+            batches = readable_batches(Source(path, options or ReadOptions()), publisher.summary)
+            for batch in run.as_they_come(batches) if is_pipe(path) else _gathered(batches):
+                for at in range(0, len(batch), _MOST_RECORDS):
+                    run.publish(batch[at : at + _MOST_RECORDS])
         run.close(last_seen.take())
         publisher.drain()
         return publisher.summary
 
 
-def readable_lots(source: Source, summary: Summary) -> Iterator[list[Routable]]:
-    """A file's lots. If it is empty or cannot be read, that is told and not raised."""
+def readable_batches(source: Source, summary: Summary) -> Iterator[list[Routable]]:
+    """A file's batches. If it is empty or cannot be read, that is told and not raised."""
     try:
         yield from source.batches()
     except BadCall:
@@ -57,10 +57,10 @@ def readable_lots(source: Source, summary: Summary) -> Iterator[list[Routable]]:
             logger.warning("%s is empty.", source.name)
 
 
-def _gathered(lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
+def _gathered(batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
     gathered: list[Routable] = []
-    for reads, lot in enumerate(lots, 1):
-        gathered += lot
+    for reads, batch in enumerate(batches, 1):
+        gathered += batch
         if len(gathered) >= _LEAST_RECORDS or reads % _MOST_READS == 0:
             yield gathered
             gathered = []
@@ -69,13 +69,15 @@ def _gathered(lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
 
 class _Run:
     def __init__(self, publisher: Publisher, last_seen: LastSeen) -> None:
-        self._publisher, self._summary, self._last_seen = publisher, publisher.summary, last_seen
-        self._receipts = FileFingerprints(publisher.view)
+        self._publisher = publisher
+        self._summary = publisher.summary
+        self._last_seen = last_seen
+        self._fingerprints = FileFingerprints(publisher.view)
 
-    def as_they_come(self, lots: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
-        for batch in arrivals(lots, _MOST_READS):
-            yield list(itertools.chain.from_iterable(batch))
-            if len(batch) < _MOST_READS:  # the pipe is slow, like a feed that may never end
+    def as_they_come(self, batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
+        for arrived in arrivals(batches, _MOST_READS):
+            yield list(itertools.chain.from_iterable(arrived))
+            if len(arrived) < _MOST_READS:  # the pipe is slow, like a feed that may never end
                 self.close(self._last_seen.idle(self._publisher.settings.idle_seconds))
 
     def publish(self, records: list[Routable]) -> None:
@@ -89,11 +91,11 @@ class _Run:
         if self._summary.read[Delete]:
             self._publisher.prepare("user")
         self._last_seen.see(keys)
-        fresh, receipt = self._receipts.sift(records, keys)
+        fresh, fingerprints = self._fingerprints.sift(records, keys)
         self._summary.repeats += len(records) - len(fresh)
-        self._publisher.write([*fresh, *rejects], receipt)
+        self._publisher.write([*fresh, *rejects], fingerprints)
 
-    def close(self, lots: Iterable[tuple[Kind, list[str]]]) -> None:
-        for kind, ids in lots:
+    def close(self, batches: Iterable[tuple[Kind, list[str]]]) -> None:
+        for kind, ids in batches:
             self._publisher.write([], close_messages(kind, ids, self._publisher.log.partitions(JUDGES[kind].topic)))
             self._summary.closed[kind] += len(ids)

@@ -1,21 +1,25 @@
 """The log: ordered topics with transactions, in one SQLite file or on Kafka. The docstrings are the contract."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
 from thresher.records.topics import Message, Topic
 from thresher.settings import Settings
+from thresher.text.durations import HOUR
 
 logger = logging.getLogger(__name__)
 
 Positions = Mapping[int, int]  # for each partition, the offset to read next; one that is missing stands at 0
 
+Effort = Literal["due", "erased", "all"]
+
 BATCH_RECORDS = 512
 BATCH_BYTES = 8 << 20
+TOMBSTONE_SECONDS = 6 * HOUR  # how long Kafka keeps a tombstone in an erasable topic
 _STALLED_SECONDS = 5
 
 
@@ -23,6 +27,7 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     offset: int
     key: bytes | None
     value: bytes | None
+    time: float = 0  # when it was written
 
 
 class Batch(NamedTuple):
@@ -32,6 +37,15 @@ class Batch(NamedTuple):
     start: int
     end: int
     records: list[Record]
+
+
+class Erasure(NamedTuple):
+    """What is to leave a processor's topic. A subject is the hash of a host, a user or a post."""
+
+    edit: Callable[[Record], Record | None]  # the record as it may stay, if any of it may
+    subjects_in: Callable[[Record], Iterable[int]]
+    subjects: Collection[int] = ()  # of the records that an earlier erasure left, only those that name one can change
+    expire_before: float = 0  # and those that were written before this time
 
 
 class Fenced(Exception):
@@ -53,6 +67,12 @@ class Member(Reader, Protocol):
 
         A partition that is lost is missing after at least one poll, or commit, before it can come back.
         """
+
+    def is_settled(self) -> bool:
+        """Whether the group has told this member its share, which may be nothing, and the member has taken it up."""
+
+    def commit_stream(self, messages: Callable[[], Iterable[Message]]) -> None:
+        """Like `commit`, with no new positions, for more messages than fit in memory. They may be asked for again."""
 
     def commit(self, messages: Sequence[Message], positions: Positions) -> None:
         """Write the messages and the group's new positions in one transaction, or raise Fenced.
@@ -76,6 +96,10 @@ class Log(Protocol):
     def is_shared(self) -> bool:
         """Whether other machines may use it. Its workers are then started apart, and no command runs one itself."""
 
+    @property
+    def max_value_bytes(self) -> int:
+        """The largest value that every topic takes."""
+
     def partitions(self, topic: Topic) -> int: ...
 
     def write(self, messages: Sequence[Message]) -> None:
@@ -90,6 +114,30 @@ class Log(Protocol):
         """Reads the given partitions, or all, whoever owns them."""
 
     def join(self, group: str, topic: Topic) -> Member: ...
+
+    def history(self, topic: Topic, ends: Positions) -> Iterator[Batch]:
+        """The pages or posts before `ends` that have not been erased. An edited record may come out of order."""
+
+    def retention_seconds(self, topic: Topic) -> float:
+        """How long a page or post from a file stays in the log; 0 is for ever."""
+
+    def holds_expired(self, topic: Topic, partition: int, before: float) -> bool:
+        """Whether `erase` may find records that were written before a time and have not been looked at since."""
+
+    def erase(self, topic: Topic, partition: int, end: int, erasure: Erasure) -> Iterator[Sequence[Message]]:
+        """Edit a processor's records before `end`. The state that they made must be in its changelog.
+
+        The work is done in short steps, and may be left at any. The partition's owner commits what each step yields.
+        """
+
+    def compact(self, effort: Effort = "due") -> None:
+        """See that replaced records, and then tombstones, leave the compacted topics. Call it every few minutes.
+
+        Where the log is able to, it does not wait with `all`, nor with `erased` if there has been an erasure.
+        """
+
+    def tombstone_horizon(self, topic: Topic) -> Positions:
+        """Tombstones before these offsets may be gone. A copy of the topic that stands before them must start again."""
 
     def close(self) -> None: ...
 

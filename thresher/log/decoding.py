@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from thresher.log import Log, Positions, Record, read_span
+from thresher.log import Log, Positions, Record
 from thresher.records.topics import Topic
 
 Decode = Callable[[bytes], Any]
@@ -21,7 +21,7 @@ def decoded(records: Iterable[Record], decode: Decode) -> Iterator[tuple[int, An
 
 
 def read_decoded(log: Log, topic: Topic, decode: Decode, ends: Positions) -> Iterator[tuple[Place, Any]]:
-    """The same for a whole topic, up to `ends`."""
-    for batch in read_span(log, topic, ends=ends):
+    """The same for the history of pages or posts, up to `ends`."""
+    for batch in log.history(topic, ends):
         for offset, content in decoded(batch.records, decode):
             yield (batch.partition, offset), content

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from thresher.errors import ThresherError
+from thresher.kinds import KINDS
 from thresher.operations.labels import identify
 from thresher.operations.status import backlog
 from thresher.records.verdicts import Evidence, Explanation, Kind, Scoring, Verdict
@@ -45,7 +46,7 @@ def explain_verdict(view: View, name: str, kind: Kind | None = None) -> VerdictE
     evidence = evidence_of(view, kind, id) or Evidence(Explanation([]), [])
     why = evidence.explanation
     found = VerdictExplanation(verdict, why.terms, why.features, why.samples, evidence.history)
-    if kind == "host":
+    if KINDS[kind].has_domain:
         found.link_scores = scores_of(view, id) or {}
         found.linked_from = neighbours(view, id, "in", _NEIGHBOURS)
         found.links_to = neighbours(view, id, "out", _NEIGHBOURS)

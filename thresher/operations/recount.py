@@ -1,25 +1,24 @@
-"""Aggregates counted again from the log, for a process that may not touch a worker's files."""
+"""A processor's aggregates, rebuilt from the log for a process that may not touch a worker's files."""
 
 import itertools
-import math
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, cast
 
 import msgspec
 
-from thresher.classifiers.model import Thresholds
 from thresher.log import Log, read_span
-from thresher.records.control import Policy
-from thresher.records.verdicts import Explanation, Kind, Label
-from thresher.settings import DEFAULT_SPAM_PRIOR, Settings
+from thresher.records.verdicts import Kind
+from thresher.settings import Settings
 from thresher.state.store import Store
 from thresher.state.verdicts import VerdictState
 from thresher.stream.jobs import JUDGES
 from thresher.stream.judge import AGGREGATE, Judge
-from thresher.stream.runtime.runner import Context
+from thresher.stream.runtime.changelog import Changelog
+from thresher.stream.runtime.processor import Context
+from thresher.stream.runtime.worker import recover
 
 _KEYS_AT_ONCE = 256
 
@@ -28,42 +27,47 @@ class Recount(NamedTuple):
     id: str
     evidence: int
     aggregate: bytes
-    standing: VerdictState  # good for `final`, and for whether the key has been scored; its scores mean nothing
+    state: VerdictState  # good for `final`, and for `is_scored`; its verdict and history may be out of date
 
 
-class _NoModel:
-    """Stands in for the models that were in force, since scoring is no part of counting."""
+def recount(log: Log, settings: Settings, kind: Kind, ids: Collection[str] | None = None) -> Iterator[list[Recount]]:
+    """Batches of keys, or of those in `ids`: the last checkpoint in the log, and the records since.
 
-    thresholds = Thresholds()
-
-    def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
-        return [math.nan] * len(aggregates)
-
-    def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
-        return [Explanation([]) for _ in aggregates]
-
-
-def recount(log: Log, settings: Settings, kind: Kind, hosts: Collection[str] | None = None) -> Iterator[list[Recount]]:
-    """Lots of keys as the processor would hold them, had it seen only what is still in the log.
-
-    The processor itself counts, in a store of its own, so memory stays within the settings. `hosts` picks pages.
+    The processor itself counts, in a store of its own, so memory stays within the settings.
     """
-    job, settings = JUDGES[kind], msgspec.structs.replace(settings, trends=False)
-    keys = None if hosts is None else {None, *(host.encode() for host in hosts)}  # control records have no key
-    for partition, end in log.ends(job.topic).items():
-        with tempfile.TemporaryDirectory(prefix="thresher-") as folder, closing(Store(Path(folder))) as store:
+    job = JUDGES[kind]
+    recover(log, settings, job)
+    settings = msgspec.structs.replace(settings, trends=False)
+    for partition in range(log.partitions(job.topic)):
+        with tempfile.TemporaryDirectory(prefix="thresher-") as folder, closing(Store(Path(folder, "state"))) as store:
+            Changelog(log, settings, job.topic, partition).restore(store)
             judge = cast(Judge, job.processor(Context(store, partition, log, settings)))
-            judge.in_force = lambda: (Policy("", DEFAULT_SPAM_PRIOR), _NoModel())  # type: ignore[method-assign]
-            for batch in read_span(log, job.topic, ends={partition: end}):
-                judge.process([record for record in batch.records if keys is None or record.key in keys], 0)
+            for _ in itertools.chain(judge.migrate(), _replay(judge, ids)):
                 _stay_within(store, settings)
-            ids = (key.removeprefix(AGGREGATE).decode() for key in store.keys(AGGREGATE))
-            while lot := list(itertools.islice(ids, _KEYS_AT_ONCE)):
-                yield [Recount(id, count, data, judge.standing(id)) for id, count, data in judge.snapshots(lot) if data]
+            for batch in _keys(judge, ids):
+                yield batch
                 _stay_within(store, settings)
+
+
+def _replay(judge: Judge, ids: Collection[str] | None) -> Iterator[None]:
+    """A page is keyed by its host, and so can be passed over unread."""
+    store, partition, log, _ = judge.context
+    keys = None if ids is None else {None, *(id.encode() for id in ids)}
+    for batch in read_span(log, judge.topic, {partition: store.offset}, {partition: log.ends(judge.topic)[partition]}):
+        judge.replay([record for record in batch.records if keys is None or record.key in keys], with_history=False)
+        yield
+
+
+def _keys(judge: Judge, wanted: Collection[str] | None) -> Iterator[list[Recount]]:
+    ids: Iterable[str] = (key.removeprefix(AGGREGATE).decode() for key in judge.store.keys(AGGREGATE))
+    if wanted is not None:
+        ids = (id for id in ids if id in wanted)
+    while batch := list(itertools.islice(ids, _KEYS_AT_ONCE)):
+        snapshots = judge.snapshots(batch)
+        yield [Recount(id, evidence, data, judge.verdict_state(id)) for id, evidence, data in snapshots if data]
 
 
 def _stay_within(store: Store, settings: Settings) -> None:
     if store.held > settings.memory_mb << 20:
-        store.checkpoint(0)
+        store.checkpoint(store.offset)
         store.evict()

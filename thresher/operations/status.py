@@ -11,7 +11,7 @@ from thresher.records.verdicts import Kind, Label
 from thresher.stream.jobs import JOBS, JUDGES, lag
 from thresher.stream.policy import policies
 from thresher.view import View
-from thresher.view.reports import reject_count, tallies, totals
+from thresher.view.reports import counters, reject_count, totals
 from thresher.view.verdicts import counts
 
 _HEARTBEAT_SECONDS = 15  # a crawler that has been silent for longer was killed
@@ -31,7 +31,7 @@ def status(view: View) -> Status:
     in_force = {kind: past[-1] for kind in JUDGES if (past := policies(view.log, kind))}
     parts: dict[str, dict[str, float]] = {part: dict(sums) for part, sums in totals(view).items()}
     if "crawl" in parts:
-        live = [t for t in tallies(view) if t.part == "crawl" and time.time() - t.time < _HEARTBEAT_SECONDS]
+        live = [t for t in counters(view) if t.part == "crawl" and time.time() - t.time < _HEARTBEAT_SECONDS]
         parts["crawl"] |= {name: sum(t.counts.get(name, 0) for t in live) for name in ("running", "rate")}
         parts["crawl"]["running"] = min(1, parts["crawl"]["running"])
     return Status(
@@ -41,7 +41,7 @@ def status(view: View) -> Status:
         rejected=reject_count(view),
         models={kind: policy.model for kind, policy in in_force.items()},
         spam_prior={kind: policy.spam_prior for kind, policy in in_force.items()},
-        disk=_disk_use(view.settings.data),
+        disk=disk_use(view.settings.data) | {"free": shutil.disk_usage(view.settings.data).free},
     )
 
 
@@ -51,10 +51,10 @@ def backlog(view: View) -> str:
     return "Some records are not judged yet; `thresher process` judges them." if waiting else ""
 
 
-def _disk_use(data: Path) -> dict[str, int]:
+def disk_use(data: Path) -> dict[str, int]:
     used = dict.fromkeys(("log", "state", "frontier", "view"), 0)
     for part in used:
         for path in [*data.glob(f"{part}*"), *data.glob(f"{part}/**/*")]:
             with suppress(FileNotFoundError):  # a writer may be replacing it
                 used[part] += path.stat().st_size
-    return used | {"free": shutil.disk_usage(data).free}
+    return used

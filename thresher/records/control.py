@@ -13,7 +13,7 @@ class Policy(msgspec.Struct, tag="policy", array_like=True, frozen=True):
 
 
 class Rescore(msgspec.Struct, tag="rescore", array_like=True):
-    """Score again the next lot of keys after this id. A processor sends it to itself when the policy changes."""
+    """Score again the next batch of keys after this id. A processor sends it to itself when the policy changes."""
 
     after: str
 
@@ -25,17 +25,17 @@ class Close(msgspec.Struct, tag="close", array_like=True):
 
 
 class ManualLabel(msgspec.Struct, tag="label", array_like=True):
-    """A person's word, which outranks the model until it is cleared."""
+    """A person's label, which outranks the model until it is cleared."""
 
     id: str
     label: Literal["spam", "normal", "clear"]
     note: str = ""
-    domain: bool = False  # `id` is a registered domain, and the word holds for all its hosts
+    domain: bool = False  # `id` is a registered domain, and the label holds for all its hosts
 
 
 class Forget(msgspec.Struct, tag="forget", array_like=True):
     id: str
-    at_once: bool = False  # rewrite the state's files at the next checkpoint, and not just within a day
+    at_once: bool = False  # erase it from every file now, and not just within a day
 
 
 Control = Policy | Rescore | Close | ManualLabel | Forget

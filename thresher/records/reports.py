@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from thresher.records.topics import REJECTS, TALLIES, Message
+from thresher.records.topics import COUNTERS, REJECTS, Message
 
 MAX_KEPT_BYTES = 64 << 10
 
@@ -15,12 +15,14 @@ class Reject(msgspec.Struct, array_like=True):
     place: str  # such as "posts.jsonl:12"
     cause: str
     record: bytes = b""
+    received: float | None = None  # when it came from a feed or the inbox. One from a file has no such time
 
     def message(self) -> Message:
         """Keyed by its content, so that meeting it again counts it once."""
         place, cause = (text[:2000].encode(errors="replace").decode() for text in (self.place, self.cause))
-        value = msgspec.msgpack.encode(Reject(place, cause, self.record[:MAX_KEPT_BYTES]))
-        return Message(REJECTS, value, hashlib.blake2b(value, digest_size=16).digest())
+        content = (place, cause, self.record[:MAX_KEPT_BYTES])
+        key = hashlib.blake2b(msgspec.msgpack.encode(content), digest_size=16).digest()
+        return Message(REJECTS, msgspec.msgpack.encode(Reject(*content, self.received)), key)
 
 
 class Counters(msgspec.Struct, array_like=True):
@@ -32,4 +34,4 @@ class Counters(msgspec.Struct, array_like=True):
     counts: dict[str, float]
 
     def message(self) -> Message:
-        return Message(TALLIES, msgspec.msgpack.encode(self), f"{self.part}:{self.instance}".encode())
+        return Message(COUNTERS, msgspec.msgpack.encode(self), f"{self.part}:{self.instance}".encode())

@@ -8,27 +8,32 @@ class Topic(NamedTuple):
     name: str
     compacted: bool = False  # only the last record of each key need be kept; a value of None erases the key
     partitioned: bool = True
+    erasable: bool = False  # what is replaced or erased must be gone within a day, and so must the tombstone
 
 
 INBOX = Topic("inbox")  # public records, from anyone, under any key
 PAGES = Topic("pages")  # by registered domain
 POSTS = Topic("posts")  # by user
-URLS = Topic("urls", compacted=True)  # by registered domain
-EDGES = Topic("edges", compacted=True)  # by the registered domain that is linked to
-VERDICTS = Topic("verdicts", compacted=True)
-EVIDENCE = Topic("evidence", compacted=True)
-TRENDS = Topic("trends", compacted=True)
-LINKS = Topic("links", compacted=True, partitioned=False)  # what the graph job found
-DOMAINS = Topic("domains", compacted=True, partitioned=False)  # a person's word on whole domains
+URLS = Topic("urls", compacted=True, erasable=True)  # by registered domain
+EDGES = Topic("edges", compacted=True, erasable=True)  # by the registered domain that is linked to
+VERDICTS = Topic("verdicts", compacted=True, erasable=True)
+EVIDENCE = Topic("evidence", compacted=True, erasable=True)
+TRENDS = Topic("trends", compacted=True, erasable=True)
+LINKS = Topic("links", compacted=True, partitioned=False, erasable=True)  # what the graph job found
+DOMAINS = Topic("domains", compacted=True, partitioned=False)  # blocks, and manual labels on whole domains
 POLICIES = Topic("policies", partitioned=False)
 MODELS = Topic("models", compacted=True, partitioned=False)
-REJECTS = Topic("rejects", compacted=True, partitioned=False)
-BOOKMARKS = Topic("bookmarks", compacted=True, partitioned=False)  # how far each file and feed has been published
-TALLIES = Topic("tallies", compacted=True, partitioned=False)
+REJECTS = Topic("rejects", compacted=True, partitioned=False, erasable=True)
+SOURCES = Topic("bookmarks", compacted=True, partitioned=False)  # feeds' source offsets, and files' fingerprints
+COUNTERS = Topic("tallies", compacted=True, partitioned=False)
+
+# For each topic that a processor reads, the topic that holds the processor's state.
+CHANGELOGS = {topic: Topic(f"{topic.name}-state", compacted=True, erasable=True) for topic in (INBOX, PAGES, POSTS)}
 
 TOPICS = (
     *(INBOX, PAGES, POSTS, URLS, EDGES, VERDICTS, EVIDENCE, TRENDS),
-    *(LINKS, DOMAINS, POLICIES, MODELS, REJECTS, BOOKMARKS, TALLIES),
+    *(LINKS, DOMAINS, POLICIES, MODELS, REJECTS, SOURCES, COUNTERS),
+    *CHANGELOGS.values(),
 )
 
 

@@ -4,7 +4,6 @@ import errno
 import heapq
 import itertools
 import shutil
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -15,9 +14,10 @@ import rocksdict
 
 from thresher.errors import ThresherError
 
-FORMAT = 1
-_MARK = b"\0mark"  # the format, and the offset that the stored state has reached
-PURGE_SECONDS = 12 * 3600
+FORMAT = 2  # since 2, a store names the layout of its aggregates
+LOCAL = b"\0"  # starts a key that is about this copy of the state, and no part of it
+_MARK = LOCAL + b"mark"  # the format, and the offset that the stored state has reached
+_GREATEST = b"\xff"  # RocksDB's manifest names the last key of each file, which must not be an id
 _KEYS_AT_ONCE = 1000
 _UNKNOWN = object()
 _ENTRY_BYTES = 160  # what Python spends on an entry beside its key and value
@@ -35,15 +35,14 @@ class Store:
         self.changes: dict[bytes, bytes | None] = {}  # since the last checkpoint; None is a deletion
         self._cache: dict[bytes, bytes | None] = {}
         self.held = 0  # bytes in memory
-        self._purge_wanted = False
-        self.has_erased = False  # text has been deleted that the files may still hold
         path.mkdir(parents=True, exist_ok=True)
         with _translated():
             self._db = rocksdict.Rdict(str(path), _options())
         try:
-            found, self.offset = map(int, (self.get(_MARK) or b"%d 0" % FORMAT).split())
-            if found != FORMAT:
-                raise ThresherError(f"{path} has state format {found}; this thresher reads {FORMAT}")
+            mark = self.get(_MARK)
+            self.is_new = mark is None
+            found, self.offset = map(int, mark.split()) if mark else (FORMAT, 0)
+            check_format(found, str(path))
         except BaseException:
             self.close()
             raise
@@ -69,8 +68,12 @@ class Store:
 
     def put(self, key: bytes, value: bytes | None) -> None:
         """Set a key or, with None, delete it."""
-        old = self.changes.get(key, False) if key in self.changes else self._cache.pop(key, False)
-        self.held += _size(key, value) if old is False else len(value or b"") - len(old or b"")  # type: ignore[arg-type]
+        if key in self.changes:
+            self.held += len(value or b"") - len(self.changes[key] or b"")
+        elif key in self._cache:
+            self.held += len(value or b"") - len(self._cache.pop(key) or b"")
+        else:
+            self.held += _size(key, value)
         self.changes[key] = value
 
     def keys(self, prefix: bytes, after: bytes = b"") -> Iterator[bytes]:
@@ -79,26 +82,27 @@ class Store:
         with _translated():
             stored = itertools.takewhile(lambda key: key.startswith(prefix), self._stored_keys(max(prefix, after)))
             for key, _ in itertools.groupby(heapq.merge(changed, stored)):
-                if key > after and self.changes.get(key, b"") is not None:
+                if after < key < _GREATEST and self.changes.get(key, b"") is not None:
                     yield key
 
     def _stored_keys(self, start: bytes) -> Iterator[bytes]:
-        while lot := self._keys_from(start):
-            yield from lot
-            start = lot[-1] + b"\0"
+        while keys := self._keys_from(start):
+            yield from keys
+            start = keys[-1] + b"\0"
 
     def _keys_from(self, start: bytes) -> list[bytes]:
         """No cursor outlives this call: while one lives, a closed store stays locked."""
-        cursor, lot = self._db.iter(), list[bytes]()
+        cursor = self._db.iter()
+        keys: list[bytes] = []
         try:
             cursor.seek(start)
-            while cursor.valid() and len(lot) < _KEYS_AT_ONCE:
-                lot.append(cursor.key())
+            while cursor.valid() and len(keys) < _KEYS_AT_ONCE:
+                keys.append(cursor.key())
                 cursor.next()
             cursor.status()
         finally:
             del cursor
-        return lot
+        return keys
 
     def unsaved(self) -> int:
         """The bytes of the changes. Each call looks through them all."""
@@ -107,12 +111,12 @@ class Store:
     def checkpoint(self, offset: int) -> None:
         """Store the changes as the state at an offset. One sorted file is ingested, so no memtable copies them."""
         self.put(_MARK, b"%d %d" % (FORMAT, offset))
+        self.put(_GREATEST, b"")
         self._ingest(self.changes)
         self._cache = self.changes  # what has lain unchanged for a whole period, as a finished host has, is let go
         self.held = self.unsaved()
-        self.changes, self.offset = {}, offset
-        if self._purge_wanted:
-            self.purge()
+        self.changes = {}
+        self.offset = offset
 
     def _ingest(self, changes: Mapping[bytes, bytes | None]) -> None:
         file = self.path / "checkpoint.partial"
@@ -137,21 +141,10 @@ class Store:
 
     def purge(self) -> None:
         """Rewrite the files, so that values which were replaced or deleted leave the disk."""
+        options = rocksdict.CompactOptions()
+        options.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force_optimized())
         with _translated():
-            self._db.compact_range(None, None)
-        (self.path / "purged").touch()
-        self._purge_wanted = False
-        self.has_erased &= bool(self.changes)  # what is not stored yet has replaced nothing
-
-    def purge_soon(self) -> None:
-        """Purge at the next checkpoint."""
-        self._purge_wanted = True
-
-    def purge_if_due(self, *, last_chance: bool = False) -> None:
-        stamp = self.path / "purged"
-        age = time.time() - (stamp if stamp.exists() else self.path / "IDENTITY").stat().st_mtime
-        if age > PURGE_SECONDS or (last_chance and self.has_erased):
-            self.purge()
+            self._db.compact_range(None, None, options)
 
     def close(self) -> None:
         self._db.close()
@@ -162,6 +155,11 @@ class Store:
         doomed = path.with_suffix(".doomed")
         shutil.rmtree(doomed, ignore_errors=True)
         shutil.rmtree(path.rename(doomed))
+
+
+def check_format(found: int, place: str) -> None:
+    if found > FORMAT:
+        raise ThresherError(f"{place} has state format {found}; this thresher reads up to {FORMAT}")
 
 
 def _size(key: bytes, value: bytes | None) -> int:

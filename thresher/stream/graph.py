@@ -1,4 +1,4 @@
-"""The graph job: from the `edges` topic and people's word to link scores on the `links` topic."""
+"""The graph job: from the `edges` topic and manual labels and lists to link scores on the `links` topic."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,8 @@ from thresher.view.verdicts import VERDICTS_TABLE
 
 DRIFT = 0.05  # a score is published again once it has moved by this share
 _NEGLIGIBLE = 0.005
-_HOST_BYTES, _EDGE_BYTES = 800, 36  # at the job's peak
+_HOST_BYTES = 800  # at the job's peak
+_EDGE_BYTES = 36
 _LIST_PIECE = 2000  # names of the longest kind still fit in a Kafka record
 _WRITTEN_AT_ONCE = 4096
 
@@ -52,7 +53,8 @@ class Scores(NamedTuple):
 
 def remember_list(view: View, name: ListName, entries: Iterable[str]) -> None:
     """Put a list of the user's in place of the last one of its name."""
-    ordered, pieces = sorted(entries), dict[bytes, bytes | None].fromkeys(links_under(view, list_key(name)))
+    ordered = sorted(entries)
+    pieces = dict[bytes, bytes | None].fromkeys(links_under(view, list_key(name)))
     for at in range(0, len(ordered), _LIST_PIECE):
         pieces[b"%b:%d" % (list_key(name), at)] = _pack(ordered[at : at + _LIST_PIECE])
     view.log.write([Message(LINKS, value, key) for key, value in pieces.items()])
@@ -60,29 +62,29 @@ def remember_list(view: View, name: ListName, entries: Iterable[str]) -> None:
 
 def update(view: View, *, only_if_changed: bool = False) -> Scores | None:
     """Score every host, and publish the scores that have moved."""
-    words = _words(view)
-    inputs = _fingerprint(view, words)
+    seed_lists = _seed_lists(view)
+    inputs = _fingerprint(view, seed_lists)
     changed = links_under(view, INPUTS_KEY).get(INPUTS_KEY) != inputs
     if only_if_changed and not changed:
         return None
     hosts, graph = _host_graph(view)
-    scores = Scores(hosts, link_scores(graph, hosts, *_seeds(hosts, words)))
+    scores = Scores(hosts, link_scores(graph, hosts, *_seeds(hosts, seed_lists)))
     del graph
-    news = list(_news(scores, links_under(view, SCORES_KEY)))
+    changes = list(_changed_shards(scores, links_under(view, SCORES_KEY)))
     if changed:
-        news.append(Message(LINKS, inputs, INPUTS_KEY))
-    for at in range(0, len(news), _WRITTEN_AT_ONCE):
-        view.log.write(news[at : at + _WRITTEN_AT_ONCE])
+        changes.append(Message(LINKS, inputs, INPUTS_KEY))
+    for at in range(0, len(changes), _WRITTEN_AT_ONCE):
+        view.log.write(changes[at : at + _WRITTEN_AT_ONCE])
     return scores
 
 
-def _fingerprint(view: View, words: Iterable[dict[str, bool]]) -> bytes:
+def _fingerprint(view: View, seed_lists: Iterable[dict[str, bool]]) -> bytes:
     """Of all that the scores depend on."""
     ends = sorted(view.log.ends(EDGES).items())
-    return hashlib.sha256(_pack([ends, [sorted(word.items()) for word in words]])).digest()
+    return hashlib.sha256(_pack([ends, [sorted(seeds.items()) for seeds in seed_lists]])).digest()
 
 
-def _words(view: View) -> tuple[dict[str, bool], dict[str, bool]]:
+def _seed_lists(view: View) -> tuple[dict[str, bool], dict[str, bool]]:
     """Whether each list entry is spam: first by people's labels, then by their lists."""
     view.catch_up(VERDICTS_TABLE)
     labels = {UNDER + rule.name: rule.rule == "spam" for rule in rules(view) if rule.rule != "block"}
@@ -91,12 +93,12 @@ def _words(view: View) -> tuple[dict[str, bool], dict[str, bool]]:
     return labels, dict.fromkeys(listed(view, "blocked"), True) | dict.fromkeys(listed(view, "trusted"), False)
 
 
-def _seeds(hosts: list[str], words: Iterable[dict[str, bool]]) -> tuple[Flags, Flags]:
+def _seeds(hosts: list[str], seed_lists: Iterable[dict[str, bool]]) -> tuple[Flags, Flags]:
     """Which hosts are trusted and which blocked. A label outranks a list, and a longer name a shorter."""
     spam = np.full(len(hosts), np.nan)
-    for word in filter(None, words):
+    for seeds in filter(None, seed_lists):
         for at in np.flatnonzero(np.isnan(spam)).tolist():
-            spam[at] = next((word[entry] for entry in covering(hosts[at]) if entry in word), np.nan)
+            spam[at] = next((seeds[entry] for entry in covering(hosts[at]) if entry in seeds), np.nan)
     return spam == 0, spam == 1
 
 
@@ -112,11 +114,12 @@ def _host_graph(view: View) -> tuple[list[str], sparse.csr_array]:
         ids = np.sort(_numbers(view.db.execute("SELECT group_concat(id) FROM nodes").get))
         number = np.zeros(ids.max(initial=0) + 1, np.int32)  # ids have gaps where hosts were forgotten
         number[ids] = np.arange(nodes)
-        ends, filled = np.empty((2, edges), np.int32), 0
+        ends = np.empty((2, edges), np.int32)
+        filled = 0
         for era in view.db.execute("SELECT group_concat(source), group_concat(target) FROM edges GROUP BY era"):
-            lot = number[np.stack([_numbers(end) for end in era])]
-            ends[:, filled : filled + lot.shape[1]] = lot
-            filled += lot.shape[1]
+            ends_of_era = number[np.stack([_numbers(end) for end in era])]
+            ends[:, filled : filled + ends_of_era.shape[1]] = ends_of_era
+            filled += ends_of_era.shape[1]
     return hosts, adjacency(ends[0], ends[1], nodes)
 
 
@@ -125,7 +128,7 @@ def _numbers(joined: str | None) -> NDArray[np.int32]:
     return np.fromstring(joined or "", np.int32, sep=",")
 
 
-def _news(scores: Scores, published: dict[bytes, bytes]) -> Iterator[Message]:
+def _changed_shards(scores: Scores, published: dict[bytes, bytes]) -> Iterator[Message]:
     """The shards in which a host came, went or drifted."""
     members: dict[int, list[int]] = {}
     for at, host in enumerate(scores.hosts):

@@ -10,36 +10,40 @@ import time
 from collections.abc import Sequence
 
 from thresher.errors import BadRecord
+from thresher.kinds import KINDS
 from thresher.log import Record
 from thresher.records.public import Page, decode_posts, decode_public
 from thresher.records.reports import Reject
-from thresher.records.topics import INBOX, PAGES, POSTS, Message, Topic
-from thresher.records.verdicts import Kind
+from thresher.records.topics import INBOX, PAGES, POSTS, Message
 from thresher.stream.policy import adopt
-from thresher.stream.router import Routable, close_messages, route, sweep_messages
-from thresher.stream.runtime.runner import Context
+from thresher.stream.router import Routable, close_messages, route, sweep_at, to_every_partition
+from thresher.stream.runtime.processor import Context, Processor
 
 _SEEN = b"seen:"  # in the store, before a host
 _POSTED = _SEEN + b" "  # and before the number of a period in which posts came
 _CLOSED_AT_ONCE = 20_000
-_KINDS: dict[Topic, Kind] = {PAGES: "host", POSTS: "user"}
 
 
-class InboxProcessor:
+class InboxProcessor(Processor):
     def __init__(self, context: Context) -> None:
-        self._store, self._partition, self._log, self._settings = context
-        self._unadopted = dict(_KINDS)
-        self._due, self._after = 0.0, b""
+        super().__init__(context)
+        self._log = context.log
+        self._settings = context.settings
+        self._unadopted = {rules.topic: kind for kind, rules in KINDS.items()}
+        self._due = 0.0
+        self._after = b""
 
     def process(self, records: Sequence[Record], now: float) -> list[Message]:
         messages = route(self._decoded(records), self._log.partitions(POSTS), live=True)
-        topics, now = {message.topic for message in messages}, time.time()  # no earlier than the posts were received
+        topics = {message.topic for message in messages}
+        now = time.time()  # no earlier than the posts were received
+        self.erasures.request()  # the inbox is only a way in, and keeps nothing that has been routed
         for topic in topics & self._unadopted.keys():
             adopt(self._log, self._settings, self._unadopted.pop(topic))
         if idle := self._settings.idle_seconds:
             hosts = {_SEEN + message.key for message in messages if message.topic is PAGES and message.key}
             for key in [*hosts, _POSTED + b"%d" % (now / idle)] if POSTS in topics else hosts:
-                self._store.put(key, b"%f" % now)
+                self.store.put(key, b"%f" % now)
         return messages
 
     def _decoded(self, records: Sequence[Record]) -> Sequence[Routable]:
@@ -59,24 +63,23 @@ class InboxProcessor:
 
             return parse_page(decoded)
         except BadRecord as error:
-            return Reject(f"{INBOX.name}[{self._partition}]@{record.offset}", str(error), record.value or b"")
+            return Reject(f"{INBOX.name}[{self.context.partition}]@{record.offset}", str(error), record.value or b"")
 
     def release(self, now: float, *, quiet: bool) -> list[Message]:
-        """Close the next lot of what is idle."""
+        """Close the next batch of what is idle."""
         idle = self._settings.idle_seconds
         if not idle or now < self._due:
             return []
-        keys = list(itertools.islice(self._store.keys(_SEEN, self._after), _CLOSED_AT_ONCE))
-        self._due, self._after = (now, keys[-1]) if len(keys) == _CLOSED_AT_ONCE else (now + idle / 10, b"")
-        times = zip(keys, self._store.get_many(keys), strict=True)
+        keys = list(itertools.islice(self.store.keys(_SEEN, self._after), _CLOSED_AT_ONCE))
+        has_more = len(keys) == _CLOSED_AT_ONCE
+        self._due = now if has_more else now + idle / 10
+        self._after = keys[-1] if has_more else b""
+        times = zip(keys, self.store.get_many(keys), strict=True)
         closed = [key for key, seen in times if seen and float(seen) < now - idle]
         for key in closed:
-            self._store.put(key, None)
+            self.store.put(key, None)
         hosts = [key.removeprefix(_SEEN).decode() for key in closed if not key.startswith(_POSTED)]
         messages = close_messages("host", hosts, self._log.partitions(PAGES))
         if len(hosts) < len(closed):
-            messages += sweep_messages(self._settings, now, self._log.partitions(POSTS), deep=False)
+            messages += to_every_partition(self._log, POSTS, sweep_at(self._settings, now, deep=False))
         return messages
-
-    def flush(self) -> None:
-        """Nothing is held outside the store."""

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from thresher.log import Log, behind
 from thresher.records.topics import INBOX, PAGES, POSTS, Topic
 from thresher.records.verdicts import Kind
-from thresher.stream.runtime.runner import Job
+from thresher.stream.runtime.processor import Job
 
 
 def _job(name: str, topic: Topic, processor: str) -> Job:

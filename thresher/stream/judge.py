@@ -1,34 +1,41 @@
 """From aggregates to verdicts: what the host processor and the user processor share."""
 
 import itertools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
 from thresher.classifiers.model import Model
+from thresher.errors import ThresherError
+from thresher.kinds import KINDS
 from thresher.log import Record
-from thresher.records.control import Close, Control, Forget, ManualLabel, Policy, Rescore
+from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
-from thresher.records.topics import EVIDENCE, TRENDS, VERDICTS, Message, Topic
+from thresher.records.topics import EVIDENCE, TRENDS, VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
+from thresher.state.erasures import subject_of
+from thresher.state.layout import AggregateFormat
+from thresher.state.migrations import convert_aggregates, names_its_layout
 from thresher.state.points import FINAL
-from thresher.state.verdicts import VerdictState
-from thresher.stream.policy import load_model
-from thresher.stream.runtime.runner import Context
+from thresher.state.verdicts import VERDICT_STATE, VerdictState, decode_verdict_state
+from thresher.stream.policy import PartitionPolicy
+from thresher.stream.recovery import VerdictRecovery
+from thresher.stream.runtime.processor import Context, Processor
 from thresher.text.plurals import counted
 from thresher.trending.counter import TrendCounter
 
-AGGREGATE, STANDING = b"a:", b"s:"  # in the store, before an id
-_POLICY, _TALLY = b"policy", b"tally"
+AGGREGATE = b"a:"  # in the store, before an id
+_COUNTS = b"tally"
 _RESCORED_AT_ONCE = 5000
 _JUDGED_AT_ONCE = 1000
 
-_pack, _to_json = msgspec.msgpack.Encoder().encode, msgspec.json.Encoder().encode
-_unpack_standing = msgspec.msgpack.Decoder(VerdictState).decode
+_pack = msgspec.msgpack.Encoder().encode
+_to_json = msgspec.json.Encoder().encode
 
 
 class Snapshot(NamedTuple):
@@ -39,21 +46,36 @@ class Snapshot(NamedTuple):
     aggregate: bytes | None  # None if nothing has been counted
 
 
-class Judge(ABC):
+class _Revision(NamedTuple):
+    """A scoring that is a new verdict."""
+
+    snapshot: Snapshot
+    state: VerdictState
+    manual: ManualLabel | None
+
+
+class Judge(Processor):
     """A processor that gives verdicts. A subclass counts the data; this class obeys the control records."""
 
     kind: ClassVar[Kind]
-    topic: ClassVar[Topic]
-    decoder: ClassVar[msgspec.msgpack.Decoder[Any]]  # of its data records and of `Control`
+    aggregate_format: ClassVar[AggregateFormat]
+    data_types: ClassVar[tuple[type, ...]]  # of the records that `count` takes; `obey` takes the rest
+    decoder: ClassVar[msgspec.msgpack.Decoder[Any]]
 
     def __init__(self, context: Context) -> None:
-        self.context, self.store = context, context.store
+        super().__init__(context)
+        store, partition, log, settings = context
+        self.topic = KINDS[self.kind].topic
+        self.policy = PartitionPolicy(store, log, settings, self.kind)
+        self.trends = TrendCounter(store, settings, self.kind, partition, log.partitions(TRENDS))
+        self.counts = Counter[str](msgspec.msgpack.decode(store.get(_COUNTS) or _pack({})))
         self.outputs: list[Message] = []
         self.now = 0.0
-        self.trends = TrendCounter(
-            self.store, context.settings, self.kind, context.partition, context.log.partitions(TRENDS)
-        )
-        self.tally = Counter[str](msgspec.msgpack.decode(self.store.get(_TALLY) or _pack({})))
+        self.offset = 0  # of the control record that is being obeyed
+        self.end = 0  # of the batch
+        self.is_replaying = False
+        self._replays_history = True
+        self._recovery = VerdictRecovery(context, self.kind)
 
     @abstractmethod
     def count(self, records: Iterable[Any]) -> list[Snapshot]:
@@ -63,102 +85,106 @@ class Judge(ABC):
     def evidence_in(self, aggregate: bytes) -> int:
         """How many pages or posts an aggregate has counted."""
 
+    @abstractmethod
+    def migrate_first_format(self) -> Iterator[None]:
+        """Note what release 0.1.0 left to be erased, or kept no note of."""
+
     def process(self, records: Sequence[Record], now: float) -> list[Message]:
-        self.outputs, self.now = [], now
-        for kind, run in itertools.groupby(self._decoded(records), lambda r: isinstance(r, Control) and type(r)):
-            if not kind:
-                self.judge(self.count(run), final=False)
-            elif kind is ManualLabel:
-                self._take_words(run)
+        self.outputs = []
+        self.now = now
+        self.end = records[-1].offset + 1 if records else 0
+        for run_type, run in itertools.groupby(self._decoded(records), lambda pair: self._run_type(pair[1])):
+            if run_type is None:
+                self.judge(self.count(record for _, record in run), final=False)
+            elif run_type is ManualLabel:
+                self._take_labels(label for _, label in run)
             else:
-                for record in run:
+                for offset, record in run:
+                    self.offset = offset
                     self.obey(record)
-        tally = Counters(f"{self.kind}s", str(self.context.partition), now, dict(self.tally))
-        return [*self.outputs, tally.message()]
+        counters = Counters(f"{self.kind}s", str(self.context.partition), now, dict(self.counts))
+        return [*self.outputs, counters.message()]
 
-    def release(self, now: float, *, quiet: bool) -> list[Message]:
-        return self.trends.release(now, quiet=quiet)
+    def _run_type(self, record: object) -> type | None:
+        return None if isinstance(record, self.data_types) else type(record)
 
-    def flush(self) -> None:
-        self.trends.flush()
-        self.store.put(_TALLY, _pack(dict(self.tally)))
-
-    def _decoded(self, records: Sequence[Record]) -> Iterable[Any]:
+    def _decoded(self, records: Sequence[Record]) -> Iterator[tuple[int, Any]]:
         for record in records:
             try:
-                yield self.decoder.decode(record.value or b"")
+                yield record.offset, self.decoder.decode(record.value or b"")
             except (msgspec.MsgspecError, UnicodeError) as error:
                 place = f"{self.topic.name}[{self.context.partition}]@{record.offset}"
                 cause = f"not written by thresher; other producers write to the inbox ({error})"
-                self.outputs.append(Reject(place, cause, record.value or b"").message())
+                self.outputs.append(Reject(place, cause, record.value or b"", self.now).message())
 
-    def obey(self, record: Control) -> None:
+    def obey(self, record: object) -> None:
         match record:
             case Close(ids):
                 self.judge_keys(ids, final=True)
-            case Policy() if (former := self.store.get(_POLICY)) != _pack(record):
-                self.store.put(_POLICY, _pack(record))
-                if former:
+            case Policy():
+                if self.policy.replace(record):
                     self._rescore("")
             case Rescore(after):
                 self._rescore(after)
             case Forget(id, at_once):
-                self.tally["forgotten"] += 1
-                self.trends.forget([id])
-                self.forget(id)
-                if at_once:
-                    self.store.purge_soon()
+                self.counts["forgotten"] += 1
+                self.forget([id])
+                self.erasures.request(urgent=at_once)
 
-    def _take_words(self, words: Iterable[ManualLabel]) -> None:
+    def _take_labels(self, labels: Iterable[ManualLabel]) -> None:
         """Keys are judged together for as long as no label can bear on one that is waiting."""
         waiting: dict[str, None] = {}
-        for word in words:
-            if word.domain or word.id in waiting:
+        for label in labels:
+            if label.domain or label.id in waiting:
                 self.judge_keys(list(waiting), final=None)
                 waiting.clear()
-            waiting |= dict.fromkeys(self.label(word))
+            waiting |= dict.fromkeys(self.label(label))
         self.judge_keys(list(waiting), final=None)
 
-    def label(self, word: ManualLabel) -> list[str]:
-        """Keep a person's word, and give the keys that it bears on."""
-        standing = self.standing(word.id)
-        standing.word = None if word.label == "clear" else word
-        self.store.put(STANDING + word.id.encode(), _pack(standing))
-        return [word.id]
+    def label(self, label: ManualLabel) -> list[str]:
+        """Keep a manual label, and give the keys that it bears on."""
+        state = self.verdict_state(label.id)
+        state.manual = None if label.label == "clear" else label
+        self._keep_state(label.id, state)
+        return [label.id]
 
-    def word_on(self, id: str, standing: VerdictState) -> ManualLabel | None:
+    def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
         """The label that outranks the model for a key, if any does."""
-        return standing.word
+        return state.manual
 
-    def forget(self, id: str) -> None:
-        for prefix in (AGGREGATE, STANDING):
-            self.store.put(prefix + id.encode(), None)
-        self.store.has_erased = True
-        self.outputs += [Message(topic, None, key_of(self.kind, id)) for topic in (VERDICTS, EVIDENCE)]
+    def forget(self, ids: Sequence[str]) -> None:
+        self.trends.forget(ids)
+        self.erasures.add(map(subject_of, ids), before=self.offset)
+        for id in ids:
+            for prefix in (AGGREGATE, VERDICT_STATE):
+                self.store.put(prefix + id.encode(), None)
+            self.outputs += [Message(topic, None, key_of(self.kind, id)) for topic in (VERDICTS, EVIDENCE)]
 
     def _rescore(self, after: str) -> None:
-        """Take one lot, and ask for the next through the topic, so that no batch grows with the number of keys."""
-        keys = itertools.islice(self.store.keys(STANDING, STANDING + after.encode()), _RESCORED_AT_ONCE)
-        ids = [key.removeprefix(STANDING).decode() for key in keys]
+        """Take one batch, and ask for the next through the topic, so that no batch grows with the number of keys."""
+        keys = itertools.islice(self.store.keys(VERDICT_STATE, VERDICT_STATE + after.encode()), _RESCORED_AT_ONCE)
+        ids = [key.removeprefix(VERDICT_STATE).decode() for key in keys]
         self.judge_keys(ids, final=None)
         if len(ids) == _RESCORED_AT_ONCE:
-            self.outputs.append(Message(self.topic, _pack(Rescore(ids[-1])), route=self.context.partition))
+            self.outputs.append(self.to_self(Rescore(ids[-1])))
 
-    def in_force(self) -> tuple[Policy, Model]:
-        policy = msgspec.msgpack.decode(self.store.get(_POLICY) or b"", type=Policy)
-        return policy, load_model(self.context.log, policy.model)
+    def to_self(self, record: msgspec.Struct) -> Message:
+        return Message(self.topic, _pack(record), route=self.context.partition)
 
-    def standing(self, id: str) -> VerdictState:
-        stored = self.store.get(STANDING + id.encode())
-        return _unpack_standing(stored) if stored else VerdictState()
+    def verdict_state(self, id: str) -> VerdictState:
+        stored = self.store.get(VERDICT_STATE + id.encode())
+        return decode_verdict_state(stored) if stored else VerdictState()
+
+    def _keep_state(self, id: str, state: VerdictState) -> None:
+        self.store.put(VERDICT_STATE + id.encode(), _pack(state))
 
     def snapshots(self, ids: Sequence[str]) -> list[Snapshot]:
         """One batch can name 50,000 keys, so their aggregates are not kept in memory."""
         stored = self.store.get_many([AGGREGATE + id.encode() for id in ids], keep=False)
-        return [Snapshot(id, self.evidence_in(blob) if blob else 0, blob) for id, blob in zip(ids, stored, strict=True)]
+        return [Snapshot(id, self.evidence_in(data) if data else 0, data) for id, data in zip(ids, stored, strict=True)]
 
     def judge_keys(self, ids: Sequence[str], *, final: bool | None) -> None:
-        """As they stand now, and in lots, since a domain may have any number of hosts."""
+        """As they stand now, and in batches, since a domain may have any number of hosts."""
         for at in range(0, len(ids), _JUDGED_AT_ONCE):
             self.judge(self.snapshots(ids[at : at + _JUDGED_AT_ONCE]), final=final)
 
@@ -166,44 +192,113 @@ class Judge(ABC):
         """Score the snapshots in one call and publish what is news. With `final=None` each key keeps its stage."""
         if not snapshots:
             return
-        policy, model = self.in_force()
-        ratios = iter(model.log_ratios([snapshot.aggregate for snapshot in snapshots if snapshot.aggregate]))
-        self.store.get_many([STANDING + snapshot.id.encode() for snapshot in snapshots])  # one trip to the disk
-        news = []
-        for snapshot in snapshots:
-            id, evidence, aggregate = snapshot
-            standing = self.standing(id)
-            word, ratio = self.word_on(id, standing), next(ratios) if aggregate else float("nan")
-            standing.final = evidence >= FINAL or (standing.final if final is None else final)
-            score, label = model.thresholds.judge(ratio, policy.spam_prior, evidence, final=standing.final)
-            if standing.revise(Scoring(evidence, score, "final" if standing.final else "early", label), word, policy):
-                news.append((snapshot, standing, word))
-            self.store.put(STANDING + id.encode(), _pack(standing))
-        self._publish(news, model, policy)
+        self.store.get_many([VERDICT_STATE + snapshot.id.encode() for snapshot in snapshots])  # one trip to the disk
+        if self.is_replaying:
+            self._judge_again(snapshots, final)
+            return
+        policy, model = self.policy.with_model()
+        revisions = []
+        for snapshot, ratio in zip(snapshots, _log_ratios(model, snapshots), strict=True):
+            state = self._staged(snapshot, final)
+            manual = self.manual_label(snapshot.id, state)
+            score, label = model.thresholds.judge(ratio, policy.spam_prior, snapshot.evidence, final=state.final)
+            scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
+            if state.revise(scoring, manual, policy):
+                revisions.append(_Revision(snapshot, state, manual))
+            self._keep_state(snapshot.id, state)
+        self._publish(revisions, model, policy)
 
-    def _publish(
-        self, news: list[tuple[Snapshot, VerdictState, ManualLabel | None]], model: Model, policy: Policy
-    ) -> None:
-        known = [(s.aggregate, standing.history[-1].label or "unsure") for s, standing, _ in news if s.aggregate]
-        explanations = iter(model.explain([aggregate for aggregate, _ in known], [label for _, label in known]))
+    def _staged(self, snapshot: Snapshot, final: bool | None) -> VerdictState:
+        state = self.verdict_state(snapshot.id)
+        state.final = snapshot.evidence >= FINAL or (state.final if final is None else final)
+        return state
+
+    def _publish(self, revisions: list[_Revision], model: Model, policy: Policy) -> None:
+        known = [revision for revision in revisions if revision.snapshot.aggregate]
+        aggregates = [revision.snapshot.aggregate or b"" for revision in known]
+        labels = [revision.state.history[-1].label or "unsure" for revision in known]
+        explanations = iter(model.explain(aggregates, labels))
         time = iso_time(self.now)
-        for (id, evidence, aggregate), standing, word in news:
+        for (id, evidence, aggregate), state, manual in revisions:
             explanation = next(explanations) if aggregate else Explanation([])
             self.annotate(id, explanation)
-            _, score, stage, label = msgspec.structs.astuple(standing.history[-1])
-            reasons = explanation.reasons
-            if word:
-                reasons = [f"labelled {word.label} by a person" + (f": {word.note}" if word.note else "")]
-            elif evidence < model.thresholds.least_evidence:
-                seen = counted(evidence, self.topic.name.removesuffix("s"))
-                reasons = [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
+            _, score, stage, label = msgspec.structs.astuple(state.history[-1])
+            reasons = self._plain_reasons(evidence, manual, model) or explanation.reasons
             verdict = Verdict(
-                *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, standing.version, time),
+                *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, state.version, time),
                 **explanation.traits,  # type: ignore[arg-type]
             )
             key = key_of(self.kind, id)
             self.outputs.append(Message(VERDICTS, _to_json(verdict), key))
-            self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, standing.history)), key))
+            self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, state.history)), key))
 
-    def annotate(self, id: str, explanation: Explanation) -> None:  # noqa: B027
+    def _plain_reasons(self, evidence: int, manual: ManualLabel | None, model: Model) -> list[str]:
+        """Those that hold whatever the model says."""
+        if manual:
+            return [f"labelled {manual.label} by a person" + (f": {manual.note}" if manual.note else "")]
+        if evidence < model.thresholds.least_evidence:
+            seen = counted(evidence, KINDS[self.kind].unit)
+            return [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
+        return []
+
+    def annotate(self, id: str, explanation: Explanation) -> None:
         """Add to an explanation what the processor knows and the model does not."""
+
+    def release(self, now: float, *, quiet: bool) -> list[Message]:
+        return self.trends.release(now, quiet=quiet)
+
+    def tick(self, now: float) -> list[Message]:
+        missed = self.policy.missed()
+        return [self.to_self(missed)] if missed else []
+
+    def flush(self) -> None:
+        self.trends.flush()
+        self._recovery.flush()
+        self.store.put(_COUNTS, _pack(dict(self.counts)))
+
+    def migrate(self) -> Iterator[None]:
+        if self.store.get(_COUNTS) and not names_its_layout(self.store):
+            yield from self.migrate_first_format()
+            has_lost_records = self.context.log.holds_expired(self.topic, self.context.partition, 0)
+            if has_lost_records or self.erasures.is_requested:
+                self.erasures.request(urgent=True)  # only this store knows what those records said
+        yield from convert_aggregates(self.store, AGGREGATE, self.aggregate_format)
+
+    def replay(self, records: Sequence[Record], *, with_history: bool = True) -> None:
+        """It needs no model, since `resume` reads the verdicts back. The latest one only fills in the history."""
+        self._recovery.note_replay()
+        self._replays_history = with_history
+        self.is_replaying = True
+        self.process(records, 0)
+        self.is_replaying = False
+
+    def resume(self) -> Iterator[None]:
+        return self._recovery.read_back()
+
+    def _judge_again(self, snapshots: list[Snapshot], final: bool | None) -> None:
+        """All that `judge` does to the verdict states, as if no scoring were news."""
+        policy = self.policy.current()
+        early = []
+        for snapshot in snapshots:
+            state = self._staged(snapshot, final)
+            manual = self.manual_label(snapshot.id, state)
+            state.rebase(manual, policy)
+            self._keep_state(snapshot.id, state)
+            if not (state.final or manual):
+                early.append(snapshot)
+        if early and self._replays_history and self.policy.is_latest():
+            with suppress(ThresherError):  # the model cannot be loaded, and the history does without
+                self._note_scores(early, *self.policy.with_model())
+
+    def _note_scores(self, snapshots: list[Snapshot], policy: Policy, model: Model) -> None:
+        for snapshot, ratio in zip(snapshots, _log_ratios(model, snapshots), strict=True):
+            score, _ = model.thresholds.judge(ratio, policy.spam_prior, snapshot.evidence, final=False)
+            state = self.verdict_state(snapshot.id)
+            state.note(snapshot.evidence, score)
+            self._keep_state(snapshot.id, state)
+
+
+def _log_ratios(model: Model, snapshots: Sequence[Snapshot]) -> Iterator[float]:
+    """NaN where nothing has been counted."""
+    ratios = iter(model.log_ratios([snapshot.aggregate for snapshot in snapshots if snapshot.aggregate]))
+    return (next(ratios) if snapshot.aggregate else float("nan") for snapshot in snapshots)

@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from thresher.records.control import Close, Control
+from thresher.kinds import KINDS
+from thresher.log import Log
+from thresher.records.control import Close
 from thresher.records.pages import ParsedPage
 from thresher.records.posts import Deletes, Follows, Posts, Sweep
 from thresher.records.public import Delete, Follow, Post
@@ -27,24 +29,31 @@ Routable = ParsedPage | Post | Follow | Delete | Reject
 PACK = 100
 
 _pack = msgspec.msgpack.Encoder().encode
-_user, _followed = attrgetter("user"), attrgetter("follows")
+_user = attrgetter("user")
+_followed = attrgetter("follows")
 
 
-def route(records: Iterable[Routable], post_partitions: int, *, live: bool = False) -> list[Message]:
-    """Messages that keep each key's records in the order given. What is `live` expires as the settings say."""
+def route(records: Iterable[Routable], post_partitions: int, *, live: bool = False, server: str = "") -> list[Message]:
+    """Messages that keep each key's records in the order given. What is `live` expires as the settings say.
+
+    `server` names a feed whose deletions do not say whose post it was.
+    """
     received = time.time() if live else None
     messages: list[Message] = []
-    for kind, run in itertools.groupby(records, type):
-        lot: list[Any] = list(run)
-        if kind is ParsedPage:
-            messages += map(page_message, lot)
-        elif kind is Reject:
-            messages += map(Reject.message, lot)
-        elif kind is Follow:
-            messages += _follow_messages(lot, received, post_partitions)
+    for record_type, run in itertools.groupby(records, type):
+        batch: list[Any] = list(run)
+        if record_type is ParsedPage:
+            messages += map(page_message, batch)
+        elif record_type is Reject:
+            messages += [msgspec.structs.replace(reject, received=received).message() for reject in batch]
+        elif record_type is Follow:
+            messages += _follow_messages(batch, received, post_partitions)
+        elif record_type is Delete and server:
+            value = _pack(Deletes(batch, received, server))
+            messages += [Message(POSTS, value, route=partition) for partition in range(post_partitions)]
         else:
-            record = partial(Posts if kind is Post else Deletes, received=received)
-            messages += _packed(POSTS, lot, _user, record, post_partitions)
+            pack = partial(Posts if record_type is Post else Deletes, received=received, server=server)
+            messages += _packed(POSTS, batch, _user, pack, post_partitions)
     return messages
 
 
@@ -53,17 +62,22 @@ def page_message(page: ParsedPage) -> Message:
     return Message(PAGES, _pack(page), host.encode(), domain_of(host))
 
 
-def control_message(kind: Kind, id: str, record: Control) -> Message:
+def control_message(kind: Kind, id: str, record: msgspec.Struct) -> Message:
     """A control record, for the partition that holds a key."""
-    return Message(PAGES if kind == "host" else POSTS, _pack(record), route=domain_of(id) if kind == "host" else id)
+    rules = KINDS[kind]
+    return Message(rules.topic, _pack(record), route=rules.owner_of(id))
 
 
 def close_messages(kind: Kind, ids: Sequence[str], partitions: int) -> list[Message]:
-    topic, route_of = (PAGES, domain_of) if kind == "host" else (POSTS, str)
-    return list(_packed(topic, ids, route_of, Close, partitions))
+    rules = KINDS[kind]
+    return list(_packed(rules.topic, ids, rules.owner_of, Close, partitions))
 
 
-def sweep_messages(settings: Settings, now: float, partitions: int, *, deep: bool) -> list[Message]:
+def to_every_partition(log: Log, topic: Topic, record: msgspec.Struct) -> list[Message]:
+    return [Message(topic, _pack(record), route=partition) for partition in range(log.partitions(topic))]
+
+
+def sweep_at(settings: Settings, now: float, *, deep: bool) -> Sweep:
     """Close the live users who have gone idle. A `deep` sweep reads every user, to expire them and their old text."""
 
     def ago(seconds: float) -> float:
@@ -73,7 +87,7 @@ def sweep_messages(settings: Settings, now: float, partitions: int, *, deep: boo
     if deep:
         sweep.blank_before = ago(settings.post_retention_days * DAY)
         sweep.expire_before = ago(settings.user_expiry_days * DAY)
-    return [Message(POSTS, _pack(sweep), route=partition) for partition in range(partitions)]
+    return sweep
 
 
 def _follow_messages(follows: list[Follow], received: float | None, partitions: int) -> Iterator[Message]:
@@ -82,14 +96,14 @@ def _follow_messages(follows: list[Follow], received: float | None, partitions: 
 
 
 def _packed(
-    topic: Topic, items: Sequence[T], route_of: Callable[[T], str], record: Callable[[list[T]], object], partitions: int
+    topic: Topic, items: Sequence[T], route_of: Callable[[T], str], pack: Callable[[list[T]], object], partitions: int
 ) -> Iterator[Message]:
-    lots: dict[int, list[T]] = defaultdict(list)
+    by_partition: dict[int, list[T]] = defaultdict(list)
     if partitions == 1:
-        lots[0] += items
+        by_partition[0] += items
     else:
         for item in items:
-            lots[partition_of(route_of(item).encode(), partitions)].append(item)
-    for partition, lot in lots.items():
-        for at in range(0, len(lot), PACK):
-            yield Message(topic, _pack(record(lot[at : at + PACK])), route=partition)
+            by_partition[partition_of(route_of(item).encode(), partitions)].append(item)
+    for partition, own in by_partition.items():
+        for at in range(0, len(own), PACK):
+            yield Message(topic, _pack(pack(own[at : at + PACK])), route=partition)

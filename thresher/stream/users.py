@@ -2,150 +2,241 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from thresher.records.posts import DECODER, Deletes, Follows, Posts, Sweep
+from thresher.log import Erasure
+from thresher.log.decoding import read_decoded
+from thresher.records.control import Forget
+from thresher.records.posts import DECODER, Deletes, Follows, Inherit, Posts, Sweep, Unfollow
+from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
+from thresher.state.erasures import RecentDeletions, post_subject, subject_of
+from thresher.state.live_users import LiveUsers
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
+from thresher.state.users.conversion import USER_AGGREGATES
 from thresher.state.users.counting import Gathering
+from thresher.stream.history import post_erasure
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
+from thresher.stream.router import sweep_at
+from thresher.stream.runtime.processor import Context
+from thresher.text.durations import DAY, HOUR
 
-_HEARD, _OPEN = b"h:", b"o:"  # when a live user was last heard of, and when one who awaits closing last posted
+_LAST_SWEEP = b"swept"  # in the store
+_SWEEP_SECONDS = 3 * HOUR
 _SWEPT_AT_ONCE = 5000
-_pack, _unpack_time = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(float).decode
+
+_pack = msgspec.msgpack.Encoder().encode
 
 
 class UserProcessor(Judge):
     kind = "user"
-    topic = POSTS
+    aggregate_format = USER_AGGREGATES
+    data_types = (Posts, Follows)
     decoder = DECODER
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._live = LiveUsers(self.store, AGGREGATE)
+        self._deleted = RecentDeletions(self.store)
 
     def evidence_in(self, aggregate: bytes) -> int:
         return posts_in(aggregate)
 
     def count(self, records: Iterable[Any]) -> list[Snapshot]:
-        looks: list[Snapshot] = []
-        for kind, run in itertools.groupby(records, type):
-            if kind is Posts:
-                looks += self._add_posts(run)
-            elif kind is Follows:
+        snapshots: list[Snapshot] = []
+        for record_type, run in itertools.groupby(records, type):
+            if record_type is Posts:
+                snapshots += self._add_posts(run)
+            else:
                 self._add_follows(list(run))
-            else:  # these publish, and so come after the verdicts that are due
-                self.judge(looks, final=False)
-                looks = []
-                for record in run:
-                    (self._delete if kind is Deletes else self._sweep)(record)
-        return looks
-
-    def _stored(self, ids: list[str]) -> list[bytes | None]:
-        return self.store.get_many([AGGREGATE + id.encode() for id in ids])
+        return snapshots
 
     def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
         batch = Gathering()
         for record in records:
+            if self._deleted.subjects:
+                record.posts = list(map(self._unless_deleted, record.posts))
+            if record.server and record.received:
+                self._live.remember_authors(record.server, record.posts, record.received)
             batch.add(record.posts, record.received)
-        posts, live = batch.posts, any(batch.received)
-        aggregates, looks, fresh = batch.count(self._stored)
+        posts = batch.posts
+        is_live = any(batch.received)
+        self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=is_live)
+
+        aggregates, looks, fresh = batch.count(self._aggregates)
         for id, aggregate in aggregates.items():
             self.store.put(AGGREGATE + id.encode(), aggregate)
-        for post, time in itertools.compress(zip(posts, batch.received, strict=True), fresh) if live else ():
-            self._hear(post.user, time, _HEARD, _OPEN)
+        for post, received in itertools.compress(zip(posts, batch.received, strict=True), fresh) if is_live else ():
+            if received:
+                self._live.open(post.user, received)
+
         untimed = count = int(fresh.sum())
         for run, terms in batch.timed:
-            received = np.array([time or 0 for time in batch.received[run]]) if live else None
-            self.trends.add_posts(posts[run], terms, fresh[run], received)
+            times = np.array([time or 0 for time in batch.received[run]]) if is_live else None
+            self.trends.add_posts(posts[run], terms, fresh[run], times)
             untimed -= int(fresh[run].sum())
         self.trends.add_untimed(untimed)
-        self.tally.update(posts=count, repeats=len(posts) - count)
+        self.counts.update(posts=count, repeats=len(posts) - count)
         return [Snapshot(posts[place].user, count, aggregate) for place, count, aggregate in looks]
 
-    def _hear(self, id: str, received: float | None, *prefixes: bytes) -> None:
-        if received:
-            for prefix in prefixes:
-                self.store.put(prefix + id.encode(), _pack(received))
+    def _unless_deleted(self, post: Post) -> Post:
+        """Of a post that comes after its deletion only the count is kept."""
+        subject = post_subject(post.user, post.id)
+        if subject not in self._deleted.subjects:
+            return post
+        self.erasures.add([subject], before=self.end)
+        return Post(post.id, post.user)
 
     def _add_follows(self, records: list[Follows]) -> None:
         others: dict[str, list[tuple[bool, str]]] = defaultdict(list)
+        sources = []
         for record in records:
             for follow in record.follows:
                 id, other = (follow.follows, follow.user) if record.inbound else (follow.user, follow.follows)
                 others[id].append((record.inbound, other))
-                self._hear(id, record.received, _HEARD)
-            self.tally["follows"] += 0 if record.inbound else len(record.follows)
-        for id, aggregate in zip(others, self._stored(list(others)), strict=True):
+                sources.append((id, record.received))
+            self.counts["follows"] += 0 if record.inbound else len(record.follows)
+        self._note_sources(sources, is_live=any(record.received for record in records))
+        for id, aggregate in zip(others, self._aggregates(list(others)), strict=True):
             profile = profile_of(aggregate or EMPTY)
             for inbound, other in others[id]:
                 profile.link(other, inbound=inbound)
-            self._keep(id, aggregate, profile)
+            self._keep_profile(id, aggregate, profile)
 
-    def _keep(self, id: str, aggregate: bytes | None, profile: Profile) -> None:
+    def _note_sources(self, sources: Iterable[tuple[str, float | None]], *, is_live: bool) -> None:
+        """Each is a user, and when a feed gave their record, or None if it came from a file."""
+        if is_live:
+            sources = list(sources)
+            self._live.hear({id: received for id, received in sources if received})
+        self._live.keep(id for id, received in sources if not received)
+
+    def _aggregates(self, ids: list[str]) -> list[bytes | None]:
+        return self.store.get_many([AGGREGATE + id.encode() for id in ids])
+
+    def _keep_profile(self, id: str, aggregate: bytes | None, profile: Profile) -> None:
         self.store.put(AGGREGATE + id.encode(), with_profile(aggregate or EMPTY, profile))
 
-    def _delete(self, record: Deletes) -> None:
+    def obey(self, record: object) -> None:
+        match record:
+            case Deletes():
+                self._delete(self._with_users(record))
+            case Sweep():
+                self._sweep(record)
+            case Unfollow(subjects):
+                self.erasures.add(subjects, before=self.offset)
+            case Inherit(id, aggregate):
+                (own,) = self.snapshots([id])
+                if posts_in(aggregate) > own.evidence:
+                    self.store.put(AGGREGATE + id.encode(), aggregate)
+            case _:
+                super().obey(record)
+
+    def _with_users(self, record: Deletes) -> list[Delete]:
+        if not record.server:
+            return record.deletes
+        authors = [self._live.author_of(record.server, delete.deletes) for delete in record.deletes]
+        return [Delete(user, delete.deletes) for user, delete in zip(authors, record.deletes, strict=True) if user]
+
+    def _delete(self, deletes: list[Delete]) -> None:
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
-        self.trends.delete(record.deletes)
-        self.tally["deletes"] += len(record.deletes)
-        self.store.has_erased = True
-        for delete in record.deletes:
-            (aggregate,) = self._stored([delete.user])
-            profile = profile_of(aggregate or EMPTY)
-            profile.hide(delete.deletes)
-            self._keep(delete.user, aggregate, profile)
-            if not aggregate:
-                self._hear(delete.user, record.received, _HEARD)
-        self._republish([delete.user for delete in record.deletes])
+        self.trends.delete(deletes)
+        self.counts["deletes"] += len(deletes)
+        self._note_deleted(deletes)
+        for delete in deletes:
+            (aggregate,) = self._aggregates([delete.user])
+            if aggregate:
+                profile = profile_of(aggregate)
+                profile.hide(delete.deletes)
+                self._keep_profile(delete.user, aggregate, profile)
+        self._republish([delete.user for delete in deletes])
+
+    def _note_deleted(self, deletes: list[Delete]) -> None:
+        subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
+        self.erasures.add(subjects, before=self.offset)
+        for subject in subjects:
+            self._deleted.add(subject)
+
+    def forget(self, ids: Sequence[str]) -> None:
+        super().forget(ids)
+        self._live.forget(ids)
+        unfollow = _pack(Unfollow(list(map(subject_of, ids))))
+        others = set(range(self.context.log.partitions(POSTS))) - {self.context.partition}
+        self.outputs += [Message(POSTS, unfollow, route=partition) for partition in sorted(others)]
+
+    def tick(self, now: float) -> list[Message]:
+        messages = super().tick(now)
+        if abs(now - float(self.store.get(_LAST_SWEEP) or 0)) >= _SWEEP_SECONDS and self._live.has_any():
+            self.store.put(_LAST_SWEEP, b"%f" % now)
+            messages.append(self.to_self(sweep_at(self.context.settings, now, deep=True)))
+        return messages
 
     def _sweep(self, sweep: Sweep) -> None:
-        """Take one lot of live users, and ask for the next through the topic."""
-        prefix = _HEARD if sweep.blank_before or sweep.expire_before else _OPEN
-        keys = itertools.islice(self.store.keys(prefix, prefix + sweep.after.encode()), _SWEPT_AT_ONCE)
-        ids = [key.removeprefix(prefix).decode() for key in keys]
-        idle = self._last_before(_OPEN, ids, sweep.close_before)
-        for id in idle:
-            self.store.put(_OPEN + id.encode(), None)
-        self.judge_keys(idle, final=True)
-        for id in self._last_before(_HEARD, ids, sweep.expire_before):
-            if not self.standing(id).word:  # a person's label does not expire
-                self.forget(id)
-                self.tally["expired"] += 1
-        if sweep.blank_before:
+        """Take one batch of live users, and ask for the next through the topic."""
+        is_deep = bool(sweep.blank_before or sweep.expire_before)
+        ids = self._live.next_ids(sweep.after, _SWEPT_AT_ONCE, only_open=not is_deep)
+        self.judge_keys(self._live.close_idle(ids, sweep.close_before), final=True)
+        silent = self._live.silent(ids, sweep.expire_before)
+        if expired := [id for id in silent if not self.verdict_state(id).manual]:  # a manual label does not expire
+            self.forget(expired)
+            self.counts["expired"] += len(expired)
+        if sweep.blank_before and ids:
             if not sweep.after:
                 self.trends.expire(sweep.blank_before)
-            self._blank(ids, sweep.blank_before)
-            self.store.has_erased |= bool(ids)
+            self._drop_samples(ids, sweep.blank_before)
+            self._live.drop_authored(ids, sweep.blank_before)
+            self.erasures.request()
         if len(ids) == _SWEPT_AT_ONCE:
-            rest = msgspec.structs.replace(sweep, after=ids[-1])
-            self.outputs.append(Message(POSTS, _pack(rest), route=self.context.partition))
+            self.outputs.append(self.to_self(msgspec.structs.replace(sweep, after=ids[-1])))
 
-    def _last_before(self, prefix: bytes, ids: list[str], limit: float) -> list[str]:
-        times = self.store.get_many([prefix + id.encode() for id in ids])
-        return [id for id, time in zip(ids, times, strict=True) if time and _unpack_time(time) < limit]
-
-    def _blank(self, ids: list[str], before: float) -> None:
-        blanked = []
+    def _drop_samples(self, ids: list[str], before: float) -> None:
+        changed = []
         for id, _, aggregate in self.snapshots(ids):
             profile = profile_of(aggregate or EMPTY)
             if profile.drop_samples(before):
-                self._keep(id, aggregate, profile)
-                blanked.append(id)
-        self._republish(blanked)
+                self._keep_profile(id, aggregate, profile)
+                changed.append(id)
+        self._republish(changed)
 
     def _republish(self, ids: list[str]) -> None:
         """Replace the evidence of those who have a verdict, and with it the samples that it shows."""
-        standings = {id: standing for id in ids if (standing := self.standing(id)).published}
-        if standings:
-            aggregates = [aggregate or EMPTY for aggregate in self._stored(list(standings))]
-            labels = [standing.published.label or "unsure" for standing in standings.values() if standing.published]
-            for id, explanation in zip(standings, self.in_force()[1].explain(aggregates, labels), strict=True):
-                evidence = _pack(Evidence(explanation, standings[id].history))
-                self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, id)))
+        states = {id: state for id in ids if (state := self.verdict_state(id)).published}
+        if self.is_replaying or not states:
+            return
+        _, model = self.policy.with_model()
+        aggregates = [aggregate or EMPTY for aggregate in self._aggregates(list(states))]
+        labels = [state.published.label or "unsure" for state in states.values() if state.published]
+        for id, explanation in zip(states, model.explain(aggregates, labels), strict=True):
+            evidence = _pack(Evidence(explanation, states[id].history))
+            self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, id)))
 
-    def forget(self, id: str) -> None:
-        super().forget(id)
-        for prefix in (_HEARD, _OPEN):
-            self.store.put(prefix + id.encode(), None)
+    def expires_before(self, now: float) -> float:
+        """Only live records expire, but on Kafka any may be in the archive."""
+        retention = self.context.settings.post_retention_days * DAY
+        may_expire = self._live.has_any() or self.erasures.is_requested or self.context.log.retention_seconds(POSTS)
+        return now - retention if retention and may_expire else 0
+
+    def erasure(self, before: Mapping[int, int], now: float) -> Erasure:
+        return post_erasure(before, self.expires_before(now))
+
+    def migrate_first_format(self) -> Iterator[None]:
+        self.store.path.with_name("deletions").unlink(missing_ok=True)  # it named the last deleted posts
+        if not (self._live.has_any() or self.counts["deletes"] or self.counts["forgotten"]):
+            return
+        ends = {self.context.partition: self.store.offset}
+        for (_, offset), record in read_decoded(self.context.log, POSTS, DECODER.decode, ends):
+            self.offset = offset
+            match record:
+                case Posts(posts, None):
+                    self._live.keep(post.user for post in posts)
+                case Follows(follows, inbound, None):
+                    self._live.keep(follow.follows if inbound else follow.user for follow in follows)
+                case Deletes(deletes):
+                    self._note_deleted(deletes)
+                case Forget(id):
+                    self.erasures.add([subject_of(id)], before=self.offset)
+            yield

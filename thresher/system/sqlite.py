@@ -1,5 +1,6 @@
 """How thresher opens SQLite: in WAL mode, so that readers and one writer never wait for each other."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ import apsw
 
 from thresher.errors import ThresherError
 
+_NEW_FILE = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
 _BUSY_MILLISECONDS = 10 * 60 * 1000
 
 
@@ -20,8 +22,8 @@ def connect(path: Path, *, durable: bool = False) -> apsw.Connection:
         if db.pragma("journal_mode") != "wal":
             from filelock import FileLock
 
-            with FileLock(path.parent / "locks" / "new"):  # SQLite does not wait its turn for this one change
-                db.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL").fetchall()
+            with FileLock(path.parent / "locks" / "new.lock"):  # SQLite does not wait its turn for this one change
+                db.execute(_NEW_FILE).fetchall()
     except (apsw.NotADBError, apsw.CorruptError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
         raise ThresherError(f"{path} cannot be opened: {error}") from error
     db.pragma("synchronous", "FULL" if durable else "NORMAL")
@@ -42,12 +44,28 @@ def transaction(db: apsw.Connection) -> Iterator[None]:
             db.execute("ROLLBACK")
 
 
-def wipe_journal(db: apsw.Connection) -> None:
-    """Empty the write-ahead log, which may still hold what has been deleted. A long reader defers that to later."""
+def release_free_pages(db: apsw.Connection) -> None:
+    """Shrink the file, and empty its write-ahead log, which may still hold what has been deleted.
+
+    A long reader defers both to the next call.
+    """
+    if db.pragma("auto_vacuum") and db.pragma("freelist_count"):
+        db.execute("PRAGMA incremental_vacuum").fetchall()
     db.set_busy_timeout(2000)
     with suppress(apsw.BusyError):
         db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
     db.set_busy_timeout(_BUSY_MILLISECONDS)
+
+
+def shrink(db: apsw.Connection) -> None:
+    """Give all free pages back. A file made by release 0.1.0 cannot do that in place, and is written anew once."""
+    if not db.pragma("auto_vacuum"):
+        path = Path(db.filename)
+        needed = 2 * (db.pragma("page_count") - db.pragma("freelist_count")) * db.pragma("page_size")
+        if needed > shutil.disk_usage(path.parent).free:
+            raise ThresherError(f"{path} has to be written anew once, which needs {needed / 1e6:,.0f} MB of free disk")
+        db.execute("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+    release_free_pages(db)
 
 
 @contextmanager

@@ -1,18 +1,22 @@
 """The view: one SQLite file that answers every query. Any process may catch it up from the log, or delete it."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import apsw
 
-from thresher.log import Batch, Log, Record, open_log, read_span
+from thresher.log import Batch, Log, Positions, Record, behind, open_log, read_span
 from thresher.records.topics import Topic
 from thresher.settings import Settings
 from thresher.system.sqlite import connect, transaction
 
-_RECORDS_AT_ONCE, _BATCHES_AT_ONCE = 20_000, 4  # each transaction rewrites most pages of an index, so few are large
+# Each transaction rewrites most pages of an index, so they are few and large.
+_RECORDS_AT_ONCE = 20_000
+_BATCHES_AT_ONCE = 4
+_BUILT_AT = " built at"  # after a projection's name, among the positions: the topic's ends when it was started
 
 
 class Projection(NamedTuple):
@@ -26,9 +30,10 @@ class Projection(NamedTuple):
 
 class View:
     def __init__(self, log: Log, settings: Settings) -> None:
-        self.log, self.settings = log, settings
+        self.log = log
+        self.settings = settings
         self._held_still: tuple[Projection, ...] = ()
-        self.db = connect(settings.data / f"view-{log.identity}.db")
+        self.db = connect(view_path(log, settings))
         self.db.pragma("cache_size", -32 << 10)
         self.db.pragma("temp_store", "MEMORY")  # or each trigger writes its journal to a file
         self.db.execute("""
@@ -39,50 +44,83 @@ class View:
     def catch_up(self, *projections: Projection) -> None:
         """Take in all that the log holds now. Each record is applied once, however many processes are at it."""
         for projection in projections:
-            if projection in self._held_still:
-                continue
-            self._build(projection)
-            batches = read_span(self.log, projection.topic, self._positions(projection), limit=_RECORDS_AT_ONCE)
-            while lot := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
-                with transaction(self.db):
-                    self._take_in(projection, lot)
+            while projection not in self._held_still and not self._try_catching_up(projection):
+                pass
+
+    def _try_catching_up(self, projection: Projection) -> bool:
+        """False if another process has started the projection again meanwhile."""
+        ends = self.log.ends(projection.topic)
+        if not self._is_built(projection) or self._has_missed_tombstones(projection, ends):
+            with transaction(self.db):
+                if not self._is_built(projection) or self._has_missed_tombstones(projection, ends):
+                    self._build(projection, ends)
+        batches = read_span(self.log, projection.topic, self._positions(projection.name), ends, _RECORDS_AT_ONCE)
+        while some := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
+            with transaction(self.db):
+                if not self._take_in(projection, some):
+                    return False
+        return True
 
     @contextmanager
     def caught_up(self, *projections: Projection) -> Iterator[None]:
         """Catch up once for a run of look-ups, each of which would otherwise ask the log for news."""
         self.catch_up(*projections)
-        before, self._held_still = self._held_still, self._held_still + projections
+        before = self._held_still
+        self._held_still += projections
         try:
             yield
         finally:
             self._held_still = before
 
-    def _take_in(self, projection: Projection, batches: list[Batch]) -> None:
-        """Another process may have got further meanwhile."""
-        reached = self._positions(projection)
-        fresh = [batch for batch in batches if batch.end > reached.get(batch.partition, 0)]
-        records = [r for batch in fresh for r in batch.records if r.offset >= reached.get(batch.partition, 0)]
+    def built(self, projections: Iterable[Projection]) -> list[Projection]:
+        """Those that some query has needed."""
+        return list(filter(self._is_built, projections))
+
+    def _take_in(self, projection: Projection, batches: list[Batch]) -> bool:
+        """Another process may have got further meanwhile, or have started again."""
+        reached = self._positions(projection.name)
+        records = []
+        for batch in batches:
+            at = reached.get(batch.partition, 0)
+            if batch.start > at:
+                return False
+            records += [record for record in batch.records if record.offset >= at]
+            reached[batch.partition] = max(at, batch.end)
         projection.apply(self.db, records)
-        ends = [(projection.name, batch.partition, batch.end) for batch in fresh]
-        self.db.executemany("REPLACE INTO positions VALUES (?, ?, ?)", ends)
+        self._keep_positions(projection.name, reached)
+        return True
 
-    def _build(self, projection: Projection) -> None:
-        def is_built() -> bool:
-            return bool(self.db.execute("SELECT 1 FROM projections WHERE name = ? AND schema = ?", row).get)
+    def _is_built(self, projection: Projection) -> bool:
+        query = "SELECT 1 FROM projections WHERE name = ? AND schema = ?"
+        return bool(self.db.execute(query, (projection.name, projection.schema)).get)
 
-        row = (projection.name, projection.schema)
-        if not is_built():
-            with transaction(self.db):
-                if not is_built():
-                    self.db.execute(projection.schema)
-                    self.db.execute("DELETE FROM positions WHERE name = ?", (projection.name,))
-                    self.db.execute("REPLACE INTO projections VALUES (?, ?)", row)
+    def _has_missed_tombstones(self, projection: Projection, ends: Positions) -> bool:
+        """One that was gone before the projection was built took its key's records with it, and is not missed."""
+        reached = self._positions(projection.name)
+        if not behind(reached, ends):
+            return False
+        built = self._positions(projection.name + _BUILT_AT)
+        safe = {partition: max(reached.get(partition, 0), built.get(partition, 0)) for partition in ends}
+        return behind(safe, self.log.tombstone_horizon(projection.topic)) > 0
 
-    def _positions(self, projection: Projection) -> dict[int, int]:
-        return dict(self.db.execute("SELECT part, position FROM positions WHERE name = ?", (projection.name,)))
+    def _build(self, projection: Projection, ends: Positions) -> None:
+        self.db.execute(projection.schema)
+        self.db.execute("DELETE FROM positions WHERE name = ?", (projection.name,))
+        self.db.execute("REPLACE INTO projections VALUES (?, ?)", (projection.name, projection.schema))
+        self._keep_positions(projection.name + _BUILT_AT, ends)
+
+    def _positions(self, name: str) -> dict[int, int]:
+        return dict(self.db.execute("SELECT part, position FROM positions WHERE name = ?", (name,)))
+
+    def _keep_positions(self, name: str, positions: Positions) -> None:
+        self.db.executemany("REPLACE INTO positions VALUES (?, ?, ?)", [(name, *row) for row in positions.items()])
 
     def close(self) -> None:
         self.db.close()
+
+
+def view_path(log: Log, settings: Settings) -> Path:
+    return settings.data / f"view-{log.identity}.db"
 
 
 @contextmanager

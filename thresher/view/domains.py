@@ -1,4 +1,4 @@
-"""What people have said of whole domains: blocks and labels."""
+"""Blocks, and manual labels on whole domains."""
 
 import msgspec
 

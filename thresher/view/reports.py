@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import msgspec
 
 from thresher.records.reports import Counters, Reject
-from thresher.records.topics import REJECTS, TALLIES
+from thresher.records.topics import COUNTERS, REJECTS
 from thresher.view import View, keyed_table
 
 REJECTS_TABLE = keyed_table("rejects", REJECTS)
-TALLIES_TABLE = keyed_table("tallies", TALLIES)
+COUNTERS_TABLE = keyed_table("tallies", COUNTERS)
 
 
 def rejects(view: View) -> Iterator[Reject]:
@@ -24,14 +24,14 @@ def reject_count(view: View) -> int:
     return int(view.db.execute("SELECT count(*) FROM rejects").get)
 
 
-def tallies(view: View) -> list[Counters]:
-    view.catch_up(TALLIES_TABLE)
+def counters(view: View) -> list[Counters]:
+    view.catch_up(COUNTERS_TABLE)
     return [msgspec.msgpack.decode(value, type=Counters) for (value,) in view.db.execute("SELECT value FROM tallies")]
 
 
 def totals(view: View) -> dict[str, Counter[str]]:
     """Each part's counts, summed over its partitions or processes."""
     sums: dict[str, Counter[str]] = defaultdict(Counter)
-    for tally in tallies(view):
-        sums[tally.part].update(tally.counts)
+    for each in counters(view):
+        sums[each.part].update(each.counts)
     return sums

@@ -4,8 +4,8 @@ import heapq
 from collections import Counter
 from typing import Any
 
+from thresher.kinds import KINDS
 from thresher.records.verdicts import Kind, Verdict
-from thresher.text.urls import domain_of
 from thresher.view import View
 from thresher.view.verdicts import VERDICTS_TABLE, groups, verdict_of
 
@@ -28,7 +28,7 @@ def review_queue(view: View, kind: Kind | None = None, limit: int = 20) -> list[
     turns = Counter[tuple[Kind, str]]()
     ranked = []
     for distance, each_kind, id in _most_uncertain(view, kind, max(limit, _CANDIDATES)):
-        owner = (each_kind, domain_of(id) if each_kind == "host" else id)
+        owner = (each_kind, KINDS[each_kind].owner_of(id))
         ranked.append((turns[owner], distance, each_kind, id))
         turns[owner] += 1
     verdicts = (verdict_of(view, each_kind, id) for *_, each_kind, id in heapq.nsmallest(limit, ranked))

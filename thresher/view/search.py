@@ -7,6 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from thresher.errors import BadCall, BadRecord
+from thresher.kinds import KINDS
 from thresher.records.verdicts import Kind, Label, Stage, Verdict
 from thresher.text.urls import host_named
 from thresher.view import View
@@ -60,7 +61,7 @@ def search(
 def did_you_mean(view: View, kind: Kind, id: str) -> str:
     """For an id with no verdict, a question that names the likely ones, if any. Many sites live under `www.`."""
     bare = id.removeprefix("www.")
-    twin = kind == "host" and find(view, f"www.{id}" if bare == id else bare, kind)
+    twin = KINDS[kind].has_domain and find(view, f"www.{id}" if bare == id else bare, kind)
     near = [twin] if twin else search(view, bare, limit=3).verdicts if len(bare) >= _SHORTEST_PART else []
     names = [verdict.id for verdict in near if verdict.id != id]
     return f"Did you mean {' or '.join(names)}?" if names else ""

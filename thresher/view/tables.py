@@ -2,11 +2,11 @@
 
 from thresher.view.domains import DOMAINS_TABLE
 from thresher.view.links import EDGES_TABLE, LINKS_TABLE
-from thresher.view.reports import REJECTS_TABLE, TALLIES_TABLE
+from thresher.view.reports import COUNTERS_TABLE, REJECTS_TABLE
 from thresher.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
 from thresher.view.verdicts import EVIDENCE_TABLE, VERDICTS_TABLE
 
 PROJECTIONS = (
-    *(VERDICTS_TABLE, EVIDENCE_TABLE, REJECTS_TABLE, TALLIES_TABLE, DOMAINS_TABLE),
+    *(VERDICTS_TABLE, EVIDENCE_TABLE, REJECTS_TABLE, COUNTERS_TABLE, DOMAINS_TABLE),
     *(EDGES_TABLE, LINKS_TABLE, TRENDS_TABLE, SPAMMERS_TABLE),
 )

@@ -7,13 +7,12 @@ import apsw
 import msgspec
 
 from thresher.errors import BadRecord, ThresherError
+from thresher.kinds import KINDS
 from thresher.log import Record
 from thresher.records.topics import EVIDENCE, VERDICTS
 from thresher.records.verdicts import Evidence, Kind, Label, Verdict, key_of
-from thresher.text.urls import host_named
 from thresher.view import Projection, View, keyed_table, latest
 
-KINDS: tuple[Kind, ...] = ("host", "user")
 LABELS: tuple[Label, ...] = ("spam", "unsure", "normal")
 LabelFilter = Label | Collection[Label] | None  # one label, several, or any
 
@@ -119,15 +118,19 @@ def evidence_of(view: View, kind: Kind, id: str) -> Evidence | None:
 def find(view: View, name: str, kind: Kind | None = None) -> Verdict | None:
     """The verdict that a person means by an id, a URL or a handle."""
     view.catch_up(VERDICTS_TABLE)
-    found: list[Verdict | None] = []
-    if kind != "user" and not name.startswith("@"):
-        with suppress(BadRecord):
-            found.append(_stored(view, "host", host_named(name)))
-    if kind != "host":
-        by_handle = view.db.execute("SELECT json FROM verdicts WHERE handle = ?", (name.removeprefix("@"),))
-        named = [decode_verdict(value) for (value,) in by_handle]
-        found += [by_id] if (by_id := _stored(view, "user", name)) else named
-    matches = [verdict for verdict in found if verdict]
+    matches = [verdict for each in ([kind] if kind else KINDS) for verdict in _named(view, each, name)]
     if len(matches) > 1:
         raise ThresherError(f"{name} could mean " + " or ".join(f"{v.kind}:{v.id}" for v in matches[:5]))
     return matches[0] if matches else None
+
+
+def _named(view: View, kind: Kind, name: str) -> list[Verdict]:
+    """An id outranks a handle."""
+    rules = KINDS[kind]
+    with suppress(BadRecord):
+        if verdict := _stored(view, kind, rules.id_named(name)):
+            return [verdict]
+    if not rules.has_handle:
+        return []
+    rows = view.db.execute("SELECT json FROM verdicts WHERE handle = ?", (name.removeprefix("@"),))
+    return [decode_verdict(value) for (value,) in rows]

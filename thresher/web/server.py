@@ -29,7 +29,7 @@ _GRACE_SECONDS = 2
 _PATIENT_SECONDS = 3
 
 
-def serve(settings: Settings, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
+def serve(settings: Settings, host: str, port: int, token: str | None, announce: Callable[[str, str], None]) -> None:
     """Answer until interrupted. `announce` is given the address once the view has caught up with the log."""
     if not token and not is_loopback(host):
         raise BadCall(f"others could reach {host or 'every address'}, so it needs a token: set THRESHER_TOKEN")
@@ -43,7 +43,7 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
             app, log_config=None, log_level="error", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
         )
         name = f"[{host}]" if ":" in host else host
-        announce(f"http://{name}:{listener.getsockname()[1]}/")
+        announce(log.place, f"http://{name}:{listener.getsockname()[1]}/")
         with suppress(KeyboardInterrupt):
             asyncio.run(_Server(config, views).serve([listener]))
 
@@ -58,7 +58,7 @@ def _warm_up(view: View) -> None:
         notice.cancel()
     search(view, "/no such id/")
     review_queue(view)
-    if not view.settings.kafka:
+    if not view.log.is_shared:  # only then does a label load the model here
         for policy in (past[-1] for kind in JUDGES if (past := policies(view.log, kind))):
             from thresher.text.terms import tokenise
 

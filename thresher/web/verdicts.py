@@ -39,7 +39,7 @@ class Explained(Verdict, kw_only=True):
 
 class LabelRequest(msgspec.Struct, forbid_unknown_fields=True):
     id: Annotated[str, msgspec.Meta(max_length=2048, description="An id, a URL or a handle.")]
-    label: labels.Word
+    label: labels.LabelOrClear
     kind: Kind | None = None
     domain: Annotated[bool, msgspec.Meta(description="Label every host of its registered domain.")] = False
     note: str = ""

@@ -1,9 +1,7 @@
 """Whatever happens to a runner, its outputs are those of one pass over its input."""
 
-import os
 import random
 import shutil
-import time
 from contextlib import closing
 
 import pytest
@@ -12,16 +10,15 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.stream.counting import COUNTING, Counting, crash, drain, expected, said, send
+from tests.stream.counting import COUNTING, Counting, crash, drain, erase_input, expected, said, send
 from tests.waiting import wait_for
 from thresher.log import open_log, read_all
 from thresher.records.topics import TRENDS, Message
 from thresher.settings import Settings
-from thresher.state.store import PURGE_SECONDS
 from thresher.stream.runtime.runner import Runner
 
 WORDS = ["a", "b", "c", "d", "-a", "e*2000", "e"]
-EVENTS = ["step", "checkpoint", "evict", "crash", "fail", "restart", "wipe", "damage"]
+EVENTS = ["step", "checkpoint", "evict", "crash", "fail", "restart", "wipe", "damage", "erase"]
 
 
 class Mishap(Exception):
@@ -51,6 +48,8 @@ def live_through(log, settings, events, batch_records):
             runner.step(2 if settings.kafka else 0)
         elif event in ("checkpoint", "evict"):
             runner.checkpoint(evict=event == "evict")
+        elif event == "erase":
+            erase_input(runner)
         else:
             if event == "fail":
                 send(log, ["a"])
@@ -87,7 +86,7 @@ def test_any_mishaps_at_any_batch_size_change_nothing(tmp_path_factory, events, 
 
 def test_each_mishap_on_each_log_changes_nothing(both_logs, log, settings):
     choice, events = random.Random(1), []
-    for event in ["crash", "wipe", "damage", "fail", "restart", "evict", "crash"]:
+    for event in ["crash", "wipe", "damage", "fail", "restart", "evict", "erase", "wipe", "erase", "crash"]:
         events += [choice.choices(WORDS, k=12), "step", "checkpoint", choice.choices(WORDS, k=6), "step", event]
     live_through(log, settings, events, batch_records=10)
 
@@ -117,19 +116,3 @@ def test_what_was_held_back_at_a_crash_is_released_with_no_further_input(both_lo
     with closing(Runner(log, settings, job)) as runner:
         released = wait_for(lambda: runner.step() or list(read_all(log, TRENDS)))
     assert released[0].value == b"2 "
-
-
-def test_a_deleted_value_leaves_the_disk_when_a_purge_is_due(log, settings):
-    def on_disk():
-        return any(b"secret" in file.read_bytes() for file in (settings.data / "state").rglob("*.sst"))
-
-    with closing(Runner(log, settings, COUNTING)) as runner:
-        for words in (["a", "secret"], ["-secret"]):
-            send(log, words)
-            drain(log, runner)
-            runner.checkpoint()
-        assert on_disk()
-        [birth] = settings.data.rglob("IDENTITY")
-        os.utime(birth, (time.time() - PURGE_SECONDS - 1,) * 2)
-        runner.tidy()
-        assert not on_disk()

@@ -6,7 +6,7 @@ import pytest
 from tests.waiting import wait_for
 from thresher.records.topics import INBOX, Message
 from thresher.stream.jobs import ROUTER, USERS, lag
-from thresher.stream.runtime.worker import worker_process
+from thresher.stream.runtime.child import worker_process
 
 POST = Message(INBOX, json.dumps({"id": "1", "user": "ann", "text": "hello"}).encode())
 

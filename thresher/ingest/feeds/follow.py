@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-import msgspec
-
 from thresher.ingest.arrivals import arrivals
 from thresher.ingest.feeds.connection import Arrival, Feed, last_cursor, reconnecting
 from thresher.ingest.publisher import Publisher, open_publisher
@@ -14,9 +12,9 @@ from thresher.ingest.summary import Summary
 from thresher.records.control import Forget
 from thresher.records.posts import Sweep
 from thresher.records.public import Post
-from thresher.records.topics import POSTS, Message
+from thresher.records.topics import POSTS
 from thresher.settings import Settings
-from thresher.stream.router import control_message
+from thresher.stream.router import control_message, to_every_partition
 from thresher.system.stopping import on_stop
 from thresher.view import sources
 
@@ -57,8 +55,9 @@ def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
 
 
 def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callable[[], bool]) -> None:
-    key, idle = sources.CURSOR + feed.name.encode(), publisher.settings.idle_seconds
-    cursor = sources.heads(publisher.view, sources.CURSOR).get(key, b"").decode() or None
+    key = sources.CURSOR + feed.name.encode()
+    idle = publisher.settings.idle_seconds
+    cursor = sources.cursor_of(publisher.view, key)
     swept = time.monotonic()
     for batch in arrivals(capped(reconnecting(feed, cursor), max_posts), _MOST_EVENTS):
         _publish(batch, key, publisher)
@@ -89,5 +88,4 @@ def _publish(batch: list[Arrival], key: bytes, publisher: Publisher) -> None:
 
 
 def _close_users(publisher: Publisher, heard_before: float) -> None:
-    value = msgspec.msgpack.encode(Sweep(close_before=heard_before))
-    publisher.write([], [Message(POSTS, value, route=at) for at in range(publisher.log.partitions(POSTS))])
+    publisher.write([], to_every_partition(publisher.log, POSTS, Sweep(close_before=heard_before)))

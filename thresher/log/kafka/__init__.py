@@ -1,23 +1,30 @@
 """The log on Apache Kafka. Membership, assignment, fencing and replication are Kafka's own."""
 
+import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from thresher.log import Positions
-from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, briefly
+from thresher.log import TOMBSTONE_SECONDS, Batch, Effort, Erasure, Positions
+from thresher.log.kafka.archive import ArchivedPartition
+from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, Forbidden, briefly
 from thresher.log.kafka.member import KafkaMember
 from thresher.log.kafka.offsets import END, committed, offsets
+from thresher.log.kafka.plan import ALL_TOPICS, must_erase, retention_seconds
 from thresher.log.kafka.reader import KafkaReader
 from thresher.log.kafka.topics import Topics
 from thresher.log.kafka.writer import Failed, Writer, room_in
 from thresher.records.topics import Message, Topic
 from thresher.settings import Settings
+from thresher.system.timer import Every
+from thresher.text.durations import HOUR
+
+logger = logging.getLogger(__name__)
 
 
 class KafkaLog:
@@ -28,7 +35,10 @@ class KafkaLog:
         self._topics = Topics(self._cluster, settings, create=create)
         self.place = f"Kafka at {settings.kafka}"
         self.identity = self._topics.identity
-        self._writing, self._asking = threading.Lock(), threading.Lock()
+        self._settings = settings
+        self._rolling = Every(HOUR, first=0)
+        self._writing = threading.Lock()
+        self._asking = threading.Lock()
         self._observers: dict[str, Consumer] = {}  # of groups, which they never join
         if create:
             self._writer  # noqa: B018 (a topic that would lose data is refused before any work)
@@ -45,8 +55,7 @@ class KafkaLog:
         return Writer(self._cluster, self._topics.partitions, self._message_bytes)
 
     @property
-    def value_bytes(self) -> int:
-        """The largest value that every topic takes."""
+    def max_value_bytes(self) -> int:
         return room_in(self._message_bytes)
 
     def partitions(self, topic: Topic) -> int:
@@ -83,30 +92,50 @@ class KafkaLog:
         return KafkaReader(self._cluster, self._cluster.name(topic), {part: positions.get(part, 0) for part in wanted})
 
     def join(self, group: str, topic: Topic) -> KafkaMember:
-        return KafkaMember(self._cluster, self._new_writer(), self._group(group), self._cluster.name(topic))
+        return KafkaMember(self, self._cluster, self._new_writer(), self._group(group), topic)
 
     def _group(self, group: str) -> str:
         return f"{self._cluster.prefix}.{group}"
 
-    def trim(self, topic: Topic, positions: Positions, before: float) -> None:
-        """Delete the records that lie before the positions and are older than a time."""
-        name = self._cluster.name(topic)
-        young = offsets(self._cluster, name, positions, OffsetSpec.for_timestamp(int(before * 1000)))
-        places = [
-            TopicPartition(name, part, min(at, young[part]) if young[part] >= 0 else at)
-            for part, at in positions.items()
-        ]
-        for future in self._cluster.admin.delete_records(places).values() if places else ():
-            with suppress(KafkaException):  # the next trim makes up for it
-                self._cluster.answer(future, time.monotonic())
+    def history(self, topic: Topic, ends: Positions) -> Iterator[Batch]:
+        for partition, end in ends.items():
+            yield from ArchivedPartition(self, self._cluster, topic, partition).history(end)
+
+    def retention_seconds(self, topic: Topic) -> float:
+        return retention_seconds(topic, self._settings)
+
+    def holds_expired(self, topic: Topic, partition: int, before: float) -> bool:
+        """The brokers see to the topic itself, but count an archived record's age from its move."""
+        return bool(before) and ArchivedPartition(self, self._cluster, topic, partition).has_archive()
+
+    def erase(self, topic: Topic, partition: int, end: int, erasure: Erasure) -> Iterator[Sequence[Message]]:
+        try:
+            yield from ArchivedPartition(self, self._cluster, topic, partition).erase(end, erasure)
+        except Forbidden as error:
+            logger.warning("What was erased stays in %s until its retention ends. %s.", topic.name, error)
+
+    def compact(self, effort: Effort = "due") -> None:
+        """The brokers compact, but only the segments that they have closed."""
+        if effort == "due" and self._rolling.is_due():
+            erasing = [topic for topic in ALL_TOPICS if must_erase(topic)]
+            self.roll([(topic, part) for topic in erasing for part, end in self.ends(topic).items() if end])
+
+    def tombstone_horizon(self, topic: Topic) -> Positions:
+        if not topic.erasable:
+            return {}
+        since = OffsetSpec.for_timestamp(int((time.time() - TOMBSTONE_SECONDS) * 1000))
+        ends = self.ends(topic)  # asked first, so that no record is younger than the question
+        young = offsets(self._cluster, self._cluster.name(topic), ends, since)
+        return {partition: end if young[partition] < 0 else young[partition] for partition, end in ends.items()}
 
     def roll(self, places: Sequence[tuple[Topic, int]]) -> None:
         """Let the broker close the old segments of idle partitions: it compacts and deletes only closed ones.
 
         It closes one only on a write, so this writes and aborts, which no reader sees.
         """
-        with self._writing, suppress(Failed):
-            self._writer.transact([Message(topic, None, b"", partition) for topic, partition in places], abort=True)
+        if places:
+            with self._writing, suppress(Failed):
+                self._writer.transact([Message(topic, None, b"", part) for topic, part in places], abort=True)
 
     def close(self) -> None:
         self._cluster.closed = True

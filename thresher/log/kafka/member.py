@@ -4,21 +4,23 @@ One client belongs to the group and fetches nothing; a reader fetches what is ow
 the middle of a commit, and no record of a lost partition is ever among those of a later poll.
 
 Every transaction carries the positions of all the owned partitions. That is what Kafka fences, and what the next owner
-waits for before it starts.
+waits for before it starts. Kafka forgets the positions of a group that stays away for a week, so a transaction that
+writes anything also writes them to the `positions` topic.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
-from thresher.log import BATCH_RECORDS, Batch, Fenced, Positions
+from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Positions, read_span
 from thresher.log.kafka.cluster import Cluster, briefly
 from thresher.log.kafka.offsets import committed
+from thresher.log.kafka.plan import POSITIONS
 from thresher.log.kafka.reader import KafkaReader
 from thresher.log.kafka.writer import Failed, Move, Writer
-from thresher.records.topics import Message
+from thresher.records.topics import Message, Topic
 
 _ATTEMPTS = 3  # a rebalance refuses the commits even of members that keep their partitions
 _LEASE = 0.5  # the share of a session for which a commit proves that we are a member
@@ -26,8 +28,12 @@ _POLL_SECONDS, _ASK_SECONDS = 0.05, 1
 
 
 class KafkaMember:
-    def __init__(self, cluster: Cluster, writer: Writer, group: str, name: str) -> None:
-        self._cluster, self._writer, self._name = cluster, writer, name
+    def __init__(self, log: Log, cluster: Cluster, writer: Writer, group: str, topic: Topic) -> None:
+        self._log = log
+        self._cluster = cluster
+        self._writer = writer
+        self._group_name = group
+        self._name = cluster.name(topic)
         self._assigned: set[int] = set()  # by the group
         self._committed: dict[int, int] = {}  # of those that have been taken up
         self._read: dict[int, int] = {}
@@ -36,7 +42,8 @@ class KafkaMember:
         self._lost = False  # something, since the last poll began
         self._member_id: str | None = None
         session = int(cluster.options["session.timeout.ms"])
-        self._lease, self._proved = session / 1000 * _LEASE, 0.0
+        self._lease = session / 1000 * _LEASE
+        self._proved = 0.0
         needs = {
             "group.id": group,
             "group.protocol": "classic",
@@ -45,13 +52,17 @@ class KafkaMember:
             "enable.auto.commit": False,
         }
         self._group = cluster.client(Consumer, needs)
-        self._group.subscribe([name], on_assign=self._gain, on_revoke=self._lose, on_lost=self._lose)
+        self._group.subscribe([self._name], on_assign=self._gain, on_revoke=self._lose, on_lost=self._lose)
 
     def owned(self) -> set[int]:
         return set(self._committed) if time.monotonic() - self._proved < self._lease else set()
 
+    def is_settled(self) -> bool:
+        return self._member_id is not None and self._assigned == self._committed.keys()
+
     def poll(self, wait: float = 0, limit: int = BATCH_RECORDS) -> list[Batch]:
-        deadline, self._lost = time.monotonic() + wait, False
+        deadline = time.monotonic() + wait
+        self._lost = False
         while True:
             with suppress(Fenced):
                 self._keep_up()
@@ -86,11 +97,31 @@ class KafkaMember:
             return {}
         if not (found := committed(self._cluster, self._group, self._name, waiting)):
             self._ask_after = time.monotonic() + _ASK_SECONDS
-        return found or {}
+            return {}
+        return found | self._remembered([partition for partition, at in found.items() if not at])
+
+    def _remembered(self, partitions: list[int]) -> dict[int, int]:
+        """The positions that the `positions` topic holds."""
+        if not partitions:
+            return {}
+        wanted = {self._position_key(partition): partition for partition in partitions}
+        homes = {partition % self._log.partitions(POSITIONS) for partition in partitions}
+        ends = {home: end for home, end in self._log.ends(POSITIONS).items() if home in homes}
+        records = (record for batch in read_span(self._log, POSITIONS, ends=ends) for record in batch.records)
+        return {wanted[record.key]: int(record.value or 0) for record in records if record.key in wanted}
+
+    def _position_key(self, partition: int) -> bytes:
+        return f"{self._group_name} {partition}".encode()
+
+    def commit_stream(self, messages: Callable[[], Iterable[Message]]) -> None:
+        self.commit(list(messages()), {})
 
     def commit(self, messages: Sequence[Message], positions: Positions) -> None:
         if not self._committed or not positions.keys() <= self._committed.keys():
             self._give_up()
+        if messages:
+            copies = [Message(POSITIONS, b"%d" % at, self._position_key(part), part) for part, at in positions.items()]
+            messages = [*messages, *copies]
         self._commit(messages, positions)
 
     def _commit(self, messages: Sequence[Message], positions: Positions) -> None:

@@ -5,20 +5,24 @@ from typing import NamedTuple
 
 import msgspec
 
-from thresher.records.topics import EVIDENCE, INBOX, PAGES, POSTS, REJECTS, TOPICS, TRENDS, Topic
+from thresher.log import TOMBSTONE_SECONDS
+from thresher.records.topics import CHANGELOGS, INBOX, PAGES, POSTS, REJECTS, TOPICS, Topic
 from thresher.settings import Settings
 from thresher.text.durations import DAY, HOUR
 
 MESSAGE_BYTES = 8 << 20
-SEGMENT_SECONDS = 6 * HOUR
-TOMBSTONE_SECONDS = 7 * DAY  # a reader that stays away for longer may miss that a key was erased
 
-CHANGELOGS = {topic: Topic(f"{topic.name}-state", compacted=True) for topic in (INBOX, PAGES, POSTS)}
-ALL_TOPICS = (*TOPICS, *CHANGELOGS.values())
+# These periods, with the one between two erasures, add up to less than a day. docs/erasure.md gives the sums.
+SEGMENT_SECONDS = 6 * HOUR  # only a closed segment is compacted or deleted
+COMPACTION_SECONDS = 6 * HOUR
+_LONG_TOMBSTONE_SECONDS = 3650 * DAY  # where keys hold nothing to erase, no reader need ever miss a tombstone
 
-# A deleted post's text has to leave all of these within a day.
-TRIMMED = (INBOX, POSTS)  # by the workers
-SAMPLED = (EVIDENCE, TRENDS, CHANGELOGS[POSTS])  # compaction removes what a later record has replaced
+ARCHIVES = {topic: Topic(f"{topic.name}-archive", compacted=True, erasable=True) for topic in (PAGES, POSTS)}
+POSITIONS = Topic("positions", compacted=True)  # of the groups, which Kafka itself forgets after a week
+ALL_TOPICS = (*TOPICS, *ARCHIVES.values(), POSITIONS)
+
+# The topics that hold something for each partition of another, and so need as many partitions.
+COMPANIONS = {companion: topic for topic, companion in (*CHANGELOGS.items(), *ARCHIVES.items())}
 
 
 class Right(NamedTuple):
@@ -33,7 +37,7 @@ RIGHTS = (
     Right("topic", ("Write",), "all but queries"),
     Right("transactional-id", ("Write", "Describe"), "all but queries"),
     Right("topic", ("DescribeConfigs",), "checking retention and the size of a message"),
-    Right("topic", ("Delete",), "workers, to erase the text of deleted posts"),
+    Right("topic", ("Delete",), "workers, to erase what was deleted or forgotten"),
     Right("topic", ("Create", "AlterConfigs"), "making the topics, unless someone else does"),
 )
 
@@ -54,21 +58,37 @@ def name_of(topic: Topic, settings: Settings) -> str:
     return f"{settings.kafka_prefix}.{topic.name}"
 
 
+def retention_seconds(topic: Topic, settings: Settings) -> float:
+    """How long the brokers keep a topic's records; 0 is for ever."""
+    if topic in (PAGES, ARCHIVES[PAGES]):
+        return settings.page_retention_days * DAY
+    if topic in (INBOX, POSTS, ARCHIVES[POSTS], REJECTS):
+        return settings.post_retention_days * DAY
+    return 0
+
+
+def must_erase(topic: Topic) -> bool:
+    """Whether erased records have to leave the brokers' disks within a day."""
+    return topic.erasable or topic in CHANGELOGS
+
+
 def configuration(topic: Topic, settings: Settings) -> dict[str, str]:
     """The settings of a topic that must not be left to the broker's defaults."""
-    posts, pages = settings.post_retention_days, settings.page_retention_days
-    days = {INBOX: posts, POSTS: posts, REJECTS: posts, PAGES: pages}.get(topic, 0)
-    policies = ["compact"] * topic.compacted + ["delete"] * (bool(days) or not topic.compacted)
+    retention = retention_seconds(topic, settings)
+    policies = ["compact"] if topic.compacted else []
+    if retention or not topic.compacted:
+        policies.append("delete")
     config = {
         "cleanup.policy": ",".join(policies),
-        "retention.ms": round(days * DAY * 1000) or -1,
+        "retention.ms": round(retention * 1000) or -1,
         "retention.bytes": -1,
         "max.message.bytes": MESSAGE_BYTES,
     }
-    if topic.compacted:
+    if topic.erasable:
         config["delete.retention.ms"] = TOMBSTONE_SECONDS * 1000
-    if topic in SAMPLED:
-        config["max.compaction.lag.ms"] = 8 * HOUR * 1000
-    if days or topic in TRIMMED:
-        config["segment.ms"] = SEGMENT_SECONDS * 1000  # only whole segments leave the disk
+        config["max.compaction.lag.ms"] = COMPACTION_SECONDS * 1000
+    elif topic.compacted:
+        config["delete.retention.ms"] = _LONG_TOMBSTONE_SECONDS * 1000
+    if must_erase(topic) or topic == POSITIONS:
+        config["segment.ms"] = SEGMENT_SECONDS * 1000
     return {name: str(value) for name, value in config.items()}

@@ -52,7 +52,8 @@ class KafkaReader:
                 if message.error():
                     self._note(message, ends)
                 else:
-                    records[message.partition()].append(Record(message.offset(), message.key(), message.value()))
+                    record = Record(message.offset(), message.key(), message.value(), message.timestamp()[1] / 1000)
+                    records[message.partition()].append(record)
                     size += len(message)
             count += len(messages)
             room = min(limit - count, count, (BATCH_BYTES - size) * count // size)  # if the rest are of the same size

@@ -14,14 +14,15 @@ from confluent_kafka.cimpl import NewTopic
 
 from thresher.errors import ThresherError
 from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, Forbidden
-from thresher.log.kafka.plan import ALL_TOPICS, CHANGELOGS, configuration
-from thresher.records.topics import PAGES, POSTS, Topic
+from thresher.log.kafka.plan import ALL_TOPICS, COMPANIONS, configuration
+from thresher.records.topics import CHANGELOGS, PAGES, POSTS, TOPICS, Topic
 from thresher.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 _BROKERS_MESSAGE_BYTES = 1 << 20  # Kafka's default, assumed where we may not ask
 _MOST_REPLICAS = 3
+_IDENTIFYING = TOPICS[:18]  # those of the first release, so that a topic added since does not make it another log
 _NOTHING_TO_DO = {KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.TOPIC_ALREADY_EXISTS}
 
 
@@ -38,11 +39,11 @@ class Topics:
                 )
             self._create(missing)
             time.sleep(TICK_SECONDS / 5)  # until every broker has heard of them
-        for topic, changelog in CHANGELOGS.items():
-            if self.partitions[topic] != self.partitions[changelog]:
+        for companion, topic in COMPANIONS.items():
+            if self.partitions[topic] != self.partitions[companion]:
                 raise ThresherError(
-                    f"{cluster.name(topic)} has {self.partitions[topic]} partitions and {cluster.name(changelog)} has "
-                    f"{self.partitions[changelog]}. They must match, and cannot change once they hold data: "
+                    f"{cluster.name(topic)} has {self.partitions[topic]} partitions and {cluster.name(companion)} has "
+                    f"{self.partitions[companion]}. They must match, and cannot change once they hold data: "
                     "make the topics again, or set another kafka_prefix"
                 )
 
@@ -51,13 +52,13 @@ class Topics:
         names = TopicCollection([self._cluster.name(topic) for topic in ALL_TOPICS])
         found = self._each(ALL_TOPICS, lambda: self._cluster.admin.describe_topics(names))
         self.partitions = {topic: len(description.partitions) for topic, description in found.items()}
-        ids = " ".join(str(description.topic_id) for description in found.values())
+        ids = " ".join(str(found[topic].topic_id) for topic in _IDENTIFYING if topic in found)
         self.identity = hashlib.blake2b(ids.encode(), digest_size=6).hexdigest()
         return [topic for topic in ALL_TOPICS if topic not in found]
 
     def _create(self, topics: Sequence[Topic]) -> None:
         usual = self.partitions.get(PAGES) or self.partitions.get(POSTS) or self._settings.kafka_partitions
-        pairs = CHANGELOGS | {changelog: topic for topic, changelog in CHANGELOGS.items()}
+        pairs = CHANGELOGS | COMPANIONS
         new = [
             NewTopic(
                 self._cluster.name(topic),

@@ -11,7 +11,7 @@ from functools import lru_cache
 import apsw
 import msgspec
 
-from thresher.log import Batch, read_span
+from thresher.log import Batch
 from thresher.log.decoding import decoded
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
@@ -81,11 +81,11 @@ def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM, *, as_utf8: boo
     with closing(apsw.Connection("")) as db:
         db.execute(_SCHEMA)
         with db:
-            for batch in read_span(view.log, PAGES, ends=ends):
+            for batch in view.log.history(PAGES, ends):
                 _choose(db, batch)
         db.execute("CREATE INDEX chosen ON latest (part, offset) WHERE fit")
         query = "SELECT offset, host FROM latest WHERE fit AND part = ? AND offset >= ? AND offset < ?"
-        for partition, start, end, records in read_span(view.log, PAGES, ends=ends):
+        for partition, start, end, records in view.log.history(PAGES, ends):
             chosen = {offset for offset, host in db.execute(query, (partition, start, end)) if is_wanted(host)}
             for _, page in decoded((record for record in records if record.offset in chosen), decode):
                 yield _public(page)
@@ -95,12 +95,10 @@ def _await_verdicts(view: View) -> None:
     """A run that was stopped may have left pages unjudged, and spam among them."""
     if not (waiting := lag(view.log, HOSTS)):
         return
-    if view.settings.kafka:
-        logger.warning("%d records are not yet processed, so some spam may not be known as such.", waiting)
-    else:
-        from thresher.stream.runtime.worker import settle
+    from thresher.stream.runtime.worker import settle
 
-        settle(view.log, view.settings, HOSTS)
+    if not settle(view.log, view.settings, HOSTS):
+        logger.warning("%d records are not yet processed, so some spam may not be known as such.", waiting)
 
 
 def _host_filter(view: View, labels: Collection[Label]) -> Callable[[str], bool]:

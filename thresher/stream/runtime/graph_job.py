@@ -22,10 +22,12 @@ class GraphJob:
     """Of all the workers that have one, the owner of the single partition of `domains` does the work."""
 
     def __init__(self, log: Log, settings: Settings) -> None:
-        self._log, self._settings = log, settings
+        self._log = log
+        self._settings = settings
         self._member = log.join("graph", DOMAINS) if settings.graph_seconds else None
         self._thread = threading.Thread()
-        self._polled, self._due = -float("inf"), time.monotonic() + settings.graph_seconds
+        self._polled = -float("inf")
+        self._due = time.monotonic() + settings.graph_seconds
 
     def step(self) -> None:
         """Start the job if it is due. Returns at once."""

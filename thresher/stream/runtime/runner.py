@@ -1,59 +1,105 @@
 """The one runner: it feeds a processor from its topic, exactly once, on either log.
 
 1. A batch's outputs and the input's new position are committed in one transaction.
-2. State is checkpointed apart and less often, with the position that it has reached: on Kafka first to the changelog,
-   and then to the disk.
-3. After a crash, or on another machine, the records between those two positions are processed again with their
-   outputs muted.
+2. State is checkpointed apart and less often, with the position that it has reached.
+3. After a crash, or on another machine, the records between those two positions are replayed, with no outputs.
 """
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, cast
 
-from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Member
+from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Positions, behind, read_span
+from thresher.records.posts import continues_work
 from thresher.records.topics import INBOX
 from thresher.settings import Settings
-from thresher.stream.runtime.task import Context, Job, Processor, Task
+from thresher.stream.runtime.folders import StoreFolders
+from thresher.stream.runtime.processor import Job
+from thresher.stream.runtime.task import Task
 
-if TYPE_CHECKING:
-    from thresher.log.kafka import KafkaLog
-    from thresher.stream.runtime.changelog import Changelog
-
-__all__ = ["Context", "Job", "Processor", "Runner"]
-
+IDLE_SECONDS = 0.02
 QUIET_SECONDS = 0.5
+_ERASING_SECONDS = 0.1  # between two batches
 _INBOX_RECORDS = 25_000  # its records are single posts, where other topics hold them by the hundred
-_TIDY_SECONDS = 3600
 
 
 class Runner:
     def __init__(self, log: Log, settings: Settings, job: Job, batch_records: int | None = None) -> None:
-        self._log, self._settings, self.job = log, settings, job
+        self.job = job
+        self._log = log
+        self._settings = settings
         self._batch_records = batch_records or (_INBOX_RECORDS if job.topic == INBOX else BATCH_RECORDS)
-        self._folder = settings.data / "state" / log.identity
+        self._folders = StoreFolders(settings.data / "state" / log.identity)
         self._member = log.join(job.name, job.topic)
-        self._changelog = _changelog_of(log, self._member, job, settings)
         self._tasks: dict[int, Task] = {}
-        self.saved: dict[int, int] = {}  # the last checkpoint of each owned partition; it outlasts `close`
         self._checkpointed = self._fed = time.monotonic()
-        self._tidied = time.monotonic() - _TIDY_SECONDS + settings.checkpoint_seconds
 
-    def step(self, wait: float = 0) -> bool:
-        """Process what is there, and say whether anything was."""
+    def step(self, wait: float = 0, limit: int | None = None) -> bool:
+        """Process what is there and go on with any erasure. Say whether there was anything to do."""
         with self._or_start_again():
-            batches = self._member.poll(wait, self._batch_records)
+            batches = self._member.poll(wait, self._batch_records if limit is None else limit)
             self._follow_ownership(batches)
             if batches:
                 self._fed = time.monotonic()
             self._commit(batches, quiet=time.monotonic() - self._fed > QUIET_SECONDS)
             self._checkpoint_if_due(batches)
-            self._note_checkpoints()
-            if time.monotonic() - self._tidied > _TIDY_SECONDS:
-                self.tidy()
-            return bool(batches)
+            self._start_erasures([task for task in self._tasks.values() if task.must_erase_now])
+            return self._erase_some() or bool(batches)
         return False
+
+    def open(self) -> None:
+        """Take up this member's partitions and recover their state, without processing a record."""
+        self.step(limit=0)
+        while not self._member.is_settled():
+            self.step(IDLE_SECONDS, limit=0)
+
+    def catch_up(self) -> None:
+        """Until the group has processed what the topic holds now, and the work that this goes on to."""
+        self.open()
+        ends = self._log.ends(self.job.topic)
+        while True:
+            while behind(self._log.committed(self.job.name, self.job.topic), ends):
+                self.step(IDLE_SECONDS)
+            starts = ends
+            ends = self._log.ends(self.job.topic)
+            if not self._continues_work(starts, ends):
+                break
+        self.finish_erasures()
+
+    def _continues_work(self, starts: Positions, ends: Positions) -> bool:
+        batches = read_span(self._log, self.job.topic, starts, ends)
+        return any(continues_work(record.value) for batch in batches for record in batch.records)
+
+    def tick(self) -> None:
+        """Let the processors see the clock."""
+        with self._or_start_again():
+            if messages := [message for task in self._tasks.values() for message in task.tick()]:
+                self._member.commit(messages, {})
+        if self._log.is_shared:
+            self._folders.remove_unused()
+
+    def start_due_erasures(self, *, last_chance: bool = False) -> None:
+        with self._or_start_again():
+            due = [task for task in self._tasks.values() if task.is_erasure_due(last_chance=last_chance)]
+            self._start_erasures(due)
+
+    def finish_erasures(self) -> None:
+        while any(task.is_erasing for task in self._tasks.values()):
+            self.step(limit=0)
+
+    def _start_erasures(self, tasks: list[Task]) -> None:
+        if waiting := [task for task in tasks if not task.is_erasing]:
+            self._commit([], quiet=True)  # what is held back may replace text in the output topics
+            for task in waiting:
+                task.start_erasure()
+
+    def _erase_some(self) -> bool:
+        """One task at a time, so that memory holds the subjects of only one."""
+        task = next((task for task in self._tasks.values() if task.is_erasing), None)
+        deadline = time.monotonic() + _ERASING_SECONDS
+        while task and task.is_erasing and time.monotonic() < deadline:
+            task.erase_some()
+        return task is not None
 
     @contextmanager
     def _or_start_again(self) -> Iterator[None]:
@@ -61,7 +107,6 @@ class Runner:
             yield
         except BaseException as error:
             self._drop(set(self._tasks))  # their memory is ahead of what was committed
-            self.saved = {}
             if not isinstance(error, Fenced):
                 raise
 
@@ -73,8 +118,8 @@ class Runner:
         if gained := owned - self._tasks.keys():
             starts = {**self._log.committed(self.job.name, self.job.topic), **starts}
             for partition in gained:
-                path = self._folder / f"{self.job.name}-{partition}"
-                task = Task(self.job, partition, path, self._log, self._settings, self._changelog)
+                path = self._folders.claim(f"{self.job.name}-{partition}")
+                task = Task(self.job, partition, path, self._log, self._member, self._settings)
                 self._tasks[partition] = task
                 task.recover(starts.get(partition, 0))
 
@@ -85,9 +130,9 @@ class Runner:
             self._member.commit(outputs, {batch.partition: batch.end for batch in batches})
 
     def _checkpoint_if_due(self, batches: list[Batch]) -> None:
-        full = sum(task.held for task in self._tasks.values()) > self._settings.memory_mb << 20
-        if full or time.monotonic() - self._checkpointed > self._settings.checkpoint_seconds:
-            self.checkpoint(evict=full)
+        is_full = sum(task.held for task in self._tasks.values()) > self._settings.memory_mb << 20
+        if is_full or time.monotonic() - self._checkpointed > self._settings.checkpoint_seconds:
+            self.checkpoint(evict=is_full)
         for batch in batches:
             self._tasks[batch.partition].checkpoint_if_large()
 
@@ -95,40 +140,18 @@ class Runner:
         for task in self._tasks.values():
             task.checkpoint(evict=evict)
         self._checkpointed = time.monotonic()
-        self._note_checkpoints()
-
-    def _note_checkpoints(self) -> None:
-        self.saved = {partition: task.saved for partition, task in self._tasks.items()}
-
-    def tidy(self) -> None:
-        """Erase from the disks what has been replaced or deleted."""
-        for task in self._tasks.values():
-            task.purge()
-        if self._changelog:
-            stores = [task.store for task in self._tasks.values() if task.store]
-            self._changelog.tidy(self.saved, stores, self._folder)
-        self._tidied = time.monotonic()
 
     def _drop(self, partitions: set[int]) -> None:
         for partition in partitions:
-            self._tasks.pop(partition).close()
+            task = self._tasks.pop(partition)
+            task.close()
+            self._folders.release(task.path)
 
-    def close(self, *, purge: bool = False) -> None:
-        """With `purge`, deleted text leaves the disk now, and does not wait for a next run that may never come."""
+    def close(self) -> None:
         try:
             with suppress(Fenced):
                 self._commit([], quiet=True)
                 self.checkpoint()
-                for task in self._tasks.values() if purge else ():
-                    task.purge(last_chance=True)
         finally:
             self._drop(set(self._tasks))
             self._member.close()
-
-
-def _changelog_of(log: Log, member: Member, job: Job, settings: Settings) -> "Changelog | None":
-    if not settings.kafka:
-        return None
-    from thresher.stream.runtime.changelog import Changelog
-
-    return Changelog(cast("KafkaLog", log), member, job.topic, settings)

@@ -1,0 +1,40 @@
+"""`thresher forget` and `compact`. Both free space, so neither waits at the floor of free disk."""
+
+import click
+
+from thresher.cli.common import Command, current_settings
+from thresher.cli.labels import kind_option, remark
+from thresher.cli.output import printable
+from thresher.records.verdicts import Kind
+
+
+@click.command(cls=Command)
+@click.argument("id")
+@kind_option
+def forget(id: str, kind: Kind | None) -> None:
+    """Erase what is held of a host or user."""
+    from thresher.crawler.frontier.tables import erase_from_frontiers
+    from thresher.kinds import KINDS
+    from thresher.operations.forget import forget as forget_subject
+    from thresher.operations.labels import identify
+    from thresher.view import open_view
+
+    with open_view(current_settings(min_free_mb=0)) as view:
+        subject = identify(view, id, kind)
+        is_done = forget_subject(view, subject)
+        if KINDS[subject.kind].has_domain:
+            erase_from_frontiers(view.settings, subject.id)
+        click.echo(printable(f"Forgot {subject.kind} {subject.id}." + ("" if subject.known else " It had no verdict.")))
+        remark(view, None if subject.known else subject, is_done=is_done)
+
+
+@click.command(cls=Command)
+def compact() -> None:
+    """Apply retention now, and give free space back to the disk."""
+    from thresher.log import open_log
+    from thresher.operations.compact import compact as compact_data
+
+    settings = current_settings(min_free_mb=0)
+    with open_log(settings, create=False) as log:
+        before, after = compact_data(log, settings)
+    click.echo(printable(f"{settings.data} took {before / 1e6:,.1f} MB, and now takes {after / 1e6:,.1f} MB."))

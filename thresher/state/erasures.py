@@ -1,0 +1,130 @@
+"""What a processor has been told to erase and its topic still holds, kept as hashes so that it names no one."""
+
+import itertools
+from array import array
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from thresher.state.store import Store
+from thresher.text.durations import HOUR
+
+PERIOD_SECONDS = 8 * HOUR  # between two erasures that nobody is waiting for
+
+_MOST_SUBJECTS = 500_000  # in one erasure
+_CHUNK = 1024
+_RECENT_CHUNKS = 50
+
+# In the store:
+_SCHEDULE = b"erasure"
+_PENDING = b"erasure:"  # before a subject
+_RECENT = b"deleted:"  # before the number of a chunk
+
+
+def subject_of(id: str) -> int:
+    """Of a host or a user."""
+    return xxh3_64_intdigest(id.encode())
+
+
+def post_subject(user: str, id: str) -> int:
+    return xxh3_64_intdigest(f"{user}\0{id}".encode())
+
+
+class _Schedule(msgspec.Struct):
+    requests: int = 0
+    served: int = 0
+    urgent: int = 0  # the last request that someone is waiting for
+    needs_repeat: bool = False  # Kafka frees only whole segments, so the one that was open needs a second erasure
+    last: float = 0
+
+
+class ErasureOrder(NamedTuple):
+    before: dict[int, int]  # for each subject, the offset before which its records go
+    request: int  # the last one that it serves
+
+
+class PendingErasures:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._schedule = msgspec.msgpack.decode(store.get(_SCHEDULE) or b"\x80", type=_Schedule)
+
+    def add(self, subjects: Iterable[int], before: int) -> None:
+        for subject in subjects:
+            self._store.put(_PENDING + subject.to_bytes(8), before.to_bytes(8))
+            self.request()
+
+    def request(self, *, urgent: bool = False) -> None:
+        """Ask for an erasure. With no subjects, it still clears replaced values out of the files."""
+        self._schedule.requests += 1
+        if urgent:
+            self._schedule.urgent = self._schedule.requests
+        self._save()
+
+    @property
+    def is_requested(self) -> bool:
+        return self._schedule.requests > self._schedule.served
+
+    @property
+    def is_urgent(self) -> bool:
+        return self._schedule.urgent > self._schedule.served
+
+    @property
+    def needs_repeat(self) -> bool:
+        return self._schedule.needs_repeat
+
+    def has_waited(self, now: float) -> bool:
+        return abs(now - self._schedule.last) >= PERIOD_SECONDS
+
+    def begin(self) -> ErasureOrder:
+        keys = list(itertools.islice(self._store.keys(_PENDING), _MOST_SUBJECTS))
+        offsets = self._store.get_many(keys, keep=False)
+        subjects = (int.from_bytes(key.removeprefix(_PENDING)) for key in keys)
+        before = {subject: int.from_bytes(offset or b"") for subject, offset in zip(subjects, offsets, strict=True)}
+        order = ErasureOrder(before, self._schedule.requests)
+        if len(keys) == _MOST_SUBJECTS:
+            self.request(urgent=True)
+        return order
+
+    def finish(self, order: ErasureOrder, now: float) -> None:
+        """A subject that was added again meanwhile stays."""
+        keys = [_PENDING + subject.to_bytes(8) for subject in order.before]
+        stored = self._store.get_many(keys, keep=False)
+        for key, offset, before in zip(keys, stored, order.before.values(), strict=True):
+            if offset == before.to_bytes(8):
+                self._store.put(key, None)
+        self._schedule.needs_repeat = order.request > self._schedule.served
+        self._schedule.served = order.request
+        self._schedule.last = now
+        self._save()
+
+    def _save(self) -> None:
+        self._store.put(_SCHEDULE, msgspec.msgpack.encode(self._schedule))
+
+
+class RecentDeletions:
+    """The last 50,000 posts or so that were deleted, since a deletion may overtake its post."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        keys = list(store.keys(_RECENT))
+        numbers = [int.from_bytes(key.removeprefix(_RECENT)) for key in keys]
+        chunks = [array("Q", value or b"") for value in store.get_many(keys, keep=False)]
+        self._chunks = dict(zip(numbers, chunks, strict=True))
+        self.subjects = set(itertools.chain.from_iterable(chunks))
+
+    def add(self, subject: int) -> None:
+        if subject in self.subjects:
+            return
+        number = next(reversed(self._chunks), 0)
+        if len(self._chunks.get(number, ())) == _CHUNK:
+            number += 1
+        chunk = self._chunks.setdefault(number, array("Q"))
+        chunk.append(subject)
+        self.subjects.add(subject)
+        self._store.put(_RECENT + number.to_bytes(8), chunk.tobytes())
+        if len(self._chunks) > _RECENT_CHUNKS:
+            oldest = next(iter(self._chunks))
+            self.subjects.difference_update(self._chunks.pop(oldest))
+            self._store.put(_RECENT + oldest.to_bytes(8), None)

@@ -1,0 +1,92 @@
+"""What stays of `pages` and `posts` once their state is in the changelog: the pages, posts and follows themselves,
+until they expire or are erased. Control records have done their work by then, and go with the ids that they hold.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from thresher.log import Erasure, Record
+from thresher.records.posts import DECODER, Follows, Posts
+from thresher.records.public import Follow, Post
+from thresher.state.erasures import post_subject, subject_of
+from thresher.text.urls import host_of
+
+
+class _PageUrl(msgspec.Struct, tag="page", array_like=True, gc=False):
+    url: str
+
+
+class _PostIds(msgspec.Struct, gc=False):
+    id: str
+    user: str
+
+
+class _PostsOutline(Posts, tag="posts"):
+    """With the text left undecoded."""
+
+    posts: list[_PostIds]  # type: ignore[assignment]
+
+
+_PAGE_URL = msgspec.msgpack.Decoder(_PageUrl)
+_OUTLINE = msgspec.msgpack.Decoder(_PostsOutline | Follows)
+
+
+def page_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
+    """`before` gives, for each forgotten host, the offset before which its pages go."""
+
+    def subjects_in(record: Record) -> list[int]:
+        page = _decoded(_PAGE_URL, record)
+        return [subject_of(host_of(page.url))] if page else []
+
+    def edit(record: Record) -> Record | None:
+        subjects = subjects_in(record)
+        stays = subjects and record.time >= expire_before and not _is_erased(subjects, record, before)
+        return record if stays else None
+
+    return Erasure(edit, subjects_in, before.keys(), expire_before)
+
+
+def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
+    """`before` gives, for each forgotten user and deleted post, the offset before which its records go."""
+
+    def edit(record: Record) -> Record | None:
+        outline = _decoded(_OUTLINE, record)
+        if not outline or (outline.received and outline.received < expire_before):
+            return None
+        if not before or not _is_erased(_subjects_in_pack(outline), record, before):
+            return record
+        pack = _decoded(DECODER, record)
+        items = _items(pack)
+        items[:] = [item for item in items if not _is_erased(_subjects_of(item), record, before)]
+        return msgspec.structs.replace(record, value=msgspec.msgpack.encode(pack)) if items else None
+
+    return Erasure(edit, lambda record: _subjects_in_pack(_decoded(_OUTLINE, record)), before.keys(), expire_before)
+
+
+def _decoded(decoder: msgspec.msgpack.Decoder[Any], record: Record) -> Any:
+    """None for a record of another type."""
+    try:
+        return decoder.decode(record.value or b"")
+    except (msgspec.MsgspecError, UnicodeError):
+        return None
+
+
+def _is_erased(subjects: Iterable[int], record: Record, before: Mapping[int, int]) -> bool:
+    return any(record.offset < before[subject] for subject in before.keys() & subjects)
+
+
+def _items(pack: Posts | Follows) -> list[Any]:
+    return pack.posts if isinstance(pack, Posts) else pack.follows
+
+
+def _subjects_in_pack(pack: Posts | Follows | None) -> Iterator[int]:
+    for item in _items(pack) if pack else ():
+        yield from _subjects_of(item)
+
+
+def _subjects_of(item: Post | _PostIds | Follow) -> tuple[int, int]:
+    if isinstance(item, Follow):
+        return subject_of(item.user), subject_of(item.follows)
+    return subject_of(item.user), post_subject(item.user, item.id)
