@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from tests.first_release import with_package
 from thresher.log import open_log
 from thresher.settings import Settings
 from thresher.view import View
@@ -55,14 +56,16 @@ class Thresher:
     def __init__(self):
         self.started = []
 
-    def start(self, *args, env=None, **popen):
+    def start(self, *args, env=None, package=None, **popen):
+        """`package` is a folder with another version of thresher in it."""
+        env = os.environ | (env or {})
         command = [sys.executable, "-m", "thresher", *map(str, args)]
         popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | popen
-        self.started.append(subprocess.Popen(command, env=os.environ | (env or {}), **popen))
+        self.started.append(subprocess.Popen(command, env=with_package(package, env) if package else env, **popen))
         return self.started[-1]
 
-    def __call__(self, *args, status=0, env=None, input=""):
-        process = self.start(*args, env=env, stdin=subprocess.PIPE)
+    def __call__(self, *args, status=0, env=None, input="", package=None):
+        process = self.start(*args, env=env, package=package, stdin=subprocess.PIPE)
         stdout, stderr = process.communicate(input)
         assert process.returncode == status, stderr
         assert "Traceback" not in stderr, stderr
