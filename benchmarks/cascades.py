@@ -18,7 +18,8 @@ HEADER = "cascade,user,parent,minutes"
 
 def folds(title, rows, target=""):
     ids, sizes = np.unique([row[0] for row in rows], return_counts=True)
-    said, seconds = {}, []
+    predicted = {}
+    seconds = []
     with scratch() as folder:
         for _, held in KFold(5, shuffle=True, random_state=1).split(ids):
             held = set(ids[held])
@@ -26,9 +27,9 @@ def folds(title, rows, target=""):
             train = write_csv(folder / "train.csv", HEADER, [row for row in rows if row[0] not in held])
             test = write_csv(folder / "test.csv", HEADER, starts)
             cost = run(*THRESHER, "cascades", test, "--train", train, "--observe", f"{OBSERVE}m", "--json")
-            said |= {row["cascade"]: row for row in map(json.loads, cost.stdout.splitlines())}
+            predicted |= {row["cascade"]: row for row in map(json.loads, cost.stdout.splitlines())}
             seconds.append(cost.cpu)
-    size, low, high = (np.array([said[id][field] for id in ids]) for field in ("size", "low", "high"))
+    size, low, high = (np.array([predicted[id][field] for id in ids]) for field in ("size", "low", "high"))
     report(f"{title}: R² of log size", r2_score(np.log(sizes), np.log(size)), target)
     report("  share within the interval", np.mean((low <= sizes) & (sizes <= high)), str(COVERAGE))
     report("  one fold: CPU s", np.median(seconds))

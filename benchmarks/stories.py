@@ -57,7 +57,8 @@ def ndcg(pages, relevant):
 
 def main():
     before, after = read_snapshot(BEFORE, TEXT), read_snapshot(AFTER, TEXT)
-    comparisons, seconds = [], []
+    comparisons = []
+    seconds = []
     for query in ("first", *QUERIES):
         start = time.process_time()
         comparisons.append(compare(query, before, after))

@@ -46,7 +46,8 @@ def batches(posts: Sequence[Post]) -> Iterator[Sequence[Post]]:
 
 def count_trends(settings: Settings, batches: Iterable[Sequence[Post]], posts_a_second: int = 140_000) -> float:
     """Count, publish, store and view as a worker would at the given pace. Gives the CPU seconds that this took."""
-    spent, now, stored = 0.0, 0.0, 0.0
+    spent = 0.0
+    now = stored = 0.0  # in simulated time
     with open_view(settings, create=True) as view:
         store = Store(settings.data / "state" / "trends")
         counter = TrendCounter(store, settings, "user", 0, 1)
@@ -63,7 +64,8 @@ def count_trends(settings: Settings, batches: Iterable[Sequence[Post]], posts_a_
 
         for batch in batches:
             terms = tokenise([post.text for post in batch])  # the processor has these already
-            start, now = time.process_time(), now + len(batch) / posts_a_second
+            now += len(batch) / posts_a_second
+            start = time.process_time()
             counter.add_posts(batch, terms)
             pass_on(quiet=False)
             spent += time.process_time() - start

@@ -30,7 +30,8 @@ class Exact:
             ).posts
             terms.append(rows.values)
             lengths.append(np.diff(rows.bounds))
-        self.terms, self.post_of = np.concatenate(terms), np.repeat(np.arange(len(posts)), np.concatenate(lengths))
+        self.terms = np.concatenate(terms)
+        self.post_of = np.repeat(np.arange(len(posts)), np.concatenate(lengths))
         self.authors = np.unique([post.user for post in posts], return_inverse=True)[1]
         self.times = np.array([int(post.time or 0) for post in posts])
 

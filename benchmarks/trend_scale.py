@@ -33,9 +33,9 @@ RISING = f"""
 WITH words AS (
     SELECT ({END} - time) // {HOUR} AS slot, author, unnest(regexp_extract_all(lower(text), '[#@]?\\w+')) AS term
     FROM posts WHERE time > {END - 25 * HOUR} AND author NOT IN (FROM spammers)
-), voices AS (SELECT term, slot, count(DISTINCT author) AS authors FROM words GROUP BY ALL)
+), counts AS (SELECT term, slot, count(DISTINCT author) AS authors FROM words GROUP BY ALL)
 SELECT term, sum(authors) FILTER (slot = 0) AS seen, coalesce(sum(authors) FILTER (slot > 0), 0) / 24 AS expected
-FROM voices GROUP BY term HAVING seen >= 5 ORDER BY (seen - expected) / sqrt(expected + 1) DESC LIMIT 10
+FROM counts GROUP BY term HAVING seen >= 5 ORDER BY (seen - expected) / sqrt(expected + 1) DESC LIMIT 10
 """
 MATCHES = "regexp_matches(text, '(?i)(^|[^#@\\w]){}\\b')"
 TIMELINE = f"""
@@ -53,13 +53,15 @@ CONDITION = "{} AND ({} OR {})".format(*map(MATCHES.format, ("love", "music", "l
 
 def generated(count: int, days: float, db: duckdb.DuckDBPyConnection, *, shuffled: bool) -> Iterator[list[Post]]:
     """Batches of posts, each of which goes into DuckDB too."""
-    rng, texts = np.random.default_rng(0), [post.text for post in read_posts("pan19-en/posts")]
+    rng = np.random.default_rng(0)
+    texts = [post.text for post in read_posts("pan19-en/posts")]
     event = [post.text for post in read_posts("crisislex/boston")[700:2700]]
     times = np.sort(rng.integers(END - int(days * DAY), END, count))
     picks = rng.integers(0, len(texts), count)
     in_last_hour = rng.choice(np.flatnonzero(times > END - HOUR), len(event), replace=False)
     picks[in_last_hour] = len(texts) + np.arange(len(event))
-    order, texts = rng.permutation(count) if shuffled else np.arange(count), texts + event
+    order = rng.permutation(count) if shuffled else np.arange(count)
+    texts += event
     for start in range(0, count, BATCH):
         rows = order[start : start + BATCH]
         authors = [f"u{author}" for author in rng.integers(0, AUTHORS, len(rows)).tolist()]
@@ -87,7 +89,8 @@ def compare_queries(view: View, db: duckdb.DuckDBPyConnection) -> None:
         ("rising", lambda: rising(view), RISING, []),
         ("timeline and related terms", lambda: timeline(view, QUERY), TIMELINE.format(CONDITION), [QUERY]),
     ):
-        own, peer = milliseconds(ours, 5), milliseconds(lambda sql=theirs: db.execute(sql).fetchall(), 1)
+        own = milliseconds(ours, 5)
+        peer = milliseconds(lambda sql=theirs: db.execute(sql).fetchall(), 1)
         report(f"{name}: API, CPU ms", own, "< 100")
         report(f"{name}: DuckDB's CPU time over ours", peer / own, ">= 10")
         shell = run(*THRESHER, "trends", *words, "--data", view.settings.data)
@@ -115,7 +118,8 @@ def megabytes(*paths: Path) -> float:
 
 def main(count: int = 10_000_000, days: float = 7, order: str = "ordered") -> None:
     with scratch() as folder, duckdb.connect(folder / "posts.duckdb") as db:
-        settings, spammers = Settings(data=folder / "data"), [f"u{author}" for author in range(0, AUTHORS, 10)]
+        settings = Settings(data=folder / "data")
+        spammers = [f"u{author}" for author in range(0, AUTHORS, 10)]
         db.execute("CREATE TABLE posts (author TEXT, text TEXT, time BIGINT)")
         db.execute("CREATE TABLE spammers AS SELECT unnest(?)", [spammers])
         spent = count_trends(settings, generated(count, days, db, shuffled=order == "shuffled"))

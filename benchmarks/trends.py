@@ -30,8 +30,12 @@ KEY_TERMS = {
     "sandy": ("hurricane", "sandy", "#sandy", "#hurricanesandy", "#frankenstorm"),
 }
 ONSETS = {"boston": "2013-04-15T18:49", "west-texas": "2013-04-18T00:50", "sandy": "2012-10-28T00:00"}
-BACKGROUND_AN_HOUR, BACKGROUND_DAYS, QUIET_HOURS = 2000, 4, 12
-MINUTE, START, LATER_POSTS = 60, 1_700_000_000, 2_000_000
+BACKGROUND_AN_HOUR = 2000
+BACKGROUND_DAYS = 4
+QUIET_HOURS = 12
+MINUTE = 60
+START = 1_700_000_000
+LATER_POSTS = 2_000_000
 
 
 def words(text: str) -> set[str]:
@@ -74,7 +78,7 @@ def follow_event(name: str, view: View, exact: Exact, start: int) -> None:
 
 
 def later_posts(start: float) -> Iterator[list[Post]]:
-    """Enough to fill the room of trend state three times over, in two days."""
+    """Enough to fill the budget of trend state three times over, in two days."""
     texts = [post.text for post in read_posts("pan19-en/posts")]
     for first in range(0, LATER_POSTS, BATCH):
         numbers = range(first, first + BATCH)
@@ -89,7 +93,8 @@ def events() -> None:
     whole, thinned = [], []
     for name, keys in KEY_TERMS.items():
         event = read_posts(f"crisislex/{name}")
-        start, first = surge(event, set(keys), parse_time(ONSETS[name])), (event[0].time or 0) - DAY
+        start = surge(event, set(keys), parse_time(ONSETS[name]))
+        first = (event[0].time or 0) - DAY
         end = first + BACKGROUND_DAYS * DAY
         posts = in_time_order(event, background(first, end, BACKGROUND_AN_HOUR * BACKGROUND_DAYS * 24))
         posts = [post for post in posts if (post.time or 0) <= end]
@@ -115,7 +120,8 @@ def write(path: Path, posts: Sequence[Post]) -> Path:
 
 def campaign() -> None:
     """Bots of pan19-en's dev split push a hashtag. Their other posts come only afterwards."""
-    rng, labels = random.Random(0), csv.DictReader((DATA / "posts/pan19-en/labels.csv").read_text().splitlines())
+    rng = random.Random(0)
+    labels = csv.DictReader((DATA / "posts/pan19-en/labels.csv").read_text().splitlines())
     bots = set(rng.sample([row["id"] for row in labels if (row["label"], row["split"]) == ("spam", "dev")], 150))
     own = [post for post in read_posts("pan19-en/posts") if post.user in bots]
     texts = {post.user: post.text for post in own}

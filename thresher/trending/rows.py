@@ -121,6 +121,11 @@ class RaggedRows(NamedTuple):
         return self.values_of(row).tobytes().decode(errors="replace")
 
 
+def post_keys(authors: Numbers, ids: Numbers) -> Numbers:
+    """One hash for each post. A plain XOR would give 0 for all posts whose id is their author's."""
+    return authors * np.uint32(0x9E3779B1) ^ ids
+
+
 def is_expired(rows: RaggedRows, before: float) -> Flags:
     """Whether each post or example came from a live feed before a time."""
     received = rows.columns[RECEIVED]

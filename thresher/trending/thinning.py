@@ -16,7 +16,7 @@ from thresher.system.kernels import kernel
 from thresher.trending import countmin
 from thresher.trending.buckets import allocate, bottom_limits, bucket_edges, edges_before
 from thresher.trending.bursts import boosts, sorted_by_hour
-from thresher.trending.rows import AUTHOR, BOOST, ID, TERM, TIME, RaggedRows
+from thresher.trending.rows import AUTHOR, BOOST, ID, TERM, TIME, RaggedRows, post_keys
 from thresher.trending.segments import SEGMENT_BYTES, SegmentStore, packed
 from thresher.trending.term_uses import count_uses
 
@@ -82,7 +82,7 @@ def _example_boosts(posts: Numbers, examples: Numbers) -> Numbers:
     """The boost of each example's post. A hash collision keeps or loses an example, at worst."""
 
     def slots(columns: Numbers) -> Numbers:
-        return np.asarray((columns[AUTHOR] ^ columns[ID]) >> (32 - _BOOST_TABLE_BITS))
+        return np.asarray(post_keys(columns[AUTHOR], columns[ID]) >> (32 - _BOOST_TABLE_BITS))
 
     boosted = posts[:, posts[BOOST] > 1]
     table = np.ones(1 << _BOOST_TABLE_BITS, np.uint16)

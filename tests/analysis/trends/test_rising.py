@@ -36,6 +36,11 @@ def test_a_word_a_hashtag_a_phrase_and_a_linked_host_rise_as_they_were_written(c
     assert all(trend.term in trend.example and not trend.count_error for trend in trends)
 
 
+def test_posts_whose_id_is_their_authors_have_examples(counting):
+    counting.count(chatter(), [Post(post.user, post.user, post.text, post.time) for post in crowd("eclipse, {}", 30)])
+    assert rising(counting.view).trends[0].example.startswith("eclipse")
+
+
 def test_neither_one_loud_account_nor_a_stop_word_trends(counting):
     loud = [Post(f"loud{n}", "loud", "#buynow word1", NOW - n) for n in range(2000)]
     counting.count(chatter(), loud, crowd("the {} of it", 300))

@@ -6,7 +6,7 @@ from thresher.analysis.trends.lookup import Lookup
 from thresher.analysis.trends.sample import PostSample
 from thresher.analysis.trends.snapshot import TrendSnapshot
 from thresher.state.arrays import Indices
-from thresher.trending.rows import AUTHOR, ID, RaggedRows
+from thresher.trending.rows import AUTHOR, ID, RaggedRows, post_keys
 
 _MAX_TEXTS = 16
 
@@ -23,10 +23,10 @@ class ExampleTexts:
         if not len(rows):
             return
         authors = sample.authors[rows]
-        wanted = Lookup(authors ^ sample.ids[rows])
+        wanted = Lookup(post_keys(authors, sample.ids[rows]))
         for place in snapshot.listed("examples", int(self._times.min()), int(self._times.max())):
             segment = snapshot.rows(*place)
-            examples, posts = wanted.within(segment.columns[AUTHOR] ^ segment.columns[ID])
+            examples, posts = wanted.within(post_keys(segment.columns[AUTHOR], segment.columns[ID]))
             same_author = segment.columns[AUTHOR, examples] == authors[posts]
             if same_author.any():
                 self._segment_of[posts[same_author]] = len(self._segments)
