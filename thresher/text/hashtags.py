@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
 from thresher.text import keywords
-from thresher.text.terms import _FOLDED, BIGRAM, HASHTAG, MENTION, NUMBER, WORD, Terms, _hash_step
+from thresher.text.terms import BIGRAM, FOLDED, HASHTAG, MENTION, NUMBER, WORD, Terms, hash_step
 
 _SIGNS = tuple(map(ord, "#＃"))
 _INVISIBLE = tuple(map(ord, "\u200c\u200d"))  # people leave these out as often as not, so they are not hashed
@@ -30,7 +30,7 @@ def with_whole_hashtags(terms: Terms) -> Terms:
     >>> [terms.spelling(i) for i in range(len(terms.hashes))]
     ['＃台風19号', '東京', '京都']
     """
-    joined = _join(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, _FOLDED)
+    joined = _join(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, FOLDED)
     return Terms(*joined, terms.points, terms.offsets)
 
 
@@ -102,5 +102,5 @@ def _hash(points: NDArray[np.uint32], start: int, end: int, folded: NDArray[np.u
     digest = keywords.FNV_START
     for at in range(start, end):
         if points[at] not in _INVISIBLE:
-            digest = _hash_step(digest, points, at, folded)
+            digest = hash_step(digest, points, at, folded)
     return _finish(digest)

@@ -61,7 +61,7 @@ def tokenise(texts: Sequence[str]) -> Terms:
     points = np.frombuffer(encoded, np.uint32)
     offsets = np.arange(len(texts) + 1)
     offsets += np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(offsets))
-    return Terms(*_split(points, offsets, _CLASSES, _FOLDED), points, offsets)
+    return Terms(*_split(points, offsets, _CLASSES, FOLDED), points, offsets)
 
 
 def _composed(text: str) -> str:
@@ -85,7 +85,7 @@ def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
     return classes, folded
 
 
-_CLASSES, _FOLDED = _character_tables()
+_CLASSES, FOLDED = _character_tables()
 
 
 @kernel(inline="always")
@@ -97,7 +97,7 @@ def _class_at(points: NDArray[np.uint32], at: int, classes: NDArray[np.uint8]) -
 
 
 @kernel(inline="always")
-def _hash_step(digest: int, points: NDArray[np.uint32], at: int, folded: NDArray[np.uint32]) -> int:
+def hash_step(digest: int, points: NDArray[np.uint32], at: int, folded: NDArray[np.uint32]) -> int:
     point = points[np.uint64(at)]
     return _fold_in(digest, folded[point] if point < PLANE else point)  # type: ignore[no-any-return]
 
@@ -132,13 +132,13 @@ def _split(
             if char_class < _PICTURE:
                 continue
             end = at
-            digest = _hash_step(keywords.FNV_START, points, start, folded)
+            digest = hash_step(keywords.FNV_START, points, start, folded)
             if char_class == _PICTURE:
                 kind = EMOJI
             elif char_class == _UNSPACED:
                 kind = BIGRAM
                 if end < stop and _class_at(points, end, classes) == _UNSPACED:
-                    digest = _hash_step(digest, points, end, folded)
+                    digest = hash_step(digest, points, end, folded)
                     end += 1
                 elif _class_at(points, start - 1, classes) == _UNSPACED:
                     continue
@@ -149,7 +149,7 @@ def _split(
                     if char_class < _DIGIT or char_class > _LETTER:
                         break
                     kind = WORD if char_class == _LETTER else kind
-                    digest = _hash_step(digest, points, end, folded)
+                    digest = hash_step(digest, points, end, folded)
                     end += 1
                 sign = points[start - 1]
                 signed = sign == _AT_SIGN or (sign == _HASH_SIGN and kind == WORD)
@@ -167,7 +167,7 @@ def _split(
                 if kind > NUMBER:
                     digest = keywords.FNV_START
                     for i in range(start, end):
-                        digest = _hash_step(digest, points, i, folded)
+                        digest = hash_step(digest, points, i, folded)
                 at = end
             place = np.uint64(count)
             hashes[place] = _finish(digest)
