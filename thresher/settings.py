@@ -46,7 +46,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     max_pages_per_host: Count = 0
     delay: Amount = 1
     same_domain: bool = False
+    same_host: bool = False
     steer: bool = True
+    include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     prefer: tuple[str, ...] = ()
     contact: str = ""
