@@ -58,6 +58,9 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     cut: bool = False  # the page passed a limit, and the rest was left out
     canonical: str = ""  # the URL that rel=canonical names, which may be the page's own
     feeds: list[str] = []  # the RSS and Atom feeds that the page names
+    outline: str = ""  # where the text lay in the HTML: see text/page_outline.py. Release 0.1.0 stored none.
+    listings: list[str] = []  # the text of each <pre>, with its white space
+    published: str = ""  # the date of publication, as the markup spells it
 
     def __post_init__(self) -> None:
         if isinstance(self.markup, list):

@@ -1,13 +1,16 @@
 """HTML to page: one parse gives the text, the links, the robots rules and the statistics of the markup."""
 
-from turbohtml import Document, Element, XPath
+from turbohtml import Element, XPath
 
 from thresher.errors import BadRecord
 from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
+from thresher.text.page_code import listings_of
 from thresher.text.page_head import PageHead
-from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements
+from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements, take_out
 from thresher.text.page_links import MAX_LINKS, by_vouching, in_encoding, resolve
+from thresher.text.page_outline import text_and_outline
+from thresher.text.page_styles import hidden_by_style_attribute, hidden_by_style_sheet
 from thresher.text.page_xhtml import is_xhtml, with_end_tags
 from thresher.text.urls import canonical
 
@@ -15,8 +18,8 @@ MAX_TEXT = 200_000  # characters
 MAX_TITLE = 300
 MAX_FEEDS = 5
 _MAX_LANG = 35
+_MAX_DATE = 60
 
-_ODD_SPACES = [letter for letter in map(chr, range(0x3001)) if letter.isspace() and letter != " "]
 _ELEMENTS = XPath("count(//*)")
 _UNREAD = ("head", "script", "style", "svg", "iframe", "noembed", "noframes")
 _HIDDEN = '[style]:is([style*="display:none"],[style*="display: none"],[style*="visibility:hidden"])'
@@ -93,8 +96,17 @@ def parse_html(
     page.links, page.unvouched = by_vouching(in_encoding(targets + head.targets, encoding), base)
     page.canonical = _sole(resolve(head.canonicals, base))
     page.feeds = resolve(head.feeds, base)[:MAX_FEEDS]
-    text = _text_of(tree)
+    hidden_by_sheet = hidden_by_style_sheet(tree)
+    take_out(elements(tree, _UNREAD))
+    hidden_inline = hidden_by_style_attribute(tree)
+    counts["hidden"] = sum(element.matches(_HIDDEN) for element in hidden_inline)
+    counts["anchor_text"] = _length_of(anchors)
+    for element in hidden_by_sheet + hidden_inline:
+        element.attrs["hidden"] = ""
+    text, page.outline = text_and_outline(tree)
     page.text = text[:MAX_TEXT]
+    page.listings = list(map(_encodable, listings_of(tree, MAX_TEXT))) if "<pre" in page.outline else []
+    page.published = _encodable(head.published[:_MAX_DATE])
     page.title = _normalised_spaces(head.title)[:MAX_TITLE]
     page.lang = _encodable(head.lang[:_MAX_LANG])
     page.nofollow = head.nofollow
@@ -102,9 +114,7 @@ def parse_html(
     page.markup = Markup(
         size=len(source) - left_out - head.script_length + len(text.encode()) - len(text),
         anchors=len(anchors),
-        anchor_text=_length_of(anchors),
         unvouched=len(page.unvouched),
-        hidden=len(tree.select(_HIDDEN)),
         redirects=head.redirects,
         description=head.description,
         keywords=head.keywords,
@@ -134,13 +144,6 @@ def _sole(urls: list[str]) -> str:
     return urls[0] if len(urls) == 1 else ""
 
 
-def _text_of(tree: Document) -> str:
-    """What a reader sees. The rest is taken out of the tree."""
-    for element in elements(tree, _UNREAD):
-        element.extract()
-    return _normalised_spaces(" ".join(tree.stripped_strings))
-
-
 def _length_of(anchors: list[Element]) -> int:
     """The characters of anchor text. Anchors can nest, so stop where the sum has passed any page's text."""
     length = 0
@@ -152,11 +155,7 @@ def _length_of(anchors: list[Element]) -> int:
 
 
 def _normalised_spaces(text: str) -> str:
-    """With one space between words. It is `" ".join(text.split())`, without making a string of each word."""
-    for space in _ODD_SPACES:
-        if space in text:
-            text = text.replace(space, " ")
-    return _encodable(" ".join(filter(None, map(str.strip, text.split("  ")))))
+    return _encodable(" ".join(text.split()))
 
 
 def _encodable(text: str) -> str:

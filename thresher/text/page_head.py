@@ -8,6 +8,13 @@ from thresher.text.page_limits import elements
 
 _ROBOTS_NAMES = ("robots", "thresher")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+_DATE_PUBLISHED = re.compile(r'"datePublished"\s*+:\s*+"([^"]++)')
+_PUBLICATION_METAS = (
+    r"(?:\w++[:.-])?(?:publi(?:sh|shed|cation)[_-]?(?:time|date|at)|pub_?date|date[._]?(?:published|issued|created))"
+    r"|(?:dc\.|dcterms\.|citation_)?(?:date|issued|created|publication_date)"
+)
+_names_publication = re.compile(_PUBLICATION_METAS, re.IGNORECASE).fullmatch
+_FIRST_TIMES = 3  # later ones are those of comments and of other articles
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 
 
@@ -22,11 +29,17 @@ class PageHead:
         self.redirects = 0
         self.description = 0  # its length
         self.keywords = 0  # likewise
-        self.script_length = sum([len(script.text) for script in tree.find_all("script")])
+        self.script_length = 0
+        self.published = ""  # JSON-LD outranks <meta>, which outranks <time>
+        for script in tree.find_all("script"):
+            self._read_script(script)
         self._rules = _rules_for_us(robots_header)
         for meta in tree.find_all("meta"):
             if name := meta.attr("name") or meta.attr("http-equiv"):
                 self._read_meta(name.strip().lower(), _value(meta, "content"))
+            if not self.published and _names_publication(name or meta.attr("property") or _value(meta, "itemprop")):
+                self.published = _value(meta, "content")
+        self.published = self.published or _time_of_publication(tree)
         for link in tree.find_all("link"):
             self._read_link(link)
         for link in elements(tree, ("frame", "area")):
@@ -39,6 +52,14 @@ class PageHead:
     @property
     def withheld(self) -> bool:
         return not self._rules.isdisjoint(("noindex", "none", "noai"))
+
+    def _read_script(self, script: Element) -> None:
+        code = script.text
+        self.script_length += len(code)
+        if self.published or script.attr("type") != "application/ld+json":
+            return
+        if found := _DATE_PUBLISHED.search(code):
+            self.published = found[1]
 
     def _read_link(self, link: Element) -> None:
         rel = _value(link, "rel").lower()
@@ -60,6 +81,14 @@ class PageHead:
                 self.description = len(content)
             case "keywords":
                 self.keywords = len(content)
+
+
+def _time_of_publication(tree: Document) -> str:
+    for time in tree.find_all("time", limit=_FIRST_TIMES):
+        marks = f"{_value(time, 'itemprop')} {_value(time, 'class')}".lower()
+        if "publish" in marks or "pubdate" in time.attrs:
+            return _value(time, "datetime") or time.text.strip()
+    return ""
 
 
 def _value(element: Element | None, attribute: str) -> str:

@@ -37,8 +37,7 @@ def bounded_tree(html: str) -> tuple[turbohtml.Document, int]:
     tree, end = _parsed(html[:end], tags)
     if tags > _MAX_DEPTH and _has_spilt_code(tree):
         tree, _ = _parsed(_CODE.sub(r"\1", html[:end]), tags=0)  # in one go: this much has been parsed in time
-    for template in elements(tree, ["template"]):
-        template.extract()
+    take_out(elements(tree, ["template"]))
     _unwrap_copies(elements(tree, _FORMATTING))
     return tree, len(html) - end
 
@@ -69,11 +68,26 @@ def elements(tree: turbohtml.Document, tags: Iterable[str]) -> list[turbohtml.El
     return list(chain.from_iterable(map(tree.find_all, tags)))
 
 
+def take_out(found: list[turbohtml.Element]) -> None:
+    """A comment stays in the place of each, so that the texts on either side stay apart."""
+    for element in found:
+        element.replace_with(turbohtml.Comment(""))
+
+
 def _unwrap_copies(found: list[turbohtml.Element]) -> None:
     """A copy has its original's place in the source."""
     places = list(map(_position, found))
     if len(unseen := set(places)) < len(places):
         for element, place in zip(found, places, strict=True):
             if place not in unseen:
-                element.unwrap()
+                _unwrap(element)
             unseen.discard(place)
+
+
+def _unwrap(element: turbohtml.Element) -> None:
+    """Its text stays apart from the text on either side."""
+    if element.previous_sibling is not None:
+        element.insert_before(turbohtml.Comment(""))
+    if element.next_sibling is not None:
+        element.insert_after(turbohtml.Comment(""))
+    element.unwrap()

@@ -1,0 +1,18 @@
+"""Strings as the arrays that kernels read and write."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.uint32]
+
+
+def points_of(text: str) -> Points:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def text_of(points: Points) -> str:
+    """A lone surrogate, which UTF-8 cannot hold, becomes a question mark."""
+    try:
+        return str(points.data, "utf-32-le")
+    except UnicodeDecodeError:
+        return str(points.data, "utf-32-le", "surrogatepass").encode(errors="replace").decode()
