@@ -180,20 +180,36 @@ def test_x_stops_at_its_cap_with_a_verdict_and_live_posts(http, thresher, settin
     assert all(pack.received for pack in packs if isinstance(pack, Posts))
 
 
-def test_mastodon_streams_from_the_host_that_the_server_names_and_fills_gaps(http, tmp_path):
+def test_mastodon_streams_from_the_host_that_the_server_names_and_fills_gaps(http):
     streaming = http((200, [sent("update", status(1))]), (200, [sent("delete", 2), sent("update", status(4))]))
     instance = (200, [json.dumps({"configuration": {"urls": {"streaming": streaming.url.replace("http", "ws")}}})])
     server = http(instance, instance, (200, [json.dumps([status(3), status(2)])]), (200, ["[]"]))
-    *posts, deletion, last = take(MastodonFeed(server.url, tmp_path), 5)[0]
-    assert ([post.id for post in posts], deletion, last.id) == (["1", "2", "3"], Delete("7", "2"), "4")
+    *posts, deletion, last = take(MastodonFeed(server.url), 5)[0]
+    assert ([post.id for post in posts], deletion, last.id) == (["1", "2", "3"], Delete("", "2"), "4")
     assert [query["min_id"] for _, query, _ in server.asked[2:]] == [["1"], ["3"]]
     assert streaming.asked[0] == ("/api/v1/streaming/public", {}, f"Bearer {TOKEN}")
 
 
-def test_mastodon_follows_the_deletion_of_a_status_from_an_earlier_run(http, tmp_path):
-    server = http((404, []), (200, [sent("update", status(1))]), (404, []), (200, [sent("delete", 1)]))
-    take(MastodonFeed(server.url, tmp_path), 1)
-    assert take(MastodonFeed(server.url, tmp_path), 1)[0] == [Delete("7", "1")]
+def test_mastodon_follows_the_deletion_of_a_status_from_an_earlier_run(http, thresher, settings):
+    first = sent("update", status(1, "<p>A kingfisher</p>"))
+    second = [sent("delete", 1), sent("update", status(2))]
+    server = http((404, []), (200, [first]), (404, []), (200, second), (200, ["[]"]))
+    thresher("ingest", "mastodon", "--url", server.url, "--max-posts", 1)
+    assert "kingfisher" in thresher("explain", "name7@m.test", "--json").stdout
+    thresher("ingest", "mastodon", "--url", server.url, "--max-posts", 1)
+    assert "kingfisher" not in thresher("explain", "name7@m.test", "--json").stdout
+    assert not (settings.data / "feeds").exists()
+
+
+def test_the_cause_of_a_live_reject_quotes_no_text_and_no_id(http):
+    missing = {"errors": [{"title": "Not Found Error", "detail": "Could not find user with ids: [4242]."}]}
+    bad = [missing, {"data": tweet_v2(1, created_at="my secret")}, {"data": tweet_v2(1, user=4.242e18)}]
+    rejects, _ = take(XFeed(http((200, [lines(*bad)])).url), 3)
+    assert [reject.cause for reject in rejects] == [
+        "X sent an error: Not Found Error",
+        "… is not a time",
+        "the id … has lost digits as a float; export ids as text",
+    ]
 
 
 @pytest.mark.parametrize(

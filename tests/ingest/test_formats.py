@@ -171,15 +171,15 @@ def test_a_status_becomes_the_text_that_its_author_wrote():
     )
     first = status(1, f"<p>One &amp; <a>#<span>two</span></a></p><p>three<br />{link}</p>", spoiler_text="Warning")
     written, boost = read(json.dumps([first, status(2, "", user=8, reblog=status(1))]))
-    assert (written.user, written.handle, written.time) == ("7", "name7@m.test", NOON)
+    assert (written.user, written.handle, written.time) == ("name7@m.test", "name7@m.test", NOON)
     assert written.text.split() == ["Warning", "One", "&", "#two", "three", "https://a.test/long"]
-    assert (boost.user, boost.text, boost.repost_of) == ("8", "RT @name7@m.test: Hello", "1")
+    assert (boost.user, boost.text, boost.repost_of) == ("name8@m.test", "RT @name7@m.test: Hello", "1")
 
 
 def test_a_mastodon_deletion_finds_its_author():
     events = [{"event": "update", "payload": json.dumps(status(1))}, {"event": "filters_changed"}]
     _, deletion = read(lines(*events, {"event": "delete", "payload": "1"}, {"event": "delete", "payload": "2"}))
-    assert deletion == Delete("7", "1")
+    assert deletion == Delete("name7@m.test", "1")
 
 
 @pytest.mark.parametrize("version", [dict, as_v2])

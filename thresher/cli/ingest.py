@@ -105,7 +105,7 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
     from thresher.ingest.feeds.follow import follow_feed, open_feed
 
     settings = current_settings()
-    feed = open_feed(service, url or os.environ.get(f"THRESHER_{service.upper()}_URL"), settings)
+    feed = open_feed(service, url or os.environ.get(f"THRESHER_{service.upper()}_URL"))
     cap = (X_CAP if service == "x" else 0) if max_posts is None else max_posts
     until = f"{cap:,} posts have come (--max-posts) or " if cap else ""
     click.echo(printable(f"Following {feed.name} until {until}Ctrl-C is pressed."), err=True)

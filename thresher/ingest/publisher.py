@@ -34,10 +34,12 @@ class Publisher:
             self._workers[kind] = self._stack.enter_context(worker_process(self.log, self.settings, [JUDGES[kind]]))
             policy.adopt(self.log, self.settings, kind)
 
-    def write(self, records: Sequence[Routable], also: Sequence[Message] = (), *, live: bool = False) -> None:
+    def write(
+        self, records: Sequence[Routable], also: Sequence[Message] = (), *, live: bool = False, server: str = ""
+    ) -> None:
         """Publish records and further messages in one transaction. Raises if the processors have failed."""
         if records or also:
-            self.log.write([*route(records, self.log.partitions(POSTS), live=live), *also])
+            self.log.write([*route(records, self.log.partitions(POSTS), live=live, server=server), *also])
         for worker in self._workers.values():
             worker.check()
 

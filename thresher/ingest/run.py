@@ -11,6 +11,7 @@ from thresher.ingest.arrivals import arrivals
 from thresher.ingest.files import ReadOptions, Source
 from thresher.ingest.fingerprints import FileFingerprints
 from thresher.ingest.last_seen import LastSeen, keys_in
+from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.summary import Summary
 from thresher.records.public import Delete
@@ -33,6 +34,7 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], options: ReadOpt
     A file that cannot be read is named in the summary's `failures`, and the others are still read.
     """
     with open_publisher(settings) as publisher, closing(LastSeen()) as last_seen:
+        migrate_mastodon_users(publisher)
         run = _Run(publisher, last_seen)
         for path in paths:
             batches = readable_batches(Source(path, options or ReadOptions()), publisher.summary)

@@ -20,6 +20,7 @@ CURSOR = b"c"
 FINGERPRINTS = b"b"
 FIRST_FINGERPRINTS = b"r"  # as release 0.1.0 wrote them
 FORGOTTEN = b"f"
+MIGRATED = b"m"
 
 
 class SourceRecord(msgspec.Struct, array_like=True):

@@ -21,6 +21,7 @@ class BlueskyFeed:
 
     name = "Bluesky"
     token = ""
+    server = ""
 
     def __init__(self, url: str | None = None) -> None:
         address = feed_url(url or URL)

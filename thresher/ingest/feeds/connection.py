@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 30.0  # X sends a blank line every 20 s, and Mastodon a comment every 15
 _MAX_WAIT = 900
+_QUOTED_VALUE = re.compile(r"""['"].*['"]|\d[\d.eE+]{4,}""", re.DOTALL)
 
 
 class Arrival(NamedTuple):
@@ -32,6 +34,7 @@ def last_cursor(arrivals: list[Arrival]) -> str | None:
 class Feed(Protocol):
     name: str  # for people, and for the key of its cursor
     token: str  # never to be shown
+    server: str  # set if its deletions name only the post, whose author the user processor must then remember
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         """One connection's events, from a little before the cursor where the service allows. Raises Dropped."""
@@ -113,5 +116,6 @@ def records_or_reject(feed: Feed, read: Callable[[], Iterable[Routable | BadReco
 
 
 def reject(feed: Feed, error: BadRecord, data: bytes) -> Reject:
+    """The data is kept for some hours, but the cause for days, so the values that it quotes are taken out."""
     kept = data.replace(feed.token.encode(), b"[token]") if feed.token else data
-    return Reject(feed.name, without_token(str(error), feed.token), kept)
+    return Reject(feed.name, without_token(_QUOTED_VALUE.sub("…", str(error)), feed.token), kept)

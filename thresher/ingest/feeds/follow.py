@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from thresher.ingest.arrivals import arrivals
 from thresher.ingest.feeds.connection import Arrival, Feed, last_cursor, reconnecting
+from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.summary import Summary
 from thresher.records.control import Forget
@@ -22,7 +23,7 @@ _MOST_EVENTS = 5000  # in one transaction
 _LAST_SECONDS = 1  # that the processor is given after Ctrl-C; the next run does the rest
 
 
-def open_feed(service: str, url: str | None, settings: Settings) -> Feed:
+def open_feed(service: str, url: str | None) -> Feed:
     """Only the service's own client is imported."""
     if service == "x":
         from thresher.ingest.feeds.x import XFeed
@@ -34,7 +35,7 @@ def open_feed(service: str, url: str | None, settings: Settings) -> Feed:
         return BlueskyFeed(url)
     from thresher.ingest.feeds.mastodon import MastodonFeed
 
-    return MastodonFeed(url, settings.data / "feeds")
+    return MastodonFeed(url)
 
 
 def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
@@ -42,6 +43,7 @@ def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
     summary = Summary()
     with suppress(KeyboardInterrupt), open_publisher(settings) as publisher:
         summary = publisher.summary
+        migrate_mastodon_users(publisher)
         publisher.prepare("user")
         signalled: list[bool] = []  # not an Event, whose lock a second signal could find taken
         with on_stop(lambda: signalled.append(True)):
@@ -60,7 +62,7 @@ def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callab
     cursor = sources.cursor_of(publisher.view, key)
     swept = time.monotonic()
     for batch in arrivals(capped(reconnecting(feed, cursor), max_posts), _MOST_EVENTS):
-        _publish(batch, key, publisher)
+        _publish(batch, key, publisher, feed.server)
         if until():
             return
         if idle and time.monotonic() - swept > idle / 10:
@@ -78,13 +80,13 @@ def capped(events: Iterable[Arrival], max_posts: int) -> Iterator[Arrival]:
             return
 
 
-def _publish(batch: list[Arrival], key: bytes, publisher: Publisher) -> None:
+def _publish(batch: list[Arrival], key: bytes, publisher: Publisher, server: str) -> None:
     records = list(itertools.chain.from_iterable(arrival.records for arrival in batch))
     publisher.summary.add(records)
     also = [control_message("user", arrival.erased, Forget(arrival.erased)) for arrival in batch if arrival.erased]
     if cursor := last_cursor(batch):
         also.append(sources.SourceRecord(cursor.encode()).message(key))
-    publisher.write(records, also, live=True)
+    publisher.write(records, also, live=True, server=server)
 
 
 def _close_users(publisher: Publisher, heard_before: float) -> None:

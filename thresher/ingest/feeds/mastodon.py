@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from thresher.errors import BadCall, BadRecord
 from thresher.files.reading import MAX_LINE_BYTES
 from thresher.ingest.feeds.client import get_lines, token_url
 from thresher.ingest.feeds.connection import Arrival, Dropped, last_cursor, records_or_reject, token_from
-from thresher.ingest.formats.mastodon import Events
+from thresher.ingest.formats.mastodon import FEED_PREFIX, read_event
 from thresher.records.public import Post, decode_json
 
 logger = logging.getLogger(__name__)
@@ -26,13 +25,13 @@ _LIST = msgspec.json.Decoder(list[msgspec.Raw])
 class MastodonFeed:
     """Its cursor is the last status id. The stream cannot replay, so a gap is filled from the public timeline."""
 
-    def __init__(self, url: str | None, folder: Path) -> None:
+    def __init__(self, url: str | None) -> None:
         if not url:
             raise BadCall("name the Mastodon server with --url, such as --url mastodon.social")
         self._server = token_url(url).origin()
-        self.name = f"Mastodon at {self._server.host}"
+        self.name = f"{FEED_PREFIX}{self._server.host}"
+        self.server = self.name
         self.token = token_from("MASTODON_ACCESS_TOKEN")
-        self._events = Events(folder / f"authors-{self._server.host}.db")
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         with get_lines(self._streaming_server().with_path("/api/v1/streaming/public"), self.token) as lines:
@@ -42,7 +41,7 @@ class MastodonFeed:
                 yield self._arrival(event, data)
 
     def _arrival(self, event: str, data: bytes) -> Arrival:
-        records = records_or_reject(self, partial(self._events.read, event, data), data)
+        records = records_or_reject(self, partial(read_event, event, data), data)
         return Arrival(records, next((record.id for record in records if isinstance(record, Post)), None))
 
     def _streaming_server(self) -> URL:

@@ -27,6 +27,7 @@ class XFeed:
     """Its cursor is the time of the last post. Only some plans may ask for the minutes that were missed since."""
 
     name = "X"
+    server = ""
 
     def __init__(self, url: str | None = None) -> None:
         address = token_url(url or URL)

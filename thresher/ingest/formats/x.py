@@ -87,6 +87,7 @@ class _Includes(Struct):
 
 
 _DECODER = msgspec.json.Decoder(_Tweet)
+_ANY = msgspec.json.Decoder()
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -147,10 +148,15 @@ def _check_notice(outer: _Tweet, data: bytes) -> None:
     """Raise, unless an object with no post is one of the notices that X sends in the normal course."""
     keys = decode_json(data, _KEYS)
     if outer.errors or "detail" in keys:
-        said = bytes(keys.get("errors") or keys["detail"])
-        raise BadRecord(f"X sent an error: {said[:300].decode(errors='replace')}")
+        raise BadRecord(f"X sent an error: {_title(outer.errors[0] if outer.errors else decode_json(data, _ANY))}")
     if NOTICES_OF_X.isdisjoint(keys):
         raise BadRecord("a post needs an id")
+
+
+def _title(error: object) -> str:
+    """Its `detail` may name a user, and stays in the record that is set aside."""
+    fields = error if isinstance(error, dict) else {}
+    return str(fields.get("title") or fields.get("message") or "see the record")[:300]
 
 
 def _post(tweet: _Tweet, users: dict[AnyId | None, Account], others: dict[AnyId | None, _Tweet]) -> Post:

@@ -1,0 +1,92 @@
+"""Directories that release 0.1.0 wrote, in which a Mastodon user is a server's number."""
+
+import pytest
+
+from tests.clock import later  # noqa: F401
+from tests.ingest.samples import lines, outcomes, post, status, tweet_v1
+from tests.ingest.test_feeds import http, sent  # noqa: F401
+from tests.searching import in_the_files, left_in
+from thresher.ingest.publisher import Publisher
+from thresher.ingest.run import ingest_files
+from thresher.records.control import Forget
+from thresher.records.posts import DECODER
+
+
+def toot(id, acct, number, host, text="Rain again"):
+    profile = f"https://{host}/@{acct.partition('@')[0]}"
+    account = {"id": str(number), "acct": acct, "url": profile}
+    return status(id, f"<p>{text}, day {id}</p>", account=account, url=f"{profile}/{id}")
+
+
+@pytest.fixture
+def statuses(tmp_path):
+    records = [
+        *(toot(n, "admin", 1, "a.test") for n in range(10)),
+        *(toot(n, "admin", 1, "b.test") for n in range(50, 57)),
+        *(toot(n, "Cy", 2, "social.c.test") for n in range(60, 63)),
+        *(toot(n, "Cy@c.test", 3, "social.c.test") for n in range(70, 72)),
+        *(toot(n, "di@d.test", 4, "d.test") for n in range(80, 82)),
+        *(tweet_v1(n, user=4) for n in range(90, 93)),
+        *(tweet_v1(n, user=5) for n in range(100, 104)),
+        post(110, "6", handle="ed@mail.test", url="https://forum.test/110", time=1e9),
+    ]
+    (tmp_path / "statuses.jsonl").write_text(lines(*records))
+    counts = {"admin@a.test": 10, "admin@b.test": 7, "cy@social.c.test": 5, "di@d.test": 2, "4": 3, "5": 4, "6": 1}
+    return {id: ("final", count) for id, count in counts.items()}
+
+
+def test_an_account_has_one_id_on_every_server_and_shares_it_with_none(statuses, thresher):
+    thresher("ingest", "statuses.jsonl")
+    assert outcomes(thresher) == statuses
+
+
+def test_stored_users_come_apart_keep_their_labels_and_count_nothing_twice(
+    statuses, first_release, thresher, both_logs, settings
+):
+    def judge(command):
+        if settings.kafka:
+            command("process", "--drain")
+
+    first_release("ingest", "statuses.jsonl")
+    first_release("label", "user:2", "spam")
+    judge(first_release)
+    assert "Left out 32 repeats" in thresher("ingest", "statuses.jsonl").stderr
+    judge(thresher)
+    assert outcomes(thresher) == statuses | {"cy@social.c.test": ("manual", 5)}
+    assert "Mastodon" not in thresher("ingest", "statuses.jsonl").stderr
+
+
+def test_a_migration_that_is_stopped_goes_on(statuses, first_release, thresher, settings, monkeypatch):
+    def write_one_user(self, records, also=(), **_):
+        starts = [at for at, message in enumerate(also) if isinstance(DECODER.decode(message.value), Forget)]
+        self.log.write(also[: starts[2]])
+        raise KeyboardInterrupt
+
+    first_release("ingest", "statuses.jsonl")
+    monkeypatch.setattr(Publisher, "write", write_one_user)
+    with pytest.raises(KeyboardInterrupt):
+        ingest_files(settings, [])
+    thresher("ingest", "statuses.jsonl")
+    assert outcomes(thresher) == statuses
+
+
+def test_live_users_keep_their_counts_their_deletions_and_their_expiry(http, later, first_release, thresher, settings):  # noqa: F811
+    def follow(command, *events):
+        server.responses[:] = [(404, []), (200, list(events)), (200, ["[]"])]
+        count = sum("update" in event for event in events)
+        command("ingest", "mastodon", "--url", server.url, "--max-posts", count)
+
+    server = http()
+    old = [toot(1, "ann", 7001, "127.0.0.1"), toot(2, "ann", 7001, "127.0.0.1"), toot(3, "bo@b.test", 7002, "b.test")]
+    follow(first_release, *(sent("update", each) for each in old))
+    later(10)
+    follow(first_release, sent("update", toot(4, "bo@b.test", 7002, "b.test", "A kingfisher")))
+    thresher("compact")
+    follow(thresher, sent("delete", 4), sent("update", toot(5, "cy@c.test", 7003, "c.test")))
+    assert outcomes(thresher) == {"ann@127.0.0.1": ("final", 2), "bo@b.test": ("final", 2), "cy@c.test": ("final", 1)}
+    thresher("compact")
+    assert left_in(in_the_files(settings.data), "kingfisher") == []
+    assert not list(settings.data.glob("feeds/*.db*"))
+    later(45)
+    thresher("process", "--drain")
+    assert outcomes(thresher) == {}

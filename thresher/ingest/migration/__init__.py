@@ -1,0 +1,21 @@
+"""Release 0.1.0 knew a Mastodon user by a number that holds on one server only. This gives them their addresses."""
+
+from thresher.ingest.publisher import Publisher
+from thresher.records.topics import POSTS
+from thresher.view import sources
+
+_DONE = sources.MIGRATED + b"mastodon users"
+
+
+def migrate_mastodon_users(publisher: Publisher) -> None:
+    """Call it before anything is ingested. It works once for each log, and goes on after a kill."""
+    log = publisher.log
+    folder = publisher.settings.data / "feeds"
+    if _DONE not in sources.heads(publisher.view, sources.MIGRATED):
+        if any(log.ends(POSTS).values()):
+            from thresher.ingest.migration.moving import move_users
+
+            move_users(publisher, folder)
+        log.write([sources.SourceRecord(b"").message(_DONE)])
+    for path in folder.glob("authors-*.db*"):
+        path.unlink(missing_ok=True)
