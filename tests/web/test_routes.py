@@ -26,8 +26,11 @@ def test_every_route_is_described_documented_and_answers_on_empty_data(serve):
     manual = (Path(__file__).parents[2] / "docs/dashboard.md").read_text()
     assert {"/api/verdicts", "/api/events", "/api/trends", "/api/labels"} <= paths.keys()
     assert [path for path in paths if f" {path}`" not in manual] == []
-    for path in paths.keys() - {"/api/events", "/api/labels", "/api/explain"}:
-        assert client.get(path, params={"q": "rain"} if path == "/api/timeline" else {}).status_code == 200, path
+    for path in paths.keys() - {"/api/events", "/api/labels", "/api/explain", "/api/campaign", "/api/campaign/label"}:
+        assert (
+            client.get(path, params={"q": "rain"} if path in ("/api/timeline", "/api/accounts") else {}).status_code
+            == 200
+        ), path
     assert client.get("/api/explain", params={"id": "a.example"}).status_code == 404
 
 

@@ -9,7 +9,7 @@ from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.records.control import ManualLabel
 from thresher.records.links import DomainRule, rule_key
-from thresher.records.topics import DOMAINS, Message
+from thresher.records.topics import DOMAINS, SIGHTINGS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import adopt
@@ -57,8 +57,7 @@ def _likely_kind(name: str) -> Kind:
 
 def label(view: View, labels: Iterable[tuple[Subject, LabelOrClear]], *, note: str = "", domain: bool = False) -> bool:
     """Publish labels, all or none. Say whether their verdicts are out, which in a shared log takes a worker."""
-    if len(note) > MAX_NOTE_LENGTH:
-        raise BadCall(f"the note is longer than {MAX_NOTE_LENGTH} characters")
+    _check_note(note)
     messages: list[Message] = []
     kinds: set[Kind] = set()
     for (kind, id, _), given in labels:
@@ -71,6 +70,18 @@ def label(view: View, labels: Iterable[tuple[Subject, LabelOrClear]], *, note: s
         adopt(view.log, view.settings, kind)
     view.log.write(messages)
     return all(settle(view.log, view.settings, JUDGES[kind]) for kind in kinds)
+
+
+def label_campaign(view: View, id: str, given: LabelOrClear, *, note: str = "") -> bool:
+    """Label a campaign, and with it its accounts, now and later. Say whether their verdicts are out."""
+    _check_note(note)
+    view.log.write([Message(SIGHTINGS, msgspec.msgpack.encode(ManualLabel(id, given, note)), route=0)])
+    return settle(view.log, view.settings, JUDGES["user"])
+
+
+def _check_note(note: str) -> None:
+    if len(note) > MAX_NOTE_LENGTH:
+        raise BadCall(f"the note is longer than {MAX_NOTE_LENGTH} characters")
 
 
 def _domain_to_label(kind: Kind, id: str) -> str:

@@ -15,7 +15,8 @@ from litestar.openapi.spec import Components, SecurityScheme
 
 from thresher.errors import BadCall, ThresherError
 from thresher.operations.explain import NoVerdict
-from thresher.web import live, trends, verdicts
+from thresher.view.campaigns import NoCampaign
+from thresher.web import campaigns, live, trends, verdicts
 from thresher.web.guard import Guard
 from thresher.web.views import Views
 
@@ -31,7 +32,13 @@ def create_app(views: Views, token: str | None) -> Guard:
     files = {f"/static/{path.name}": path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
     files["/"] = files.pop("/static/index.html")
     app = Litestar(
-        [*live.ROUTES, *verdicts.ROUTES, *trends.ROUTES, *(_file_route(url, path) for url, path in files.items())],
+        [
+            *live.ROUTES,
+            *verdicts.ROUTES,
+            *trends.ROUTES,
+            *campaigns.ROUTES,
+            *(_file_route(url, path) for url, path in files.items()),
+        ],
         dependencies={"views": Provide(lambda: views, sync_to_thread=False)},
         before_request=_refuse_unknown_parameters,
         exception_handlers={Exception: _failure},
@@ -78,7 +85,7 @@ def _failure(request: Request[Any, Any, Any], error: Exception) -> Response[dict
         faults = error.extra if isinstance(error.extra, list) else []
         status, detail = error.status_code, "; ".join(f"{f.get('key')}: {f['message']}" for f in faults) or error.detail
     elif isinstance(error, ThresherError):
-        status, detail = 404 if isinstance(error, NoVerdict) else 400, str(error)
+        status, detail = 404 if isinstance(error, NoVerdict | NoCampaign) else 400, str(error)
     elif isinstance(error, RecursionError):
         status, detail = 400, "The request is nested too deeply."
     else:

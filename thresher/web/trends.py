@@ -30,7 +30,7 @@ async def get_trends(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Rising:
-    end = _seconds(at, last=True)
+    end = seconds_in(at, last=True)
     span = parse_duration(window)
     return await views.ask(rising, kind=kind, at=end, window=span, top=top, include_spam=include_spam)
 
@@ -46,13 +46,13 @@ async def get_timeline(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Timeline:
-    first, last = _seconds(start), _seconds(end, last=True)
+    first, last = seconds_in(start), seconds_in(end, last=True)
     return await views.ask(
         timeline, q, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam
     )
 
 
-def _seconds(time: str | None, *, last: bool = False) -> float | None:
+def seconds_in(time: str | None, *, last: bool = False) -> float | None:
     return parse_time(_LOST_PLUS.sub(r"\1+", time), end_of_day=last) if time else None
 
 

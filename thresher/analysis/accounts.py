@@ -1,0 +1,108 @@
+"""The accounts behind a campaign, a link or a trend. Links and trends are looked for in the posts of the log."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from thresher.analysis.held import held_posts
+from thresher.analysis.trends.query import Query, parse
+from thresher.errors import BadCall
+from thresher.records.campaigns import PREFIX
+from thresher.records.public import Post, iso_time
+from thresher.state.arrays import Flags
+from thresher.text.post_links import linked_host, links_of, plain_link
+from thresher.trending.rows import BOOST, RaggedRows
+from thresher.view import View
+from thresher.view.campaigns import AccountRow, campaign_named, members_of
+from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
+
+_LINK = re.compile(r"https?://\S+|(?:[\w-]+\.)+[^\W\d_][\w-]+(?P<path>[/?]\S*)?", re.IGNORECASE)
+_EXAMPLE_LENGTH = 300
+
+_Test = Callable[[list[Post]], Flags]
+
+
+def accounts_behind(view: View, what: str, start: float | None = None, end: float | None = None) -> list[AccountRow]:
+    """`what` is `campaign:ID`, a link, a host, or a query as trends take it. Those with most such posts come first.
+
+    The accounts of a campaign come in the order in which they joined.
+    """
+    what = what.strip()
+    if what.lower().startswith(PREFIX):
+        if start is not None or end is not None:
+            raise BadCall("a campaign's accounts are listed whole; give a time only with a link or a trend")
+        return list(members_of(view, campaign_named(view, what).id))
+    held = held_posts(view.log, partial(_kept, _test_for(what), start, end))
+    matches = {user: list(filter(None, posts.values())) for user, posts in held.posts.items()}
+    with view.caught_up(VERDICTS_TABLE):
+        rows = [_row(view, posts) for posts in matches.values() if posts]
+    return sorted(rows, key=lambda row: (-row.posts, row.id))
+
+
+def _kept(test: _Test, start: float | None, end: float | None, posts: list[Post]) -> list[Post | None]:
+    found = test(posts)
+    times = np.array([post.time for post in posts], float)
+    if start is not None:
+        found &= times >= start
+    if end is not None:
+        found &= times <= end
+    return [post if is_found else None for post, is_found in zip(posts, found.tolist(), strict=True)]
+
+
+def _test_for(what: str) -> _Test:
+    link = _LINK.fullmatch(what)
+    if not link:
+        return partial(_match, parse(what))
+    if not linked_host(what):
+        raise BadCall(f"{what[:200]!r} names no host")
+    return partial(_lead_to, plain_link(what))
+
+
+def _lead_to(target: str, posts: list[Post]) -> Flags:
+    """A host stands for every link to it, and to the hosts under it."""
+
+    def is_target(link: str) -> bool:
+        return plain_link(link) == target or f".{linked_host(link)}".endswith(f".{target}")
+
+    return np.array([any(map(is_target, links_of(post))) for post in posts], bool)
+
+
+def _match(query: Query, posts: list[Post]) -> Flags:
+    from thresher.text.folding import fold_all
+    from thresher.text.terms import tokenise
+    from thresher.trending.extraction import TermBatch
+
+    terms = tokenise(fold_all([post.text for post in posts]))
+    columns = np.zeros((BOOST + 1, len(posts)), np.uint32)
+    batch = TermBatch.of(columns, terms, np.arange(len(posts)), np.ones(len(posts), bool))
+    return _evaluate(query, batch.posts)
+
+
+def _evaluate(query: Query, posts: RaggedRows) -> Flags:
+    found = np.zeros(posts.row_count, bool)
+    if isinstance(query, int):
+        found[posts.bounds.searchsorted(np.flatnonzero(posts.values == query), "right") - 1] = True
+        return found
+    if query.operator == "FORMAT_1":  # these posts are tokenised anew
+        return found
+    parts = [_evaluate(part, posts) for part in query.parts]
+    if query.operator == "NOT":
+        return ~parts[0]
+    return np.asarray(np.any(parts, axis=0) if query.operator == "OR" else np.all(parts, axis=0))
+
+
+def _row(view: View, posts: list[Post]) -> AccountRow:
+    first = min(posts, key=lambda post: post.time or math.inf)
+    verdict = verdict_of(view, "user", first.user)
+    return AccountRow(
+        id=first.user,
+        handle=(posts[-1].handle or "").removeprefix("@") or None,
+        label=verdict.label if verdict else None,
+        score=verdict.score if verdict else None,
+        posts=len(posts),
+        first=iso_time(first.time) if first.time else None,
+        example="" if first.unlisted else first.text[:_EXAMPLE_LENGTH],
+    )
