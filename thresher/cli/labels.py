@@ -21,11 +21,11 @@ kind_option = click.option("--kind", type=KIND, help="Say which, where an id cou
 @click.argument("id", required=False)
 @click.argument("choice", required=False, type=click.Choice(["spam", "normal", "clear"], case_sensitive=False))
 @click.option("--domain", is_flag=True, help="Label every host of its registered domain, now and later.")
-@click.option("--note", default="", help="Why; it becomes the verdict's reason.")
+@click.option("--note", help="Why; it becomes the verdict's reason.")
 @click.option("--file", type=INPUT_FILE, help="A table with the columns id and label.")
 @kind_option
 def label(
-    id: str | None, choice: "LabelOrClear | None", domain: bool, note: str, file: Path | None, kind: Kind | None
+    id: str | None, choice: "LabelOrClear | None", domain: bool, note: str | None, file: Path | None, kind: Kind | None
 ) -> None:
     """Overrule the model on a host or user, or withdraw a label."""
     if bool(file) == bool(id) or (id and not choice):

@@ -1,13 +1,16 @@
 """Manual labels and blocks. Each works from any process, beside any writer."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
+from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
 from thresher.records.control import ManualLabel
+from thresher.records.labels import LabelOrClear as LabelOrClear
+from thresher.records.labels import Target
 from thresher.records.links import DomainRule, rule_key
 from thresher.records.topics import DOMAINS, SIGHTINGS, Message
 from thresher.records.verdicts import Kind
@@ -18,8 +21,6 @@ from thresher.stream.runtime.worker import settle
 from thresher.text.urls import domain_of, host_named, is_address, is_handle
 from thresher.view import View
 from thresher.view.verdicts import find
-
-LabelOrClear = Literal["spam", "normal", "clear"]
 
 MAX_NOTE_LENGTH = 500
 
@@ -55,36 +56,47 @@ def _likely_kind(name: str) -> Kind:
     return "host" if is_like_a_host and not name.startswith("did:") else "user"
 
 
-def label(view: View, labels: Iterable[tuple[Subject, LabelOrClear]], *, note: str = "", domain: bool = False) -> bool:
+def label(
+    view: View,
+    labels: Iterable[tuple[Subject, LabelOrClear]],
+    *,
+    note: str | None = None,
+    domain: bool = False,
+    order: LabelOrder = BY_THIS_USER,
+) -> bool:
     """Publish labels, all or none. Say whether their verdicts are out, which in a shared log takes a worker."""
     _check_note(note)
-    messages: list[Message] = []
     kinds: set[Kind] = set()
-    for (kind, id, _), given in labels:
-        if domain:
-            id = _domain_to_label(kind, id)
-            messages.append(_rule(id, None if given == "clear" else DomainRule(id, given), block=False))
-        messages.append(control_message(kind, id, ManualLabel(id, given, note, domain)))
-        kinds.add(kind)
-    for kind in kinds:
-        adopt(view.log, view.settings, kind)
-    view.log.write(messages)
+    with recording(view, order) as recorder:
+        for (kind, id, _), given in labels:
+            if domain:
+                id = domain_to_label(kind, id)
+                recorder.send(_rule(id, None if given == "clear" else DomainRule(id, given), block=False))
+            kept_note = recorder.record(Target("domain" if domain else kind, id), given, note)
+            recorder.send(control_message(kind, id, ManualLabel(id, given, kept_note, domain)))
+            kinds.add(kind)
+        for kind in kinds:
+            adopt(view.log, view.settings, kind)
     return all(settle(view.log, view.settings, JUDGES[kind]) for kind in kinds)
 
 
-def label_campaign(view: View, id: str, given: LabelOrClear, *, note: str = "") -> bool:
+def label_campaign(
+    view: View, id: str, given: LabelOrClear, *, note: str | None = None, order: LabelOrder = BY_THIS_USER
+) -> bool:
     """Label a campaign, and with it its accounts, now and later. Say whether their verdicts are out."""
     _check_note(note)
-    view.log.write([Message(SIGHTINGS, msgspec.msgpack.encode(ManualLabel(id, given, note)), route=0)])
+    with recording(view, order) as recorder:
+        kept_note = recorder.record(Target("campaign", id), given, note)
+        recorder.send(Message(SIGHTINGS, msgspec.msgpack.encode(ManualLabel(id, given, kept_note)), route=0))
     return settle(view.log, view.settings, JUDGES["user"])
 
 
-def _check_note(note: str) -> None:
-    if len(note) > MAX_NOTE_LENGTH:
+def _check_note(note: str | None) -> None:
+    if note and len(note) > MAX_NOTE_LENGTH:
         raise BadCall(f"the note is longer than {MAX_NOTE_LENGTH} characters")
 
 
-def _domain_to_label(kind: Kind, id: str) -> str:
+def domain_to_label(kind: Kind, id: str) -> str:
     if not KINDS[kind].has_domain:
         raise BadCall(f"{id} is a {kind}, and only a host has a domain")
     if not is_address(id) and domain_of(f"any.{id}") != domain_of(id):

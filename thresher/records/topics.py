@@ -30,6 +30,7 @@ SIGHTINGS = Topic("sightings", partitioned=False)  # the fingerprints of all par
 CAMPAIGNS = Topic("campaigns", compacted=True, partitioned=False, erasable=True)
 PARTICIPANTS = Topic("participants", compacted=True, partitioned=False, erasable=True)  # each account's campaigns
 RATINGS = Topic("ratings", compacted=True, partitioned=False, erasable=True)  # what user processors know of hosts
+LABEL_HISTORY = Topic("labels", compacted=True, partitioned=False, erasable=True)
 
 # For each topic that a processor reads, the topic that holds the processor's state.
 CHANGELOGS = {
@@ -41,7 +42,7 @@ TOPICS = (
     *(INBOX, PAGES, POSTS, URLS, EDGES, VERDICTS, EVIDENCE, TRENDS),
     *(LINKS, DOMAINS, POLICIES, MODELS, REJECTS, SOURCES, COUNTERS),
     *CHANGELOGS.values(),
-    *(SIGHTINGS, CAMPAIGNS, PARTICIPANTS, RATINGS),
+    *(SIGHTINGS, CAMPAIGNS, PARTICIPANTS, RATINGS, LABEL_HISTORY),
 )
 
 

@@ -16,7 +16,7 @@ from thresher.log import Record
 from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
-from thresher.records.topics import EVIDENCE, TRENDS, VERDICTS, Message
+from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
 from thresher.state.erasures import subject_of
 from thresher.state.layout import AggregateFormat
@@ -30,6 +30,7 @@ from thresher.text.plurals import counted
 from thresher.trending.counter import TrendCounter
 
 AGGREGATE = b"a:"  # in the store, before an id
+_LABELLED = b"labelled:"  # before an id that has a history of labels
 _COUNTS = b"tally"
 _RESCORED_AT_ONCE = 5000
 _JUDGED_AT_ONCE = 1000
@@ -146,6 +147,7 @@ class Judge(Processor):
         state = self.verdict_state(label.id)
         state.manual = None if label.label == "clear" else label
         self._keep_state(label.id, state)
+        self.store.put(_LABELLED + label.id.encode(), b"")
         return [label.id]
 
     def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
@@ -159,6 +161,14 @@ class Judge(Processor):
             for prefix in (AGGREGATE, VERDICT_STATE):
                 self.store.put(prefix + id.encode(), None)
             self.outputs += [Message(topic, None, key_of(self.kind, id)) for topic in (VERDICTS, EVIDENCE)]
+        self._forget_label_histories(ids)
+
+    def _forget_label_histories(self, ids: Sequence[str]) -> None:
+        keys = [_LABELLED + id.encode() for id in ids]
+        for id, key, mark in zip(ids, keys, self.store.get_many(keys, keep=False), strict=True):
+            if mark is not None:
+                self.store.put(key, None)
+                self.outputs.append(Message(LABEL_HISTORY, None, key_of(self.kind, id)))
 
     def _rescore(self, after: str) -> None:
         """Take one batch, and ask for the next through the topic, so that no batch grows with the number of keys."""

@@ -1,0 +1,92 @@
+"""One moderator's orders on one target: label it, undo that, and see how its labels stand."""
+
+import msgspec
+
+from thresher.errors import BadCall
+from thresher.operations import labels
+from thresher.operations.label_history import BY_THIS_USER, LabelOrder
+from thresher.records.campaigns import PREFIX
+from thresher.records.labels import GivenLabel, LabelChange, LabelOrClear, Scope, Target
+from thresher.records.verdicts import Kind
+from thresher.view import View
+from thresher.view.campaigns import campaign_named, find_campaign
+from thresher.view.labels import LABEL_TABLES, covering, history_of, label_in, label_in_force, note_behind
+from thresher.view.verdicts import verdict_of
+
+
+class TargetLabels(msgspec.Struct):
+    scope: Scope
+    id: str
+    label: GivenLabel | None
+    history: list[LabelChange]  # the oldest first
+
+
+class LabelState(msgspec.Struct):
+    targets: list[TargetLabels]  # the one that was asked about, and then a host's domain; the first label holds
+    pending: bool  # the verdict does not obey that label yet
+
+
+def target_named(view: View, name: str, kind: Kind | None = None, *, domain: bool = False) -> Target:
+    """What a person means by an id, a URL, a handle, `kind:id` or `campaign:ID`."""
+    if kind is None and name.strip().lower().startswith(PREFIX):
+        if domain:
+            raise BadCall(f"{name} is a campaign, and only a host has a domain")
+        return Target("campaign", campaign_named(view, name).id)
+    subject = labels.identify(view, name, kind)
+    if domain:
+        return Target("domain", labels.domain_to_label(subject.kind, subject.id))
+    return Target(subject.kind, subject.id)
+
+
+def set_label(
+    view: View, target: Target, label: LabelOrClear, note: str | None = None, order: LabelOrder = BY_THIS_USER
+) -> LabelChange:
+    """Give the change as the history has it. An order that has been carried out already is not repeated."""
+    if not _change_with(history_of(view, target), order.change):
+        if target.scope == "campaign":
+            labels.label_campaign(view, target.id, label, note=note, order=order)
+        else:
+            subject = labels.Subject("host" if target.scope == "domain" else target.scope, target.id)
+            labels.label(view, [(subject, label)], note=note, domain=target.scope == "domain", order=order)
+    history = history_of(view, target)
+    return _change_with(history, order.change) or history[-1]
+
+
+def undo(view: View, target: Target, change: str = "", order: LabelOrder = BY_THIS_USER) -> LabelChange | None:
+    """Bring back what a change replaced; by default the change that holds. None if there is no such change.
+
+    Raises LabelConflict if another has replaced it since.
+    """
+    history = history_of(view, target)
+    holding = history[-1].outcome if history else None
+    undone = _change_with(history, change or (holding.change if holding else ""))
+    if not undone:
+        return None
+    former = undone.replaced
+    label = former.label if former else "clear"
+    return set_label(view, target, label, former.note if former else "", order._replace(undoes=undone))
+
+
+def _change_with(history: list[LabelChange], change: str) -> LabelChange | None:
+    return next((each for each in history if each.change == change), None)
+
+
+def label_state(view: View, target: Target) -> LabelState:
+    with view.caught_up(*LABEL_TABLES):
+        histories = {each: history_of(view, each) for each in covering(target)}
+        targets = [TargetLabels(each.scope, each.id, label_in(past), past) for each, past in histories.items()]
+        return LabelState(targets, pending=any(histories.values()) and not _is_obeyed(view, target))
+
+
+def _is_obeyed(view: View, target: Target) -> bool:
+    given = label_in_force(view, target)
+    obeyed: str | None
+    if target.scope == "domain":
+        return True
+    if target.scope == "campaign":
+        campaign = find_campaign(view, target.id)
+        obeyed = campaign.label if campaign and campaign.manual else None
+    else:
+        verdict = verdict_of(view, target.scope, target.id)
+        obeyed = verdict.label if verdict and note_behind(verdict) is not None else None
+    return obeyed == (given.label if given else None)
