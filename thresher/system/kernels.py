@@ -13,6 +13,7 @@ from typing import Any, TypeVar, overload
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,6 +35,11 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 
 class _SourceCache(FunctionCache):
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """Compiled code needs only numba's runtime. Its own cache loads the whole compiler first, which takes 0.2 s."""
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         source = Path(self._py_func.__code__.co_filename)
         return (*super()._index_key(signature, codegen), _digest_with_imports(source))
