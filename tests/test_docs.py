@@ -68,6 +68,10 @@ def demo_data(tmp_path_factory):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples_run(page, demo_data):
     shutil.copytree(demo_data, "thresher-data")
+    run_examples(page)
+
+
+def run_examples(page):
     nowhere = "http://127.0.0.1:9"  # an example that reaches for the network fails here, on this machine
     env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "http_proxy": nowhere, "https_proxy": nowhere}
     scripts = {
@@ -75,4 +79,4 @@ def test_examples_run(page, demo_data):
     }
     for command in (["bash", "-ec", scripts["sh"]], [sys.executable, "-c", scripts["python"]]):
         done = subprocess.run(command, env=os.environ | env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, f"{page.name}: {done.stderr}"

@@ -33,7 +33,7 @@ def convert_aggregates(store: Store, prefix: bytes, format: AggregateFormat) -> 
 
     after = b""
     for number, (last, layout) in enumerate(ranges):
-        if layout != format.current:
+        if layout != format.current or not stored:  # the first format also held what is no feature
             convert = format.converter(layout)
             while keys := _next_keys(store, prefix, after, last):
                 for key, aggregate in zip(keys, store.get_many(keys, keep=False), strict=True):

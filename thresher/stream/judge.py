@@ -270,8 +270,8 @@ class Judge(Processor):
         if self.store.get(_COUNTS) and not names_its_layout(self.store):
             yield from self.migrate_first_format()
             has_lost_records = self.context.log.holds_expired(self.topic, self.context.partition, 0)
-            if has_lost_records or self.erasures.is_requested:
-                self.erasures.request(urgent=True)  # only this store knows what those records said
+            if has_lost_records or self.counts["deletes"] or self.counts["forgotten"]:
+                self.erasures.request(urgent=True)  # only this store knows what the lost records said
         yield from convert_aggregates(self.store, AGGREGATE, self.aggregate_format)
 
     def replay(self, records: Sequence[Record], *, with_history: bool = True) -> None:
