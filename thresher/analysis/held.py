@@ -43,6 +43,6 @@ def held_posts(log: Log, keep: Callable[[list[Post]], list[T]]) -> Held[T]:
                 table.pop(record.id, None)
     for user, id in deleted:
         posts[user].pop(id, None)
-    # A follow is written to both its users' partitions, and stands only if neither has been forgotten since.
-    standing = {user: {other for other in others if user in followers[other]} for user, others in following.items()}
-    return Held(posts, standing)
+    # A follow is written to both its users' partitions, and is kept only if neither has been forgotten since.
+    kept_follows = {user: {other for other in others if user in followers[other]} for user, others in following.items()}
+    return Held(posts, kept_follows)

@@ -42,7 +42,7 @@ def page_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
 
     def edit(record: Record) -> Record | None:
         subjects = subjects_in(record)
-        stays = subjects and record.time >= expire_before and not _is_erased(subjects, record, before)
+        stays = subjects and record.time > expire_before and not _is_erased(subjects, record, before)
         return record if stays else None
 
     return Erasure(edit, subjects_in, before.keys(), expire_before)
@@ -53,7 +53,7 @@ def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
 
     def edit(record: Record) -> Record | None:
         outline = _decoded(_OUTLINE, record)
-        if not outline or (outline.received and outline.received < expire_before):
+        if not outline or (outline.received and outline.received <= expire_before):
             return None
         if not before or not _is_erased(_subjects_in_pack(outline), record, before):
             return record

@@ -47,8 +47,7 @@ class Maintenance:
 
     def finish(self) -> None:
         """What must not wait for a next run that may never come. `compact_log` follows, once the runners are closed."""
-        if self._compacting.is_alive():
-            self._compacting.join()
+        self.wait_for_compaction()
         for runner in self._runners:
             runner.catch_up()
             runner.tick()
@@ -56,6 +55,10 @@ class Maintenance:
             runner.start_due_erasures(last_chance=True)
             runner.finish_erasures()
         self._graph.finish()
+
+    def wait_for_compaction(self) -> None:
+        if self._compacting.is_alive():
+            self._compacting.join()
 
     def _compact_aside(self) -> None:
         try:
