@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from msgspec.structs import replace
 
+from tests.kafka.administration import configure
 from tests.stream.counting import COUNTING, crash, drain, expected, said, send
 from tests.waiting import wait_for
 from thresher.log import open_log, read_all
@@ -18,16 +18,6 @@ from thresher.stream.runtime import changelog
 from thresher.stream.runtime.runner import Runner
 
 WORDS = [f"w{n}" for n in range(12)]
-
-
-@pytest.fixture
-def configure(log, admin, settings):
-    def configure(topic, config):
-        entries = [ConfigEntry(*item, incremental_operation=AlterConfigOpType.SET) for item in config.items()]
-        resource = ConfigResource("topic", f"{settings.kafka_prefix}.{topic.name}", incremental_configs=entries)
-        admin.incremental_alter_configs([resource])[resource].result()
-
-    return configure
 
 
 def run(log, settings, words):
@@ -50,9 +40,10 @@ def forget_input(log, admin, settings):
     return lambda: trim(log, admin, settings, log.committed(COUNTING.name, POSTS))
 
 
-def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, settings, configure, forget_input):
+def test_an_empty_disk_is_rebuilt_from_a_changelog_that_has_been_compacted(log, settings, admin, forget_input):
     state = CHANGELOGS[POSTS]
-    configure(state, {"max.message.bytes": "100000", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"})
+    quick = {"max.message.bytes": "100000", "segment.ms": "1", "min.cleanable.dirty.ratio": "0.0"}
+    configure(admin, f"{settings.kafka_prefix}.{state.name}", quick)
     sent = []
     with open_log(settings) as small:
         for words in (

@@ -1,83 +1,22 @@
 """A broker with TLS, SASL and access control."""
 
-import json
-import subprocess
-
 import pytest
-from confluent_kafka.admin import (
-    AclBinding,
-    AclBindingFilter,
-    AclOperation,
-    AclPermissionType,
-    AdminClient,
-    ResourcePatternType,
-    ResourceType,
-)
+from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 
+from tests.kafka.administration import admin_of, grant
+from tests.kafka.logins import PASSWORD, as_ann
 from tests.waiting import wait_for
 from thresher.log import open_log
 from thresher.records.topics import INBOX, Message
 from thresher.settings import Settings
-from tools.kafka.broker import Broker, free_port
-
-PASSWORD = "correct-horse"
-RESOURCES = {
-    "topic": ResourceType.TOPIC,
-    "group": ResourceType.GROUP,
-    "transactional-id": ResourceType.TRANSACTIONAL_ID,
-}
-
-
-@pytest.fixture(scope="module")
-def guarded(java, tmp_path_factory):
-    """Its plain port is the administrator's."""
-    folder, port = tmp_path_factory.mktemp("guarded"), free_port()
-    keytool = ["keytool", "-keystore", folder / "keys.p12", "-storepass", "throwaway", "-alias", "broker"]
-    subject = ["-dname", "CN=broker", "-ext", "SAN=ip:127.0.0.1"]
-    subprocess.run([*keytool, "-genkeypair", "-keyalg", "EC", *subject], check=True, capture_output=True)
-    subprocess.run([*keytool, "-exportcert", "-rfc", "-file", folder / "ca.pem"], check=True, capture_output=True)
-    login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="{PASSWORD}";'
-    properties = {
-        "ssl.keystore.location": folder / "keys.p12",
-        "ssl.keystore.password": "throwaway",
-        "sasl.enabled.mechanisms": "PLAIN",
-        "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "super.users": "User:ANONYMOUS",
-    }
-    with Broker(folder, listeners={"SASL_SSL": port}, properties=properties) as broker:
-        broker.secure_address = f"127.0.0.1:{port}"
-        yield broker
-
-
-def as_ann(broker, **changes):
-    options = {
-        "security.protocol": "SASL_SSL",
-        "ssl.ca.location": str(broker.folder / "ca.pem"),
-        "sasl": {"mechanism": "PLAIN", "username": "ann", "password": PASSWORD},
-    }
-    return {"THRESHER_KAFKA": broker.secure_address, "THRESHER_KAFKA_OPTIONS": json.dumps(options | changes)}
-
-
-def grant(broker, rights):
-    admin, allow = AdminClient({"bootstrap.servers": broker.address}), AclPermissionType.ALLOW
-    bindings = [
-        AclBinding(RESOURCES[row["resource"]], row["prefix"], "PREFIXED", "User:ann", "*", operation, allow)
-        for row in rights
-        for operation in (name.replace("Configs", "_Configs").upper() for name in row["operations"])
-    ]
-    for future in admin.create_acls(bindings).values():
-        future.result()
-    every = AclBindingFilter(ResourceType.ANY, None, ResourcePatternType.ANY, None, None, AclOperation.ANY, allow)
-    wait_for(lambda: set(admin.describe_acls(every).result()) >= set(bindings))
+from thresher.stream.jobs import JOBS, lag
 
 
 def test_a_user_who_may_not_make_topics_is_told_what_to_ask_for_and_that_is_enough(guarded, thresher, monkeypatch):
     monkeypatch.setenv("THRESHER_KAFKA_PARTITIONS", "1")
     ann = as_ann(guarded)
     assert "`thresher topics` prints" in thresher("process", env=ann, status=1).stderr
-    rights = [row for row in thresher.json("topics", env=ann) if "operations" in row]
-    grant(guarded, [row for row in rights if "Create" not in row["operations"]])
+    grant(guarded, "thresher", without=["Create", "AlterConfigs"])
     assert "`thresher topics` prints" in thresher("process", env=ann, status=1).stderr
 
     thresher("topics", "--apply", "--kafka", guarded.address)
@@ -102,3 +41,28 @@ def test_a_certificate_that_is_not_trusted_is_refused(guarded, thresher):
 def test_a_bad_option_is_named_and_no_secret_with_it(guarded, thresher, option):
     said = thresher("process", env=as_ann(guarded, **option), status=2).stderr
     assert next(iter(option)) in said and PASSWORD not in said
+
+
+def test_a_login_that_starts_failing_is_reported_and_work_goes_on_once_it_is_mended(guarded, thresher, monkeypatch):
+    admin = admin_of(guarded)
+
+    def set_password(password):
+        credential = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_256, 4096)
+        change = UserScramCredentialUpsertion("bo", credential, password.encode())
+        admin.alter_user_scram_credentials([change])["bo"].result()
+
+    monkeypatch.setenv("THRESHER_KAFKA_PREFIX", "expiring")
+    monkeypatch.setenv("THRESHER_KAFKA_PARTITIONS", "1")
+    set_password(PASSWORD)
+    grant(guarded, "expiring", user="bo")
+    login = {"mechanism": "SCRAM-SHA-256", "username": "bo", "password": PASSWORD}
+    worker = thresher.start("process", "--only", "router", env=as_ann(guarded, sasl=login))
+    assert any("Running router" in line for line in worker.stderr)
+    set_password("another")
+    report = next(line for line in worker.stderr if "no longer lets us in" in line)
+    assert "authentication" in report.lower() and PASSWORD not in report
+
+    set_password(PASSWORD)
+    with open_log(Settings.load(kafka=guarded.address)) as log:
+        log.write([Message(INBOX, b"not a record")])
+        wait_for(lambda: not lag(log, JOBS["router"]))

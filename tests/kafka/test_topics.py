@@ -3,17 +3,18 @@ import logging
 
 import msgspec
 import pytest
-from confluent_kafka.admin import ConfigResource, NewTopic
 from msgspec.structs import replace
 
+from tests.kafka.administration import config_of, configure, make_topic
 from tests.waiting import wait_for
 from thresher.errors import ThresherError
 from thresher.log import open_log, read_all
+from thresher.log.kafka.plan import configuration
 from thresher.records.pages import ParsedPage
 from thresher.records.posts import Posts
 from thresher.records.public import Post
 from thresher.records.reports import Reject
-from thresher.records.topics import PAGES, POLICIES, POSTS, REJECTS, URLS, VERDICTS, Message
+from thresher.records.topics import EVIDENCE, PAGES, POLICIES, POSTS, REJECTS, URLS, VERDICTS, Message
 from thresher.stream.router import route
 
 
@@ -23,16 +24,9 @@ def make(admin, settings):
 
     def make(name, partitions=3, **config):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
-        topic = NewTopic(f"{settings.kafka_prefix}.{name}", partitions, config=config)
-        admin.create_topics([topic])[topic.topic].result()
-        wait_for(lambda: topic.topic in admin.list_topics(timeout=60).topics)
+        make_topic(admin, f"{settings.kafka_prefix}.{name}", partitions, config)
 
     return make
-
-
-def config_of(admin, name):
-    [future] = admin.describe_configs([ConfigResource("topic", name)]).values()
-    return {name: entry.value for name, entry in future.result().items()}
 
 
 def test_topics_are_made_as_the_command_prints_them(log, admin, thresher):
@@ -65,6 +59,36 @@ def test_a_topic_that_would_lose_verdicts_is_refused_until_the_plan_is_applied(m
     assert "verdicts has cleanup.policy=delete" in thresher("process", status=1).stderr
     thresher("topics", "--apply")
     wait_for(lambda: thresher.start("process", "--drain").wait() == 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("pages", {"retention.bytes": "1000000"}),
+        ("posts-archive", {"retention.bytes": "1000000"}),
+        ("policies", {"retention.ms": "86400000"}),
+        ("posts", {"cleanup.policy": "compact"}),
+        ("posts-state", {"retention.ms": "86400000", "cleanup.policy": "compact,delete"}),
+    ],
+)
+def test_a_setting_that_would_lose_records_is_refused(log, settings, admin, name, config):
+    configure(admin, f"{settings.kafka_prefix}.{name}", config)
+    with pytest.raises(ThresherError, match=f"{name} has {next(iter(config))}=.* would lose records"):
+        open_log(settings)
+
+
+def test_settings_that_would_keep_erased_records_are_mended_and_stricter_ones_are_left(make, settings, admin, caplog):
+    month = 30 * 86_400_000
+    make("evidence", cleanup_policy="compact", delete_retention_ms=month, min_compaction_lag_ms=month)
+    make("posts", segment_ms=600_000)
+    make("pages")
+    with open_log(settings):
+        planned_evidence = configuration(EVIDENCE, 0)
+    periods = {name: value for name, value in planned_evidence.items() if name.endswith(".ms") and value != "-1"}
+    wait_for(lambda: config_of(admin, f"{settings.kafka_prefix}.evidence").items() >= periods.items())
+    assert config_of(admin, f"{settings.kafka_prefix}.posts")["segment.ms"] == "600000"
+    assert config_of(admin, f"{settings.kafka_prefix}.pages")["retention.ms"] == "-1"
+    assert "more than a day" not in caplog.text
 
 
 def test_a_retention_that_differs_is_told_and_left_alone(log, settings, admin, caplog):

@@ -25,15 +25,16 @@ def topics(apply: bool, as_json: bool) -> None:
         from thresher.log.kafka.topics import apply_plan
 
         partitions = apply_plan(settings)
-    plan, prefix = planned(settings, partitions), f"{settings.kafka_prefix}."
+    plan = planned(settings, partitions)
+    prefix = f"{settings.kafka_prefix}."
     if as_json:
         print_json([*plan, *({"prefix": prefix, **right._asdict()} for right in RIGHTS)])
         return
-    rows = [
-        (*(("", None) if line else (row.topic, row.partitions)), "=".join(setting))
-        for row in plan
-        for line, setting in enumerate(row.config.items())
-    ]
+    rows: list[tuple[str, int | None, str]] = []
+    for row in plan:
+        first, *others = map("=".join, row.config.items())
+        rows.append((row.topic, row.partitions, first))
+        rows += [("", None, setting) for setting in others]
     print_table(("topic", "partitions", "configuration"), rows)
     print()
     rights = [(right.resource, prefix, ", ".join(right.operations), right.purpose) for right in RIGHTS]

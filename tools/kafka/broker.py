@@ -5,6 +5,7 @@ It needs Java 17, and Maven to fetch the jars that pom.xml names.
 
 import argparse
 import contextlib
+import os
 import shutil
 import signal
 import socket
@@ -59,7 +60,10 @@ def class_path() -> str:
 
 
 class Broker:
-    """Keeps its data in `folder`. `listeners` are further ports by protocol, and `properties` further settings."""
+    """Keeps its data in `folder`. `listeners` are further ports by protocol, and `properties` further settings.
+
+    `classes` is a folder of plug-ins. With `joins`, a broker and a node id, it is a node of that broker's cluster.
+    """
 
     def __init__(
         self,
@@ -67,23 +71,37 @@ class Broker:
         port: int = 0,
         listeners: dict[str, int] | None = None,
         properties: dict[str, object] | None = None,
+        classes: Path | None = None,
+        joins: "tuple[Broker, int] | None" = None,
     ) -> None:
-        self.folder, self.port = folder, port or free_port()
+        self.folder = folder
+        self.port = port or free_port()
+        self._classes = classes
         self.address = f"127.0.0.1:{self.port}"
-        ports = {"PLAINTEXT": self.port, **(listeners or {}), "CONTROLLER": (controller := free_port())}
+        ports = {"PLAINTEXT": self.port, **(listeners or {})}
+        role: dict[str, object] = {}
+        if joins:
+            first, node = joins
+            self.controller: int = first.controller
+            role = {"process.roles": "broker", "node.id": node}
+        else:
+            self.controller = ports["CONTROLLER"] = free_port()
         self._properties = _ONE_NODE | {
+            **role,
             "log.dirs": folder.resolve() / "data",
             "listeners": ",".join(f"{name}://127.0.0.1:{number}" for name, number in ports.items()),
             "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
-            "controller.quorum.voters": f"1@127.0.0.1:{controller}",
+            "controller.quorum.voters": f"1@127.0.0.1:{self.controller}",
             **(properties or {}),
         }
 
     def start(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        config, log = self.folder / "server.properties", self.folder / "broker.log"
+        config = self.folder / "server.properties"
+        log = self.folder / "broker.log"
         config.write_text("".join(f"{name}={value}\n" for name, value in self._properties.items()))
-        java = [*_JAVA, "-cp", class_path()]
+        paths = [class_path(), str(self._classes)] if self._classes else [class_path()]
+        java = [*_JAVA, "-cp", os.pathsep.join(paths)]
         with log.open("w") as out:
             if not (self.folder / "data" / "meta.properties").exists():
                 arguments = ["format", "--cluster-id", "thresher-on-loopback-A", "--config", str(config)]

@@ -1,6 +1,5 @@
 """The log on Apache Kafka. Membership, assignment, fencing and replication are Kafka's own."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,15 +7,15 @@ from contextlib import suppress
 from functools import cached_property
 
 from confluent_kafka import Consumer
-from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from thresher.log import TOMBSTONE_SECONDS, Batch, Effort, Erasure, Positions
+from thresher.log import Batch, Effort, Erasure, Positions, Reader
 from thresher.log.kafka.archive import ArchivedPartition
-from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, Forbidden, briefly
+from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, briefly
+from thresher.log.kafka.configs import TopicConfigs
 from thresher.log.kafka.member import KafkaMember
-from thresher.log.kafka.offsets import END, committed, offsets
-from thresher.log.kafka.plan import ALL_TOPICS, must_erase, retention_seconds
-from thresher.log.kafka.reader import KafkaReader
+from thresher.log.kafka.offsets import END, committed, offsets, since
+from thresher.log.kafka.plan import ALL_TOPICS, ARCHIVED, LONG_TOMBSTONE_SECONDS, must_erase
+from thresher.log.kafka.reader import KafkaReader, MissingTopicReader
 from thresher.log.kafka.topics import Topics
 from thresher.log.kafka.writer import Failed, Writer, room_in
 from thresher.records.topics import Message, Topic
@@ -24,7 +23,7 @@ from thresher.settings import Settings
 from thresher.system.timer import Every
 from thresher.text.durations import HOUR
 
-logger = logging.getLogger(__name__)
+_ROLL_SECONDS = HOUR / 2  # less than the hour between a worker's calls of `compact`, so that none is skipped
 
 
 class KafkaLog:
@@ -32,11 +31,11 @@ class KafkaLog:
 
     def __init__(self, settings: Settings, *, create: bool = True) -> None:
         self._cluster = Cluster(settings, patient=create)
-        self._topics = Topics(self._cluster, settings, create=create)
+        self.configs = TopicConfigs(self._cluster, settings)
+        self._topics = Topics(self._cluster, self.configs, settings, create=create)
         self.place = f"Kafka at {settings.kafka}"
         self.identity = self._topics.identity
-        self._settings = settings
-        self._rolling = Every(HOUR, first=0)
+        self._rolling = Every(_ROLL_SECONDS, first=0)
         self._writing = threading.Lock()
         self._asking = threading.Lock()
         self._observers: dict[str, Consumer] = {}  # of groups, which they never join
@@ -45,7 +44,11 @@ class KafkaLog:
 
     @cached_property
     def _message_bytes(self) -> int:
-        return self._topics.check()
+        """Only a writer asks, so this is where the topics are made ready for writing."""
+        self._topics.create_missing()
+        self.configs.check()
+        self._topics.check_replicas()
+        return self.configs.message_bytes()
 
     @cached_property
     def _writer(self) -> Writer:
@@ -74,22 +77,36 @@ class KafkaLog:
 
     def ends(self, topic: Topic) -> Positions:
         """These count open transactions too, since a committed one may lie behind them."""
-        return offsets(self._cluster, self._cluster.name(topic), range(self.partitions(topic)), END)
+        exists = self._topics.exists(topic)
+        partitions = range(self.partitions(topic))
+        if not exists:
+            return dict.fromkeys(partitions, 0)
+        return offsets(self._cluster, self._cluster.name(topic), partitions, END)
 
     def committed(self, group: str, topic: Topic) -> Positions:
-        started, question = time.monotonic(), (self._cluster.name(topic), range(self.partitions(topic)))
+        if not self._topics.exists(topic):
+            return self.ends(topic)
+        started = time.monotonic()
+        name = self._cluster.name(topic)
+        partitions = range(self.partitions(topic))
         with self._asking:
             if group not in self._observers:
                 needs = {"group.id": self._group(group), "isolation.level": "read_uncommitted"}
                 self._observers[group] = self._cluster.client(Consumer, needs | {"enable.auto.commit": False})
-            while (found := committed(self._cluster, self._observers[group], *question)) is None:
+            while (found := committed(self._cluster, self._observers[group], name, partitions)) is None:
                 self._observers[group].poll(TICK_SECONDS)
                 self._cluster.waiting(started)
         return found
 
-    def reader(self, topic: Topic, positions: Positions, partitions: Iterable[int] | None = None) -> KafkaReader:
+    def reader(self, topic: Topic, positions: Positions, partitions: Iterable[int] | None = None) -> Reader:
         wanted = range(self.partitions(topic)) if partitions is None else partitions
-        return KafkaReader(self._cluster, self._cluster.name(topic), {part: positions.get(part, 0) for part in wanted})
+        starts = {partition: positions.get(partition, 0) for partition in wanted}
+
+        def open_if_made() -> KafkaReader | None:
+            exists = self._topics.exists(topic)
+            return KafkaReader(self._cluster, self._cluster.name(topic), starts) if exists else None
+
+        return open_if_made() or MissingTopicReader(open_if_made)
 
     def join(self, group: str, topic: Topic) -> KafkaMember:
         return KafkaMember(self, self._cluster, self._new_writer(), self._group(group), topic)
@@ -99,33 +116,37 @@ class KafkaLog:
 
     def history(self, topic: Topic, ends: Positions) -> Iterator[Batch]:
         for partition, end in ends.items():
-            yield from ArchivedPartition(self, self._cluster, topic, partition).history(end)
+            yield from self._archived(topic, partition).history(end)
 
     def retention_seconds(self, topic: Topic) -> float:
-        return retention_seconds(topic, self._settings)
+        return self.configs.retention_seconds(topic)
 
     def holds_expired(self, topic: Topic, partition: int, before: float) -> bool:
-        """The brokers see to the topic itself, but count an archived record's age from its move."""
-        return bool(before) and ArchivedPartition(self, self._cluster, topic, partition).has_archive()
+        return self._archived(topic, partition).needs_erasure(before)
 
     def erase(self, topic: Topic, partition: int, end: int, erasure: Erasure) -> Iterator[Sequence[Message]]:
-        try:
-            yield from ArchivedPartition(self, self._cluster, topic, partition).erase(end, erasure)
-        except Forbidden as error:
-            logger.warning("What was erased stays in %s until its retention ends. %s.", topic.name, error)
+        return self._archived(topic, partition).erase(end, erasure)
+
+    def _archived(self, topic: Topic, partition: int) -> ArchivedPartition:
+        return ArchivedPartition(self, self._cluster, topic, partition)
 
     def compact(self, effort: Effort = "due") -> None:
         """The brokers compact, but only the segments that they have closed."""
-        if effort == "due" and self._rolling.is_due():
-            erasing = [topic for topic in ALL_TOPICS if must_erase(topic)]
-            self.roll([(topic, part) for topic in erasing for part, end in self.ends(topic).items() if end])
+        if effort == "all" or (effort == "due" and self._rolling.is_due()):
+            erasing = filter(must_erase, ALL_TOPICS)
+            written = [(topic, part) for topic in erasing for part, end in self.ends(topic).items() if end]
+            self.roll([place for place in written if self._needs_roll(*place)])
+
+    def _needs_roll(self, topic: Topic, partition: int) -> bool:
+        """Each closed segment makes the broker rewrite the whole partition, so an idle archive is left alone."""
+        return topic not in ARCHIVED or self._archived(ARCHIVED[topic], partition).has_open_edits()
 
     def tombstone_horizon(self, topic: Topic) -> Positions:
-        if not topic.erasable:
+        seconds = self.configs.tombstone_seconds(topic)
+        if seconds >= LONG_TOMBSTONE_SECONDS or not self._topics.exists(topic):
             return {}
-        since = OffsetSpec.for_timestamp(int((time.time() - TOMBSTONE_SECONDS) * 1000))
-        ends = self.ends(topic)  # asked first, so that no record is younger than the question
-        young = offsets(self._cluster, self._cluster.name(topic), ends, since)
+        ends = self.ends(topic)  # asked first, so that a record written meanwhile is not taken for an old one
+        young = offsets(self._cluster, self._cluster.name(topic), ends, since(time.time() - seconds))
         return {partition: end if young[partition] < 0 else young[partition] for partition, end in ends.items()}
 
     def roll(self, places: Sequence[tuple[Topic, int]]) -> None:

@@ -40,6 +40,8 @@ def _cut(page: ParsedPage) -> list[msgspec.Struct]:
 
 
 def _halves(pack: msgspec.Struct) -> list[msgspec.Struct]:
-    items = getattr(pack, name := pack.__struct_fields__[0])
+    name = pack.__struct_fields__[0]
+    items = getattr(pack, name)
     middle = len(items) // 2
-    return [msgspec.structs.replace(pack, **{name: half}) for half in (items[:middle], items[middle:]) if middle]
+    halves = (items[:middle], items[middle:]) if middle else ()
+    return [msgspec.structs.replace(pack, **{name: half}) for half in halves]

@@ -1,11 +1,11 @@
 """A member of a consumer group. Kafka decides who owns a partition, and refuses the commits of anyone else.
 
-One client belongs to the group and fetches nothing; a reader fetches what is owned. So a rebalance can be heard in
+One client belongs to the group and fetches nothing; a reader fetches what is owned. So a rebalance can be served in
 the middle of a commit, and no record of a lost partition is ever among those of a later poll.
 
 Every transaction carries the positions of all the owned partitions. That is what Kafka fences, and what the next owner
 waits for before it starts. Kafka forgets the positions of a group that stays away for a week, so a transaction that
-writes anything also writes them to the `positions` topic.
+writes anything also writes those that have moved to the `positions` topic.
 """
 
 import time
@@ -24,7 +24,8 @@ from thresher.records.topics import Message, Topic
 
 _ATTEMPTS = 3  # a rebalance refuses the commits even of members that keep their partitions
 _LEASE = 0.5  # the share of a session for which a commit proves that we are a member
-_POLL_SECONDS, _ASK_SECONDS = 0.05, 1
+_POLL_SECONDS = 0.05
+_ASK_SECONDS = 1
 
 
 class KafkaMember:
@@ -33,17 +34,20 @@ class KafkaMember:
         self._cluster = cluster
         self._writer = writer
         self._group_name = group
+        self._topic = topic
         self._name = cluster.name(topic)
         self._assigned: set[int] = set()  # by the group
         self._committed: dict[int, int] = {}  # of those that have been taken up
+        self._copied: dict[int, int] = {}  # to the `positions` topic, by this member
         self._read: dict[int, int] = {}
         self._reader: KafkaReader | None = None
-        self._ask_after = 0.0  # for the positions of the rest
-        self._lost = False  # something, since the last poll began
+        self._ask_after = 0.0  # when to ask again for the positions of newly assigned partitions
+        self._lost = False  # whether a partition was lost since the last poll began
         self._member_id: str | None = None
         session = int(cluster.options["session.timeout.ms"])
         self._lease = session / 1000 * _LEASE
-        self._proved = 0.0
+        self._proved = 0.0  # when the last successful commit began
+        self._created = time.monotonic()
         needs = {
             "group.id": group,
             "group.protocol": "classic",
@@ -85,6 +89,8 @@ class KafkaMember:
         self._listen()
         if self._lost:
             return
+        if self._member_id is None:
+            self._cluster.waiting(self._created)
         if gained := self._starts():
             self._commit([], gained)
             self._read_from(self._read | gained)
@@ -102,6 +108,8 @@ class KafkaMember:
 
     def _remembered(self, partitions: list[int]) -> dict[int, int]:
         """The positions that the `positions` topic holds."""
+        topic_ends = self._log.ends(self._topic) if partitions else {}
+        partitions = [partition for partition in partitions if topic_ends[partition]]
         if not partitions:
             return {}
         wanted = {self._position_key(partition): partition for partition in partitions}
@@ -119,16 +127,18 @@ class KafkaMember:
     def commit(self, messages: Sequence[Message], positions: Positions) -> None:
         if not self._committed or not positions.keys() <= self._committed.keys():
             self._give_up()
-        if messages:
-            copies = [Message(POSITIONS, b"%d" % at, self._position_key(part), part) for part, at in positions.items()]
-            messages = [*messages, *copies]
-        self._commit(messages, positions)
+        after = {**self._committed, **positions} if messages else {}
+        moved = {part: at for part, at in after.items() if at != self._copied.get(part, 0)}
+        copies = [Message(POSITIONS, b"%d" % at, self._position_key(part), part) for part, at in moved.items()]
+        self._commit([*messages, *copies], positions)
+        self._copied |= moved
 
     def _commit(self, messages: Sequence[Message], positions: Positions) -> None:
         after = {**self._committed, **positions}
         places = [TopicPartition(self._name, partition, at) for partition, at in after.items()]
         for _ in range(_ATTEMPTS):
-            started, membership = time.monotonic(), self._group.consumer_group_metadata()
+            started = time.monotonic()
+            membership = self._group.consumer_group_metadata()
             if self._group.memberid() != self._member_id:  # a commit that names no member would pass unchecked
                 break
             try:
@@ -138,13 +148,15 @@ class KafkaMember:
                 if failure.in_doubt or not after.keys() <= self._assigned or self._lost:
                     break
             else:
-                self._committed, self._proved = after, started
+                self._committed = after
+                self._proved = started
                 return
         self._give_up()
 
     def _give_up(self) -> None:
         """Whatever is still assigned is taken up again, from the positions that Kafka has."""
-        self._committed, self._lost = {}, True
+        self._committed = {}
+        self._lost = True
         self._read_from({})
         raise Fenced
 
@@ -168,7 +180,9 @@ class KafkaMember:
             self._read_from({part: at for part, at in self._read.items() if part in self._assigned})
 
     def _read_from(self, positions: dict[int, int]) -> None:
-        reader, self._reader, self._read = self._reader, None, positions
+        reader = self._reader
+        self._reader = None
+        self._read = positions
         if reader:
             reader.close()
 
@@ -179,7 +193,7 @@ class KafkaMember:
         briefly(self._leave)
 
     def _leave(self) -> None:
-        """Hear the last rebalance first: one that is heard inside `close` can block for ever, holding the GIL."""
+        """Serve the last rebalance first: one that is served inside `close` can block for ever, holding the GIL."""
         self._group.unsubscribe()
         while True:
             before = set(self._assigned)

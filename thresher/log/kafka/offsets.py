@@ -10,33 +10,41 @@ from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, in_background
 
-FIRST, END = OffsetSpec.earliest(), OffsetSpec.latest()
+FIRST = OffsetSpec.earliest()
+END = OffsetSpec.latest()
+
+
+def since(seconds: float) -> Any:
+    """Asks for the first offset written at or after a time, which is -1 if there is none."""
+    return OffsetSpec.for_timestamp(max(0, int(seconds * 1000)))
 
 
 def offsets(cluster: Cluster, name: str, partitions: Iterable[int], which: Any) -> dict[int, int]:
-    """Each partition's FIRST offset, its END, or that of an `OffsetSpec` of a time (-1 if no record is as young)."""
-    request, started = {TopicPartition(name, partition): which for partition in partitions}, time.monotonic()
+    """Each partition's FIRST offset, its END, or its first `since` a time."""
+    request = {TopicPartition(name, partition): which for partition in partitions}
+    started = time.monotonic()
     while request:
         futures = cluster.admin.list_offsets(request, isolation_level=IsolationLevel.READ_UNCOMMITTED)
         with suppress(KafkaException):
-            return {place.partition: cluster.answer(future, started).offset for place, future in futures.items()}
+            return {place.partition: cluster.response(future, started).offset for place, future in futures.items()}
         time.sleep(TICK_SECONDS)
         with suppress(KafkaException):  # the client would go on asking a former leader
-            cluster.answer(in_background(lambda: cluster.admin.list_topics(name, timeout=5)), started)
+            cluster.response(in_background(lambda: cluster.admin.list_topics(name, timeout=5)), started)
     return {}
 
 
 def committed(cluster: Cluster, group: Consumer, name: str, partitions: Iterable[int]) -> dict[int, int] | None:
-    """The positions of a consumer's group, or None if there is no answer within a second.
+    """The positions of a consumer's group, or None if there is no response within a second.
 
     A `read_committed` consumer gets none while an open transaction would move one of them. The admin client can ask
     too, but aborts the process if the broker stays away for longer than its request (librdkafka 2.16).
     """
     wanted = [TopicPartition(name, partition) for partition in partitions]
     try:
-        places = cluster.answer(in_background(lambda: group.committed(wanted, timeout=1)), time.monotonic())
+        places = cluster.response(in_background(lambda: group.committed(wanted, timeout=1)), time.monotonic())
     except KafkaException:
         return None
-    for error in (errors := [place.error for place in places if place.error]):
+    errors = [place.error for place in places if place.error]
+    for error in errors:
         cluster.check(error)
     return None if errors else {place.partition: max(place.offset, 0) for place in places}

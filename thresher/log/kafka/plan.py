@@ -12,17 +12,25 @@ from thresher.text.durations import DAY, HOUR
 
 MESSAGE_BYTES = 8 << 20
 
-# These periods, with the one between two erasures, add up to less than a day. docs/erasure.md gives the sums.
-SEGMENT_SECONDS = 6 * HOUR  # only a closed segment is compacted or deleted
-COMPACTION_SECONDS = 6 * HOUR
-_LONG_TOMBSTONE_SECONDS = 3650 * DAY  # where keys hold nothing to erase, no reader need ever miss a tombstone
+# With the periods of the workers, these add up to less than a day. docs/kafka.md gives the sums.
+SEGMENT_SECONDS = 4 * HOUR  # only a closed segment is compacted or deleted
+COMPACTION_SECONDS = 4 * HOUR
+LONG_TOMBSTONE_SECONDS = 365 * DAY  # where keys hold nothing to erase
 
 ARCHIVES = {topic: Topic(f"{topic.name}-archive", compacted=True, erasable=True) for topic in (PAGES, POSTS)}
-POSITIONS = Topic("positions", compacted=True)  # of the groups, which Kafka itself forgets after a week
+ARCHIVED = {archive: topic for topic, archive in ARCHIVES.items()}
+POSITIONS = Topic("positions", compacted=True)  # Kafka forgets an idle group's own after a week
 ALL_TOPICS = (*TOPICS, *ARCHIVES.values(), POSITIONS)
 
 # The topics that hold something for each partition of another, and so need as many partitions.
-COMPANIONS = {companion: topic for topic, companion in (*CHANGELOGS.items(), *ARCHIVES.items())}
+COMPANIONS = {changelog: topic for topic, changelog in CHANGELOGS.items()} | ARCHIVED
+
+RETENTION_SETTINGS = {
+    PAGES: "page_retention_days",
+    POSTS: "post_retention_days",
+    INBOX: "post_retention_days",
+    REJECTS: "post_retention_days",
+}
 
 
 class Right(NamedTuple):
@@ -36,9 +44,9 @@ RIGHTS = (
     Right("group", ("Read", "Describe"), "every command"),
     Right("topic", ("Write",), "all but queries"),
     Right("transactional-id", ("Write", "Describe"), "all but queries"),
-    Right("topic", ("DescribeConfigs",), "checking retention and the size of a message"),
+    Right("topic", ("DescribeConfigs",), "checking the topics' configuration"),
     Right("topic", ("Delete",), "workers, to erase what was deleted or forgotten"),
-    Right("topic", ("Create", "AlterConfigs"), "making the topics, unless someone else does"),
+    Right("topic", ("Create", "AlterConfigs"), "making and mending the topics, unless someone else does"),
 )
 
 
@@ -50,8 +58,13 @@ class Planned(msgspec.Struct):
 
 def planned(settings: Settings, partitions: Mapping[Topic, int] | None = None) -> list[Planned]:
     """Every topic, with the partitions that it has or else would be given."""
-    counts = partitions or {topic: settings.kafka_partitions if topic.partitioned else 1 for topic in ALL_TOPICS}
-    return [Planned(name_of(topic, settings), counts[topic], configuration(topic, settings)) for topic in ALL_TOPICS]
+    plan = []
+    for topic in ALL_TOPICS:
+        usual = settings.kafka_partitions if topic.partitioned else 1
+        count = partitions[topic] if partitions else usual
+        config = configuration(topic, retention_seconds(topic, settings))
+        plan.append(Planned(name_of(topic, settings), count, config))
+    return plan
 
 
 def name_of(topic: Topic, settings: Settings) -> str:
@@ -59,12 +72,9 @@ def name_of(topic: Topic, settings: Settings) -> str:
 
 
 def retention_seconds(topic: Topic, settings: Settings) -> float:
-    """How long the brokers keep a topic's records; 0 is for ever."""
-    if topic in (PAGES, ARCHIVES[PAGES]):
-        return settings.page_retention_days * DAY
-    if topic in (INBOX, POSTS, ARCHIVES[POSTS], REJECTS):
-        return settings.post_retention_days * DAY
-    return 0
+    """How long the settings ask the brokers to keep a topic's records; 0 is for ever."""
+    setting = RETENTION_SETTINGS.get(ARCHIVED.get(topic, topic))
+    return float(getattr(settings, setting)) * DAY if setting else 0
 
 
 def must_erase(topic: Topic) -> bool:
@@ -72,9 +82,8 @@ def must_erase(topic: Topic) -> bool:
     return topic.erasable or topic in CHANGELOGS
 
 
-def configuration(topic: Topic, settings: Settings) -> dict[str, str]:
+def configuration(topic: Topic, retention: float) -> dict[str, str]:
     """The settings of a topic that must not be left to the broker's defaults."""
-    retention = retention_seconds(topic, settings)
     policies = ["compact"] if topic.compacted else []
     if retention or not topic.compacted:
         policies.append("delete")
@@ -86,9 +95,10 @@ def configuration(topic: Topic, settings: Settings) -> dict[str, str]:
     }
     if topic.erasable:
         config["delete.retention.ms"] = TOMBSTONE_SECONDS * 1000
+        config["min.compaction.lag.ms"] = 0
         config["max.compaction.lag.ms"] = COMPACTION_SECONDS * 1000
     elif topic.compacted:
-        config["delete.retention.ms"] = _LONG_TOMBSTONE_SECONDS * 1000
+        config["delete.retention.ms"] = LONG_TOMBSTONE_SECONDS * 1000
     if must_erase(topic) or topic == POSITIONS:
         config["segment.ms"] = SEGMENT_SECONDS * 1000
     return {name: str(value) for name, value in config.items()}

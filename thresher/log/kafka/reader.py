@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, TopicPartition
@@ -29,8 +30,11 @@ _NEEDS = {
 
 
 class KafkaReader:
-    def __init__(self, cluster: Cluster, name: str, positions: Positions) -> None:
-        self._cluster, self._name, self._at = cluster, name, dict(positions)
+    def __init__(self, cluster: Cluster, name: str, positions: Positions, *, expects_gaps: bool = False) -> None:
+        self._cluster = cluster
+        self._name = name
+        self._at = dict(positions)
+        self._expects_gaps = expects_gaps
         firsts = offsets(cluster, name, [partition for partition, at in positions.items() if not at], FIRST)
         self._places = [TopicPartition(name, partition, at) for partition, at in {**positions, **firsts}.items()]
         self._consumer = cluster.client(Consumer, _NEEDS | {"group.id": f"{cluster.prefix}.readers"})  # never joined
@@ -45,7 +49,9 @@ class KafkaReader:
 
     def _take(self, wait: float, limit: int) -> list[Batch]:
         records: dict[int, list[Record]] = defaultdict(list)
-        ends, count, size = dict(self._at), 0, 1
+        ends = dict(self._at)
+        count = 0
+        size = 1
         messages: list[Any] = self._consumer.consume(1, wait) if limit else []
         while messages:
             for message in messages:
@@ -60,27 +66,50 @@ class KafkaReader:
             messages = self._consumer.consume(room, 0) if room > 0 else []
         for place in self._consumer.position(self._places) if self._places else ():  # past transactions' markers too
             ends[place.partition] = max(ends[place.partition], place.offset)
-        starts, self._at = self._at, ends
+        starts = self._at
+        self._at = ends
         return [Batch(part, starts[part], end, records[part]) for part, end in ends.items() if end > starts[part]]
 
     def _note(self, message: Any, ends: dict[int, int]) -> None:
-        error, partition = message.error(), message.partition()
+        error = message.error()
+        partition = message.partition()
         if error.code() == KafkaError._PARTITION_EOF:
             ends[partition] = max(ends[partition], message.offset())
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
-            self._pass_the_gap(partition)
+            self._skip_gap(partition)
         else:
             self._cluster.check(error)
 
-    def _pass_the_gap(self, partition: int) -> None:
-        first, end = (offsets(self._cluster, self._name, [partition], which)[partition] for which in (FIRST, END))
-        at, place = self._at[partition], f"{self._name}[{partition}]"
+    def _skip_gap(self, partition: int) -> None:
+        first = offsets(self._cluster, self._name, [partition], FIRST)[partition]
+        end = offsets(self._cluster, self._name, [partition], END)[partition]
+        at = self._at[partition]
+        place = f"{self._name}[{partition}]"
         if at > end:
             raise ThresherError(f"{place} ends at {end} but was read up to {at}: Kafka has lost records")
-        if at < first:
+        if at < first and not self._expects_gaps:
             logger.warning("%s: offsets %d to %d passed their retention before they were read.", place, at, first)
         self._consumer.incremental_unassign([TopicPartition(self._name, partition)])
         self._consumer.incremental_assign([TopicPartition(self._name, partition, max(at, first))])
 
     def close(self) -> None:
         briefly(self._consumer.close)
+
+
+class MissingTopicReader:
+    """Of a topic that is newer than the cluster, until a writer makes it."""
+
+    def __init__(self, open_if_made: Callable[[], KafkaReader | None]) -> None:
+        self._open_if_made = open_if_made
+        self._reader: KafkaReader | None = None
+
+    def poll(self, wait: float = 0, limit: int = BATCH_RECORDS) -> list[Batch]:
+        self._reader = self._reader or self._open_if_made()
+        if self._reader:
+            return self._reader.poll(wait, limit)
+        time.sleep(wait)
+        return []
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()

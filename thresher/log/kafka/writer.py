@@ -17,14 +17,14 @@ _BATCH_BYTES = 900_000
 
 
 class Move(NamedTuple):
-    """A member's new positions, and the proof that it is one."""
+    """A member's new positions, and its group metadata, by which Kafka fences it."""
 
     positions: list[TopicPartition]
     membership: Any
 
 
 class Failed(Exception):
-    """A transaction failed, and another may not."""
+    """A transaction failed, and may be tried again."""
 
     def __init__(self, *, in_doubt: bool) -> None:
         self.in_doubt = in_doubt  # it had come as far as asking to commit
@@ -32,7 +32,8 @@ class Failed(Exception):
 
 class Writer:
     def __init__(self, cluster: Cluster, partitions: Mapping[Topic, int], message_bytes: int) -> None:
-        self._cluster, self._partitions = cluster, partitions
+        self._cluster = cluster
+        self._partitions = partitions
         self._names = {topic: cluster.name(topic) for topic in partitions}
         self._limit = room_in(message_bytes)
         self._needs = {
@@ -54,7 +55,7 @@ class Writer:
             self._open = True
             self._in_time(lambda: self._send(producer, messages, move))
             in_doubt = True
-            self._to_the_end(producer.abort_transaction if abort else producer.commit_transaction)
+            self._until_known(producer, producer.abort_transaction if abort else producer.commit_transaction)
             self._open = False
         except KafkaException as error:
             with suppress(KafkaException):
@@ -66,7 +67,7 @@ class Writer:
         if self._producer is None or self._open:
             self._open = True
             self._producer = self._cluster.client(Producer, self._needs)
-            self._to_the_end(self._producer.init_transactions)
+            self._until_known(self._producer, self._producer.init_transactions)
             self._open = False
         return self._producer
 
@@ -83,21 +84,22 @@ class Writer:
 
     def _in_time(self, call: Callable[[], None]) -> None:
         """Give up on a call once the broker will have given up on its transaction."""
-        self._cluster.answer(in_background(call), time.monotonic(), self._seconds)
+        self._cluster.response(in_background(call), time.monotonic(), self._seconds)
 
-    def _to_the_end(self, call: Callable[[], None]) -> None:
+    def _until_known(self, producer: Producer, call: Callable[[], None]) -> None:
         """Ask until the outcome is known, however long the brokers are away."""
         started = time.monotonic()
         while True:
             try:
-                return self._cluster.answer(in_background(call), started)
+                return self._cluster.response(in_background(call), started, client=producer)
             except KafkaException as error:
                 if not error.args[0].retriable():
                     raise
                 time.sleep(TICK_SECONDS)
 
     def close(self) -> None:
-        producer, self._producer = self._producer, None
+        producer = self._producer
+        self._producer = None
         if producer is not None and self._open:
             briefly(lambda: producer.abort_transaction(1))
 
