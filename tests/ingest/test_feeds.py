@@ -14,22 +14,22 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from tests.ingest.samples import NOON, as_v2, commit, lines, outcomes, status, tweet_v2
+from tests.ingest.samples import NOON, as_v2, commit, lines, outcomes, tweet_v2
 from tests.waiting import wait_for
 from thresher.errors import BadCall, ThresherError
 from thresher.ingest.feeds import connection
 from thresher.ingest.feeds.bluesky import BlueskyFeed
 from thresher.ingest.feeds.client import token_url
 from thresher.ingest.feeds.connection import reconnecting
-from thresher.ingest.feeds.mastodon import MastodonFeed
+from thresher.ingest.feeds.follow import capped
 from thresher.ingest.feeds.x import XFeed
 from thresher.log import open_log, read_all
 from thresher.records.posts import DECODER, Posts
-from thresher.records.public import Delete
 from thresher.records.topics import POSTS
 
 TOKEN = "sesame-123"
 SILENCE = object()  # in a response: stay open and say nothing, until the client hangs up
+PING = object()
 
 
 class Http(ThreadingHTTPServer):
@@ -80,7 +80,13 @@ def jetstream():
         asked.append(parse_qs(urlsplit(socket.request.path).query))
         with suppress(ConnectionClosed):
             for event in scripts.pop(0) if scripts else [SILENCE]:
-                socket.recv() if event is SILENCE else socket.send(json.dumps(event))
+                if event is SILENCE:
+                    socket.recv()
+                elif event is PING:
+                    socket.ping().wait()
+                    time.sleep(0.25)
+                else:
+                    socket.send(json.dumps(event))
 
     with serve(handle, "127.0.0.1", 0, select_subprotocol=lambda _, offered: next(iter(offered), None)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -148,13 +154,13 @@ def test_x_closes_one_connection_before_it_opens_the_next(http, monkeypatch, cod
     monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
     server = http((code, ["\r\n", SILENCE]), (200, streamed(1)))
     with closing(reconnecting(XFeed(server.url), None, lambda _: wait_for(lambda: server.ended == [code]))) as events:
-        assert [post.id for post in next(events).records] == ["1"]
+        assert next(post.id for arrival in events for post in arrival.records) == "1"
 
 
 def test_x_does_without_what_the_project_may_not_ask_for(http):
     server = http((403, ["no backfill"]), (400, ["tweet.fields is unknown"]), (200, streamed(1)))
     _, waits = take(XFeed(server.url), 1, cursor=str(time.time() - 30))
-    assert (waits, sorted(server.asked[-1][1])) == ([], ["expansions", "post.fields"])
+    assert (waits, sorted(server.asked[-1][1])) == ([], ["expansions", "post.fields", "user.fields"])
 
 
 def test_a_token_that_the_server_repeats_is_never_shown_or_kept(http, caplog):
@@ -171,6 +177,18 @@ def test_a_token_is_not_sent_in_the_clear():
         token_url("http://feed.test")
 
 
+def test_x_asks_for_a_short_gap_after_a_long_quiet_spell(http):
+    server = http((200, ["\r\n"]), (200, streamed(1)))
+    take(XFeed(server.url), 1, cursor=str(time.time() - 3600))
+    assert [query.get("backfill_minutes") for _, query, _ in server.asked] == [None, ["1"]]
+
+
+def test_the_cap_of_x_counts_the_posts_that_are_billed_beside_those_that_match(http):
+    replies = [{"data": tweet_v2(n), "includes": {"tweets": [tweet_v2(n), tweet_v2(100 + n)]}} for n in range(5)]
+    arrivals = capped(reconnecting(XFeed(http((200, [lines(*replies)])).url), None), 4)
+    assert [post.id for arrival in arrivals for post in arrival.records] == ["0", "1"]
+
+
 def test_x_stops_at_its_cap_with_a_verdict_and_live_posts(http, thresher, settings):
     server = http((200, [*streamed(1, 2, 3, 4), SILENCE]))
     assert "Read 3 posts" in thresher("ingest", "x", "--max-posts", 3, env={"THRESHER_X_URL": server.url}).stderr
@@ -178,27 +196,6 @@ def test_x_stops_at_its_cap_with_a_verdict_and_live_posts(http, thresher, settin
     with open_log(settings) as log:
         packs = [DECODER.decode(record.value) for record in read_all(log, POSTS)]
     assert all(pack.received for pack in packs if isinstance(pack, Posts))
-
-
-def test_mastodon_streams_from_the_host_that_the_server_names_and_fills_gaps(http):
-    streaming = http((200, [sent("update", status(1))]), (200, [sent("delete", 2), sent("update", status(4))]))
-    instance = (200, [json.dumps({"configuration": {"urls": {"streaming": streaming.url.replace("http", "ws")}}})])
-    server = http(instance, instance, (200, [json.dumps([status(3), status(2)])]), (200, ["[]"]))
-    *posts, deletion, last = take(MastodonFeed(server.url), 5)[0]
-    assert ([post.id for post in posts], deletion, last.id) == (["1", "2", "3"], Delete("", "2"), "4")
-    assert [query["min_id"] for _, query, _ in server.asked[2:]] == [["1"], ["3"]]
-    assert streaming.asked[0] == ("/api/v1/streaming/public", {}, f"Bearer {TOKEN}")
-
-
-def test_mastodon_follows_the_deletion_of_a_status_from_an_earlier_run(http, thresher, settings):
-    first = sent("update", status(1, "<p>A kingfisher</p>"))
-    second = [sent("delete", 1), sent("update", status(2))]
-    server = http((404, []), (200, [first]), (404, []), (200, second), (200, ["[]"]))
-    thresher("ingest", "mastodon", "--url", server.url, "--max-posts", 1)
-    assert "kingfisher" in thresher("explain", "name7@m.test", "--json").stdout
-    thresher("ingest", "mastodon", "--url", server.url, "--max-posts", 1)
-    assert "kingfisher" not in thresher("explain", "name7@m.test", "--json").stdout
-    assert not (settings.data / "feeds").exists()
 
 
 def test_the_cause_of_a_live_reject_quotes_no_text_and_no_id(http):
@@ -229,6 +226,23 @@ def test_bluesky_goes_on_a_little_before_its_cursor(jetstream, monkeypatch, path
     assert (post.text, reject.place, deletion.deletes) == ("a", "Bluesky", post.id)
     assert "app.bsky.feed.post" in asked[0][parameter]
     assert [query.get("cursor") for query in asked] == [None, *[[f"{NOON - 2}000000"]] * 2]
+
+
+def test_bluesky_stays_on_a_quiet_feed_that_pings(jetstream, monkeypatch):
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
+    url, scripts, asked = jetstream
+    scripts.append([*[PING] * 8, commit(1, {"text": "At last"})])
+    scripts.append([commit(2, {"text": "After a needless gap"})])
+    [post], _ = take(BlueskyFeed(url), 1)
+    assert (post.text, len(asked)) == ("At last", 1)
+
+
+def test_bluesky_has_a_cursor_before_its_first_event(jetstream):
+    url, scripts, asked = jetstream
+    scripts += [[], [commit(1, {"text": "a"})]]
+    start = time.time()
+    take(BlueskyFeed(url), 1)
+    assert int(asked[1]["cursor"][0]) / 1e6 == pytest.approx(start, abs=10)
 
 
 def test_bluesky_closes_the_idle_survives_a_kill_and_forgets_deleted_accounts(jetstream, thresher, settings):

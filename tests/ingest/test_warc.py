@@ -1,8 +1,10 @@
 import gzip
+import zlib
 
 import pytest
 
 from tests.ingest.samples import NOON, read, warc_record
+from thresher.files.zstd import zstd
 from thresher.ingest.formats.warc import read_warc
 from thresher.records.reports import Reject
 
@@ -34,6 +36,13 @@ def test_only_pages_that_were_served_are_read(pack):
     [
         (b"7\r\n<p>text\r\n0\r\n\r\n", "Transfer-Encoding: chunked"),
         (gzip.compress(b"<p>text", mtime=0), "Content-Encoding: gzip"),
+        (gzip.compress(b"<p>text", mtime=0), "Content-Encoding: X-Gzip"),
+        (gzip.compress(gzip.compress(b"<p>text", mtime=0), mtime=0), "Content-Encoding: gzip, gzip"),
+        (zlib.compress(b"<p>text"), "Content-Encoding: deflate"),
+        (zlib.compress(b"<p>text", wbits=-15), "Content-Encoding: deflate"),
+        (zstd.compress(b"<p>text"), "Content-Encoding: zstd"),
+        (b"\x0b\x03\x80<p>text\x03", "Content-Encoding: br"),
+        (b"3;a=b\r\n<p>\r\n4\r\ntext\r\n0\r\nTrailer: c\r\n\r\n", "Transfer-Encoding: Chunked"),
         (b"<p>text", "Transfer-Encoding: chunked"),
         (b"<p>text", "Content-Encoding: gzip"),
         (b"<p>text", "Content-Encoding: UTF-8"),
@@ -41,6 +50,32 @@ def test_only_pages_that_were_served_are_read(pack):
 )
 def test_a_body_is_decoded_unless_the_archiver_did_that(body, header):
     assert texts(warc_record("http://a.test/", body, f"{HTML}\r\n{header}") + GOOD) == ["text", "good"]
+
+
+WORDS = " ".join(f"word{letter * 3}" for letter in "abcdefghij")
+
+
+@pytest.mark.parametrize("coding", ["identity", "gzip"])
+def test_a_body_that_the_archiver_truncated_gives_the_start_of_its_text(coding):
+    content = f"<p>{WORDS}".encode()
+    content = gzip.compress(content, 0) if coding == "gzip" else content
+    body = b"".join(b"%x\r\n%b\r\n" % (len(part), part) for part in (content[:30], content[30:60], content[60:]))
+    headers = f"{HTML}\r\nTransfer-Encoding: chunked\r\nContent-Encoding: {coding}"
+    for end in range(30, len(body)):
+        record = warc_record("http://a.test/", body[:end], headers)
+        [page] = read(record.replace(b"WARC-Date", b"WARC-Truncated: length\r\nWARC-Date"))
+        assert (WORDS.startswith(page.text), bool(page.text), page.cut) == (True, True, True)
+
+
+@pytest.mark.parametrize("pack", [bytes, zstd.compress])
+def test_zstandard_may_start_with_its_dictionary(pack):
+    records = [warc_record(f"http://a.test/{n}", f"<p>{n} {WORDS}".encode()) for n in range(200)]
+    dictionary = zstd.train_dict(records, 1000)
+    frame = pack(dictionary.dict_content)
+    start = b"\x5d\x2a\x4d\x18" + len(frame).to_bytes(4, "little") + frame
+    archive = start + b"".join(zstd.compress(record, zstd_dict=dictionary) for record in records[:2])
+    assert texts(archive) == [f"0 {WORDS}", f"1 {WORDS}"]
+    assert "dictionary ends too early" in texts(archive[:20])[0]
 
 
 def test_a_highly_compressed_body_is_cut():

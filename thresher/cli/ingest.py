@@ -71,8 +71,9 @@ def _zone(ctx: click.Context, option: click.Parameter, name: str | None) -> tzin
 def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: int | None, **options: Any) -> None:
     """Read pages, posts and follows from files or a live feed.
 
-    Files may be JSON Lines or JSON (thresher's records, X, Bluesky, Mastodon), an archive's tweets.js, CSV or WARC,
-    compressed or not. - is standard input. Tokens are read from X_BEARER_TOKEN and MASTODON_ACCESS_TOKEN.
+    Files may be JSON Lines or JSON (thresher's records, X, Bluesky, Mastodon), CSV, WARC, WACZ, or an account's archive
+    from X or Mastodon, compressed or not. - is standard input. Tokens are read from X_BEARER_TOKEN and
+    MASTODON_ACCESS_TOKEN.
     """
     tune_process()
     if len(sources) == 1 and (name := sources[0]) in SERVICES:
@@ -109,6 +110,9 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
     cap = (X_CAP if service == "x" else 0) if max_posts is None else max_posts
     until = f"{cap:,} posts have come (--max-posts) or " if cap else ""
     click.echo(printable(f"Following {feed.name} until {until}Ctrl-C is pressed."), err=True)
+    if service == "x":
+        most = f"about {cap:,} of each at most" if cap else "and there is no limit"
+        click.echo(f"X bills each post, those that it refers to included, and each author: {most}.", err=True)
     _report(follow_feed(settings, feed, cap), stored=True)
 
 

@@ -200,6 +200,25 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
     return seconds
 
 
+def lenient(kind: CellKind) -> CellKind:
+    """For a column that is no reason to refuse a row: what cannot be read is None."""
+
+    def fit(sample: Sequence[str]) -> Parse:
+        try:
+            return partial(_or_none, kind.fit(sample))
+        except ValueError:
+            return lambda _: None
+
+    return CellKind(fit)
+
+
+def _or_none(parse: Parse, cell: str) -> Any:
+    try:
+        return parse(cell)
+    except ValueError:
+        return None
+
+
 ID = CellKind(_fit_ids)
 NUMBER = CellKind(_fit_numbers)
 TIME = times()

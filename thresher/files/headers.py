@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from thresher.files.cells import SPREADSHEET_ERROR, CellKind, Parse
 from thresher.files.rows import Line
+from thresher.files.signatures import foreign_kind
 
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",\t;| "
@@ -77,7 +78,7 @@ def _known_by_words(cells: list[str], columns: Sequence[Column]) -> dict[str, in
     """The place of each column that has one of its own words in a row; the usual place, if it has several."""
     known = {}
     for usual, column in enumerate(columns):
-        if places := [at for at, cell in enumerate(cells) if _normalised(cell) in column.words]:
+        if places := [at for at, cell in enumerate(cells) if normalised(cell) in column.words]:
             known[column.name] = usual if usual in places else places[0]
     return known
 
@@ -86,10 +87,8 @@ def why_not(head: list[Line], columns: Sequence[Column]) -> str:
     """Why no header was found, to follow the file's name."""
     if not "".join(head).strip():
         return " is empty"
-    if head[0].startswith(("PK\x03\x04", "\udcd0\udccf")):
-        return " is a workbook or a zip archive; save it as CSV, or unpack it"
-    if head[0].startswith("PAR1") and "\0" in "".join(head):
-        return " is Parquet; save it as JSON Lines or CSV"
+    if kind := foreign_kind("".join(head[:2]).encode(errors="surrogateescape")):
+        return f" is {kind}"
     if "\0" in "".join(head)[:4096]:
         return " is not text, nor in any compression that thresher knows"
 
@@ -103,13 +102,13 @@ def why_not(head: list[Line], columns: Sequence[Column]) -> str:
     return f": no header names the column {names}; the nearest row has: {found}"
 
 
-def _normalised(name: str) -> str:
+def normalised(name: str) -> str:
     return re.sub(r"[\s_#.\ufeff-]", "", name).casefold()
 
 
 def _places(cells: Sequence[str], columns: Sequence[Column]) -> list[int | None]:
-    known = {_normalised(cell): at for at, cell in reversed(list(enumerate(cells)))}
-    return [next((known[n] for n in map(_normalised, c.names) if n in known), None) for c in columns]
+    known = {normalised(cell): at for at, cell in reversed(list(enumerate(cells)))}
+    return [next((known[n] for n in map(normalised, c.names) if n in known), None) for c in columns]
 
 
 def _first_rows(head: list[Line]) -> Iterator[tuple[int, str, list[str]]]:

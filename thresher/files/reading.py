@@ -6,7 +6,7 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,8 +24,9 @@ class CutShort(ThresherError):
     """A compressed file is truncated or damaged. All that came before the damage has been given."""
 
     def __init__(self, path: FilePath, cause: object) -> None:
+        self.place = name_of(path)
         self.cause = f"the compressed data is cut short or damaged ({cause})"
-        super().__init__(f"{name_of(path)}: {self.cause}")
+        super().__init__(f"{self.place}: {self.cause}")
 
 
 def _is_standard_input(path: FilePath) -> bool:
@@ -50,21 +51,25 @@ def _opened(path: FilePath) -> BinaryIO:
 
 def read_chunks(path: FilePath) -> Iterator[bytes]:
     """A file's bytes; a pipe's as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
-    enough = 1 if is_pipe(path) else CHUNK_BYTES
+    with _opened(path) as file:
+        yield from unpacked_chunks(path, file.read, 1 if is_pipe(path) else CHUNK_BYTES)
+
+
+def unpacked_chunks(path: FilePath, read: Callable[[int], bytes], enough: int = CHUNK_BYTES) -> Iterator[bytes]:
+    """The same for a file that is open. Each chunk but the last has at least `enough` bytes."""
     parts = []
     size = 0
-    with _opened(path) as file:
-        try:
-            for part in unpacked(file.read, CHUNK_BYTES):
-                parts.append(part)
-                size += len(part)
-                if size >= enough:
-                    yield b"".join(parts)
-                    parts = []
-                    size = 0
-        except DamagedStream as error:
-            yield b"".join(parts)
-            raise CutShort(path, error) from error
+    try:
+        for part in unpacked(read, CHUNK_BYTES):
+            parts.append(part)
+            size += len(part)
+            if size >= enough:
+                yield b"".join(parts)
+                parts = []
+                size = 0
+    except DamagedStream as error:
+        yield b"".join(parts)
+        raise CutShort(path, error) from error
     yield b"".join(parts)
 
 

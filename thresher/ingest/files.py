@@ -5,19 +5,27 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, tzinfo
-from pathlib import Path
 from typing import NamedTuple
 
+from thresher.errors import ThresherError
+from thresher.files.containers import Container, Folder, folder_of, is_container, open_container
 from thresher.files.reading import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
+from thresher.files.signatures import foreign_kind
+from thresher.files.tables import NoSuchTable
 from thresher.ingest.formats.json import COMMENTS, JsonFile
 from thresher.ingest.formats.table import Columns, TableFile
+from thresher.ingest.members import wanted_members
+from thresher.ingest.spellings import Spellings
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
+from thresher.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
 _REJECTS_SHOWN = 5
 _ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
+_ARCHIVED_POSTS = re.compile(rb"\s*(window\.YTD\.(tweets?|community_tweet)\.|Grailbird\.)")
+_OUTBOX = re.compile(rb'\{\s*"(@context"|id"\s*:\s*"outbox).*?"orderedItems"\s*:', re.DOTALL)
 _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
 
@@ -35,9 +43,9 @@ def read_records(paths: Iterable[FilePath], options: ReadOptions | None = None) 
 
     Raises ThresherError for a file that is in no known format.
     """
-    return itertools.chain.from_iterable(
-        batch for path in paths for batch in Source(path, options or ReadOptions()).batches()
-    )
+    spellings = Spellings()
+    sources = (Source(path, options or ReadOptions(), spellings) for path in paths)
+    return itertools.chain.from_iterable(batch for source in sources for batch in source.batches())
 
 
 def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
@@ -55,40 +63,92 @@ def read_good_records(paths: Iterable[FilePath]) -> Iterator[Routable]:
 
 
 class Source:
-    """One file."""
+    """One file. The files of one run share their `spellings`."""
 
-    def __init__(self, path: FilePath, options: ReadOptions) -> None:
+    def __init__(self, path: FilePath, options: ReadOptions, spellings: Spellings | None = None) -> None:
         self.name = name_of(path)
         self._path = path
         self._options = options
+        self._spellings = spellings or Spellings()
         self.description = "empty"  # of its format, as far as it has been read
 
     def batches(self) -> Iterator[list[Routable]]:
         """Its records, about a megabyte of the file at a time; from a pipe, as they arrive."""
-        try:
-            yield from filter(None, self.read(read_chunks(self._path)))
-        except CutShort as error:
-            yield [Reject(self.name, error.cause)]
+        return filter(None, _up_to_damage(self.read(read_chunks(self._path), self._path)))
 
-    def read(self, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
+    def read(self, chunks: Iterable[bytes], path: FilePath | None = None) -> Iterator[list[Routable]]:
+        """The same from its bytes, which may be those of a file at `path`."""
+        chunks = iter(chunks)
+        first = next(chunks, b"")
+        chunks = itertools.chain([first], chunks)
+        if is_container(first):
+            with open_container(self.name, chunks, path) as container:
+                yield from self._read_members(container)
+        else:
+            yield from self._read_file(self.name, chunks, folder_of(path) if path else Folder())
+
+    def _read_members(self, container: Container) -> Iterator[list[Routable]]:
+        """A member that is in no known format is passed over, unless all are."""
+        paths = wanted_members(container)
+        refusals = []
+        for path in paths:
+            batches = self._read_file(f"{self.name}/{path}", container.chunks(path), container.folder_of(path))
+            try:
+                yield from _up_to_damage(batches)
+            except NoSuchTable as error:
+                refusals.append(str(error))
+        if len(refusals) == len(paths):
+            raise ThresherError(refusals[0] if refusals else f"{self.name} holds no file of posts or pages")
+        for refusal in refusals[:_REJECTS_SHOWN]:
+            logger.warning("Passed over: %s", refusal)
+        self.description = f"an archive with {self.description}"
+
+    def _read_file(self, name: str, chunks: Iterator[bytes], folder: Folder) -> Iterator[list[Routable]]:
         head, chunks = _peek(as_utf8(chunks))
         format, columns, zone = self._options
         if not head.strip():
             return
-        if format == "warc" or (not format and head.lstrip().startswith(b"WARC/")):
+        if kind := not format and foreign_kind(head):
+            raise NoSuchTable(f"{name} is {kind}")
+        if _ARCHIVE.match(head) and not _ARCHIVED_POSTS.match(head):
+            self.description = "a part of an archive of X that holds no public posts"
+            logger.warning("%s is %s.", name, self.description)
+        elif format == "warc" or (not format and head.lstrip().startswith(b"WARC/")):
             from thresher.ingest.formats.warc import read_warc
 
             self.description = "a web archive"
-            yield from read_warc(self.name, chunks)
+            yield from read_warc(name, chunks)
         elif format == "csv" or not (format or _is_json(head)):
-            table = TableFile(self.name, whole_lines(with_last_line(chunks)), zone, columns)
+            table = TableFile(name, whole_lines(with_last_line(chunks)), zone, columns, self._spellings)
             self.description = table.description
             yield from table.batches()
+            _tell_of_private(name, table.private)
         else:
-            file = JsonFile(self.name, zone, format, Path(self._path) if _ARCHIVE.match(head) else None)
-            for batch in file.read_document(chunks) if _is_document(head) else file.read_lines(chunks):
+            file = JsonFile(name, zone, "x archive" if _ARCHIVE.match(head) else format, folder, head)
+            for batch in _json_batches(file, head, chunks):
                 self.description = f"JSON ({', '.join(sorted(file.formats)) or 'of no known format'})"
                 yield batch
+            _tell_of_private(name, file.private)
+
+
+def _json_batches(file: JsonFile, head: bytes, chunks: Iterator[bytes]) -> Iterator[list[Routable]]:
+    if _OUTBOX.match(head):
+        from thresher.ingest.formats.outbox import items_of
+
+        return file.read_document(items_of(chunks))
+    return file.read_document(chunks) if _is_document(head) else file.read_lines(chunks)
+
+
+def _up_to_damage(batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
+    try:
+        yield from batches
+    except CutShort as error:
+        yield [Reject(error.place, error.cause)]
+
+
+def _tell_of_private(name: str, count: int) -> None:
+    if count:
+        logger.warning("%s: left out %s for chosen readers only.", name, counted(count, "post"))
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -11,14 +11,16 @@ import time
 from array import array
 from collections.abc import Sequence
 
-from msgspec.msgpack import encode
+from msgspec.msgpack import decode, encode
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from thresher.ingest.last_seen import Keys
 from thresher.kinds import KINDS
 from thresher.records.pages import ParsedPage
+from thresher.records.posts import Edit
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.topics import Message
+from thresher.records.verdicts import Kind
 from thresher.stream.router import Routable
 from thresher.text.urls import host_of
 from thresher.view import View, sources
@@ -56,6 +58,14 @@ class FileFingerprints:
             records = [records[at] for at in places]
             prints = [prints[at] for at in places]
         return records, [self._list_message(prints)] if prints else []
+
+    def forget(self, kind: Kind, ids: Sequence[str]) -> list[Message]:
+        """What to write with an order to forget some keys, so that their records are new from then on."""
+        messages = [sources.forgotten_message(kind, id) for id in ids]
+        for message in messages:
+            salt = decode(message.value or b"", type=sources.SourceRecord).head
+            self._forgotten[message.key or b""] = SourceHead(salt, time.time())
+        return messages
 
     def _still_held(self, lists: set[bytes], keys: Keys) -> set[bytes]:
         retentions = (self._view.log.retention_seconds(KINDS[kind].topic) for kind in keys)
@@ -105,6 +115,10 @@ def _fingerprints(records: list[Routable], salts: dict[str, str]) -> list[int]:
 def _name(record: Routable, salts: dict[str, str]) -> str:
     """What makes a record the same as another."""
     match record:
+        case Edit(versions=[*_, own_id]):
+            return f"{record.user}\0{own_id}{salts.get(record.user, '')}"
+        case Edit():
+            return f"{record.user}\4{record.id}\4{record.text}{salts.get(record.user, '')}"
         case Post():
             return f"{record.user}\0{record.id}{salts.get(record.user, '')}"
         case Follow(user, follows):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import apsw
 
 from thresher.records.pages import ParsedPage
+from thresher.records.posts import Edit
 from thresher.records.public import Follow, Post
 from thresher.records.verdicts import Kind
 from thresher.system.sqlite import transaction
@@ -23,8 +24,8 @@ def keys_in(records: Sequence[object]) -> Keys:
     """The hosts and users that some records are about, if there are any of the kind."""
     types = set(map(type, records))
     keys: Keys = {"host": set(), "user": set()}
-    if Post in types:
-        keys["user"] = {record.user for record in records if type(record) is Post}
+    if Post in types or Edit in types:
+        keys["user"] = {record.user for record in records if isinstance(record, Post)}
     if Follow in types:
         keys["user"].update(id for record in records if type(record) is Follow for id in (record.user, record.follows))
     if ParsedPage in types:
@@ -54,6 +55,12 @@ class LastSeen:
             self._recent[kind].update(dict.fromkeys(ids, time.time() if now is None else now))
         if sum(map(len, self._recent.values())) > IN_MEMORY:
             self.save()
+
+    def drop(self, kind: Kind, ids: Sequence[str]) -> None:
+        """These are forgotten, and closing them would bring their ids back."""
+        for id in ids:
+            self._recent[kind].pop(id, None)
+        self._db.executemany("DELETE FROM seen WHERE kind = ? AND id = ?", [(kind, id) for id in ids])
 
     def save(self) -> None:
         with transaction(self._db):

@@ -2,29 +2,37 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from typing import cast
 
 from thresher.errors import BadCall, ThresherError
 from thresher.files.reading import FilePath, is_pipe
 from thresher.ingest.arrivals import arrivals
+from thresher.ingest.compliance import erasures_of
 from thresher.ingest.files import ReadOptions, Source
 from thresher.ingest.fingerprints import FileFingerprints
 from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
+from thresher.ingest.spellings import Spellings, folded
 from thresher.ingest.summary import Summary
+from thresher.records.control import Forget
+from thresher.records.posts import Withdraw
 from thresher.records.public import Delete
 from thresher.records.reports import Reject
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.stream.jobs import JUDGES
 from thresher.stream.router import Routable, close_messages
+from thresher.view import open_view
+from thresher.view.verdicts import current
 
 logger = logging.getLogger(__name__)
 
 _MOST_RECORDS = 20_000  # in one transaction; their fingerprints must fit a Kafka message
 _LEAST_RECORDS = 256  # unless they are very large: a commit costs as much as parsing several pages
+_MOST_UNEXPLAINED = 1_000_000  # ids that are sought in one pass over the log
 _MOST_READS = 32  # of about a megabyte each, in one transaction
 
 
@@ -36,11 +44,13 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], options: ReadOpt
     with open_publisher(settings) as publisher, closing(LastSeen()) as last_seen:
         migrate_mastodon_users(publisher)
         run = _Run(publisher, last_seen)
+        spellings = Spellings(lambda: _known_by_handle(settings))
         for path in paths:
-            batches = readable_batches(Source(path, options or ReadOptions()), publisher.summary)
+            batches = readable_batches(Source(path, options or ReadOptions(), spellings), publisher.summary)
             for batch in run.as_they_come(batches) if is_pipe(path) else _gathered(batches):
                 for at in range(0, len(batch), _MOST_RECORDS):
                     run.publish(batch[at : at + _MOST_RECORDS])
+        run.erase_unexplained()
         run.close(last_seen.take())
         publisher.drain()
         return publisher.summary
@@ -59,6 +69,14 @@ def readable_batches(source: Source, summary: Summary) -> Iterator[list[Routable
             logger.warning("%s is empty.", source.name)
 
 
+def _known_by_handle(settings: Settings) -> Iterator[str]:
+    """With a view of its own, since a pipe is read in another thread."""
+    with open_view(settings) as view:
+        for verdict in current(view, "user"):
+            if verdict.id.startswith("@") or (verdict.handle and folded(verdict.handle) == folded(verdict.id)):
+                yield verdict.id
+
+
 def _gathered(batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
     gathered: list[Routable] = []
     for reads, batch in enumerate(batches, 1):
@@ -75,27 +93,67 @@ class _Run:
         self._summary = publisher.summary
         self._last_seen = last_seen
         self._fingerprints = FileFingerprints(publisher.view)
+        self._unexplained: set[str] = set()  # ids that are to be erased, and may be a post's or a user's
 
     def as_they_come(self, batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
         for arrived in arrivals(batches, _MOST_READS):
             yield list(itertools.chain.from_iterable(arrived))
             if len(arrived) < _MOST_READS:  # the pipe is slow, like a feed that may never end
+                self.erase_unexplained()
                 self.close(self._last_seen.idle(self._publisher.settings.idle_seconds))
 
     def publish(self, records: list[Routable]) -> None:
+        self._summary.add(records)
+        read = self._summary.read
+        if not (read[Reject] or read[Delete] or read[Forget] or read[Withdraw]):
+            self._publish_data(records)
+            return
+        for is_order, run in itertools.groupby(records, lambda record: isinstance(record, Forget)):
+            if is_order:
+                self._forget(cast(list[Forget], list(run)))
+            else:
+                self._publish_mixed(run)
+
+    def _publish_mixed(self, records: Iterable[Routable]) -> None:
+        data: list[Routable] = []
+        rejects = []
+        for record in records:
+            if isinstance(record, Reject):
+                rejects.append(record)
+            elif isinstance(record, Delete) and not record.user:
+                self._unexplained.add(record.deletes)
+            else:
+                data.append(record)
+        if self._summary.read[Delete]:
+            self._publisher.prepare("user")
+        self._publish_data(data, rejects)
+        if len(self._unexplained) > _MOST_UNEXPLAINED:
+            self.erase_unexplained()
+
+    def _publish_data(self, records: list[Routable], rejects: Sequence[Reject] = ()) -> None:
         """Those who are seen again are closed too: the run that first saw them may have been killed."""
-        rejects = self._summary.add(records)
-        if rejects:
-            records = [record for record in records if not isinstance(record, Reject)]
         keys = keys_in(records)
         for kind in keys:
             self._publisher.prepare(kind)
-        if self._summary.read[Delete]:
-            self._publisher.prepare("user")
         self._last_seen.see(keys)
         fresh, fingerprints = self._fingerprints.sift(records, keys)
         self._summary.repeats += len(records) - len(fresh)
         self._publisher.write([*fresh, *rejects], fingerprints)
+
+    def _forget(self, orders: list[Forget]) -> None:
+        """As after `thresher forget`, the users' records count as new if they come again."""
+        ids = [order.id for order in orders]
+        self._publisher.prepare("user")
+        self._last_seen.drop("user", ids)
+        self._publisher.write(orders, self._fingerprints.forget("user", ids))
+
+    def erase_unexplained(self) -> None:
+        erasures = list(erasures_of(self._publisher.view, self._unexplained)) if self._unexplained else []
+        self._unexplained.clear()
+        for at in range(0, len(erasures), _MOST_RECORDS):
+            batch = erasures[at : at + _MOST_RECORDS]
+            self._publisher.write([erasure for erasure in batch if isinstance(erasure, Delete)])
+            self._forget([erasure for erasure in batch if isinstance(erasure, Forget)])
 
     def close(self, batches: Iterable[tuple[Kind, list[str]]]) -> None:
         for kind, ids in batches:

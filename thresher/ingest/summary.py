@@ -9,7 +9,9 @@ from typing import Any
 
 import msgspec
 
+from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
+from thresher.records.posts import Edit, Withdraw
 from thresher.records.public import Delete, Follow, Page, Post, iso_time
 from thresher.records.reports import Reject
 from thresher.text.plurals import counted
@@ -18,7 +20,8 @@ logger = logging.getLogger(__name__)
 
 SHOWN_REJECTS = 10
 _PROGRESS_SECONDS = 10
-_NOUNS = {ParsedPage: "page", Post: "post", Follow: "follow", Delete: "deletion"}
+_NOUNS = {ParsedPage: "page", Post: "post", Edit: "edited post", Follow: "follow", Delete: "deletion"}
+_NOUNS |= {Forget: "deleted account", Withdraw: "hidden account"}
 
 
 class Summary:
@@ -66,6 +69,6 @@ def as_public(records: Sequence[object], limit: int) -> list[dict[str, Any]]:
     for record in itertools.islice((record for record in records if not isinstance(record, Reject)), limit):
         if isinstance(record, ParsedPage):
             record = Page(record.url, None, record.text[:200], record.time, record.status, record.title or None)
-        row = msgspec.to_builtins(record)
+        row: dict[str, Any] = {"forgets": record.id} if isinstance(record, Forget) else msgspec.to_builtins(record)
         rows.append(row | {"time": iso_time(row["time"])} if "time" in row else row)
     return rows

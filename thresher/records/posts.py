@@ -1,15 +1,29 @@
 """Posts, follows and deletions as the `posts` topic holds them: many to a record, all of one partition."""
 
+from collections.abc import Sequence
+
 import msgspec
 
-from thresher.records.control import Control, Rescore
+from thresher.records.control import Control, Forget, Rescore
 from thresher.records.public import Delete, Follow, Post
+
+
+class Edit(Post):
+    """A post whose text has changed. It takes the place of the earlier text, and the post still counts once."""
+
+    versions: list[str] = msgspec.field(default_factory=list)  # the post's further ids, up to that of this version
+
+
+def as_edit(post: Post, versions: Sequence[str] = ()) -> Edit:
+    fields = {name: getattr(post, name) for name in Post.__struct_fields__}
+    return Edit(**fields, versions=list(versions))
 
 
 class Posts(msgspec.Struct, tag="posts", array_like=True):
     posts: list[Post]
     received: float | None = None  # when a live feed gave them. Posts from files have no such time, and never expire
     server: str = ""  # of a feed whose deletions name only a post, so that its author must be remembered
+    versions: list[str] | None = None  # if set, the record holds one post, which is an Edit with these versions
 
 
 class Follows(msgspec.Struct, tag="follows", array_like=True):
@@ -48,7 +62,11 @@ class Inherit(msgspec.Struct, tag="inherit", array_like=True):
     aggregate: bytes
 
 
-PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | Inherit | Control
+class Withdraw(Forget, tag="withdraw"):
+    """An account has left public view, and may come back. It is forgotten, but for a manual label."""
+
+
+PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | Inherit | Withdraw | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
 
 _CONTINUING_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in (Rescore, Sweep, Unfollow))

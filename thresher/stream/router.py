@@ -12,9 +12,9 @@ import msgspec
 
 from thresher.kinds import KINDS
 from thresher.log import Log
-from thresher.records.control import Close
+from thresher.records.control import Close, Forget
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Deletes, Follows, Posts, Sweep
+from thresher.records.posts import Deletes, Edit, Follows, Posts, Sweep
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POSTS, Message, Topic, partition_of
@@ -24,7 +24,7 @@ from thresher.text.durations import DAY
 from thresher.text.urls import domain_of, host_of
 
 T = TypeVar("T")
-Routable = ParsedPage | Post | Follow | Delete | Reject
+Routable = ParsedPage | Post | Follow | Delete | Forget | Reject
 
 PACK = 100
 
@@ -48,6 +48,12 @@ def route(records: Iterable[Routable], post_partitions: int, *, live: bool = Fal
             messages += [msgspec.structs.replace(reject, received=received).message() for reject in batch]
         elif record_type is Follow:
             messages += _follow_messages(batch, received, post_partitions)
+        elif record_type is Edit:
+            messages += [
+                control_message("user", edit.user, Posts([edit], received, server, edit.versions)) for edit in batch
+            ]
+        elif issubclass(record_type, Forget):
+            messages += [control_message("user", order.id, order) for order in batch]
         elif record_type is Delete and server:
             value = _pack(Deletes(batch, received, server))
             messages += [Message(POSTS, value, route=partition) for partition in range(post_partitions)]

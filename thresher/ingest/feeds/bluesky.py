@@ -7,8 +7,9 @@ from contextlib import closing
 
 from thresher.errors import BadRecord
 from thresher.ingest.feeds.client import feed_url, websocket_messages
-from thresher.ingest.feeds.connection import Arrival, reject
+from thresher.ingest.feeds.connection import Arrival, Feed, reject
 from thresher.ingest.formats.bluesky import COLLECTIONS, Jetstream
+from thresher.records.public import Post
 
 logger = logging.getLogger(__name__)
 
@@ -16,12 +17,11 @@ URL = "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscrib
 _EARLY_SECONDS = 2  # servers' clocks differ; the processor drops the repeats
 
 
-class BlueskyFeed:
+class BlueskyFeed(Feed):
     """Its cursor is a time, which both versions take and which holds on any server. A bare address means v1."""
 
     name = "Bluesky"
     token = ""
-    server = ""
 
     def __init__(self, url: str | None = None) -> None:
         address = feed_url(url or URL)
@@ -35,14 +35,18 @@ class BlueskyFeed:
             start = min(float(cursor), time.time()) - _EARLY_SECONDS
             query.append(("cursor", str(round(start * 1e6))))
         protocols = ["xrpc.v1.json"] if self._is_v2 else []
+        started = time.time()
         with closing(websocket_messages(self._url.extend_query(query), protocols)) as messages:
+            next(messages)
+            if not cursor:  # a narrow feed may lose its connection before its first event
+                yield Arrival([], str(started))
             yield from map(self._arrival, messages)
 
     def _arrival(self, data: bytes) -> Arrival:
         try:
-            record, seen, erased, notice = self._jetstream.read(data)
+            record, seen, notice = self._jetstream.read(data)
         except BadRecord as error:
             return Arrival([reject(self, error, data)])
         if notice:
             logger.warning("Bluesky says %s", notice)
-        return Arrival([record] if record else [], str(seen) if seen else None, erased)
+        return Arrival([record] if record else [], str(seen) if seen else None, int(type(record) is Post))

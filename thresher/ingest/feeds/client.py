@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from urllib.request import getproxies, proxy_bypass
 
@@ -16,6 +16,8 @@ from thresher.ingest.feeds.connection import Dropped
 
 _USER_AGENT = f"thresher/{version('thresher')}"
 _MAX_MESSAGE_BYTES = 8 << 20
+_DATA = (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY)
+_MOST_AHEAD = 1000  # items
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HTTP_SCHEMES = {"http": "http", "https": "https", "ws": "http", "wss": "https"}
 
@@ -42,13 +44,14 @@ def token_url(text: str) -> URL:
 @contextmanager
 def get_lines(url: URL, token: str) -> Iterator[Iterator[bytes]]:
     """The lines of a response as they come."""
-    with closing(_blocking(_chunks(url, token))) as chunks:
+    with closing(_blocking(_chunks(url, token), connection.SILENCE_SECONDS)) as chunks:
         next(chunks)
         yield (line for block in whole_lines(chunks) for line in block.splitlines())
 
 
 def websocket_messages(url: URL, protocols: list[str]) -> Generator[bytes, None, None]:
-    return _blocking(_messages(url, protocols))
+    """The first is empty, and says that the socket is open. Jetstream pings every 30 s, so the wait is longer."""
+    return _blocking(_messages(url, protocols), 1.5 * connection.SILENCE_SECONDS)
 
 
 async def _chunks(url: URL, token: str) -> AsyncGenerator[bytes, None]:
@@ -60,22 +63,29 @@ async def _chunks(url: URL, token: str) -> AsyncGenerator[bytes, None]:
             yield chunk
 
 
-async def _messages(url: URL, protocols: list[str]) -> AsyncGenerator[bytes, None]:
+async def _messages(url: URL, protocols: list[str]) -> AsyncGenerator[bytes | None, None]:
+    """None for a ping, which shows that a quiet feed is alive."""
     async with (
         _session(url) as session,
         session.ws_connect(
             url,
             protocols=protocols,
+            autoping=False,
             compress=15,
             decode_text=False,
             max_msg_size=_MAX_MESSAGE_BYTES,
             timeout=aiohttp.ClientWSTimeout(ws_close=1),
         ) as socket,
     ):
+        yield b""
         async for message in socket:
-            if message.type is aiohttp.WSMsgType.ERROR:
+            if message.type in _DATA:
+                yield message.data
+            elif message.type is aiohttp.WSMsgType.PING:
+                await socket.pong(message.data)
+                yield None
+            elif message.type is aiohttp.WSMsgType.ERROR:
                 raise Dropped(message.data)
-            yield message.data
 
 
 def _session(url: URL) -> aiohttp.ClientSession:
@@ -96,23 +106,44 @@ async def _check_status(response: aiohttp.ClientResponse) -> None:
         raise Dropped(" ".join(body.decode(errors="replace").split()), response.status, response.headers)
 
 
-def _blocking(items: AsyncGenerator[bytes, None]) -> Generator[bytes, None, None]:
-    """Runs an event loop of its own while it waits for an item. Closing it closes the socket."""
+def _blocking(items: AsyncGenerator[bytes | None, None], silence: float) -> Generator[bytes, None, None]:
+    """Runs an event loop of its own while it waits, and takes all that has come. Closing it closes the socket."""
+    ready: list[bytes] = []
+    has_news = asyncio.Event()
 
-    async def next_item() -> bytes | None:
-        async with asyncio.timeout(connection.SILENCE_SECONDS):
-            return await anext(items, None)
+    async def pump() -> None:
+        try:
+            async for item in items:
+                has_news.set()
+                if item is not None:
+                    ready.append(item)
+                if len(ready) >= _MOST_AHEAD:
+                    await asyncio.sleep(0)
+        finally:
+            has_news.set()
+
+    async def news() -> None:
+        async with asyncio.timeout(silence):
+            await has_news.wait()
+        has_news.clear()
 
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         run = runner.get_loop().run_until_complete
+        pumping = runner.get_loop().create_task(pump())
         try:
-            while (item := run(next_item())) is not None:
-                yield item
+            while not pumping.done():
+                run(news())
+                yield from ready
+                ready.clear()
+            pumping.result()
         except TimeoutError:
-            raise Dropped(f"nothing came for {connection.SILENCE_SECONDS:g} s") from None
+            raise Dropped(f"nothing came for {silence:g} s") from None
         except aiohttp.ClientResponseError as error:  # Its full text may show a proxy's password.
             raise Dropped(f"{error.status} {error.message}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise Dropped(error) from None
         finally:
+            pumping.cancel()
+            with suppress(asyncio.CancelledError, Exception):
+                run(pumping)
             run(items.aclose())

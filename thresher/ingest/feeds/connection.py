@@ -4,12 +4,14 @@ import logging
 import os
 import re
 import time
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.files.reading import MAX_LINE_BYTES
+from thresher.ingest.formats import NotPublic
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 from thresher.text.retry_after import retry_after
@@ -24,18 +26,22 @@ _QUOTED_VALUE = re.compile(r"""['"].*['"]|\d[\d.eE+]{4,}""", re.DOTALL)
 class Arrival(NamedTuple):
     records: list[Routable]
     cursor: str | None = None  # where to go on from, once the records are published
-    erased: str | None = None  # a user whose account is gone
+    posts: int = 0  # how many count towards the cap
 
 
 def last_cursor(arrivals: list[Arrival]) -> str | None:
     return next((arrival.cursor for arrival in reversed(arrivals) if arrival.cursor), None)
 
 
-class Feed(Protocol):
+class Feed(ABC):
     name: str  # for people, and for the key of its cursor
     token: str  # never to be shown
-    server: str  # set if its deletions name only the post, whose author the user processor must then remember
+    server: str = ""  # set if its deletions name only the post, whose author the user processor must then remember
 
+    def recall(self, post_ids: Iterable[str]) -> None:  # noqa: B027
+        """Is given the last posts that its `server` sent in earlier runs, the oldest first."""
+
+    @abstractmethod
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         """One connection's events, from a little before the cursor where the service allows. Raises Dropped."""
 
@@ -110,6 +116,8 @@ def records_or_reject(feed: Feed, read: Callable[[], Iterable[Routable | BadReco
     """What `read` makes of an event's data, with a Reject in place of each error."""
     try:
         outcomes = [BadRecord("the event is too long")] if len(data) > MAX_LINE_BYTES else list(read())
+    except NotPublic:
+        outcomes = []
     except BadRecord as error:
         outcomes = [error]
     return [reject(feed, outcome, data) if isinstance(outcome, BadRecord) else outcome for outcome in outcomes]

@@ -1,5 +1,6 @@
 """`thresher ingest x|bluesky|mastodon`: publish a feed as it comes, each batch with the cursor that it reaches."""
 
+import heapq
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,16 +11,17 @@ from thresher.ingest.feeds.connection import Arrival, Feed, last_cursor, reconne
 from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.summary import Summary
-from thresher.records.control import Forget
-from thresher.records.posts import Sweep
-from thresher.records.public import Post
+from thresher.log import Log
+from thresher.log.decoding import decoded
+from thresher.records.posts import DECODER, Posts, Sweep
 from thresher.records.topics import POSTS
 from thresher.settings import Settings
-from thresher.stream.router import control_message, to_every_partition
+from thresher.stream.router import to_every_partition
 from thresher.system.stopping import on_stop
 from thresher.view import sources
 
 _MOST_EVENTS = 5000  # in one transaction
+_RECALLED = 1000  # records, each of one post at least
 _LAST_SECONDS = 1  # that the processor is given after Ctrl-C; the next run does the rest
 
 
@@ -60,6 +62,8 @@ def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callab
     key = sources.CURSOR + feed.name.encode()
     idle = publisher.settings.idle_seconds
     cursor = sources.cursor_of(publisher.view, key)
+    if cursor and feed.server:
+        feed.recall(_last_posts(publisher.log, feed.server))
     swept = time.monotonic()
     for batch in arrivals(capped(reconnecting(feed, cursor), max_posts), _MOST_EVENTS):
         _publish(batch, key, publisher, feed.server)
@@ -70,12 +74,22 @@ def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callab
             swept = time.monotonic()
 
 
+def _last_posts(log: Log, server: str) -> list[str]:
+    """The ids of a server's last posts, the oldest first. Only their records are decoded."""
+    records = (record for batch in log.history(POSTS, log.ends(POSTS)) for record in batch.records)
+    name = server.encode()
+    own = (record for record in records if record.value and name in record.value)
+    last = heapq.nlargest(_RECALLED, own, key=lambda record: (record.time, record.offset))
+    packs = [pack for _, pack in decoded(reversed(last), DECODER.decode) if isinstance(pack, Posts)]
+    return list(dict.fromkeys(post.id for pack in packs if pack.server == server for post in pack.posts))
+
+
 def capped(events: Iterable[Arrival], max_posts: int) -> Iterator[Arrival]:
     """Hangs up on reaching the cap, before another post is read."""
     posts = 0
     for arrival in events:
         yield arrival
-        posts += sum(isinstance(record, Post) for record in arrival.records)
+        posts += arrival.posts
         if posts >= max_posts > 0:
             return
 
@@ -83,9 +97,8 @@ def capped(events: Iterable[Arrival], max_posts: int) -> Iterator[Arrival]:
 def _publish(batch: list[Arrival], key: bytes, publisher: Publisher, server: str) -> None:
     records = list(itertools.chain.from_iterable(arrival.records for arrival in batch))
     publisher.summary.add(records)
-    also = [control_message("user", arrival.erased, Forget(arrival.erased)) for arrival in batch if arrival.erased]
-    if cursor := last_cursor(batch):
-        also.append(sources.SourceRecord(cursor.encode()).message(key))
+    cursor = last_cursor(batch)
+    also = [sources.SourceRecord(cursor.encode()).message(key)] if cursor else []
     publisher.write(records, also, live=True, server=server)
 
 

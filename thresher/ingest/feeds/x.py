@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from thresher.ingest.feeds.client import get_lines, token_url
-from thresher.ingest.feeds.connection import Arrival, Dropped, records_or_reject, token_from
-from thresher.ingest.formats.x import Tweets
+from thresher.ingest.feeds.connection import Arrival, Dropped, Feed, records_or_reject, token_from
+from thresher.ingest.formats.x.api import billed_posts, read_response
 
 logger = logging.getLogger(__name__)
 
@@ -16,41 +16,48 @@ URL = "https://api.x.com/2/tweets/search/stream"
 _MAX_BACKFILL_MINUTES = 5
 _SPELLINGS = (  # X's documents have both
     {
-        "tweet.fields": "author_id,created_at,note_tweet,referenced_tweets",
+        "tweet.fields": "author_id,created_at,entities,note_tweet,referenced_tweets",
         "expansions": "author_id,referenced_tweets.id",
     },
-    {"post.fields": "created_at,note_post", "expansions": "author_id,referenced_posts"},
+    {"post.fields": "created_at,entities,note_post", "expansions": "author_id,referenced_posts"},
 )
 
 
-class XFeed:
-    """Its cursor is the time of the last post. Only some plans may ask for the minutes that were missed since."""
+class XFeed(Feed):
+    """Its cursor is when the stream was last heard. Only some plans may ask for the minutes missed since."""
 
     name = "X"
-    server = ""
 
     def __init__(self, url: str | None = None) -> None:
         address = token_url(url or URL)
         self._url = address.with_path(token_url(URL).path, keep_query=True) if address.path == "/" else address
         self.token = token_from("X_BEARER_TOKEN")
-        self._read = Tweets()
         self._may_backfill = True
         self._spellings = list(_SPELLINGS)
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         missed = math.ceil((time.time() - float(cursor)) / 60) if cursor and self._may_backfill else 0
-        query = dict(self._spellings[0])
+        query = self._spellings[0] | {"user.fields": "created_at,public_metrics"}
         if 0 < missed <= _MAX_BACKFILL_MINUTES:
             query["backfill_minutes"] = str(missed)
         try:
             with get_lines(self._url.update_query(query), self.token) as lines:
-                for line in filter(bytes.strip, lines):
-                    yield Arrival(records_or_reject(self, partial(self._read, line), line), str(time.time()))
+                if not cursor:
+                    yield Arrival([], str(time.time()))
+                yield from map(self._arrival, lines)
             return
         except Dropped as refusal:
             if not self._ask_for_less(refusal, "backfill_minutes" in query):
                 raise
         yield from self.connect(cursor)
+
+    def _arrival(self, line: bytes) -> Arrival:
+        """A blank line keeps the stream alive, and shows that nothing was missed so far."""
+        if not line.strip():
+            return Arrival([], str(time.time()))
+        return Arrival(
+            records_or_reject(self, partial(read_response, line), line), str(time.time()), billed_posts(line)
+        )
 
     def _ask_for_less(self, refusal: Dropped, backfilled: bool) -> bool:
         """Whether there is another request to try."""

@@ -7,17 +7,22 @@ import msgspec
 from msgspec import Struct
 
 from thresher.errors import BadRecord
+from thresher.records.control import Forget
 from thresher.records.fields import exact_id, unix_time
+from thresher.records.posts import Withdraw, as_edit
 from thresher.records.public import Delete, Follow, Post, convert, decode_json, make_post
 
 POST, REPOST, FOLLOW = COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.graph.follow")
-_MAX_HANDLES = 100_000
+_MAX_ACCOUNTS = 100_000  # whose handle or resync is remembered
+_RESYNC_SECONDS = 3600
+_STILL_SHOWN = ("desynchronized", "throttled")  # the statuses of accounts whose server merely lags
 
 
 class _AccountState(Struct):
     """Of an identity or an account."""
 
     handle: str | None = None
+    active: bool | None = None
     status: str | None = None
 
 
@@ -35,6 +40,7 @@ class _JetstreamEvent(Struct):
     payload: "_JetstreamEvent | None" = None
     identity: _AccountState | None = None
     account: _AccountState | None = None
+    sync: dict[str, Any] | None = None
     name: str | None = None  # of a notice
     error: str | None = None
     message: str | None = None
@@ -56,6 +62,7 @@ class _Facet(Struct):
 
 class _Embed(Struct):
     external: _Link | None = None
+    media: "_Embed | None" = None  # of a post that also quotes another
 
 
 class _PostRecord(Struct):
@@ -68,9 +75,8 @@ _DECODER = msgspec.json.Decoder(_JetstreamEvent)
 
 
 class Event(NamedTuple):
-    record: Post | Follow | Delete | None = None
+    record: Post | Follow | Delete | Forget | None = None
     time: float | None = None  # when Jetstream saw it; a client's `createdAt` may be years off
-    erased: str | None = None  # a user whose account was deleted
     notice: str | None = None
 
 
@@ -79,8 +85,9 @@ class Jetstream:
 
     def __init__(self) -> None:
         self._handles: dict[str, str] = {}
+        self._resyncs: dict[str, float] = {}  # when Jetstream began to send a user's whole repository again
 
-    def __call__(self, data: bytes) -> Iterator[Post | Follow | Delete]:
+    def __call__(self, data: bytes) -> Iterator[Post | Follow | Delete | Forget]:
         if record := self.read(data).record:
             yield record
 
@@ -94,11 +101,12 @@ class Jetstream:
         user = exact_id(event.did)
         time = unix_time(event.time_us / 1e6 if event.time_us else event.time)
         if event.identity and event.identity.handle and event.identity.handle != "handle.invalid":
-            if len(self._handles) == _MAX_HANDLES:
-                self._handles.clear()
-            self._handles[user] = event.identity.handle[:253]
-        erased = user if event.account and event.account.status == "deleted" else None
-        return Event(self._record(user, event.commit or event, time), time, erased)
+            _remember(self._handles, user, event.identity.handle[:253])
+        if event.sync is not None and time:
+            _remember(self._resyncs, user, time)
+        if event.account:
+            return Event(_departure(user, event.account), time)
+        return Event(self._record(user, event.commit or event, time), time)
 
     def _record(self, user: str, commit: _JetstreamEvent, time: float | None) -> Post | Follow | Delete | None:
         if commit.collection not in COLLECTIONS:
@@ -111,15 +119,51 @@ class Jetstream:
             return None if commit.collection == FOLLOW else Delete(user, exact_id(id))
         if commit.collection == FOLLOW:
             return Follow(user, exact_id(convert(commit.record.get("subject"), str)))
+        if time and self._resyncs and time - self._resyncs.get(user, 0) < _RESYNC_SECONDS:
+            time = _written_at(commit.record, time)
         if commit.collection == REPOST:
             original = convert(commit.record.get("subject"), _Link)
             return make_post(id, user, None, time, handle=handle, repost_of=original.uri)
         url = f"https://bsky.app/profile/{user}/post/{commit.rkey}"
-        return make_post(id, user, _with_links(convert(commit.record, _PostRecord)), time, handle=handle, url=url)
+        text, links = _content(convert(commit.record, _PostRecord))
+        post = make_post(id, user, text, time, handle=handle, url=url, links=links)
+        return as_edit(post) if commit.operation == "update" else post
 
 
-def _with_links(post: _PostRecord) -> str:
-    """The text shows links shortened, or only as a card. This puts their addresses in, as other services do."""
+def _remember(known: dict[str, Any], user: str, value: object) -> None:
+    if len(known) == _MAX_ACCOUNTS:
+        known.clear()
+    known[user] = value
+
+
+def _departure(user: str, account: _AccountState) -> Forget | None:
+    if account.status == "deleted":
+        return Forget(user)
+    is_hidden = not account.active if account.status else account.active is False
+    return Withdraw(user) if is_hidden and account.status not in _STILL_SHOWN else None
+
+
+def _written_at(record: dict[str, Any], seen: float) -> float | None:
+    """For a record that is sent again, only the client's clock tells its age."""
+    try:
+        written = unix_time(convert(record.get("createdAt"), str))
+    except BadRecord:
+        return None
+    return written and min(written, seen)
+
+
+def _content(post: _PostRecord) -> tuple[str, list[str]]:
+    """The text and the links. The text shows links shortened, or only as a card, so their addresses are put in."""
+    embed = post.embed and (post.embed.media or post.embed)
+    card = embed.external.uri if embed and embed.external else None
+    text, links = _with_links(post) if post.facets else (post.text, [])
+    if card and card not in links:
+        links.append(card)
+    return f"{text} {card}".lstrip() if card and card not in text else text, links
+
+
+def _with_links(post: _PostRecord) -> tuple[str, list[str]]:
+    links = []
     text = post.text.encode()
     parts = []
     position = 0
@@ -131,7 +175,6 @@ def _with_links(post: _PostRecord) -> str:
             address = uri.encode()
             is_shortened = shown.rstrip(b".") in address
             parts += [text[position:start], address if is_shortened else b"%b %b " % (shown, address)]
+            links.append(uri)
             position = end
-    whole = b"".join([*parts, text[position:]]).decode(errors="replace")
-    card = post.embed and post.embed.external and post.embed.external.uri
-    return f"{whole} {card}".lstrip() if card and card not in whole else whole
+    return b"".join([*parts, text[position:]]).decode(errors="replace"), links

@@ -4,34 +4,38 @@ import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
-from pathlib import Path
 
 import msgspec
 
 from thresher.errors import BadRecord, ThresherError
+from thresher.files.containers import Folder
 from thresher.files.reading import MAX_LINE_BYTES, whole_lines
-from thresher.ingest.formats import NOTICES_OF_X
+from thresher.ingest.formats import ACCOUNT_EVENTS_OF_X, NOTICES_OF_X, NotPublic
 from thresher.ingest.formats.objects import split_objects
+from thresher.records.control import Forget
 from thresher.records.public import Page, PublicRecord, decode_json, decode_posts, decode_public
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 
-Reader = Callable[[bytes], Iterable[PublicRecord | BadRecord]]
+Reader = Callable[[bytes], Iterable[PublicRecord | Forget | BadRecord]]
 
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_KEYS_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "errors", "detail"} | NOTICES_OF_X
+_KEYS_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "drop", "errors", "detail"}
+_KEYS_OF_X |= {*ACCOUNT_EVENTS_OF_X, *NOTICES_OF_X}
 COMMENTS = (b"//", b"#", b"```")
 
 
 class JsonFile:
-    """`format` holds every object to one format. `archive` is the file's path, if it is part of an archive of X."""
+    """`format` holds every object to one format. `folder` has the files beside it, and `head` is its start."""
 
-    def __init__(self, name: str, zone: tzinfo, format: str | None = None, archive: Path | None = None) -> None:
+    def __init__(self, name: str, zone: tzinfo, format: str | None, folder: Folder, head: bytes) -> None:
         self._name = name
         self._forced = format
         self.formats: set[str] = set()  # those that were met
         self._zone = zone
-        self._archive = archive
+        self._folder = folder
+        self._head = head
+        self.private = 0  # how many posts were left out
         self._readers: dict[str, Reader] = {}
         self._last_format: str | None = None
         self._has_pages = False
@@ -67,6 +71,9 @@ class JsonFile:
                         records.append(Reject(f"{self._name}:{line}", str(record), data))
                     else:
                         records.append(self._parsed(record) if isinstance(record, Page) else record)
+            except NotPublic:
+                self.private += 1
+                self.formats.add(self._last_format or "")
             except BadRecord as error:
                 records.append(Reject(f"{self._name}:{line}", str(error), data))
         return records
@@ -77,7 +84,7 @@ class JsonFile:
         self._has_pages = True
         return parse_page(page)
 
-    def _records_in(self, data: bytes) -> list[PublicRecord | BadRecord]:
+    def _records_in(self, data: bytes) -> list[PublicRecord | Forget | BadRecord]:
         """The last object's format is tried first, which spares most objects a second decoding."""
         if len(data) > MAX_LINE_BYTES:
             raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long")
@@ -88,7 +95,7 @@ class JsonFile:
                     return records
             except BadRecord:
                 pass
-        format = _format_of(decode_json(data, _KEYS))
+        format = "x archive" if self._forced == "x archive" else _format_of(decode_json(data, _KEYS))
         self._last_format = format if not self._forced or format.startswith(self._forced) else self._forced
         if self._last_format not in self._readers:
             self._readers[self._last_format] = self._reader_of(self._last_format)
@@ -99,24 +106,39 @@ class JsonFile:
     def _reader_of(self, format: str) -> Reader:
         if format == "thresher":
             return lambda data: [decode_public(data, self._zone)]
-        from thresher.ingest.formats import bluesky, mastodon, x
+        from thresher.ingest.formats import bluesky, mastodon, outbox
+        from thresher.ingest.formats.x import api, archive, zeeschuimer
 
-        if format == "x":
-            return x.Tweets(self._archive)
-        if format == "bluesky":
-            return bluesky.Jetstream()
-        if format == "mastodon":
-            return lambda data: [mastodon.read_status(data)]
+        match format:
+            case "x":
+                return api.read_response
+            case "x archive":
+                return archive.ArchivedTweets(self._folder)
+            case "x by Zeeschuimer":
+                return zeeschuimer.read_capture
+            case "bluesky":
+                return bluesky.Jetstream()
+            case "mastodon":
+                return lambda data: [mastodon.read_status(data)]
+            case "mastodon outbox":
+                return outbox.Activities(self._folder, self._head)
         return mastodon.Events()
 
 
 def _format_of(fields: dict[str, msgspec.Raw]) -> str:
+    is_capture = "source_platform" in fields and "data" in fields
+    if is_capture or ("text" not in fields and bytes(fields.get("legacy", b"")).startswith(b"{")):
+        return "x by Zeeschuimer"
     user = bytes(fields.get("user", b""))
     if user.startswith(b"{"):
         return "x"
     is_page = "url" in fields and "author_id" not in fields and "id_str" not in fields
     if user or ("url" in fields and "html" in fields) or (is_page and "text" in fields and "content" not in fields):
         return "thresher"
+    if "actor" in fields and "object" in fields:
+        return "mastodon outbox"
+    if "action" in fields and "id" in fields:
+        return "x"
     if "account" in fields and "id" in fields:
         return "mastodon"
     if "did" in fields or "$type" in fields:

@@ -1,38 +1,62 @@
 """Mastodon's statuses, and the events of its streams. A status's id is that of the server that was asked."""
 
+import html
+import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 import apsw
 import msgspec
 from msgspec import Struct
 
 from thresher.errors import BadRecord
+from thresher.ingest.formats import NotPublic
 from thresher.records.fields import exact_id, unix_time
-from thresher.records.public import MAX_POST_LENGTH, AnyId, Delete, Post, decode_json, make_post
+from thresher.records.posts import as_edit
+from thresher.records.public import MAX_POST_LENGTH, AnyId, Delete, Post, decode_json, make_author, make_post
 from thresher.text.urls import canonical, host_of
 
 FEED_PREFIX = "Mastodon at "  # before the host, in the name of a live feed
+
 _MAX_TAGS = 5000
+_OPEN_TO_ALL = (None, "public", "unlisted", "local")
+_ONE_PARAGRAPH = re.compile(r"<p>([^<\r\0]*)</p>")
+_PROFILE_OR_TAG = ("@", "#")
 
 
-class _Account(Struct):
+class _Account(Struct, gc=False):
     id: AnyId
     acct: str | None = None
     url: str | None = None
+    created_at: Any = None
+    followers_count: Any = None
+    following_count: Any = None
+    statuses_count: Any = None
+    bot: Any = None
+    indexable: bool | None = None  # by the search of Mastodon's servers
+    noindex: bool | None = None  # by search engines
 
 
-class _Application(Struct):
+class _Application(Struct, gc=False):
     name: str | None = None
 
 
-class _Status(Struct):
+class _Card(Struct, gc=False):
+    url: str | None = None
+
+
+class _Status(Struct, gc=False):
     id: AnyId
     account: _Account
     content: str | None = None
     spoiler_text: str | None = None
     created_at: str | None = None
+    edited_at: str | None = None
+    visibility: str | None = None
     url: str | None = None
     application: _Application | None = None
+    card: _Card | None = None
     reblog: "_Status | None" = None
 
 
@@ -41,16 +65,41 @@ class _Event(Struct):
     payload: str = ""  # a status as JSON inside a string, or the id of a deleted one
 
 
-_STATUS, _EVENT = msgspec.json.Decoder(_Status), msgspec.json.Decoder(_Event)
+_STATUS = msgspec.json.Decoder(_Status)
+_EVENT = msgspec.json.Decoder(_Event)
 
 
 def read_status(data: bytes) -> Post:
+    """Raises NotPublic for one that is meant for followers, or for those whom it mentions."""
     status: _Status = decode_json(data, _STATUS)
     original = status.reblog
-    text = f"RT @{original.account.acct}: {_text(original)}" if original else _text(status)
-    source, repost_of = status.application.name if status.application else None, original.id if original else None
-    account, time = status.account, unix_time(status.created_at)
-    return make_post(status.id, _user(status), text, time, source, account.acct, status.url, repost_of)
+    shown = original or status
+    if status.visibility not in _OPEN_TO_ALL or shown.visibility not in _OPEN_TO_ALL:
+        raise NotPublic
+    text, links = read_content(shown.content, shown.spoiler_text)
+    if shown.card and shown.card.url and shown.card.url not in links:
+        links.append(shown.card.url)
+    account = status.account
+    counts = (account.followers_count, account.following_count, account.statuses_count)
+    post = make_post(
+        status.id,
+        _user(status),
+        f"RT @{original.account.acct}: {text}" if original else text,
+        unix_time(status.created_at),
+        status.application.name if status.application else None,
+        account.acct,
+        status.url,
+        original.id if original else None,
+        make_author(account.created_at, *counts, account.bot),
+        links,
+        _is_unlisted(status) or _is_unlisted(shown),
+    )
+    return as_edit(post) if status.edited_at else post
+
+
+def _is_unlisted(status: _Status) -> bool:
+    account = status.account
+    return status.visibility in ("unlisted", "local") or account.indexable is False or account.noindex is True
 
 
 def user_id(handle: str, web_host: str) -> str:
@@ -64,6 +113,7 @@ def user_id(handle: str, web_host: str) -> str:
     return f"{handle.partition('@')[0].lower()}@{web_host}"
 
 
+@lru_cache(4096)
 def host_in(url: str | None) -> str | None:
     try:
         return host_of(canonical(url)) if url else None
@@ -79,22 +129,34 @@ def _user(status: _Status) -> AnyId:
     return user_id(account.acct, host) if account.acct and host else account.id
 
 
-def _text(status: _Status) -> str:
-    from thresher.text.page_limits import bounded_tree
-
-    content = status.content or ""
+def read_content(content: str | None, warning: str | None) -> tuple[str, list[str]]:
+    """The text that the author wrote, from its HTML and its content warning, and the links in it."""
+    content = content or ""
     if len(content) > 5 * MAX_POST_LENGTH or content.count("<") > _MAX_TAGS:
         raise BadRecord(f"the content is over {5 * MAX_POST_LENGTH:,} characters or {_MAX_TAGS:,} tags")
+    paragraph = _ONE_PARAGRAPH.fullmatch(content)
+    text, links = (html.unescape(paragraph[1]), []) if paragraph else _parsed(content)
+    return f"{warning or ''}\n{text.strip()}".strip(), links
+
+
+def _parsed(content: str) -> tuple[str, list[str]]:
+    from thresher.text.page_limits import bounded_tree
+
     for boundary in ("<br", "<p>", "<li>"):
         content = content.replace(boundary, "\n" + boundary)
     tree, _ = bounded_tree(content)
-    return f"{status.spoiler_text or ''}\n{tree.text.strip()}".strip()
+    for added in tree.select(".quote-inline") if "quote-inline" in content else ():
+        added.decompose()  # the server puts this link in for apps that cannot show a quote
+    links = [anchor.attr("href") for anchor in tree.find_all("a") if not anchor.text.startswith(_PROFILE_OR_TAG)]
+    return tree.text, [link for link in dict.fromkeys(links) if link and link.startswith("http")]
 
 
 def read_event(event: str, payload: bytes) -> Iterator[Post | Delete]:
     """A deletion names only its status, so its user is left empty."""
     if event == "update":
         yield read_status(payload)
+    elif event == "status.update":
+        yield as_edit(read_status(payload))
     elif event == "delete":
         yield Delete("", exact_id(payload.decode(errors="replace").strip('" ')))
 

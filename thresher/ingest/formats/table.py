@@ -1,6 +1,7 @@
 """Tables of posts, follows, deletions or pages. The header tells which, by the names that common exports use."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from typing import Any, NamedTuple
@@ -8,9 +9,12 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from thresher.errors import BadCall, BadRecord
-from thresher.files.cells import ID, times
+from thresher.files.cells import ID, NUMBER, lenient, times
+from thresher.files.headers import normalised
 from thresher.files.tables import Column, NoSuchTable, TableReader
-from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Delete, Follow, Page, Post, make_post
+from thresher.ingest.formats import NotPublic
+from thresher.ingest.spellings import Spellings
+from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Delete, Follow, Page, Post, make_author, make_post
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 
@@ -22,6 +26,10 @@ _TIMES = ("created_at", "timestamp", "datetime", "tweet_time", "time", "date", "
 _ORIGINALS = ("retweeted_status_id", "referenced_tweets_retweeted_id", "retweet_id", "retweet_tweetid", "retweet_of")
 _FOLLOWERS = ("follower", "follower_id", "source_id", "source", *_USERS)
 _FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
+_OWNERS = ("", "author_", "user_", "account_", "author_public_metrics_")
+_HANDLE_COLUMN = re.compile(r"(?:screenname|username|handle|acct)$")
+_LINK = re.compile(r"""https?://(?:[^\s,;|"'\]]|[,;|'](?![\s,\]]|https?://|$))+""")
+_PLAIN_FIELDS = 8  # the first of a post's columns, which go into the record as they are
 
 Columns = Mapping[str, str] | Sequence[str]  # the column of each field, or the fields of a table with no header
 
@@ -34,6 +42,7 @@ class _Shape(NamedTuple):
 def _shapes(zone: tzinfo) -> dict[str, _Shape]:
     user = Column("user", ID, _USERS)
     time = Column("time", times(zone), _TIMES, required=False)
+    count = lenient(NUMBER)
     post = [
         Column("id", ID, _IDS, required=False),
         user,
@@ -43,6 +52,14 @@ def _shapes(zone: tzinfo) -> dict[str, _Shape]:
         Column("handle", str, _HANDLES, required=False),
         Column("url", str, ("permalink", "tweet_url"), required=False),
         Column("repost_of", ID, _ORIGINALS, required=False),
+        Column("links", str, ("expanded_urls", "expanded_url", "urls", "outlinks"), required=False),
+        Column("unlisted", str.lower, required=False),
+        Column("visibility", str.lower, required=False),
+        Column("author_created", lenient(times(zone)), _of_author("created_at", "created", bare=False), required=False),
+        Column("followers", count, _of_author("followers_count", "followers"), required=False),
+        Column("following", count, _of_author("following_count", "friends_count", "following"), required=False),
+        Column("author_posts", count, _of_author("statuses_count", "tweet_count"), required=False),
+        Column("author_bot", str.lower, ("account_bot",), required=False),  # a bare `bot` is often a data set's label
     ]
     follow = [Column("user", ID, _FOLLOWERS), Column("follows", ID, _FOLLOWED)]
     page = [Column("url"), Column("html", required=False), Column("text", required=False), time]
@@ -56,10 +73,14 @@ def _shapes(zone: tzinfo) -> dict[str, _Shape]:
     }
 
 
+def _of_author(*names: str, bare: bool = True) -> tuple[str, ...]:
+    return tuple(owner + name for name in names for owner in _OWNERS if owner or bare)
+
+
 class TableFile:
     """`description` says how the table is read. Raises NoSuchTable if its header is not one that we know."""
 
-    def __init__(self, name: str, blocks: Iterable[bytes], zone: tzinfo, given: Columns) -> None:
+    def __init__(self, name: str, blocks: Iterable[bytes], zone: tzinfo, given: Columns, spellings: Spellings) -> None:
         blocks = iter(blocks)
         given = given or {}
         first = next(blocks, b"")
@@ -71,6 +92,13 @@ class TableFile:
         found = zip(_shapes(zone)[kind].columns, self._table.places, strict=True)
         names = ", ".join(f"{column.name}={self._table.header[at]}" for column, at in found if at is not None)
         self.description = f"a table of {kind} ({names})"
+        self.private = 0  # how many posts were left out
+        self._spellings = spellings
+        self._user_columns = {
+            number: self._table.header[at]
+            for number, (column, at) in enumerate(zip(_shapes(zone)[kind].columns, self._table.places, strict=True))
+            if column.name in ("user", "follows") and at is not None
+        }
 
     def batches(self) -> Iterator[list[Routable]]:
         rejects: list[Routable] = []
@@ -82,17 +110,29 @@ class TableFile:
         for parts in self._table.parts(set_aside):
             records: list[Routable] = []
             for lines, columns in parts:
-                if self._make is _post and _are_whole_posts(*columns):
-                    records += map(Post, *columns)
+                self._unify_handles(columns)
+                if self._make is _post and _are_whole_posts(columns):
+                    records += map(Post, *columns[:_PLAIN_FIELDS])
                 else:
                     for number, (line, *values) in enumerate(zip(lines, *columns, strict=True), rows):
                         try:
                             records.append(self._make(number, *values))
+                        except NotPublic:
+                            self.private += 1
                         except BadRecord as error:
                             set_aside(line, str(error), repr(tuple(values)))
                 rows += len(lines)
             yield records + rejects
             rejects.clear()
+
+    def _unify_handles(self, columns: list[list[Any]]) -> None:
+        """A user is a handle if the column's name says so, or an `@` before it. Any other id is left exact."""
+        for number, name in self._user_columns.items():
+            users = columns[number]
+            if _HANDLE_COLUMN.search(normalised(name)):
+                columns[number] = list(map(self._spellings.id_of, users))
+            elif "@" in "".join(users):
+                columns[number] = [self._spellings.id_of(user) if user[0] == "@" else user for user in users]
 
 
 def _recognise(name: str, first: bytes, zone: tzinfo, given: Columns) -> tuple[str, _Shape]:
@@ -129,12 +169,23 @@ def _renamed(column: Column, given: Mapping[str, str]) -> Column:
 
 def _post(number: int, id: str | None, user: str, text: str | None, time: float | None, *rest: Any) -> Routable:
     """A post with no id is known by its place among the rows and by what it says."""
-    return make_post(id or f"row{number}-{xxh3_64_hexdigest(f'{time} {text}'.encode())}", user, text, time, *rest)
+    source, handle, url, original, links, unlisted, visibility, *author = rest
+    if visibility in ("private", "direct"):
+        raise NotPublic
+    return make_post(
+        id or f"row{number}-{xxh3_64_hexdigest(f'{time} {text}'.encode())}",
+        *(user, text, time, source, handle, url, original),
+        author=make_author(*author),
+        links=_LINK.findall(links) if links else None,
+        unlisted=unlisted in ("true", "yes", "1", "1.0") or visibility == "unlisted",
+    )
 
 
-def _are_whole_posts(ids: list[Any], _: list[str], texts: list[Any], *rest: list[Any]) -> bool:
-    """Whether `_post` would change and refuse nothing. The table has already checked ids and times."""
-    _times, sources, handles, urls, _originals = rest
+def _are_whole_posts(columns: list[list[Any]]) -> bool:
+    """Whether `_post` would change, add and refuse nothing. The table has already checked ids and times."""
+    ids, _users, texts, _times, sources, handles, urls, _originals = columns[:_PLAIN_FIELDS]
+    if any(column.count(None) < len(column) for column in columns[_PLAIN_FIELDS:]):
+        return False
     notes = filter(None, itertools.chain(*filter(any, (sources, handles, urls))))
     fit = all(ids) and all(texts) and max(map(len, texts)) <= MAX_POST_LENGTH
     return fit and max(map(len, notes), default=0) <= MAX_NOTE_LENGTH

@@ -1,6 +1,8 @@
 """Web archives: the HTML pages that came with a 2xx status, and the text conversions of a WET file."""
 
 import io
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
@@ -19,7 +21,9 @@ _SLACK = 64  # bytes between two records that are only line ends and padding
 _BATCH_SIZE = 256
 _CUT_SHORT = "the record is cut short"
 _WITH_PAGES = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
-_CODINGS = ("Transfer-Encoding", "Content-Encoding")
+_CODINGS = ("Content-Encoding", "Transfer-Encoding")  # in the order in which a server applies them
+_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*(?:;[^\r\n]*)?(?:\r?\n|\r?\Z)")
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class _Stream:
@@ -112,11 +116,15 @@ def _page(record: WarcRecord) -> ParsedPage | None:
     content_type = headers.get("Content-Type")
     if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower()):
         return None
-    body = _decoded(_payload(record), [(name, value) for name in _CODINGS if (value := headers.get(name))])
+    codings = ",".join(headers.get(name) or "" for name in _CODINGS).lower().replace(",", " ").split()
+    stored = _payload(record)
+    body = _decoded(stored, codings)
     if not content_type and not body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         return None
     robots = [*headers.get_multiple("X-Robots-Tag"), "noai" if headers.get("TDM-Reservation") == "1" else ""]
-    return parse_html(url, body, content_type, robots="\n".join(robots), status=status, time=time)
+    page = parse_html(url, body, content_type, robots="\n".join(robots), status=status, time=time)
+    page.cut |= "WARC-Truncated" in record.headers or len(stored) > MAX_BYTES
+    return page
 
 
 def _payload(record: WarcRecord) -> bytes:
@@ -126,22 +134,49 @@ def _payload(record: WarcRecord) -> bytes:
     return payload
 
 
-def _decoded(body: bytes, codings: list[tuple[str, str]]) -> bytes:
-    """Undo chunking and compression, in a copy, since a failure would end the reading of the archive.
+def _decoded(body: bytes, codings: list[str]) -> bytes:
+    """Undo chunking and compression, as far as a truncated body goes.
 
     Many archivers store the decoded body under the original headers, so markup that fails to decode is kept.
     """
-    if not codings:
+    for coding in reversed(codings):
+        try:
+            body = _unchunked(body) if coding == "chunked" else _decompressed(body, coding)
+        except (OSError, zlib.error) as error:
+            if not _is_markup(body):
+                raise BadRecord(f"the body cannot be decoded ({error})") from None
+    return body
+
+
+def _is_markup(body: bytes) -> bool:
+    return b"<" in body[:1024] and b"\0" not in body[:1024]
+
+
+def _unchunked(body: bytes) -> bytes:
+    r"""fastwarc and warcio both give up on a body that ends inside a chunk.
+
+    >>> _unchunked(b"3\r\n<p>\r\nff\r\ncut"), _unchunked(b"<p>plain")
+    (b'<p>cut', b'<p>plain')
+    """
+    chunks = []
+    at = 0
+    while (header := _CHUNK_SIZE.match(body, at)) and (size := int(header[1], 16)):
+        at = min(header.end() + size, len(body))
+        chunks.append(body[header.end() : at])
+    return b"".join(chunks) if chunks or header else body
+
+
+def _decompressed(body: bytes, coding: str) -> bytes:
+    if coding == "identity":
         return body
-    copy = WarcRecord()
+    if coding in ("gzip", "x-gzip", "deflate"):
+        has_header = body.startswith(b"\x1f\x8b") or (body[:1] == b"x" and int.from_bytes(body[:2]) % 31 == 0)
+        if not has_header and body.lstrip().startswith(b"<") and _is_markup(body):
+            return body
+        return zlib.decompressobj(_GZIP_OR_ZLIB if has_header else -zlib.MAX_WBITS).decompress(body, MAX_BYTES + 1)
+    copy = WarcRecord()  # since a failure in the record itself would end the reading of the archive
     copy.init_headers(WarcRecordType.response)
     copy.is_http = True
-    head = "".join(f"{name}: {value}\r\n" for name, value in codings)
-    copy.set_bytes_content(f"HTTP/1.1 200 OK\r\n{head}\r\n".encode(errors="replace") + body)
-    try:
-        copy.parse_http("all")
-        return copy.reader.read(MAX_BYTES + 1)
-    except OSError as error:
-        if b"<" in body[:1024] and b"\0" not in body[:1024]:
-            return body
-        raise BadRecord(f"the body cannot be decoded ({error})") from None
+    copy.set_bytes_content(f"HTTP/1.1 200 OK\r\nContent-Encoding: {coding}\r\n\r\n".encode(errors="replace") + body)
+    copy.parse_http("all")
+    return copy.reader.read(MAX_BYTES + 1)

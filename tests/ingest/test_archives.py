@@ -1,0 +1,198 @@
+"""Files as people download them: archives of accounts, captures, and zip files of anything."""
+
+import gzip
+import io
+import json
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.ingest.samples import NOON, lines, outcomes, post, read, warc_record
+from thresher.errors import ThresherError
+from thresher.ingest.formats import objects
+from thresher.records.public import Author
+
+WRITTEN = "Sat Mar 02 12:00:00 +0000 2024"
+LONG = "We took the boat through the locks & it rained the whole way. " * 6 + "https://t.co/a1"
+PUBLIC = ["https://www.w3.org/ns/activitystreams#Public"]
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"./{name}")
+            member.size = len(content.encode())
+            archive.addfile(member, io.BytesIO(content.encode()))
+    return buffer.getvalue()
+
+
+def script(part, key, *entries):
+    return f"window.YTD.{part}.part0 = " + json.dumps([{key: entry} for entry in entries], indent=2)
+
+
+def tweet(id, text, **more):
+    return {"id_str": str(id), "full_text": text, "created_at": WRITTEN, **more}
+
+
+def note(text, **more):
+    return {"createdAt": "2024-03-02T11:59:59.000Z", "core": {"text": text, **more}}
+
+
+CUT = tweet(1, f"@bo {LONG[:260].replace('&', '&amp;')}… https://t.co/self")
+ARCHIVE_OF_X = {
+    "Your archive.html": "<html>",
+    "data/account.js": script("account", "account", {"accountId": "7", "username": "ann"}),
+    "data/tweets.js": script("tweets", "tweet", CUT),
+    "data/tweets-part1.js": script("tweets", "tweet", tweet(2, "Short…")),
+    "data/note-tweet.js": script(
+        "note_tweet",
+        "noteTweet",
+        note("Another of the same thread, sent in the same second."),
+        note(LONG, urls=[{"shortUrl": "https://t.co/a1", "expandedUrl": "https://locks.test/"}]),
+    ),
+    "data/deleted-tweets.js": script("deleted_tweets", "tweet", tweet(3, "Regretted")),
+    "data/direct-messages.js": script("direct_messages", "dmConversation", {"messages": ["secret"]}),
+}
+
+
+def test_an_archive_of_x_gives_its_public_posts_whole():
+    long, short = read(zipped(ARCHIVE_OF_X))
+    assert (long.user, long.handle, long.links, short.text) == ("7", "ann", ["https://locks.test/"], "Short…")
+    assert long.text == "@bo " + LONG.replace("https://t.co/a1", "https://locks.test/")
+
+
+def test_an_unpacked_archive_gives_the_same_though_every_part_is_named():
+    zipfile.ZipFile(io.BytesIO(zipped(ARCHIVE_OF_X))).extractall()
+    parts = [name for name in ARCHIVE_OF_X if name.startswith("data/")]
+    assert [post for name in parts for post in read(ARCHIVE_OF_X[name], name)] == read(zipped(ARCHIVE_OF_X))
+
+
+def test_a_long_post_that_stays_cut_is_told(caplog):
+    read(ARCHIVE_OF_X["data/tweets.js"])
+    assert "stay cut short" in caplog.text
+
+
+def test_the_versions_in_an_archive_are_one_post():
+    ids = {"editTweetIds": ["1", "2"]}
+    versions = [
+        tweet(2, "New", edit_info={"edit": {"editControlInitial": ids}}),
+        tweet(1, "Old", edit_info={"initial": ids}),
+    ]
+    assert [post.id for post in read(script("tweets", "tweet", *versions))] == ["1", "1"]
+
+
+def activity(id, actor, to=PUBLIC, cc=(), boosts=None):
+    address = f"{actor}/statuses/{id}"
+    content = {"id": address, "url": f"https://m.test/@Ann/{id}", "content": f"<p>Day {id}</p>", "summary": None}
+    fields = {"id": f"{address}/activity", "type": "Announce" if boosts else "Create", "actor": actor, "to": to}
+    return fields | {"published": "2024-03-02T12:00:00Z", "cc": cc, "object": boosts or content}
+
+
+def outbox(actor, indent=None):
+    followers = [f"{actor}/followers"]
+    items = [
+        activity(1, actor, boosts="https://b.test/notes/9"),
+        activity(2, actor),
+        activity(3, actor, to=followers, cc=PUBLIC),
+        activity(4, actor, to=followers),
+        activity(5, actor, to=["https://b.test/users/bo"]),
+    ]
+    context = ["https://www.w3.org/ns/activitystreams", {"sensitive": "as:sensitive"}]
+    return json.dumps({"@context": context, "id": "outbox.json", "orderedItems": items}, indent=indent)
+
+
+@pytest.mark.parametrize("actor", ["https://m.test/users/Ann", "https://m.test/ap/users/1170"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_outbox_gives_the_posts_that_anyone_may_read(actor, indent, caplog):
+    assert [(p.id, p.user, p.text, p.time, p.repost_of, p.unlisted) for p in read(outbox(actor, indent))] == [
+        ("1", "ann@m.test", "", NOON, "https://b.test/notes/9", False),
+        ("2", "ann@m.test", "Day 2", NOON, None, False),
+        ("3", "ann@m.test", "Day 3", NOON, None, True),
+    ]
+    assert "left out 2 posts" in caplog.text
+
+
+def test_an_outbox_may_be_longer_than_any_record(monkeypatch):
+    monkeypatch.setattr(objects, "MAX_LINE_BYTES", 1000)
+    assert len(read(outbox("https://m.test/users/Ann"))) == 3
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_an_archive_of_mastodon_says_what_its_owner_asks_for(pack):
+    actor = {"id": "https://m.test/ap/users/1170", "type": "Service", "preferredUsername": "Ann", "indexable": False}
+    files = {"outbox.json": outbox(actor["id"]), "actor.json": json.dumps(actor), "likes.json": '{"id": "likes"}'}
+    assert [(p.user, p.unlisted, p.author) for p in read(pack(files))] == [("ann@m.test", True, Author(bot=True))] * 3
+
+
+def test_a_wacz_gives_the_pages_of_its_warc_files():
+    files = {f"archive/{name}.warc.gz": gzip.compress(warc_record(f"http://{name}.test/", b"<p>a")) for name in "ab"}
+    files |= {"pages/pages.jsonl": lines({"url": "http://a.test/", "text": "again"}), "datapackage.json": "{}"}
+    assert [page.url for page in read(zipped(files))] == ["http://a.test/", "http://b.test/"]
+
+
+def test_any_other_zip_file_is_read_member_by_member(caplog):
+    files = {"a.jsonl": lines(post(1)) + "broken\n", "b/c.csv": "id,user,text\n2,bo,Hi", "README": "Some posts."}
+    first, reject, second = read(zipped(files | {"__MACOSX/._a.jsonl": "\0\5"}))
+    assert (first.id, reject.place, second.id) == ("1", "file/a.jsonl:2", "2")
+    assert "Passed over: file/README" in caplog.text
+
+
+def test_a_zip_file_may_come_through_a_pipe(thresher):
+    Path("archive.zip").write_bytes(zipped(ARCHIVE_OF_X))
+    with Path("archive.zip").open("rb") as file:
+        assert thresher.start("ingest", "-", stdin=file).wait() == 0
+    assert outcomes(thresher) == {"7": ("final", 2)}
+
+
+def test_a_damaged_member_costs_only_itself():
+    archive = bytearray(zipped({"a.jsonl": lines(post(1)), "b.jsonl": lines(post(2))}))
+    archive[50] ^= 0xFF
+    *_, reject, kept = read(bytes(archive))
+    assert (reject.place, kept.id) == ("file/a.jsonl", "2")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gzip.compress(b"filedesc://a.arc 0.0.0.0 20240302120000 text/plain 76\n1 0 A\n", mtime=0), "is an ARC web"),
+        (b" CDX N b a m s k r M S V g\n", "is a CDX index"),
+        (b'{\n "log": {\n "version": "1.2"}}', "is a browser's HAR"),
+        (b"<!DOCTYPE html>\n<title>a</title>", "is an HTML page"),
+        (b"SQLite format 3\0", "is an SQLite database"),
+        (b"\x3a\xa2eroots\x81", "is a CAR file"),
+        (zipped({"xl/workbook.xml": ""}), "is a workbook"),
+        (zipped({"a.pdf": "%PDF-1.7"}), "a.pdf is a PDF"),
+        (zipped({"a.jsonl": lines(post(1))})[:-30], "cut short or damaged"),
+    ],
+    ids=range(9),
+)
+def test_a_file_that_is_not_read_is_named_for_what_it_is(content, message):
+    with pytest.raises(ThresherError, match=message):
+        read(content)
+
+
+def captured(id, text, user=7, **more):
+    account = {"rest_id": str(user), "core": {"screen_name": f"name{user}"}, "legacy": {"followers_count": 5}}
+    legacy = {"id_str": str(id), "full_text": text, "created_at": WRITTEN, **more}
+    return {"rest_id": str(id), "core": {"user_results": {"result": account}}, "legacy": legacy}
+
+
+def test_zeeschuimer_gives_whole_posts_of_x_and_names_other_platforms():
+    long = captured(1, "Cut…", 6) | {"note_tweet": {"note_tweet_results": {"result": {"text": "Whole"}}}}
+    repost = captured(2, "RT @name6: Cu…", retweeted_status_result={"result": {"tweet": long}})
+    items = [{"source_platform": "twitter.com", "data": repost}, repost, {"source_platform": "tiktok.com", "data": {}}]
+    saved, passed_on, other = read(lines(*items))
+    assert (saved.user, saved.handle, saved.text, saved.time) == ("7", "name7", "RT @name6: Whole", NOON)
+    assert (saved.repost_of, saved.author, passed_on) == ("1", Author(followers=5), saved)
+    assert "tiktok.com" in other.cause

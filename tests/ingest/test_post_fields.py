@@ -1,0 +1,96 @@
+"""What each reader makes of a post's author, links, audience and time."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.ingest.samples import NOON, as_v2, commit, lines, outcomes, read, status, tweet_v1, tweet_v2
+from thresher.records.public import Author
+
+CREATED = "2024-03-02T12:00:00.000Z"
+URLS = [
+    {"url": "https://t.co/a", "expanded_url": "https://short.test/1", "unwound_url": "https://pills.test/x"},
+    {"url": "https://t.co/ab", "expanded_url": "https://twitter.com/ann/status/1/photo/1"},
+]
+
+
+def test_each_version_of_x_tells_of_the_author():
+    old = {"id": 7, "created_at": "Sat Mar 02 12:00:00 +0000 2024"}
+    old |= {"followers_count": 0, "friends_count": 2, "statuses_count": 3}
+    counts = {"followers_count": 0, "following_count": 2, "tweet_count": 3}
+    new = {"id": "7", "created_at": CREATED, "public_metrics": counts}
+    records = [
+        tweet_v1(1) | {"user": old},
+        {"data": tweet_v2(2), "includes": {"users": [new]}},
+        tweet_v2(3, author=new),
+    ]
+    assert [post.author for post in read(lines(*records))] == [Author(NOON, 0, 2, 3)] * 3
+
+
+def test_the_short_links_of_x_are_written_out_in_posts_and_reposts():
+    original = tweet_v1(1, "Buy https://t.co/a https://t.co/ab https://t.co/abc", entities={"urls": URLS})
+    written, repost = read(lines(original, tweet_v1(2, "RT @name7: Buy…", retweeted_status=original)))
+    assert written.text == "Buy https://short.test/1 https://twitter.com/ann/status/1/photo/1 https://t.co/abc"
+    assert (repost.text, repost.links, written.links) == (f"RT @name7: {written.text}", *[["https://pills.test/x"]] * 2)
+
+
+def test_a_status_tells_of_its_author_and_its_links():
+    account = {"id": "7", "acct": "ann", "created_at": CREATED, "bot": True}
+    account |= {"followers_count": -1, "following_count": 2, "statuses_count": 3}
+    content = (
+        '<p class="quote-inline">RE: <a href="https://m.test/@bo/1">https://m.test/@bo/1</a></p>'
+        '<p><a href="https://m.test/@cy">@<span>cy</span></a> <a href="https://a.test/?b&amp;c">here</a></p>'
+    )
+    [post] = read(lines(status(1, content, account=account, card={"url": "https://card.test/"})))
+    assert (post.text, post.author) == ("@cy here", Author(NOON, None, 2, 3, True))
+    assert post.links == ["https://a.test/?b&c", "https://card.test/"]
+
+
+def test_private_statuses_are_left_out_and_shy_ones_are_unlisted():
+    shy = [status(4, account={"id": "7", **wish}) for wish in ({"indexable": False}, {"noindex": True})]
+    audiences = [status(1, visibility=audience) for audience in ("direct", "private", "public", "unlisted")]
+    assert [post.unlisted for post in read(lines(*audiences, *shy))] == [False, True, True, True]
+
+
+@pytest.mark.parametrize("wrap", [dict, lambda embed: {"media": embed, "record": {}}])
+def test_a_link_card_of_bluesky_is_a_link_with_or_without_a_quote(wrap):
+    facet = {"index": {"byteStart": 0, "byteEnd": 4}, "features": [{"uri": "https://a.test/"}]}
+    record = {"text": "Look", "facets": [facet], "embed": wrap({"external": {"uri": "https://b.test/"}})}
+    [post] = read(lines(commit(1, record)))
+    assert (post.text.split()[1:], post.links) == (["https://a.test/", "https://b.test/"],) * 2
+
+
+def test_a_repository_that_is_sent_again_keeps_its_own_times():
+    sync = {"$type": "message", "payload": {"did": "did:plc:ann", "time": CREATED, "sync": {"rev": "3k"}}}
+    written = [{"text": "a", "createdAt": time} for time in ("1970-01-02T00:00:00Z", "2099-01-01T00:00:00Z", "?")]
+    events = [*(as_v2(commit(1, record)) for record in written), as_v2(commit(1, written[0], did="did:plc:bo"))]
+    assert [post.time for post in read(lines(sync, *events))] == [86_400, NOON, None, NOON]
+
+
+def test_a_table_may_tell_of_authors_links_and_audiences():
+    table = (
+        "id,user,text,author.created_at,Followers,friends_count,author_bot,urls,visibility\n"
+        f"1,7,Hi,{CREATED},\"1,200,000\",2,True,\"['https://a.test/b,c', 'https://d.test']\",public\n"
+        "2,7,Hi,long ago,many,,,,unlisted\n"
+        "3,7,Secret,,,,,,direct\n"
+    )
+    first, second = read(table)
+    assert (first.author, first.links) == (
+        Author(NOON, 1_200_000, 2, None, True),
+        ["https://a.test/b,c", "https://d.test"],
+    )
+    assert (first.unlisted, second.unlisted, second.author) == (False, True, None)
+
+
+@pytest.mark.parametrize(("column", "mark", "count"), [("screen_name", "", 1), ("user", "@", 1), ("user_id", "", 4)])
+def test_the_spellings_of_a_handle_are_one_account_and_those_of_an_id_are_not(column, mark, count):
+    rows = "".join(f"{mark}{name},Hi\n" for name in ("Zoë", "zoë", "ZOE\u0308", "ｚoë"))
+    users = [post.user for post in read(f"{column},text\n{rows}")]
+    assert (users[0], len(set(users))) == (f"{mark}Zoë", count)
+
+
+def test_a_handle_keeps_the_spelling_of_an_earlier_run(thresher):
+    for number, name in enumerate(["Ann", "@ANN"]):
+        Path("posts.csv").write_text(f"id,username,text\n{number},{name},Hi\n")
+        thresher("ingest", "posts.csv")
+    assert outcomes(thresher) == {"Ann": ("final", 2)}

@@ -1,0 +1,103 @@
+"""Files that belong together: those of a zip or tar archive, and those of one folder on disk."""
+
+import io
+import posixpath
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from thresher.errors import ThresherError
+from thresher.files.reading import CutShort, FilePath, is_pipe, read_chunks, unpacked_chunks
+
+_ZIP = b"PK\x03\x04"
+_TAR_MARK_AT = 257
+_ENCRYPTED = 1  # among a zip member's flags
+
+
+class Folder(NamedTuple):
+    """The files beside one that is being read. By default there are none."""
+
+    names: Callable[[], Collection[str]] = tuple
+    chunks: Callable[[str], Iterator[bytes]] = lambda _: iter(())
+
+
+def folder_of(path: FilePath) -> Folder:
+    parent = Path(path).parent
+
+    def names() -> list[str]:
+        return [] if is_pipe(path) else sorted(file.name for file in parent.iterdir() if file.is_file())
+
+    return Folder(names, lambda name: read_chunks(parent / name))
+
+
+def is_container(start: bytes) -> bool:
+    return start.startswith(_ZIP) or start.startswith((b"ustar\0", b"ustar  \0"), _TAR_MARK_AT)
+
+
+class Container:
+    """An archive's members, by their paths in it. Nothing is ever written to those paths."""
+
+    def __init__(self, name: str, members: dict[str, Callable[[], IO[bytes] | None]]) -> None:
+        self.name = name
+        self._members = {posixpath.normpath(path): opener for path, opener in members.items()}
+        self.paths = list(self._members)
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        """A member's bytes, unpacked if it is itself compressed."""
+        name = f"{self.name}/{path}"
+        try:
+            with self._members[path]() or io.BytesIO() as file:
+                yield from unpacked_chunks(name, file.read)
+        except ThresherError:
+            raise
+        except Exception as error:  # each method of compression has its own
+            raise CutShort(name, error) from error
+
+    def folder_of(self, path: str) -> Folder:
+        parent = posixpath.dirname(path)
+        names = [posixpath.basename(each) for each in self.paths if posixpath.dirname(each) == parent]
+        return Folder(lambda: names, lambda name: self.chunks(posixpath.join(parent, name)))
+
+
+@contextmanager
+def open_container(name: str, chunks: Iterable[bytes], path: FilePath | None) -> Iterator[Container]:
+    """One that is no plain zip file at `path` is copied to a temporary file, since members are read out of order."""
+    with ExitStack() as stack:
+        file: IO[bytes]
+        if path and _is_plain_zip(path):
+            file = stack.enter_context(Path(path).open("rb"))
+        else:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.writelines(chunks)
+        file.seek(0)
+        try:
+            members = _zip_members(name, file) if file.read(len(_ZIP)) == _ZIP else _tar_members(file)
+        except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, ValueError) as error:
+            raise ThresherError(f"{name}: the archive is cut short or damaged ({error})") from None
+        yield Container(name, members)
+
+
+def _is_plain_zip(path: FilePath) -> bool:
+    if str(path) == "-" or is_pipe(path):
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(len(_ZIP)) == _ZIP
+
+
+def _zip_members(name: str, file: IO[bytes]) -> dict[str, Callable[[], IO[bytes] | None]]:
+    archive = zipfile.ZipFile(file)
+    members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+    if any(member.flag_bits & _ENCRYPTED for member in members):
+        raise ThresherError(f"{name} is locked with a password; unpack it first")
+    return {member.filename: partial(archive.open, member) for member in members}
+
+
+def _tar_members(file: IO[bytes]) -> dict[str, Callable[[], IO[bytes] | None]]:
+    file.seek(0)
+    archive = tarfile.TarFile(fileobj=file)
+    return {member.name: partial(archive.extractfile, member) for member in archive if member.isfile()}

@@ -1,0 +1,27 @@
+"""The results of X's compliance jobs give ids, and do not say of what. They are sought in the log."""
+
+from collections.abc import Collection, Iterator
+
+from thresher.log.decoding import read_decoded
+from thresher.records.control import Forget
+from thresher.records.posts import DECODER, Posts
+from thresher.records.public import Delete
+from thresher.records.topics import POSTS
+from thresher.view import View
+from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
+
+
+def erasures_of(view: View, ids: Collection[str]) -> Iterator[Delete | Forget]:
+    """A deletion for each id that is a post's, and an order to forget for each other that is a user's."""
+    deletions = {}
+    users = set()
+    for _, record in read_decoded(view.log, POSTS, DECODER.decode, view.log.ends(POSTS)):
+        for post in record.posts if isinstance(record, Posts) else ():
+            if post.user in ids:
+                users.add(post.user)
+            for id in (post.id, *(record.versions or ())):
+                if id in ids:
+                    deletions[id] = Delete(post.user, post.id)
+    yield from deletions.values()
+    with view.caught_up(VERDICTS_TABLE):
+        yield from (Forget(id) for id in ids if id not in deletions and (id in users or verdict_of(view, "user", id)))
