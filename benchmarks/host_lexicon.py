@@ -57,12 +57,12 @@ THEMES = {
 }
 
 
-def vocabulary() -> dict[str, dict[str, float]]:
+def vocabulary(sizes: dict[str, int] = WORDS) -> dict[str, dict[str, float]]:
     """For each term, the words that it stands for, with their frequencies. Only a bigram stands for several."""
     import wordfreq
 
     terms: dict[str, dict[str, float]] = defaultdict(dict)
-    for language, size in WORDS.items():
+    for language, size in sizes.items():
         words = wordfreq.top_n_list(language, size)
         frequencies = wordfreq.get_frequency_dict(language)
         split = tokenise(words)
