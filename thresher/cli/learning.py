@@ -1,4 +1,4 @@
-"""The held-out figures that `train hosts` prints after fine-tuning."""
+"""The held-out figures that `train` prints after fine-tuning."""
 
 import logging
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def print_results(results: Sequence["TuningResult"], *, as_json: bool) -> None:
+def print_results(results: Sequence["TuningResult"], *, as_json: bool, of: str = "Hosts") -> None:
     for result in results:
         members = result.truth.sum()
         others = len(result.truth) - members
-        logger.info("Hosts labelled %s: %d. Labelled otherwise: %d.", result.name, members, others)
+        logger.info("%s labelled %s: %d. Labelled otherwise: %d.", of, result.name, members, others)
     figures = [figure for result in results for figure in result.figures()]
     if as_json:
         print_json(

@@ -11,6 +11,7 @@ from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts.training.fine_tuning import SPAM_OR_NORMAL, FineTuner, TuningResult
 from thresher.errors import ThresherError
 from thresher.operations.recount import recount
+from thresher.records.verdicts import Kind
 from thresher.stream.policy import model_in_force, policies, prior_in_force
 from thresher.text.urls import domain_of
 from thresher.view import View
@@ -24,7 +25,7 @@ UNLABELLED = 200  # the size of the sample of hosts with no label
 
 def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[ModelFile, list[TuningResult]]:
     """A new model, and how it did on labels that were held out. `more_labels` may name further classes."""
-    labels, unlabelled = _hosts(view)
+    labels, unlabelled = labels_and_sample(view, "host", UNLABELLED)
     labels = _at_most(labels | dict(more_labels or {}))
     if not labels:
         raise ThresherError(
@@ -45,12 +46,12 @@ def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[Mod
     return file, results
 
 
-def _hosts(view: View) -> tuple[dict[str, str], list[str]]:
-    """The manual labels, and a fixed sample of the hosts that have none."""
+def labels_and_sample(view: View, kind: Kind, size: int) -> tuple[dict[str, str], list[str]]:
+    """The manual labels, and a fixed sample of the keys that have none."""
     view.catch_up(VERDICTS_TABLE)
-    labels = dict(view.db.execute("SELECT id, label FROM verdicts WHERE kind = 'host' AND stage = 'manual'"))
-    others = view.db.execute("SELECT id FROM verdicts WHERE kind = 'host' AND stage != 'manual'")
-    return labels, _shuffled((id for (id,) in others), UNLABELLED)
+    labels = dict(view.db.execute("SELECT id, label FROM verdicts WHERE kind = ? AND stage = 'manual'", (kind,)))
+    others = view.db.execute("SELECT id FROM verdicts WHERE kind = ? AND stage != 'manual'", (kind,))
+    return labels, shuffled((id for (id,) in others), size)
 
 
 def _at_most(labels: dict[str, str]) -> dict[str, str]:
@@ -60,11 +61,11 @@ def _at_most(labels: dict[str, str]) -> dict[str, str]:
     logger.warning("Learning from %s of the %s labelled hosts.", f"{MOST_LABELS:,}", f"{len(labels):,}")
     turns = Counter[str]()
     turn_of = {}
-    for host in _shuffled(labels, len(labels)):
+    for host in shuffled(labels, len(labels)):
         turn_of[host] = turns[domain_of(host)]
         turns[domain_of(host)] += 1
     return {host: labels[host] for host in sorted(turn_of, key=turn_of.__getitem__)[:MOST_LABELS]}
 
 
-def _shuffled(hosts: Iterable[str], count: int) -> list[str]:
-    return heapq.nsmallest(count, hosts, key=lambda host: xxh3_64_intdigest(host.encode()))
+def shuffled(ids: Iterable[str], count: int) -> list[str]:
+    return heapq.nsmallest(count, ids, key=lambda id: xxh3_64_intdigest(id.encode()))
