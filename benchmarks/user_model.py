@@ -1,101 +1,119 @@
-"""The accuracy of the user model on users that it was not trained on. With --save, the default model is rebuilt first.
+"""The accuracy of the default user model's recipe, on accounts and on whole sets that it was not trained on.
 
-python -m benchmarks.user_model [--save]
+python -m benchmarks.user_model
+
+It trains five models, in about four minutes, and needs what `training.users` needs.
 """
 
-import csv
-import sys
-import zlib
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.common import DATA, report
 from thresher.classifiers import metrics
-from thresher.classifiers.files import ModelFile
-from thresher.classifiers.model import probability
-from thresher.classifiers.names import default_path
 from thresher.classifiers.users import UserModel
-from thresher.classifiers.users.training import evaluation
-from thresher.classifiers.users.training.corpus import UserCorpus, bare, count
-from thresher.classifiers.users.training.ensemble import train
-from thresher.ingest.files import read_records
+from thresher.classifiers.users.training.corpus import is_original
+from thresher.ingest.files import read_good_records
 from thresher.records.public import Post
 from thresher.settings import DEFAULT_SPAM_PRIOR
+from thresher.state.users.aggregate import posts_in
+from training import users
+from training.user_data import Account, shared_set
+from training.user_views import count, views_of
 
-Labels = dict[str, str]
+Change = Callable[[list[Post]], list[Post]]
 
-CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопщрстувшжыз")
-
-
-def labels_of(name: str) -> tuple[Labels, Labels]:
-    """Those to train on and those held back: by the set's own split, or else a fifth of the users by hash."""
-    known, held = {}, {}
-    with (DATA / "posts" / name / "labels.csv").open() as file:
-        for row in csv.DictReader(file):
-            is_held = row["split"] != "train" if "split" in row else zlib.crc32(row["id"].encode()) % 5 == 0
-            (held if is_held else known)[row["id"]] = row["label"]
-    return known, held
+TARGETS = {"honeypot": "≥ .97; ≥ .65; ≤ .02", "x2026": "≥ .97; ≥ .50; ≤ .01", "youtube": "≥ .95; ≥ .40; ≤ .01"}
 
 
-def posts_of(*names: str) -> Iterable[Post]:
-    return read_records([DATA / "posts" / name / "posts.jsonl.xz" for name in names])
+def without_author(posts: list[Post]) -> list[Post]:
+    return [replace(post, author=None) for post in posts]
 
 
-def in_cyrillic(post: Post) -> Post:
-    """The same behaviour in a language that no model has seen."""
-    words = [
-        w if w == "RT" or w.startswith(("@", "http")) else w.lower().translate(CYRILLIC) for w in post.text.split(" ")
+def public(posts: list[Post]) -> list[Post]:
+    """As Mastodon's public stream would show them."""
+    return list(filter(is_original, posts))
+
+
+def tested(name: str) -> list[Account]:
+    return [account for account in shared_set(name) if account.is_test]
+
+
+def judged(model: UserModel, timelines: Sequence[list[Post]]) -> tuple[np.ndarray, np.ndarray]:
+    """The score of each final verdict at the default prior, and whether it says spam."""
+    aggregates = count(timelines)
+    verdicts = [
+        model.thresholds.judge(ratio, DEFAULT_SPAM_PRIOR, posts_in(aggregate), final=True)
+        for ratio, aggregate in zip(model.log_ratios(aggregates), aggregates, strict=True)
     ]
-    return replace(post, text=" ".join(words))
+    return np.array([score for score, _ in verdicts]), np.array([label == "spam" for _, label in verdicts])
 
 
-def show(title: str, rows: list[evaluation.Row], targets: dict[int, str]) -> None:
-    for row in rows:
-        if row["posts"] in targets:
-            name = f"{title}, {row['method']}"
-            report(
-                f"{name}: accuracy",
-                str(metrics.Estimate(row["accuracy"], *row["accuracy_interval"])),
-                targets[row["posts"]],
-            )
-            report(f"{name}: AUC, recall at 1% FP", f"{row['auc']:.3f}, {row['recall_at_1pct']:.3f}")
+def show_spam(title: str, model: UserModel, accounts: list[Account], target: str = "", change: Change = list) -> None:
+    scores, called = judged(model, [change(account.posts) for account in accounts])
+    is_spam = np.array([account.is_spam for account in accounts])
+    figures = metrics.auc(is_spam, scores), metrics.share(called[is_spam]), metrics.share(called[~is_spam])
+    report(f"{title}, {len(accounts):,}: AUC; found; false alarms", "; ".join(map(str, figures)), target)
 
 
-def show_verdicts(title: str, corpus: UserCorpus, labels: Labels, model: UserModel) -> None:
-    """What final verdicts would say, at the default prior and at 0.5."""
-    ratios = model.log_ratios([corpus.aggregates[id] for id in labels])
-    is_spam = np.array([label == "spam" for label in labels.values()])
-    for prior in (DEFAULT_SPAM_PRIOR, 0.5):
-        called = np.array([probability(ratio, prior) > 0.5 for ratio in ratios])
-        shares = f"{called[~is_spam].mean():.3f}, {called[is_spam].mean():.3f}"
-        report(f"{title}, prior {prior}: false positives, recall", shares)
+def show_called(title: str, model: UserModel, timelines: Sequence[list[Post]], target: str = "") -> None:
+    report(f"{title}, {len(timelines):,}: called spam", str(metrics.share(judged(model, timelines)[1])), target)
 
 
-def main(save: bool) -> None:
-    (english, dev), (spanish, spanish_held), weibo = map(labels_of, ("pan19-en", "pan19-es", "weibo"))
-    weibo, all_spanish = weibo[0] | weibo[1], spanish | spanish_held
-    corpus = count(posts_of("pan19-en", "pan19-es", "weibo"), english | dev | all_spanish | weibo)
-    if save:
-        train(corpus, english | spanish, "automated").save(default_path("user"))
+def show_automated(title: str, model: UserModel, accounts: list[Account], target: str, change: Change = list) -> None:
+    automated = np.array(model.automated(count([change(account.posts) for account in accounts])))
+    is_bot = np.array([account.is_spam for account in accounts])
+    report(f"automated, {title}: AUC", str(metrics.auc(is_bot, automated)), target)
+    for least in (0.5, 0.9):
+        shares = f"{(automated[is_bot] > least).mean():.3f}; {(automated[~is_bot] > least).mean():.3f}"
+        report(f"automated, {title}: bots; people above {least}", shares)
 
-    model = UserModel(train(corpus, english))
-    show("English → dev", evaluation.of_model(corpus, dev, model), {20: "≥ .93", 100: "≥ .95"})
-    show("English → Spanish", evaluation.of_model(corpus, all_spanish, model), {100: ""})
-    show_verdicts("English → Spanish", corpus, all_spanish, model)
-    row = evaluation.of_training(corpus, weibo, evaluation.splits(weibo, {}))[-1]
-    report("weibo, five folds: AUC", str(metrics.Estimate(row["auc"], *row["auc_interval"])), "≥ .88")
 
-    model = UserModel(ModelFile.load(default_path("user")))
-    show("default → dev", evaluation.of_model(corpus, dev, model), {5: "", 20: "", 100: ""})
-    show("default → Spanish", evaluation.of_model(corpus, spanish_held, model), {100: ""})
-    for title, labels in (("dev", dev), ("Spanish", spanish_held), ("weibo", weibo)):
-        show_verdicts(f"default → {title}", corpus, labels, model)
-    posts = [post for post in posts_of("pan19-en") if post.user in dev]
-    for title, change in (("in Cyrillic", in_cyrillic), ("bare", lambda post: bare(post, post.user))):
-        show_verdicts(f"default → dev, {title}", count(map(change, posts), ()), dev, model)
+def unlabelled(folder: str) -> list[list[Post]]:
+    timelines = defaultdict(list)
+    for post in read_good_records(sorted((DATA / folder).iterdir())):
+        if isinstance(post, Post):
+            timelines[post.user].append(post)
+    return list(timelines.values())
+
+
+def show_held_out(model: UserModel, accounts: list[Account]) -> None:
+    for name, target in TARGETS.items():
+        show_spam(name, model, tested(name), target)
+    show_spam("honeypot without author", model, tested("honeypot"), "≥ .92", without_author)
+    show_spam("weibo", model, tested("weibo"))
+    show_spam("fake-followers, never trained on", model, shared_set("fake-followers"))
+
+    people = [account.posts for account in tested("pan19-en") if not account.is_spam]
+    show_called("PAN dev's people", model, people, "≤ .01")
+    show_called("PAN dev's people, public", model, list(map(public, people)))
+    show_called("PAN dev's people, first post", model, [posts[:1] for posts in people])
+    show_called("PAN dev's bots", model, [account.posts for account in tested("pan19-en") if account.is_spam])
+    show_called("x2024's people", model, [each.posts for each in tested("x2024") if not each.is_spam], "≤ .02")
+    feeds = [each.posts for each in accounts if each.source == "news" and each.is_test and len(each.posts) > 1]
+    show_called("feeds of real headlines", model, feeds)
+    show_called("crisislex, unlabelled", model, unlabelled("posts/crisislex"))
+    show_called("wire samples, unlabelled", model, unlabelled("wire"))
+
+    show_automated("PAN dev", model, tested("pan19-en"), "≥ .98")
+    show_automated("PAN dev, public", model, tested("pan19-en"), "", public)
+    show_automated("x2024", model, tested("x2024"), "≥ .93")
+
+
+def main() -> None:
+    accounts = users.spam_accounts()
+    views = views_of([account for account in accounts if not account.is_test])
+    bots = [account for account in users.bot_accounts() if not account.is_test]
+    show_held_out(UserModel(users.whole_model(views, bots)), accounts)
+    for name in users.SPAM_SETS:
+        model = UserModel(users.spam_model([each for each in views if each.source != name]))
+        show_spam(f"{name} left out, its test part", model, tested(name), "≥ .80")
+        show_spam(f"{name} left out, all of it", model, shared_set(name), "≥ .80")
+    model = UserModel(users.spam_model([each for each in views if each.source not in ("x2026", "written")]))
+    show_spam("x2026 and the written examples left out, all of it", model, shared_set("x2026"))
 
 
 if __name__ == "__main__":
-    main("--save" in sys.argv)
+    main()

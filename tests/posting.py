@@ -34,10 +34,21 @@ def person(user, count, start=0, **fields):
 
 
 def bot(user, count, start=0, **fields):
+    """One that spams."""
     chance = random.Random(f"{user} {start}")
-    offer = "New Job Offer: Senior Manager for the {} Store https://t.co/{} #jobs #hiring"
+    offer = "Claim Your Free {} Bonus Now, Click Here and Earn Cash https://t.co/{} #giveaway #crypto"
     texts = (offer.format(chance.choice(_THINGS).title(), chance.getrandbits(30)) for _ in range(count))
     return [Post(str(n), user, text, **fields) for n, text in enumerate(texts, start)]
+
+
+def weather_bot(user, count, **fields):
+    chance = random.Random(user)
+    report = "Now in {}: {}°C, {}, wind {} km/h"
+    skies = ["drizzle", "overcast", "sunny", "mist"]
+    texts = (
+        report.format(user, chance.randrange(20), chance.choice(skies), chance.randrange(40)) for _ in range(count)
+    )
+    return [Post(str(n), user, text, **fields) for n, text in enumerate(texts)]
 
 
 def interleaved(*timelines):

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import msgspec
 
-from tests.posting import bot, labelled
-from thresher.records.public import Follow
+from tests.posting import bot, labelled, person
+from thresher.records.public import Follow, Post
 
 
 def write(name, records):
@@ -30,6 +30,30 @@ def test_a_trained_model_gives_verdicts_in_its_own_words(thresher):
     thresher("model", "use", "m.npz")
     (verdict,) = thresher.json("verdicts")
     assert (verdict["label"], verdict["reasons"][0]) == ("spam", "behaves like job accounts")
+    assert verdict["automated"] > 0.5
+
+
+def test_with_no_files_the_model_in_force_learns_from_the_labels_given(thresher):
+    def wave(number):
+        texts = ["the moon festival of Zorblat needs you", "ask me about Zorblat", f"Zorblat day {number} is near"]
+        return [Post(str(n), f"wave{number}", text) for n, text in enumerate(texts)]
+
+    posts = [post for n in range(12) for post in wave(n) + person(f"person{n}", 8)]
+    thresher("ingest", write("posts.jsonl", posts))
+    assert "no user here has been labelled" in thresher("train", "users", "--out", "m.npz", status=1).stderr
+    assert thresher.json("verdicts", "--label", "spam") == []
+    for number in range(5):
+        thresher("label", f"wave{number}", "spam")
+    assert "Users labelled spam: 5" in thresher("train", "users", "--out", "m.npz").stderr
+    thresher("model", "use", "m.npz")
+    assert {verdict["id"] for verdict in thresher.json("verdicts", "--label", "spam")} == {
+        f"wave{n}" for n in range(12)
+    }
+    assert thresher.json("explain", "wave9")[0]["terms"]["zorblat"] > 0
+
+
+def test_files_of_posts_need_labels(thresher):
+    assert "need --labels" in thresher("train", "users", write_set(1)[0], "--out", "m.npz", status=2).stderr
 
 
 def test_evaluation_repeats_the_papers_experiments_on_the_held_back_users(thresher):

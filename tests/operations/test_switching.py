@@ -7,6 +7,7 @@ from tests.models import contrary, default
 from tests.stream.hosting import closes, honest, process, spam
 from thresher.analysis.held import held_posts
 from thresher.classifiers.files import ModelFile
+from thresher.classifiers.users.model import AUTOMATION, part_of
 from thresher.demo.posts import posts
 from thresher.errors import ThresherError
 from thresher.log import open_log
@@ -106,8 +107,8 @@ def test_diff_covers_users_whose_posts_have_left_the_log(log, settings, view):
     adopt(log, settings, "user")
     log.write([*route(live, 1, live=True), *route(kept, 1), *close_messages("user", users, 1)])
     settle(log, settings, USERS)
-    file = default("user")
-    timid = Choice("user", ModelFile("user", file.header | {"least_evidence": 10**6}, file.arrays).to_bytes())
+    header, arrays = part_of(default("user"), AUTOMATION)
+    timid = Choice("user", ModelFile("user", header | {"least_evidence": 10**6}, arrays).to_bytes())
     assert {change.id for change in diff(view, timid).changes} == set(users)
     work(log, msgspec.structs.replace(settings, post_retention_days=1e-12), [USERS], until=lambda: True)
     assert held_posts(log, list).posts.keys() == {post.user for post in kept}

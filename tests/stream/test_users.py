@@ -79,14 +79,21 @@ def test_a_bot_gets_an_early_verdict_and_everyone_a_final_one_at_exactly_100_pos
         "final",
         100,
     )
-    assert "automated" in final.reasons[0]
+    assert final.reasons[0] == "behaves like spam accounts" and final.automated > 0.9
     assert (stream.verdicts("ann")[-1].label, stream.verdicts("ann")[-1].evidence) == ("normal", 100)
 
 
 def test_too_few_posts_or_none_with_text_are_unsure(stream):
-    stream.send([*bot("brief", 2), *(Post(str(n), "mute", repost_of="1") for n in range(30)), Follow("fan", "brief")])
+    stream.send([*person("brief", 2), *(Post(str(n), "mute", repost_of="1") for n in range(30)), Follow("fan", "brief")])
     stream.close("brief", "mute", "fan")
     assert [(verdict.label, verdict.evidence) for verdict in stream.verdicts()] == [("unsure", n) for n in (2, 30, 0)]
+
+
+def test_a_first_post_that_is_surely_spam_gets_a_verdict_at_once_and_others_wait(stream):
+    stream.send([*person("ann", 3), *bot("new", 1)])
+    (verdict,) = stream.verdicts()
+    assert (verdict.id, verdict.label, verdict.stage, verdict.evidence) == ("new", "spam", "early", 1)
+    assert verdict.reasons[1].startswith("telling words: ")
 
 
 def test_a_user_who_turns_bad_is_caught_before_the_next_doubling(stream):

@@ -43,6 +43,7 @@ class Score(msgspec.Struct):
     features: dict[str, float]
     traits: dict[str, Any]  # a host's genre, topic and quality
     model: str
+    automated: float | None = None  # of a user
 
 
 def score_page(
@@ -142,7 +143,8 @@ def _score(kind: Kind, aggregate: bytes, evidence: int, path: ModelPath, spam_pr
     ratio = model.log_ratios([aggregate])[0] if evidence else math.nan
     score, label = model.thresholds.judge(ratio, spam_prior, evidence, final=True)
     why = model.explain([aggregate], [label])[0] if evidence else Explanation([])
-    return Score(label, score, evidence, why.reasons, why.terms, why.features, dict(why.traits), name)
+    traits: dict[str, Any] = dict(why.traits)
+    return Score(label, score, evidence, why.reasons, why.terms, why.features, traits, name, traits.get("automated"))
 
 
 @lru_cache(4)

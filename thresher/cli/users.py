@@ -1,47 +1,77 @@
 """`thresher train users` and `thresher evaluate users`."""
 
-from functools import partial
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, json_option
+from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
+from thresher.cli.learning import print_results
 from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
+from thresher.errors import BadCall
 
 if TYPE_CHECKING:
     from thresher.classifiers.users.training.corpus import UserCorpus
 
-_COLUMNS = ("experiment", "method", "users", "accuracy", "precision", "recall", "f1", "auc", "recall_at_1pct")
+logger = logging.getLogger(__name__)
 
-_files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=INPUT_FILE)
-_labels = partial(click.option, "--labels", metavar="CSV", required=True, help="A table with the columns id and label.")
+_COLUMNS = ("experiment", "method", "users", "accuracy", "precision", "recall", "f1", "auc", "recall_at_1pct")
+_LABELS_HELP = "A table with the columns id and label."
 
 
 @click.command("users", cls=Command)
-@_files
-@_labels(type=INPUT_FILE)
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=INPUT_FILE)
+@click.option("--labels", metavar="CSV", type=INPUT_FILE, help=_LABELS_HELP)
 @model_out_option
 @click.option(
     "--spam-means",
     metavar="WORDS",
     default="known spam",
     show_default=True,
-    help='What the label stands for. Reasons say "behaves like WORDS accounts".',
+    help='With FILEs: what the label stands for. Reasons say "behaves like WORDS accounts".',
 )
-def train_users(files: tuple[Path, ...], labels: Path, out: Path, spam_means: str) -> None:
-    """Train a user model on posts, and on follows if there are any, in any format that `ingest` reads."""
+@json_option
+def train_users(files: tuple[Path, ...], labels: Path | None, out: Path, spam_means: str, as_json: bool) -> None:
+    """Train a user model on the posts and follows in FILEs, in any format that `ingest` reads.
+
+    With no FILE, fine-tune the model in force on the manual labels in the data directory, and any in --labels.
+    """
+    if not files:
+        _fine_tune(labels, out, as_json=as_json)
+    elif labels:
+        _train(files, labels, out, spam_means)
+    else:
+        raise BadCall("files of posts need --labels")
+
+
+def _train(files: tuple[Path, ...], labels: Path, out: Path, spam_means: str) -> None:
+    from thresher.classifiers.users.model import with_default_automation
     from thresher.classifiers.users.training.ensemble import LEAST_LABELS, train
 
     corpus, found = _read(files, labels, LEAST_LABELS)
-    train(corpus, found, spam_means).save(out)
+    with_default_automation(train(corpus, found, spam_means)).save(out)
     click.echo(f"Trained on {len(found):,} users. `thresher model use {out}` puts the model in force.", err=True)
 
 
+def _fine_tune(labels: Path | None, out: Path, *, as_json: bool) -> None:
+    from thresher.ingest.labels import read_labels
+    from thresher.operations.user_learning import learn_users
+    from thresher.view import open_view
+
+    more_labels = read_labels(labels, "user") if labels else {}
+    with open_view(current_settings()) as view:
+        model, result = learn_users(view, more_labels)
+    model.save(out)
+    logger.info("Wrote %s.", out)
+    print_results([result], as_json=as_json, of="Users")
+    logger.info("See what it would change with `thresher model diff %s`.", out)
+
+
 @click.command("users", cls=Command)
-@_files
-@_labels(type=REREAD_FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=INPUT_FILE)
+@click.option("--labels", metavar="CSV", required=True, type=REREAD_FILE, help=_LABELS_HELP)
 @click.option("--model", metavar="MODEL|default", help="Measure this model on all the labelled users, and train none.")
 @plot_option("accuracy by posts, and the sweep")
 @json_option

@@ -90,7 +90,8 @@ def print_dossier(found: "VerdictExplanation", *, brief: bool = False) -> None:
         printable(f"{_name(verdict)} is {verdict.label}: score {verdict.score:.3f}, {verdict.stage}, "), nl=False
     )
     click.echo(f"on {counted(verdict.evidence, unit)}, by {verdict.model}")
-    traits = {"genre": verdict.genre, "topic": verdict.topic, "quality": verdict.quality} | (verdict.classes or {})
+    traits = {"genre": verdict.genre, "topic": verdict.topic, "quality": verdict.quality}
+    traits |= {"automated": verdict.automated, **(verdict.classes or {})}
     sections = {
         "Reasons": verdict.reasons,
         "Terms toward spam": _joined([term for term, weight in found.terms.items() if weight > 0]),

@@ -72,7 +72,7 @@ def _bot(number: int, end: float, rng: random.Random) -> Iterator[Post]:
     offer = _OFFERS[number % len(_OFFERS)]
     for n in range(3 * HOURS):
         tags = CAMPAIGN if n < 3 else "#deals #offer"
-        text = f"New: {offer} - Apply Now, Limited Offer http://offers.test/{rng.getrandbits(32):x} {tags}"
+        text = f"{offer}: earn cash today, claim your free bonus now http://offers.test/{rng.getrandbits(32):x} {tags}"
         yield Post(f"{user}-{n}", user, text, end - 1200 * n - number, handle=user)
 
 

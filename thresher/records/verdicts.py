@@ -35,6 +35,7 @@ class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     version: int
     time: str
     handle: str | None = None
+    automated: float | None = None  # of a user: the probability that a program runs the account
     genre: str | None = None
     topic: str | None = None
     quality: float | None = None

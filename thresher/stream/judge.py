@@ -233,7 +233,7 @@ class Judge(Processor):
             explanation = next(explanations) if aggregate else Explanation([])
             self.annotate(id, explanation)
             _, score, stage, label = msgspec.structs.astuple(state.history[-1])
-            reasons = self._plain_reasons(evidence, manual, model) or explanation.reasons
+            reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
             verdict = Verdict(
                 *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, state.version, time),
                 **explanation.traits,  # type: ignore[arg-type]
@@ -242,11 +242,11 @@ class Judge(Processor):
             self.outputs.append(Message(VERDICTS, _to_json(verdict), key))
             self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, state.history)), key))
 
-    def _plain_reasons(self, evidence: int, manual: ManualLabel | None, model: Model) -> list[str]:
+    def _plain_reasons(self, evidence: int, label: str | None, manual: ManualLabel | None, model: Model) -> list[str]:
         """Those that hold whatever the model says."""
         if manual:
             return [f"labelled {manual.label} by a person" + (f": {manual.note}" if manual.note else "")]
-        if evidence < model.thresholds.least_evidence:
+        if evidence < model.thresholds.least_evidence and label != "spam":
             seen = counted(evidence, KINDS[self.kind].unit)
             return [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
         return []

@@ -1,6 +1,7 @@
 """The user processor: posts, follows and deletions in, verdicts on users out."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from thresher.errors import ThresherError
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget
@@ -20,6 +22,7 @@ from thresher.state.live_users import LiveUsers
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
 from thresher.state.users.conversion import USER_AGGREGATES
 from thresher.state.users.counting import Gathering
+from thresher.state.users.update import FIRST_POSTS
 from thresher.stream.history import post_erasure
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 from thresher.stream.router import sweep_at
@@ -54,7 +57,33 @@ class UserProcessor(Judge):
                 snapshots += self._add_posts(run)
             else:
                 self._add_follows(list(run))
-        return snapshots
+        return self._without_quiet_starts(snapshots)
+
+    def _without_quiet_starts(self, snapshots: list[Snapshot]) -> list[Snapshot]:
+        """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state."""
+        starts = [snapshot for snapshot in snapshots if snapshot.evidence in FIRST_POSTS]
+        suspects = self._surely_spam(starts) if starts else set()
+        return [each for each in snapshots if each.evidence not in FIRST_POSTS or (each.id, each.evidence) in suspects]
+
+    def _surely_spam(self, snapshots: list[Snapshot]) -> set[tuple[str, int]]:
+        """A replay does without a model that it lacks, since the verdicts are read back."""
+        if self.is_replaying and not (self._replays_history and self.policy.is_latest()):
+            return set()
+        try:
+            policy, model = self.policy.with_model()
+        except ThresherError:
+            if self.is_replaying:
+                return set()
+            raise
+        ratios = np.array(model.log_ratios([snapshot.aggregate or EMPTY for snapshot in snapshots]))
+        even_odds = math.log((1 - policy.spam_prior) / policy.spam_prior)
+        found = set()
+        for place in np.flatnonzero(ratios > even_odds).tolist():
+            id, evidence, _ = snapshots[place]
+            _, label = model.thresholds.judge(ratios[place].item(), policy.spam_prior, evidence, final=False)
+            if label == "spam":
+                found.add((id, evidence))
+        return found
 
     def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
         batch = Gathering()
@@ -68,7 +97,7 @@ class UserProcessor(Judge):
         is_live = any(batch.received)
         self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=is_live)
 
-        aggregates, looks, fresh = batch.count(self._aggregates)
+        aggregates, snapshots, fresh = batch.count(self._aggregates)
         for id, aggregate in aggregates.items():
             self.store.put(AGGREGATE + id.encode(), aggregate)
         for post, received in itertools.compress(zip(posts, batch.received, strict=True), fresh) if is_live else ():
@@ -82,7 +111,7 @@ class UserProcessor(Judge):
             untimed -= int(fresh[run].sum())
         self.trends.add_untimed(untimed)
         self.counts.update(posts=count, repeats=len(posts) - count)
-        return [Snapshot(posts[place].user, count, aggregate) for place, count, aggregate in looks]
+        return [Snapshot(posts[place].user, count, aggregate) for place, count, aggregate in snapshots]
 
     def _unless_deleted(self, post: Post) -> Post:
         """Of a post that comes after its deletion only the count is kept."""

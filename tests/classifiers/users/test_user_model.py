@@ -5,22 +5,105 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from tests.posting import bot, labelled, person
+from tests.posting import bot, labelled, person, weather_bot
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
 from thresher.classifiers.users import UserModel
-from thresher.classifiers.users.training.corpus import count
+from thresher.classifiers.users.model import AUTOMATION, SPAM, part_of
+from thresher.classifiers.users.training.corpus import count, is_original
 from thresher.classifiers.users.training.ensemble import train
 from thresher.classifiers.users.vocabulary import UserVocabulary
 from thresher.errors import ThresherError
-from thresher.records.public import Follow, Post
-from thresher.state.users.aggregate import Joined
+from thresher.records.public import Author, Follow, Post
+from thresher.state.users.aggregate import Joined, profile_of, with_profile
+from thresher.state.users.table import KEY_SHIFT
+from thresher.text.terms import tokenise
 
 DEFAULT = ModelFile.load(default_path("user"))
+MODEL = UserModel(DEFAULT)
+ENSEMBLE = ModelFile("user", *part_of(DEFAULT, AUTOMATION))  # laid out as `train users` has always written a file
+SCAM = "Official giveaway is live, connect your wallet and claim a free bonus https://scam.example/a"
 
 
 def aggregates(*timelines):
     return list(count([post for posts in timelines for post in posts], ()).aggregates.values())
+
+
+def ratio_of(*texts, **fields):
+    return MODEL.log_ratios(aggregates([Post(str(n), "ann", text, **fields) for n, text in enumerate(texts)]))[0]
+
+
+def label_of(posts, *, final=True):
+    return MODEL.thresholds.judge(MODEL.log_ratios(aggregates(posts))[0], 0.1, len(posts), final=final)[1]
+
+
+def keys_of(*words):
+    return (tokenise(words).hashes >> KEY_SHIFT).tolist()
+
+
+def test_a_harmless_bot_is_normal_and_automated():
+    timelines = weather_bot("Leeds", 40), bot("bo", 40), person("ann", 40)
+    assert list(map(label_of, timelines)) == ["normal", "spam", "normal"]
+    assert [automated > 0.9 for automated in MODEL.automated(aggregates(*timelines))] == [True, True, False]
+
+
+def test_an_account_that_says_it_is_a_bot_is_automated_and_no_more_spam_for_that():
+    plain, declared = aggregates(person("ann", 9)) + aggregates(person("ann", 9, author=Author(bot=True)))
+    assert MODEL.automated([declared]) == [1]
+    assert MODEL.log_ratios([declared]) == MODEL.log_ratios([plain])
+
+
+def test_one_post_can_be_spam_but_never_normal():
+    assert label_of([Post("1", "ann", SCAM)], final=False) == "spam"
+    assert label_of([Post("1", "ann", "why is the train always late when it rains")]) == "unsure"
+
+
+def test_look_alike_letters_invisible_characters_and_spacing_change_nothing():
+    words, link = SCAM.rsplit(" ", 1)
+    disguises = words.translate(str.maketrans("aeoc", "аеос")), "\u200b".join(words), " ".join(words)
+    for disguised in disguises:
+        assert ratio_of(f"{disguised}   {link}", "and again") == ratio_of(SCAM, "and again")
+
+
+def test_fields_that_are_missing_are_no_evidence_and_those_that_are_known_count():
+    bare = ratio_of(SCAM)
+    assert ratio_of(SCAM, author=Author(), time=1.7e9) == bare
+    assert ratio_of(SCAM, author=Author(created=1.7e9)) == bare  # a post without a time gives no age
+    assert ratio_of(SCAM, author=Author(created=1.7e9), time=1.7e9 + 600) > bare
+    assert ratio_of(SCAM, author=Author(1.4e9, 300, 80, 9000), time=1.7e9) < bare
+
+
+def test_following_nobody_does_not_clear_a_throwaway_account():
+    assert ratio_of(SCAM, author=Author(followers=0, following=0, posts=1)) >= ratio_of(SCAM)
+
+
+def test_a_person_without_reposts_and_replies_is_still_a_person():
+    posts = list(filter(is_original, person("ann", 60)))
+    assert label_of(posts) == "normal"
+    assert MODEL.automated(aggregates(posts))[0] < 0.9
+
+
+def test_a_group_of_texts_scores_as_an_account_that_posted_them():
+    scam, empty, chatter = MODEL.text_log_ratios([[SCAM, SCAM], [], ["see you at lunch"]])
+    assert (scam, chatter) == (ratio_of(SCAM, SCAM), ratio_of("see you at lunch"))
+    assert np.isnan(empty)
+
+
+def test_the_terms_shown_are_the_accounts_own_and_speak_for_both_sides():
+    text = "Claim your free bonus now, haha it rains in 東京"
+    (explanation,) = MODEL.explain(aggregates([Post("1", "ann", text)]), ["spam"])
+    assert all(term in text.lower() for term in explanation.terms)
+    assert explanation.terms["claim"] > 0 > explanation.terms["haha"]
+    assert "claim" in explanation.reasons[1] and "haha" not in explanation.reasons[1]
+
+
+def test_no_word_of_a_deleted_post_is_shown():
+    (aggregate,) = aggregates([Post("1", "ann", "claim the giveaway"), Post("2", "ann", "free bonus")])
+    profile = profile_of(aggregate)
+    profile.hide("1")
+    aggregate = with_profile(aggregate, profile)
+    assert MODEL.explain([aggregate], ["spam"])[0].terms.keys() == {"free", "bonus"}
+    assert b"giveaway" not in aggregate
 
 
 def test_a_score_and_its_reasons_do_not_depend_on_who_else_is_scored():
@@ -34,22 +117,23 @@ def test_a_score_and_its_reasons_do_not_depend_on_who_else_is_scored():
 
 def test_an_unseen_language_is_given_the_benefit_of_the_doubt():
     greek = str.maketrans("abcdefghijklmnopqrstuvwxyz", "αβψδεφγηιξκλμνοπϙρστθωϝχυζ")
-    users = aggregates([replace(post, text=post.text.translate(greek)) for post in person("ann", 60)])
-    model = UserModel(DEFAULT)
-    assert model.log_ratios(users)[0] <= 0
-    assert "few of its words are known" in model.explain(users, ["normal"])[0].reasons[-1]
+    posts = [replace(post, text=post.text.lower().translate(greek)) for post in person("ann", 60)]
+    assert label_of(posts) == "normal"
+    assert MODEL.automated(aggregates(posts))[0] < 0.9
 
 
-def test_the_default_vocabulary_holds_no_handle_or_address():
-    spellings = UserVocabulary.from_arrays(DEFAULT.arrays).spellings
-    assert len(spellings) > 1000
-    assert not [word for word in spellings if set(word) & set("@_/.0123456789")]
+def test_the_default_model_spells_no_word_and_knows_no_mention_or_link():
+    assert not [name for name in DEFAULT.arrays if "spelling" in name]
+    known = set(MODEL.vocabulary.keys.tolist())
+    assert known >= set(keys_of("free", "gratis", "бесплатно"))
+    assert known.isdisjoint(keys_of("@user", "https://link.example/1", "2009"))
 
 
 def test_a_vector_is_the_log_counts_by_idf_at_unit_length():
-    vocabulary = UserVocabulary.from_arrays(DEFAULT.arrays)
+    vocabulary = UserVocabulary.from_arrays(part_of(DEFAULT, SPAM)[1])
     values, terms, _, _ = vocabulary.vectors(Joined.of(aggregates([Post("1", "a", "Love love the zzqx @the")])))
-    plain = np.log1p([{"love": 2, "the": 1}[vocabulary.spellings[term]] for term in terms]) * vocabulary.idf[terms]
+    counts = dict(zip(keys_of("love", "the"), (2, 1), strict=True))
+    plain = np.log1p([counts[key] for key in vocabulary.keys[terms].tolist()]) * vocabulary.idf[terms]
     assert (len(terms), values) == (2, pytest.approx(plain / np.linalg.norm(plain)))
 
 
@@ -91,11 +175,11 @@ def test_a_model_takes_its_features_by_name_and_one_that_is_not_measured_is_miss
     users = aggregates(bot("b", 12), person("p", 12))
 
     def ratios(renamed):
-        names = [renamed.get(name, name) for name in DEFAULT.header["features"]]
-        return UserModel(ModelFile("user", DEFAULT.header | {"features": names}, DEFAULT.arrays)).log_ratios(users)
+        names = [renamed.get(name, name) for name in ENSEMBLE.header["features"]]
+        return UserModel(ModelFile("user", ENSEMBLE.header | {"features": names}, ENSEMBLE.arrays)).log_ratios(users)
 
     assert ratios({"followers": "no longer measured"}) == ratios({})
-    assert ratios({"links a post": "commas a post", "commas a post": "links a post"}) != ratios({})
+    assert ratios({"links a post": "words a post", "words a post": "links a post"}) != ratios({})
 
 
 def test_a_model_with_parts_missing_is_refused():

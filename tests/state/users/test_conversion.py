@@ -4,6 +4,7 @@ import numpy as np
 
 from tests.posting import person
 from thresher.classifiers.users.features import NAMES, behaviour
+from thresher.records.public import Author, Post
 from thresher.state.layout import Layout, by_name
 from thresher.state.users import USER_AGGREGATES
 from thresher.state.users.aggregate import HEAD, STORED_COLUMNS, SUMS, Joined, profile_of
@@ -50,3 +51,9 @@ def test_the_ids_of_deleted_posts_that_the_first_release_kept_are_dropped():
     new = converted(old, USER_AGGREGATES.first.features)
     assert b"gone-post" not in new
     assert profile_of(new) == profile_of(aggregate)
+
+
+def test_an_aggregate_of_the_first_release_keeps_counting_and_gains_an_author():
+    posts = [*person("ann", 30), Post("new", "ann", "Hello", author=Author(followers=4))]
+    old = converted(counted(posts[:30]), USER_AGGREGATES.first.features)
+    assert counted(posts[30:], old) == counted(posts)

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from tests.posting import bot, interleaved, person
 from thresher.classifiers.users.features import NAMES, TIMING, behaviour
-from thresher.records.public import Post
+from thresher.records.public import Author, Post
 from thresher.state.users import aggregate, table
 from thresher.state.users.counting import add_posts
 from thresher.state.users.update import HORIZON
+from thresher.text.folding import fold_all
 from thresher.text.terms import tokenise
 
 
@@ -41,6 +42,8 @@ any_posts = st.builds(
     time=st.none() | st.floats(0, 2e9),
     handle=st.sampled_from([None, "old", "new"]),
     repost_of=st.sampled_from([None, "1"]),
+    author=st.sampled_from([None, Author(5.0, 1), Author(posts=3)]),
+    links=st.sampled_from([None, ["https://example.org/"]]),
 )
 
 
@@ -55,7 +58,7 @@ def test_terms_are_counted_exactly(texts):
     words = np.frombuffer(count(said(*texts))[0]["ann"], np.uint32)
     slots = words[aggregate.HEAD : aggregate.HEAD + words[aggregate.USED_SLOTS]].tolist()
     held = {slot >> table.KEY_SHIFT: slot & table.COUNT for slot in slots}
-    exact = Counter((tokenise(texts).hashes >> table.KEY_SHIFT).tolist())
+    exact = Counter((tokenise(fold_all(texts)).hashes >> table.KEY_SHIFT).tolist())
     assert {key: held[key] for key in exact} == {key: min(times, table.COUNT) for key, times in exact.items()}
 
 
@@ -95,6 +98,21 @@ def test_a_repost_without_text_is_no_evidence_of_how_a_user_writes():
     assert changed == ["reposts"]
 
 
+def test_the_latest_known_value_of_each_field_of_the_author_is_kept():
+    day = 86_400
+    first = Post("1", "ann", "hi", 3 * day, author=Author(created=day, followers=5, following=9))
+    found = features_of([first, Post("2", "ann", "hi", author=Author(followers=7)), Post("3", "ann", "hi")])
+    names = ("days since the account was made", "followers on its profile", "followed on its profile")
+    assert [np.expm1(found[name]) for name in names] == pytest.approx([2, 7, 9])
+    assert np.isnan(found["posts on its profile"])
+
+
+def test_a_link_card_counts_as_a_link_unless_the_text_has_one():
+    card = ["https://example.org/a"]
+    found = features_of(said("See this", "See https://t.co/a", links=card))
+    assert (found["links a post"], found["posts that end in a link"]) == (1, 1)
+
+
 def test_a_repeat_counts_once_within_the_horizon():
     posts = said(*["hello"] * (HORIZON + 1))
     assert aggregate.posts_in(count(posts + posts[1:], 3000)[0]["ann"]) == HORIZON + 1
@@ -102,12 +120,12 @@ def test_a_repeat_counts_once_within_the_horizon():
 
 
 def test_a_steady_user_is_scored_only_at_the_scoring_points():
-    assert [total for _, total, _ in count(person("ann", 450))[1]] == [5, 10, 20, 50, 100, 200, 400]
+    assert [total for _, total, _ in count(person("ann", 450))[1]] == [1, 2, 3, 5, 10, 20, 50, 100, 200, 400]
 
 
 def test_a_change_of_habits_brings_new_snapshots():
     snapshots = count(person("ann", 220) + bot("ann", 130, start=220))[1]
-    assert [total for _, total, _ in snapshots][5:] == [200, 260, 290, 340]
+    assert [total for _, total, _ in snapshots][8:] == [200, 260, 290, 340]
 
 
 def test_an_aggregate_stays_small_however_much_a_user_writes():

@@ -11,7 +11,7 @@ from thresher.classifiers.forest import Forest
 from thresher.classifiers.odds import log_odds
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, word_counts
 from thresher.classifiers.users.mahalanobis import Mahalanobis
-from thresher.classifiers.users.vocabulary import UserVocabulary, Vectors
+from thresher.classifiers.users.vocabulary import TermPulls, UserVocabulary, Vectors
 from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.users.aggregate import Joined
@@ -38,6 +38,8 @@ class UserEnsemble:
 
     def __init__(self, header: Mapping[str, Any], arrays: Arrays) -> None:
         self.header = msgspec.convert(header, EnsembleHeader)
+        self.spam_means = self.header.spam_means
+        self.reads_follows = self.header.reads_follows
         trained_on = self.header.features
         self._places = places_by_name(NAMES, trained_on)
         self._places_back = places_by_name(trained_on, NAMES)
@@ -45,7 +47,7 @@ class UserEnsemble:
         self._some_trees = self._forest._replace(roots=self._forest.roots[:_EXPLAINING_TREES])
         self._distance = Mahalanobis.from_arrays(arrays, len(trained_on))
         self.vocabulary = UserVocabulary.from_arrays(arrays)
-        self.weights = arrays["weights"].reshape(len(self.vocabulary.keys))
+        self._weights = arrays["weights"].reshape(len(self.vocabulary.keys))
         self.typical = take_columns(arrays["typical"].reshape(len(trained_on)), self._places_back)
 
     def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
@@ -53,20 +55,21 @@ class UserEnsemble:
         rows = take_columns(behaviour, self._places)
         evidence = behaviour[:, EVIDENCE_COLUMN]
         vectors = self.vocabulary.vectors(joined)
-        foreignness = self.foreignness(behaviour, vectors)
+        foreignness = self._foreignness(behaviour, vectors)
         of_trees, of_distance, of_terms = self.header.stacking
-        by_language = of_distance * self._distance.of(rows, evidence) + of_terms * vectors.dot(self.weights)
+        by_language = of_distance * self._distance.of(rows, evidence) + of_terms * vectors.dot(self._weights)
         scores = of_trees * log_odds(self._forest.predict(rows)) + (1 - foreignness) * by_language
         ratios = Calibration(*self.header.calibration).log_ratios(scores, evidence)
         ratios -= ratios.clip(0, _DOUBT * foreignness)
         return np.where(evidence > 0, ratios, np.nan)
 
-    def foreignness(self, behaviour: Singles, vectors: Vectors) -> Floats:
+    def _foreignness(self, behaviour: Singles, vectors: Vectors) -> Floats:
         """From 0, for words like those of training, to 1 for another language."""
         expected = self.header.familiar * word_counts(behaviour)
         return np.asarray(3 - 3 * (vectors.common + 1) / (expected + 1), float).clip(0, 1)
 
-    def contributions(self, behaviour: Singles) -> Floats:
-        """How far each feature moved each user towards spam."""
+    def pulls(self, joined: Joined, behaviour: Singles) -> tuple[Floats, TermPulls]:
+        """How far each feature, and each term, moved each user towards spam."""
         moves = self._some_trees.contributions(take_columns(behaviour, self._places))
-        return take_columns(moves, self._places_back, missing=0)
+        terms = self.vocabulary.pulls(self.vocabulary.vectors(joined), self._weights)
+        return take_columns(moves, self._places_back, missing=0), terms

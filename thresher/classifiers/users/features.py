@@ -6,7 +6,9 @@ import numpy as np
 
 from thresher.state.arrays import Indices, Singles
 from thresher.state.users import habits as h
-from thresher.state.users.aggregate import RECENT, SQUARES, SUMS, Joined, follow_counts, profile_of
+from thresher.state.users.aggregate import AUTHOR, RECENT, SQUARES, SUMS, Joined, follow_counts, profile_of
+
+_DAY = 86_400
 
 _AMOUNTS = {
     "words": h.WORDS,
@@ -68,8 +70,18 @@ _CYCLES = {"sameness of the time of day": (h.DAY_X, h.DAY_Y), "sameness of the s
 
 FOLLOWS = ("followers", "followed")
 TIMING = ("log seconds between posts", "pauses as long as the last", "variation in pauses", *_CYCLES)
+AUTHOR_FEATURES = (
+    "days since the account was made",
+    "followers on its profile",
+    "followed on its profile",
+    "posts on its profile",
+    "followed for each follower",
+    "followed for each post",
+)
+SAYS_BOT = "says that it is a bot"
+LOGARITHMIC = (*FOLLOWS, *AUTHOR_FEATURES)  # models see log(1 + value)
 EVIDENCE = "recent posts with text"
-NAMES = (*_RATIOS, *_DISTINCT, *_VARIED, *_CYCLES, *FOLLOWS, EVIDENCE)
+NAMES = (*_RATIOS, *_DISTINCT, *_VARIED, *_CYCLES, *FOLLOWS, EVIDENCE, *AUTHOR_FEATURES, SAYS_BOT)
 EVIDENCE_COLUMN = NAMES.index(EVIDENCE)
 _WORDS_COLUMN = NAMES.index("words a post")
 SHARES = frozenset({*_SHARES, *_DISTINCT, *list(_OF_WORDS)[1:], "reposts", "pauses as long as the last"})
@@ -95,6 +107,7 @@ def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> Singles:
             _resultant_length(sums),
             np.log1p(follows),
             sums[:, [h.HAS_TEXT]],
+            _of_author(floats[:, AUTHOR:]),
         )
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
@@ -102,6 +115,12 @@ def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> Singles:
 def word_counts(rows: Singles) -> Singles:
     """How many words each user's recent posts hold."""
     return np.nan_to_num(rows[:, _WORDS_COLUMN]) * rows[:, EVIDENCE_COLUMN]
+
+
+def _of_author(columns: Singles) -> Singles:
+    age, followers, following, posts, says_bot = columns.T
+    counts = (age / _DAY, followers, following, posts, following / (followers + 1), following / (posts + 1))
+    return np.column_stack([*np.log1p(counts), says_bot])
 
 
 def _ratio(sums: Singles, columns: Indices, smoothing: float = 0) -> Singles:

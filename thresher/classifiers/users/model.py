@@ -1,56 +1,139 @@
-"""The user model as it is served: trees and a Mahalanobis distance on behaviour, and SSDM on terms."""
+"""The user model as it is served.
 
-from collections.abc import Sequence
+A file holds one scorer of spam: the default's `SpamScorer`, or the `UserEnsemble` that `train users` fits to files.
+It may also hold an ensemble that tells automated accounts from people, and a residual model from manual labels.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
 
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.model import Thresholds
+from thresher.classifiers.model import Thresholds, probability
 from thresher.classifiers.users.ensemble import UserEnsemble
-from thresher.classifiers.users.features import behaviour
+from thresher.classifiers.users.features import NAMES, SAYS_BOT, behaviour
 from thresher.classifiers.users.reasons import UserExplainer, add_profile
+from thresher.classifiers.users.residual import UserResidual
+from thresher.classifiers.users.spam import SpamScorer
 from thresher.errors import ThresherError
+from thresher.records.public import Post
 from thresher.records.verdicts import Explanation, Label
-from thresher.state.arrays import Singles
-from thresher.state.users.aggregate import Joined, posts_in, profile_of
+from thresher.state.arrays import Arrays, Singles
+from thresher.state.users.aggregate import EMPTY, Joined, posts_in, profile_of
+from thresher.state.users.counting import add_posts
+
+SPAM, AUTOMATION, RESIDUAL = "spam", "automation", "residual"  # the parts of a file
 
 _AT_ONCE = 512
+_SAYS_BOT_COLUMN = NAMES.index(SAYS_BOT)
+
+
+class OnePostThresholds(Thresholds):
+    """One post can show that an account spams. It cannot show that an account never does."""
+
+    def label(self, score: float, evidence: int, *, final: bool) -> Label:
+        is_spam = evidence and super().label(score, self.least_evidence, final=final) == "spam"
+        return "spam" if is_spam else super().label(score, evidence, final=final)
+
+
+def part_of(file: ModelFile, name: str) -> tuple[dict[str, Any], Arrays]:
+    """The header and the arrays of a part."""
+    prefix = f"{name}."
+    arrays = {key.removeprefix(prefix): array for key, array in file.arrays.items() if key.startswith(prefix)}
+    return file.header[name], arrays
+
+
+def with_part(file: ModelFile, name: str, header: dict[str, Any], arrays: Arrays) -> ModelFile:
+    prefixed = {f"{name}.{key}": array for key, array in arrays.items()}
+    return ModelFile(file.kind, file.header | {name: header}, file.arrays | prefixed)
+
+
+def without_part(file: ModelFile, name: str) -> ModelFile:
+    header = {key: value for key, value in file.header.items() if key != name}
+    arrays = {key: array for key, array in file.arrays.items() if not key.startswith(f"{name}.")}
+    return ModelFile(file.kind, header, arrays)
+
+
+def with_default_automation(file: ModelFile) -> ModelFile:
+    """Labels of spam teach nothing about automation, so a model that a user trains takes the default's."""
+    return with_part(file, AUTOMATION, *part_of(ModelFile.named("default", "user"), AUTOMATION))
+
+
+def aggregates_of(groups: Sequence[Sequence[str]]) -> list[bytes]:
+    """For each group of texts, the aggregate of an account that posted just those."""
+    posts = [Post(str(n), str(user), text) for user, texts in enumerate(groups) for n, text in enumerate(texts)]
+    counted = add_posts(posts, lambda users: [None] * len(users)).aggregates if posts else {}
+    return [counted.get(str(user), EMPTY) for user in range(len(groups))]
 
 
 class UserModel:
     def __init__(self, file: ModelFile) -> None:
         if file.kind != "user":
             raise ThresherError(f"this is a model of {file.kind}s, not of users")
+        self._scorer: SpamScorer | UserEnsemble
+        self.thresholds: Thresholds
         try:
-            self._ensemble = ensemble = UserEnsemble(file.header, file.arrays)
+            if SPAM in file.header:
+                self._scorer = SpamScorer(*part_of(file, SPAM))
+                self.thresholds = OnePostThresholds(sure_spam=0.7, sure_normal=0.05)
+            else:
+                self._scorer = UserEnsemble(file.header, file.arrays)
+                self.thresholds = Thresholds(self._scorer.header.least_evidence)
+            self._automation = UserEnsemble(*part_of(file, AUTOMATION)) if AUTOMATION in file.header else None
+            self._residual = UserResidual(part_of(file, RESIDUAL)[1]) if RESIDUAL in file.header else None
         except (KeyError, ValueError) as error:
             raise ThresherError(f"this is not a whole user model: {error}") from error
-        self.header = ensemble.header
-        self.thresholds = Thresholds(self.header.least_evidence)
-        spellings = ensemble.vocabulary.spellings
-        self._explainer = UserExplainer(self.header.spam_means, ensemble.typical, spellings, ensemble.weights)
+        self.vocabulary = self._scorer.vocabulary
+        self._explainer = UserExplainer(self._scorer.spam_means, self._scorer.typical)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
         ratios: list[float] = []
-        for first in range(0, len(aggregates), _AT_ONCE):
-            ratios += self._ensemble.log_ratios(*self._read(aggregates[first : first + _AT_ONCE])).tolist()
+        for joined, rows in self._read(aggregates):
+            found = self._scorer.log_ratios(joined, rows)
+            if self._residual:
+                found += self._residual.shifts(joined)
+            ratios += found.tolist()
         return ratios
 
-    def _read(self, aggregates: Sequence[bytes]) -> tuple[Joined, Singles]:
-        joined = Joined.of(aggregates)
-        return joined, behaviour(joined, aggregates if self.header.reads_follows else None)
+    def text_log_ratios(self, groups: Sequence[Sequence[str]]) -> list[float]:
+        """Score each group of texts as one account's posts, by what they say alone. NaN for a group with no text."""
+        return self.log_ratios(aggregates_of(groups))
+
+    def automated(self, aggregates: Sequence[bytes]) -> list[float] | None:
+        """The probability, at even odds, that a program runs each account. None if the model cannot tell."""
+        if not self._automation:
+            return None
+        ratios: list[float] = []
+        for joined, rows in self._read(aggregates):
+            says_bot = rows[:, _SAYS_BOT_COLUMN] == 1
+            ratios += np.where(says_bot, np.inf, self._automation.log_ratios(joined, rows)).tolist()
+        return [probability(ratio, 0.5) for ratio in ratios]
 
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
         """Users with too few posts for a label, as most on a live feed are, get their profile and no analysis."""
+        profiles = list(map(profile_of, aggregates))
         explanations = [Explanation([]) for _ in aggregates]
-        judged = [at for at, blob in enumerate(aggregates) if posts_in(blob) >= self.header.least_evidence]
-        for first in range(0, len(judged), _AT_ONCE):
-            batch = judged[first : first + _AT_ONCE]
-            joined, rows = self._read([aggregates[at] for at in batch])
-            vectors = self._ensemble.vocabulary.vectors(joined)
-            pulls = self._ensemble.contributions(rows)
-            is_foreign = self._ensemble.foreignness(rows, vectors) > 0.5
-            found = self._explainer.explain([labels[at] for at in batch], rows, vectors, pulls, is_foreign)
+        least = self.thresholds.least_evidence
+        judged = [at for at, label in enumerate(labels) if label == "spam" or posts_in(aggregates[at]) >= least]
+        for number, (joined, rows) in enumerate(self._read([aggregates[at] for at in judged])):
+            batch = judged[number * _AT_ONCE : (number + 1) * _AT_ONCE]
+            feature_pulls, term_pulls = self._scorer.pulls(joined, rows)
+            all_term_pulls = [term_pulls, self._residual.pulls(joined)] if self._residual else [term_pulls]
+            found = self._explainer.explain(
+                [labels[at] for at in batch], [profiles[at] for at in batch], rows, feature_pulls, all_term_pulls
+            )
             for at, explanation in zip(batch, found, strict=True):
                 explanations[at] = explanation
-        for explanation, aggregate in zip(explanations, aggregates, strict=True):
-            add_profile(explanation, profile_of(aggregate))
+        for explanation, profile in zip(explanations, profiles, strict=True):
+            add_profile(explanation, profile)
+        for explanation, automated in zip(explanations, self.automated(aggregates) or (), strict=False):
+            explanation.traits["automated"] = automated
         return explanations
+
+    def _read(self, aggregates: Sequence[bytes]) -> Iterator[tuple[Joined, Singles]]:
+        """A batch at a time: the aggregates end to end, and a row of features for each."""
+        for first in range(0, len(aggregates), _AT_ONCE):
+            batch = aggregates[first : first + _AT_ONCE]
+            joined = Joined.of(batch)
+            yield joined, behaviour(joined, batch if self._scorer.reads_follows else None)

@@ -1,77 +1,67 @@
-"""Why the user model said what it did, in words."""
+"""Why the user model said what it did, in words.
+
+The aggregate holds terms only as hashes, and a hash may be another word's too. So terms are spelt from the account's
+sample posts: each word shown is one that it wrote, and none outlives the deletion or expiry of its post.
+"""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from thresher.classifiers.users.features import EVIDENCE, FOLLOWS, NAMES, SHARES
-from thresher.classifiers.users.vocabulary import Vectors
+from thresher.classifiers.users.features import EVIDENCE_COLUMN, FOLLOWS, LOGARITHMIC, NAMES, SHARES
+from thresher.classifiers.users.vocabulary import TermPulls
 from thresher.records.verdicts import Explanation, Label
-from thresher.state.arrays import Flags, Floats, Indices, Singles
+from thresher.state.arrays import Floats, Indices, Numbers, Singles
 from thresher.state.users.aggregate import Profile, follow_counts
+from thresher.state.users.table import KEY_SHIFT
 from thresher.system.kernels import kernel
+from thresher.text.folding import fold_all
+from thresher.text.terms import tokenise
 
-_FEATURES, _TERMS = 6, 8  # in an explanation
-_HABITS, _WORDS = 3, 4  # in the reasons
-_EVIDENCE, _FOLLOWS = NAMES.index(EVIDENCE), [NAMES.index(name) for name in FOLLOWS]
+_FEATURES = 6  # in an explanation
+_TERMS_FOR = 6  # in an explanation, on the side of the label
+_TERMS_AGAINST = 3
+_HABITS = 3  # in the reasons
+_WORDS = 4
+_LOGARITHMIC_COLUMNS = [NAMES.index(name) for name in LOGARITHMIC]
+
+Weights = dict[str, float]
 
 
 class UserExplainer:
-    def __init__(self, spam_means: str, typical: Singles, spellings: list[str], weights: Singles):
+    def __init__(self, spam_means: str, typical: Singles):
         """`typical` is the median of each feature among normal accounts."""
-        self._spellings, self._weights = spellings, weights
         self._summaries = {
             "spam": f"behaves like {spam_means} accounts",
             "normal": f"behaves unlike {spam_means} accounts",
             "unsure": f"neither clearly like nor unlike {spam_means} accounts",
         }
-        styles = [".0%" if name in SHARES else ",.0f" if name in FOLLOWS else ".2f" for name in NAMES]
         usual = _readable(typical[None])[0].tolist()
-        self._habits = [
-            f"{name}: {{:{style}}} (normal accounts: {value:{style}})".format
-            for name, style, value in zip(NAMES, styles, usual, strict=True)
-        ]
+        self._habits = [_template(name, value).format for name, value in zip(NAMES, usual, strict=True)]
 
     def explain(
         self,
         labels: Sequence[Label],
+        profiles: Sequence[Profile],
         behaviour: Singles,
-        vectors: Vectors,
-        pulls: Floats,
-        strange: Flags,
+        feature_pulls: Floats,
+        term_pulls: Sequence[TermPulls],
     ) -> Iterator[Explanation]:
-        """`pulls` says how far each feature moved each user towards spam."""
-        signs = np.array([-1 if label == "normal" else 1 for label in labels])
-        habits = self._weightiest_features(behaviour, pulls * signs[:, None])
-        terms = self._weightiest_terms(vectors, signs)
-        rows = zip(labels, behaviour[:, _EVIDENCE].tolist(), habits, terms, strange.tolist(), strict=True)
-        for label, evidence, values, weights, is_strange in rows:
-            reasons = [self._summaries[label], *[self._habits[column](value) for column, value in values[:_HABITS]]]
-            if not evidence:
-                reasons, values = ["no post with text to go on"], []
-            elif is_strange:
-                reasons.append("few of its words are known to the model, so it is given the benefit of the doubt")
-            elif weights and label != "unsure":
-                reasons.append("telling words: " + ", ".join(list(weights)[:_WORDS]))
-            yield Explanation(reasons, weights, {NAMES[column]: value for column, value in values})
-
-    def _weightiest_features(self, behaviour: Singles, pulls: Floats) -> Iterator[list[tuple[int, float]]]:
-        known = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
-        known[:, _EVIDENCE] = 0
-        best, counts = _largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES)
-        values = _readable(behaviour).ravel()[best].round(3)
-        for count, columns, row in zip(counts.tolist(), (best % len(NAMES)).tolist(), values.tolist(), strict=True):
-            yield list(zip(columns[:count], row, strict=False))
-
-    def _weightiest_terms(self, vectors: Vectors, signs: Indices) -> Iterator[dict[str, float]]:
-        pulls, terms = np.append(vectors.values * self._weights[vectors.terms], np.float32(0)), vectors.terms
-        pulls[:-1] *= np.repeat(signs.astype(np.float32), np.diff(vectors.bounds))
-        best, counts = _largest(pulls, vectors.bounds, _TERMS)
-        weights, spell = (pulls[best] * signs[:, None]).round(4), self._spellings.__getitem__
-        for count, numbers, row in zip(
-            counts.tolist(), np.append(terms, 0)[best].tolist(), weights.tolist(), strict=True
-        ):
-            yield dict(zip(map(spell, numbers[:count]), row, strict=False))
+        """The pulls say how far each feature and term moved each user towards spam. Those of terms are added up."""
+        signs = np.array([-1 if label == "normal" else 1 for label in labels], np.float32)
+        habits = _weightiest_features(behaviour, feature_pulls * signs[:, None])
+        terms = _weightiest_terms(profiles, term_pulls, signs)
+        evidence = behaviour[:, EVIDENCE_COLUMN].tolist()
+        for label, posts, values, (terms_for, terms_against) in zip(labels, evidence, habits, terms, strict=True):
+            if not posts:
+                yield Explanation(["no post with text to go on"])
+                continue
+            reasons = [self._summaries[label]]
+            if terms_for and label != "unsure":
+                reasons.append("telling words: " + ", ".join(list(terms_for)[:_WORDS]))
+            reasons += [self._habits[column](value) for column, value in values[:_HABITS]]
+            yield Explanation(reasons, terms_for | terms_against, {NAMES[column]: value for column, value in values})
 
 
 def add_profile(explanation: Explanation, profile: Profile) -> None:
@@ -83,17 +73,74 @@ def add_profile(explanation: Explanation, profile: Profile) -> None:
         explanation.features.update(zip(FOLLOWS, follow_counts([profile])[0].round().tolist(), strict=True))
 
 
+def _template(name: str, usual: float) -> str:
+    is_count = name in LOGARITHMIC and " for each " not in name
+    style = ".0%" if name in SHARES else ",.0f" if is_count else ".2f"
+    return f"{name}: {{:{style}}}" + ("" if np.isnan(usual) else f" (normal accounts: {usual:{style}})")
+
+
 def _readable(behaviour: Singles) -> Floats:
-    """The trees see the logarithms of follows."""
     values = behaviour.astype(float)
-    values[:, _FOLLOWS] = np.expm1(values[:, _FOLLOWS])
+    values[:, _LOGARITHMIC_COLUMNS] = np.expm1(values[:, _LOGARITHMIC_COLUMNS])
     return values
+
+
+def _weightiest_features(behaviour: Singles, pulls: Floats) -> Iterator[list[tuple[int, float]]]:
+    """For each user, the column and the value of each."""
+    known = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
+    known[:, EVIDENCE_COLUMN] = 0
+    best, counts = _largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES)
+    values = _readable(behaviour).ravel()[best].round(3)
+    for count, columns, row in zip(counts.tolist(), (best % len(NAMES)).tolist(), values.tolist(), strict=True):
+        yield list(zip(columns[:count], row, strict=False))
+
+
+def _weightiest_terms(
+    profiles: Sequence[Profile], term_pulls: Sequence[TermPulls], signs: Singles
+) -> Iterator[tuple[Weights, Weights]]:
+    """For each user, the terms of the samples that speak for the label, and those that speak against it."""
+    texts = fold_all(["\n".join([sample.text for sample in profile.samples]) for profile in profiles])
+    terms = tokenise(texts)
+    pulls = np.zeros(len(terms.hashes) + 1, np.float32)  # with a spare, so that place 0 always exists
+    for each in term_pulls:
+        _add_pulls(terms.hashes >> np.uint32(KEY_SHIFT), terms.bounds, each, pulls)
+    towards_label = pulls[:-1] * np.repeat(signs, np.diff(terms.bounds))
+    written = terms.points.tobytes().decode("utf-32", "surrogatepass")
+    starts = np.append(terms.starts, 1) - 1  # decoding took the first byte-order mark
+    ends = np.append(terms.ends, 1) - 1
+    weights = pulls.astype(float).round(4)
+
+    def side(values: Singles, most: int) -> Iterator[Weights]:
+        best, counts = _largest(values, terms.bounds, most)
+        rows = zip(counts.tolist(), starts[best].tolist(), ends[best].tolist(), weights[best].tolist(), strict=True)
+        for count, own_starts, own_ends, own_weights in rows:
+            yield {written[own_starts[i] : own_ends[i]].lower(): own_weights[i] for i in range(count)}
+
+    return zip(side(towards_label, _TERMS_FOR), side(-towards_label, _TERMS_AGAINST), strict=True)
+
+
+@kernel
+def _add_pulls(keys: Numbers, bounds: Indices, found: TermPulls, pulls: Singles) -> None:
+    """Add the pull of each of a user's terms to the place where it first comes among that user's `keys`."""
+    may_hold = np.zeros(4096, np.bool_)  # by the low bits of a key, which spares most terms the search
+    for user in range(len(bounds) - 1):
+        own_keys = keys[bounds[user] : bounds[user + 1]]
+        for key in own_keys:
+            may_hold[key % len(may_hold)] = True
+        for term in range(found.bounds[user], found.bounds[user + 1]):
+            if may_hold[found.keys[term] % len(may_hold)]:
+                for place, key in enumerate(own_keys):
+                    if key == found.keys[term]:
+                        pulls[bounds[user] + place] += found.pulls[term]
+                        break
+        may_hold[:] = False
 
 
 @kernel
 def _largest(values: Singles, bounds: Indices, most: int) -> tuple[Indices, Indices]:
     """In each span between bounds, the places of the largest positive values, the largest first, and their number."""
-    best, counts = np.zeros((len(bounds) - 1, most), np.int64), np.zeros(len(bounds) - 1, np.int64)
+    best = np.zeros((len(bounds) - 1, most), np.int64)
+    counts = np.zeros(len(bounds) - 1, np.int64)
     for span in range(len(counts)):
         floor = np.float32(0)
         for place in range(bounds[span], bounds[span + 1]):
@@ -101,7 +148,8 @@ def _largest(values: Singles, bounds: Indices, most: int) -> tuple[Indices, Indi
                 counts[span] = min(counts[span] + 1, most)
                 rank = counts[span] - 1
                 while rank and values[best[span, rank - 1]] < values[place]:
-                    best[span, rank], rank = best[span, rank - 1], rank - 1
+                    best[span, rank] = best[span, rank - 1]
+                    rank -= 1
                 best[span, rank] = place
                 floor = values[best[span, -1]] if counts[span] == most else floor
     return best, counts

@@ -16,7 +16,9 @@ logger = logging.getLogger(__name__)
 
 BLOCK_LISTS = {"list": "{}\n", "hosts": "0.0.0.0 {}\n", "ublacklist": "*://{}/*\n"}
 
-_CSV_COLUMNS = "id label kind score stage evidence reasons model version time handle genre topic quality".split()
+_CSV_COLUMNS = (
+    "id label kind score stage evidence reasons model version time handle genre topic quality automated".split()
+)
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")  # some locales start a new cell at each semicolon
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+")
@@ -42,6 +44,7 @@ def _row(v: Verdict) -> tuple[Any, ...]:
     return (
         *(inert(v.id), v.label, v.kind, v.score, v.stage, v.evidence, inert(" | ".join(v.reasons))),
         *(v.model, v.version, v.time, inert(v.handle), inert(v.genre), inert(v.topic), v.quality),
+        v.automated,
     )
 
 
@@ -88,7 +91,7 @@ def write_verdicts_parquet(verdicts: Iterable[Verdict], file: BinaryIO) -> None:
 
     columns = dict.fromkeys(Verdict.__struct_fields__, pa.string())
     columns |= dict.fromkeys(("schema", "evidence", "version"), pa.int64())
-    columns |= dict.fromkeys(("score", "quality"), pa.float64())
+    columns |= dict.fromkeys(("score", "quality", "automated"), pa.float64())
     columns |= {"reasons": pa.list_(pa.string()), "classes": pa.map_(pa.string(), pa.float64())}
     _write_parquet(_lots(verdicts, lambda _: 0), columns, file)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.state import hll
+from thresher.state.users.author import AUTHOR_COLUMNS
 from thresher.state.users.habits import AMOUNTS, COLUMN_NAMES, COLUMNS, WATCHED
 from thresher.state.users.table import KEY_SHIFT
 
@@ -20,15 +21,17 @@ CLOCK = 8  # the time of the last timed post, and the pause before it
 SUMS = CLOCK + 4
 SQUARES = SUMS + COLUMNS
 RECENT = SQUARES + AMOUNTS  # the sums of the watched columns over the last few posts
-HEAD = RECENT + len(WATCHED)
+AUTHOR = RECENT + len(WATCHED)  # the latest value of each, or NaN
+HEAD = AUTHOR + len(AUTHOR_COLUMNS)
 STORED_COLUMNS = (
     *(f"sum {name}" for name in COLUMN_NAMES),
     *(f"squares {name}" for name in COLUMN_NAMES[:AMOUNTS]),
     *(f"recent {COLUMN_NAMES[column]}" for column in WATCHED),
+    *(f"author {name}" for name in AUTHOR_COLUMNS),
 )
 
 _SAMPLES = 3
-_SAMPLE_LENGTH = 200
+_SAMPLE_LENGTH = 300
 _REGISTERS = 256
 
 
@@ -47,7 +50,8 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
     def show(self, id: str, text: str, received: float | None) -> None:
         """Keep a post among the latest samples."""
         if text:
-            self.samples = [*self.samples[1 - _SAMPLES :], SamplePost(id, text[:_SAMPLE_LENGTH], received)]
+            start = text[:_SAMPLE_LENGTH].encode(errors="replace").decode()  # JSON cannot hold half a surrogate pair
+            self.samples = [*self.samples[1 - _SAMPLES :], SamplePost(id, start, received)]
             self.shown_since = self.shown_since or received
 
     def hide(self, id: str) -> None:
@@ -78,7 +82,8 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
 _encode = msgspec.json.Encoder().encode
 decode_profile = msgspec.json.Decoder(Profile).decode
 
-EMPTY = bytes(4 * (HEAD + 1)) + Profile().to_bytes()
+_NO_AUTHOR = np.full(len(AUTHOR_COLUMNS), np.nan, np.float32).tobytes()
+EMPTY = bytes(4 * AUTHOR) + _NO_AUTHOR + bytes(4) + Profile().to_bytes()  # an empty term table is one word
 
 
 def posts_in(aggregate: bytes) -> int:

@@ -14,7 +14,9 @@ from thresher.records.public import Post
 from thresher.state.hll import hash_of
 from thresher.state.users import habits
 from thresher.state.users.aggregate import EMPTY, Joined, decode_profile
+from thresher.state.users.author import author_rows
 from thresher.state.users.update import Measures, PostBatch, count_users
+from thresher.text.folding import fold_all
 from thresher.text.terms import Terms, tokenise
 
 # So that what is worked on stays in the processor's cache.
@@ -22,7 +24,7 @@ _POSTS_AT_ONCE = 1000
 _USERS_AT_ONCE = 64
 
 _id, _user, _text = map(attrgetter, ("id", "user", "text"))
-_handle, _time, _original = map(attrgetter, ("handle", "time", "repost_of"))
+_handle, _time, _original, _links = map(attrgetter, ("handle", "time", "repost_of", "links"))
 
 Stored = Callable[[list[str]], Sequence[bytes | None]]
 
@@ -62,7 +64,7 @@ class Gathering:
         posts = self.posts[run]
         owners = np.fromiter(map(self._numbers.__getitem__, map(_user, posts)), np.int64, len(posts))
         ids = np.fromiter(map(xxh3_64_intdigest, map(str.encode, map(_id, posts))), np.uint64, len(posts))
-        terms = tokenise(list(map(_text, posts)))
+        terms = tokenise(fold_all(list(map(_text, posts))))
         handles = np.zeros(len(posts), np.uint32)
         times = np.full(len(posts), np.nan)
         if any(map(_handle, posts)):
@@ -73,8 +75,11 @@ class Gathering:
         rows, fingerprints = habits.measure(terms, times)
         if any(map(_original, posts)):
             rows[np.fromiter(map(bool, map(_original, posts)), np.bool_, len(posts)), habits.REPOST] = 1
+        if any(map(_links, posts)):
+            habits.note_link_cards(rows, np.fromiter(map(bool, map(_links, posts)), np.bool_, len(posts)))
+        authors = author_rows(posts, self.received[run])
         found = terms.hashes.copy(), terms.kinds.copy(), np.diff(terms.bounds)  # copies, so that the rest can go
-        self._measures.append(Measures(owners, ids, handles, times, rows, fingerprints, *found))
+        self._measures.append(Measures(owners, ids, handles, times, rows, authors, fingerprints, *found))
         self._measured += len(posts)
 
     def count(self, stored: Stored) -> Counted:
@@ -96,7 +101,7 @@ class Gathering:
                     profile = b""
                     continue
                 is_snapshot = end > start
-                profile = _noted(profile, self.posts[place], self.received[place], is_snapshot or count == 1)
+                profile = _noted(profile, self.posts[place], self.received[place], is_snapshot)
                 if is_snapshot:
                     counted.snapshots.append((place, count, b"".join((written[start:end], profile))))
         counted.snapshots.sort()

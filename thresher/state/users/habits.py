@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.state.arrays import Floats, Numbers, Singles
+from thresher.state.arrays import Flags, Floats, Numbers, Singles
 from thresher.system.kernels import kernel
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, MENTION, WORD, Terms
 
@@ -96,6 +96,13 @@ def measure(terms: Terms, times: Floats) -> tuple[Singles, Numbers]:
     _note_form(terms, _COLUMN_OF, rows)
     _note_times(times, rows)
     return rows, fingerprints
+
+
+def note_link_cards(rows: Singles, has_links: Flags) -> None:
+    """Count a link that a post carries beside its text as one at its end, unless the text has a link itself."""
+    only_beside = has_links & (rows[:, HAS_LINK] == 0)
+    rows[np.ix_(only_beside, (LINKS, HAS_LINK, ENDS_LINK))] = 1
+    rows[np.ix_(only_beside, (ENDS_HASHTAG, ENDS_STOP, ENDS_WORD))] = 0
 
 
 @kernel

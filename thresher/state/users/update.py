@@ -13,6 +13,7 @@ from thresher.state.arrays import Indices, Singles
 from thresher.state.points import FINAL, POINTS
 from thresher.state.users import habits, table
 from thresher.state.users.aggregate import (
+    AUTHOR,
     CLOCK,
     HANDLE,
     HEAD,
@@ -30,6 +31,7 @@ from thresher.state.users.habits import wide
 from thresher.system.kernels import kernel
 from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, LINK, MENTION, WORD
 
+FIRST_POSTS = (1, 2, 3)  # further scoring points, since a throwaway account may post no more
 HORIZON = 10_000  # a repeat is known among this many of its user's latest posts
 
 _BLOCK = 20
@@ -38,7 +40,7 @@ _HALVINGS_AT_CHANGE = 4
 _POINTS_AFTER_CHANGE = (20, 50, FINAL)
 _SAME_PAUSE = 0.05  # how far the logarithms of two pauses may differ
 _LAST_TIME, _LAST_PAUSE = range(2)  # in the clock
-_POINTS = np.array(POINTS)
+_POINTS = np.array((*FIRST_POSTS, *POINTS))
 _LARGEST = HEAD + table.MOST_SLOTS + 2 * HORIZON
 
 Words = NDArray[np.uint32]
@@ -52,6 +54,7 @@ class Measures(NamedTuple):
     handles: Words  # 0 where a post names none
     times: NDArray[np.float64]
     rows: Singles
+    authors: Singles
     fingerprints: Words
     hashes: Words
     kinds: NDArray[np.uint8]
@@ -66,6 +69,7 @@ class PostBatch(NamedTuple):
     handles: Words
     times: NDArray[np.float64]
     rows: Singles
+    authors: Singles
     fingerprints: Words
     hashes: Words
     kinds: NDArray[np.uint8]
@@ -89,9 +93,9 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
 
     Gives new aggregates without their profiles, and steps: the user, the byte at which their old profile starts,
     the place of a post, the count that it reached, and the start and end of the aggregate just then. There is a step
-    for a snapshot, for a first post or new handle (with no aggregate), and with the place -1 for the end of a user.
+    for a snapshot, for a new handle (with no aggregate), and with the place -1 for the end of a user.
     """
-    order, post_ids, handles, times, rows, fingerprints, hashes, kinds, bounds, fresh = batch
+    order, post_ids, handles, times, rows, authors, fingerprints, hashes, kinds, bounds, fresh = batch
     head = np.empty(HEAD, np.uint32)
     floats = head.view(np.float32)
     clock = head[CLOCK:SUMS].view(np.float64)
@@ -117,6 +121,7 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
                 _make_room(head, slots, terms.stop - terms.start + habits.FINGERPRINTS)
                 _add_terms(head, slots, hashes[terms], kinds[terms], fingerprints[place], row, new)
             _add_row(head, floats, clock, times[place], row)
+            _note_author(floats, authors[place])
             is_point = _is_scoring_point(head)
             renamed = handles[place] != 0 and handles[place] != head[HANDLE]
             start = end
@@ -124,7 +129,7 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
                 out, end = _save(out, end, head, slots, id_words)
             if renamed:
                 head[HANDLE] = handles[place]
-            if is_point or renamed or head[POSTS] == 1:
+            if is_point or renamed:
                 steps[taken] = (user, profile_start, place, wide(head[POSTS]), start, end)
                 taken += 1
         if head[POSTS] != former_posts:
@@ -242,6 +247,13 @@ def _add_row(head: Words, floats: Singles, clock: NDArray[np.float64], time: flo
         floats[RECENT + i] += row[column]
     head[POSTS] += 1
     head[SINCE_CHANGE] += 1
+
+
+@table.inlined
+def _note_author(floats: Singles, author: Singles) -> None:
+    for i in range(len(author)):
+        if not np.isnan(author[i]):
+            floats[AUTHOR + i] = author[i]
 
 
 @table.inlined

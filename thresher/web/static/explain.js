@@ -57,6 +57,7 @@ export function summary(verdict, level, ...below) {
     verdict.genre && foreign(verdict.genre),
     verdict.topic && foreign(verdict.topic),
     verdict.quality === undefined ? null : `quality ${precise(verdict.quality)}`,
+    verdict.automated === undefined ? null : `automated ${precise(verdict.automated)}`,
     `${moment(verdict.time)} UTC`,
   ];
   return card(

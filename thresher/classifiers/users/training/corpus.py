@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from thresher.classifiers.pagerank import adjacency
@@ -16,10 +17,12 @@ from thresher.records.public import Follow, Post
 from thresher.state.users.aggregate import EMPTY, posts_in, profile_of, with_profile
 from thresher.state.users.counting import add_posts
 from thresher.state.users.table import KEY_SHIFT
-from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, WORD, Terms, tokenise
+from thresher.state.users.update import FIRST_POSTS
+from thresher.text.folding import fold_all
+from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, WORD, tokenise
 
 _AT_ONCE = 20_000
-_THIN, _BARE = "\0thin", "\0bare"  # after an id: the variants of a user
+_THIN, _BARE, _PUBLIC = "\0thin", "\0bare", "\0public"  # after an id: the variants of a user
 _ADDRESSEES = re.compile(r"^(@\S+\s+)+")
 _LIKE_A_HANDLE = re.compile(r"[\d_]")
 
@@ -31,7 +34,7 @@ class UserCorpus:
         default_factory=lambda: defaultdict(list)
     )  # of labelled users, on the way
     variants: dict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # see `_variants`
-    spellings: dict[int, str] = field(default_factory=dict)  # of the terms that a vocabulary may hold, by key
+    word_keys: set[int] = field(default_factory=set)  # of the terms that a vocabulary may hold
     follows: list[Follow] = field(default_factory=list)
 
     def usable(self, labels: Mapping[str, str], least: int) -> dict[str, str]:
@@ -73,12 +76,12 @@ def count(records: Iterable[object], labelled: Container[str]) -> UserCorpus:
             posts += _variants([post for post in posts if post.user in labelled], seen)
             counted = add_posts(posts, lambda ids: list(map(stored.get, ids)))
             stored.update(counted.aggregates)
-            _spell(tokenise([post.text for post in posts]), corpus.spellings)
+            corpus.word_keys |= word_keys([post.text for post in posts], corpus.word_keys)
             for place, _, snapshot in counted.snapshots:
-                if posts[place].user.removesuffix(_BARE) in labelled:
+                if _owner(posts[place].user) in labelled and not _is_among_first(snapshot):
                     snapshots[posts[place].user].append(snapshot)
     for name, last in stored.items():
-        id = name.removesuffix(_THIN).removesuffix(_BARE)
+        id = _owner(name)
         views = snapshots.pop(name, [])
         if id in labelled and last not in views[-1:]:
             views.append(last)
@@ -91,19 +94,36 @@ def count(records: Iterable[object], labelled: Container[str]) -> UserCorpus:
     return corpus
 
 
+def _owner(name: str) -> str:
+    return name.removesuffix(_THIN).removesuffix(_BARE).removesuffix(_PUBLIC)
+
+
+def _is_among_first(snapshot: bytes) -> bool:
+    """The thin variant of a user stands for these."""
+    return posts_in(snapshot) in FIRST_POSTS
+
+
 def _variants(posts: list[Post], seen: Counter[str]) -> Iterator[Post]:
     """The same users as the stream may also meet them, so that a model learns what is no evidence.
 
-    Thin: with their first one to four posts. Bare, for a third of them: without times, follows, the text of reposts
-    or the names that open a reply, none of which every service gives.
+    Thin: with their first one to four posts. Bare, for a third of them: without times, follows, author, the text of
+    reposts or the names that open a reply, none of which every service gives. Public, for another third: without reposts and
+    replies, as Mastodon's public stream shows them.
     """
     for post in posts:
         seen[post.user] += 1
         draw = zlib.crc32(post.user.encode())
         if seen[post.user] <= 1 + draw % 4:
-            yield Post(post.id, post.user + _THIN, post.text, post.time, repost_of=post.repost_of)
+            yield replace(post, user=post.user + _THIN)
         if draw % 3 == 0:
             yield bare(post, post.user + _BARE)
+        elif draw % 3 == 1 and is_original(post):
+            yield replace(post, user=post.user + _PUBLIC)
+
+
+def is_original(post: Post) -> bool:
+    """Neither a repost nor a reply."""
+    return not (post.repost_of or post.text.startswith(("RT @", "@")))
 
 
 def bare(post: Post, user: str) -> Post:
@@ -112,13 +132,13 @@ def bare(post: Post, user: str) -> Post:
     return Post(post.id, user, _ADDRESSEES.sub("", post.text))
 
 
-def _spell(terms: Terms, spellings: dict[int, str]) -> None:
-    """Mentions, links, numbers and what may be a handle get no spelling, and so enter no vocabulary."""
+def word_keys(texts: list[str], known: Container[int] = ()) -> set[int]:
+    """The keys of the terms, but for those known. Mentions, links, numbers and what may be a handle are left out."""
+    terms = tokenise(fold_all(texts))
     (places,) = np.nonzero(np.isin(terms.kinds, (WORD, HASHTAG, BIGRAM, EMOJI)))
     keys, firsts = np.unique(terms.hashes[places] >> KEY_SHIFT, return_index=True)
-    for key, place in zip(keys.tolist(), places[firsts].tolist(), strict=True):
-        if key not in spellings and not _LIKE_A_HANDLE.search(spelling := terms.spelling(place)):
-            spellings[key] = spelling.lower()
+    found = zip(keys.tolist(), places[firsts].tolist(), strict=True)
+    return {key for key, place in found if key not in known and not _LIKE_A_HANDLE.search(terms.spelling(place))}
 
 
 def _add_follows(corpus: UserCorpus) -> None:

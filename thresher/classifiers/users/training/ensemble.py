@@ -4,7 +4,7 @@ The three base estimators are stacked and calibrated on scores from folds that k
 Bots come in families, so random folds would find a twin of each in training, and the model would be overconfident.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -28,9 +28,9 @@ from thresher.classifiers.users import features
 from thresher.classifiers.users.ensemble import EnsembleHeader
 from thresher.classifiers.users.mahalanobis import Mahalanobis
 from thresher.classifiers.users.training.corpus import UserCorpus
-from thresher.classifiers.users.vocabulary import PLACES, UserVocabulary
+from thresher.classifiers.users.vocabulary import UserVocabulary, Vectors, without_collisions
 from thresher.errors import ThresherError
-from thresher.state.arrays import Flags, Floats, Indices, Singles
+from thresher.state.arrays import Flags, Floats, Indices, Numbers, Singles
 from thresher.state.points import FINAL
 from thresher.state.users.aggregate import Joined, posts_in, term_keys
 
@@ -57,7 +57,7 @@ class Network(NamedTuple):
         linked = {id for follow in corpus.follows for id in (follow.user, follow.follows)}
         ids = [*labels, *(id for id in corpus.aggregates if id in linked and id not in labels)]
         aggregates = [corpus.aggregates[id] for id in ids]
-        vocabulary = _vocabulary(aggregates, corpus.spellings)
+        vocabulary = _vocabulary(aggregates, corpus.word_keys)
         is_spam = np.array([label == "spam" for label in labels.values()])
         return cls(vocabulary, TrainingRows.of(aggregates, vocabulary).terms, corpus.graph(ids), is_spam)
 
@@ -83,25 +83,34 @@ class TrainingRows(NamedTuple):
             batch = aggregates[first : first + _AT_ONCE]
             joined = Joined.of(batch)
             rows = features.behaviour(joined, batch)
-            *entries, common = vocabulary.vectors(joined)
-            terms = sparse.csr_array(tuple(entries), shape=(len(batch), len(vocabulary.keys))).copy()
-            common_share = common / np.maximum(features.word_counts(rows), 1)
+            vectors = vocabulary.vectors(joined)
+            terms = term_matrix(vocabulary, vectors)
+            common_share = vectors.common / np.maximum(features.word_counts(rows), 1)
             parts.append((rows, terms, rows[:, features.EVIDENCE_COLUMN], common_share))
         behaviour, all_terms, evidence, shares = zip(*parts, strict=True)
         return cls(np.vstack(behaviour), sparse.vstack(all_terms), np.hstack(evidence), np.hstack(shares))
 
 
-def train(corpus: UserCorpus, labels: Mapping[str, str], spam_means: str = "known spam") -> ModelFile:
-    """`spam_means` completes "behaves like … accounts" in the reasons. The same input gives the same model."""
+def train(
+    corpus: UserCorpus,
+    labels: Mapping[str, str],
+    spam_means: str = "known spam",
+    emphasis: Mapping[str, float] | None = None,
+) -> ModelFile:
+    """`spam_means` completes "behaves like … accounts" in the reasons. The same input gives the same model.
+
+    `emphasis` makes some users weigh more than 1 in the trees and the stacking.
+    """
     labels = corpus.usable(labels, LEAST_LABELS)
     network = Network.of(corpus, labels)
     views = [corpus.snapshots[id] + corpus.variants[id] for id in labels]
     owners = np.repeat(np.arange(len(views)), list(map(len, views)))
     rows = TrainingRows.of([view for own in views for view in own], network.vocabulary)
     is_spam = network.is_spam[owners]
-    scores = _out_of_fold_scores(network, rows, owners)
+    weights = np.array([(emphasis or {}).get(id, 1.0) for id in labels])[owners]
+    scores = _out_of_fold_scores(network, rows, owners, weights)
     fullness = np.minimum(rows.evidence, FINAL) / FINAL  # final verdicts matter most
-    stacking = LogisticRegression(C=10, class_weight="balanced").fit(scores, is_spam, fullness).coef_[0].clip(0)
+    stacking = LogisticRegression(C=10, class_weight="balanced").fit(scores, is_spam, fullness * weights).coef_[0].clip(0)
     calibration = Calibration.fit(scores @ stacking, rows.evidence, is_spam, 1 / np.bincount(owners)[owners])
     lasts = [corpus.aggregates[id] for id in labels]
     whole = TrainingRows.of(lasts, network.vocabulary)
@@ -115,7 +124,7 @@ def train(corpus: UserCorpus, labels: Mapping[str, str], spam_means: str = "know
         familiar=_FAMILIAR * float(np.percentile(whole.common_share, 15)),
     )
     arrays = {
-        **_forest(rows.behaviour, is_spam, _TREES).to_arrays(),
+        **_forest(rows.behaviour, is_spam, weights).to_arrays(),
         **Mahalanobis.fit(rows.behaviour, is_spam).to_arrays(),
         **network.vocabulary.to_arrays(),
         "weights": network.weights(np.arange(len(labels)), _ssdm()).astype(np.float32),
@@ -124,30 +133,40 @@ def train(corpus: UserCorpus, labels: Mapping[str, str], spam_means: str = "know
     return ModelFile("user", msgspec.to_builtins(header), arrays)
 
 
-def _vocabulary(aggregates: Sequence[bytes], spellings: Mapping[int, str]) -> UserVocabulary:
+def shared_terms(aggregates: Sequence[bytes], word_keys: Collection[int], least: int) -> tuple[Numbers, Indices]:
+    """The keys of the words that at least so many users have, the commonest first, and how many have each."""
+    keys, users = np.unique(np.concatenate(list(map(term_keys, aggregates))), return_counts=True)
+    (fitting,) = np.nonzero(np.isin(keys, np.fromiter(word_keys, np.uint32)) & (users >= least))
+    ranked = fitting[np.argsort(-users[fitting], kind="stable")]
+    return keys[ranked], users[ranked]
+
+
+def term_matrix(vocabulary: UserVocabulary, vectors: Vectors) -> sparse.csr_array:
+    entries = vectors.values, vectors.terms.astype(np.int32), vectors.bounds.astype(np.int32)
+    return sparse.csr_array(entries, shape=(len(vectors.common), len(vocabulary.keys)), copy=True)
+
+
+def _vocabulary(aggregates: Sequence[bytes], word_keys: Collection[int]) -> UserVocabulary:
     """The terms that several users have. A term is common if one user in fifty has it."""
-    keys, users = np.unique(np.concatenate([term_keys(aggregate) for aggregate in aggregates]), return_counts=True)
-    fits = np.isin(keys, np.fromiter(spellings, np.uint32)) & (users >= np.clip(len(aggregates) // 1000, 2, 8))
-    best = np.argsort(-users[fits], kind="stable")
-    best = best[np.sort(np.unique(keys[fits][best] % PLACES, return_index=True)[1])][:_MOST_TERMS]
-    keys, users = keys[fits][best], users[fits][best]
+    keys, users = shared_terms(aggregates, word_keys, int(np.clip(len(aggregates) // 1000, 2, 8)))
     if not len(keys):
         raise ThresherError("no two of the labelled users have a word in common, so there is nothing to learn from")
-    idf = (1 + np.log(len(aggregates) / users)).astype(np.float32)
-    return UserVocabulary(keys, idf, users >= max(5, len(aggregates) / 50), [spellings[key] for key in keys.tolist()])
+    kept = without_collisions(keys)[:_MOST_TERMS]
+    idf = 1 + np.log(len(aggregates) / users[kept])
+    return UserVocabulary(keys[kept], idf, users[kept] >= max(5, len(aggregates) / 50))
 
 
 def _ssdm() -> SSDM:
     return SSDM(l1=0.05, l2=1, smoothing=1, tol=1e-4)
 
 
-def _forest(behaviour: Singles, is_spam: Flags, trees: int) -> Forest:
-    ensemble = ExtraTreesClassifier(trees, min_samples_leaf=2, max_features=0.15, random_state=0)
+def _forest(behaviour: Singles, is_spam: Flags, weights: Floats) -> Forest:
+    ensemble = ExtraTreesClassifier(_TREES, min_samples_leaf=2, max_features=0.15, random_state=0)
     ensemble.set_params(bootstrap=True, max_samples=min(len(is_spam), _ROWS_A_TREE))
-    return Forest.of(ensemble.fit(behaviour, is_spam, compute_sample_weight("balanced", is_spam)))
+    return Forest.of(ensemble.fit(behaviour, is_spam, weights * compute_sample_weight("balanced", is_spam)))
 
 
-def _out_of_fold_scores(network: Network, rows: TrainingRows, owners: Indices) -> Floats:
+def _out_of_fold_scores(network: Network, rows: TrainingRows, owners: Indices, weights: Floats) -> Floats:
     """For each row, the scores of the trees, the distance and the terms, from models that never saw its family."""
     families = _families(network.terms[: len(network.is_spam)], network.is_spam)
     folds = grouped_folds(families, network.is_spam, _FOLDS)
@@ -156,7 +175,7 @@ def _out_of_fold_scores(network: Network, rows: TrainingRows, owners: Indices) -
         held = folds[owners] == fold
         known_rows = rows.behaviour[~held]
         is_spam = network.is_spam[owners][~held]
-        of_trees = log_odds(_forest(known_rows, is_spam, _TREES).predict(rows.behaviour[held]))
+        of_trees = log_odds(_forest(known_rows, is_spam, weights[~held]).predict(rows.behaviour[held]))
         of_distance = Mahalanobis.fit(known_rows, is_spam).of(rows.behaviour[held], rows.evidence[held])
         of_terms = rows.terms @ network.weights(np.flatnonzero(folds != fold), _ssdm())
         scores[held] = np.column_stack([of_trees, of_distance, of_terms[held]])

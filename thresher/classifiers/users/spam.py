@@ -1,0 +1,131 @@
+"""The spam scorer of the default model. Its log ratio is a sum, and evidence that is missing adds nothing.
+
+The words, their senses and the links score any account. From the second post on, that score is stacked with SSDM's.
+Curves over habits, timing and the author's counts are then added.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES
+from thresher.classifiers.users.vocabulary import TermPulls, UserVocabulary
+from thresher.state.arrays import Arrays, Floats, Singles
+from thresher.state.users.aggregate import Joined
+
+DAMPING = 8.0  # about the length of two words' vector
+LINKS_COLUMN = NAMES.index("posts with a link")
+_DISTINCT_COLUMN = NAMES.index("distinct words")
+_LENGTH_POWER = 0.3
+_COLUMN_OF = {name: column for column, name in enumerate(NAMES)}
+
+
+class Curve(msgspec.Struct):
+    """A function of one feature. It is linear between the knots, and level beyond them."""
+
+    feature: str
+    knots: list[float]
+    values: list[float]
+
+    def of(self, behaviour: Singles) -> Floats:
+        """NaN where the feature is missing."""
+        if self.feature not in _COLUMN_OF:
+            return np.full(len(behaviour), np.nan)
+        return np.interp(behaviour[:, _COLUMN_OF[self.feature]], self.knots, self.values)
+
+
+class CurveGroup(msgspec.Struct):
+    """The curves of one kind of evidence. Their sum is held within limits, so that it cannot decide alone."""
+
+    curves: list[Curve]
+    limits: tuple[float, float]
+    least_posts: int = 1
+    caution: float = 1.0  # the factor on a sum that points to spam
+    floor: Curve | None = None  # a lower limit that depends on the account
+
+    def parts(self, behaviour: Singles) -> Floats:
+        """What each curve adds for each user, a row for each curve."""
+        parts = np.array([curve.of(behaviour) for curve in self.curves])
+        return np.where(np.isnan(parts) | (behaviour[:, EVIDENCE_COLUMN] < self.least_posts), 0, parts)
+
+    def log_ratios(self, behaviour: Singles) -> Floats:
+        total = sum(self.parts(behaviour), np.zeros(len(behaviour)))  # in one order, however many users there are
+        total = np.where(total > 0, self.caution * total, total).clip(*self.limits)
+        return np.fmax(total, self.floor.of(behaviour)) if self.floor else total
+
+
+class TimelineStacking(msgspec.Struct):
+    """How the two scores of the text are weighed for an account with several posts."""
+
+    words: float = 1.0
+    ssdm: float = 0.0
+    offset: float = 0.0
+
+    def log_ratios(self, of_words: Floats, of_ssdm: Floats, behaviour: Singles) -> Floats:
+        stacked = self.words * of_words + self.ssdm * of_ssdm + self.offset
+        return np.where(behaviour[:, EVIDENCE_COLUMN] > 1, stacked, of_words)
+
+
+class SpamHeader(msgspec.Struct):
+    """Model files hold it by these field names."""
+
+    intercept: float
+    link_weight: float
+    stacking: TimelineStacking
+    groups: list[CurveGroup]
+    typical: dict[str, float]  # the median of each feature among normal accounts
+
+
+def length_factors(behaviour: Singles) -> Floats:
+    """The score of a unit vector grows with the number of its terms, so a long timeline's is scaled down.
+
+    The length is in posts' worth of distinct words: saying one thing many times does not dilute it.
+    """
+    posts = np.nan_to_num(behaviour[:, EVIDENCE_COLUMN] * behaviour[:, _DISTINCT_COLUMN]).astype(float)
+    return np.asarray(np.maximum(posts, 1) ** -_LENGTH_POWER)
+
+
+class SpamScorer:
+    spam_means = "spam"
+    reads_follows = False
+
+    def __init__(self, header: Mapping[str, Any], arrays: Arrays) -> None:
+        self.header = msgspec.convert(header, SpamHeader)
+        self.vocabulary = UserVocabulary.from_arrays(arrays)
+        self._weights = arrays["weights"].reshape(len(self.vocabulary.keys)).astype(np.float32)
+        self._ssdm_weights = arrays["ssdm_weights"].reshape(len(self.vocabulary.keys)).astype(np.float32)
+        self.typical = np.array([self.header.typical.get(name, np.nan) for name in NAMES], np.float32)
+
+    def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
+        vectors = self.vocabulary.vectors(joined, DAMPING)
+        factors = length_factors(behaviour)
+        of_links = self.header.link_weight * np.nan_to_num(behaviour[:, LINKS_COLUMN])
+        of_words = self.header.intercept + factors * vectors.dot(self._weights) + of_links
+        of_ssdm = factors * vectors.dot(self._ssdm_weights)
+        ratios = self.header.stacking.log_ratios(of_words, of_ssdm, behaviour)
+        for group in self.header.groups:
+            ratios += group.log_ratios(behaviour)
+        return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)
+
+    def pulls(self, joined: Joined, behaviour: Singles) -> tuple[Floats, TermPulls]:
+        """How far each feature, and each term, moved each user towards spam."""
+        pulls = np.zeros(behaviour.shape)
+        pulls[:, LINKS_COLUMN] = self.header.link_weight * (behaviour[:, LINKS_COLUMN] - self.typical[LINKS_COLUMN])
+        for group in self.header.groups:
+            counts = group.log_ratios(behaviour) != 0  # a group that is held at its floor explains nothing
+            for curve, part in zip(group.curves, group.parts(behaviour), strict=True):
+                if curve.feature in _COLUMN_OF:
+                    pulls[:, _COLUMN_OF[curve.feature]] += part * counts
+        return pulls, self._term_pulls(joined, behaviour)
+
+    def _term_pulls(self, joined: Joined, behaviour: Singles) -> TermPulls:
+        vectors = self.vocabulary.vectors(joined, DAMPING)
+        sizes = np.diff(vectors.bounds)
+        stacking = self.header.stacking
+        of_words = self._weights[vectors.terms]
+        stacked = stacking.words * of_words + stacking.ssdm * self._ssdm_weights[vectors.terms]
+        weights = np.where(np.repeat(behaviour[:, EVIDENCE_COLUMN] > 1, sizes), stacked, of_words)
+        pulls = weights * vectors.values * np.repeat(length_factors(behaviour).astype(np.float32), sizes)
+        return TermPulls(self.vocabulary.keys[vectors.terms], pulls, vectors.bounds)
