@@ -1,4 +1,4 @@
-"""Each partition's trend state, and the hashes of the authors who are judged spam at present, or nearly so."""
+"""Each partition's trend state, and the hashes of the authors who are judged spam or automated, or nearly so."""
 
 import apsw
 import msgspec
@@ -8,7 +8,9 @@ from thresher.log import Record
 from thresher.records.topics import TRENDS, VERDICTS
 from thresher.view import Projection, keyed_table, latest
 
-DOUBTFUL = 0.1  # a score above this, on a verdict of normal, is rare among people and common among missed bots
+DOUBTFUL = 0.1  # a score above this, on a verdict of normal, is rare among people and common among missed spammers
+AUTOMATED = 0.9  # from this on, trends leave an account out as they do a spammer
+MAYBE_AUTOMATED = 0.5
 
 _SPAMMERS = """
 DROP TABLE IF EXISTS spammers;
@@ -19,6 +21,20 @@ CREATE TABLE spammers (kind TEXT, hash INTEGER, id BLOB, is_spam INTEGER, PRIMAR
 class _LabelAndScore(msgspec.Struct, gc=False):
     label: str
     score: float
+    stage: str = ""
+    automated: float = 0
+
+    def is_automated(self, least: float) -> bool:
+        """A manual label puts an account back, and one or two posts show too little."""
+        return self.automated >= least and self.label == "normal" and self.stage != "manual"
+
+    @property
+    def is_left_out(self) -> bool:
+        return self.label == "spam" or self.is_automated(AUTOMATED)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return (self.label == "normal" and self.score > DOUBTFUL) or self.is_automated(MAYBE_AUTOMATED)
 
 
 _decode = msgspec.json.Decoder(_LabelAndScore).decode
@@ -31,8 +47,8 @@ def _apply(db: apsw.Connection, records: list[Record]) -> None:
         kind, _, id = key.partition(b":")
         row = (kind.decode(), xxh32_intdigest(id), id)
         verdict = _decode(value) if value else None
-        if verdict and (verdict.label == "spam" or (verdict.label == "normal" and verdict.score > DOUBTFUL)):
-            listed.append((*row, verdict.label == "spam"))
+        if verdict and (verdict.is_left_out or verdict.is_doubtful):
+            listed.append((*row, verdict.is_left_out))
         else:
             others.append(row)
     db.executemany("REPLACE INTO spammers VALUES (?, ?, ?, ?)", listed)
