@@ -84,7 +84,9 @@ def test_a_bot_gets_an_early_verdict_and_everyone_a_final_one_at_exactly_100_pos
 
 
 def test_too_few_posts_or_none_with_text_are_unsure(stream):
-    stream.send([*person("brief", 2), *(Post(str(n), "mute", repost_of="1") for n in range(30)), Follow("fan", "brief")])
+    stream.send(
+        [*person("brief", 2), *(Post(str(n), "mute", repost_of="1") for n in range(30)), Follow("fan", "brief")]
+    )
     stream.close("brief", "mute", "fan")
     assert [(verdict.label, verdict.evidence) for verdict in stream.verdicts()] == [("unsure", n) for n in (2, 30, 0)]
 

@@ -5,7 +5,6 @@ sample posts: each word shown is one that it wrote, and none outlives the deleti
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 

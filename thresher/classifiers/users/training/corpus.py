@@ -107,8 +107,8 @@ def _variants(posts: list[Post], seen: Counter[str]) -> Iterator[Post]:
     """The same users as the stream may also meet them, so that a model learns what is no evidence.
 
     Thin: with their first one to four posts. Bare, for a third of them: without times, follows, author, the text of
-    reposts or the names that open a reply, none of which every service gives. Public, for another third: without reposts and
-    replies, as Mastodon's public stream shows them.
+    reposts or the names that open a reply, none of which every service gives. Public, for another third: without
+    reposts and replies, as Mastodon's public stream shows them.
     """
     for post in posts:
         seen[post.user] += 1

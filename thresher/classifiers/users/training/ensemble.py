@@ -110,7 +110,9 @@ def train(
     weights = np.array([(emphasis or {}).get(id, 1.0) for id in labels])[owners]
     scores = _out_of_fold_scores(network, rows, owners, weights)
     fullness = np.minimum(rows.evidence, FINAL) / FINAL  # final verdicts matter most
-    stacking = LogisticRegression(C=10, class_weight="balanced").fit(scores, is_spam, fullness * weights).coef_[0].clip(0)
+    stacking = (
+        LogisticRegression(C=10, class_weight="balanced").fit(scores, is_spam, fullness * weights).coef_[0].clip(0)
+    )
     calibration = Calibration.fit(scores @ stacking, rows.evidence, is_spam, 1 / np.bincount(owners)[owners])
     lasts = [corpus.aggregates[id] for id in labels]
     whole = TrainingRows.of(lasts, network.vocabulary)
