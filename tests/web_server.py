@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+TDMREP = "/.well-known/tdmrep.json"
+RULES = ("/robots.txt", TDMREP)
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 
 
@@ -22,6 +24,7 @@ class Hit(NamedTuple):
     host: str
     path: str
     agent: str
+    headers: object
 
 
 def words(seed, count=60):
@@ -51,7 +54,8 @@ class Web(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.hosts, self.hits = {}, []
+        self.hosts = {}
+        self.hits = []
         self.address = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -59,8 +63,8 @@ class Web(ThreadingHTTPServer):
         """A crawler that hangs up is doing its job."""
 
     def paths(self, host):
-        """What was asked of a host, in order, robots.txt and the guess at a sitemap aside."""
-        return [hit.path for hit in self.hits if hit.host == host and hit.path not in ("/robots.txt", "/sitemap.xml")]
+        """What was asked of a host, in order, its rules and the guess at a sitemap aside."""
+        return [hit.path for hit in self.hits if hit.host == host and hit.path not in (*RULES, "/sitemap.xml")]
 
     def gaps(self, suffix):
         times = [hit.time for hit in self.hits if hit.host.endswith(suffix)]
@@ -74,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path if "://" in self.path[:8] else f"http://{self.headers['Host']}{self.path}")
         path = url.path + (f"?{url.query}" if url.query else "")
-        self.server.hits.append(Hit(time.monotonic(), url.hostname, path, self.headers["User-Agent"]))
+        self.server.hits.append(Hit(time.monotonic(), url.hostname, path, self.headers["User-Agent"], self.headers))
         host = self.server.hosts.get(url.hostname) or self.server.hosts.get("*", {})
         answer = host(url.hostname, path) if callable(host) else host.get(path)
         body, status, headers = answer if isinstance(answer, Answer) else Answer(answer or "", 200 if answer else 404)

@@ -1,14 +1,20 @@
 """The add-on, in a project made by `scrapy startproject`."""
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.web_server import Answer, html, site
+from tests.made import publish, verdict
+from tests.web_server import TDMREP, Answer, html, site, words
+from thresher.crawler.addon.verdicts import verdict_for
 from thresher.demo.sites import honest_site, spam_site
+from thresher.log import open_log
+from thresher.records.verdicts import Section
+from thresher.settings import Settings
 
 SPIDERS = """
 import scrapy
@@ -44,6 +50,15 @@ class Maps(SitemapSpider):
 
     def sent(self, response, n):
         yield {"posted": response.text, "mine": response.meta["mine"], "n": n}
+
+
+class Whole(Links):
+    name = "whole"
+    allowed_domains = None
+    start_urls = ["http://hacked.test/", "http://farm.test/", "http://farm.test/ann/1", "http://reserved.test/"]
+
+    def seen(self, response):
+        yield {"url": response.url, "verdict": response.meta["verdict"]}
 
 
 class OwnScheduler(Scheduler):
@@ -117,6 +132,25 @@ def test_a_sitemap_spider_keeps_its_posts_meta_and_reactor(scrapy, web, thresher
     items, _ = scrapy("maps", **reactor)
     assert [(item["mine"], item["n"]) for item in items if "posted" in item] == [(1, 2)] * 7
     assert [row["evidence"] for row in thresher.json("verdicts")] == [7]
+
+
+def test_sections_are_steered_opt_outs_are_kept_and_a_verdict_goes_into_a_feed(scrapy, web, thresher):
+    paths = ["/pills/1", "/pills/2", "/ann/1"]
+    web.hosts["*"] = {"/": html(words("home"), *paths)} | {path: html(words(path)) for path in paths}
+    web.hosts["reserved.test"] = web.hosts["*"] | {TDMREP: '[{"location": "/", "tdm-reservation": 1}]'}
+    with open_log(Settings()) as log:
+        publish(log, verdict("hacked.test", "normal", sections=[Section("/pills/", "spam", 0.99, 5)]))
+        publish(log, verdict("farm.test", "spam", sections=[Section("/ann/", "normal", 0.01, 5)]))
+    items, _ = scrapy("whole", THRESHER_PARK=True)
+    assert (web.paths("hacked.test"), web.paths("farm.test")) == (["/", "/ann/1"], ["/ann/1"])
+    assert [item["verdict"]["label"] for item in items if "hacked" in item["url"]] == ["normal"]
+    assert not [row for row in thresher.json("export", "--include-spam") if "reserved" in row["url"]]
+
+
+def test_a_verdict_has_the_label_of_the_urls_section_and_survives_a_job_directory():
+    host = verdict("a.test", "normal", sections=[Section("/pills/", "spam", 0.99, 5)])
+    found = pickle.loads(pickle.dumps(verdict_for("http://a.test/pills/1", host)))
+    assert (found.label, found.section, found.genre, found.sections[0].path) == ("spam", "/pills/", None, "/pills/")
 
 
 def test_with_its_own_scheduler_a_project_only_publishes_and_is_told_so(scrapy, web, thresher):

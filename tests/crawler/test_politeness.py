@@ -110,7 +110,7 @@ def test_retry_after_is_obeyed(web, crawl, status, wait):
 
     web.hosts["a.test"] = serve
     assert crawl("http://a.test/").progress.pages == 1
-    assert web.gaps("a.test")[1] >= 3
+    assert web.gaps("a.test")[2] >= 3  # after robots.txt and tdmrep.json
 
 
 def test_a_host_that_is_down_for_some_seconds_loses_no_page(web, crawl):

@@ -5,7 +5,9 @@ import resource
 import subprocess
 import sys
 import time
+import zlib
 
+import brotli
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,8 +16,10 @@ from warcio import ArchiveIterator
 
 from tests.web_server import Answer, html, site, words
 from thresher.crawler.fetching import sitemaps
+from thresher.crawler.fetching.content_encoding import BodyDecoder
 from thresher.crawler.fetching.sitemaps import read_sitemap
 from thresher.crawler.fetching.warc import Capture, WarcFiles
+from thresher.files.zstd import zstd
 from thresher.text.page_limits import MAX_BYTES
 
 
@@ -98,7 +102,7 @@ pieces = [
 
 @given(st.lists(st.sampled_from(pieces) | st.binary(max_size=4), max_size=12).map(b"".join))
 def test_any_bytes_are_a_sitemap_of_canonical_urls(body):
-    assert all(url.startswith("http") and " " not in url for url, _ in read_sitemap(body))
+    assert all(url.startswith("http") and " " not in url for url, *_ in read_sitemap(body))
 
 
 def test_a_sitemap_expands_no_entity(tmp_path):
@@ -106,7 +110,7 @@ def test_a_sitemap_expands_no_entity(tmp_path):
     body = (
         f'<!DOCTYPE u [<!ENTITY e SYSTEM "{secret.as_uri()}">]><urlset><url><loc>http://a.test/&e;</loc></url></urlset>'
     )
-    assert list(read_sitemap(body.encode())) == [("http://a.test/&e;", False)]
+    assert [listed.url for listed in read_sitemap(body.encode())] == ["http://a.test/&e;"]
 
 
 def test_one_bad_entry_of_a_sitemap_spoils_no_other():
@@ -117,7 +121,7 @@ def test_one_bad_entry_of_a_sitemap_spoils_no_other():
         "<![CDATA[http://a.test/?e&f]]>",
     ]
     body = "<urlset>" + "".join(f"<url><loc>{location}</loc></url>" for location in locations) + "</urlset>"
-    assert [url[14:] for url, _ in read_sitemap(body.encode())][-3:] == ["?a=1&b=2", "?c=1&d", "?e&f"]
+    assert [url[14:] for url, *_ in read_sitemap(body.encode())][-3:] == ["?a=1&b=2", "?c=1&d", "?e&f"]
 
 
 def test_odd_links_and_responses_lose_no_page(web, crawl):
@@ -137,7 +141,63 @@ def test_odd_links_and_responses_lose_no_page(web, crawl):
 def test_a_sitemap_in_several_gzip_members_is_read_whole_and_a_bomb_is_cut(monkeypatch):
     monkeypatch.setattr(sitemaps, "MAX_BYTES", 1000)
     members = [gzip.compress(line) for line in (b"http://a.test/1\n", b"http://a.test/2\n", b"\n" * 10**7, b"http://b")]
-    assert [url for url, _ in read_sitemap(b"".join(members))] == ["http://a.test/1", "http://a.test/2"]
+    assert [url for url, *_ in read_sitemap(b"".join(members))] == ["http://a.test/1", "http://a.test/2"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [
+        ("gzip", lambda page: gzip.compress(page) + b"<!-- cached -->"),
+        ("gzip", lambda page: gzip.compress(page[:9]) + gzip.compress(page[9:]) + b"\x1f\0\0"),
+        ("deflate", lambda page: zlib.compress(page) + b"\r\n"),
+        ("deflate", lambda page: zlib.compress(page, wbits=-15)),
+        ("zstd", lambda page: zstd.compress(page) + b"\n"),
+        ("br", brotli.compress),
+        ("UTF-8", bytes),
+    ],
+)
+@given(size=st.integers(1, 600))
+def test_a_whole_body_is_decoded_whatever_follows_it(encoding, compress, size):
+    page = html(words(1)).encode()
+    data = compress(page)
+    decoder = BodyDecoder(encoding)
+    assert b"".join(decoder.decode(data[at : at + size], 9999) for at in range(0, len(data), size)) == page
+    assert not decoder.is_cut_short
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        """<rss><channel><link>http://a.test/</link><item><title>Caf&eacute;</title><link><![CDATA[/1?a&b]]></link>
+        <pubDate>Fri, 02 Jan 1970 01:00:00 +0100</pubDate></item></channel></rss>""",
+        "<rss><item><guid>http://a.test/1?a&amp;b</guid><dc:date>1970-01-02</dc:date><item><guid>7</guid></rss>",
+        """<feed><link href="/"/><entry><link rel="edit" href="/edit"/><link href='/1?a&amp;b'/>
+        <published>1970-01-01T05:00:00Z</published><updated>1970-01-02T00:00:00Z</updated></entry></feed>""",
+    ],
+)
+def test_a_feed_is_read_as_a_sitemap(feed):
+    assert list(read_sitemap(feed.encode(), "http://a.test/feed")) == [("http://a.test/1?a&b", False, 86400, True)]
+
+
+def test_a_site_that_wants_a_cookie_gets_it_back_and_no_other_site_does(web, crawl):
+    def wall(way):
+        def serve(host, path):
+            if path.startswith("/gate?"):
+                return Answer(status=302, headers={"Location": path.removeprefix("/gate?"), "Set-Cookie": "seen=1"})
+            if path.startswith("/p") or path == "/":
+                return site(3)(host, path) if web.hits[-1].headers["Cookie"] == "seen=1" else way(path)
+            return None
+
+        return serve
+
+    web.hosts["self.test"] = wall(lambda path: Answer(status=302, headers={"Location": path, "Set-Cookie": "seen=1"}))
+    web.hosts["gate.test"] = wall(lambda path: Answer(status=302, headers={"Location": f"/gate?{path}"}))
+    web.hosts["never.test"] = wall(lambda path: Answer(status=302, headers={"Location": path, "Set-Cookie": "seen=0"}))
+    web.hosts["plain.test"] = lambda host, path: Answer(site(3)(host, path) or "", 200, {"Set-Cookie": "seen=1"})
+    summary = crawl(*(f"http://{host}/" for host in web.hosts))
+    assert (summary.progress.pages, list(summary.failed_seeds), len(web.paths("never.test"))) == (9, ["never.test"], 3)
+    assert not any(hit.headers["Cookie"] for hit in web.hits if hit.host == "plain.test")
+    assert crawl(revisit=0).revisited.unchanged == 9
 
 
 def test_a_warc_write_that_runs_out_of_room_leaves_no_half_record(tmp_path):

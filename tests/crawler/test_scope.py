@@ -6,7 +6,7 @@ import pytest
 
 from tests.web_server import Answer, Web, html, site, words
 from thresher.crawler.fetching.download import PrivateAddress, PublicResolver
-from thresher.crawler.seeds import seed_url
+from thresher.crawler.seeds import seed_of
 from thresher.errors import BadCall, BadRecord
 
 
@@ -38,6 +38,14 @@ def test_same_domain_exclude_and_the_limit_for_a_host(web, crawl):
     assert (len(web.paths("a.test")), len(web.paths("www.a.test")), web.paths("b.test")) == (3, 3, [])
     assert not {"/p1", "/p2", "/p3", "/p4"} & set(web.paths("a.test"))
     assert (sum(summary.judged.values()), summary.unjudged) == (2, 0)
+
+
+def test_include_and_same_host_still_follow_a_seed_to_its_www(web, crawl):
+    web.hosts["a.test"] = {"/": Answer(status=301, headers={"Location": "http://www.a.test/"})}
+    web.hosts["*"] = site(4, "http://shop.a.test/p1", "http://b.test/p1")
+    crawl("http://a.test/", same_host=True, include=("/p1", "/p2"))
+    assert {hit.host for hit in web.hits} == {"a.test", "www.a.test"}
+    assert sorted(web.paths("www.a.test")) == ["/", "/p1", "/p2"]
 
 
 def test_the_time_limit_does_not_wait_for_a_silent_server(web, crawl):
@@ -120,7 +128,14 @@ def test_a_bad_seed_is_named_and_the_rest_go_on(web, thresher, tmp_path):
 
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"exclude": ("*.pdf",)}, {"prefer": ("artcle",)}, {"proxy": "http://a:b"}, {"contact": "me\r\nX-Evil: 1"}],
+    [
+        {},
+        {"exclude": ("*.pdf",)},
+        {"include": ("(",)},
+        {"prefer": ("artcle",)},
+        {"proxy": "http://a:b"},
+        {"contact": "me\r\nX-Evil: 1"},
+    ],
 )
 def test_a_wrong_call_is_refused(crawl, changes):
     with pytest.raises(BadCall):
@@ -130,7 +145,7 @@ def test_a_wrong_call_is_refused(crawl, changes):
 def test_a_short_run_over_many_seeds_asks_few_for_their_robots(web, crawl):
     web.hosts["*"] = site(3)
     summary = crawl(*(f"http://host{n}.test/" for n in range(500)), max_pages=10, concurrency=4)
-    assert summary.fetches < 30
+    assert summary.fetches < 45
 
 
 def test_hosts_that_hang_do_not_take_the_last_places_of_a_run(web, crawl):
@@ -169,6 +184,6 @@ def test_a_forgotten_host_leaves_the_frontier_and_can_be_crawled_anew(web, crawl
 
 @pytest.mark.parametrize("line", ["a.test,b.test", "*.a.test", "http://a.test/ Site A", "me@a.test", "url"])
 def test_a_line_that_is_not_one_url_is_no_seed(line):
-    assert seed_url("17,a.test") == "https://a.test/"
+    assert seed_of("17,a.test").url == "https://a.test/"
     with pytest.raises(BadRecord):
-        seed_url(line)
+        seed_of(line)

@@ -78,7 +78,7 @@ def page(data):
 
 
 def site_files(data):
-    assert all(host_of(url) for url, _ in read_sitemap(data))
+    assert all(host_of(listed.url) for listed in read_sitemap(data))
     rules = Rules("http://a.test", data.decode(errors="ignore"), 0)
     assert (rules.allows("http://a.test/robots.txt"), rules.delay >= 0) == (True, True)
     rules.allows("http://a.test/a?b")

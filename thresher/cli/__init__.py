@@ -20,6 +20,7 @@ from thresher.system.stopping import stop_deadline
 MODULES = {
     "demo": "demo",
     "crawl": "crawl",
+    "check": "check",
     "ingest": "ingest",
     "process": "process",
     "verdicts": "verdicts",

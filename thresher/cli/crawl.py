@@ -27,13 +27,16 @@ _LINE_SECONDS = 10  # between lines of progress, where standard error is not a t
 
 @click.command(cls=Command)
 @click.argument("urls", nargs=-1)
-@click.option("--seeds", type=INPUT_FILE, multiple=True, help="A file of URLs, one a line.")
+@click.option("--seeds", type=INPUT_FILE, multiple=True, help="A file of URLs, one a line, or a table with a header.")
+@click.option("--from-posts", is_flag=True, help="Seed the hosts that ingested posts link to most.")
 @click.option("--max-pages", type=int, metavar="N", help="Pages in this run; 0 is no limit.  [default: 1000]")
 @click.option("--max-depth", type=int, metavar="N", help="Links from a seed; 0 is the seeds alone.")
 @click.option("--max-time", type=DURATION, help="How long this run may take, such as 90 or 2h.")
 @click.option("--max-pages-per-host", type=int, metavar="N", help="Pages of one host, over all runs.")
 @click.option("--delay", type=float, metavar="S", help="Seconds between requests to one domain.  [default: 1]")
 @click.option("--same-domain", is_flag=True, default=None, help="Stay within the seeds' registered domains.")
+@click.option("--same-host", is_flag=True, default=None, help="Stay on the seeds' hosts.")
+@click.option("--include", multiple=True, metavar="REGEX", help="Fetch only the URLs that match. May be repeated.")
 @click.option("--exclude", multiple=True, metavar="REGEX", help="Leave out the URLs that match. May be repeated.")
 @click.option("--steer/--no-steer", default=None, help="Act on verdicts, or only classify.  [default: steer]")
 @click.option("--prefer", multiple=True, metavar="NAME", help="A genre, topic or class, or `quality`, to fetch first.")
@@ -41,7 +44,12 @@ _LINE_SECONDS = 10  # between lines of progress, where standard error is not a t
 @click.option("--revisit", type=DURATION, metavar="AGE", help="Fetch again the pages older than this, such as 7d.")
 @click.option("--warc", type=click.Path(file_okay=False, path_type=Path), help="Also write the responses as WARC here.")
 def crawl(
-    urls: tuple[str, ...], seeds: tuple[Path, ...], revisit: float | None, warc: Path | None, **options: Any
+    urls: tuple[str, ...],
+    seeds: tuple[Path, ...],
+    from_posts: bool,
+    revisit: float | None,
+    warc: Path | None,
+    **options: Any,
 ) -> None:
     """Crawl, judge each host, and turn away from spam. Run again to go on."""
     settings = current_settings(**{name: value for name, value in options.items() if value != ()})
@@ -51,13 +59,13 @@ def crawl(
         _check_log_exists(settings)
     tune_process()
     from thresher.crawler.run import crawl as run
-    from thresher.files.reading import read_list
+    from thresher.crawler.seeds import read_seeds
 
     given = ((f"argument {number}", url) for number, url in enumerate(urls, 1))
     click.echo(_limits(settings), err=True)
-    all_seeds = itertools.chain(given, *map(read_list, seeds))
+    all_seeds = itertools.chain(given, *map(read_seeds, seeds))
     with live_progress() as show:
-        summary = run(settings, all_seeds, revisit=revisit, warc=warc, on_progress=show)
+        summary = run(settings, all_seeds, revisit=revisit, warc=warc, from_posts=from_posts, on_progress=show)
     print_summary(summary)
 
 
@@ -78,6 +86,7 @@ def _limits(settings: Settings) -> str:
         settings.max_time and f"for {settings.max_time:g} s",
         settings.max_pages_per_host and f"{settings.max_pages_per_host:,} pages a host",
         settings.max_depth is not None and f"to depth {settings.max_depth}",
+        settings.same_host and "on the seeds' hosts",
         settings.same_domain and "within the seeds' domains",
         f"{settings.delay:g} s between requests to a domain",
         "parking spam hosts" if settings.steer else "not acting on verdicts",
@@ -117,8 +126,17 @@ def _summary_lines(summary: "CrawlSummary") -> Iterator[str]:
     unjudged = f"; too few pages yet of {summary.unjudged:,}" if summary.unjudged else ""
     yield f"The crawl stopped because {summary.reason}."
     yield f"Fetched: {counted(now.pages, 'page')} in {counted(summary.fetches, 'request')}."
+    if any(summary.revisited):
+        changed, unchanged, gone, vouched_for = summary.revisited
+        spared = f"; {vouched_for:,} more are unchanged by their sitemaps' dates" if vouched_for else ""
+        yield f"Revisited: {changed:,} changed, {unchanged:,} unchanged, {gone:,} gone{spared}."
+    if summary.withdrawn:
+        yield f"Opted out since the last visit, and no longer exported: {counted(summary.withdrawn, 'page')}."
     yield f"Hosts judged: {judged}{unjudged}."
-    yield f"Fetches saved: {counted(now.parked_urls, 'known URL')} on {counted(now.parked_hosts, 'parked host')}."
+    parked = counted(now.parked_hosts, "parked host")
+    if summary.partly_parked:
+        parked += f" and in the spam sections of {counted(summary.partly_parked, 'other host')}"
+    yield f"Fetches saved: {counted(now.parked_urls, 'known URL')} on {parked}."
     if summary.trapped:
         yield f"Traps: {counted(summary.trapped, 'URL')} cut off."
     if summary.disallowed:
@@ -129,8 +147,12 @@ def _summary_lines(summary: "CrawlSummary") -> Iterator[str]:
         yield f"Queued: {counted(now.queued - summary.over_budget, 'URL')}. Run again to go on."
     for name in summary.parked_seeds:
         yield f"Seed {name} was parked as spam; `thresher label {name} normal` releases it."
+    if summary.more_parked_seeds:
+        yield f"And {counted(summary.more_parked_seeds, 'more seed')} parked; `thresher verdicts` lists the spam."
     for name, trouble in summary.failed_seeds.items():
         yield f"Seed {name} gave no page: {trouble}."
+    if summary.more_failed_seeds:
+        yield f"And {counted(summary.more_failed_seeds, 'more seed')} gave no page; `thresher check` gives every cause."
 
 
 @click.command(cls=Command)

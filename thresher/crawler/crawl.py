@@ -41,8 +41,8 @@ class Crawl:
         self,
         spider: Spider,
         scheduler: Scheduler,
+        index: Index,
         log: Log,
-        revisit: float | None,
         on_progress: Callable[[Progress], None],
     ) -> None:
         self._spider = spider
@@ -50,12 +50,11 @@ class Crawl:
         self._on_progress = on_progress
         self._frontier = spider.frontier
         self._settings = spider.frontier.settings
-        self._index = Index(self._frontier)
+        self._index = index
         self._page_partitions = log.partitions(PAGES)
         self._has_peers = log.is_shared
         self._started = time.time()
         self._reported = 0.0  # so the first step commits a heartbeat, before anything is fetched
-        self._revisit_before = None if revisit is None else self._started - revisit
         self._closing: list[Host] = []  # whose `close` is on its way to the log
         self._last_write = 0.0  # when we last sent something to be judged
         self._recent = deque([(self._started, 0)], maxlen=6)  # times and page counts, for the rate
@@ -89,9 +88,8 @@ class Crawl:
         self._index.release_judged(incoming.judged)
         gained = incoming.active - self._frontier.active.keys()
         self._frontier.activate(incoming.active, self._last_fetch_by_others())
-        if self._revisit_before is not None:
-            for partition in gained:
-                self._frontier.revisit(partition, self._revisit_before)
+        for partition in gained:
+            self._spider.revisits.queue_due(partition)
         if incoming.sent:
             self._frontier.mark_closed(self._closing)
             self._closing = []
@@ -126,6 +124,7 @@ class Crawl:
     def _outgoing(self, incoming: Incoming) -> Outgoing:
         now = time.time()
         messages, captures = self._spider.outbox.take()
+        messages += self._index.urls.take_tombstones()
         if not self._closing and self._frontier.active:
             self._closing = self._frontier.hosts_to_close(_CLOSES_AT_ONCE)
             messages += close_messages("host", [host.name for host in self._closing], self._page_partitions)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from thresher.crawler.frontier.tables import id_of
 from thresher.crawler.frontier.traps import without_session
 from thresher.records.topics import Message
 from thresher.records.urls import Queued
@@ -35,7 +36,8 @@ class Outbox:
         depths = self._depths
         new = [url for url in urls if depths.get(url, depth + 1) > depth]
         depths.update(dict.fromkeys(new, depth))
-        return [without_session(url) for url in new if not _names_a_file(url)]
+        # In the order of their ids, so that a host's first pages are a fair sample and not just its menu.
+        return sorted((without_session(url) for url in new if not names_a_file(url)), key=id_of)
 
     def is_new_sitemap(self, url: str, depth: int) -> bool:
         key = f"sitemap {url}"
@@ -64,7 +66,7 @@ class Outbox:
         return taken
 
 
-def _names_a_file(url: str) -> bool:
+def names_a_file(url: str) -> bool:
     """Judged by the extension of its path."""
     before_query, _, _ = url.partition("?")
     _, _, extension = before_query.rpartition(".")

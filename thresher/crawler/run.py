@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 from scrapy import signals
@@ -19,9 +20,13 @@ from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
 from thresher.crawler.exchange import Exchange, Incoming, Outgoing
 from thresher.crawler.fetching.download import Downloader, proxies
 from thresher.crawler.fetching.robots import AGENT
+from thresher.crawler.frontier.index import Index
 from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.revisits import Revisits
 from thresher.crawler.frontier.tables import open_tables
-from thresher.crawler.scheduler import Scheduler, exclusions
+from thresher.crawler.linked_hosts import publish_linked_hosts
+from thresher.crawler.scheduler import Scheduler
+from thresher.crawler.scope import Scope
 from thresher.crawler.seeds import publish_seeds
 from thresher.crawler.spider import Spider
 from thresher.crawler.summary import CrawlSummary, summarise
@@ -41,6 +46,15 @@ _DNS_THREADS = 2  # for each request, since a look-up keeps its thread after its
 logger = logging.getLogger(__name__)
 
 
+class Plan(NamedTuple):
+    """What a run is to do, beyond its settings."""
+
+    revisit: float | None = None
+    warc: Path | None = None
+    screening: bool = False  # only a quick verdict is wanted, on wherever the seeds lead
+    on_progress: Callable[[Progress], None] = lambda progress: None
+
+
 class _Interrupted(Exception):
     """Stops the worker process without waiting for it to drain its topics."""
 
@@ -57,25 +71,43 @@ def crawl(
     *,
     revisit: float | None = None,
     warc: Path | None = None,
+    from_posts: bool = False,
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> CrawlSummary:
     """Go on with the crawl in the data directory. A seed is a place, for messages, and a URL."""
-    # These two refuse bad settings before anything is stored.
-    exclusions(settings)
-    _scrapy_settings(settings)
-    with open_log(settings) as log, open_tables(settings, log) as tables:
+    check_settings(settings)
+    with open_log(settings) as log, open_tables(settings, log) as tables, closing(View(log, settings)) as view:
         _check_preferences(log, settings)
-        publish_seeds(log, seeds)
-        adopt(log, settings, "host")
         frontier = Frontier(tables, settings, log.partitions(URLS))
-        with suppress(_Interrupted), worker_process(log, settings, [HOSTS]) as processors:
-            frontier.resume()
-            run, spider = asyncio.run(_run(log, frontier, processors, revisit, warc, on_progress))
-            if run.reason == INTERRUPTED:
-                raise _Interrupted
-            processors.drain()
-        with closing(View(log, settings)) as view:
-            return summarise(view, frontier, run, spider.counts)
+        if from_posts:
+            publish_linked_hosts(log, frontier)
+        publish_seeds(log, seeds)
+        run, counts = run_frontier(view, frontier, Plan(revisit, warc, on_progress=on_progress))
+        return summarise(view, frontier, run, counts)
+
+
+def check_settings(settings: Settings) -> None:
+    """Refuse bad ones before anything is stored."""
+    Scope(settings)
+    _scrapy_settings(settings)
+
+
+def run_frontier(view: View, frontier: Frontier, plan: Plan) -> tuple[Crawl, Counter[str]]:
+    """Fetch and judge until the run stops. Returns it, with the spider's counts."""
+    log = view.log
+    adopt(log, frontier.settings, "host")
+    revisits = Revisits(frontier, plan.revisit)
+    index = Index(frontier, revisits)
+    with suppress(_Interrupted), worker_process(log, frontier.settings, [HOSTS]) as processors:
+        frontier.resume()
+        index.drop_erased_verdicts(view)
+        run, spider = asyncio.run(_run(log, frontier, revisits, index, processors, plan))
+        if run.reason == INTERRUPTED:
+            raise _Interrupted
+        processors.drain()
+        index.drop_erased_verdicts(view)
+        frontier.tables.commit()
+    return run, spider.counts
 
 
 def _check_preferences(log: Log, settings: Settings) -> None:
@@ -85,21 +117,16 @@ def _check_preferences(log: Log, settings: Settings) -> None:
 
 
 async def _run(
-    log: Log,
-    frontier: Frontier,
-    processors: WorkerProcess,
-    revisit: float | None,
-    warc: Path | None,
-    on_progress: Callable[[Progress], None],
+    log: Log, frontier: Frontier, revisits: Revisits, index: Index, processors: WorkerProcess, plan: Plan
 ) -> tuple[Crawl, Spider]:
     settings = frontier.settings
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(_DNS_THREADS * settings.concurrency))
     runner = AsyncCrawlerRunner(_scrapy_settings(settings))
     crawler = runner.create_crawler(Spider)
-    scrapy_done = runner.crawl(crawler, frontier, archive=warc is not None)
+    scrapy_done = runner.crawl(crawler, frontier, revisits, archive=plan.warc is not None, screening=plan.screening)
     spider, scheduler = await _started(crawler, scrapy_done)
-    run = Crawl(spider, scheduler, log, revisit, on_progress)
+    run = Crawl(spider, scheduler, index, log, plan.on_progress)
     positions = frontier.positions()
     ended = asyncio.Future[None]()
 
@@ -132,7 +159,7 @@ async def _run(
     def exchange() -> None:
         failure: BaseException | None = None
         try:
-            Exchange(log, settings, positions, _warc_files(warc, settings)).run(step)
+            Exchange(log, settings, positions, _warc_files(plan.warc, settings)).run(step)
         except CancelledError:  # the run has ended without us
             return
         except Exception as error:

@@ -1,7 +1,6 @@
 """Scrapy's scheduler, over the frontier: it gives the engine the best URL that is due and that may be fetched."""
 
 import asyncio
-import re
 import time
 from collections import deque
 from typing import Self
@@ -10,25 +9,17 @@ from scrapy import Request
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
-from thresher.crawler.fetching.download import is_private
-from thresher.crawler.fetching.robots import Rules
+from thresher.crawler.fetching.opt_outs import TDMREP_PATH
 from thresher.crawler.frontier.priority import Host
+from thresher.crawler.frontier.revisits import copy_to_compare
+from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.outbox import FULL_BYTES
-from thresher.crawler.spider import PRIVATE, Spider
-from thresher.errors import BadCall
-from thresher.settings import Settings
+from thresher.crawler.scope import TRAPPED, Scope
+from thresher.crawler.spider import Errand, Spider, Wanted
 
-TRAPPED = "part of a trap"
-DISALLOWED = "disallowed by robots.txt"
+VOUCHED_FOR = "unchanged by its sitemap"
 _SKIPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
-
-
-def exclusions(settings: Settings) -> list[re.Pattern[str]]:
-    try:
-        return [re.compile(pattern) for pattern in settings.exclude]
-    except re.error as error:
-        raise BadCall(f"--exclude: {error.pattern!r} is not a regular expression: {error}") from None
 
 
 class Scheduler(BaseScheduler):
@@ -40,7 +31,7 @@ class Scheduler(BaseScheduler):
         self._spider = crawler.spider
         self._frontier = crawler.spider.frontier
         self._settings = self._frontier.settings
-        self._excluded = exclusions(self._settings)
+        self._scope = Scope(self._settings, screening=crawler.spider.screening)
         self._enqueued: deque[Request] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self.open_until = 0.0  # no request is made after this time, unless the log is heard from again
@@ -91,25 +82,48 @@ class Scheduler(BaseScheduler):
             return None
         entry = self._frontier.next_entry(host)
         rules = self._frontier.robots.rules(entry.url)
-        if why := self._reason_to_skip(host, entry, rules):
-            self._frontier.skip(entry, why)
-            self._spider.counts[why] += 1
+        if rules and rules.checked_to is not None and not self._needs_tdmrep(rules, now):
+            self._spider.pages.withdraw_some(host.name, rules)
+            return None
+        if self._put_aside(host, entry, rules) or not (errand := self._errand(host, entry, rules, now)):
             return None
         self._frontier.lease(host.name)
-        return self._spider.request(host, entry, rules)
+        return self._spider.request(errand)
 
-    def _reason_to_skip(self, host: Host, entry: Entry, rules: Rules | None) -> str | None:
-        if not host.seeded and is_private(host.name):
-            return PRIVATE
-        if self._settings.max_depth is not None and entry.depth + entry.sitemap > self._settings.max_depth:
-            return "past --max-depth"
-        if any(pattern.search(entry.url) for pattern in self._excluded):
-            return "matches --exclude"
-        if entry.depth and self._frontier.traps.is_trap(entry, host.stale_run):
-            return TRAPPED
-        if rules and not rules.allows(entry.url):
-            return DISALLOWED
-        return None
+    def _put_aside(self, host: Host, entry: Entry, rules: SiteRules | None) -> bool:
+        """Take a URL out of the queue if it is not to be fetched, and say whether it was."""
+        frontier = self._frontier
+        if why := self._scope.reason_to_skip(host, entry, rules, frontier.traps):
+            frontier.skip(entry, why)
+            self._spider.counts[why] += 1
+        elif self._settings.steer and host.has_parked_section_at(entry.url):
+            frontier.park(entry)
+        elif entry.depth and not (entry.sitemap or entry.copy) and frontier.traps.is_thinned_out(entry):
+            frontier.thin_out(entry)
+            self._spider.counts[TRAPPED] += 1
+        else:
+            return False
+        return True
+
+    def _errand(self, host: Host, entry: Entry, rules: SiteRules | None, now: float) -> Errand | None:
+        """An origin's rules come before its URLs. None if a sitemap has spared the URL its revisit."""
+        if not rules:
+            return Errand(Wanted.ROBOTS, host, entry, None)
+        if self._needs_tdmrep(rules, now):
+            return Errand(Wanted.TDMREP, host, entry, rules)
+        copy = copy_to_compare(entry, self._settings)
+        if entry.sitemap:
+            return Errand(Wanted.SITEMAP, host, entry, rules, copy)
+        if copy and copy.opted_out != rules.opt_outs.cover(entry.url):
+            copy = None  # The page has to be published again, even if its server would say that it is unchanged.
+        if copy and self._spider.revisits.is_vouched_for(entry, copy):
+            self._frontier.cancel_revisit(entry)
+            self._spider.counts[VOUCHED_FOR] += 1
+            return None
+        return Errand(Wanted.PAGE, host, entry, rules, copy)
+
+    def _needs_tdmrep(self, rules: SiteRules, now: float) -> bool:
+        return rules.tdmrep_due <= now and not self._spider.screening and rules.allows(rules.origin + TDMREP_PATH)
 
     def _wake_in(self, seconds: float | None) -> None:
         if self._timer:

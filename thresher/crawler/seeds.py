@@ -1,11 +1,16 @@
 """Seeds as people write them, onto the `urls` topic."""
 
+import itertools
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from thresher.errors import BadCall, BadRecord
+from thresher.files.reading import is_pipe, name_of, read_blocks, read_chunks, read_list
+from thresher.files.tables import Column, NoSuchTable, TableReader
 from thresher.log import Log
 from thresher.records.reports import Reject
 from thresher.records.topics import URLS, Message
@@ -15,31 +20,85 @@ from thresher.text.urls import canonical, host_of, is_address, is_handle, origin
 
 _BATCH_SIZE = 10_000
 _MAX_WARNINGS = 20
-_RANK = re.compile(r"^\d+[,;\s]\s*")  # as lists of top sites have before each name
 _SCHEME = re.compile(r"[a-zA-Z][\w+-]*:(?!\d+(/|$))")
+
+# Lists of top sites give a rank before or after each name. After a path, a comma may be part of the URL.
+_RANK_BEFORE = re.compile(r"""^\d+\.?"?[,;\s]\s*"?""")
+_RANKS_AFTER = re.compile(r"""^((?:\w+://)?[^/\s,;"]++/?|\S+?(?=\s))(?:"?[,;\s]\s*+"?\d[\d.]*+)+$""")
+
+_NAMES = "url seed origin website site domain host hostname rootdomain domainname siteurl link address name".split()
+_SEED_COLUMN = Column("url", aliases=(*_NAMES, *(f"{name}s" for name in _NAMES)))
 
 logger = logging.getLogger(__name__)
 
 
-def seed_url(text: str) -> str:
-    """A bare name means its home page, over https unless it is an address or has a port.
+def read_seeds(path: Path) -> Iterator[tuple[str, str]]:
+    """The place and text of each seed of a file: a plain list, or a table whose header names a column of sites."""
+    if not is_pipe(path):
+        yield from _read_file(path, name_of(path))
+        return
+    with NamedTemporaryFile() as copy:  # It may have to be read twice.
+        copy.writelines(read_chunks(path))
+        copy.flush()
+        yield from _read_file(Path(copy.name), name_of(path))
 
-    >>> seed_url("Example.com/news"), seed_url("localhost:8000")
+
+def _read_file(path: Path, name: str) -> Iterator[tuple[str, str]]:
+    _, first = next(read_list(path), ("", ""))
+    if not _is_seed(first):
+        with suppress(NoSuchTable):
+            table = TableReader(name, read_blocks(path), [_SEED_COLUMN])
+            if len(table.header) > 1:
+                yield from _table_seeds(table, name)
+                return
+    has_header = first.lower() in _SEED_COLUMN.names
+    for place, text in itertools.islice(read_list(path), int(has_header), None):
+        yield name + place.removeprefix(str(path)), text
+
+
+def _is_seed(text: str) -> bool:
+    with suppress(BadRecord):
+        return bool(seed_of(text))
+    return False
+
+
+def _table_seeds(table: TableReader, name: str) -> Iterator[tuple[str, str]]:
+    """A row that cannot be read is given whole, to be refused as a seed."""
+    bad: list[tuple[int, str]] = []
+    for batch in table.batches(lambda line, _, text: bad.append((line, text.strip()))):
+        rows = sorted([(line, text) for line, (text,) in batch] + bad)
+        bad.clear()
+        yield from ((f"{name}:{line}", text) for line, text in rows if not text.startswith("#"))
+
+
+def without_rank(text: str) -> str:
+    """The site in a line of a ranked list.
+
+    >>> without_rank("17,example.com"), without_rank("https://example.com,1000"), without_rank("example.com/a,1")
+    ('example.com', 'https://example.com', 'example.com/a,1')
+    """
+    return _RANKS_AFTER.sub(r"\1", _RANK_BEFORE.sub("", text.strip()))
+
+
+def seed_of(text: str) -> Queued:
+    """A bare name is first tried over https, unless it is an address or has a port.
+
+    >>> seed_of("Example.com/news").url, seed_of("localhost:8000").url
     ('https://example.com/news', 'http://localhost:8000/')
     """
-    text = _RANK.sub("", text.strip())
+    text = without_rank(text)
     if len(text.split()) > 1:
-        raise BadRecord(f"{text[:200]!r} has a space in it; give one URL a line, and nothing beside it")
+        raise BadRecord(f"{text[:200]!r} has a space in it; give one URL a line, or a table with a header")
     if _SCHEME.match(text):
-        return canonical(text)
+        return Queued(canonical(text))
     with suppress(BadRecord):
         url = canonical(f"http://{text}")
         host = host_of(url)
         has_port = ":" in origin_of(url).removeprefix("http://")
         if is_address(host) or host == "localhost" or ("." in host and has_port):
-            return url
+            return Queued(url)
         if "." in host and not is_handle(text):
-            return canonical(f"https://{text}")
+            return Queued(canonical(f"https://{text}"), bare=True)
     raise BadRecord(f"{text[:200]!r} is not a URL or a host name")
 
 
@@ -49,7 +108,7 @@ def publish_seeds(log: Log, seeds: Iterable[tuple[str, str]]) -> None:
     good = bad = 0
     for place, text in seeds:
         try:
-            messages.append(url_message(Queued(seed_url(text))))
+            messages.append(url_message(seed_of(text)))
             good += 1
         except BadRecord as error:
             messages.append(Reject(place, str(error), text.encode(errors="replace")).message())

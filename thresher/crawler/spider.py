@@ -1,4 +1,4 @@
-"""The spider: it handles each response. A page goes to the outbox with its links and its `Fetched` record."""
+"""The spider: it makes each request and handles its response. What a URL gave goes to the outbox with its `Fetched`."""
 
 import logging
 import math
@@ -6,8 +6,9 @@ import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
+from enum import Enum, auto
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 import apsw
@@ -16,49 +17,88 @@ from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from thresher.crawler.fetching import robots, sitemaps
+from thresher.crawler.bare_names import next_guess
+from thresher.crawler.fetching import opt_outs, robots, sitemaps
+from thresher.crawler.fetching.cookies import Cookies
 from thresher.crawler.fetching.download import PrivateAddress, is_private
-from thresher.crawler.fetching.responses import asked_wait, location_of, page_of
-from thresher.crawler.frontier.index import PAGE, SITEMAP
+from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, location_of, stands_in_for_robots
+from thresher.crawler.fetching.statuses import (
+    BUSY_STATUSES,
+    DOWN_STATUSES,
+    GONE_STATUSES,
+    NOT_MODIFIED,
+    REDIRECT_STATUSES,
+    REFUSED_STATUSES,
+)
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.revisits import Revisits
+from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.servers import ServerBusy, Servers
-from thresher.crawler.frontier.tables import Entry
-from thresher.crawler.frontier.traps import leads_nowhere, without_session
+from thresher.crawler.frontier.tables import Entry, Stage
+from thresher.crawler.frontier.traps import without_session
+from thresher.crawler.listings import Listings
 from thresher.crawler.outbox import Outbox
-from thresher.records.urls import Fetched, Queued
-from thresher.stream.router import page_message
+from thresher.crawler.pages import NOT_HTML, Pages
+from thresher.crawler.scope import PRIVATE
+from thresher.records.urls import REDIRECTS, Copy, Fetched, Queued
 from thresher.stream.urls import url_message
+from thresher.text.non_content import NonContent
 from thresher.text.page_limits import MAX_BYTES
-from thresher.text.urls import host_of, origin_of
+from thresher.text.urls import domain_of, host_of
 
 MAX_REDIRECTS = 10
-MAX_SITEMAP_NESTING = 3
 MAX_TRIES = 12
 _HOST_COST = 1  # tries that a URL loses when its host is down
 _URL_COST = 3  # and when the fault may be its own
 
-PRIVATE = "leads to a private address"
-NOT_HTML = "not HTML"
-REDIRECTS = "redirects to "
-
 _MALFORMED = (aiohttp.ClientPayloadError, aiohttp.ClientResponseError)
-_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
-_HOST_IS_DOWN = (429, 502, 503, 504, *range(520, 531))
-_EXPECTED_SECONDS = 2  # for this long, a request for robots.txt or a sitemap counts as a page on its way
+_EXPECTED_SECONDS = 2  # for this long, a request for anything but a page counts as a page on its way
+_BUSY_SECONDS = 2
 
 logger = logging.getLogger(__name__)
+
+
+class Wanted(Enum):
+    ROBOTS = auto()
+    TDMREP = auto()
+    SITEMAP = auto()
+    PAGE = auto()
+
+
+_MAX_BYTES = {
+    Wanted.ROBOTS: robots.MAX_BYTES,
+    Wanted.TDMREP: opt_outs.MAX_TDMREP_BYTES,
+    Wanted.SITEMAP: sitemaps.MAX_BYTES,
+    Wanted.PAGE: MAX_BYTES,
+}
+
+
+class Errand(NamedTuple):
+    """Why a request is made."""
+
+    wanted: Wanted
+    host: Host
+    entry: Entry
+    rules: SiteRules | None  # None while robots.txt is wanted
+    copy: Copy | None = None  # the version that need not be sent again
 
 
 class Spider(scrapy.Spider):
     name = "thresher"
 
-    def __init__(self, frontier: Frontier, *, archive: bool) -> None:
+    def __init__(self, frontier: Frontier, revisits: Revisits, *, archive: bool, screening: bool) -> None:
+        """`screening` is for a crawl that only wants a quick verdict on wherever its seeds lead."""
         super().__init__()
         self.frontier = frontier
+        self.revisits = revisits
+        self.screening = screening
         self.outbox = Outbox()
         self.counts = Counter[str]()  # of this run: pages, fetches, and URLs left out for each reason
+        self.pages = Pages(frontier, self.outbox, self.counts)
         self.in_flight: dict[str, float] = {}  # by host: until when its request is expected to give a page
+        self._listings = Listings(frontier, self.outbox)
+        self._cookies = Cookies()
         self._archive = archive
         self._servers = Servers(frontier)
         self._abandoned = False
@@ -77,29 +117,28 @@ class Spider(scrapy.Spider):
         """Counting those on their way. A host that is slow with its robots.txt stands in no other's way."""
         return self.counts["pages"] + sum(now < until for until in self.in_flight.values())
 
-    def request(self, host: Host, entry: Entry, rules: robots.Rules | None) -> Request:
-        """For the entry or, while its rules are unknown, for robots.txt."""
-        is_page = rules is not None and not entry.sitemap
-        cut_on: tuple[type[Exception], ...]
-        if rules:
-            url = entry.url
-            max_bytes = MAX_BYTES if is_page else sitemaps.MAX_BYTES
-            cut_on = (TimeoutError, *_MALFORMED) if entry.tries >= _URL_COST else (TimeoutError,)
-        else:
-            url = self.frontier.robots.address(entry.url)
-            max_bytes = robots.MAX_BYTES
-            cut_on = ()  # A truncated robots.txt is discarded, since the missing part may forbid more.
+    def request(self, errand: Errand) -> Request:
+        url = self._address(errand)
+        host = errand.host
+        is_page = errand.wanted == Wanted.PAGE
         meta = {
             "verbatim_url": True,
-            "max_bytes": max_bytes,
-            "cut_on": cut_on,
+            "headers": _conditions(errand.copy) | self._cookies.header(url),
+            "max_bytes": _MAX_BYTES[errand.wanted],
+            "cut_on": _errors_that_cut(errand),
             "html_only": is_page,
             "seeded": host.seeded and host_of(url) == host.name,
             "turn": partial(self._servers.turn, host.name),
         }
         self.in_flight[host.name] = math.inf if is_page else time.time() + _EXPECTED_SECONDS
-        arguments = {"entry": entry, "rules": rules}
-        return Request(url, self._on_response, errback=self._on_failure, meta=meta, cb_kwargs=arguments)
+        return Request(url, self._on_response, errback=self._on_failure, meta=meta, cb_kwargs={"errand": errand})
+
+    def _address(self, errand: Errand) -> str:
+        if not errand.rules:
+            return self.frontier.robots.address(errand.entry.url)
+        if errand.wanted == Wanted.TDMREP:
+            return self.frontier.robots.tdmrep_address(errand.rules)
+        return errand.entry.url
 
     def _end_request(self, entry: Entry) -> bool:
         """Returns whether its result is still wanted."""
@@ -109,90 +148,128 @@ class Spider(scrapy.Spider):
         self.counts["fetches"] += 1
         return True
 
-    def _on_response(self, response: Response, entry: Entry, rules: robots.Rules | None) -> None:
-        if not self._end_request(entry):
+    def _on_response(self, response: Response, errand: Errand) -> None:
+        if not self._end_request(errand.entry):
             return
         if self._archive:
             from thresher.crawler.fetching.warc import Capture
 
             self.outbox.capture(Capture(response, time.time()))
         status = response.status
-        if status in _HOST_IS_DOWN or (status >= 500 and not rules):
-            self._host_failed(entry, rules, status, f"HTTP {status}", asked_wait(response))
-        elif not rules:
-            self._got_robots(response, entry)
+        set_cookie = self._cookies.take(response, is_redirect=status in REDIRECT_STATUSES)
+        if errand.wanted == Wanted.TDMREP:
+            self._got_tdmrep(response, errand)
+        elif status in DOWN_STATUSES or (status >= 500 and not errand.rules):
+            self._host_failed(errand, status, f"HTTP {status}", asked_wait(response))
+        elif not errand.rules:
+            self._got_robots(response, errand)
         elif status >= 500 or status == 408:
-            self._url_failed(entry, rules, status, f"HTTP {status}")
+            self._url_failed(errand, status, f"HTTP {status}")
         else:
-            self._done(entry, rules, status, self._outcome(response, entry, rules), len(response.body))
+            self._got_url(response, errand, errand.rules, set_cookie=set_cookie)
 
-    def _outcome(self, response: Response, entry: Entry, rules: robots.Rules) -> str:
-        if response.status in _REDIRECT_STATUSES:
-            return self._got_redirect(response, entry)
-        if not 200 <= response.status < 300:
-            return f"HTTP {response.status}"
-        if "unwanted" in response.flags:
-            return NOT_HTML
+    def _got_url(self, response: Response, errand: Errand, rules: SiteRules, *, set_cookie: bool) -> None:
+        entry = errand.entry
+        status = response.status
+        fetched = _fetched(errand, status, f"HTTP {status}")
+        fetched.size = len(response.body)
+        following = None
+        if status in REDIRECT_STATUSES:
+            fetched.set_cookie = set_cookie
+            following = self._got_redirect(response, errand, fetched)
+        elif status == NOT_MODIFIED and errand.copy and entry.sitemap:
+            self._listings.got_not_modified(entry, errand.copy, fetched)
+        elif status == NOT_MODIFIED and errand.copy:
+            self.pages.got_not_modified(response, entry, rules, errand.copy, fetched)
+        elif status in REFUSED_STATUSES and is_challenge(response):
+            fetched.outcome = f"{NonContent.CHALLENGE} (HTTP {status})"
+            self.frontier.traps.count_blank(entry)
+        elif not 200 <= status < 300:
+            following = next_guess(entry) if entry.bare and status == 404 else None
+        elif "unwanted" in response.flags:
+            fetched.outcome = NOT_HTML
+            following = (
+                Queued(entry.url, 0, entry.host, sitemap=True) if is_feed(response) and not entry.depth else None
+            )
+        else:
+            self._read(response, entry, rules, fetched)
+        leads_back = following is not None and following.url == entry.url
+        if status in GONE_STATUSES and not (entry.sitemap or leads_back):
+            self.pages.got_gone(entry, fetched)
+        self.outbox.add(url_message(fetched))
+        self.outbox.queue([following] if following else [])  # after the `Fetched`, since it may be the same URL
+
+    def _read(self, response: Response, entry: Entry, rules: SiteRules, fetched: Fetched) -> None:
         try:
-            return self._got_sitemap(response, entry) if entry.sitemap else self._got_page(response, entry, rules)
+            if entry.sitemap:
+                self._listings.got_sitemap(response, entry, fetched)
+            else:
+                self.pages.got_page(response, entry, rules, fetched)
         except apsw.Error:
             raise
         except Exception as error:  # Otherwise one bad response would end this run and every later one.
             logger.warning("%s could not be read: %r", entry.url, error)
-            return "could not be read"
+            fetched.outcome = "could not be read"
+            fetched.copy = None
 
-    def _got_page(self, response: Response, entry: Entry, rules: robots.Rules) -> str:
-        if not (page := page_of(response, entry.visit)):
-            return NOT_HTML
-        self.outbox.add(page_message(page))
-        self.counts["pages"] += 1
-
-        links = self.outbox.new_links([] if page.nofollow else page.links + page.unvouched, entry.depth + 1)
-        stale = not entry.visit and self.frontier.traps.is_stale(entry, page.text)
-        streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
-        self.outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
-        self.frontier.count_page(entry.host, stale=stale)
-        guessed = [f"{origin_of(entry.url)}/sitemap.xml"] if entry.depth == 0 else []
-        named = [url for url in rules.sitemaps or guessed if self.outbox.is_new_sitemap(url, entry.depth)]
-        self.outbox.queue(Queued(url, entry.depth, entry.host, sitemap=True) for url in named)
-        return PAGE
-
-    def _got_sitemap(self, response: Response, entry: Entry) -> str:
-        found = list(sitemaps.read_sitemap(response.body))
-        pages = self.outbox.new_links([url for url, is_sitemap in found if not is_sitemap], entry.depth + 1)
-        self.outbox.queue(Queued(url, entry.depth + 1, entry.host) for url in pages)
-        if entry.hops < MAX_SITEMAP_NESTING:
-            nested = (url for url, is_sitemap in found if is_sitemap)
-            hops = entry.hops + 1
-            self.outbox.queue(Queued(url, entry.depth, entry.host, hops=hops, sitemap=True) for url in nested)
-        return SITEMAP
-
-    def _got_redirect(self, response: Response, entry: Entry) -> str:
+    def _got_redirect(self, response: Response, errand: Errand, fetched: Fetched) -> Queued | None:
         """The target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
+        entry = errand.entry
         if not (target := location_of(response)):
-            return "redirects, but to no http or https URL"
+            fetched.outcome = "redirects, but to no http or https URL"
+            return None
         if entry.hops >= MAX_REDIRECTS:
-            return "too many redirects"
+            fetched.outcome = "too many redirects"
+            return None
         if without_session(target) != entry.url:
             target = without_session(target)
-        self.outbox.queue([Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, bool(entry.sitemap))])
-        return REDIRECTS + target
+        fetched.outcome = REDIRECTS + target
+        queued = Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, bool(entry.sitemap))
+        queued.retry = self._deserves_retry(target, entry)
+        queued.is_news = entry.stage < Stage.NEW_PAGE
+        is_a_seed = errand.host.in_scope and not (entry.depth or entry.sitemap)
+        queued.start = is_a_seed and (self.screening or domain_of(host_of(target)) == errand.host.domain)
+        return queued
 
-    def _got_robots(self, response: Response, entry: Entry) -> None:
+    def _deserves_retry(self, target: str, entry: Entry) -> bool:
+        """Whether a redirect leads back to a URL that may now respond otherwise."""
+        if not (known := self.frontier.entry_at(target)):
+            return False
+        if known.bare and known.id != entry.id:  # It failed a moment ago, and the site says that it is the right one.
+            return True
+        is_loop = known.id == entry.id or known.has_redirected
+        return is_loop and (known.set_cookie or self._cookies.has_any(target)) and self._cookies.may_retry(target)
+
+    def _got_robots(self, response: Response, errand: Errand) -> None:
         """Rules that are missing, or lie at the end of too many redirects, allow everything."""
-        target = location_of(response) if response.status in _REDIRECT_STATUSES else None
-        if target and is_private(host_of(target)) and host_of(target) != entry.host:
-            target = None
+        entry = errand.entry
+        if stands_in_for_robots(response):
+            self._host_failed(errand, response.status, NonContent.CHALLENGE)
+            return
+        target = _redirect_from(response, entry)
         if target and self.frontier.robots.add_redirect(entry.url, target):
             self.frontier.pause(entry.host, 0)
             return
         rules = self.frontier.robots.store(entry.url, response.body if response.status < 300 else b"")
         self.frontier.got_robots(entry, rules.delay)
 
+    def _got_tdmrep(self, response: Response, errand: Errand) -> None:
+        """A redirect is followed only to a JSON file, since many sites send every unknown path to their home page."""
+        assert errand.rules
+        status = response.status
+        target = _redirect_from(response, errand.entry)
+        if target and target.endswith(".json") and domain_of(host_of(target)) == errand.host.domain:
+            self.frontier.robots.retry_tdmrep(errand.rules, moved_to=target)
+        elif status >= 500 or status in BUSY_STATUSES or stands_in_for_robots(response):
+            self.frontier.robots.retry_tdmrep(errand.rules)
+        else:
+            self.frontier.robots.store_tdmrep(errand.rules, response.body if status < 300 else b"")
+        wait = max(asked_wait(response), _BUSY_SECONDS) if status in BUSY_STATUSES else 0
+        self.frontier.pause(errand.host.name, wait)
+
     def _on_failure(self, failure: Failure) -> None:
-        request: Request = failure.request  # type: ignore[attr-defined]
-        entry = request.cb_kwargs["entry"]
-        rules = request.cb_kwargs["rules"]
+        errand: Errand = failure.request.cb_kwargs["errand"]  # type: ignore[attr-defined]
+        entry = errand.entry
         error = failure.value
         if isinstance(error, ServerBusy):
             self.in_flight.pop(entry.host, None)
@@ -200,44 +277,70 @@ class Spider(scrapy.Spider):
             return
         if not self._end_request(entry):
             return
-        if isinstance(error, PrivateAddress):
+        if errand.rules and errand.wanted == Wanted.TDMREP:
+            self.frontier.robots.retry_tdmrep(errand.rules)
+            self.frontier.pause(entry.host, 0)
+        elif isinstance(error, PrivateAddress):
             self.frontier.skip(entry, PRIVATE)
             self.frontier.pause(entry.host, 0)
-        elif rules and isinstance(error, _MALFORMED) and not isinstance(error, aiohttp.ClientHttpProxyError):
-            self._url_failed(entry, rules, 0, _described(error))
+        elif errand.rules and isinstance(error, _MALFORMED) and not isinstance(error, aiohttp.ClientHttpProxyError):
+            self._url_failed(errand, 0, _described(error))
         else:
             cost = _URL_COST if isinstance(error, TimeoutError) else _HOST_COST
-            self._host_failed(entry, rules, 0, _described(error), cost=cost)
+            self._host_failed(errand, 0, _described(error), cost=cost)
 
-    def _host_failed(
-        self,
-        entry: Entry,
-        rules: robots.Rules | None,
-        status: int,
-        trouble: str,
-        wait: float = 0,
-        cost: int = _HOST_COST,
-    ) -> None:
-        self.frontier.back_off(entry.host, trouble if rules else f"robots.txt: {trouble}", wait)
-        if not rules:
-            self.frontier.robots.clear_redirects(entry.url)
-            self.frontier.set_origin_tries(entry, entry.tries + 1)
-        elif not self._may_retry(entry, cost):
-            self._done(entry, rules, status, trouble)
-
-    def _url_failed(self, entry: Entry, rules: robots.Rules, status: int, trouble: str) -> None:
-        if self._may_retry(entry, _URL_COST):
-            self.frontier.pause(entry.host, 2 ** (entry.tries // _URL_COST))
+    def _host_failed(self, errand: Errand, status: int, trouble: str, wait: float = 0, cost: int = _HOST_COST) -> None:
+        entry = errand.entry
+        if errand.rules:
+            self.frontier.back_off(entry.host, trouble, wait)
+            if not self._may_retry(entry, cost):
+                self._give_up(errand, status, trouble)
+            return
+        self.frontier.robots.clear_redirects(entry.url)
+        is_unreachable = status == 0 or (status in DOWN_STATUSES and status not in BUSY_STATUSES)
+        if entry.bare and is_unreachable:
+            self._give_up(errand, status, f"robots.txt: {trouble}")
+            guess = next_guess(entry)
+            self.outbox.queue([guess] if guess.bare or not self.screening else [])
         else:
-            self._done(entry, rules, status, trouble)
+            self.frontier.back_off(entry.host, f"robots.txt: {trouble}", wait)
+            self.frontier.set_origin_tries(entry, entry.tries + 1)
+
+    def _url_failed(self, errand: Errand, status: int, trouble: str) -> None:
+        if self._may_retry(errand.entry, _URL_COST):
+            self.frontier.pause(errand.host.name, 2 ** (errand.entry.tries // _URL_COST))
+        else:
+            self._give_up(errand, status, trouble)
 
     def _may_retry(self, entry: Entry, cost: int) -> bool:
         self.frontier.add_tries(entry, cost)
         return entry.tries < MAX_TRIES
 
-    def _done(self, entry: Entry, rules: robots.Rules, status: int, outcome: str, size: int = 0) -> None:
-        fetched = Fetched(entry.url, time.time(), status, outcome, size, entry.visit, rules.delay)
-        self.outbox.add(url_message(fetched))
+    def _give_up(self, errand: Errand, status: int, trouble: str) -> None:
+        self.outbox.add(url_message(_fetched(errand, status, trouble)))
+
+
+def _fetched(errand: Errand, status: int, outcome: str) -> Fetched:
+    delay = errand.rules.delay if errand.rules else errand.host.delay
+    return Fetched(errand.entry.url, time.time(), status, outcome, visit=errand.entry.visit, delay=delay)
+
+
+def _conditions(copy: Copy | None) -> dict[str, str]:
+    headers = {"If-None-Match": copy.etag, "If-Modified-Since": copy.last_modified} if copy else {}
+    return {name: value for name, value in headers.items() if value}
+
+
+def _errors_that_cut(errand: Errand) -> tuple[type[Exception], ...]:
+    """After which the part that has come is kept. A part of a site's rules or of a known page is worse than none."""
+    if errand.wanted in (Wanted.ROBOTS, Wanted.TDMREP) or errand.entry.copy:
+        return ()
+    return (TimeoutError, *_MALFORMED) if errand.entry.tries >= _URL_COST else (TimeoutError,)
+
+
+def _redirect_from(response: Response, entry: Entry) -> str | None:
+    """Where a site's rules have moved to, unless that is another host with a private name."""
+    target = location_of(response) if response.status in REDIRECT_STATUSES else None
+    return None if target and is_private(host_of(target)) and host_of(target) != entry.host else target
 
 
 def _described(error: BaseException | None) -> str:

@@ -1,33 +1,50 @@
 """What a run of the crawler did, for the person who started it."""
 
+import itertools
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from thresher.crawler.crawl import FINISHED, Crawl, Progress
 from thresher.crawler.frontier import statistics
 from thresher.crawler.frontier.priority import Host, Tier
 from thresher.crawler.frontier.queue import Frontier
-from thresher.crawler.scheduler import DISALLOWED, TRAPPED
-from thresher.crawler.spider import REDIRECTS
+from thresher.crawler.pages import CHANGED, GONE, WITHDRAWN
+from thresher.crawler.scheduler import VOUCHED_FOR
+from thresher.crawler.scope import DISALLOWED, TRAPPED
+from thresher.records.urls import UNCHANGED
 from thresher.records.verdicts import Label
-from thresher.text.urls import host_of
 from thresher.view import View
 from thresher.view.verdicts import counts
 
 _MAX_SEEDS_NAMED = 20
 
 
+class Revisited(NamedTuple):
+    """Pages of this run."""
+
+    changed: int
+    unchanged: int
+    gone: int
+    vouched_for: int  # not fetched, since their sitemaps date them before the last visit
+
+
 class CrawlSummary(NamedTuple):
     reason: str  # why the run stopped
     progress: Progress
     fetches: int  # requests of this run, robots.txt and failures included
+    revisited: Revisited
+    withdrawn: int  # pages of earlier visits that this run took out of the export, since they have opted out
     trapped: int  # URLs that this run left as parts of traps
     disallowed: int  # and those that robots.txt refused
     over_budget: int  # queued URLs on hosts that their domain has no place for
     judged: dict[Label, int]  # hosts
     unjudged: int  # hosts with pages and no verdict yet
-    parked_seeds: list[str]
-    failed_seeds: dict[str, str]  # hosts that gave no page, and why
+    partly_parked: int  # hosts that are served, but for their spam sections
+    parked_seeds: list[str]  # the first few
+    more_parked_seeds: int
+    failed_seeds: dict[str, str]  # the first few hosts that gave no page, and why
+    more_failed_seeds: int
 
 
 def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) -> CrawlSummary:
@@ -36,26 +53,32 @@ def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) ->
     over_budget = statistics.urls_over_budget(frontier) if reason == FINISHED else 0
     if reason == FINISHED and progress.queued > over_budget:
         reason = "what is left lies on hosts that are down or ask for a long wait"
-    failed = statistics.failed_seeds(frontier, _MAX_SEEDS_NAMED)
+    parked, more_parked = _first_few(statistics.parked_seeds(frontier))
+    failed, more_failed = _first_few(statistics.failed_seeds(frontier))
     return CrawlSummary(
         reason,
         progress,
         fetches=done["fetches"],
+        revisited=Revisited(done[CHANGED], done[UNCHANGED], done[GONE], done[VOUCHED_FOR]),
+        withdrawn=done[WITHDRAWN],
         trapped=done[TRAPPED],
         disallowed=done[DISALLOWED],
         over_budget=over_budget,
         judged=counts(view)["host"],
         unjudged=statistics.unjudged_hosts(frontier),
-        parked_seeds=[host.name for host in statistics.parked_seeds(frontier, _MAX_SEEDS_NAMED)],
-        failed_seeds={host.name: _trouble(host) for host in failed if not _redirects_to_pages(host, frontier)},
+        partly_parked=statistics.partly_parked_hosts(frontier),
+        parked_seeds=[host.name for host in parked],
+        more_parked_seeds=more_parked,
+        failed_seeds={host.name: trouble_of(host) for host in failed},
+        more_failed_seeds=more_failed,
     )
 
 
-def _trouble(seed: Host) -> str:
-    return "it is blocked; see `thresher block --undo`" if seed.tier == Tier.EXCLUDED else seed.trouble
+def _first_few(hosts: Iterator[Host]) -> tuple[list[Host], int]:
+    """And how many more there are."""
+    return list(itertools.islice(hosts, _MAX_SEEDS_NAMED)), sum(1 for _ in hosts)
 
 
-def _redirects_to_pages(seed: Host, frontier: Frontier) -> bool:
-    """Whether a seed only redirects, as to its www, and pages came from there."""
-    target = seed.trouble.removeprefix(REDIRECTS)
-    return target != seed.trouble and statistics.has_pages(frontier, host_of(target))
+def trouble_of(host: Host) -> str:
+    """Why a seed gave no page."""
+    return "it is blocked; see `thresher block --undo`" if host.tier == Tier.EXCLUDED else host.trouble

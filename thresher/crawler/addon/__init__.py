@@ -1,6 +1,8 @@
 """thresher in your own Scrapy project: `ADDONS = {"thresher.crawler.addon.Addon": 0}`. See docs/addon.md."""
 
 import logging
+import time
+from contextlib import suppress
 from typing import Self
 
 from scrapy import Request, signals
@@ -15,9 +17,17 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.misc import load_object
 
 from thresher.crawler.addon.log_client import TICK_SECONDS, LogClient
+from thresher.crawler.addon.opt_out_reader import OptOutReader
 from thresher.crawler.addon.queue import SteeredQueue
-from thresher.crawler.addon.steering import Steering, host_of_request
+from thresher.crawler.addon.steering import Steering, host_of_request, url_for_sections
+from thresher.crawler.addon.verdicts import verdict_for
+from thresher.crawler.fetching.responses import is_opted_out, page_of
+from thresher.crawler.fetching.statuses import GONE_STATUSES
+from thresher.errors import BadRecord
+from thresher.records.pages import ParsedPage
 from thresher.settings import Settings
+from thresher.text.non_content import why_not_content
+from thresher.text.urls import canonical, origin_of
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +52,7 @@ class Middleware:
         self._crawler = crawler
         self._client = LogClient(_our_settings(crawler.settings))
         self._steering = Steering.attach(crawler, self._client, park=crawler.settings.getbool("THRESHER_PARK"))
+        self._opt_out_reader = OptOutReader(crawler)
         self._clock = create_looping_call(self._tick)
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.spider_closed)
@@ -68,13 +79,29 @@ class Middleware:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         host = host_of_request(request)
-        if request.method == "GET" and isinstance(response, HtmlResponse) and 200 <= response.status < 300:
+        if request.method == "GET" and not self._opt_out_reader.take(request, response):
             while self._client.is_full:
                 await sleep(TICK_SECONDS)
-            if self._client.publish(response):
-                self._steering.count_page(host)
-        request.meta["verdict"] = self._client.verdict(host)
+            with suppress(BadRecord):
+                await self._publish(request, response, host)
+        verdict = self._client.verdict(host)
+        request.meta["verdict"] = verdict_for(url_for_sections(request), verdict) if verdict else None
         return response
+
+    async def _publish(self, request: Request, response: Response, host: str) -> None:
+        """The page, and word of each URL on the way to it that is gone."""
+        urls = [*request.meta.get("redirect_urls", ()), response.url]
+        statuses = [*request.meta.get("redirect_reasons", ()), response.status]
+        for url, status in zip(urls, statuses, strict=False):
+            if status in GONE_STATUSES and (url != response.url or status == response.status):
+                self._client.publish(ParsedPage(canonical(url), "", time=time.time(), status=status))
+        if not (isinstance(response, HtmlResponse) and 200 <= response.status < 300 and (page := page_of(response))):
+            return
+        opt_outs = await self._opt_out_reader.opt_outs(origin_of(page.url), request)
+        page.withheld |= is_opted_out(response, opt_outs)
+        self._client.publish(page)
+        if not why_not_content(page):
+            self._steering.count_page(host, page.url)
 
     async def _close(self, reason: str) -> None:
         if self._clock.running:

@@ -3,17 +3,14 @@
 import threading
 import time
 from collections import deque
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 from cachetools import LRUCache
-from scrapy.http import Response
 
-from thresher.crawler.fetching.responses import page_of
 from thresher.crawler.frontier.watermark import Watermark
-from thresher.errors import BadRecord
 from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.publisher import open_publisher
-from thresher.log import read_span
+from thresher.log import behind, read_span
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES, VERDICTS
 from thresher.records.verdicts import Verdict, key_of
@@ -27,6 +24,8 @@ TICK_SECONDS = 0.05
 _MAX_UNSENT = 500  # pages
 _CACHED_VERDICTS = 10_000
 _INTERRUPTED_SECONDS = 3
+_AWAY_SECONDS = 30  # After a longer pause, tombstones may have left the log unread.
+_ANY_HOST = "*"
 _HOST_KEY = key_of("host", "")
 
 
@@ -38,6 +37,7 @@ class LogClient:
         self._log = self._publisher.log
         self._idle_seconds = settings.idle_seconds
         self._positions = dict(self._log.ends(VERDICTS))
+        self._received = time.time()
         # The reactor's look-ups never read the log. Our thread keeps the same file up to date.
         self._reactor_view = self._stack.enter_context(closing(View(self._log, settings)))
         self._stack.enter_context(self._reactor_view.caught_up(VERDICTS_TABLE))
@@ -58,22 +58,20 @@ class LogClient:
     def is_full(self) -> bool:
         return len(self._unsent) >= _MAX_UNSENT and not self.error
 
-    def publish(self, response: Response) -> bool:
-        """Returns whether the response was a page."""
-        with suppress(BadRecord):
-            if page := page_of(response):
-                self._unsent.append(page)
-                return True
-        return False
+    def publish(self, page: ParsedPage) -> None:
+        self._unsent.append(page)
 
     def verdict(self, host: str) -> Verdict | None:
         if host not in self._verdicts:
             self._verdicts[host] = verdict_of(self._reactor_view, "host", host)
         return self._verdicts[host]
 
-    def changed_hosts(self) -> set[str]:
-        """Those whose verdict has changed since the last call."""
+    def changed_hosts(self) -> set[str] | None:
+        """Those whose verdict has changed since the last call, or None if any may have."""
         hosts = {self._changed.popleft() for _ in range(len(self._changed))}
+        if _ANY_HOST in hosts:
+            self._verdicts.clear()
+            return None
         for host in hosts:
             self._verdicts.pop(host, None)
         return hosts
@@ -91,7 +89,7 @@ class LogClient:
         now = time.time()
         pages = [self._unsent.popleft() for _ in range(len(self._unsent))]
         self._publisher.write(pages)
-        self._last_seen.see(keys_in(pages))
+        self._last_seen.see(keys_in([page for page in pages if not page.is_error]))
         if self.wanted > self.judged:
             self._watermark.request(now)
         for _, hosts in self._last_seen.idle(self._idle_seconds):
@@ -99,9 +97,14 @@ class LogClient:
 
     def _receive(self) -> None:
         keys = []
+        positions = dict(self._positions)
         for batch in read_span(self._log, VERDICTS, self._positions):
             keys += [record.key for record in batch.records]
             self._positions[batch.partition] = batch.end
+        was_away = time.time() - self._received > _AWAY_SECONDS
+        self._received = time.time()
+        if was_away and behind(positions, self._log.tombstone_horizon(VERDICTS)):
+            keys.append(key_of("host", _ANY_HOST))
         if keys:
             self._publisher.view.catch_up(VERDICTS_TABLE)
             host_keys = (key for key in keys if key and key.startswith(_HOST_KEY))

@@ -11,51 +11,53 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.pqueues import DownloaderAwarePriorityQueue, ScrapyPriorityQueue
 
-from thresher.crawler.addon.steering import HostsInLane, Lane, Steering, host_of_request
+from thresher.crawler.addon.steering import Lane, QueuesInLane, Steering
 
 
 class SteeredQueue(DownloaderAwarePriorityQueue):
-    """Hosts of a lane take turns. A host gets no more than it may download at a time, so a verdict acts at once."""
+    """Queues of a lane take turns. A host gets no more than it may download at a time, so a verdict acts at once."""
 
     def __init__(self, crawler: Crawler, *args: Any, **kwargs: Any) -> None:
         super().__init__(crawler, *args, **kwargs)
         self._steering = Steering.of(crawler)
         self._engine = crawler.engine
         self._downloader = crawler.engine.downloader
-        self.lanes = self._steering.add_queue(self.wake)
+        self.lanes = self._steering.add_lanes(self.wake)
         self._open = self.lanes[Lane.OPEN]
-        for host in self.pqueues:
-            self.lanes[self._steering.lane(host)][host] = []
+        for name in self.pqueues:
+            self.lanes[self._steering.lane(name)][name] = []
 
     def wake(self) -> None:
-        """An engine that was given nothing asks again only after 5 s, or when it is handed a request."""
-        if not self._engine.needs_backout() and (request := self.pop()):
-            request.meta["skip_dupefilter_once"] = True
-            self._engine.crawl(request)
+        """An engine that was given nothing asks again only after 5 s. Scrapy has no public way to end that wait."""
+        if slot := self._engine._slot:
+            slot.nextcall.schedule()
 
     def push(self, request: Request) -> None:
-        host = host_of_request(request)
-        queue = self.pqueues.get(host)
+        name = self._steering.queue_for(request)
+        queue = self.pqueues.get(name)
         if queue is None:
-            queue = self.pqueues[host] = self.pqfactory(host)
-            self.lanes[self._steering.lane(host)][host] = []
+            queue = self.pqueues[name] = self.pqfactory(name)
+            self.lanes[self._steering.lane(name)][name] = []
         try:
             queue.push(request)
         finally:
-            if queue.changed:
-                self._drop_if_empty(host)  # a request that cannot be written to disk leaves an empty queue
+            self._after_change(name, queue)  # a request that cannot be written to disk leaves an empty queue
 
     def pop(self) -> Request | None:
-        if not (self.pqueues and (found := self._next())):
-            return None
-        lane, host = found
-        queue = self.pqueues[host]
-        if (request := queue.pop()) and "delayed" not in request.meta:  # it would hold a place while it waits
-            lane[host].append(request)
-        lane.move_to_end(host)
-        if queue.changed or queue.curprio is None:
-            self._drop_if_empty(host)
-        return request
+        while self.pqueues and (found := self._next()):
+            lane, name = found
+            queue = self.pqueues[name]
+            in_flight = lane[name]
+            request = queue.pop()
+            lane.move_to_end(name)
+            self._after_change(name, queue)
+            if request and self._steering.is_misplaced(request, name):
+                self.push(request)
+            elif request:
+                if "delayed" not in request.meta:  # it would hold a place while it waits
+                    in_flight.append(request)
+                return request
+        return None
 
     def peek(self) -> Request | None:
         queue = self._next_queue()
@@ -68,26 +70,27 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
     def _next_queue(self) -> ScrapyPriorityQueue | None:
         if not (self.pqueues and (found := self._next())):
             return None
-        _, host = found
-        return self.pqueues[host]
+        _, name = found
+        return self.pqueues[name]
 
-    def _next(self) -> tuple[HostsInLane, str] | None:
-        """The host whose turn it is, and its lane."""
+    def _next(self) -> tuple[QueuesInLane, str] | None:
+        """The name of the queue whose turn it is, and its lane."""
         lane = self._open
         if not lane and self.lanes[Lane.LAST] and self._only_spam_is_left():
             lane = self.lanes[Lane.LAST]
-        for host in lane:
-            in_flight = lane[host]
+        for name in lane:
+            in_flight = lane[name]
             if not in_flight or self._has_room(in_flight):
-                return lane, host
+                return lane, name
         return None
 
     def _only_spam_is_left(self) -> bool:
-        if self._steering.has_hosts(Lane.OPEN) or self._steering.has_hosts(Lane.WAITING):
+        steering = self._steering
+        if steering.has_queues(Lane.OPEN) or steering.has_queues(Lane.WAITING):
             return False
         scraping = self._engine.scraper.slot.active if self._engine.scraper.slot else set()
         under_way = self._downloader.active | scraping
-        return all(self._steering.lane(host_of_request(request)) >= Lane.LAST for request in under_way)
+        return all(steering.lane(steering.queue_for(request)) >= Lane.LAST for request in under_way)
 
     def _has_room(self, in_flight: list[Request]) -> bool:
         """Whether a host may have one more request. Those that have ended are removed from the list."""
@@ -100,18 +103,20 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         limit = slot.concurrency if slot else downloader.domain_concurrency
         return not limit or len(in_flight) < limit
 
-    def _drop_if_empty(self, host: str) -> None:
-        queue = self.pqueues[host]
+    def _after_change(self, name: str, queue: ScrapyPriorityQueue) -> None:
+        """Pass on that the state of the job has changed, and drop a queue that is empty."""
+        if not getattr(queue, "changed", True) and queue.curprio is not None:  # Scrapy has the flag since 2.20.
+            return
         self.changed = True
         queue.changed = False
-        if queue.curprio is None:
-            self.pqueues.pop(host).close()
+        if not len(queue):
+            self.pqueues.pop(name).close()
             for lane in self.lanes:
-                lane.pop(host, None)
+                lane.pop(name, None)
             if self.key:
                 with suppress(OSError):
                     Path(queue.key).rmdir()
 
     def __len__(self) -> int:
         """Parked requests are not counted, so that the spider can finish. With JOBDIR they stay for the next run."""
-        return sum(len(self.pqueues[host]) for lane in self.lanes[: Lane.PARKED] for host in lane)
+        return sum(len(self.pqueues[name]) for lane in self.lanes[: Lane.PARKED] for name in lane)

@@ -18,6 +18,7 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
+from thresher.crawler.fetching.content_encoding import ACCEPTED, BodyDecoder
 from thresher.errors import BadCall, BadRecord
 from thresher.settings import Settings
 from thresher.text.urls import canonical, is_address
@@ -62,7 +63,7 @@ def proxies(settings: Settings) -> dict[str, str]:
 
 
 class _CachingResolver(aiohttp.ThreadedResolver):
-    """Caches results, so that result look-up both identifies a host's server and connects to it."""
+    """Caches results, so that one look-up both identifies a host's server and connects to it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -96,6 +97,7 @@ class PublicResolver(_CachingResolver):
 class Downloader(BaseDownloadHandler):
     """The spider gives each request these keys in its meta:
 
+    headers    those that are sent with this request alone
     max_bytes  where the body is cut
     cut_on     the errors after which the part that has come is kept
     html_only  whether a body of another type is unwanted
@@ -117,7 +119,8 @@ class Downloader(BaseDownloadHandler):
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=resolver, limit=0, use_dns_cache=False, keepalive_timeout=3),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=self._headers,
+            headers={**self._headers, "Accept-Encoding": ACCEPTED},
+            auto_decompress=False,
             timeout=aiohttp.ClientTimeout(total=self._seconds or None, ceil_threshold=float("inf")),
             read_bufsize=1 << 18,
             max_headers=1000,
@@ -132,10 +135,13 @@ class Downloader(BaseDownloadHandler):
         resolver = self._resolver if allows_private else self._public_resolver
         server = None if proxy else await self._server_of(url, resolver)
         turn = request.meta["turn"](server) if server else nullcontext()
-        async with turn, session.get(url, proxy=proxy, allow_redirects=False) as response:
+        headers = request.meta["headers"]
+        async with turn, session.get(url, headers=headers, proxy=proxy, allow_redirects=False) as response:
             wanted = 200 <= response.status < 300 and (not request.meta["html_only"] or _may_be_html(response))
             limit = request.meta["max_bytes"] if wanted else _UNWANTED_BYTES
-            body, cut = await _read(response, limit, request.meta["cut_on"])
+            # The status of an error or a redirect stands, whatever is wrong with its body.
+            cut_on = request.meta["cut_on"] if wanted else (TimeoutError, aiohttp.ClientPayloadError)
+            body, cut = await _read(response, limit, cut_on, may_be_empty=not wanted)
             flags = ["cut"] * cut + ["unwanted"] * (not wanted)
             return Response(request.url, response.status, Headers(response.raw_headers), body, flags)
 
@@ -161,17 +167,20 @@ def _may_be_html(response: aiohttp.ClientResponse) -> bool:
 
 
 async def _read(
-    response: aiohttp.ClientResponse, limit: int, cut_on: tuple[type[Exception], ...]
+    response: aiohttp.ClientResponse, limit: int, cut_on: tuple[type[Exception], ...], *, may_be_empty: bool
 ) -> tuple[bytes, bool]:
-    """The decompressed body up to a limit, and whether it was cut there or by one of the `cut_on` errors."""
-    chunks = []
+    """The decoded body up to a limit, and whether it was cut there or by one of the `cut_on` errors."""
+    decoder = BodyDecoder(response.headers.get("Content-Encoding", ""))
+    parts = []
     size = 0
     try:
-        while size <= limit and (chunk := await response.content.readany()):
-            chunks.append(chunk)
-            size += len(chunk)
+        while size <= limit and not decoder.has_ended and (chunk := await response.content.readany()):
+            parts.append(decoder.decode(chunk, limit + 1 - size))
+            size += len(parts[-1])
+        if size <= limit and decoder.is_cut_short:
+            raise aiohttp.ClientPayloadError("the compressed body is cut short")
     except cut_on:
-        if not chunks:
+        if not (size or may_be_empty):
             raise
-        return b"".join(chunks), True
-    return b"".join(chunks)[:limit], size > limit
+        return b"".join(parts), True
+    return b"".join(parts)[:limit], size > limit

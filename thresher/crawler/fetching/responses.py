@@ -1,4 +1,4 @@
-"""Reading an HTTP response: its page, where it redirects to, and how long it asks us to stay away."""
+"""Reading an HTTP response: its page, its validators, where it redirects to, and whether it turns us away."""
 
 import string
 import time
@@ -7,13 +7,19 @@ from urllib.parse import quote
 
 from scrapy.http import Response
 
+from thresher.crawler.fetching.opt_outs import OptOuts, refuses_reuse
+from thresher.crawler.fetching.robots import names_an_agent, robots_text
+from thresher.crawler.fetching.statuses import ACCEPTED, REDIRECT_STATUSES
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
+from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.page import parse_html
 from thresher.text.retry_after import retry_after
 from thresher.text.urls import canonical
 
 MAX_RETRY_AFTER = 24 * 3600
+_MAX_VALIDATOR_LENGTH = 200
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _BINARY_SIGNATURES = (
     b"%PDF-",
     b"%!PS",
@@ -42,8 +48,54 @@ def page_of(response: Response, visit: int = 0) -> ParsedPage | None:
         visit=visit,
     )
     page.cut |= "cut" in response.flags
-    page.withheld |= _header(response, "TDM-Reservation") == "1"
+    page.withheld |= _header(response, "TDM-Reservation") == "1" or refuses_reuse(_header(response, "Content-Signal"))
     return page
+
+
+def is_opted_out(response: Response, opt_outs: OptOuts) -> bool:
+    """Whether its site's rules reserve a page. By TDMRep, the page's own header outranks the site's file."""
+    if not opt_outs:
+        return False
+    return (
+        opt_outs.refuse(response.url) if _header(response, "TDM-Reservation") == "0" else opt_outs.cover(response.url)
+    )
+
+
+def validators_of(response: Response) -> tuple[str, str]:
+    """Its ETag and its Last-Modified. One that could not be sent back is empty."""
+    return _validator(response, "ETag"), _validator(response, "Last-Modified")
+
+
+def _validator(response: Response, name: str) -> str:
+    value = _header(response, name)
+    return value if len(value) <= _MAX_VALIDATOR_LENGTH and value.isascii() and value.isprintable() else ""
+
+
+def is_challenge(response: Response) -> bool:
+    """Whether a firewall tests us in place of the site. An error page that runs no script is a plain refusal."""
+    if any(name in response.headers for name in _CHALLENGE_HEADERS):
+        return True
+    if response.status >= 400 and b"<script" not in response.body:
+        return False
+    return _stand_in(response) == NonContent.CHALLENGE
+
+
+def stands_in_for_robots(response: Response) -> bool:
+    """Whether a response hides a site's robots.txt. Any other page, such as its home page, means that it has none."""
+    if response.status in (404, 410, *REDIRECT_STATUSES) or names_an_agent(robots_text(response.body)):
+        return False
+    promises_to_lead_back = b"robots.txt" in response.body and _stand_in(response) == NonContent.REDIRECT
+    return response.status == ACCEPTED or promises_to_lead_back or is_challenge(response)
+
+
+def _stand_in(response: Response) -> NonContent | None:
+    page = page_of(response) if b"<" in response.body else None
+    return why_not_content(page) if page else None
+
+
+def is_feed(response: Response) -> bool:
+    content_type = _header(response, "Content-Type").lower()
+    return "xml" in content_type and "xhtml" not in content_type
 
 
 def _header(response: Response, name: str) -> str:

@@ -1,7 +1,13 @@
-"""Parsing robots.txt by RFC 9309."""
+"""Parsing robots.txt by RFC 9309.
+
+Protego matches the paths. The groups are chosen here, since Protego ends a group at a line such as Crawl-delay,
+and takes any start of our name for our name.
+"""
 
 import math
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from protego import Protego
@@ -13,30 +19,99 @@ from thresher.text.urls import canonical
 AGENT = "thresher"
 MAX_BYTES = 500 << 10
 _MAX_SITEMAPS = 100
-_WITH_VERSION = re.compile(rf"^([ \t]*user-agent[ \t]*:[ \t]*{AGENT})[^\w\n-].*", re.IGNORECASE | re.MULTILINE)
+_EVERYONE = "*"
+_NO_GROUP = ""
+
+_LINE_END = re.compile(r"[\r\n]+")
+_FIELDS = {  # with the misspellings that crawlers commonly accept
+    "agent": "user[- ]?agent",
+    "allow": "allow",
+    "disallow": "diss?all?ow|diasllow|disallaw",
+    "delay": "crawl[- ]delay",
+    "sitemap": "site-?maps?",
+    "signal": "content-(?:signal|usage)",
+}
+_RECORD = re.compile(
+    rf"\s*+(?:{'|'.join(f'(?P<{name}>{spelling})' for name, spelling in _FIELDS.items())})(?:\s*+:|\s|$)", re.IGNORECASE
+)
+_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[\w-]+")  # owners copy our name from their logs, version and all
+
+Records = list[tuple[str, str]]  # fields and values
 
 
-class Rules:
-    def __init__(self, origin: str, text: str, fetched: float) -> None:
-        self.fetched = fetched
-        self.size = len(text)
-        lines = "\n".join(text.splitlines())
-        # Site owners copy our name from their logs, version and all.
-        self._parsed = Protego.parse(_WITH_VERSION.sub(r"\1", lines))
-        delay = self._parsed.crawl_delay(AGENT) or 0
-        self.delay = delay if math.isfinite(delay) and delay > 0 else 0
-        self.sitemaps: list[str] = []
-        for url in list(self._parsed.sitemaps)[:_MAX_SITEMAPS]:
-            with suppress(BadRecord):
-                self.sitemaps.append(canonical(url, origin))
+class PathRules:
+    """Allow and Disallow rules. The longest that matches holds, and of two as long the Allow."""
+
+    def __init__(self, rules: Iterable[tuple[str, str]]) -> None:
+        # Protego would let "Allow: /index.html" allow "/" too. A closing wildcard prevents that.
+        lines = (f"{field}: {path}{'*' if path.endswith('/index.html') else ''}" for field, path in rules)
+        self._parsed = Protego.parse("\n".join(["user-agent: *", *lines]))
 
     def allows(self, url: str) -> bool:
         return self._parsed.can_fetch(url, AGENT)
 
 
+class Rules(PathRules):
+    """What one robots.txt says to us."""
+
+    def __init__(self, origin: str, text: str, fetched: float) -> None:
+        groups = _groups(text)
+        ours = groups[AGENT] if AGENT in groups else groups[_EVERYONE]
+        super().__init__((field, path) for field, path in ours if field in ("allow", "disallow"))
+        self.fetched = fetched
+        self.size = len(text)
+        self.delay = max(map(_seconds, _values(ours, "delay")), default=0)
+        self.signals = _values(ours, "signal") or _values(groups[_EVERYONE] + groups[_NO_GROUP], "signal")
+        self.sitemaps: list[str] = []
+        for url in _values(groups[_NO_GROUP], "sitemap")[:_MAX_SITEMAPS]:
+            with suppress(BadRecord):
+                self.sitemaps.append(canonical(url, origin))
+
+
+def _groups(text: str) -> dict[str, Records]:
+    """The records for us, for everyone, and outside any group. Only Allow and Disallow end a run of user agents."""
+    groups: dict[str, Records] = defaultdict(list)
+    agents = {_NO_GROUP}
+    has_rules = True
+    for line in _LINE_END.split(text):
+        if not (record := _RECORD.match(line)):
+            continue
+        field = str(record.lastgroup)
+        value = line[record.end() :].partition("#")[0].strip()
+        if field == "agent":
+            agents = (set() if has_rules else agents) | _agents_in(value)
+            has_rules = False
+        has_rules |= field in ("allow", "disallow")
+        for agent in [_NO_GROUP] if field == "sitemap" else agents:
+            groups[agent].append((field, value))
+    return groups
+
+
+def _agents_in(value: str) -> set[str]:
+    """Those that concern us. A line should name one agent, but some list several between commas."""
+    tokens = (_PRODUCT_TOKEN.match(name.strip()) for name in value.lower().split(","))
+    return {token[0] for token in tokens if token} & {AGENT, _EVERYONE}
+
+
+def _values(records: Records, wanted: str) -> list[str]:
+    return [value for field, value in records if field == wanted and value]
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    return 0
+
+
+def names_an_agent(text: str) -> bool:
+    """Whether a text is a robots.txt, whatever else it looks like."""
+    return any(record.lastgroup == "agent" for record in map(_RECORD.match, _LINE_END.split(text)) if record)
+
+
 def robots_text(body: bytes) -> str:
     """A line that the size limit cut short is left out."""
     if len(body) >= MAX_BYTES:
-        body = body[:MAX_BYTES].rpartition(b"\n")[0]
+        body = body[: max(body.rfind(end, 0, MAX_BYTES) for end in (b"\n", b"\r")) + 1]
     encoding, _ = read_bom(body)
     return body.decode(encoding or "utf-8", "ignore").lstrip("\ufeff")

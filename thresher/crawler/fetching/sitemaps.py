@@ -1,7 +1,7 @@
-"""The URLs of a sitemap or a sitemap index: XML or plain lines, gzipped or not.
+"""The URLs of a sitemap, a sitemap index or a feed: XML, RSS, Atom or plain lines, gzipped or not.
 
-Real sitemaps are often not well formed, and after one fault a recovering XML parser drops every later `&amp;`.
-So the locations are picked out one by one.
+Real ones are often not well formed, and after one fault a recovering XML parser drops every later `&amp;`.
+So the elements are picked out one by one.
 """
 
 import html
@@ -10,6 +10,9 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
 
 from thresher.errors import BadRecord
 from thresher.files.compression import DamagedStream, unpacked
@@ -18,38 +21,103 @@ from thresher.text.urls import canonical
 MAX_BYTES = 50 << 20  # both limits are the sitemap protocol's own
 MAX_URLS = 50_000
 
-_ROOT = re.compile(r"<(?P<prefix>(?:\w++:)?)(?P<name>urlset|sitemapindex)\b")
+
+def _element(names: str) -> re.Pattern[str]:
+    return re.compile(rf"<(?:{names})(?:\s[^<>]*+)?>\s*+(?P<cdata><!\[CDATA\[)?(?P<text>[^<]*?)(?(cdata)\]\]>\s*+)</")
+
+
+_ROOT = re.compile(r"<(?P<prefix>(?:\w++:)?)(?P<name>urlset|sitemapindex|rss|feed|RDF)\b")
 _LINE = re.compile(r"^[ \t]*+(http\S++)", re.MULTILINE)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 
+_FEED_ITEM = re.compile(r"<(?:\w++:)?(?:item|entry)[\s>]")
+_RSS_LINK = _element("link")
+_RSS_PERMALINK = _element("""guid(?![^<>]*?isPermaLink=.false)""")
+_ATOM_LINK = re.compile(r"<(?:\w++:)?link\s([^<>]*+)>")
+_ATTRIBUTE = re.compile(r"""\b(href|rel)\s*+=\s*+["']([^"']*+)""")
+_FEED_DATE = _element(r"(?:\w++:)?(?:updated|modified|published|date|pubDate)")
 
-def read_sitemap(body: bytes) -> Iterator[tuple[str, bool]]:
-    """Each canonical URL, and whether it is a further sitemap.
 
-    >>> list(read_sitemap(b"<sitemapindex><sitemap><loc> http://a.test/1.xml </loc></sitemap></sitemapindex>"))
-    [('http://a.test/1.xml', True)]
+class Listed(NamedTuple):
+    url: str  # canonical
+    is_sitemap: bool = False  # it is a further sitemap
+    lastmod: float = 0  # 0 if no date is given
+    in_feed: bool = False
+
+
+def read_sitemap(body: bytes, base: str | None = None) -> Iterator[Listed]:
+    """`base` is the file's own URL.
+
+    >>> list(read_sitemap(b"<urlset><url><loc> http://a.test/1 </loc><lastmod>1970-01-02</lastmod></url></urlset>"))
+    [Listed(url='http://a.test/1', is_sitemap=False, lastmod=86400.0, in_feed=False)]
     """
     text = _unpack(body).decode("utf-8-sig", "replace")
     root = _ROOT.search(text)
-    is_index = root is not None and root["name"] == "sitemapindex"
-    urls = _xml_locations(text, root["prefix"]) if root else _plain_lines(text)
-    for url in itertools.islice(urls, MAX_URLS):
+    if not root:
+        found = _plain_lines(text)
+    elif root["name"] in ("urlset", "sitemapindex"):
+        found = _sitemap_entries(text, root["prefix"], is_index=root["name"] == "sitemapindex")
+    else:
+        found = _feed_entries(text)
+    for listed in itertools.islice(found, MAX_URLS):
         with suppress(BadRecord):
-            yield canonical(url), is_index
+            yield listed._replace(url=canonical(listed.url, base))
 
 
-def _xml_locations(text: str, prefix: str) -> Iterator[str]:
-    location = rf"<{prefix}loc>\s*+(?P<cdata><!\[CDATA\[)?(?P<url>[^<]*?)(?(cdata)\]\]>\s*+)</"
-    for found in re.finditer(location, text):
-        if found["cdata"]:
-            yield found["url"]
-        else:
-            yield _ENTITY.sub(lambda entity: html.unescape(entity[0]), found["url"])
+def _sitemap_entries(text: str, prefix: str, *, is_index: bool) -> Iterator[Listed]:
+    location = _element(f"{prefix}loc")
+    lastmod = _element(f"{prefix}lastmod")
+    for entry in _parts(text, re.compile(rf"<{prefix}(?:url|sitemap)[\s>]")):
+        date = _time_of(next(_texts(lastmod, entry), ""))
+        yield from (Listed(url, is_index, date) for url in _texts(location, entry))
 
 
-def _plain_lines(text: str) -> Iterator[str]:
+def _feed_entries(text: str) -> Iterator[Listed]:
+    for entry in itertools.islice(_parts(text, _FEED_ITEM), 1, None):
+        links = itertools.chain(_texts(_RSS_LINK, entry), _atom_links(entry), _permalinks(entry))
+        if url := next(links, None):
+            yield Listed(url, lastmod=max(map(_time_of, _texts(_FEED_DATE, entry)), default=0), in_feed=True)
+
+
+def _permalinks(entry: str) -> Iterator[str]:
+    return (guid for guid in _texts(_RSS_PERMALINK, entry) if guid.startswith("http"))
+
+
+def _atom_links(entry: str) -> Iterator[str]:
+    for link in _ATOM_LINK.finditer(entry):
+        attributes = dict(_ATTRIBUTE.findall(link[1]))
+        if attributes.get("rel", "alternate") == "alternate" and attributes.get("href"):
+            yield _unescaped(attributes["href"])
+
+
+def _parts(text: str, start: re.Pattern[str]) -> Iterator[str]:
+    """What comes before the first entry, and then each entry. A missing end tag does no harm."""
+    starts = itertools.islice((found.start() for found in start.finditer(text)), MAX_URLS + 1)
+    return (text[begin:end] for begin, end in itertools.pairwise([0, *starts, len(text)]))
+
+
+def _texts(element: re.Pattern[str], text: str) -> Iterator[str]:
+    for found in element.finditer(text):
+        if content := found["text"].strip():
+            yield content if found["cdata"] else _unescaped(content)
+
+
+def _unescaped(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def _time_of(text: str) -> float:
+    """Sitemaps and Atom write dates by ISO 8601, and RSS as mail does."""
+    for parse in (datetime.fromisoformat, parsedate_to_datetime) if text else ():
+        with suppress(ValueError, OverflowError):
+            moment = parse(text)
+            return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return 0
+
+
+def _plain_lines(text: str) -> Iterator[Listed]:
     if text.lstrip().startswith("http"):
-        yield from (found[1] for found in _LINE.finditer(text))
+        yield from (Listed(found[1]) for found in _LINE.finditer(text))
 
 
 def _unpack(body: bytes) -> bytearray:

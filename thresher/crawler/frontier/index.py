@@ -1,41 +1,38 @@
-"""Applies the log to the frontier: URLs queued and fetched, verdicts, domain rules, and links between hosts."""
+"""Applies the log to the frontier: verdicts, domain rules and links between hosts. `url_index.py` applies URLs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 
 import msgspec
 
-from thresher.crawler.frontier.priority import Domain, Host
+from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.revisits import Revisits
 from thresher.crawler.frontier.tables import Entry, State, id_of
-from thresher.log import Batch, Record
+from thresher.crawler.frontier.url_index import UrlIndex
+from thresher.log import Batch, Record, behind
 from thresher.records.links import NEUTRAL, DomainRule, Edge, promises
 from thresher.records.topics import DOMAINS, EDGES, LINKS, URLS, VERDICTS, Topic
-from thresher.records.urls import Fetched, Forgotten, Queued, UrlRecord, decode_url_record
 from thresher.records.verdicts import Verdict, key_of
 from thresher.state.points import POINTS
-from thresher.stream.urls import host_in
-from thresher.text.urls import domain_of
-from thresher.view.verdicts import decode_verdict
-
-# The outcomes of a fetch that a revisit repeats.
-PAGE = "page"
-SITEMAP = "sitemap"
+from thresher.text.urls import domain_of, origin_of
+from thresher.view import View
+from thresher.view.verdicts import VERDICTS_TABLE, decode_verdict, verdict_of
 
 _HOST_KEY = key_of("host", "")
 MIN_TRAIT_SHARE = 0.5
 _PROMISE_MARGIN = 0.1
-_SITEMAP_NAME = re.compile(r"sitemap[^/]*\.xml(\.gz)?$")
+_VERDICTS_CHECKED = "verdicts checked"  # among the positions: no tombstone before it has been missed
 
 
 class Index:
-    def __init__(self, frontier: Frontier) -> None:
+    def __init__(self, frontier: Frontier, revisits: Revisits) -> None:
+        self.urls = UrlIndex(frontier, revisits)
         self._frontier = frontier
         self._tables = frontier.tables
         self._db = frontier.tables.db
         self._appliers: dict[Topic, Callable[[list[Record]], None]] = {
-            URLS: self._urls,
+            URLS: self.urls.apply,
             VERDICTS: self._verdicts,
             DOMAINS: self._rules,
             EDGES: self._edges,
@@ -52,118 +49,71 @@ class Index:
             with self._frontier.editing(name) as (host, _):
                 host.waiting = 0
 
-    def _urls(self, records: list[Record]) -> None:
-        by_host: dict[str, list[UrlRecord]] = defaultdict(list)
-        for record in (decode_url_record(record.value) for record in records if record.value):
-            by_host[host_in(record)].append(record)
-        for name, of_host in by_host.items():
-            with self._frontier.editing(name) as (host, domain):
-                had_seed = domain.seeded
-                for record in of_host:
-                    match record:
-                        case Queued():
-                            self._queued(record, host, domain)
-                        case Fetched():
-                            self._fetched(record, host, domain)
-                        case Forgotten():
-                            self._forgotten(host)
-            if domain.seeded != had_seed:
-                self._frontier.rerank_domain(domain.name)
-
-    def _queued(self, record: Queued, host: Host, domain: Domain) -> None:
-        if record.is_seed:
-            host.seeded = domain.seeded = True
-            self._frontier.admit(host, domain)
-        elif record.referrer != host.name:
-            self._referred(host, record.referrer)
-        id = id_of(record.url)
-        entry = self._tables.urls.get(id)
-        is_sitemap = record.sitemap or bool(_SITEMAP_NAME.search(record.url))
-        if entry is None:
-            entry = Entry(id, host.name, record.url, record.depth, record.streak, record.hops, is_sitemap)
-            host.queued += 1
-        elif entry.state == State.DONE and is_sitemap and not (entry.sitemap or entry.fetched):
-            # It was taken for a page, and gave none.
-            entry.state = State.QUEUED
-            entry.sitemap = True
-            entry.visit += 1
-            host.queued += 1
-        elif entry.state != State.DONE and (record.is_seed or record.depth < entry.depth or is_sitemap > entry.sitemap):
-            host.queued += entry.state != State.QUEUED
-            entry.state = State.QUEUED
-            entry.tries = 0
-            entry.sitemap = entry.sitemap or is_sitemap
-            entry.depth = min(entry.depth, record.depth)
-            entry.streak = min(entry.streak, record.streak)
-        else:
-            return
-        self._tables.urls.put(entry)
-
-    def _fetched(self, record: Fetched, host: Host, domain: Domain) -> None:
-        host.delay = record.delay
-        self._frontier.admit(host, domain)
-        self._frontier.release(host, domain, record.time)
-        id = id_of(record.url)
-        entry = self._tables.urls.get(id) or Entry(id, host.name, record.url, state=State.SKIPPED)
-        next_visit = entry.visit + (entry.state == State.DONE)
-        if record.visit < next_visit:
-            return  # Two crawlers fetched it, around a rebalance.
-        if entry.state == State.DONE and entry.fetched and not entry.sitemap:
-            host.revisits += 1  # Another frontier queued this revisit, or ours did before it was rebuilt.
-        host.queued -= entry.state == State.QUEUED
-        host.fetches += 1
-        host.errors += not 200 <= record.status < 400
-        if not record.failed:
-            host.failures = 0
-        entry.state = State.FAILED if record.failed else State.DONE
-        entry.visit = record.visit
-        if record.outcome == SITEMAP:
-            entry.sitemap = True  # Compaction may have put its `Queued` record after this one.
-        if record.outcome in (PAGE, SITEMAP) or record.failed:
-            entry.fetched = record.time
-        if record.outcome != PAGE and not entry.sitemap:
-            host.trouble = record.outcome
-        self._tables.urls.put(entry)
-        if record.outcome == PAGE:
-            host.pages += 1
-            if host.pages in POINTS and self._frontier.settings.steer:
-                host.waiting = record.time
-
-    def _forgotten(self, host: Host) -> None:
-        self._tables.erase(host.name)
-        host.trouble = ""
-        host.queued = host.fetches = host.errors = host.pages = host.revisits = host.closed = host.stale_run = 0
+    def drop_erased_verdicts(self, view: View) -> None:
+        """Drop the verdicts whose tombstones may have left the log unread. Only hosts are looked up, not all keys."""
+        positions = self._frontier.positions()
+        checked = positions.get(_VERDICTS_CHECKED, {})
+        reached = dict(positions.get(VERDICTS.name, {}))
+        if behind(checked, view.log.tombstone_horizon(VERDICTS)) and self._tables.hosts.where("label != '' LIMIT 1"):
+            reached = dict(view.log.ends(VERDICTS))
+            with view.caught_up(VERDICTS_TABLE):
+                judged = self._tables.hosts.each("label != ''")
+                erased = [host.name for host in judged if not verdict_of(view, "host", host.name)]
+            for name in erased:
+                self._erased_verdict(name)
+        for partition, position in reached.items():
+            row = (_VERDICTS_CHECKED, partition, max(position, checked.get(partition, 0)))
+            self._db.execute("REPLACE INTO positions VALUES (?, ?, ?)", row)
 
     def _verdicts(self, records: list[Record]) -> None:
         for record in records:
             if record.key and record.key.startswith(_HOST_KEY):
                 name = record.key.removeprefix(_HOST_KEY).decode()
-                self._verdict(name, decode_verdict(record.value) if record.value else None)
+                if record.value:
+                    self._verdict(name, decode_verdict(record.value))
+                else:
+                    self._erased_verdict(name)
 
-    def _verdict(self, name: str, verdict: Verdict | None) -> None:
-        label = verdict.label if verdict else ""
+    def _verdict(self, name: str, verdict: Verdict) -> None:
+        sections = msgspec.msgpack.encode(verdict.sections) if verdict.sections else b""
+        traits = ",".join(_traits(verdict)).lower()
         with self._frontier.editing(name) as (host, domain):
-            previous = host.label
-            domain.spam += (label == "spam") - (previous == "spam")
-            domain.normal += (label == "normal") - (previous == "normal")
-            host.label = label
-            host.manual = bool(verdict and verdict.stage == "manual")
-            host.traits = ",".join(_traits(verdict)).lower() if verdict else ""
-        if (previous == "spam") != (label == "spam"):
-            for (target,) in self._tables.rows("SELECT host FROM referrals WHERE referrer = ?", name):
-                with self._frontier.editing(target) as (referred, _):
-                    referred.tainted = self._is_tainted(target)
+            was_spam = host.label == "spam"
+            spam_parts = host.spam_parts
+            host.take_verdict(domain, verdict.label, verdict.stage == "manual", sections, traits)
+            if verdict.label != "normal" and verdict.stage != "manual":
+                self._look_at_home_page(host)
+        if host.parked and host.spam_parts != spam_parts:
+            self._frontier.requeue_host(name, State.PARKED)
+        if was_spam != (verdict.label == "spam"):
+            self._update_taint_from(name)
 
-    def _referred(self, host: Host, referrer: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO referrals VALUES (?, ?)", (host.name, referrer))
-        if self._db.changes():
-            host.tainted = self._is_tainted(host.name)
+    def _look_at_home_page(self, host: Host) -> None:
+        """Where all of a host's pages lie in one folder, no link may lead out of it."""
+        if not (self._frontier.settings.steer and 0 < host.in_folder == host.evidence):
+            return
+        if host.label == "spam" or host.evidence >= POINTS[0]:
+            url = f"{origin_of(host.folder)}/"
+            if not self._frontier.entry_at(url):
+                self._tables.urls.put(Entry(id_of(url), host.name, url, depth=1))
+                host.queued += 1
 
-    def _is_tainted(self, name: str) -> bool:
-        clean_referrer = """
-            SELECT 1 FROM referrals LEFT JOIN hosts ON name = referrer WHERE host = ? AND label IS NOT 'spam' LIMIT 1
-        """
-        return not self._db.execute(clean_referrer, (name,)).get
+    def _erased_verdict(self, name: str) -> None:
+        """The host's row goes too, unless it has URLs: those have their own record, and may be later ones."""
+        if not self._tables.hosts.get(name):
+            return
+        with self._frontier.editing(name) as (host, domain):
+            host.take_verdict(domain, "", False, b"", "")
+        self._update_taint_from(name)
+        if self._tables.has_urls(host):
+            self._frontier.requeue_host(name, State.PARKED)
+        else:
+            self._frontier.erase_host(host)
+
+    def _update_taint_from(self, referrer: str) -> None:
+        for (target,) in self._tables.rows("SELECT host FROM referrals WHERE referrer = ?", referrer):
+            with self._frontier.editing(target) as (referred, _):
+                referred.tainted = self._frontier.is_tainted(target)
 
     def _edges(self, records: list[Record]) -> None:
         by_target: dict[str, list[str]] = defaultdict(list)
@@ -172,7 +122,7 @@ class Index:
         for target, sources in by_target.items():
             with self._frontier.editing(target) as (host, domain):
                 for source in sources:
-                    self._referred(host, source)
+                    self._frontier.add_referrer(host, source)
                     self._db.execute("INSERT OR IGNORE INTO linking VALUES (?, ?)", (domain.name, domain_of(source)))
                     domain.linking += self._db.changes()
 

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 
+from thresher.crawler.frontier.folders import is_one_sided, last_scoring_point
 from thresher.crawler.frontier.priority import MAX_FAILURES, Domain, Host, Tier, tier_of, tier_within
 from thresher.crawler.frontier.robots_cache import RobotsCache
-from thresher.crawler.frontier.tables import Entry, State, Tables
+from thresher.crawler.frontier.tables import QUEUE_ORDER, Entry, State, Tables, id_of
 from thresher.crawler.frontier.traps import Traps
 from thresher.records.links import RuleName
 from thresher.records.topics import partition_of
@@ -22,7 +23,10 @@ from thresher.text.urls import domain_of, names_over, origin_of
 SAMPLE_SECONDS = 3600  # between the fetches from a parked host
 _REST_SECONDS = 1800  # after MAX_FAILURES
 _SOON_SECONDS = 10  # a better host that is due this soon keeps the last tier waiting
-_LIMITS = attrgetter("steer", "same_domain", "max_depth", "max_pages_per_host", "hosts_per_domain", "exclude", "prefer")
+_LIMITS = attrgetter(
+    *("steer", "prefer", "same_domain", "same_host", "include", "exclude"),
+    *("max_depth", "max_pages_per_host", "hosts_per_domain"),
+)
 
 
 def _served_before(end: Tier) -> str:
@@ -36,6 +40,7 @@ def _listed(numbers: Iterable[int]) -> str:
 
 _BEFORE_LAST = _served_before(Tier.LAST)
 _SERVED = _served_before(Tier.PARKED_BY_LABEL)
+_QUEUE_HEAD = f"host = ? AND state = {State.QUEUED} ORDER BY {QUEUE_ORDER} LIMIT 1"
 
 
 class Frontier:
@@ -63,7 +68,8 @@ class Frontier:
         limits = repr(_LIMITS(self.settings))
         if self.tables.recall("limits") != limits:
             self.tables.remember("limits", limits)
-            self._requeue(f"state = {State.SKIPPED}")
+            for state in (State.SKIPPED, State.PARKED, State.THINNED):
+                self.requeue(f"state = {state}")
             self._rerank("true")
         self._rerank(f"tier = {Tier.PARKED}")
         for (name,) in self.tables.rows("SELECT name FROM hosts WHERE failures"):
@@ -124,8 +130,22 @@ class Frontier:
         return min((when for when in times if when is not None), default=None) if self.active else None
 
     def next_entry(self, host: Host) -> Entry:
-        order = "tries, streak, sitemap, depth"
-        return self.tables.urls.where(f"host = ? AND state = {State.QUEUED} ORDER BY {order} LIMIT 1", host.name)[0]
+        return self.tables.urls.where(_QUEUE_HEAD, host.name)[0]
+
+    def is_in_scope(self, name: str) -> bool:
+        host = self.tables.hosts.get(name)
+        return host is not None and host.in_scope
+
+    def entry_at(self, url: str) -> Entry | None:
+        return self.tables.urls.get(id_of(url))
+
+    def entries_listed_in(self, sitemap: Entry) -> Iterator[Entry]:
+        return self.tables.urls.each("listed_in > 0 AND listed_in = ?", sitemap.id)
+
+    def pages_after(self, name: str, id: int, limit: int) -> list[Entry]:
+        """Some of a host's URLs that have given a page, in the order of their ids."""
+        pages = "host = ? AND copy IS NOT NULL AND NOT sitemap AND id > ? ORDER BY id LIMIT ?"
+        return self.tables.urls.where(pages, name, id, limit)
 
     def awaits_verdicts(self) -> bool:
         """Whether any host is waiting at a scoring point."""
@@ -139,7 +159,7 @@ class Frontier:
         """The log now holds the `close` records of these hosts, as `hosts_to_close` gave them."""
         for closed in hosts:
             with self.editing(closed.name) as (host, _):
-                host.closed = closed.pages
+                host.closed = closed.published
 
     def add_tries(self, entry: Entry, cost: int) -> None:
         """Send a URL that failed to the back of its host's queue."""
@@ -174,7 +194,7 @@ class Frontier:
 
     def got_robots(self, entry: Entry, crawl_delay: float) -> None:
         """End the lease under which an entry's robots.txt was fetched. The new rules may allow skipped URLs."""
-        self._requeue(f"host = ? AND state = {State.SKIPPED}", entry.host)
+        self.requeue_host(entry.host, State.SKIPPED)
         if entry.tries:
             self.set_origin_tries(entry, 0)
         with self.editing(entry.host) as (host, domain):
@@ -221,30 +241,85 @@ class Frontier:
         self.tables.db.execute(update, (name,))
 
     def skip(self, entry: Entry, why: str) -> None:
-        update = f"UPDATE urls SET state = {State.SKIPPED} WHERE id = ? AND state = {State.QUEUED}"
-        self.tables.db.execute(update, (entry.id,))
-        if self.tables.db.changes():
-            with self.editing(entry.host) as (host, _):
-                host.queued -= 1
-                host.trouble = why
+        with self._taking_out(entry, f"state = {State.SKIPPED}") as host:
+            host.trouble = why
 
-    def revisit(self, partition: int, fetched_before: float) -> None:
-        """Queue again a partition's skipped URLs, and those that were fetched until a time."""
-        in_partition = "host IN (SELECT name FROM hosts WHERE part = ?)"
-        self._requeue(f"state = {State.SKIPPED} AND {in_partition}", partition)
-        old = f"state >= {State.DONE} AND fetched <= ? AND {in_partition}"
-        self._requeue(old, fetched_before, partition, new_visit=True)
+    def park(self, entry: Entry) -> None:
+        with self._taking_out(entry, f"state = {State.PARKED}") as host:
+            host.parked += 1
 
-    def _requeue(self, clause: str, *values: str | float, new_visit: bool = False) -> None:
-        is_page = f"NOT sitemap AND state = {State.DONE}"
-        counts = f"SELECT host, count(*), sum({is_page}) FROM urls WHERE {clause} GROUP BY host"
-        for name, urls, pages in self.tables.rows(counts, *values):
+    def thin_out(self, entry: Entry) -> None:
+        with self._taking_out(entry, f"state = {State.THINNED}"):
+            pass
+
+    def cancel_revisit(self, entry: Entry) -> None:
+        with self._taking_out(entry, f"state = {State.DONE}, visit = visit - 1"):
+            pass
+
+    @contextmanager
+    def _taking_out(self, entry: Entry, changes: str) -> Iterator[Host]:
+        """Take a URL out of its host's queue, and give the host to change."""
+        self.tables.db.execute(f"UPDATE urls SET {changes} WHERE id = ? AND state = {State.QUEUED}", (entry.id,))
+        was_queued = self.tables.db.changes()
+        with self.editing(entry.host) as (host, _):
+            host.queued -= was_queued
+            yield host
+
+    def end_blank_run(self, entry: Entry) -> None:
+        """After a real page, the URLs that were thinned out around it are tried after all."""
+        if self.traps.end_blank_run(entry):
+            self.requeue_host(entry.host, State.THINNED)
+
+    def requeue_host(self, name: str, state: State) -> None:
+        self.requeue(f"host = ? AND state = {state}", name)
+
+    def requeue(self, clause: str, *values: str | float, revisit: str = "") -> list[str]:
+        """Put the URLs that meet a condition back into their queues. Returns their hosts.
+
+        For a revisit, give what else to set in them.
+        """
+        query = f"SELECT host, count(*), sum(state = {State.PARKED}) FROM urls WHERE {clause} GROUP BY host"
+        counts = self.tables.rows(query, *values)
+        if counts:
+            changes = ", ".join(filter(None, [f"state = {State.QUEUED}, tries = 0", revisit]))
+            self.tables.db.execute(f"UPDATE urls SET {changes} WHERE {clause}", values)
+        for name, urls, parked in counts:
             with self.editing(name) as (host, _):
                 host.queued += urls
-                if new_visit:
-                    host.revisits += pages
-        changes = f"state = {State.QUEUED}, tries = 0, visit = visit + {new_visit}"
-        self.tables.db.execute(f"UPDATE urls SET {changes} WHERE {clause}", values)
+                host.parked -= parked
+                host.revisiting |= bool(revisit)
+        return [name for name, _, _ in counts]
+
+    def add_referrer(self, host: Host, referrer: str) -> None:
+        self.tables.db.execute("INSERT OR IGNORE INTO referrals VALUES (?, ?)", (host.name, referrer))
+        if self.tables.db.changes():
+            host.tainted = self.is_tainted(host.name)
+
+    def is_tainted(self, name: str) -> bool:
+        clean_referrer = """
+            SELECT 1 FROM referrals LEFT JOIN hosts ON name = referrer WHERE host = ? AND label IS NOT 'spam' LIMIT 1
+        """
+        return not self.tables.db.execute(clean_referrer, (name,)).get
+
+    def forget_urls(self, name: str) -> None:
+        """Erase a host, except for its verdict, which has its own tombstone and may be a later one."""
+        self.tables.erase_urls(name)
+        self.robots.forget()
+        if not (host := self.tables.hosts.get(name)):
+            return
+        self.erase_host(host)
+        if host.label:
+            with self.editing(name) as (remade, domain):
+                remade.take_verdict(domain, host.label, host.manual, host.sections, host.traits)
+
+    def erase_host(self, host: Host) -> None:
+        self._add_to_totals(host, -1)
+        self.tables.erase_host(host.name)
+        if self.leases.get(host.domain, host).name == host.name:
+            self.leases.pop(host.domain, None)
+        if domain := self.tables.domains.get(host.domain):
+            domain.leased = domain.name in self.leases
+            self._save_domain(domain)
 
     def rerank_under(self, name: str) -> None:
         """Work out again the tier of each host that a rule on this name may cover."""
@@ -279,15 +354,29 @@ class Frontier:
 
     def _save_host(self, host: Host, domain: Domain) -> None:
         rules = {rule for name in names_over(host.name) for rule in self.rules.get(name, ())} if self.rules else set()
-        host.tier = tier_of(host, domain, rules, self.settings)
+        host.revisiting = host.revisiting and host.queued > 0
+        host.tier = tier_of(host, domain, rules, self.settings, looks_further=self._looks_further(host))
         may_fetch = host.queued and not host.waiting and host.tier < Tier.PARKED_BY_LABEL
         host.ready = host.due if may_fetch else None
         if host.ready is not None and host.tier == Tier.PARKED:
             host.ready = max(host.ready, self._started) + SAMPLE_SECONDS
-        run_out = not host.queued or host.is_full(self.settings) or host.failures >= MAX_FAILURES
-        host.closing = run_out and host.pages > host.closed
+        is_full = host.is_full(self.settings) and not host.revisiting
+        has_run_out = not host.queued or is_full or host.failures >= MAX_FAILURES
+        host.closing = has_run_out and host.published > host.closed
         self.tables.hosts.put(host)
         self._add_to_totals(host, 1)
+
+    def _looks_further(self, host: Host) -> bool:
+        """Whether a spam verdict rests on one folder, while the host has pages elsewhere.
+
+        Such a host goes on to its next scoring point.
+        """
+        if not (host.label == "spam" and host.queued and is_one_sided(host.evidence, host.in_folder)):
+            return False
+        if host.last_outside > last_scoring_point(host.evidence):
+            return True
+        upcoming = self.next_entry(host)
+        return not (upcoming.sitemap or upcoming.url.startswith(host.folder))
 
     def _save_domain(self, domain: Domain) -> None:
         """Choose its next host: of its best few, the one that can go soonest."""
@@ -315,7 +404,8 @@ class Frontier:
 
     def _add_to_totals(self, host: Host, sign: int) -> None:
         totals = self.totals[host.part]
-        totals["pages"] += sign * host.pages
+        totals["pages"] += sign * host.published
+        totals["parked_urls"] += sign * host.parked
         totals["fetches"] += sign * host.fetches
         totals["errors"] += sign * host.errors
         if host.tier in (Tier.PARKED, Tier.PARKED_BY_LABEL):

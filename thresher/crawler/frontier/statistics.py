@@ -1,22 +1,32 @@
 """What the frontier can tell about a crawl when it ends."""
 
+from collections.abc import Iterator
+
 from thresher.crawler.frontier.priority import Host, Tier
 from thresher.crawler.frontier.queue import Frontier
 
-
-def parked_seeds(frontier: Frontier, limit: int) -> list[Host]:
-    return frontier.tables.hosts.where("seeded AND tier IN (?, ?) LIMIT ?", Tier.PARKED, Tier.PARKED_BY_LABEL, limit)
+_MAX_MOVES = 10
 
 
-def failed_seeds(frontier: Frontier, limit: int) -> list[Host]:
-    """The seeds that gave no page, because of an error or a block."""
-    failed = "seeded AND NOT pages AND (trouble != '' OR tier = ?) LIMIT ?"
-    return frontier.tables.hosts.where(failed, Tier.EXCLUDED, limit)
+def parked_seeds(frontier: Frontier) -> Iterator[Host]:
+    return frontier.tables.hosts.each("seeded AND tier IN (?, ?)", Tier.PARKED, Tier.PARKED_BY_LABEL)
 
 
-def has_pages(frontier: Frontier, name: str) -> bool:
-    host = frontier.tables.hosts.get(name)
-    return host is not None and host.pages > 0
+def failed_seeds(frontier: Frontier) -> Iterator[Host]:
+    """The seeds that gave no page, because of an error or a block, and led to no host that did."""
+    failed = frontier.tables.hosts.each("seeded AND NOT pages AND (trouble != '' OR tier = ?)", Tier.EXCLUDED)
+    return (host for host in failed if not destination(frontier, host).pages)
+
+
+def destination(frontier: Frontier, seed: Host) -> Host:
+    """The host that a seed stands for: its own, the one that it redirects to, or the `www` that responded for it."""
+    host = seed
+    for _ in range(_MAX_MOVES):
+        following = None if host.pages else frontier.tables.hosts.get(host.moved_to or f"www.{host.name}")
+        if not (following and (host.moved_to or following.pages or following.moved_to)):
+            break
+        host = following
+    return host
 
 
 def urls_over_budget(frontier: Frontier) -> int:
@@ -28,3 +38,9 @@ def urls_over_budget(frontier: Frontier) -> int:
 def unjudged_hosts(frontier: Frontier) -> int:
     """How many hosts have pages and no verdict yet."""
     return int(frontier.tables.db.execute("SELECT count(*) FROM hosts WHERE pages AND label = ''").get)
+
+
+def partly_parked_hosts(frontier: Frontier) -> int:
+    """How many hosts are served, except for the URLs of their spam sections."""
+    query = "SELECT count(*) FROM hosts WHERE parked AND tier NOT IN (?, ?)"
+    return int(frontier.tables.db.execute(query, (Tier.PARKED, Tier.PARKED_BY_LABEL)).get)

@@ -17,16 +17,19 @@ import msgspec
 from filelock import FileLock
 from xxhash import xxh3_64_intdigest
 
+from thresher.crawler.fetching.statuses import REDIRECT_STATUSES
 from thresher.crawler.frontier.priority import Domain, Host
 from thresher.errors import ThresherError
 from thresher.log import Log
+from thresher.records.urls import Copy
 from thresher.settings import Settings
+from thresher.stream.urls import host_digest
 from thresher.system.sqlite import connect
 
-FORMAT = 1  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
+FORMAT = 2  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
 
 # A rebuild cannot get these from the log, so it keeps them by name. Rename one if its meaning changes.
-_KEPT_TABLES = ("robots", "samples", "runs")
+_KEPT_TABLES = ("robots", "tdmrep", "samples", "runs", "blank_runs")
 _KEPT_HOST_COLUMNS = ("due", "failures", "opened", "stale_run", "promise", "closed")
 
 logger = logging.getLogger(__name__)
@@ -35,12 +38,28 @@ logger = logging.getLogger(__name__)
 class State(IntEnum):
     QUEUED = 0
     SKIPPED = 1  # by robots.txt, a trap rule or this run's limits; looked at again when those change
-    DONE = 2
-    FAILED = 3  # given up, until it is seeded again or revisited
+    PARKED = 2  # in a spam section; looked at again when its host's verdict changes
+    THINNED = 3  # among blank pages; looked at again when a real one turns up there
+    DONE = 4
+    FAILED = 5  # given up, until it is seeded again or revisited
+
+
+class Stage(IntEnum):
+    SITEMAP_AGAIN = 0  # sitemaps and feeds, which say what else to revisit
+    NEWS = 1  # pages that are known to have changed, and those that a revisit found
+    PAGE_AGAIN = 2
+    NEW_PAGE = 3
+    NEW_SITEMAP = 4  # so it is read when a host's links run out
+
+
+QUEUE_ORDER = "tries, streak, stage, turn, depth"
+
+_pack_copy = msgspec.msgpack.Encoder().encode
+_unpack_copy = msgspec.msgpack.Decoder(Copy).decode
 
 
 class Entry(msgspec.Struct):
-    """A URL. A host's queue is in the order of `tries`, `streak`, `sitemap` and `depth`."""
+    """A URL. The fields are the columns of its table."""
 
     id: int
     host: str
@@ -48,11 +67,35 @@ class Entry(msgspec.Struct):
     depth: int = 0
     streak: int = 0  # stale pages in a row that led here
     hops: int = 0  # redirects, or sitemap indexes, that led here
-    sitemap: bool = False
-    tries: int = 0
-    visit: int = 0
+    sitemap: bool = False  # or a feed
+    bare: bool = False  # it is one guess at the URL of a bare name
+
     state: int = State.QUEUED
-    fetched: float | None = None  # when it last gave a page or a sitemap, or failed
+    tries: int = 0
+    stage: int = Stage.NEW_PAGE
+    turn: int = 0  # among its host's folders; in a revisit, among the pages that change more often
+
+    visit: int = 0
+    status: int = 0  # of its last response
+    set_cookie: bool = False  # that was a redirect which set a cookie
+    fetched: float | None = None  # None if a revisit is not to repeat it
+    copy: bytes | None = None  # a packed `Copy`, if it ever gave a page or a sitemap
+    pace: int = 0  # as in its copy
+
+    lastmod: float = 0  # these three are its `Listing`
+    changed: float = 0
+    listed_in: int = 0
+
+    @property
+    def has_redirected(self) -> bool:
+        return self.status in REDIRECT_STATUSES
+
+    def last_copy(self) -> Copy | None:
+        return _unpack_copy(self.copy) if self.copy else None
+
+    def keep(self, copy: Copy) -> None:
+        self.copy = _pack_copy(copy)
+        self.pace = copy.pace
 
 
 def id_of(url: str) -> int:
@@ -85,12 +128,20 @@ class StructTable(Generic[Row]):
         self._db.execute(self._put, msgspec.structs.astuple(row))
 
     def where(self, clause: str, *values: str | float) -> list[Row]:
-        return [self._row(*found) for found in self._db.execute(self._select + clause, values)]
+        return list(self.each(clause, *values))
+
+    def each(self, clause: str, *values: str | float) -> Iterator[Row]:
+        """For a caller that changes no table meanwhile."""
+        return itertools.starmap(self._row, self._db.execute(self._select + clause, values))
 
 
 _SCHEMA = f"""
-CREATE INDEX IF NOT EXISTS queues ON urls (host, tries, streak, sitemap, depth) WHERE state = {State.QUEUED};
+CREATE INDEX IF NOT EXISTS queues ON urls (host, {QUEUE_ORDER}) WHERE state = {State.QUEUED};
 CREATE INDEX IF NOT EXISTS skipped ON urls (host) WHERE state = {State.SKIPPED};
+CREATE INDEX IF NOT EXISTS parked ON urls (host) WHERE state = {State.PARKED};
+CREATE INDEX IF NOT EXISTS thinned ON urls (host) WHERE state = {State.THINNED};
+CREATE INDEX IF NOT EXISTS copies ON urls (host) WHERE copy IS NOT NULL;
+CREATE INDEX IF NOT EXISTS listed ON urls (listed_in) WHERE listed_in > 0;
 CREATE INDEX IF NOT EXISTS hosts_of_domain ON hosts (domain);
 CREATE INDEX IF NOT EXISTS hosts_ready ON hosts (domain, admitted, tier, ready) WHERE ready IS NOT NULL;
 CREATE INDEX IF NOT EXISTS hosts_waiting ON hosts (waiting) WHERE waiting > 0;
@@ -102,8 +153,10 @@ CREATE TABLE IF NOT EXISTS linking (domain TEXT, other TEXT, PRIMARY KEY (domain
 CREATE TABLE IF NOT EXISTS rules (key BLOB PRIMARY KEY, name TEXT, rule TEXT);
 CREATE TABLE IF NOT EXISTS positions (topic TEXT, part INTEGER, position INTEGER, PRIMARY KEY (topic, part));
 CREATE TABLE IF NOT EXISTS robots (origin TEXT PRIMARY KEY, text, time, moved_to, hops);
+CREATE TABLE IF NOT EXISTS tdmrep (origin TEXT PRIMARY KEY, body, due, failures, moved_to) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS samples (host TEXT PRIMARY KEY, samples BLOB);
 CREATE TABLE IF NOT EXISTS runs (host TEXT, shape TEXT, run, PRIMARY KEY (host, shape)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS blank_runs (host TEXT, prefix TEXT, run, PRIMARY KEY (host, prefix)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS last_run (name TEXT PRIMARY KEY, value);
 """
 
@@ -117,6 +170,7 @@ class Tables:
         self.urls = StructTable(self.db, "urls", Entry)
         self.hosts = StructTable(self.db, "hosts", Host)
         self.domains = StructTable(self.db, "domains", Domain)
+        self.db.create_scalar_function("host_digest", host_digest, 1, deterministic=True)  # type: ignore[arg-type]
         self.db.execute("BEGIN")
         if self._create(self.urls.schema + self.hosts.schema + self.domains.schema + _SCHEMA):
             logger.info("%s has another format, and is being rebuilt from the log.", path)
@@ -165,13 +219,40 @@ class Tables:
     def remember(self, name: str, value: str | float) -> None:
         self.db.execute("REPLACE INTO last_run VALUES (?, ?)", (name, value))
 
-    def erase(self, host: str) -> None:
+    def host_with(self, digest: int) -> str | None:
+        """The name that a `Forgotten` record stands for."""
+        name: str | None = self.db.execute("SELECT name FROM hosts WHERE host_digest(name) = ?", (digest,)).get
+        return name
+
+    def has_urls(self, host: Host) -> bool:
+        return bool(host.queued or host.fetches or host.parked) or bool(
+            self.urls.where(f"host = ? AND state = {State.SKIPPED} LIMIT 1", host.name)
+        )
+
+    def erase_urls(self, host: str) -> None:
         """Drop a host's URLs, and all that was learnt from them."""
-        for rows in ("urls WHERE host", "samples WHERE host", "runs WHERE host", "referrals WHERE referrer"):
-            self.db.execute(f"DELETE FROM {rows} = ?", (host,))
-        on_any_port = "origin GLOB '*//' || ?1 OR origin GLOB '*//' || ?1 || ':*'"
-        self.db.execute(f"DELETE FROM robots WHERE {on_any_port}", (host,))
-        self.db.execute("UPDATE hosts SET trouble = '' WHERE name = ?", (host,))
+        for table in ("urls", "samples", "runs", "blank_runs"):
+            self.db.execute(f"DELETE FROM {table} WHERE host = ?", (host,))
+        on_any_port = "substr(origin, instr(origin, '//') + 2, length(?1) + 1) IN (?1, ?1 || ':')"
+        for table in ("robots", "tdmrep"):
+            self.db.execute(f"DELETE FROM {table} WHERE {on_any_port}", (host,))
+
+    def erase_host(self, name: str) -> None:
+        """Drop the row of a host that has no URLs, and its name from the rows of others."""
+        self.db.execute("DELETE FROM referrals WHERE host = ?1 OR referrer = ?1", (name,))
+        self.db.execute("UPDATE hosts SET moved_to = '', trouble = '' WHERE moved_to = ?", (name,))
+        if self._columns_of("kept_hosts"):
+            self.db.execute("DELETE FROM kept_hosts WHERE name = ?", (name,))
+        if not (host := self.hosts.get(name)):
+            return
+        self.db.execute("DELETE FROM hosts WHERE name = ?", (name,))
+        domain = self.domains.get(host.domain)
+        if domain and self.hosts.where("domain = ? LIMIT 1", host.domain):
+            domain.remove(host)
+            self.domains.put(domain)
+        else:
+            self.db.execute("DELETE FROM domains WHERE name = ?", (host.domain,))
+            self.db.execute("DELETE FROM linking WHERE domain = ?1 OR other = ?1", (host.domain,))
 
     def commit(self) -> None:
         self.db.execute("COMMIT; BEGIN")
@@ -201,7 +282,8 @@ def erase_from_frontiers(settings: Settings, host: str) -> None:
     for path in settings.data.glob("frontier-*.db"):
         with _if_free(path) as tables:
             if tables:
-                tables.erase(host)
+                tables.erase_urls(host)
+                tables.erase_host(host)
                 tables.commit()
 
 

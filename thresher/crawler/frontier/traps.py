@@ -3,6 +3,9 @@
 A big site is not a trap: what gives one away is that its pages stop bringing anything new. A page is stale if its
 sampled shingles of text, numbers aside, have all been seen on its host. Links from such pages are cut in the end,
 and so are long chains of generated pages that each lead only to the next.
+
+A page is blank if it is no page of its own: a challenge, a not-found page, a shell, or an alias of another URL.
+After a run of blank pages, ever fewer of the URLs there are tried, until one gives a real page.
 """
 
 import heapq
@@ -28,6 +31,11 @@ _RUN_IF_DEEP = 300
 _DEEP_STREAK = 10
 _STREAK = 1000
 _STREAK_IF_DATED = 100
+
+_BLANK_RUN = 16  # under one prefix
+_BLANK_RUNS_FOR_HOST = 3  # a whole host is thinned after this many times as many
+_BLANKS_PER_HALVING = 4
+_WHOLE_HOST = ""  # as a prefix
 
 _SAMPLES = 16  # of a page
 _KEPT_SAMPLES = 512  # of a host
@@ -69,6 +77,16 @@ def shape_of(url: str) -> str:
     return _DIGITS.sub("#", first if slash else "") + mark
 
 
+def prefix_of(url: str) -> str:
+    """A URL without its query or, if it has none, without its last segment.
+
+    >>> prefix_of("http://a.test/story/7/slug/"), prefix_of("http://a.test/view?id=7/8")
+    ('/story/7/', '/view?')
+    """
+    path, mark, _ = _path_and_query(url).partition("?")
+    return f"/{path}?" if mark else f"/{path}"[: path.rstrip("/").rfind("/") + 2]
+
+
 def _path_and_query(url: str) -> str:
     """Without the first slash."""
     return url[len(origin_of(url)) + 1 :]
@@ -98,6 +116,36 @@ class Traps:
             update = "INSERT INTO runs VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET run = run + 1"
         self._db.execute(update, (entry.host, shape_of(entry.url)))
         return not new
+
+    def count_blank(self, entry: Entry) -> None:
+        upsert = "INSERT INTO blank_runs VALUES (?1, ?2, 1), (?1, ?3, 1) ON CONFLICT DO UPDATE SET run = run + 1"
+        self._db.execute(upsert, (entry.host, prefix_of(entry.url), _WHOLE_HOST))
+
+    def end_blank_run(self, entry: Entry) -> bool:
+        """After a real page. Returns whether URLs may have been left out that now deserve a try."""
+        if not (run := self._blank_run(entry)):
+            return False
+        ended = "DELETE FROM blank_runs WHERE host = ? AND prefix IN (?, ?)"
+        self._db.execute(ended, (entry.host, prefix_of(entry.url), _WHOLE_HOST))
+        return run >= _BLANK_RUN
+
+    def give_new_chance(self, host: str) -> None:
+        self._db.execute("DELETE FROM blank_runs WHERE host = ?", (host,))
+
+    def _blank_run(self, entry: Entry) -> float:
+        query = f"""
+            SELECT max(iif(prefix = ?3, run / {_BLANK_RUNS_FOR_HOST}.0, run)) FROM blank_runs
+            WHERE host = ?1 AND prefix IN (?2, ?3)
+        """
+        return self._db.execute(query, (entry.host, prefix_of(entry.url), _WHOLE_HOST)).get or 0
+
+    def is_thinned_out(self, entry: Entry) -> bool:
+        """So a million blank URLs cost some hundred fetches, and real ones among them are still found."""
+        excess = self._blank_run(entry) - _BLANK_RUN
+        if excess < 0:
+            return False
+        halvings = 1 + int(excess // _BLANKS_PER_HALVING)
+        return entry.id % (1 << halvings) != 0
 
     def is_trap(self, entry: Entry, host_run: int) -> bool:
         path, _, query = _path_and_query(entry.url).partition("?")

@@ -40,6 +40,7 @@ class Watermark:
             self._until = self._mark
             self._mark = None
         elif time.time() - self._mark > _WARNING_SECONDS and not self._warned:
-            logger.warning("Waiting for pages to be judged. On Kafka, `thresher process` has to be running.")
+            advice = " On Kafka, `thresher process` has to be running." if self._log.is_shared else ""
+            logger.warning("Waiting for pages to be judged.%s", advice)
             self._warned = True
         return self._until

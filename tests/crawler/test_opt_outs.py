@@ -1,0 +1,85 @@
+"""Sites that opt out of reuse as a whole."""
+
+import json
+
+import pytest
+
+from tests.web_server import TDMREP, Answer, html, words
+from thresher.crawler.fetching.opt_outs import OptOuts
+from thresher.crawler.fetching.robots import Rules
+
+RESERVED = '[{"location": "/", "tdm-reservation": 1}]'
+SIGNAL = "User-agent: *\nContent-Signal: search=yes, ai-train=no\nAllow: /"
+
+
+def exported(thresher):
+    return sorted(row["url"].removeprefix("http://") for row in thresher.json("export", "--include-spam"))
+
+
+def covered(opt_outs):
+    return [path for path in ("/", "/open/1", "/paid/1") if opt_outs.cover(f"http://a.test{path}")]
+
+
+@pytest.mark.parametrize(
+    ("robots", "expected"),
+    [
+        (SIGNAL, ["/", "/open/1", "/paid/1"]),
+        ("content-signal: search=no", ["/", "/open/1", "/paid/1"]),
+        ("User-agent: *\nContent-Signal: search=yes, ai-train=yes\n# Content-Signal: ai-train=no", []),
+        ("User-agent: otherbot\nContent-Signal: ai-train=no\nAllow: /\nUser-agent: *\nAllow: /", []),
+        (f"{SIGNAL}\nUser-agent: thresher\nContent-Signal: ai-train=yes", []),
+        (f"{SIGNAL}\nContent-Signal: /open/ ai-train=yes", ["/", "/paid/1"]),
+        ("User-agent: *\nContent-Usage: /paid/ train-ai=n", ["/paid/1"]),
+    ],
+)
+def test_a_content_signal_holds_for_its_agents_and_its_path(robots, expected):
+    assert covered(OptOuts(Rules("http://a.test", robots, 0).signals, b"")) == expected
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ([("/open/*", 0), ("/", 1)], ["/", "/paid/1"]),
+        ([("/", 0), ("/paid/", "1")], ["/paid/1"]),
+        ([("/*1$", 1)], ["/open/1", "/paid/1"]),
+        ([("/", 0)], []),
+        ([("/", [1])], []),
+    ],
+)
+def test_tdmrep_reserves_by_location(rules, expected):
+    body = json.dumps([{"location": location, "tdm-reservation": value} for location, value in rules])
+    assert covered(OptOuts([], body.encode())) == expected
+
+
+@pytest.mark.parametrize("body", [b"<html>tdm-reservation</html>", b"\xff", b"[1, null]", b"[" * 100_000])
+def test_a_tdmrep_file_that_is_none_reserves_nothing(body):
+    assert not OptOuts([], body)
+
+
+def test_an_opt_out_reaches_pages_fetched_before_it_and_its_end_brings_them_back(web, crawl, thresher):
+    def serve(host, path):
+        if path in ("/", "/old"):
+            is_known = web.hits[-1].headers["If-None-Match"]
+            return Answer(status=304) if is_known else Answer(html(words(host + path), "/old"), 200, {"ETag": '"1"'})
+        return rules.get((host, path))
+
+    rules = {}
+    web.hosts["*"] = serve
+    crawl("http://signal.test/", "http://tdm.test/", "http://open.test/")
+    everything = exported(thresher)
+    rules = {("signal.test", "/robots.txt"): SIGNAL, ("tdm.test", TDMREP): RESERVED}
+    assert crawl(revisit=0, exclude=("/old",)).withdrawn == 4
+    assert exported(thresher) == ["open.test/", "open.test/old"]
+    rules = {}
+    crawl(revisit=0)
+    assert exported(thresher) == everything
+
+
+def test_tdmrep_is_asked_for_again_after_a_failure_and_never_against_robots(web, crawl, thresher):
+    responses = iter([Answer(status=500), RESERVED])
+    web.hosts["flaky.test"] = lambda host, path: next(responses) if path == TDMREP else {"/": html("one")}.get(path)
+    web.hosts["shy.test"] = {"/robots.txt": "User-agent: *\nDisallow: /.well-known/", "/": html(words("shy"))}
+    web.hosts["own.test"] = {TDMREP: RESERVED, "/": Answer(html(words("own")), 200, {"TDM-Reservation": "0"})}
+    crawl("http://flaky.test/", "http://shy.test/", "http://own.test/")
+    assert exported(thresher) == ["own.test/", "shy.test/"]
+    assert ("shy.test", TDMREP) not in [(hit.host, hit.path) for hit in web.hits]

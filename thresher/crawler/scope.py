@@ -1,0 +1,58 @@
+"""Which URLs a run leaves out, and why."""
+
+import re
+
+from thresher.crawler.fetching.download import is_private
+from thresher.crawler.fetching.robots import Rules
+from thresher.crawler.frontier.priority import Host
+from thresher.crawler.frontier.tables import Entry
+from thresher.crawler.frontier.traps import Traps
+from thresher.errors import BadCall
+from thresher.settings import Settings
+
+PRIVATE = "leads to a private address"
+TRAPPED = "part of a trap"
+DISALLOWED = "disallowed by robots.txt"
+_SCREENING_FETCHES = 3  # for each page that is wanted of a host
+
+
+class Scope:
+    def __init__(self, settings: Settings, *, screening: bool = False) -> None:
+        """Raises BadCall for a pattern that is no regular expression."""
+        self._settings = settings
+        self._included = _compiled(settings.include, "--include")
+        self._excluded = _compiled(settings.exclude, "--exclude")
+        self._max_fetches = _SCREENING_FETCHES * settings.max_pages_per_host if screening else 0
+
+    def reason_to_skip(self, host: Host, entry: Entry, rules: Rules | None, traps: Traps) -> str | None:
+        settings = self._settings
+        if not host.seeded and is_private(host.name):
+            return PRIVATE
+        if settings.max_depth is not None and entry.depth + entry.sitemap > settings.max_depth:
+            return "past --max-depth"
+        if host.is_full(settings) and entry.fetched is None:
+            return "past --max-pages-per-host"
+        if 0 < self._max_fetches <= host.fetches:
+            return host.trouble
+        if any(pattern.search(entry.url) for pattern in self._excluded):
+            return "matches --exclude"
+        if not self._is_included(host, entry):
+            return "matches no --include"
+        if entry.depth and traps.is_trap(entry, host.stale_run):
+            return TRAPPED
+        if rules and not rules.allows(entry.url):
+            return DISALLOWED
+        return None
+
+    def _is_included(self, host: Host, entry: Entry) -> bool:
+        """Seeds, and the sitemaps of hosts that gave pages, are fetched whatever their names, to find the rest."""
+        if not self._included or not entry.depth or (entry.sitemap and host.pages):
+            return True
+        return any(pattern.search(entry.url) for pattern in self._included)
+
+
+def _compiled(patterns: tuple[str, ...], option: str) -> list[re.Pattern[str]]:
+    try:
+        return [re.compile(pattern) for pattern in patterns]
+    except re.error as error:
+        raise BadCall(f"{option}: {error.pattern!r} is not a regular expression: {error}") from None
