@@ -66,7 +66,7 @@ class Feed:
         posts = [self._post(number, at) for at in range(self._posts_a_step)]
         follows = [Follow(self._user(day), self._user(day)) for _ in range(len(posts) // 10)]
         self._recent = [*self._recent[-10 * len(posts) :], *posts]
-        deleted = self._chance.sample(self._recent, len(posts) // 20 + 1)
+        deleted = [self._recent.pop(self._chance.randrange(len(self._recent))) for _ in range(len(posts) // 20 + 1)]
         deletes = [Delete(post.user, post.id) for post in deleted if post.user not in self._closed]
         for delete in deletes:
             self._erase(day, delete.deletes, delete.deletes.replace("post", "text"))

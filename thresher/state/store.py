@@ -19,6 +19,7 @@ LOCAL = b"\0"  # starts a key that is about this copy of the state, and no part 
 _MARK = LOCAL + b"mark"  # the format, and the offset that the stored state has reached
 _GREATEST = b"\xff"  # RocksDB's manifest names the last key of each file, which must not be an id
 _KEYS_AT_ONCE = 1000
+_OWN_LOG_BYTES = 256 << 10  # RocksDB's info log and manifest would grow for as long as a worker runs
 _UNKNOWN = object()
 _ENTRY_BYTES = 160  # what Python spends on an entry beside its key and value
 
@@ -184,6 +185,8 @@ def _options() -> rocksdict.Options:
     options.set_compression_type(rocksdict.DBCompressionType.lz4())
     options.set_compaction_style(rocksdict.DBCompactionStyle.universal())
     options.set_keep_log_file_num(1)
+    options.set_max_log_file_size(_OWN_LOG_BYTES)
+    options.set_max_manifest_file_size(_OWN_LOG_BYTES)
     options.set_max_open_files(256)
     return options
 
