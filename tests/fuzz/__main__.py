@@ -16,7 +16,8 @@ import atheris
 def fuzz(seconds, name):
     with atheris.instrument_imports(include=["thresher"]):
         from tests.fuzz.targets import TARGETS
-        from thresher.ingest.formats import bluesky, mastodon, warc, x  # noqa: F401
+        from thresher.ingest.formats import bluesky, mastodon, outbox, warc  # noqa: F401
+        from thresher.ingest.formats.x import api, archive, zeeschuimer  # noqa: F401
     logging.disable()
     warnings.simplefilter("error")
     target, seeds = TARGETS[name]

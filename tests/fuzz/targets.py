@@ -9,6 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from tests.ingest.samples import as_v2, commit, lines, post, status, tweet_v1, tweet_v2, warc_record
+from tests.ingest.test_archives import ARCHIVE_OF_X, activity, captured, outbox, tarred, zipped
 from thresher.analysis.trends.query import parse as parse_query
 from thresher.crawler.fetching.robots import Rules
 from thresher.crawler.fetching.sitemaps import read_sitemap
@@ -100,7 +101,15 @@ OBJECTS = [
     tweet_v1(1, retweeted_status=tweet_v1(2, extended_tweet={"full_text": "a"})),
     {"data": [_REPOST], "includes": {"users": [{"id": "7"}], "tweets": [tweet_v2(1)]}, "errors": []},
     {"delete": {"status": {"id": 1, "user_id": 2}}},
-    status(1, reblog=status(2)),
+    {"data": tweet_v2(2, "https://t.co/a", entities={"urls": [{"url": "https://t.co/a", "expanded_url": "b"}]})},
+    tweet_v2(2, edit_history_tweet_ids=["1", "2"], author={"public_metrics": {"tweet_count": 1}, "created_at": "2020"}),
+    {"data": {"user_protect": {"user": {"id": "7"}}}},
+    {"data": {"event_type": "post.create", "payload": tweet_v2(1)}},
+    {"id": "1", "action": "delete"},
+    {"source_platform": "x.com", "data": captured(1, "a", retweeted_status_result={"result": captured(2, "b")})},
+    activity(1, "https://m.test/users/ann"),
+    {"$type": "message", "payload": {"did": "a", "time": "2024-03-02T12:00:00Z", "sync": {}, "account": {}}},
+    status(1, reblog=status(2), card={"url": "a"}, edited_at="b"),
     {"event": "update", "payload": json.dumps(status(1))},
     commit(1, {"text": "éa", "facets": [_FACET], "embed": {"external": {"uri": "b"}}}),
     as_v2(commit(1, {"subject": {"uri": "a"}}, "feed.repost")),
@@ -121,6 +130,7 @@ TARGETS = {
         file,
         [warc_record("http://a.test", b"<p>a") * 2, warc_record("http://a.test", b"1\r\n<\r\n0\r\n", _CODED)],
     ),
+    "archive": (file, [zipped(ARCHIVE_OF_X), gzip.decompress(tarred({"outbox.json": outbox("https://m.test/a")}))]),
     "public": (public, [lines(post(1, time=5)), *map(lines, OBJECTS[:3])]),
     "table": (table, [_ROWS, "# edges\n1 2\n", _ROWS.encode("utf-16")]),
     "page": (page, ['<base href=/b/><meta charset=koi8-r><a rel=ugc href="c.html?sid=1#d">e</a><a href=//b.test/%2e>']),

@@ -123,6 +123,11 @@ def test_an_outbox_gives_the_posts_that_anyone_may_read(actor, indent, caplog):
     assert "left out 2 posts" in caplog.text
 
 
+def test_the_keys_of_an_outbox_may_come_in_any_order():
+    text = outbox("https://m.test/users/Ann")
+    assert read(json.dumps(dict(reversed(json.loads(text).items())))) == read(text)
+
+
 def test_an_outbox_may_be_longer_than_any_record(monkeypatch):
     monkeypatch.setattr(objects, "MAX_LINE_BYTES", 1000)
     assert len(read(outbox("https://m.test/users/Ann"))) == 3

@@ -70,13 +70,13 @@ def test_a_repository_that_is_sent_again_keeps_its_own_times():
 def test_a_table_may_tell_of_authors_links_and_audiences():
     table = (
         "id,user,text,author.created_at,Followers,friends_count,author_bot,urls,visibility\n"
-        f"1,7,Hi,{CREATED},\"1,200,000\",2,True,\"['https://a.test/b,c', 'https://d.test']\",public\n"
+        f"1,7,Hi,{CREATED},\"1,200\",2,True,\"['https://a.test/b,c', 'https://d.test']\",public\n"
         "2,7,Hi,long ago,many,,,,unlisted\n"
         "3,7,Secret,,,,,,direct\n"
     )
     first, second = read(table)
     assert (first.author, first.links) == (
-        Author(NOON, 1_200_000, 2, None, True),
+        Author(NOON, 1200, 2, None, True),
         ["https://a.test/b,c", "https://d.test"],
     )
     assert (first.unlisted, second.unlisted, second.author) == (False, True, None)

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _REJECTS_SHOWN = 5
 _ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
 _ARCHIVED_POSTS = re.compile(rb"\s*(window\.YTD\.(tweets?|community_tweet)\.|Grailbird\.)")
-_OUTBOX = re.compile(rb'\{\s*"(@context"|id"\s*:\s*"outbox).*?"orderedItems"\s*:', re.DOTALL)
+_OUTBOX = re.compile(rb'"orderedItems"\s*:\s*\[')
 _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
 
@@ -124,7 +124,8 @@ class Source:
             yield from table.batches()
             _tell_of_private(name, table.private)
         else:
-            file = JsonFile(name, zone, "x archive" if _ARCHIVE.match(head) else format, folder, head)
+            format = "x archive" if _ARCHIVE.match(head) else "mastodon outbox" if _OUTBOX.search(head) else format
+            file = JsonFile(name, zone, format, folder, head)
             for batch in _json_batches(file, head, chunks):
                 self.description = f"JSON ({', '.join(sorted(file.formats)) or 'of no known format'})"
                 yield batch
@@ -132,10 +133,10 @@ class Source:
 
 
 def _json_batches(file: JsonFile, head: bytes, chunks: Iterator[bytes]) -> Iterator[list[Routable]]:
-    if _OUTBOX.match(head):
-        from thresher.ingest.formats.outbox import items_of
-
-        return file.read_document(items_of(chunks))
+    """An outbox is one object, often too large to hold, so it is read from its first activity on."""
+    if _OUTBOX.search(head):
+        before, items = _OUTBOX.split(next(chunks), maxsplit=1)
+        return file.read_document(itertools.chain([b"\n" * before.count(b"\n") + items], chunks))
     return file.read_document(chunks) if _is_document(head) else file.read_lines(chunks)
 
 

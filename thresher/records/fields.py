@@ -51,6 +51,11 @@ def unix_time(value: str | float | datetime | None, zone: tzinfo = UTC) -> float
     if value is None or value == "":
         return None
     if isinstance(value, str):
+        if value[-1] == "Z" and "1971" < value < "5000":  # as the services write it
+            try:
+                return datetime.fromisoformat(value).timestamp()
+            except ValueError:
+                pass
         value = _read_time(value.strip())
     if isinstance(value, datetime):
         value = (value if value.tzinfo else value.replace(tzinfo=zone)).timestamp() if value.year > 1 else -1

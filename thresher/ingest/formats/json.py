@@ -22,6 +22,7 @@ Reader = Callable[[bytes], Iterable[PublicRecord | Forget | BadRecord]]
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _KEYS_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "drop", "errors", "detail"}
 _KEYS_OF_X |= {*ACCOUNT_EVENTS_OF_X, *NOTICES_OF_X}
+_OF_WHOLE_FILES = ("x archive", "mastodon outbox")
 COMMENTS = (b"//", b"#", b"```")
 
 
@@ -44,8 +45,10 @@ class JsonFile:
         """A block that holds only valid posts is decoded in one call, and any other line by line."""
         line = 1
         for block in whole_lines(chunks):
-            count = block.count(b"\n") if not self._has_pages else 0
-            plain = self._forced in (None, "thresher") and not self._has_pages
+            plain = (
+                self._forced in (None, "thresher") and self._last_format in (None, "thresher") and not self._has_pages
+            )
+            count = block.count(b"\n") if plain else 0
             if plain and (posts := decode_posts(block)) and len(posts) == count:
                 self.formats.add("thresher")
                 yield posts  # type: ignore[misc]
@@ -95,7 +98,7 @@ class JsonFile:
                     return records
             except BadRecord:
                 pass
-        format = "x archive" if self._forced == "x archive" else _format_of(decode_json(data, _KEYS))
+        format = self._forced if self._forced in _OF_WHOLE_FILES else _format_of(decode_json(data, _KEYS))
         self._last_format = format if not self._forced or format.startswith(self._forced) else self._forced
         if self._last_format not in self._readers:
             self._readers[self._last_format] = self._reader_of(self._last_format)

@@ -20,6 +20,7 @@ from thresher.text.urls import canonical, host_of
 FEED_PREFIX = "Mastodon at "  # before the host, in the name of a live feed
 
 _MAX_TAGS = 5000
+_FEW_TAGS = 100  # too few to make the parser slow
 _OPEN_TO_ALL = (None, "public", "unlisted", "local")
 _ONE_PARAGRAPH = re.compile(r"<p>([^<\r\0]*)</p>")
 _PROFILE_OR_TAG = ("@", "#")
@@ -140,11 +141,13 @@ def read_content(content: str | None, warning: str | None) -> tuple[str, list[st
 
 
 def _parsed(content: str) -> tuple[str, list[str]]:
+    import turbohtml
+
     from thresher.text.page_limits import bounded_tree
 
     for boundary in ("<br", "<p>", "<li>"):
         content = content.replace(boundary, "\n" + boundary)
-    tree, _ = bounded_tree(content)
+    tree = turbohtml.parse(content) if content.count("<") <= _FEW_TAGS else bounded_tree(content)[0]
     for added in tree.select(".quote-inline") if "quote-inline" in content else ():
         added.decompose()  # the server puts this link in for apps that cannot show a quote
     links = [anchor.attr("href") for anchor in tree.find_all("a") if not anchor.text.startswith(_PROFILE_OR_TAG)]

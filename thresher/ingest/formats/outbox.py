@@ -1,6 +1,5 @@
 """`outbox.json`, in which Mastodon exports an account's posts as ActivityPub activities."""
 
-import itertools
 import logging
 import re
 from collections.abc import Iterator
@@ -20,7 +19,6 @@ from thresher.records.public import Post, decode_json, make_author, make_post
 
 logger = logging.getLogger(__name__)
 
-_ITEMS = re.compile(rb'\{.*?"orderedItems"\s*:\s*\[', re.DOTALL)
 _PUBLIC = {"https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"}
 _STATUS_ID = re.compile(r"/statuses/(\w+)(?:/activity)?$")
 _NAME_IN_URL = re.compile(r"/@([^/]+)/\w+$")
@@ -35,9 +33,9 @@ class _Note(Struct):
 
 class _Activity(Struct):
     id: str
-    type: str
     actor: str
     object: _Note | str
+    type: str | None = None
     published: str | None = None
     to: list[str] | str = []
     cc: list[str] | str = []
@@ -55,14 +53,6 @@ _ACTIVITY = msgspec.json.Decoder(_Activity)
 _ACTOR = msgspec.json.Decoder(_Actor)
 
 
-def items_of(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The text from the first activity on, on the same lines. The whole is one object, often too large to hold."""
-    first = next(chunks)
-    start = _ITEMS.search(first)
-    rest = b"\n" * first.count(b"\n", 0, start.end()) + first[start.end() :] if start else first
-    return itertools.chain([rest], chunks)
-
-
 class Activities:
     """Since Mastodon 4.5 an actor's address may hold a number in place of the name, which is then sought elsewhere."""
 
@@ -72,12 +62,14 @@ class Activities:
         self._first_name = shown[1].decode(errors="replace") if shown else None
 
     def __call__(self, data: bytes) -> Iterator[Post]:
-        activity: _Activity = decode_json(data, _ACTIVITY)
-        if activity.type not in ("Create", "Announce"):
+        if b'"actor"' not in data:  # a part of the outbox's `@context`
             return
+        activity: _Activity = decode_json(data, _ACTIVITY)
         is_listed = _is_public(activity.to)
         if not is_listed and not _is_public(activity.cc):
             raise NotPublic
+        if activity.type not in ("Create", "Announce"):
+            raise BadRecord("the activity is neither a Create nor an Announce")
         note = _Note(activity.object) if isinstance(activity.object, str) else activity.object
         is_boost = activity.type == "Announce"
         text, links = read_content(note.content, note.summary)

@@ -4,12 +4,13 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
+from functools import partial
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
 from thresher.errors import BadCall, BadRecord
-from thresher.files.cells import ID, NUMBER, lenient, times
+from thresher.files.cells import ID, lenient, times
 from thresher.files.headers import normalised
 from thresher.files.tables import Column, NoSuchTable, TableReader
 from thresher.ingest.formats import NotPublic
@@ -29,6 +30,7 @@ _FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", 
 _OWNERS = ("", "author_", "user_", "account_", "author_public_metrics_")
 _HANDLE_COLUMN = re.compile(r"(?:screenname|username|handle|acct)$")
 _LINK = re.compile(r"""https?://(?:[^\s,;|"'\]]|[,;|'](?![\s,\]]|https?://|$))+""")
+_THOUSANDS_MARK = re.compile(r"[,.'\s](?=\d{3}(?!\d))")
 _PLAIN_FIELDS = 8  # the first of a post's columns, which go into the record as they are
 
 Columns = Mapping[str, str] | Sequence[str]  # the column of each field, or the fields of a table with no header
@@ -42,7 +44,7 @@ class _Shape(NamedTuple):
 def _shapes(zone: tzinfo) -> dict[str, _Shape]:
     user = Column("user", ID, _USERS)
     time = Column("time", times(zone), _TIMES, required=False)
-    count = lenient(NUMBER)
+    count = partial(_THOUSANDS_MARK.sub, "")
     post = [
         Column("id", ID, _IDS, required=False),
         user,
@@ -92,6 +94,7 @@ class TableFile:
         found = zip(_shapes(zone)[kind].columns, self._table.places, strict=True)
         names = ", ".join(f"{column.name}={self._table.header[at]}" for column, at in found if at is not None)
         self.description = f"a table of {kind} ({names})"
+        self._has_plain_posts = kind == "posts" and set(self._table.places[_PLAIN_FIELDS:]) == {None}
         self.private = 0  # how many posts were left out
         self._spellings = spellings
         self._user_columns = {
@@ -111,7 +114,7 @@ class TableFile:
             records: list[Routable] = []
             for lines, columns in parts:
                 self._unify_handles(columns)
-                if self._make is _post and _are_whole_posts(columns):
+                if self._has_plain_posts and _are_whole_posts(columns):
                     records += map(Post, *columns[:_PLAIN_FIELDS])
                 else:
                     for number, (line, *values) in enumerate(zip(lines, *columns, strict=True), rows):
@@ -182,10 +185,8 @@ def _post(number: int, id: str | None, user: str, text: str | None, time: float 
 
 
 def _are_whole_posts(columns: list[list[Any]]) -> bool:
-    """Whether `_post` would change, add and refuse nothing. The table has already checked ids and times."""
+    """Whether `_post` would change and refuse nothing. The table has already checked ids and times."""
     ids, _users, texts, _times, sources, handles, urls, _originals = columns[:_PLAIN_FIELDS]
-    if any(column.count(None) < len(column) for column in columns[_PLAIN_FIELDS:]):
-        return False
     notes = filter(None, itertools.chain(*filter(any, (sources, handles, urls))))
     fit = all(ids) and all(texts) and max(map(len, texts)) <= MAX_POST_LENGTH
     return fit and max(map(len, notes), default=0) <= MAX_NOTE_LENGTH

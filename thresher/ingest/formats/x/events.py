@@ -36,6 +36,8 @@ def read_event(event: dict[str, Any]) -> Iterator[Delete | Forget]:
     elif "action" in event and "id" in event:
         if event["action"] == "delete" and event.get("reason") != "scrub_geo":
             yield Delete("", exact_id(_subject(event).id))
+        elif "scrub_geo" not in (event["action"], event.get("reason")):
+            raise BadRecord("the action of a compliance job's result is not delete")
     elif event.get("errors") or "detail" in event:
         raise BadRecord(f"X sent an error: {_title(event)}")
     elif NOTICES_OF_X.isdisjoint(event) and "event_type" not in event:

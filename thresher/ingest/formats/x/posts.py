@@ -97,14 +97,13 @@ def read_post(tweet: Tweet, users: Mapping[AnyId | None, Account], others: Mappi
     """`users` and `others` are the accounts and posts that came with it, by id."""
     if tweet.author_id is None and not (tweet.user or tweet.author):
         raise BadRecord("the post names no author; ask X for the field author_id")
-    text, links = _content(tweet)
-    if original := _reposted(tweet):
-        original = others.get(original.id, original)
-        whole, whole_links = _content(original)
-        if whole is not None:
-            prefix, colon, _ = (text or "").partition(": ")
-            text = f"{prefix}: {whole}" if colon and prefix.startswith("RT @") else whole
-            links = whole_links
+    original = _reposted(tweet)
+    text, links = _content(others.get(original.id, original)) if original else (None, [])
+    if text is None:
+        text, links = _content(tweet)
+    else:
+        prefix, colon, _ = (tweet.full_text or tweet.text or "").partition(": ")
+        text = f"{prefix}: {text}" if colon and prefix.startswith("RT @") else text
 
     account = tweet.user or tweet.author or users.get(tweet.author_id) or Account()
     id = tweet.id_str or tweet.id
@@ -150,17 +149,17 @@ def _content(tweet: Tweet) -> tuple[str | None, list[str]]:
     text = (long and (long.full_text or long.text)) or tweet.full_text or tweet.text
     if text and "&" in text:
         text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    expansions = {}
-    targets = {}
-    for entities in (long and long.entities, tweet.entities):
-        for link in (*(entities.urls or ()), *(entities.media or ())) if entities else ():
-            if link.expanded_url:
-                expansions[link.url] = link.expanded_url
-            if (target := link.unwound_url or link.expanded_url) and not _OWN_LINK.match(target):
-                targets[link.url] = target
-    if text and expansions:
-        text = _SHORT_LINK.sub(lambda short: expansions.get(short[0], short[0]), text)
-    return text, list(targets.values())
+    links = _links(tweet.entities) + _links(long.entities) if long else _links(tweet.entities)
+    if not links:
+        return text, []
+    expansions = {link.url: link.expanded_url for link in links}
+    targets = {link.url: link.unwound_url or link.expanded_url for link in links}
+    text = text and _SHORT_LINK.sub(lambda short: expansions.get(short[0]) or short[0], text)
+    return text, [target for target in targets.values() if target and not _OWN_LINK.match(target)]
+
+
+def _links(entities: Entities | None) -> list[Link]:
+    return (entities.urls or []) + (entities.media or []) if entities else []
 
 
 def _author(account: Account) -> Author | None:
