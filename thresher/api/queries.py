@@ -8,7 +8,8 @@ from pathlib import Path
 from thresher.errors import BadCall
 from thresher.kinds import KINDS
 from thresher.operations.explain import VerdictExplanation, explain_verdict
-from thresher.operations.export.pages import NOT_SPAM, PageRecord, kept_pages
+from thresher.operations.export.pages import NOT_SPAM, kept_pages, parse_since
+from thresher.operations.export.records import PageRecord, TextKind
 from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind, Verdict
@@ -43,11 +44,21 @@ def explain(id: str | int, data: Data = None, *, kafka: str | None = None) -> Ve
         return explain_verdict(view, exact_id(id))
 
 
-def pages(data: Data = None, *, label: LabelFilter = None, kafka: str | None = None) -> Iterator[PageRecord]:
-    """The pages that `thresher export` writes, one at a time."""
+def pages(
+    data: Data = None,
+    *,
+    label: LabelFilter = None,
+    since: Time = None,
+    text: TextKind = "main",
+    kafka: str | None = None,
+) -> Iterator[PageRecord]:
+    """The pages that `thresher export` writes, one at a time. With `since`, those that are new, changed or gone."""
     _check("label", label, LABELS)
+    _check("text", text, ("main", "all"))
+    labels = [label] if isinstance(label, str) else label or NOT_SPAM
+    start = None if since is None else parse_since(str(since))
     with open_data(data, kafka=kafka) as view:
-        yield from kept_pages(view, [label] if isinstance(label, str) else label or NOT_SPAM)
+        yield from kept_pages(view, labels, text=text, since=start)
 
 
 def trends(

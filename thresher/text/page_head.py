@@ -14,7 +14,7 @@ _PUBLICATION_METAS = (
     r"|(?:dc\.|dcterms\.|citation_)?(?:date|issued|created|publication_date)"
 )
 _names_publication = re.compile(_PUBLICATION_METAS, re.IGNORECASE).fullmatch
-_FIRST_TIMES = 3  # later ones are those of comments and of other articles
+_FEW_TIMES = 2
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 
 
@@ -84,10 +84,14 @@ class PageHead:
 
 
 def _time_of_publication(tree: Document) -> str:
-    for time in tree.find_all("time", limit=_FIRST_TIMES):
+    """A <time> that is marked as that, or else the first, unless there are many, as in a list of articles."""
+    times = tree.find_all("time", limit=_FEW_TIMES + 1)
+    for time in times:
         marks = f"{_value(time, 'itemprop')} {_value(time, 'class')}".lower()
         if "publish" in marks or "pubdate" in time.attrs:
             return _value(time, "datetime") or time.text.strip()
+    if 0 < len(times) <= _FEW_TIMES and times[0].closest("footer,aside,nav") is None:
+        return _value(times[0], "datetime")
     return ""
 
 

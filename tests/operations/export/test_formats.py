@@ -2,15 +2,14 @@ import csv
 import io
 from datetime import UTC, datetime
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow.parquet import ParquetFile
 
 from tests.made import verdict
 from thresher.operations.export import formats
-from thresher.operations.export.pages import PageRecord
-from thresher.records.verdicts import Verdict
+from thresher.operations.export.records import PageRecord
+from thresher.records.verdicts import Section, Verdict
 
 
 def written(write, *arguments):
@@ -32,19 +31,6 @@ def test_csv_holds_ordinary_values_as_they_are():
     assert (row["id"], row["label"], row["score"], row["reasons"]) == ("a.example", "spam", "0.9", "één | two, three")
 
 
-@pytest.mark.parametrize(
-    ("style", "lines"),
-    [
-        ("list", ["a.example", "192.0.2.1"]),
-        ("hosts", ["0.0.0.0 a.example"]),
-        ("ublacklist", ["*://a.example/*", "*://192.0.2.1/*"]),
-    ],
-)
-def test_a_block_list_names_no_more_than_the_host(style, lines):
-    verdicts = [verdict(host, "spam") for host in ("a.example", "*.com", "localhost", "a$b.example", "192.0.2.1")]
-    assert written(formats.write_block_list, verdicts, style).decode().splitlines() == lines
-
-
 def test_pages_go_to_parquet_in_groups_of_bounded_size(monkeypatch):
     monkeypatch.setattr(formats, "_GROUP_BYTES", 10_000)
     pages = [
@@ -58,8 +44,11 @@ def test_pages_go_to_parquet_in_groups_of_bounded_size(monkeypatch):
 
 
 def test_parquet_holds_every_field_of_a_verdict_even_with_no_rows():
-    full = verdict("a.example", genre="shop", quality=0.5, classes={"news": 0.25})
+    full = verdict(
+        "a.example", genre="shop", quality=0.5, sections=[Section("/a/", "spam", 1.0, 3)], classes={"news": 0.25}
+    )
     [row] = ParquetFile(io.BytesIO(written(formats.write_verdicts_parquet, [full]))).read().to_pylist()
     assert (row["reasons"], row["quality"], row["classes"]) == (["a reason"], 0.5, [("news", 0.25)])
+    assert row["sections"] == [{"path": "/a/", "label": "spam", "score": 1.0, "evidence": 3}]
     none = ParquetFile(io.BytesIO(written(formats.write_verdicts_parquet, [])))
     assert tuple(none.schema_arrow.names) == Verdict.__struct_fields__

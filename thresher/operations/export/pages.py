@@ -1,94 +1,66 @@
-"""The pages that are fit to keep, in two passes over `pages`: one to choose them, one to read them.
-
-The choice is held in a temporary SQLite file, so memory does not grow with the number of URLs.
-"""
+"""The pages that are fit to keep: all of them, or what has changed since a time."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+import re
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import closing
-from functools import lru_cache
 
-import apsw
-import msgspec
-
-from thresher.log import Batch
-from thresher.log.decoding import decoded
-from thresher.records.control import Forget
-from thresher.records.pages import ParsedPage
-from thresher.records.public import iso_time
+from thresher.operations.export.catalog import Catalog
+from thresher.operations.export.hosts import HostFilter
+from thresher.operations.export.records import PageRecord, TextKind
 from thresher.records.topics import PAGES
 from thresher.records.verdicts import Label
 from thresher.stream.jobs import HOSTS, lag
-from thresher.text.urls import host_of, names_over
+from thresher.text.durations import parse_duration
+from thresher.text.times import parse_time
 from thresher.view import View
-from thresher.view.domains import blocked
-from thresher.view.verdicts import verdict_of
+from thresher.view.label_history import LABEL_HISTORY_TABLE
+from thresher.view.verdicts import VERDICTS_TABLE
 
 NOT_SPAM: tuple[Label, ...] = ("normal", "unsure")
 
 logger = logging.getLogger(__name__)
-_decode_page = msgspec.msgpack.Decoder(ParsedPage).decode
-
-_SCHEMA = """
-CREATE TABLE latest (
-    host TEXT, url TEXT, visit INTEGER, time REAL, fit INTEGER, part INTEGER, offset INTEGER, PRIMARY KEY (host, url)
-) WITHOUT ROWID
-"""
-_OFFER = """
-INSERT INTO latest VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-SET (visit, time, fit, offset) = (excluded.visit, excluded.time, excluded.fit, excluded.offset)
-WHERE excluded.visit > visit OR (excluded.visit = visit AND coalesce(excluded.time >= time, TRUE))
-"""
 
 
-class _RawText(ParsedPage, tag="page"):
-    text: msgspec.Raw  # type: ignore[assignment]
+def kept_pages(
+    view: View,
+    labels: Collection[Label] = NOT_SPAM,
+    *,
+    text: TextKind = "main",
+    since: float | None = None,
+    left_out: Counter[str] | None = None,
+) -> Iterator[PageRecord]:
+    """One copy of each text whose host or section has one of the labels. A host with no verdict counts as unsure.
 
-
-class _Outline(_RawText, tag="page"):
-    """A page with its bulk left undecoded."""
-
-    links: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
-    unvouched: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
-
-
-_decode_outline = msgspec.msgpack.Decoder(_Outline | Forget).decode
-_decode_raw_text = msgspec.msgpack.Decoder(_RawText).decode
-_STRING_HEADS = {0xD9: 2, 0xDA: 3, 0xDB: 5}  # bytes before a MessagePack string, by the first; a short one has 1
-
-
-class PageRecord(msgspec.Struct, omit_defaults=True, gc=False):
-    """The public page record as it is written: `thresher ingest` reads it back."""
-
-    url: str
-    text: str
-    time: str | None = None
-    status: int | None = None
-    title: str | None = None
-    lang: str | None = None
-    links: list[str] | None = None
-
-
-def kept_pages(view: View, labels: Collection[Label] = NOT_SPAM, *, as_utf8: bool = False) -> Iterator[PageRecord]:
-    """The latest visit of each URL whose host has one of the labels. A host with no verdict counts as unsure.
-
-    A URL is left out if that visit met an error or was withheld, or if its host is blocked or was forgotten since.
-    With `as_utf8` the text stays bytes, which spares a writer from encoding it again.
+    After the last page, `left_out` gains the number of the other URLs, by cause.
     """
+    from thresher.operations.export.changes import arrived_by, differences, skip_unchanged_sites
+    from thresher.operations.export.snapshot import records_of
+
     ends = view.log.ends(PAGES)
     _await_verdicts(view)
-    is_wanted, decode = _host_filter(view, labels), _with_utf8_text if as_utf8 else _decode_page
-    with closing(apsw.Connection("")) as db:
-        db.execute(_SCHEMA)
-        with db:
-            for batch in view.log.history(PAGES, ends):
-                _choose(db, batch)
-        db.execute("CREATE INDEX chosen ON latest (part, offset) WHERE fit")
-        query = "SELECT offset, host FROM latest WHERE fit AND part = ? AND offset >= ? AND offset < ?"
-        for partition, start, end, records in view.log.history(PAGES, ends):
-            chosen = {offset for offset, host in db.execute(query, (partition, start, end)) if is_wanted(host)}
-            for _, page in decoded((record for record in records if record.offset in chosen), decode):
-                yield _public(page)
+    with view.caught_up(VERDICTS_TABLE, LABEL_HISTORY_TABLE), closing(Catalog(view.log, ends)) as catalog:
+        hosts = HostFilter(view, labels)
+        catalog.fill()
+        catalog.leave_out(hosts.cause_for)
+        if since is None:
+            yield from records_of(catalog, hosts, text)
+        else:
+            with closing(Catalog(view.log, ends)) as earlier:
+                earlier.fill(arrived_by(view.log, since))
+                earlier.leave_out(HostFilter(view, labels, since).cause_for)
+                skip_unchanged_sites(earlier, catalog)
+                yield from differences(records_of(earlier, hosts, text), records_of(catalog, hosts, text), catalog)
+        if left_out is not None:
+            left_out.update(catalog.causes())
+
+
+def parse_since(text: str) -> float:
+    """A time, or a length of time before now, such as `2d`."""
+    is_duration = re.fullmatch(r"[\d.]+\s*[a-z][\w. ]*", text.strip())
+    return time.time() - parse_duration(text) if is_duration else parse_time(text)
 
 
 def _await_verdicts(view: View) -> None:
@@ -99,35 +71,3 @@ def _await_verdicts(view: View) -> None:
 
     if not settle(view.log, view.settings, HOSTS):
         logger.warning("%d records are not yet processed, so some spam may not be known as such.", waiting)
-
-
-def _host_filter(view: View, labels: Collection[Label]) -> Callable[[str], bool]:
-    blocks = blocked(view)
-
-    @lru_cache(1 << 16)
-    def is_wanted(host: str) -> bool:
-        verdict = verdict_of(view, "host", host)
-        return (verdict.label if verdict else "unsure") in labels and blocks.isdisjoint(names_over(host))
-
-    return is_wanted
-
-
-def _choose(db: apsw.Connection, batch: Batch) -> None:
-    for offset, found in decoded(batch.records, _decode_outline):
-        if isinstance(found, Forget):
-            db.execute("DELETE FROM latest WHERE host = ?", (found.id,))
-        else:
-            fit = not (found.withheld or found.is_error)
-            db.execute(_OFFER, (host_of(found.url), found.url, found.visit, found.time, fit, batch.partition, offset))
-
-
-def _with_utf8_text(value: bytes) -> ParsedPage:
-    page = _decode_raw_text(value)
-    packed = memoryview(page.text)
-    page.text = bytes(packed[_STRING_HEADS.get(packed[0], 1) :])  # type: ignore[assignment]
-    return page
-
-
-def _public(page: ParsedPage) -> PageRecord:
-    time = None if page.time is None else iso_time(page.time)
-    return PageRecord(page.url, page.text, time, page.status, page.title or None, page.lang or None, page.links or None)

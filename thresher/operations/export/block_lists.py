@@ -1,0 +1,59 @@
+"""Hosts and accounts as the lists that blockers and Mastodon read."""
+
+import logging
+import re
+from collections.abc import Iterable
+from typing import BinaryIO
+
+from thresher.operations.export.formats import inert
+from thresher.records.verdicts import Verdict
+from thresher.text.urls import is_address
+
+logger = logging.getLogger(__name__)
+
+MASTODON_ROWS = 20_000  # the most that it imports from one file
+
+_LINES = {"list": "{}\n", "hosts": "0.0.0.0 {}\n", "ublacklist": "*://{}/*\n", "mastodon": "{}\n"}
+_MASTODON_HEADER = b"Account address\n"
+_PLAIN_NAME = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
+_PLAIN_ID = re.compile(r"[@-]?\w[\w.:@-]*")
+_ACCOUNT_ADDRESS = re.compile(rf"\w+(?:[.-]+\w+)*@{_PLAIN_NAME.pattern}", re.ASCII | re.IGNORECASE)
+
+
+def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) -> int:
+    """One line for each verdict that the list can name. Gives their number."""
+    listed = unlisted = 0
+    if style == "mastodon":
+        file.write(_MASTODON_HEADER)
+    for verdict in verdicts:
+        name = _host_name(verdict.id, style) if verdict.kind == "host" else _account_name(verdict, style)
+        if name:
+            file.write(_LINES[style].format(name).encode())
+            listed += 1
+        else:
+            unlisted += 1
+    if unlisted:
+        logger.warning("Left out, since this kind of list cannot name them safely: %d.", unlisted)
+    if style == "mastodon" and listed > MASTODON_ROWS:
+        logger.warning("Mastodon imports at most %d accounts from one file: split this one.", MASTODON_ROWS)
+    return listed
+
+
+def _host_name(host: str, style: str) -> str | None:
+    """A URL may name a host such as `*.com`, which in a list would block far more."""
+    can_list = style != "hosts" if is_address(host) else _PLAIN_NAME.fullmatch(host)
+    return host if can_list else None
+
+
+def _account_name(verdict: Verdict, style: str) -> str | None:
+    """An id that had to be altered to stay text would name another account, so it is left out."""
+    if style == "mastodon":
+        names = [name.removeprefix("@") for name in (verdict.id, verdict.handle) if name]
+        return next(filter(_ACCOUNT_ADDRESS.fullmatch, names), None)
+    is_safe = _PLAIN_ID.fullmatch(verdict.id) or (verdict.id.isprintable() and not _has_formula(verdict.id))
+    return verdict.id if is_safe else None
+
+
+def _has_formula(line: str) -> bool:
+    """A spreadsheet starts a new cell at each comma."""
+    return any(inert(cell) != cell for cell in line.split(","))

@@ -1,0 +1,111 @@
+"""The latest visit of each URL up to some moment, and why it is left out, if it is.
+
+It is held in a temporary SQLite file, so memory does not grow with the number of URLs.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import apsw
+import msgspec
+
+from thresher.log import Log, Positions, Record
+from thresher.log.decoding import decoded
+from thresher.operations.export.records import Cause
+from thresher.records.control import Forget
+from thresher.records.pages import ParsedPage
+from thresher.records.topics import PAGES
+from thresher.text.non_content import NonContent, why_not_content
+from thresher.text.urls import host_of
+
+GONE_STATUSES = (404, 410)
+_PASSING_STATUSES = frozenset([408, 425, 429, *range(500, 600)])
+
+_SCHEMA = """
+CREATE TABLE pages (
+    url TEXT UNIQUE, host TEXT, site TEXT, canonical TEXT, status INTEGER, cause TEXT,
+    lasting INTEGER, visit INTEGER, time REAL, part INTEGER, offset INTEGER,
+    blocks BLOB, signature BLOB, exact INTEGER
+);
+CREATE INDEX pages_by_site ON pages (site);
+"""
+# A visit that met a passing fault replaces none that did not. The row keeps its id, which tells when it was first seen.
+_OFFER = """
+INSERT INTO pages (url, host, site, canonical, status, cause, lasting, visit, time, part, offset)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET (canonical, status, cause, lasting, visit, time, offset) = (
+    excluded.canonical, excluded.status, excluded.cause,
+    excluded.lasting, excluded.visit, excluded.time, excluded.offset
+)
+WHERE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), excluded.offset)
+    > (lasting, visit, coalesce(time, excluded.time, 0), offset)
+"""
+
+_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
+
+
+def site_of(host: str) -> str:
+    """Copies are looked for within a site, which is a host with or without `www.`."""
+    return host.removeprefix("www.")
+
+
+class Catalog:
+    def __init__(self, log: Log, ends: Positions) -> None:
+        self._log = log
+        self._ends = ends
+        self.db = apsw.Connection("")
+        self.db.pragma("journal_mode", "OFF")
+        self.db.execute("BEGIN")  # it is never committed
+        self.db.execute(_SCHEMA)
+
+    def fill(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None = None) -> None:
+        for batch in self._log.history(PAGES, self._ends):
+            for record in batch.records:
+                for _, found in decoded([record], _decode):
+                    if isinstance(found, Forget):
+                        self._forget(found.id, record.offset)
+                    elif is_early_enough is None or is_early_enough(record, found):
+                        self._offer(found, batch.partition, record.offset)
+        self.db.execute("CREATE INDEX pages_by_place ON pages (part, offset)")
+
+    def _forget(self, host: str, offset: int) -> None:
+        query = "DELETE FROM pages WHERE site = ? AND host = ? AND offset < ?"
+        self.db.execute(query, (site_of(host), host, offset))
+
+    def _offer(self, page: ParsedPage, partition: int, offset: int) -> None:
+        host = host_of(page.url)
+        non_content = why_not_content(page)
+        is_challenge = non_content == NonContent.CHALLENGE and page.status not in GONE_STATUSES
+        is_lasting = not is_challenge and page.status not in _PASSING_STATUSES
+        cause = _cause_in(page) or non_content
+        about = (page.url, host, site_of(host), page.canonical or None, page.status, cause)
+        self.db.execute(_OFFER, (*about, is_lasting, page.visit, page.time, partition, offset))
+
+    def leave_out(self, cause_for: Callable[[str], Cause | None]) -> None:
+        """`cause_for` takes a URL."""
+        self.db.create_scalar_function("cause_for", cause_for, 1)  # type: ignore[arg-type]
+        self.db.execute("UPDATE pages SET cause = cause_for(url) WHERE cause IS NULL")
+
+    def read(self, columns: str, condition: str = "TRUE") -> Iterator[tuple[ParsedPage, list[Any]]]:
+        """In the log's order, each page that is not left out and meets a condition, with some of its columns."""
+        chosen = f"FROM pages WHERE cause IS NULL AND ({condition})"
+        if not self.db.execute(f"SELECT EXISTS (SELECT 1 {chosen})").get:
+            return
+        query = f"SELECT offset, {columns} {chosen} AND part = ? AND offset >= ? AND offset < ?"
+        for partition, start, end, records in self._log.history(PAGES, self._ends):
+            rows = {offset: row for offset, *row in self.db.execute(query, (partition, start, end))}
+            for offset, page in decoded((record for record in records if record.offset in rows), _decode):
+                yield page, rows[offset]
+
+    def causes(self) -> Counter[str]:
+        return Counter(dict(self.db.execute("SELECT cause, count(*) FROM pages WHERE cause NOT NULL GROUP BY cause")))
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def _cause_in(page: ParsedPage) -> Cause | None:
+    if page.is_error:
+        return Cause.GONE if page.status in GONE_STATUSES else Cause.ERROR
+    return Cause.OPTED_OUT if page.withheld else None

@@ -1,0 +1,48 @@
+"""The day on which a page was published."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+from itertools import filterfalse
+
+from turbohtml.extract import DateExtraction, dates
+
+from thresher.text.content.main import MainContent
+
+_FIRST_PUBLISHED = DateExtraction(original=True)
+_LONGEST_DATELINE = 50  # characters, of one that ends in a full stop
+_YEAR = re.compile(r"(?<!\d)(?:199|20\d)\d")
+_IN_URL = re.compile(r"/(\d{4})[/-](\d\d?)[/-](\d\d?)(?!\d)")
+_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
+
+
+def date_published(content: MainContent) -> str | None:
+    """As YYYY-MM-DD: what the markup declares, or else the URL, or else a line near the title.
+
+    >>> from thresher.text.page import parse_html
+    >>> date_published(MainContent(parse_html("http://a.test/", "<h1>Rain</h1><p>Ann, 3 March 2021<p>It rained.")))
+    '2021-03-03'
+    """
+    for words in _candidates(content):
+        years = _YEAR.findall(words)
+        found = dates(escape(_EAST_ASIAN.sub(_as_iso, words)), _FIRST_PUBLISHED) if years else None
+        if found and found.date[:4] in years:  # version 1.2.10 is no date
+            return found.date
+    return None
+
+
+def _candidates(content: MainContent) -> Iterator[str]:
+    yield content.page.published
+    if in_url := _IN_URL.search(content.page.url):
+        yield _as_iso(in_url)
+    yield from filterfalse(_is_sentence, content.opening_lines())
+
+
+def _is_sentence(line: str) -> bool:
+    """It tells of the day of some event."""
+    return line.endswith((".", "。")) and len(line) > _LONGEST_DATELINE
+
+
+def _as_iso(date: re.Match[str]) -> str:
+    year, month, day = date.groups()
+    return f" {year}-{month:0>2}-{day:0>2} "

@@ -1,0 +1,82 @@
+"""How likely each block of a page is to be main content. `python -m training.main_content` makes the weights.
+
+Two linear models score the words of each block and the name of each element. A small neural network reads those
+scores, with the sizes and links of the block and of what surrounds it.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from thresher.records.pages import ParsedPage
+from thresher.system.kernels import kernel
+from thresher.text.code_points import points_of
+from thresher.text.content.blocks import Blocks, read_blocks
+from thresher.text.content.features import Table, block_features
+from thresher.text.content.tree import Elements, Integers
+from thresher.text.content.words import Words, linear_scores, span_digests, words_in
+
+WEIGHTS = Path(__file__).with_name("model.npz")
+
+
+class Layout(NamedTuple):
+    """A page as the model reads it."""
+
+    elements: Elements
+    blocks: Blocks
+    words: Words  # of each block
+    names: Words  # of each element
+    digests: Integers  # of each block
+
+    @classmethod
+    def of(cls, page: ParsedPage) -> "Layout":
+        outline = points_of(page.outline)
+        elements, blocks = read_blocks(points_of(page.text), outline)
+        words = words_in(blocks.text, blocks.starts, blocks.ends)
+        names = words_in(outline, elements.name_starts, elements.name_ends)
+        return cls(elements, blocks, words, names, span_digests(words))
+
+    def features(self, word_weights: Table, name_weights: Table) -> Table:
+        word_scores = linear_scores(self.words, word_weights)
+        name_scores = linear_scores(self.names, name_weights)
+        return block_features(self.elements, self.blocks, self.digests, word_scores, name_scores)
+
+
+class ContentModel(NamedTuple):
+    word_weights: Table  # by bucket
+    name_weights: Table
+    hidden_weights: Table
+    hidden_biases: Table
+    output_weights: Table
+    output_bias: Table
+
+    def probabilities(self, layout: Layout) -> Table:
+        features = layout.features(self.word_weights, self.name_weights)
+        return _network(features, self.hidden_weights, self.hidden_biases, self.output_weights, self.output_bias)
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(path, **{name: array.astype(np.float16) for name, array in self._asdict().items()})
+
+
+@kernel(fastmath=True)
+def _network(features: Table, weights: Table, biases: Table, output_weights: Table, output_bias: Table) -> Table:
+    """One hidden layer. It is too small for BLAS, whose idle threads would spin at ten times the cost."""
+    probabilities = np.empty(len(features), np.float32)
+    by_unit = np.ascontiguousarray(weights.T)
+    for block, row in enumerate(features):
+        log_odds = output_bias[0]
+        for unit in range(len(biases)):
+            total = biases[unit]
+            for column in range(len(row)):
+                total += row[column] * by_unit[unit, column]
+            log_odds += max(total, np.float32(0)) * output_weights[unit]
+        probabilities[block] = 1 / (1 + np.exp(-log_odds))
+    return probabilities
+
+
+@cache
+def shipped_model() -> ContentModel:
+    with np.load(WEIGHTS) as arrays:
+        return ContentModel(*(arrays[name].astype(np.float32) for name in ContentModel._fields))
