@@ -28,6 +28,7 @@ _SAMPLE = 240  # characters from each of three places
 _SURE = 0.9  # the confidence at which the detector overrules the page
 _PLAUSIBLE = 0.1  # and at which it is believed if the page says nothing
 _DENSE_SCRIPT = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
+_RUSSIAN_LETTERS = re.compile("[ыэё]")  # Bulgarian and Macedonian, for which short Russian is taken, have none
 _LATIN_WORDS = re.compile(r"[A-Za-z]+")
 _DENSE_SHARE = 0.12  # one such character says as much as several letters
 
@@ -44,7 +45,7 @@ def language_of(text: str, claim: str = "") -> str | None:
     claimed = _BY_TAG.get(primary_tag[1]) if primary_tag else None
     sample = _sample(text)
     detected, confidence = _detected(sample)
-    if confidence < _SURE:
+    if confidence < _SURE or (detected in ("bg", "mk") and _RUSSIAN_LETTERS.search(sample)):
         detected, confidence = _detected(sample, _COMMON | {claimed})
     if not claimed:
         return detected if confidence >= _PLAUSIBLE else None
