@@ -14,7 +14,7 @@ from thresher.analysis.trends.query import parse as parse_query
 from thresher.crawler.fetching.robots import Rules
 from thresher.crawler.fetching.sitemaps import read_sitemap
 from thresher.crawler.frontier.traps import without_session
-from thresher.crawler.seeds import seed_url
+from thresher.crawler.seeds import seed_of
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import ID, NUMBER, TIME
 from thresher.files.compression import DamagedStream, unpacked
@@ -87,7 +87,7 @@ def site_files(data):
 
 def typed(data):
     """What a person types: a seed, a line of a host list, a query, a time."""
-    for read in (seed_url, entries_of, parse_query, parse_duration, parse_time):
+    for read in (seed_of, entries_of, parse_query, parse_duration, parse_time):
         with suppress(ThresherError):
             read(data.decode(errors="replace"))
 
