@@ -13,8 +13,15 @@ from pathlib import Path
 import atheris
 
 
+def modules_with_kernels():
+    """numba cannot compile code that atheris has instrumented."""
+    root = Path(__file__).parents[2]
+    files = [file for file in root.glob("thresher/**/*.py") if "@kernel" in file.read_text()]
+    return [".".join(file.relative_to(root).with_suffix("").parts) for file in files]
+
+
 def fuzz(seconds, name):
-    with atheris.instrument_imports(include=["thresher"]):
+    with atheris.instrument_imports(include=["thresher"], exclude=modules_with_kernels()):
         from tests.fuzz.targets import TARGETS
         from thresher.ingest.formats import bluesky, mastodon, outbox, warc  # noqa: F401
         from thresher.ingest.formats.x import api, archive, zeeschuimer  # noqa: F401
