@@ -14,7 +14,9 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from benchmarks.common import report, scratch
 from tools.kafka.broker import Broker
 
-TRANSACTIONS, EACH, PARTITIONS = 20, 3000, 12
+TRANSACTIONS = 20
+EACH = 3000
+PARTITIONS = 12
 VALUE = os.urandom(200)
 
 
@@ -30,7 +32,8 @@ def write(producer, send: Callable[..., object], topic: str) -> None:
 def with_confluent(address: str, topic: str) -> None:
     producer = confluent_kafka.Producer({"bootstrap.servers": address, "transactional.id": topic, "log_level": 0})
     write(producer, producer.produce, topic)
-    consumer, values = confluent_kafka.Consumer({"bootstrap.servers": address, "group.id": topic}), []
+    consumer = confluent_kafka.Consumer({"bootstrap.servers": address, "group.id": topic})
+    values = []
     consumer.assign([confluent_kafka.TopicPartition(topic, partition, 0) for partition in range(PARTITIONS)])
     while len(values) < TRANSACTIONS * EACH:
         values += [message.value() for message in consumer.consume(500, 0.1)]
@@ -41,7 +44,8 @@ def with_kafka_python(address: str, topic: str) -> None:
     producer = kafka.KafkaProducer(bootstrap_servers=address, transactional_id=topic, linger_ms=5)
     write(producer, producer.send, topic)
     options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
-    consumer, values = kafka.KafkaConsumer(bootstrap_servers=address, **options), []
+    consumer = kafka.KafkaConsumer(bootstrap_servers=address, **options)
+    values = []
     consumer.assign([kafka.TopicPartition(topic, partition) for partition in range(PARTITIONS)])
     while len(values) < TRANSACTIONS * EACH:
         values += [record.value for records in consumer.poll(100).values() for record in records]

@@ -14,7 +14,8 @@ WORD = re.compile(r"[#@]?\w+")
 
 def count(post, state):
     text = post["text"]
-    terms, habits = Counter(state.get("terms", {})), Counter(state.get("habits", {}))
+    terms = Counter(state.get("terms", {}))
+    habits = Counter(state.get("habits", {}))
     terms.update(WORD.findall(text.lower()))
     habits.update(posts=1, length=len(text), links=text.count("http"), mentions=text.count("@"))
     state.set("terms", dict(terms))

@@ -42,7 +42,8 @@ def main() -> None:
             worker.terminate()
         run(*THRESHER, "process", "--drain", *where)
         [status] = rows("status", *where)
-        pages, hosts = status["counts"]["hosts"]["pages"], sum(status["verdicts"]["host"].values())
+        pages = status["counts"]["hosts"]["pages"]
+        hosts = sum(status["verdicts"]["host"].values())
         with open_log(Settings(kafka=broker.address)) as log:
             urls = len({key.partition(b" ")[2] for key in compacted(log, URLS)})
             state, verdicts, evidence = (compacted(log, topic) for topic in (CHANGELOGS[PAGES], VERDICTS, EVIDENCE))

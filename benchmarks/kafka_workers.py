@@ -73,7 +73,8 @@ class Bench:
 
     def rate(self, name: str, count: int, work: Callable[[], Cost]) -> float:
         broker = psutil.Process(self.broker.process.pid)
-        before, cost = sum(broker.cpu_times()[:2]), work()
+        before = sum(broker.cpu_times()[:2])
+        cost = work()
         report(f"{name}: per CPU second", count / cost.cpu, f"broker {sum(broker.cpu_times()[:2]) - before:.1f} s")
         return count / cost.cpu
 
@@ -95,7 +96,8 @@ def interleaved(file: Path) -> list[bytes]:
 
 def main() -> None:
     with scratch() as folder, Broker(folder / "broker") as broker:
-        bench, file = Bench(broker, folder), unpack(DATA / "posts/pan19-en/posts.jsonl.xz", folder / "posts.jsonl")
+        bench = Bench(broker, folder)
+        file = unpack(DATA / "posts/pan19-en/posts.jsonl.xz", folder / "posts.jsonl")
         file.write_bytes(b"\n".join(lines := interleaved(file)))
         bench.compare_logs("posts", list(read_records([file])), "user")
         bench.compare_logs("pages", list(read_records(sorted((DATA / "web/sites").glob("*.xz")))), "host")

@@ -41,7 +41,8 @@ def test_kcat_writes_posts_and_raw_pages_with_no_key_and_reads_the_verdicts(log,
 
 
 def test_the_same_file_gives_the_same_verdicts_on_both_logs(settings, thresher, tmp_path):
-    file, embedded = tmp_path / "records.jsonl", {"THRESHER_KAFKA": ""}
+    file = tmp_path / "records.jsonl"
+    embedded = {"THRESHER_KAFKA": ""}
     file.write_text("".join(json.dumps(traffic.record(n)) + "\n" for n in range(5000)))
     thresher("ingest", file, env=embedded)
     thresher("ingest", file)

@@ -38,9 +38,11 @@ def test_two_crawlers_with_one_killed_midway_fetch_every_page_and_keep_every_del
     def pages_of(name):
         return sum(name in hit.agent and hit.path.startswith("/p") for hit in web.hits)
 
-    paths, delay = plant(web, 30), 0.4
+    paths = plant(web, 30)
+    delay = 0.4
     thresher.start("process", "--only", "hosts")
-    doomed, survivor = crawler("doomed"), crawler("survivor")
+    doomed = crawler("doomed")
+    survivor = crawler("survivor")
     wait_for(lambda: min(pages_of("doomed"), pages_of("survivor")) >= 12)
     doomed.kill()
     assert survivor.wait() == 0, survivor.stderr.read()

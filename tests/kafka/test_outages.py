@@ -25,7 +25,8 @@ def until(process, words):
 
 def test_parts_that_start_before_the_broker_wait_and_say_what_for(settings, broker, thresher):
     with down(broker):
-        workers, query = [thresher.start("process", "--drain") for _ in range(3)], thresher.start("verdicts")
+        workers = [thresher.start("process", "--drain") for _ in range(3)]
+        query = thresher.start("verdicts")
         for worker in workers:
             until(worker, f"Waiting for Kafka at {broker.address}")
         workers[0].terminate()

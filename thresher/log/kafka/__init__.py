@@ -39,6 +39,7 @@ class KafkaLog:
         self._writing = threading.Lock()
         self._asking = threading.Lock()
         self._observers: dict[str, Consumer] = {}  # of groups, which they never join
+        self._archives: dict[tuple[Topic, int], ArchivedPartition] = {}
         if create:
             self._writer  # noqa: B018 (a topic that would lose data is refused before any work)
 
@@ -128,7 +129,9 @@ class KafkaLog:
         return self._archived(topic, partition).erase(end, erasure)
 
     def _archived(self, topic: Topic, partition: int) -> ArchivedPartition:
-        return ArchivedPartition(self, self._cluster, topic, partition)
+        if (topic, partition) not in self._archives:
+            self._archives[topic, partition] = ArchivedPartition(self, self._cluster, topic, partition)
+        return self._archives[topic, partition]
 
     def compact(self, effort: Effort = "due") -> None:
         """The brokers compact, but only the segments that they have closed."""

@@ -5,6 +5,7 @@ partition is dropped. In the archive a record is edited by writing its key again
 transaction ends with a head record that says how far the move has come, so it can be left at any step.
 """
 
+import copy
 import math
 import struct
 import time
@@ -69,6 +70,7 @@ class ArchivedPartition:
         self._topic = topic
         self._partition = partition
         self._archive = ARCHIVES.get(topic)
+        self._known_head = (0, _ArchiveHead())  # with the end of the archive when it was read
 
     def history(self, end: int) -> Iterator[Batch]:
         """Records may move while they are read, so each batch is checked against the start of the partition."""
@@ -153,8 +155,16 @@ class ArchivedPartition:
         return Message(archive, msgspec.msgpack.encode(head), _HEAD_KEY, self._partition)
 
     def _head(self) -> _ArchiveHead:
-        """Only aborted writes come after it, so it is looked for backwards from the end."""
+        """A copy, which the caller may change."""
         end = self._archive_end()
+        known_at, head = self._known_head
+        if end != known_at:
+            head = self._head_before(end)
+            self._known_head = (end, head)
+        return copy.copy(head)
+
+    def _head_before(self, end: int) -> _ArchiveHead:
+        """Only aborted writes come after it, so it is looked for backwards."""
         width = _HEAD_SEARCH
         while self._archive and end:
             start = max(0, end - width)
