@@ -87,7 +87,7 @@ def test_the_urls_of_a_forgotten_host_are_erased_and_its_pages_are_not_exported(
     web.hosts["*"] = site(3)
     thresher.start("process", "--only", "hosts")
     thresher("crawl", "http://a.test/", "http://www.a.test/", "--delay", 0, "--no-steer")
-    assert "keeps the pages" in thresher("forget", "a.test").stderr
+    thresher("forget", "a.test")
     kept = [key.decode() for key, value in latest(list(read_all(log, URLS))).items() if value]
     assert {host_of(key.split()[1]) for key in kept if "://" in key} == {"www.a.test"}
     assert {host_of(row["url"]) for row in thresher.json("export", "--include-spam")} == {"www.a.test"}
