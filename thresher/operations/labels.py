@@ -12,11 +12,11 @@ from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
 from thresher.records.labels import Target
 from thresher.records.links import DomainRule, rule_key
-from thresher.records.topics import DOMAINS, SIGHTINGS, Message
+from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import adopt
-from thresher.stream.router import control_message
+from thresher.stream.router import control_message, sightings_message
 from thresher.stream.runtime.worker import settle
 from thresher.text.urls import domain_of, host_named, is_address, is_handle
 from thresher.view import View
@@ -87,7 +87,7 @@ def label_campaign(
     _check_note(note)
     with recording(view, order) as recorder:
         kept_note = recorder.record(Target("campaign", id), given, note)
-        recorder.send(Message(SIGHTINGS, msgspec.msgpack.encode(ManualLabel(id, given, kept_note)), route=0))
+        recorder.send(sightings_message(ManualLabel(id, given, kept_note)))
     return settle(view.log, view.settings, JUDGES["user"])
 
 

@@ -31,6 +31,12 @@ class ManualLabel(msgspec.Struct, tag="label", array_like=True):
     label: Literal["spam", "normal", "clear"]
     note: str = ""
     domain: bool = False  # `id` is a registered domain, and the label holds for all its hosts
+    campaign: bool = False  # `id` is a campaign, whose label this is to one of its accounts
+
+    @property
+    def reason(self) -> str:
+        whose = f"one of the accounts of campaign {self.id}, which is " if self.campaign else ""
+        return f"{whose}labelled {self.label} by a person" + (f": {self.note}" if self.note else "")
 
 
 class Forget(msgspec.Struct, tag="forget", array_like=True):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from thresher.records.control import Control, Forget, Rescore
+from thresher.records.control import Control, Forget, ManualLabel, Rescore
 from thresher.records.public import Delete, Follow, Post
 
 
@@ -66,10 +66,43 @@ class Withdraw(Forget, tag="withdraw"):
     """An account has left public view, and may come back. It is forgotten, but for a manual label."""
 
 
-PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | Inherit | Withdraw | Control
+class Membership(msgspec.Struct, array_like=True, gc=False):
+    """What the campaign processor says of a user. While it is `watched`, the user's own scores are sent there."""
+
+    user: str
+    watched: bool = False
+    campaigns: list[str] = []
+    weight: float = 0  # added to the user's log ratio
+    reason: str = ""  # for the weight
+    manual: ManualLabel | None = None  # on one of the campaigns
+
+
+class Memberships(msgspec.Struct, tag="memberships", array_like=True):
+    memberships: list[Membership]
+
+
+class HostRatings(msgspec.Struct, tag="ratings", array_like=True):
+    """News of the hosts that posts may link to, by entry of a host list.
+
+    A rating above 0 is spam, one below is not, and 0 withdraws it. Of those that cover a host, the largest counts.
+    """
+
+    ratings: dict[str, int]
+
+
+class Relink(msgspec.Struct, tag="relink", array_like=True):
+    """Look again at the links of the next batch of users. A processor sends it to itself when ratings have changed."""
+
+    prefix: bytes
+    after: bytes
+
+
+OutsideNews = Memberships | HostRatings | Relink
+PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | Inherit | Withdraw | OutsideNews | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
 
-_CONTINUING_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in (Rescore, Sweep, Unfollow))
+_CONTINUING = (Rescore, Sweep, Unfollow, Relink)
+_CONTINUING_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in _CONTINUING)
 
 
 def continues_work(value: bytes | None) -> bool:

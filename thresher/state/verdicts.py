@@ -1,5 +1,7 @@
 """A key's verdict state: its last verdict, its history, and the rule for when a scoring is a new verdict."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from thresher.records.control import ManualLabel, Policy
@@ -7,6 +9,19 @@ from thresher.records.verdicts import Scoring
 
 VERDICT_STATE = b"s:"  # in the store, before an id
 _HISTORY = 16
+_OUTSIDE = "\0"  # in a basis, before the outside evidence
+
+
+class OutsideEvidence(NamedTuple):
+    """What other keys say of a key: for a user, its campaigns and the hosts that it links to."""
+
+    weight: float = 0  # added to the model's log ratio
+    reasons: tuple[str, ...] = ()
+    campaigns: tuple[str, ...] = ()
+
+    def summary(self, evidence: int) -> str:
+        """It arrives in no fixed order. So that the last verdict is the same in any, every scoring with it is news."""
+        return _OUTSIDE + str((evidence, *self)) if any(self) else ""
 
 
 class VerdictState(msgspec.Struct, array_like=True):
@@ -14,19 +29,23 @@ class VerdictState(msgspec.Struct, array_like=True):
     final: bool = False  # the key was closed, or has reached the final scoring point
     manual: ManualLabel | None = None  # on this very key, and not on its domain
     published: Scoring | None = None
-    basis: str = ""  # the model, and the prior or the manual label's note, at the last scoring
+    basis: str = ""  # at the last scoring: the model, the prior or the manual label's note, and any outside evidence
     history: list[Scoring] = []
 
     @property
     def is_scored(self) -> bool:
         return bool(self.basis or self.history)
 
-    def revise(self, scoring: Scoring, manual: ManualLabel | None, policy: Policy) -> bool:
+    @property
+    def had_outside_evidence(self) -> bool:
+        return _OUTSIDE in self.basis
+
+    def revise(self, scoring: Scoring, manual: ManualLabel | None, policy: Policy, outside: str = "") -> bool:
         """Take in a new scoring, and say whether it is a new verdict. If so it is the last of `history`."""
         if manual and manual.label != "clear":
             scoring = Scoring(scoring.evidence, float(manual.label == "spam"), "manual", manual.label)
         former_basis = self.basis
-        self.rebase(manual, policy)
+        self.rebase(manual, policy, outside)
         if self._is_news(scoring, is_rebased=self.basis != former_basis):
             self.version += 1
             self.published = scoring
@@ -36,8 +55,8 @@ class VerdictState(msgspec.Struct, array_like=True):
             self.note(scoring.evidence, scoring.score)
         return False
 
-    def rebase(self, manual: ManualLabel | None, policy: Policy) -> None:
-        self.basis = f"{policy.model} {manual.note if manual else policy.spam_prior}"
+    def rebase(self, manual: ManualLabel | None, policy: Policy, outside: str = "") -> None:
+        self.basis = f"{policy.model} {manual.note if manual else policy.spam_prior}{outside}"
 
     def note(self, evidence: int, score: float) -> None:
         """Keep an early scoring that gave no verdict."""

@@ -1,6 +1,7 @@
 """From aggregates to verdicts: what the host processor and the user processor share."""
 
 import itertools
+import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from thresher.classifiers.model import Model
+from thresher.classifiers.model import Model, Thresholds
 from thresher.errors import ThresherError
 from thresher.kinds import KINDS
 from thresher.log import Record
@@ -17,12 +18,12 @@ from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
-from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
+from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Label, Scoring, Verdict, key_of
 from thresher.state.erasures import subject_of
 from thresher.state.layout import AggregateFormat
 from thresher.state.migrations import convert_aggregates, names_its_layout
 from thresher.state.points import FINAL
-from thresher.state.verdicts import VERDICT_STATE, VerdictState, decode_verdict_state
+from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState, decode_verdict_state
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.recovery import VerdictRecovery
 from thresher.stream.runtime.processor import Context, Processor
@@ -53,6 +54,7 @@ class _Revision(NamedTuple):
     snapshot: Snapshot
     state: VerdictState
     manual: ManualLabel | None
+    outside: OutsideEvidence
 
 
 class Judge(Processor):
@@ -103,8 +105,12 @@ class Judge(Processor):
                 for offset, record in run:
                     self.offset = offset
                     self.obey(record)
+        self.end_batch()
         counters = Counters(f"{self.kind}s", str(self.context.partition), now, dict(self.counts))
         return [*self.outputs, counters.message()]
+
+    def end_batch(self) -> None:
+        """Do what has been put off until all the records of the batch are in."""
 
     def _run_type(self, record: object) -> type | None:
         return None if isinstance(record, self.data_types) else type(record)
@@ -153,6 +159,13 @@ class Judge(Processor):
     def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
         """The label that outranks the model for a key, if any does."""
         return state.manual
+
+    def outside_evidence(self, snapshots: Sequence[Snapshot]) -> list[OutsideEvidence]:
+        """What other keys say of each."""
+        return [OutsideEvidence()] * len(snapshots)
+
+    def note_ratios(self, snapshots: Sequence[Snapshot], ratios: Sequence[float]) -> None:
+        """Hear what the model alone makes of each. It is not called in a replay."""
 
     def forget(self, ids: Sequence[str]) -> None:
         self.trends.forget(ids)
@@ -207,14 +220,16 @@ class Judge(Processor):
             self._judge_again(snapshots, final)
             return
         policy, model = self.policy.with_model()
+        ratios = log_ratios(model, snapshots)
+        self.note_ratios(snapshots, ratios)
         revisions = []
-        for snapshot, ratio in zip(snapshots, _log_ratios(model, snapshots), strict=True):
+        for snapshot, ratio, outside in zip(snapshots, ratios, self.outside_evidence(snapshots), strict=True):
             state = self._staged(snapshot, final)
             manual = self.manual_label(snapshot.id, state)
-            score, label = model.thresholds.judge(ratio, policy.spam_prior, snapshot.evidence, final=state.final)
+            score, label = _weigh(model.thresholds, policy, ratio, outside, snapshot.evidence, final=state.final)
             scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
-            if state.revise(scoring, manual, policy):
-                revisions.append(_Revision(snapshot, state, manual))
+            if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence)):
+                revisions.append(_Revision(snapshot, state, manual, outside))
             self._keep_state(snapshot.id, state)
         self._publish(revisions, model, policy)
 
@@ -229,11 +244,13 @@ class Judge(Processor):
         labels = [revision.state.history[-1].label or "unsure" for revision in known]
         explanations = iter(model.explain(aggregates, labels))
         time = iso_time(self.now)
-        for (id, evidence, aggregate), state, manual in revisions:
+        for (id, evidence, aggregate), state, manual, outside in revisions:
             explanation = next(explanations) if aggregate else Explanation([])
             self.annotate(id, explanation)
             _, score, stage, label = msgspec.structs.astuple(state.history[-1])
             reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
+            if outside.reasons and not manual:
+                reasons = [*outside.reasons, *reasons] if label == "spam" else [*reasons, *outside.reasons]
             verdict = Verdict(
                 *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, state.version, time),
                 **explanation.traits,  # type: ignore[arg-type]
@@ -245,7 +262,7 @@ class Judge(Processor):
     def _plain_reasons(self, evidence: int, label: str | None, manual: ManualLabel | None, model: Model) -> list[str]:
         """Those that hold whatever the model says."""
         if manual:
-            return [f"labelled {manual.label} by a person" + (f": {manual.note}" if manual.note else "")]
+            return [manual.reason]
         if evidence < model.thresholds.least_evidence and label != "spam":
             seen = counted(evidence, KINDS[self.kind].unit)
             return [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
@@ -289,26 +306,37 @@ class Judge(Processor):
         """All that `judge` does to the verdict states, as if no scoring were news."""
         policy = self.policy.current()
         early = []
-        for snapshot in snapshots:
+        for snapshot, outside in zip(snapshots, self.outside_evidence(snapshots), strict=True):
             state = self._staged(snapshot, final)
             manual = self.manual_label(snapshot.id, state)
-            state.rebase(manual, policy)
+            state.rebase(manual, policy, outside.summary(snapshot.evidence))
             self._keep_state(snapshot.id, state)
-            if not (state.final or manual):
+            if not (state.final or manual or outside.weight):
                 early.append(snapshot)
         if early and self._replays_history and self.policy.is_latest():
             with suppress(ThresherError):  # the model cannot be loaded, and the history does without
                 self._note_scores(early, *self.policy.with_model())
 
     def _note_scores(self, snapshots: list[Snapshot], policy: Policy, model: Model) -> None:
-        for snapshot, ratio in zip(snapshots, _log_ratios(model, snapshots), strict=True):
+        for snapshot, ratio in zip(snapshots, log_ratios(model, snapshots), strict=True):
             score, _ = model.thresholds.judge(ratio, policy.spam_prior, snapshot.evidence, final=False)
             state = self.verdict_state(snapshot.id)
             state.note(snapshot.evidence, score)
             self._keep_state(snapshot.id, state)
 
 
-def _log_ratios(model: Model, snapshots: Sequence[Snapshot]) -> Iterator[float]:
+def _weigh(
+    thresholds: Thresholds, policy: Policy, ratio: float, outside: OutsideEvidence, evidence: int, *, final: bool
+) -> tuple[float, Label]:
+    """The score and the label. With outside evidence one post is enough for spam, whatever the model needs."""
+    if not outside.weight:
+        return thresholds.judge(ratio, policy.spam_prior, evidence, final=final)
+    ratio = outside.weight + (0 if math.isnan(ratio) else ratio)
+    score, label = thresholds.judge(ratio, policy.spam_prior, evidence, final=final)
+    return score, "spam" if thresholds.label(score, thresholds.least_evidence, final=final) == "spam" else label
+
+
+def log_ratios(model: Model, snapshots: Sequence[Snapshot]) -> list[float]:
     """NaN where nothing has been counted."""
     ratios = iter(model.log_ratios([snapshot.aggregate for snapshot in snapshots if snapshot.aggregate]))
-    return (next(ratios) if snapshot.aggregate else float("nan") for snapshot in snapshots)
+    return [next(ratios) if snapshot.aggregate else math.nan for snapshot in snapshots]

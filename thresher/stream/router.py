@@ -14,10 +14,10 @@ from thresher.kinds import KINDS
 from thresher.log import Log
 from thresher.records.control import Close, Forget
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Deletes, Edit, Follows, Posts, Sweep
+from thresher.records.posts import Deletes, Edit, Follows, Membership, Memberships, Posts, Sweep
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.reports import Reject
-from thresher.records.topics import PAGES, POSTS, Message, Topic, partition_of
+from thresher.records.topics import PAGES, POSTS, SIGHTINGS, Message, Topic, partition_of
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.text.durations import DAY
@@ -77,6 +77,15 @@ def control_message(kind: Kind, id: str, record: msgspec.Struct) -> Message:
 def close_messages(kind: Kind, ids: Sequence[str], partitions: int) -> list[Message]:
     rules = KINDS[kind]
     return list(_packed(rules.topic, ids, rules.owner_of, Close, partitions))
+
+
+def membership_messages(memberships: Sequence[Membership], partitions: int) -> list[Message]:
+    return list(_packed(POSTS, memberships, _user, Memberships, partitions))
+
+
+def sightings_message(record: msgspec.Struct) -> Message:
+    """For the campaign processor."""
+    return Message(SIGHTINGS, _pack(record), route=0)
 
 
 def to_every_partition(log: Log, topic: Topic, record: msgspec.Struct) -> list[Message]:

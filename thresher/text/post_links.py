@@ -6,7 +6,25 @@ from functools import lru_cache
 
 from thresher.errors import BadRecord
 from thresher.records.public import Post
-from thresher.text.urls import host_named
+from thresher.text.urls import domain_of, host_named
+
+# Where a link through one of these leads is unknown.
+SHORTENERS = frozenset(
+    """
+    t.co bit.ly goo.gl ow.ly buff.ly dlvr.it ift.tt tinyurl.com fb.me t.cn lnkd.in trib.al is.gd j.mp tr.im su.pr cli.gs
+    ping.fm ff.im tiny.cc cutt.ly rb.gy rebrand.ly shorturl.at t.ly wp.me amzn.to
+    snipr.com snipurl.com alturl.com short.to
+    """.split()
+)
+# Everyone links to these, so two links to one have nothing in common unless they are the same.
+_PLATFORMS = frozenset(
+    """
+    twitter.com x.com bsky.app facebook.com instagram.com instagr.am threads.net youtube.com youtu.be tiktok.com
+    twitch.tv reddit.com linkedin.com tumblr.com tmblr.co pinterest.com flickr.com twitpic.com yfrog.com imgur.com
+    tenor.com giphy.com 4sq.com foursquare.com spotify.com apple.com google.com wikipedia.org github.com amazon.com
+    digg.com t.me discord.gg linktr.ee
+    """.split()
+)
 
 _LINK = re.compile(r"https?://[^\s\u2000-\U0010ffff]*[\w/]", re.IGNORECASE | re.ASCII)
 _AUTHORITY = re.compile(r"(?:\w+://)?([^/?#]*)")
@@ -32,6 +50,17 @@ def _host_at(authority: str) -> str:
     with suppress(BadRecord):
         return host_named(f"http://{authority}/").removeprefix("www.")
     return ""
+
+
+@lru_cache(1 << 14)
+def site_of(host: str) -> str:
+    """The registered domain; empty for a shortener or a platform.
+
+    >>> site_of("shop.example.com"), site_of("m.youtube.com")
+    ('example.com', '')
+    """
+    domain = domain_of(host) if host else ""
+    return "" if domain in SHORTENERS or domain in _PLATFORMS else domain
 
 
 def plain_link(link: str) -> str:

@@ -3,10 +3,11 @@
 import msgspec
 
 from thresher.records.links import DomainRule, RuleName, rule_key
-from thresher.records.topics import DOMAINS
+from thresher.records.topics import DOMAINS, RATINGS
 from thresher.view import View, keyed_table
 
 DOMAINS_TABLE = keyed_table("domains", DOMAINS)
+RATINGS_TABLE = keyed_table("ratings", RATINGS)  # what the user processors have been told of hosts
 
 
 def rules(view: View) -> list[DomainRule]:

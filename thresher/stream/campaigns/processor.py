@@ -1,0 +1,160 @@
+"""The campaign processor: the fingerprints of all partitions' posts in; campaigns and their accounts out."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from thresher.log import Record
+from thresher.log.decoding import decoded
+from thresher.records.control import Forget, ManualLabel, Policy, Rescore
+from thresher.records.posts import Deletes, Sweep
+from thresher.records.sightings import DECODER, OwnScores, Sightings
+from thresher.records.topics import Message
+from thresher.state.groups import Groups
+from thresher.state.recent_posts import ROW, WINDOW, RecentPosts
+from thresher.stream.campaigns.publisher import CampaignPublisher
+from thresher.stream.policy import PartitionPolicy
+from thresher.stream.router import sightings_message
+from thresher.stream.runtime.processor import Context, Processor
+
+_ACCOUNTS_AT_ONCE = 5000
+
+
+class CampaignProcessor(Processor):
+    """What it has published is a function of its state, so a replay in other batches comes to the same."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._policy = PartitionPolicy(self.store, context.log, context.settings, "user")
+        self._recent = RecentPosts(self.store)
+        self._groups = Groups(self.store)
+        self._publisher = CampaignPublisher(self._groups, self._policy, context.log)
+        self._outputs: list[Message] = []
+
+    def process(self, records: Sequence[Record], now: float) -> list[Message]:
+        self._outputs = []
+        values = {record.offset: record.value or b"" for record in records}
+        for record_type, pairs in itertools.groupby(decoded(records, DECODER.decode), lambda pair: type(pair[1])):
+            run = dict(pairs)
+            if record_type is Forget:
+                self._forget(list(run.values()))
+            elif record_type is Deletes:
+                self._delete(list(run.values()))
+            else:
+                for offset, record in run.items():
+                    self._take(record, offset, values[offset])
+        self._outputs += self._publisher.publish()
+        self._groups.flush()
+        return self._outputs
+
+    def _take(self, record: Any, offset: int, packed: bytes) -> None:
+        match record:
+            case Sightings():
+                self._add_posts(record, packed)
+            case OwnScores():
+                self._add_scores(record)
+            case ManualLabel():
+                self._label(record, offset)
+            case Sweep():
+                self._sweep(record)
+            case Policy():
+                if self._policy.replace(record):
+                    self._rescore("")
+            case Rescore(after):
+                self._rescore(after)
+
+    def _add_posts(self, pack: Sightings, packed: bytes) -> None:
+        """A post that matches nothing never reaches Python."""
+        start = self._recent.next
+        is_shared = self._recent.add(pack, packed)
+        may_match = is_shared | self._groups.may_have_group(np.frombuffer(pack.rows, ROW)["fingerprints"])
+        rows = np.flatnonzero(may_match.any(axis=1))
+        self._groups.accounts.load([pack.users[row] for row in rows.tolist()])
+        for row, shared in zip(rows.tolist(), is_shared[rows].tolist(), strict=True):
+            post = self._recent.sighting(start + row)
+            earlier: set[int] = set()
+            for column, fingerprint in itertools.compress(enumerate(post.fingerprints), shared):
+                if not self._groups.group_of(fingerprint):
+                    self._groups.found(post, column)
+                    earlier.update(self._recent.sharing(fingerprint, post.number))
+            for number in sorted(earlier - {post.number}):
+                self._groups.place(self._recent.sighting(number))
+            self._groups.place(post)
+        if start // WINDOW != self._recent.next // WINDOW:
+            self.erasures.request()  # the topic is only a way in, and need not keep what the state has
+
+    def _add_scores(self, record: OwnScores) -> None:
+        self._groups.accounts.load([score.user for score in record.scores])
+        for score in record.scores:
+            account = self._groups.accounts.get(score.user)
+            news = (True, score.log_ratio, score.spam_host)
+            if account and news != (account.is_scored, account.log_ratio, account.spam_host):
+                if account.spam_host not in ("", score.spam_host):
+                    self.erasures.request()  # the host may have been forgotten
+                account.is_scored, account.log_ratio, account.spam_host = news
+                self._groups.changed_groups.update(account.groups)
+
+    def _label(self, label: ManualLabel, offset: int) -> None:
+        """Every part of the campaign takes the label, and keeps it if the campaign should fall apart."""
+        self._outputs += self._publisher.publish()
+        id = self._groups.resolve(label.id)
+        campaign = self._groups.groups[id].campaign if id else ""
+        for part in list(self._groups.contents[campaign].parts) if campaign else filter(None, [id]):
+            group = self._groups.groups[part]
+            group.manual = None if label.label == "clear" else label
+            group.labelled_at = offset
+            self._groups.changed_groups.add(part)
+            self._groups.end_if_empty(part)
+
+    def _delete(self, records: list[Deletes]) -> None:
+        posts = {(delete.user, delete.deletes) for record in records for delete in record.deletes}
+        self._recent.delete(posts)
+        for user, id, member in self._groups.members_of({user for user, _ in posts}):
+            if (user, member.id) in posts:
+                member.blank()
+                self._note_change(user, id)
+        self.erasures.request()
+
+    def _forget(self, records: list[Forget]) -> None:
+        users = {record.id for record in records}
+        self._recent.forget(users)
+        for user, id, _ in self._groups.members_of(users):
+            self._groups.leave(user, id)
+            self._groups.accounts[user].membership_digest = 0  # the user processor has forgotten it already
+        self._outputs += self._publisher.publish()
+        self.erasures.request(urgent=any(record.at_once for record in records))
+
+    def _sweep(self, sweep: Sweep) -> None:
+        """Take one batch of accounts, and ask for the next through the topic."""
+        if not sweep.after:
+            self._recent.expire(max(sweep.blank_before, sweep.expire_before))
+        users = self._groups.accounts.names(sweep.after, _ACCOUNTS_AT_ONCE)
+        for user, id, member in self._groups.members_of(users):
+            if 0 < member.last_received < sweep.expire_before:
+                self._groups.leave(user, id)
+            elif 0 < member.received < sweep.blank_before and (member.id or member.text):
+                member.blank()
+                self._note_change(user, id)
+        self.erasures.request()
+        if len(users) == _ACCOUNTS_AT_ONCE:
+            self._outputs.append(sightings_message(msgspec.structs.replace(sweep, after=users[-1])))
+
+    def _rescore(self, after: str) -> None:
+        """Likewise, for a new model or prior."""
+        users = self._groups.accounts.names(after, _ACCOUNTS_AT_ONCE)
+        for _, id, member in self._groups.members_of(users):
+            member.text_ratio = None
+            self._groups.changed_groups.add(id)
+        if len(users) == _ACCOUNTS_AT_ONCE:
+            self._outputs.append(sightings_message(Rescore(users[-1])))
+
+    def _note_change(self, user: str, id: str) -> None:
+        self._groups.changed_accounts.add(user)
+        self._groups.changed_groups.add(id)
+
+    def tick(self, now: float) -> list[Message]:
+        missed = self._policy.missed()
+        return [sightings_message(missed)] if missed else []

@@ -1,0 +1,273 @@
+"""From groups to campaigns: judge the groups that have changed, join them up, and tell of what is new.
+
+A campaign is the groups that have posts and accounts in common, and that are judged alike. So a wave with several
+texts and links is one campaign, and spam that copies a headline stays apart from the people who shared it.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from thresher.classifiers.campaigns import BROAD, SAMPLE, Sampled, judge_group, scored_texts
+from thresher.classifiers.model import probability
+from thresher.classifiers.users.model import aggregates_of
+from thresher.log import Log
+from thresher.records.campaigns import Campaign, Likeness, Participant, Participation
+from thresher.records.control import ManualLabel
+from thresher.records.posts import Membership
+from thresher.records.public import iso_time
+from thresher.records.topics import CAMPAIGNS, PARTICIPANTS, POSTS, Message
+from thresher.state.erasures import subject_of
+from thresher.state.groups import Account, Groups, Judgement, Member
+from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
+from thresher.stream.policy import PartitionPolicy
+from thresher.stream.router import membership_messages
+
+_LEAST_COMMON = 3  # accounts, of two groups of one campaign
+_ECLIPSED = 0.8
+_MOST_ALIASES = 100
+_MOST_LINKS = 10
+_MOST_NAMED = 10  # campaigns in a verdict
+_WHAT_THEY_DO: dict[Likeness, str] = {
+    "text": "post nearly the same text",
+    "link": "post the same link",
+    "site": "link to the same site",
+    "shape": "post in the same shape under one hashtag",
+}
+
+_pack = msgspec.msgpack.Encoder().encode
+
+
+class CampaignPublisher:
+    def __init__(self, groups: Groups, policy: PartitionPolicy, log: Log) -> None:
+        self._state = groups
+        self._groups = groups.groups
+        self._contents = groups.contents
+        self._accounts = groups.accounts
+        self._policy = policy
+        self._log = log
+        self._users: dict[str, set[str]] = {}  # of the groups that have been looked at in this call
+        self._shown: dict[str, bool] = {}  # likewise
+
+    def publish(self) -> list[Message]:
+        changed = self._existing(self._state.changed_groups)
+        spam = set(filter(self._is_spam, changed))
+        self._judge(changed)
+        for id in spam.union(filter(self._is_spam, changed)):
+            changed |= self._related(id)  # it may have come to eclipse them, or ceased to
+        messages = [*self._campaign_messages(changed), *self._account_messages()]
+        self._state.changed_groups.clear()
+        self._state.changed_accounts.clear()
+        self._state.ended_campaigns.clear()
+        self._users.clear()
+        self._shown.clear()
+        return messages
+
+    def _existing(self, ids: Iterable[str]) -> set[str]:
+        return set(map(self._state.resolve, ids)) - {""}
+
+    def _users_of(self, id: str) -> set[str]:
+        if id not in self._users:
+            self._users[id] = set(self._contents[id].authors.values())
+        return self._users[id]
+
+    def _judge(self, ids: set[str]) -> None:
+        """A group waits until the user processors have sent the scores of enough of its accounts."""
+        samples = {id: self._sample(id) for id in ids}
+        ready = {id: each for id, each in samples.items() if len(each) >= LEAST_ACCOUNTS or self._groups[id].manual}
+        self._score_texts([member for sample in ready.values() for member in scored_texts(sample)])
+        prior = self._policy.current().spam_prior if ready else 0
+        for id in ids:
+            group = self._groups[id]
+            former_weight = group.judgement.weight if group.judgement else 0
+            group.judgement = judge_group(group.likeness, ready[id], prior) if id in ready else None
+            if (group.judgement.weight if group.judgement else 0) != former_weight:
+                self._state.changed_accounts |= self._users_of(id)
+
+    def _sample(self, id: str) -> list[Sampled]:
+        """The accounts with the smallest hashes, which are the same in whatever order they came."""
+        users = heapq.nsmallest(SAMPLE, self._users_of(id), key=subject_of)
+        self._accounts.load(users)
+        accounts = map(self._accounts.__getitem__, users)
+        return [Sampled(account, account.groups[id]) for account in accounts if account.is_scored]
+
+    def _score_texts(self, members: list[Member]) -> None:
+        unscored = [member for member in members if member.text_ratio is None]
+        if texts := list({member.text: None for member in unscored}):
+            _, model = self._policy.with_model()
+            ratios = dict(zip(texts, model.log_ratios(aggregates_of([[text] for text in texts])), strict=True))
+            for member in unscored:
+                member.text_ratio = 0 if math.isnan(ratios[member.text]) else ratios[member.text]
+
+    def _campaign_messages(self, changed: set[str]) -> Iterator[Message]:
+        """Every campaign that a changed group was or is part of is put together anew."""
+        former = set(self._state.ended_campaigns)
+        waiting = changed | self._existing(part for parts in self._state.ended_campaigns.values() for part in parts)
+        seen: set[str] = set()
+        campaigns = []
+        while waiting:
+            parts = sorted(self._connected(waiting.pop()), key=lambda part: (self._groups[part].born, part))
+            seen.update(parts)
+            campaigns.append(parts)
+            for id in {self._groups[part].campaign for part in parts} - former - {""}:
+                former.add(id)
+                waiting |= self._existing(self._contents[id].parts) - seen
+                self._contents[id].parts = []
+            waiting.difference_update(parts)
+        for parts in sorted(campaigns):
+            if not self._is_shown(parts[0]):
+                self._assign(parts[0], "", None)
+                continue
+            former.discard(parts[0])
+            yield Message(CAMPAIGNS, msgspec.json.encode(self._assemble(parts)), parts[0].encode())
+        yield from (Message(CAMPAIGNS, None, id.encode()) for id in sorted(former))
+
+    def _is_spam(self, id: str) -> bool:
+        judgement = self._groups[id].judgement
+        return judgement is not None and judgement.label == "spam"
+
+    def _related(self, id: str) -> set[str]:
+        content = self._contents[id]
+        content.related = self._existing(content.related)
+        return content.related
+
+    def _is_shown(self, id: str) -> bool:
+        """That many people link to one site, or use a hashtag in the same way, is no news unless it is spam."""
+        if id not in self._shown:
+            group = self._groups[id]
+            is_news = group.manual or self._is_spam(id) or (group.likeness not in BROAD and not self._is_eclipsed(id))
+            self._shown[id] = bool(group.judgement and is_news)
+        return self._shown[id]
+
+    def _is_eclipsed(self, id: str) -> bool:
+        """Whether it is only the milder side of a spam group, which has nearly all its accounts."""
+        users = self._users_of(id)
+        spam = filter(self._is_spam, self._related(id))
+        return any(len(users & self._users_of(other)) >= _ECLIPSED * len(users) for other in spam)
+
+    def _connected(self, first: str) -> set[str]:
+        parts = {first}
+        waiting = [first] if self._is_shown(first) else []
+        while waiting:
+            id = waiting.pop()
+            linked = [other for other in self._related(id) - parts if self._belong_together(id, other)]
+            parts.update(linked)
+            waiting += linked
+        return parts
+
+    def _belong_together(self, id: str, other: str) -> bool:
+        if not self._is_shown(other) or self._judgement(id).label != self._judgement(other).label:
+            return False
+        return len(self._users_of(id) & self._users_of(other)) >= _LEAST_COMMON
+
+    def _judgement(self, id: str) -> Judgement:
+        judgement = self._groups[id].judgement
+        assert judgement
+        return judgement
+
+    def _assign(self, id: str, campaign: str, label: tuple[int, ManualLabel] | None) -> None:
+        group = self._groups[id]
+        if (group.campaign, group.campaign_label) != (campaign, label):
+            group.campaign = campaign
+            group.campaign_label = label
+            self._state.changed_accounts |= self._users_of(id)
+
+    def _assemble(self, parts: list[str]) -> Campaign:
+        """It has the id of its oldest part."""
+        id = parts[0]
+        labels = [(group.labelled_at, group.manual) for group in map(self._groups.__getitem__, parts) if group.manual]
+        label = max(labels, key=lambda pair: pair[0], default=None)
+        self._contents[id].parts = parts
+        for part in parts:
+            self._assign(part, id, label)
+        campaign = self._describe(parts)
+        if label:
+            _, manual = label
+            campaign.label = "spam" if manual.label == "spam" else "normal"
+            campaign.score = float(manual.label == "spam")
+            campaign.reasons = [manual.reason, campaign.reasons[0]]
+            campaign.manual = True
+        return campaign
+
+    def _describe(self, parts: list[str]) -> Campaign:
+        contents = [self._contents[part] for part in parts]
+        sizes = {part: max(len(self._users_of(part)), 1) for part in parts}
+        by_size = sorted(parts, key=lambda part: (-sizes[part], self._groups[part].likeness in BROAD))
+        judgements = list(map(self._judgement, by_size))
+        log_ratio = math.fsum(self._judgement(part).log_ratio * sizes[part] for part in parts) / sum(sizes.values())
+        accounts = len(set().union(*map(self._users_of, parts)))
+        times = [time for content in contents for time in content.times.values()]
+        likenesses = {self._groups[part].likeness for part in parts}
+        alike = [likeness for likeness in _WHAT_THEY_DO if likeness in likenesses]
+        aliases = [*parts[1:], *(alias for content in contents for alias in content.aliases)]
+        return Campaign(
+            id=parts[0],
+            label=judgements[0].label,
+            score=probability(log_ratio, self._policy.current().spam_prior),
+            accounts=accounts,
+            posts=len(set().union(*(content.authors for content in contents))),
+            first=iso_time(min(times)) if times else None,
+            last=iso_time(max(times)) if times else None,
+            example=next((each.example for each in judgements if each.example), ""),
+            links=list(dict.fromkeys(link for each in judgements for link in each.links))[:_MOST_LINKS],
+            reasons=[f"its accounts {' or '.join(map(_WHAT_THEY_DO.__getitem__, alike))}", *judgements[0].reasons],
+            alike=alike,
+            aliases=aliases[:_MOST_ALIASES],
+        )
+
+    def _account_messages(self) -> Iterator[Message]:
+        users = sorted(self._state.changed_accounts)
+        self._accounts.load(users)
+        memberships = []
+        for user in users:
+            account = self._accounts[user]
+            membership = self._membership(user, account)
+            digest = xxh3_64_intdigest(_pack(membership)) if membership.watched else 0
+            if digest != account.membership_digest:
+                account.membership_digest = digest
+                memberships.append(membership)
+            participant = self._participant(account)
+            value = _pack(participant) if participant.participations else None
+            digest = xxh3_64_intdigest(value) if value else 0
+            if digest != account.participant_digest:
+                account.participant_digest = digest
+                yield Message(PARTICIPANTS, value, user.encode())
+            if not account.groups:
+                self._accounts[user] = None
+        if memberships:
+            yield from membership_messages(memberships, self._log.partitions(POSTS))
+
+    def _membership(self, user: str, account: Account) -> Membership:
+        """The weightiest of its groups counts, and the latest label."""
+        membership = Membership(user, watched=bool(account.groups))
+        groups = [group for group in map(self._groups.__getitem__, account.groups) if group.campaign]
+        if not groups:
+            return membership
+        weights = [(group.judgement.weight if group.judgement else 0, group) for group in groups]
+        weights.sort(key=lambda pair: (-pair[0], pair[1].likeness in BROAD, pair[1].born))
+        membership.campaigns = list(dict.fromkeys(group.campaign for _, group in weights))[:_MOST_NAMED]
+        membership.weight, weightiest = weights[0]
+        if membership.weight:
+            what = _WHAT_THEY_DO[weightiest.likeness]
+            membership.reason = f"one of the accounts of spam campaign {weightiest.campaign}, which {what}"
+        if labelled := [(*group.campaign_label, group.campaign) for group in groups if group.campaign_label]:
+            _, label, campaign = max(labelled, key=lambda each: each[0])
+            membership.manual = ManualLabel(campaign, label.label, label.note, campaign=True)
+        return membership
+
+    def _participant(self, account: Account) -> Participant:
+        by_campaign: dict[str, list[Member]] = defaultdict(list)
+        for id, member in account.groups.items():
+            if campaign := self._groups[id].campaign:
+                by_campaign[campaign].append(member)
+        participations = []
+        for campaign, members in sorted(by_campaign.items()):
+            first = min(members, key=lambda member: member.posts[0])
+            posts = len({number for member in members for number in member.posts})
+            text = "" if first.flags & IS_UNLISTED else first.text
+            participations.append(Participation(campaign, posts, first.time or None, text))
+        return Participant(account.handle, participations)

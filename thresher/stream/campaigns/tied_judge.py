@@ -1,0 +1,130 @@
+"""The part of the user processor that talks to the campaign processor, and weighs what it hears."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from thresher.records.control import Forget, ManualLabel, Policy
+from thresher.records.posts import HostRatings, Memberships, Relink
+from thresher.records.public import Post
+from thresher.records.sightings import OwnScore, OwnScores
+from thresher.state.arrays import Flags
+from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
+from thresher.stream.campaigns.sightings import SightingBatch
+from thresher.stream.campaigns.ties import Ties, UserTies
+from thresher.stream.judge import AGGREGATE, Judge, Snapshot, log_ratios
+from thresher.stream.router import sightings_message
+from thresher.stream.runtime.processor import Context
+
+_AT_ONCE = 1000
+_NO_TIES = UserTies()
+
+
+class TiedJudge(Judge):
+    """Evidence from other keys comes in no fixed order, so a user whom it bears on is judged as they stand now."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._ties = Ties(self.store)
+        self._touched: dict[str, None] = {}  # users to look at again at the end of the batch
+        self._own_scores: dict[str, OwnScore] = {}
+
+    def forward(self, record: msgspec.Struct) -> None:
+        """Send a record to the campaign processor."""
+        if not self.is_replaying:
+            self.outputs.append(sightings_message(record))
+
+    def sight(
+        self, batch: SightingBatch, posts: Sequence[Post], received: Sequence[float | None], fresh: Flags
+    ) -> None:
+        """Posts have been counted. The users of a file need no look at each post, since they are closed after it."""
+        for pack in batch.packs(posts, received, fresh):
+            self.forward(pack)
+        self._touch(self._ties.link(batch.hosts))
+        if any(received):
+            live = self._ties.of({post.user: None for post, time in zip(posts, received, strict=True) if time})
+            self._touch([user for user, ties in live.items() if ties.membership or ties.spam_host])
+
+    def _touch(self, users: list[str]) -> None:
+        self._touched |= dict.fromkeys(users)
+
+    def obey(self, record: object) -> None:
+        match record:
+            case Memberships():
+                self._join(record)
+            case HostRatings(ratings):
+                self.outputs += map(self.to_self, self._ties.rate(ratings))
+                if not all(ratings.values()):
+                    self.erasures.request()  # the host may have been forgotten
+            case Relink():
+                changed, following = self._ties.relink(record)
+                self._touch(changed)
+                self.outputs += [self.to_self(following)] if following else []
+            case Policy() | Forget(at_once=True):
+                self.forward(record)
+                super().obey(record)
+            case _:
+                super().obey(record)
+
+    def _join(self, record: Memberships) -> None:
+        aggregates = self.store.get_many([AGGREGATE + each.user.encode() for each in record.memberships])
+        memberships = [each for each, aggregate in zip(record.memberships, aggregates, strict=True) if aggregate]
+        if len(memberships) < len(aggregates):
+            self.erasures.request()  # the record names a user who was forgotten while it was on its way
+        self._ties.join(memberships)
+        self._touch([membership.user for membership in memberships])
+
+    def forget(self, ids: Sequence[str]) -> None:
+        super().forget(ids)
+        self._ties.forget(ids)
+        for id in ids:
+            self._touched.pop(id, None)
+            self._own_scores.pop(id, None)
+            self.forward(Forget(id))
+
+    def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
+        """A user's own label outranks that of a campaign."""
+        membership = self._ties.membership_of(id)
+        return state.manual or (membership.manual if membership else None)
+
+    def outside_evidence(self, snapshots: Sequence[Snapshot]) -> list[OutsideEvidence]:
+        evidence = {user: ties.evidence() for user, ties in self._ties.of(each.id for each in snapshots).items()}
+        nothing = OutsideEvidence()
+        return [evidence.get(snapshot.id, nothing) for snapshot in snapshots]
+
+    def note_ratios(self, snapshots: Sequence[Snapshot], ratios: Sequence[float]) -> None:
+        known = self._ties.of(snapshot.id for snapshot in snapshots)
+        for snapshot, ratio in zip(snapshots, ratios, strict=True):
+            if (ties := known.get(snapshot.id)) and ties.membership:
+                self._own_scores[snapshot.id] = ties.own_score(snapshot.id, ratio)
+
+    def end_batch(self) -> None:
+        touched = list(self._touched)
+        self._touched.clear()
+        for at in range(0, len(touched), _AT_ONCE):
+            self._look_again(touched[at : at + _AT_ONCE])
+        scores = list(self._own_scores.values())
+        self._own_scores.clear()
+        for at in range(0, len(scores), _AT_ONCE):
+            self.forward(OwnScores(scores[at : at + _AT_ONCE]))
+
+    def _look_again(self, users: list[str]) -> None:
+        """Those whose verdict it may change are judged. The others are only scored, for their groups' sake."""
+        known = self._ties.of(users)
+        self.store.get_many([VERDICT_STATE + user.encode() for user in users])  # one trip to the disk
+        judged: list[Snapshot] = []
+        scored: list[Snapshot] = []
+        for snapshot in self.snapshots(users):
+            is_due = self._may_change(snapshot.id, known.get(snapshot.id, _NO_TIES))
+            (judged if is_due else scored).append(snapshot)
+        self.judge(judged, final=None)
+        if scored and not self.is_replaying:
+            _, model = self.policy.with_model()
+            self.note_ratios(scored, log_ratios(model, scored))
+
+    def _may_change(self, user: str, ties: UserTies) -> bool:
+        evidence = ties.evidence()
+        if evidence.weight or (ties.membership and ties.membership.manual):
+            return True
+        state = self.verdict_state(user)
+        return state.had_outside_evidence or bool(evidence.campaigns and state.published)
