@@ -33,6 +33,7 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
     """
     from thresher.files.hostlists import read_hosts
     from thresher.stream.graph import remember_list, update
+    from thresher.stream.runtime.worker import settle_ratings
     from thresher.view import open_view
 
     if as_csv and as_json:
@@ -43,6 +44,7 @@ def links(trusted: Path | None, blocked: Path | None, by: str, top: int | None, 
         for name, entries in lists.items():
             remember_list(view, name, entries)
             logger.info("The %s list now has %s entries.", name, f"{len(entries):,}")
+        settle_ratings(view.log, view.settings)
         scores = update(view)
     assert scores
     if not scores.hosts:

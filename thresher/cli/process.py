@@ -12,7 +12,7 @@ from thresher.cli.common import Command, current_settings
     "--only",
     type=click.Choice(["router", "hosts", "users"]),
     multiple=True,
-    help="Run only this processor. May be repeated.",
+    help="Run only this processor; `users` finds campaigns too. May be repeated.",
 )
 @click.option("--drain", is_flag=True, help="Stop once no record waits.")
 def process(only: tuple[str, ...], drain: bool) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from thresher.log import Log, read_span
 from thresher.operations.labels import Subject
 from thresher.records.control import Forget
-from thresher.records.topics import URLS, Message
+from thresher.records.topics import RATINGS, URLS, Message
 from thresher.records.urls import Forgotten
 from thresher.records.verdicts import Kind
-from thresher.stream.jobs import JUDGES
+from thresher.stream.jobs import JUDGES, USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message
 from thresher.stream.runtime.maintenance import compact_log
-from thresher.stream.runtime.worker import settle
+from thresher.stream.runtime.worker import settle, work
 from thresher.stream.urls import is_url_of, url_message
 from thresher.view import View
 from thresher.view.sources import forgotten_message
@@ -37,6 +37,8 @@ def forget(view: View, subject: Subject) -> bool:
         return all(record.value != order.value for batch in batches for record in batch.records)
 
     is_done = settle(log, view.settings, JUDGES[kind], until=is_erased)
+    if is_done and kind == "host" and any(log.ends(RATINGS).values()):
+        work(log, view.settings, [USERS], until=lambda: True)  # it may have been told that the host is spam
     if is_done:
         compact_log(log, view.settings, "erased")
     return is_done

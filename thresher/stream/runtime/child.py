@@ -16,7 +16,7 @@ import msgspec
 from thresher.errors import ThresherError
 from thresher.log import Log, open_log
 from thresher.settings import Settings
-from thresher.stream.jobs import JOBS, lag
+from thresher.stream.jobs import JOBS, is_drained
 from thresher.stream.runtime.processor import Job
 from thresher.system.sqlite import plain_storage_errors
 from thresher.system.tuning import tune_for_processing
@@ -46,7 +46,7 @@ class WorkerProcess:
 
     def waits(self) -> Iterator[None]:
         """The same, with a turn for the caller now and then."""
-        while self._child and any(lag(self._log, job) for job in self._jobs):
+        while self._child and not is_drained(self._log, self._jobs):
             self.check()
             yield
             time.sleep(_POLL_SECONDS)

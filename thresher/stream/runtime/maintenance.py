@@ -8,9 +8,11 @@ from contextlib import closing
 from thresher.errors import ThresherError
 from thresher.log import Effort, Log
 from thresher.settings import Settings
+from thresher.stream.campaigns.ratings import RatingRelay
+from thresher.stream.jobs import CAMPAIGN_JOB
 from thresher.stream.rejects import expire_rejects
 from thresher.stream.runtime.graph_job import GraphJob
-from thresher.stream.runtime.runner import Runner
+from thresher.stream.runtime.runner import Runner, catch_up_together
 from thresher.system.sqlite import plain_storage_errors, release_free_pages
 from thresher.system.timer import Every
 from thresher.text.durations import HOUR
@@ -26,6 +28,8 @@ class Maintenance:
         self._settings = settings
         self._runners = runners
         self._graph = GraphJob(log, settings)
+        self._ratings = RatingRelay(log, settings)
+        self._relays = Every(2, first=0)
         self._view = None if log.is_shared else View(log, settings)  # a shared log's queries may all be elsewhere
         self._compacting = threading.Thread()
         self._ticks = Every(60, first=10)
@@ -35,6 +39,8 @@ class Maintenance:
 
     def step(self, *, busy: bool) -> None:
         self._graph.step()
+        if self._relays.is_due():
+            self._relay_ratings()
         if self._view and (self._refreshes_if_busy if busy else self._refreshes).is_due():
             self._view.catch_up(*PROJECTIONS)
         if self._ticks.is_due():
@@ -48,10 +54,12 @@ class Maintenance:
     def finish(self) -> None:
         """What must not wait for a next run that may never come. `compact_log` follows, once the runners are closed."""
         self.wait_for_compaction()
+        catch_up_together(self._log, self._runners)
+        self._relay_ratings()
         for runner in self._runners:
-            runner.catch_up()
             runner.tick()
-            runner.catch_up()
+        catch_up_together(self._log, self._runners)
+        for runner in self._runners:
             runner.start_due_erasures(last_chance=True)
             runner.finish_erasures()
         self._graph.finish()
@@ -59,6 +67,11 @@ class Maintenance:
     def wait_for_compaction(self) -> None:
         if self._compacting.is_alive():
             self._compacting.join()
+
+    def _relay_ratings(self) -> None:
+        """Of all the workers, the one that finds campaigns does it."""
+        if any(runner.job == CAMPAIGN_JOB and runner.owns_any for runner in self._runners):
+            self._ratings.send()
 
     def _compact_aside(self) -> None:
         try:

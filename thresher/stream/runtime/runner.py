@@ -6,13 +6,14 @@
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Positions, behind, read_span
 from thresher.records.posts import continues_work
 from thresher.records.topics import INBOX
 from thresher.settings import Settings
+from thresher.stream.jobs import is_drained
 from thresher.stream.runtime.folders import StoreFolders
 from thresher.stream.runtime.processor import Job
 from thresher.stream.runtime.task import Task
@@ -20,6 +21,7 @@ from thresher.stream.runtime.task import Task
 IDLE_SECONDS = 0.02
 QUIET_SECONDS = 0.5
 _ERASING_SECONDS = 0.1  # between two batches
+_ROUNDS = 5  # a post's effects cross from the user processor to the campaign processor and back at most so often
 _INBOX_RECORDS = 25_000  # its records are single posts, where other topics hold them by the hundred
 
 
@@ -53,13 +55,22 @@ class Runner:
         while not self._member.is_settled():
             self.step(IDLE_SECONDS, limit=0)
 
-    def catch_up(self) -> None:
-        """Until the group has processed what the topic holds now, and the work that this goes on to."""
+    @property
+    def owns_any(self) -> bool:
+        return bool(self._tasks)
+
+    def catch_up(self, beside: Sequence["Runner"] = ()) -> None:
+        """Until the group has processed what the topic holds now, and the work that this goes on to.
+
+        The runners `beside` it go on meanwhile, since the member that it waits for may be waiting for one of them.
+        """
         self.open()
         ends = self._log.ends(self.job.topic)
         while True:
             while behind(self._log.committed(self.job.name, self.job.topic), ends):
-                self.step(IDLE_SECONDS)
+                if not self.step(IDLE_SECONDS):
+                    for other in beside:
+                        other.step()
             starts = ends
             ends = self._log.ends(self.job.topic)
             if not self._continues_work(starts, ends):
@@ -155,3 +166,12 @@ class Runner:
         finally:
             self._drop(set(self._tasks))
             self._member.close()
+
+
+def catch_up_together(log: Log, runners: Sequence[Runner]) -> None:
+    """With the records so far, and with what the jobs send each other for them. It ends even under a live feed."""
+    for _ in range(_ROUNDS):
+        for runner in runners:
+            runner.catch_up(beside=[other for other in runners if other is not runner])
+        if len(runners) == 1 or is_drained(log, [runner.job for runner in runners]):
+            return

@@ -11,12 +11,14 @@ from contextlib import ExitStack, closing
 import msgspec
 
 from thresher.log import Log, open_log
+from thresher.records.topics import RATINGS
 from thresher.settings import Settings
-from thresher.stream.jobs import JUDGES, lag
+from thresher.stream.campaigns.ratings import RatingRelay
+from thresher.stream.jobs import HOSTS, JUDGES, USERS, is_drained, with_partners
 from thresher.stream.policy import adopt, policies
 from thresher.stream.runtime.maintenance import Maintenance, compact_log
 from thresher.stream.runtime.processor import Job
-from thresher.stream.runtime.runner import IDLE_SECONDS, Runner
+from thresher.stream.runtime.runner import IDLE_SECONDS, Runner, catch_up_together
 from thresher.system.timer import Every
 from thresher.system.tuning import tune_for_processing
 
@@ -30,8 +32,9 @@ def work(
     log: Log, settings: Settings, jobs: Iterable[Job], until: Callable[[], bool], hurried: Callable[[], bool] = bool
 ) -> None:
     """Take turns at the jobs, and at maintenance. The last maintenance is left out if `hurried`."""
+    jobs = list(jobs)
     with ExitStack() as stack:
-        runners = [stack.enter_context(closing(Runner(log, settings, job))) for job in jobs]
+        runners = _runners(stack, log, settings, jobs)
         maintenance = stack.enter_context(closing(Maintenance(log, settings, runners)))
         while not until():
             is_busy = sum(runner.step() for runner in runners) > 0
@@ -41,7 +44,13 @@ def work(
         if hurried():
             return
         maintenance.finish()
+    if HOSTS in jobs and USERS not in jobs:
+        settle_ratings(log, settings)
     compact_log(log, settings, "erased")
+
+
+def _runners(stack: ExitStack, log: Log, settings: Settings, jobs: Iterable[Job]) -> list[Runner]:
+    return [stack.enter_context(closing(Runner(log, settings, job))) for job in with_partners(jobs)]
 
 
 def for_worker(settings: Settings) -> Settings:
@@ -65,7 +74,7 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         signal.setitimer(signal.ITIMER_REAL, _EXIT_SECONDS + 1)  # ends even a process that is stuck holding the GIL
 
     def is_done() -> bool:
-        return stopped or (drain and lag_checks.is_due() and not any(lag(log, job) for job in jobs))
+        return stopped or (drain and lag_checks.is_due() and is_drained(log, jobs))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_log(settings) as log:
@@ -74,7 +83,7 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         for kind in JUDGES:
             if policies(log, kind):
                 adopt(log, settings, kind)
-        logger.info("Running %s on %s.", ", ".join(job.name for job in jobs), log.place)
+        logger.info("Running %s on %s.", ", ".join(job.name for job in with_partners(jobs)), log.place)
         work(log, settings, jobs, is_done, hurried=lambda: stopped)
 
 
@@ -85,12 +94,25 @@ def settle(log: Log, settings: Settings, job: Job, until: Callable[[], bool] = l
     """
     if log.is_shared:
         return False
-    with closing(Runner(log, settings, job)) as runner:
-        runner.catch_up()
+    with ExitStack() as stack:
+        runners = _runners(stack, log, settings, [job])
+        catch_up_together(log, runners)
         while not until():
-            runner.step(IDLE_SECONDS)
-        runner.finish_erasures()
+            for runner in runners:
+                runner.step(IDLE_SECONDS)
+        for runner in runners:
+            runner.finish_erasures()
+    if job == HOSTS:
+        settle_ratings(log, settings)
     return True
+
+
+def settle_ratings(log: Log, settings: Settings) -> None:
+    """See that a change in which hosts are spam reaches the accounts that link to them. A shared log's workers do."""
+    if not log.is_shared:
+        RatingRelay(log, settings).send()
+        if any(log.ends(RATINGS).values()) and not is_drained(log, [USERS]):
+            settle(log, settings, USERS)
 
 
 def recover(log: Log, settings: Settings, job: Job) -> None:
