@@ -2,6 +2,7 @@ import random
 
 from tests.made import ids, publish, verdict
 from thresher.kinds import KINDS
+from thresher.records.labels import LabelChange, Target, history_message
 from thresher.view import review
 from thresher.view.review import review_queue
 from thresher.view.verdicts import LABELS
@@ -32,3 +33,10 @@ def test_a_farm_of_subdomains_does_not_fill_the_queue(view):
         view.log, *(verdict(f"{i}.farm.example", score=0.5) for i in range(100)), verdict("other.example", score=0.2)
     )
     assert ids(review_queue(view, limit=3))[1] == "other.example"
+
+
+def test_a_label_that_no_processor_has_read_yet_takes_its_item_off_the_queue(view):
+    publish(view.log, verdict("a.example"), verdict("www.b.example"), verdict("c.example"))
+    given = [LabelChange("1", "spam", "", "ann", None)]
+    view.log.write([history_message(Target(*key), given) for key in [("host", "a.example"), ("domain", "b.example")]])
+    assert ids(review_queue(view, limit=1)) == ["c.example"]

@@ -53,3 +53,30 @@ def test_a_cursor_from_elsewhere_is_refused(view):
     for after in ("nonsense", "é", search(view, limit=1).next):
         with pytest.raises(BadCall, match="after"):
             search(view, label="spam", after=after)
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("https://t.co/abc", "t.co"),
+        ("www.t.co", "t.co"),
+        ("T.co:80", "t.co"),
+        ("shop.example", "www.shop.example"),
+        ("münchen.example", "xn--mnchen-3ya.example"),
+        ("MÜNCH", "xn--mnchen-3ya.example"),
+        ("7", "7"),
+        ("@ann", "7"),
+    ],
+)
+def test_what_the_text_names_comes_first_and_once_on_pages_of_any_size(view, text, first):
+    publish(view.log, *(verdict(name) for name in ("t.co", "www.shop.example", "xn--mnchen-3ya.example")))
+    publish(view.log, *(verdict(name, "spam") for name in ("spot.com", "7spot.com", "a-shop.example")))
+    publish(view.log, verdict("7", kind="user", handle="Ann"), verdict("8", "spam", kind="user", handle="anna"))
+    whole = ids(search(view, text).verdicts)
+    page = search(view, text, limit=1)
+    paged = ids(page.verdicts)
+    while page.next:
+        page = search(view, text, after=page.next, limit=1)
+        paged += ids(page.verdicts)
+    assert (whole[0], whole.count(first), paged) == (first, 1, whole)
+    assert first not in ids(search(view, text, label="spam").verdicts)

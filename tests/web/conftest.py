@@ -1,26 +1,42 @@
 import os
+import re
 import shutil
+from contextlib import ExitStack, contextmanager
 
-import httpx
 import pytest
 
-from tests.web.address import address_of
+from tests.conftest import Thresher
+from tests.web import made_site
+from tests.web.serving import Server
 
 
 @pytest.fixture
 def serve(thresher):
-    """Starts `thresher serve` on a free loopback port, and gives a client of it."""
-    clients = []
+    """Starts `thresher serve` on the test's own data, and gives a client of it."""
+    with ExitStack() as servers:
+        yield lambda *arguments, env=None: servers.enter_context(Server(thresher, *arguments, env=env))
 
-    def start(*arguments, env=None):
-        process = thresher.start("serve", "--port", 0, *arguments, env=env)
-        clients.append(httpx.Client(base_url=address_of(process), timeout=120))
-        clients[-1].process = process
-        return clients[-1]
 
-    yield start
-    for client in clients:
-        client.close()
+@contextmanager
+def commands():
+    thresher = Thresher()
+    try:
+        yield thresher
+    finally:
+        for process in thresher.started:
+            with process:
+                process.kill()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """One server on data that fills every view. Its tests change no data."""
+    data = tmp_path_factory.mktemp("site") / "data"
+    with commands() as thresher:
+        made_site.fill(data, thresher)
+        with Server(thresher, "--data", data) as server:
+            server.data = data
+            yield server
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +45,36 @@ def browser():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=60_000)
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"]) as opened,
     ):
         yield opened
+
+
+@pytest.fixture
+def new_page(browser, serve):
+    """Opens a tab with its own storage. The test fails on a dialog, an error, a policy breach or an outside request."""
+    faults = []
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    def open_tab(**options):
+        tab = contexts.enter_context(browser.new_context(**options)).new_page()
+        tab.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), refuse)
+        tab.on("dialog", faults.append)
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: re.search("Security Policy|Trusted", message.text) and faults.append(message))
+        return tab
+
+    with ExitStack() as contexts:
+        yield open_tab
+    assert faults == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -134,3 +134,18 @@ def test_ctrl_c_stops_it_quietly_with_a_stream_open(serve):
 def test_a_port_in_use_is_named(serve, thresher):
     port = serve().base_url.port
     assert f"port {port}: Address already in use" in thresher("serve", "--port", port, status=1).stderr
+
+
+def test_a_label_is_refused_or_undone_by_its_history(serve):
+    client = serve()
+
+    def send(**fields):
+        return client.post("/api/labels", json={"id": "a.example"} | fields)
+
+    first = send(label="spam", note="pills", by="ann").json()["change"]
+    assert send(label="normal", seen=[]).status_code == 409
+    assert send(label="normal").json()["change"]["replaced"]["by"] == "ann"
+    assert send(label="undo", undoes=first["change"]).status_code == 409
+    assert send(label="undo").json()["verdict"]["reasons"] == ["labelled spam by a person: pills"]
+    own, domain = client.get("/api/labels?id=a.example").json()["targets"]
+    assert (own["label"]["by"], len(own["history"]), domain["label"]) == ("ann", 3, None)

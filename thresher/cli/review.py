@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import click
 
 from thresher.cli.common import KIND, Command, current_settings, json_option
-from thresher.cli.output import print_json
+from thresher.cli.output import print_json, tell
 from thresher.cli.verdicts import print_dossier, print_verdicts
+from thresher.records.labels import LabelChange, LabelOrClear, Target
 from thresher.records.verdicts import Kind, Verdict
 
 if TYPE_CHECKING:
-    from thresher.operations.labels import LabelOrClear
     from thresher.view import View
 
 _KEYS = {"s": "spam", "n": "normal", "k": "skip", "u": "undo", "q": "quit"}
@@ -45,23 +45,28 @@ def review(kind: Kind | None, limit: int, as_json: bool) -> None:
 def _go_through(view: "View", queue: list[Verdict]) -> int:
     """Ask about each in turn, and say how many were labelled. Each label is saved before the next question."""
     from thresher.operations.explain import explain_verdict
+    from thresher.view.labels import label_in_force
 
-    answers: list[str] = []
-    while len(answers) < len(queue):
-        verdict = queue[len(answers)]
-        click.echo(f"\n── {len(answers) + 1} of {len(queue)} ──")
+    passed: list[tuple[Verdict, LabelChange | None]] = []  # each with the label that it was given here
+    ahead = queue[::-1]
+    while ahead:
+        verdict = ahead.pop()
+        if label_in_force(view, Target(verdict.kind, verdict.id)):  # by someone else, since the queue was taken
+            continue
+        click.echo(f"\n── {len(queue) - len(ahead)} of {len(queue)} ──")
         print_dossier(explain_verdict(view, verdict.id, verdict.kind), brief=True)
         match answer := _ask():
             case "quit":
                 break
             case "undo":
-                if answers and answers.pop() != "skip":
-                    _label(view, queue[len(answers)], "clear")
+                ahead.append(verdict)
+                if passed:
+                    ahead.append(_take_back(view, *passed.pop()))
+            case "skip":
+                passed.append((verdict, None))
             case _:
-                answers.append(answer)
-                if answer != "skip":
-                    _label(view, verdict, "spam" if answer == "spam" else "normal")
-    return len(answers) - answers.count("skip")
+                passed.append((verdict, _label(view, verdict, "spam" if answer == "spam" else "normal")))
+    return sum(change is not None for _, change in passed)
 
 
 def _ask() -> str:
@@ -75,7 +80,24 @@ def _ask() -> str:
     return answer
 
 
-def _label(view: "View", verdict: Verdict, word: "LabelOrClear") -> None:
-    from thresher.operations.labels import Subject, label
+def _label(view: "View", verdict: Verdict, label: LabelOrClear) -> LabelChange | None:
+    from thresher.operations.label_history import LabelConflict, LabelOrder
+    from thresher.operations.moderation import set_label
 
-    label(view, [(Subject(verdict.kind, verdict.id), word)])
+    try:
+        return set_label(view, Target(verdict.kind, verdict.id), label, order=LabelOrder(seen=()))
+    except LabelConflict as conflict:
+        tell(f"Not saved: {conflict}. `thresher label` overrules that.")
+        return None
+
+
+def _take_back(view: "View", verdict: Verdict, change: LabelChange | None) -> Verdict:
+    from thresher.operations.label_history import LabelConflict
+    from thresher.operations.moderation import undo
+
+    try:
+        if change:
+            undo(view, Target(verdict.kind, verdict.id), change.change)
+    except LabelConflict as conflict:
+        tell(f"Not undone: {conflict}.")
+    return verdict

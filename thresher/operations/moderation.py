@@ -8,10 +8,14 @@ from thresher.operations.label_history import BY_THIS_USER, LabelOrder
 from thresher.records.campaigns import PREFIX
 from thresher.records.labels import GivenLabel, LabelChange, LabelOrClear, Scope, Target
 from thresher.records.verdicts import Kind
+from thresher.stream.jobs import JUDGES
+from thresher.stream.runtime.worker import settle
 from thresher.view import View
 from thresher.view.campaigns import campaign_named, find_campaign
 from thresher.view.labels import LABEL_TABLES, covering, history_of, label_in, label_in_force, note_behind
 from thresher.view.verdicts import verdict_of
+
+_KIND_OF: dict[Scope, Kind] = {"host": "host", "domain": "host", "user": "user", "campaign": "user"}
 
 
 class TargetLabels(msgspec.Struct):
@@ -42,12 +46,14 @@ def set_label(
     view: View, target: Target, label: LabelOrClear, note: str | None = None, order: LabelOrder = BY_THIS_USER
 ) -> LabelChange:
     """Give the change as the history has it. An order that has been carried out already is not repeated."""
-    if not _change_with(history_of(view, target), order.change):
-        if target.scope == "campaign":
-            labels.label_campaign(view, target.id, label, note=note, order=order)
-        else:
-            subject = labels.Subject("host" if target.scope == "domain" else target.scope, target.id)
-            labels.label(view, [(subject, label)], note=note, domain=target.scope == "domain", order=order)
+    kind = _KIND_OF[target.scope]
+    if _change_with(history_of(view, target), order.change):
+        settle(view.log, view.settings, JUDGES[kind])  # the first attempt may have been cut short
+    elif target.scope == "campaign":
+        labels.label_campaign(view, target.id, label, note=note, order=order)
+    else:
+        subject = labels.Subject(kind, target.id)
+        labels.label(view, [(subject, label)], note=note, domain=target.scope == "domain", order=order)
     history = history_of(view, target)
     return _change_with(history, order.change) or history[-1]
 

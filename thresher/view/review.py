@@ -1,13 +1,15 @@
 """The review queue: the hosts and users whose label would teach the model most."""
 
-import heapq
+import itertools
 from collections import Counter
 from typing import Any
 
 from thresher.kinds import KINDS
+from thresher.records.labels import Target
 from thresher.records.verdicts import Kind, Verdict
 from thresher.view import View
-from thresher.view.verdicts import VERDICTS_TABLE, groups, verdict_of
+from thresher.view.labels import LABEL_TABLES, label_in_force
+from thresher.view.verdicts import groups, verdict_of
 
 LEAST_EVIDENCE = 3  # pages or posts; with fewer a person has little to go on, and so has the model
 _CANDIDATES = 2000
@@ -24,15 +26,21 @@ WHERE kind = :kind AND label = :label AND stage != 'manual' AND evidence >= :lea
 
 def review_queue(view: View, kind: Kind | None = None, limit: int = 20) -> list[Verdict]:
     """Unlabelled verdicts, those nearest to even odds first. Each domain has a turn before any has a second."""
-    view.catch_up(VERDICTS_TABLE)
+    with view.caught_up(*LABEL_TABLES):
+        ranked = _ranked(view, kind, max(limit, _CANDIDATES))
+        # A label that no processor has read yet is in the history, though not in the verdict.
+        verdicts = (verdict_of(view, *key) for key in ranked if not label_in_force(view, Target(*key)))
+        return list(itertools.islice(filter(None, verdicts), limit))
+
+
+def _ranked(view: View, kind: Kind | None, count: int) -> list[tuple[Kind, str]]:
     turns = Counter[tuple[Kind, str]]()
     ranked = []
-    for distance, each_kind, id in _most_uncertain(view, kind, max(limit, _CANDIDATES)):
+    for distance, each_kind, id in _most_uncertain(view, kind, count):
         owner = (each_kind, KINDS[each_kind].owner_of(id))
         ranked.append((turns[owner], distance, each_kind, id))
         turns[owner] += 1
-    verdicts = (verdict_of(view, each_kind, id) for *_, each_kind, id in heapq.nsmallest(limit, ranked))
-    return [verdict for verdict in verdicts if verdict]
+    return [(each_kind, id) for *_, each_kind, id in sorted(ranked)]
 
 
 def _most_uncertain(view: View, kind: Kind | None, count: int) -> list[tuple[float, Kind, str]]:

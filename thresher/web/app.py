@@ -15,8 +15,10 @@ from litestar.openapi.spec import Components, SecurityScheme
 
 from thresher.errors import BadCall, ThresherError
 from thresher.operations.explain import NoVerdict
+from thresher.operations.label_history import LabelConflict
 from thresher.view.campaigns import NoCampaign
-from thresher.web import campaigns, live, trends, verdicts
+from thresher.web import campaigns, labels, live, review, trends, verdicts
+from thresher.web.data_files import DataAway
 from thresher.web.guard import Guard
 from thresher.web.views import Views
 
@@ -25,6 +27,7 @@ MAX_BODY_BYTES = 64 << 10
 logger = logging.getLogger(__name__)
 _STATIC = Path(__file__).with_name("static")
 _NOT_IN_THE_QUERY = ("views", "data", "last_event_id")
+_STATUSES: dict[type, int] = {NoVerdict: 404, NoCampaign: 404, LabelConflict: 409, DataAway: 503}
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
@@ -35,6 +38,8 @@ def create_app(views: Views, token: str | None) -> Guard:
         [
             *live.ROUTES,
             *verdicts.ROUTES,
+            *labels.ROUTES,
+            *review.routes(),
             *trends.ROUTES,
             *campaigns.ROUTES,
             *(_file_route(url, path) for url, path in files.items()),
@@ -85,7 +90,7 @@ def _failure(request: Request[Any, Any, Any], error: Exception) -> Response[dict
         faults = error.extra if isinstance(error.extra, list) else []
         status, detail = error.status_code, "; ".join(f"{f.get('key')}: {f['message']}" for f in faults) or error.detail
     elif isinstance(error, ThresherError):
-        status, detail = 404 if isinstance(error, NoVerdict | NoCampaign) else 400, str(error)
+        status, detail = _STATUSES.get(type(error), 400), str(error)
     elif isinstance(error, RecursionError):
         status, detail = 400, "The request is nested too deeply."
     else:

@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 import uvicorn
 
 from thresher.errors import BadCall, ThresherError
-from thresher.log import open_log
 from thresher.settings import Settings
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import load_model, policies
@@ -35,15 +34,15 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
         raise BadCall(f"others could reach {host or 'every address'}, so it needs a token: set THRESHER_TOKEN")
     if token and not (token.isascii() and token.isprintable() and " " not in token):
         raise BadCall("the token must be printable ASCII without spaces, since it travels in a header")
-    with _listen(host, port) as listener, open_log(settings) as log, closing(Views(log, settings)) as views:
-        with closing(View(log, settings)) as view:
+    with _listen(host, port) as listener, closing(Views(settings)) as views:
+        with closing(View(views.log, settings)) as view:
             _warm_up(view)
         app = create_app(views, token)
         config = uvicorn.Config(
             app, log_config=None, log_level="error", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
         )
         name = f"[{host}]" if ":" in host else host
-        announce(log.place, f"http://{name}:{listener.getsockname()[1]}/")
+        announce(views.log.place, f"http://{name}:{listener.getsockname()[1]}/")
         with suppress(KeyboardInterrupt):
             asyncio.run(_Server(config, views).serve([listener]))
 
@@ -92,9 +91,13 @@ class _Server(uvicorn.Server):
 
     async def _keep_fresh(self) -> None:
         """So that no request has more than a moment's records to take in first."""
+        failure = ""
         while True:
             await asyncio.sleep(_FRESH_SECONDS)
             try:
                 await self._views.ask(View.catch_up, *PROJECTIONS)
+                failure = ""
             except Exception as error:  # the log may be back in a moment
-                logger.warning("The view could not catch up: %s", error)
+                if str(error) != failure:
+                    logger.warning("The view could not catch up: %s", error)
+                failure = str(error)

@@ -1,38 +1,48 @@
 """Trends: what is rising, and a query's timeline."""
 
 import re
+from functools import partial
 from typing import Annotated
 
 from litestar import get
 from litestar.params import FromQuery, QueryParameter
 
-from thresher.analysis.trends import rising, timeline
-from thresher.analysis.trends.checks import MOST_STEPS, MOST_TOP
+from thresher.analysis.trends import latest, rising, timeline
+from thresher.analysis.trends.checks import MOST_STEPS, MOST_TOP, checked_window
+from thresher.analysis.trends.framing import framed_timeline
+from thresher.errors import BadCall
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind
-from thresher.text.durations import parse_duration
+from thresher.text.durations import HOUR, parse_duration
 from thresher.text.times import parse_time
-from thresher.web.views import Injected
+from thresher.web.views import Injected, Views
 
 Time = Annotated[str | None, QueryParameter(description="ISO 8601, or Unix seconds.")]
 Source = Annotated[Kind | None, QueryParameter(description="user for posts, host for pages. By default posts, if any.")]
+Window = Annotated[str | None, QueryParameter(description="Such as 90m, 6h or 7d.")]
 Top = Annotated[int, QueryParameter(ge=1, le=MOST_TOP)]
 
 _LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # in a URL, the + of an offset reads as a space
 
 
-@get("/api/trends", summary="What is rising, by default at the data's latest time")
+@get("/api/trends", summary="What is rising in a window, or since `start`; by default in the data's latest hour")
 async def get_trends(
     views: Injected,
     kind: Source = None,
     at: Time = None,
-    window: Annotated[str, QueryParameter(description="Such as 90m, 6h or 7d.")] = "1h",
+    window: Window = None,
+    start: Time = None,
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Rising:
-    end = seconds_in(at, last=True)
-    span = parse_duration(window)
-    return await views.ask(rising, kind=kind, at=end, window=span, top=top, include_spam=include_spam)
+    first = seconds_in(start)
+    last = seconds_in(at, last=True)
+    span = parse_duration(window) if window else HOUR
+    if first is not None and not window and (end := await _end(views, kind, last)):
+        if first > end:
+            raise BadCall("the range of time ends before it starts")
+        span = end - first + 1
+    return await views.ask(rising, kind=kind, at=last, window=span, top=top, include_spam=include_spam)
 
 
 @get("/api/timeline", summary="A query's volume over time, and the terms that go with it")
@@ -42,14 +52,22 @@ async def get_timeline(
     kind: Source = None,
     start: Time = None,
     end: Time = None,
+    window: Window = None,
     steps: Annotated[int, QueryParameter(ge=2, le=MOST_STEPS)] = 60,
+    fit: Annotated[bool, QueryParameter(description="Fit the steps, and an open end, to the matches.")] = False,
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Timeline:
-    first, last = seconds_in(start), seconds_in(end, last=True)
-    return await views.ask(
-        timeline, q, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam
-    )
+    first = seconds_in(start)
+    last = seconds_in(end, last=True)
+    if window and first is None and (until := await _end(views, kind, last)):
+        first = max(until - checked_window(parse_duration(window)) + 1, 0)
+    draw = framed_timeline if fit else partial(timeline, steps=steps)
+    return await views.ask(draw, q, kind=kind, start=first, end=last, top=top, include_spam=include_spam)
+
+
+async def _end(views: Views, kind: Kind | None, given: float | None) -> float | None:
+    return await views.ask(latest, kind) if given is None else given
 
 
 def seconds_in(time: str | None, *, last: bool = False) -> float | None:

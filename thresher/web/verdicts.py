@@ -1,20 +1,28 @@
-"""Verdicts: list them, explain one, take the review queue, set a label."""
+"""Verdicts: list them, and explain one."""
 
 from typing import Annotated
 
 import msgspec
-from litestar import get, post
+from litestar import get
 from litestar.exceptions import NotFoundException
 from litestar.params import FromQuery, QueryParameter
 
-from thresher.operations import labels
 from thresher.operations.explain import explain_verdict
 from thresher.records.verdicts import Kind, Label, Stage, Verdict
 from thresher.view import View
-from thresher.view.review import review_queue
-from thresher.view.search import Listing, search
-from thresher.view.verdicts import verdict_of
-from thresher.web.views import Injected, Limit
+from thresher.view.links import neighbours
+from thresher.view.search import search, unicode_name
+from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
+from thresher.web.views import Injected, Limit, Name
+
+
+class NamedVerdict(Verdict, kw_only=True):
+    name: str | None = None  # of a host whose id is Punycode, in its own script
+
+
+class VerdictPage(msgspec.Struct):
+    verdicts: list[NamedVerdict]
+    next: str | None  # pass it as `after` for the next page
 
 
 class Step(msgspec.Struct):
@@ -24,7 +32,7 @@ class Step(msgspec.Struct):
     label: Label | None  # None where the step gave no new verdict
 
 
-class Explained(Verdict, kw_only=True):
+class Explained(NamedVerdict, kw_only=True):
     """What `thresher explain --json` prints, and the labels of those neighbours that have a verdict."""
 
     terms: dict[str, float]
@@ -35,20 +43,12 @@ class Explained(Verdict, kw_only=True):
     linked_from: list[str]
     links_to: list[str]
     neighbour_labels: dict[str, Label]
+    neighbour_names: dict[str, str] = msgspec.field(default_factory=dict)  # of those whose id is Punycode
 
 
-class LabelRequest(msgspec.Struct, forbid_unknown_fields=True):
-    id: Annotated[str, msgspec.Meta(max_length=2048, description="An id, a URL or a handle.")]
-    label: labels.LabelOrClear
-    kind: Kind | None = None
-    domain: Annotated[bool, msgspec.Meta(description="Label every host of its registered domain.")] = False
-    note: str = ""
-
-
-class Labelled(msgspec.Struct):
-    kind: Kind
-    id: str
-    verdict: Verdict | None  # as it stands now; on Kafka a processor may have yet to apply the label
+def named(verdict: Verdict) -> NamedVerdict:
+    name = unicode_name(verdict.id) if verdict.kind == "host" else None
+    return NamedVerdict(*msgspec.structs.astuple(verdict), name=name)
 
 
 @get("/api/verdicts", summary="Current verdicts: hosts before users; spam, unsure, normal; the highest score first")
@@ -60,8 +60,9 @@ async def get_verdicts(
     stage: FromQuery[Stage | None] = None,
     after: Annotated[str | None, QueryParameter(description="The `next` of the page before.")] = None,
     limit: Limit = 100,
-) -> Listing:
-    return await views.ask(search, q, kind=kind, label=label, stage=stage, after=after, limit=limit)
+) -> VerdictPage:
+    page = await views.ask(search, q, kind=kind, label=label, stage=stage, after=after, limit=limit)
+    return VerdictPage(list(map(named, page.verdicts)), page.next)
 
 
 @get(
@@ -69,32 +70,26 @@ async def get_verdicts(
 )
 async def get_explanation(
     views: Injected,
-    id: Annotated[str, QueryParameter(max_length=2048, description="An id, a URL or a handle.")],
+    id: Name,
     kind: FromQuery[Kind | None] = None,
+    neighbours: Annotated[
+        int | None, QueryParameter(ge=1, le=1000, description="On each side; 20 unless given.")
+    ] = None,
 ) -> Explained:
-    return await views.ask(_explain, id, kind)
+    return await views.ask(_explain, id, kind, neighbours)
 
 
-def _explain(view: View, name: str, kind: Kind | None) -> Explained:
+def _explain(view: View, name: str, kind: Kind | None, most_neighbours: int | None) -> Explained:
     found = explain_verdict(view, name, kind)
-    near = (verdict_of(view, "host", host) for host in {*found.linked_from, *found.links_to})
-    return msgspec.convert(found.flat() | {"neighbour_labels": {v.id: v.label for v in near if v}}, Explained)
+    if most_neighbours and found.verdict.kind == "host":
+        found.linked_from = neighbours(view, found.verdict.id, "in", most_neighbours)
+        found.links_to = neighbours(view, found.verdict.id, "out", most_neighbours)
+    near = {*found.linked_from, *found.links_to}
+    with view.caught_up(VERDICTS_TABLE):
+        labels = {host: verdict.label for host in near if (verdict := verdict_of(view, "host", host))}
+    names = {host: unicode for host in near if (unicode := unicode_name(host))}
+    more = {"name": named(found.verdict).name, "neighbour_labels": labels, "neighbour_names": names}
+    return msgspec.convert(found.flat() | more, Explained)
 
 
-@get("/api/review", summary="The unlabelled verdicts whose label would teach most")
-async def get_review(views: Injected, kind: FromQuery[Kind | None] = None, limit: Limit = 20) -> list[Verdict]:
-    return await views.ask(review_queue, kind, limit)
-
-
-@post("/api/labels", status_code=200, summary="Overrule the model, or withdraw a label. A running crawl obeys at once")
-async def post_label(views: Injected, data: LabelRequest) -> Labelled:
-    return await views.tell(_label, data)
-
-
-def _label(view: View, request: LabelRequest) -> Labelled:
-    who = labels.identify(view, request.id, request.kind)
-    labels.label(view, [(who, request.label)], note=request.note, domain=request.domain)
-    return Labelled(who.kind, who.id, verdict_of(view, who.kind, who.id))
-
-
-ROUTES = (get_verdicts, get_explanation, get_review, post_label)
+ROUTES = (get_verdicts, get_explanation)

@@ -1,42 +1,48 @@
 // Calls to the JSON API. The token is kept for this tab alone and never in a cookie, which other ports would be sent.
 
-import { query } from "./dom.js";
+import { query } from "./place.js";
 
 export class Unauthorised extends Error {}
+
+export class Failure extends Error {
+  // The status is 0 where no answer came.
+  constructor(message, status = 0) {
+    super(message);
+    this.status = status;
+    this.mayPass = status === 0 || status >= 500;
+  }
+}
 
 export const keepToken = (token) => sessionStorage.setItem("token", token);
 export const hasToken = () => Boolean(sessionStorage.getItem("token"));
 
-export const get = (path, values = {}, signal = null) => call(path + query(values), { signal });
+export const get = (path, values, signal) => call(`api/${path}${query(values)}`, { signal }).then(JSON.parse);
 
-// Undefined for a key that has no verdict.
-export const explanation = ({ kind, id }, signal) =>
-  get("explain", { kind, id }, signal).catch((error) => {
+export function post(path, body, signal) {
+  return call(`api/${path}`, { method: "POST", body: JSON.stringify(body), signal }).then(JSON.parse);
+}
+
+// Undefined where there is no such thing.
+export const find = (path, values, signal) =>
+  get(path, values, signal).catch((error) => {
     if (error.status !== 404) throw error;
   });
 
-export function setLabel({ kind, id }, label, more = {}) {
-  return call("labels", { method: "POST", body: JSON.stringify({ kind, id, label, ...more }) });
-}
+// A command that fills the data that is served.
+export const command = async (words, signal) => `thresher ${words} ${(await get("data", {}, signal)).options}`;
 
-async function call(path, options) {
+export async function call(url, options) {
   const headers = { "content-type": "application/json" };
   if (hasToken()) headers.authorization = `Bearer ${sessionStorage.getItem("token")}`;
-  const response = await fetch(`api/${path}`, { ...options, headers }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server cannot be reached.");
-  });
+  const response = await fetch(url, { ...options, headers }).catch(unanswered);
   if (response.status === 401) throw new Unauthorised();
-  const body = await response.json();
-  if (!response.ok) throw Object.assign(new Error(body.detail), { status: response.status });
-  return body;
+  const text = await response.text().catch(unanswered);
+  if (response.ok) return text;
+  const isOurs = response.headers.get("content-type")?.includes("json"); // and not a proxy's
+  throw new Failure(isOurs ? JSON.parse(text).detail : `The server answered ${response.status}.`, response.status);
 }
 
-// Gives a new signal at each call and aborts the one before, so that a late answer never replaces a newer one.
-export function latestOnly(outer) {
-  let controller;
-  return () => {
-    controller?.abort();
-    controller = new AbortController();
-    return AbortSignal.any([outer, controller.signal]);
-  };
+function unanswered(error) {
+  if (error.name === "AbortError") throw error;
+  throw new Failure(error.name === "TimeoutError" ? "The server is not answering." : "The server cannot be reached.");
 }

@@ -1,31 +1,40 @@
-// The address after # names a view and its values. A view is show(root, values, signal); leaving it aborts the signal.
+// The address after # names a view and its values. A view is show(root, signal); leaving it aborts the signal.
 
+import { show as accounts } from "./accounts.js";
 import { Unauthorised, hasToken, keepToken } from "./api.js";
-import { card, fill, h, heading, note, warn } from "./dom.js";
+import { show as campaign } from "./campaign.js";
+import { show as campaigns } from "./campaigns.js";
+import { card, fill, h, heading, note, sentence, warn } from "./dom.js";
 import { show as explain } from "./explain.js";
 import { show as live } from "./live.js";
+import { askForName, flush } from "./outbox.js";
+import { here, keepPlace } from "./place.js";
+import { showApi as api, showMetrics as metrics } from "./raw.js";
 import { show as review } from "./review.js";
 import { show as trends } from "./trends.js";
 import { show as verdicts } from "./verdicts.js";
 
-const views = new Map(Object.entries({ live, verdicts, explain, review, trends }));
+const VIEWS = { live, verdicts, explain, review, campaigns, campaign, trends, accounts, api, metrics };
+const TABS = { explain: "verdicts", campaign: "campaigns", accounts: "trends" }; // of the views that have none
 const main = document.querySelector("main");
 let shown = new AbortController();
 
 function route() {
-  const [path, search] = location.hash.slice(2).split("?");
-  const name = views.has(path) ? path : "live";
+  const name = Object.hasOwn(VIEWS, here().view) ? here().view : "live";
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#/${name === "explain" ? "verdicts" : name}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#/${TABS[name] ?? name}` ? "page" : null;
   }
-  document.title = `${name[0].toUpperCase()}${name.slice(1)} · thresher`;
+  document.title = `${sentence(name)} · thresher`;
   shown.abort();
   shown = new AbortController();
-  warn();
-  views.get(name)(fill(main), Object.fromEntries(new URLSearchParams(search)), shown.signal);
+  warn("fault");
+  keepPlace(main, shown.signal);
+  VIEWS[name](fill(main), shown.signal);
+  flush();
 }
 
 function askForToken() {
+  if (shown.signal.aborted) return; // it is being asked for
   shown.abort();
   const input = h("input", { type: "password", required: true, pattern: "[!-~]+", autocomplete: "current-password" });
   const onsubmit = (event) => {
@@ -47,14 +56,14 @@ function askForToken() {
 addEventListener("unhandledrejection", (event) => {
   const error = event.reason;
   if (error instanceof Unauthorised) askForToken();
-  else if (error.name !== "AbortError") warn(error.message);
+  else if (error.name !== "AbortError") warn("fault", error.message);
   if (error instanceof Unauthorised || error.name === "AbortError") event.preventDefault();
 });
 
 addEventListener("hashchange", () => {
   route();
   main.focus({ preventScroll: true });
-  scrollTo(0, 0);
 });
 
+askForName(document.getElementById("moderator"));
 route();

@@ -23,19 +23,31 @@ export function fill(element, ...children) {
   return element;
 }
 
+// Like `fill`, but it leaves alone each child that has not changed and, with `gently`, each that a person is using.
+export function renew(element, children, { gently = false } = {}) {
+  const fresh = [children].flat(3).filter(given);
+  if (fresh.length !== element.children.length) return fill(element, fresh);
+  [...element.children].forEach((old, i) => {
+    const opened = [...old.querySelectorAll("details")].map((details) => details.open);
+    fresh[i].querySelectorAll("details").forEach((details, n) => (details.open = opened[n] ?? false));
+    if (!old.isEqualNode(fresh[i]) && !(gently && isInUse(old))) old.replaceWith(fresh[i]);
+  });
+  return element;
+}
+
+function isInUse(element) {
+  const selection = getSelection();
+  const holdsSelection = !selection.isCollapsed && element.contains(selection.anchorNode);
+  return holdsSelection || element.querySelector("a:hover, a:focus-visible, details[open]:hover");
+}
+
 const given = (value) => value !== null && value !== undefined && value !== false;
 
 export const number = new Intl.NumberFormat("en", { maximumFractionDigits: 1 }).format;
 export const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 export const count = (n, thing) => `${number(n)} ${thing}${n === 1 ? "" : "s"}`;
 export const moment = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ");
-
-export function query(values) {
-  const text = String(new URLSearchParams(Object.entries(values).filter(([, value]) => value)));
-  return text && `?${text}`;
-}
-
-export const address = (view, values = {}) => `#/${view}${query(values)}`;
+export const sentence = (text = "") => text && text[0].toUpperCase() + text.slice(1);
 
 // Crawled or posted text. <bdi> keeps a right-to-left override from reordering what stands around it.
 export const foreign = (text) => h("bdi", {}, text);
@@ -44,10 +56,19 @@ export const card = (title, ...content) => h("section", { class: "card" }, title
 export const heading = (title, ...beside) => h("div", { class: "heading" }, h("h1", {}, title), beside);
 export const note = (...content) => h("p", { class: "note" }, content);
 export const badge = (label) => h("span", { class: `badge ${label}` }, label);
+export const button = (text, onclick, tone) => h("button", { type: "button", class: tone, onclick }, text);
 export const bar = (share, tone) => h("span", { class: `bar ${tone}`, "--share": share, "aria-hidden": "true" });
+export const stack = (...cards) => h("div", { class: "stack" }, cards);
+export const quotes = (texts) => texts.map((text) => h("blockquote", { dir: "auto" }, text));
+export const list = (name, items) =>
+  h(
+    "ul",
+    { class: name },
+    items.filter(given).map((item) => h("li", {}, item)),
+  );
 
-export function empty(title, advice, command) {
-  return h("div", { class: "empty" }, h("h2", {}, title), note(advice), command && h("code", {}, command));
+export function empty(title, advice, ...more) {
+  return card(null, h("div", { class: "empty" }, h("h2", {}, title), note(advice), more));
 }
 
 // `columns` maps each title to its class, and `rows` holds the cells in that order.
@@ -72,38 +93,11 @@ export function facts(pairs) {
   );
 }
 
-export function choice(name, title, options, chosen) {
-  const items = Object.entries(options).map(([value, text]) =>
-    h("option", { value, selected: value === chosen }, text),
-  );
-  return h("label", {}, title, h("select", { name }, items));
-}
-
-// A form that is kept in the address. `onchange` is given its values at once, and again at each change.
-export function filters(view, onchange, ...fields) {
-  const form = h("form", { class: "filters", role: "search" }, fields);
-  const values = () => Object.fromEntries(new FormData(form));
-  let timer;
-  const apply = () => {
-    if (!form.isConnected) return;
-    history.replaceState(null, "", address(view, values()));
-    onchange(values());
-  };
-  const applyAfter = (delay) => {
-    clearTimeout(timer);
-    timer = setTimeout(apply, delay);
-  };
-  form.addEventListener("input", ({ target }) => applyAfter(target.type === "search" ? 200 : 0));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    applyAfter(0);
-  });
-  onchange(values());
-  return form;
-}
-
-// The one place where failures are told. No message clears it.
-export function warn(message = "") {
-  const alert = document.getElementById("alert");
-  if (alert.textContent !== message) alert.textContent = message;
+// The one place where failures are told. Each owner has one line there, and takes it away by giving no content.
+const warnings = new Map();
+export function warn(owner, ...content) {
+  if (content.length) warnings.set(owner, content);
+  else warnings.delete(owner);
+  const lines = [...warnings.values()].flat().map((line) => (line instanceof Node ? line : h("p", {}, line)));
+  renew(document.getElementById("alert"), lines);
 }

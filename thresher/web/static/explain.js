@@ -1,110 +1,118 @@
-// One verdict: its reasons, sample text, score over time, terms and neighbours.
+// One verdict: its labels, reasons, sample text, score over time, terms, and its sections, neighbours or campaigns.
 
-import { explanation, setLabel } from "./api.js";
-import { chart } from "./charts.js";
-import { badge, bar, card, count, empty, facts, fill, foreign, h, moment, note, number, warn } from "./dom.js";
+import { find, get } from "./api.js";
+import { campaignTable } from "./campaigns.js";
+import {
+  badge,
+  bar,
+  button,
+  card,
+  count,
+  empty,
+  facts,
+  fill,
+  foreign,
+  h,
+  list,
+  moment,
+  note,
+  quotes,
+  stack,
+  table,
+} from "./dom.js";
+import { labelCard } from "./labels.js";
+import { loader } from "./loading.js";
+import { address, here, setValues } from "./place.js";
+import { scoreCard } from "./scores.js";
 import { linkTo, nameOf, unitOf } from "./verdicts.js";
+
+const RENEW_SECONDS = 3;
+const NEIGHBOURS = 20;
+const MOST_NEIGHBOURS = 500;
 
 const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
 const pairs = (values) => Object.entries(values).map(([name, value]) => [name.replaceAll("_", " "), precise(value)]);
+const neighbourCount = () =>
+  Math.min(MOST_NEIGHBOURS, Math.max(NEIGHBOURS, Number.parseInt(here().values.neighbours) || 0));
 
-export async function show(root, key, signal) {
-  const found = await explanation(key, signal);
-  if (found) {
-    const form = labelForm(found, () => show(root, key, signal));
-    fill(root, summary(found, "h1", form), details(found));
-  } else {
+export function show(root, viewSignal) {
+  const { kind, id } = here().values;
+  const content = stack();
+  const present = loader(content, viewSignal);
+  const reload = (options) => present(load, { every: RENEW_SECONDS, ...options });
+  const cardFor = labelCard(reload, viewSignal);
+
+  function moreNeighbours() {
+    setValues({ ...here().values, neighbours: Math.min(MOST_NEIGHBOURS, 5 * neighbourCount()) });
+    reload({ extends: true });
+  }
+
+  async function load(signal) {
+    const [found, labels] = await Promise.all([lookUp({ kind, id }, signal), get("labels", { kind, id }, signal)]);
+    if (found) return [summary(found, "h1"), cardFor(labels, nameOf(found)), details(found, moreNeighbours)];
     const nothing = empty("No verdict", "It has not been seen, or too little of it has.");
-    fill(root, h("h1", {}, foreign(key.id)), card(null, nothing));
-  }
-}
-
-function labelForm(verdict, reload) {
-  const why = h("input", { name: "note", maxlength: 500, placeholder: "Optional" });
-  const domain = h("input", { type: "checkbox" });
-  const button = (label, text) => h("button", { type: "button", class: label, onclick: () => send(label) }, text);
-  const form = h(
-    "fieldset",
-    { class: "filters", "aria-label": "Set a label" },
-    h("label", { class: "wide" }, "Note", why),
-    verdict.kind === "host" && h("label", { class: "check" }, domain, "Whole domain"),
-    button("spam", "Label spam"),
-    button("normal", "Label normal"),
-    verdict.stage === "manual" && button("clear", "Clear label"),
-  );
-
-  async function send(label) {
-    form.disabled = true;
-    const answer = await setLabel(verdict, label, { note: why.value, domain: domain.checked }).finally(
-      () => (form.disabled = false),
-    );
-    await reload();
-    document.querySelector("main").focus();
-    warn(
-      answer.verdict?.version === verdict.version ? "The label was sent, but this verdict has not changed yet." : "",
-    );
+    return [h("h1", {}, foreign(id)), cardFor(labels, id), nothing];
   }
 
-  return form;
+  fill(root, content);
+  reload();
 }
 
-export function summary(verdict, level, ...below) {
-  const about = [
+// Undefined for a key that has no verdict. It asks for one neighbour more than is shown, to know if there are more.
+export async function lookUp({ kind, id }, signal) {
+  const found = await find("explain", { kind, id, neighbours: neighbourCount() + 1 }, signal);
+  if (found?.kind === "user") found.inCampaigns = (await get("campaigns", { account: found.id }, signal)).campaigns;
+  return found;
+}
+
+export function summary(verdict, level) {
+  return headline(level, nameOf(verdict), verdict, [
     verdict.kind,
-    verdict.handle && foreign(verdict.id),
+    nameOf(verdict) !== verdict.id && foreign(verdict.id),
     verdict.stage,
     count(verdict.evidence, unitOf(verdict)),
+    verdict.automated !== undefined && automation(verdict.automated),
     verdict.genre && foreign(verdict.genre),
     verdict.topic && foreign(verdict.topic),
-    verdict.quality === undefined ? null : `quality ${precise(verdict.quality)}`,
-    verdict.automated === undefined ? null : `automated ${precise(verdict.automated)}`,
+    verdict.quality !== undefined && `quality ${precise(verdict.quality)}`,
     `${moment(verdict.time)} UTC`,
-  ];
+  ]);
+}
+
+const automation = (share) => `${share >= 0.5 ? "automated" : "not automated"} (${share.toFixed(2)})`;
+
+// The head of a verdict's or a campaign's page.
+export function headline(level, name, { label, score, reasons, stage, manual }, about) {
+  const meaning = manual || stage === "manual" ? "by a label" : "spam score";
   return card(
     null,
     h(
       "div",
       { class: "summary" },
-      h(
-        "div",
-        {},
-        h(level, { class: "subject" }, foreign(nameOf(verdict)), " ", badge(verdict.label)),
-        h(
-          "ul",
-          { class: "about" },
-          about.filter(Boolean).map((fact) => h("li", {}, fact)),
-        ),
-      ),
-      h("p", { class: `odds ${verdict.label}` }, h("strong", {}, verdict.score.toFixed(2)), "spam score"),
+      h("div", {}, h(level, { class: "subject" }, foreign(name), " ", badge(label)), list("about", about)),
+      h("p", { class: `odds ${label}` }, h("strong", {}, score.toFixed(2)), meaning),
     ),
-    h(
-      "ul",
-      { class: "reasons", "aria-label": "Reasons" },
-      verdict.reasons.map((reason) => h("li", {}, foreign(reason))),
-    ),
-    below,
+    list("reasons", reasons.map(foreign)),
   );
 }
 
-export function details(found) {
-  const samples = found.samples.map((text) => h("blockquote", { dir: "auto" }, text));
-  const left = [card("Sample text", samples.length ? samples : note("No text is held.")), terms(found.terms)];
-  const right = [scores(found), found.kind === "host" && neighbours(found), features(found)];
-  return h("div", { class: "columns" }, h("div", { class: "stack" }, left), h("div", { class: "stack" }, right));
+// Without `moreNeighbours`, a link leads to the rest.
+export function details(found, moreNeighbours) {
+  const samples = card("Sample text", found.samples.length ? quotes(found.samples) : note("No text is held."));
+  const campaigns =
+    found.inCampaigns?.length > 0 && card("Campaigns", campaignTable(found.inCampaigns, { brief: true }));
+  const left = stack(sections(found), campaigns, samples, terms(found.terms));
+  const right = stack(scoreCard(found), found.kind === "host" && neighbours(found, moreNeighbours), features(found));
+  return h("div", { class: "columns" }, left, right);
 }
 
-function scores(found) {
-  const steps = found.history;
-  const tips = steps.map(
-    (step) =>
-      `${step.score.toFixed(2)} at ${count(step.evidence, unitOf(found))}, ${step.stage} ${step.label ?? "and no new verdict"}`,
-  );
-  const lines = [{ values: steps.map((step) => step.score), tone: "accent" }];
-  const ticks = steps.map((step, i) => (steps.length <= 8 || i % 2 === 0 ? number(step.evidence) : ""));
-  const dots = steps.map((step) => step.label ?? "unsure");
-  return (
-    steps.length > 0 &&
-    card(`Score by ${unitOf(found)}s seen`, chart({ title: tips.join("; "), lines, ticks, tips, dots, top: 1 }))
+function sections({ sections }) {
+  if (!sections?.length) return null;
+  const row = (each) => [foreign(each.path), badge(each.label), each.score.toFixed(2), count(each.evidence, "page")];
+  return card(
+    "Sections",
+    note("These folders are judged apart from the host."),
+    table({ Folder: "name text", Label: "", Score: "figure", Evidence: "figure" }, sections.map(row)),
   );
 }
 
@@ -113,28 +121,36 @@ function terms(weights) {
   const side = (tone, sign) => {
     const rows = entries
       .filter(([, weight]) => weight * sign > 0)
-      .map(([term, weight]) => h("li", {}, foreign(term), bar(Math.abs(weight / entries[0][1]), tone)));
-    return h(
-      "div",
-      {},
-      h("h3", {}, `Toward ${tone}`),
-      rows.length ? h("ul", { class: "weights" }, rows) : note("None."),
-    );
+      .map(([term, weight]) => [foreign(term), bar(Math.abs(weight / entries[0][1]), tone)]);
+    return h("div", {}, h("h3", {}, `Toward ${tone}`), rows.length ? list("weights", rows) : note("None."));
   };
-  return (
-    entries.length > 0 && card("Weightiest terms", h("div", { class: "pair" }, side("spam", 1), side("normal", -1)))
-  );
+  if (!entries.length) return null;
+  return card("Weightiest terms", h("div", { class: "pair" }, side("spam", 1), side("normal", -1)));
 }
 
-function neighbours(found) {
+function neighbours(found, moreNeighbours) {
   const labels = new Map(Object.entries(found.neighbour_labels));
-  const row = (id) =>
-    h("li", {}, labels.has(id) ? [linkTo({ kind: "host", id }, id), badge(labels.get(id))] : foreign(id));
+  const names = new Map(Object.entries(found.neighbour_names ?? {}));
+  const most = neighbourCount();
+  const row = (id) => {
+    const name = names.get(id) ?? id;
+    return labels.has(id) ? [linkTo({ kind: "host", id }, name), badge(labels.get(id))] : foreign(name);
+  };
   const side = (title, hosts) =>
-    h("div", {}, h("h3", {}, title), hosts.length ? h("ul", { class: "hosts" }, hosts.map(row)) : note("None known."));
+    h(
+      "div",
+      {},
+      h("h3", {}, title),
+      hosts.length ? list("hosts", hosts.slice(0, most).map(row)) : note("None known."),
+      hosts.length > most && note(`Only ${most} are shown; there are more.`),
+    );
+  const hasMore = most < MOST_NEIGHBOURS && Math.max(found.linked_from.length, found.links_to.length) > most;
+  const onItsPage = address("explain", { kind: "host", id: found.id, neighbours: 5 * most });
   return card(
     "Neighbours",
     h("div", { class: "pair" }, side("Linked from", found.linked_from), side("Links to", found.links_to)),
+    hasMore &&
+      (moreNeighbours ? button("Show more", moreNeighbours, "more") : h("a", { href: onItsPage }, "Show more")),
   );
 }
 

@@ -1,8 +1,9 @@
 // The crawl and the processors as they run.
 
-import { Unauthorised, get } from "./api.js";
+import { command, get } from "./api.js";
 import { chart, legend } from "./charts.js";
-import { card, empty, facts, fill, h, heading, note, number, short, warn } from "./dom.js";
+import { card, empty, facts, fill, h, heading, note, number, short, stack } from "./dom.js";
+import { loader } from "./loading.js";
 import { verdictTable } from "./verdicts.js";
 
 const SECONDS = 120;
@@ -10,34 +11,29 @@ const LABELS = ["spam", "unsure", "normal"];
 const bytes = new Intl.NumberFormat("en", { style: "unit", unit: "megabyte", maximumFractionDigits: 1 }).format;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-export async function show(root, _, signal) {
-  const [top, figures, latest] = [h("div"), h("div", { class: "stack" }), h("div")];
+export function show(root, viewSignal) {
+  const content = stack();
   const rates = [];
-  let failed = false;
-  fill(root, top, figures, latest);
-  while (!signal.aborted) {
-    try {
-      const [status, recent] = await Promise.all([get("status", {}, signal), get("recent", { limit: 8 }, signal)]);
-      rates.push(status.counts.crawl?.rate ?? 0);
-      rates.splice(0, rates.length - SECONDS);
-      renew(top, heading("Live", state(status)));
-      renew(figures, ...overview(status, rates));
-      renew(latest, recent.length > 0 && card("Latest verdicts", verdictTable(recent)));
-      if (failed) warn();
-      failed = false;
-    } catch (error) {
-      if (signal.aborted || error instanceof Unauthorised) throw error;
-      warn(`${error.message} Trying again.`);
-      failed = true;
-    }
-    await new Promise((resolve) => setTimeout(resolve, 1000));
+
+  async function load(signal) {
+    const [status, recent] = await Promise.all([get("status", {}, signal), get("recent", { limit: 8 }, signal)]);
+    const { crawl, hosts, users } = status.counts;
+    rates.push(crawl?.rate ?? 0);
+    rates.splice(0, rates.length - SECONDS);
+    return [
+      heading("Live", state(status)),
+      crawl || hosts || users || recent.length ? overview(status, rates) : await nothingYet(signal),
+      recent.length > 0 && card("Latest verdicts", verdictTable(recent)),
+    ];
   }
+
+  fill(root, content);
+  loader(content, viewSignal)(load, { every: 1 });
 }
 
-// Leave alone what has not changed, and a link that is under the pointer or has the focus.
-function renew(element, ...content) {
-  const fresh = fill(element.cloneNode(), ...content);
-  if (!fresh.isEqualNode(element) && !element.querySelector("a:hover, a:focus")) fill(element, ...fresh.childNodes);
+async function nothingYet(signal) {
+  const advice = "Start a crawl or an ingest on this data, and it will show here as it runs.";
+  return empty("Nothing here yet", advice, h("code", {}, await command("crawl https://example.org", signal)));
 }
 
 function state({ counts, lag }) {
@@ -47,19 +43,7 @@ function state({ counts, lag }) {
 }
 
 function overview(status, rates) {
-  const { crawl, hosts, users } = status.counts;
-  if (!crawl && !hosts && !users) {
-    return [
-      card(
-        null,
-        empty(
-          "Nothing here yet",
-          "Start a crawl or an ingest on this data directory, and it will show here as it runs.",
-          "thresher crawl https://example.org",
-        ),
-      ),
-    ];
-  }
+  const { crawl } = status.counts;
   const middle = [
     (crawl?.running > 0 || rates.some(Boolean)) && rateCard(rates),
     card("Verdicts", shares("Hosts", status.verdicts.host), shares("Users", status.verdicts.user)),
@@ -86,10 +70,9 @@ function tiles(crawl) {
 function rateCard(rates) {
   const values = [...Array(Math.max(0, 10 - rates.length)).fill(null), ...rates];
   const title = `Pages a second: now ${number(rates.at(-1))}, at most ${number(Math.max(...rates))}`;
-  return card(
-    "Pages a second",
-    chart({ title, lines: [{ values, tone: "accent" }], ticks: [`${values.length} s ago`, "now"] }),
-  );
+  const last = values.length - 1;
+  const ticks = [last, Math.round(last / 2), 0].map((ago) => ({ at: last - ago, text: ago ? `${ago} s ago` : "now" }));
+  return card("Pages a second", chart({ title, lines: [{ values, tone: "accent" }], ticks }));
 }
 
 function shares(title, counts) {

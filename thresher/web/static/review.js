@@ -1,99 +1,145 @@
 // The review queue: one key press labels what is on the screen and brings the next.
 
-import { explanation, get, latestOnly, setLabel } from "./api.js";
-import { card, choice, empty, fill, filters, foreign, h, heading, warn } from "./dom.js";
-import { details, summary } from "./explain.js";
+import { get, post } from "./api.js";
+import { button, card, count, empty, fill, foreign, h, heading, stack } from "./dom.js";
+import { details, lookUp, summary } from "./explain.js";
+import { choice, filters } from "./forms.js";
+import { keyButton } from "./keys.js";
+import { described, labelInForce } from "./labels.js";
+import { loader, sleep } from "./loading.js";
+import { randomId, send, unsent } from "./outbox.js";
+import { here } from "./place.js";
 import { nameOf } from "./verdicts.js";
 
-const LOT = 30;
+const RENEW_SECONDS = 3;
+const PAUSE_SECONDS = 0.25; // before the next item appears, so that a key that is pressed twice labels one
+const MOST_PASSED = 999;
 const WHO_APPEARS = "Hosts and users appear here once they have three pages or posts, until they are labelled.";
+
 const keyOf = ({ kind, id }) => `${kind}:${id}`;
+const isSkip = (item) => !item.change;
+const isAsked = (item) => [undefined, "", item.kind].includes(here().values.kind);
 
-export function show(root, values, signal) {
-  const stage = h("div", { class: "stack" });
+// The tab keeps its place through a reload or a visit to another view. An item is {kind, id, name}.
+//   ahead:   the item on screen, and after it those that an undo has put back
+//   passed:  those that were skipped or, with the id of the `change`, labelled
+const session = JSON.parse(sessionStorage.getItem("review")) ?? { reviewer: randomId(), ahead: [], passed: [] };
+const save = () => sessionStorage.setItem("review", JSON.stringify(session));
+
+export function show(root, viewSignal) {
+  const stage = stack();
   const last = h("p", { class: "note", role: "status" }, "The least certain come first.");
-  const nextSignal = latestOnly(signal);
-  const passed = new Set(); // labelled or skipped here
-  const done = []; // {verdict, label}, for undo
-  let queue = [];
+  const present = loader(stage, viewSignal);
   let current = null; // null while the next is on its way, so that no key press labels what was never shown
-  let kind;
-  let sending = Promise.resolve();
 
-  async function advance() {
-    const wanted = nextSignal();
-    present(null);
-    if (!queue.length) {
-      const lot = await get("review", { kind, limit: Math.min(1000, passed.size + LOT) }, wanted);
-      queue = lot.filter((verdict) => !passed.has(keyOf(verdict)));
-    }
-    if (!queue.length) return fill(stage, card(null, empty("Nothing to review", WHO_APPEARS)));
-    const found = await explanation(queue.shift(), wanted);
-    if (!found) return advance(); // it was forgotten meanwhile
-    fill(stage, summary(found, "h2"), details(found));
-    present(found);
-    scrollTo(0, 0);
+  function advance(pause = 0) {
+    const paused = sleep(pause);
+    setCurrent(null);
+    present((signal) => load(signal, paused), { every: RENEW_SECONDS, onshown: () => pause && scrollTo(0, 0) });
   }
 
-  function present(verdict) {
-    current = verdict;
-    for (const key of "sn") buttons[key].ariaDisabled = !verdict;
-    buttons.u.ariaDisabled = !done.length;
+  async function load(signal, paused) {
+    const { item, found, label } = await nextItem(current, signal);
+    await paused;
+    signal.throwIfAborted();
+    setCurrent(item);
+    if (!item) return nothingLeft(advance);
+    const told = label && card(null, h("p", {}, "Meanwhile it was ", described(label)));
+    return [summary(found, "h2"), told, details(found)];
   }
 
-  // Labels go out in order while the reviewer moves on. One that fails comes round again.
-  function send(verdict, label, outcome) {
-    sending = sending
-      .then(() => setLabel(verdict, label))
-      .then(() => fill(last, foreign(nameOf(verdict)), ` ${outcome}.`))
-      .catch((error) => {
-        passed.delete(keyOf(verdict));
-        if (label !== "clear") queue.unshift(verdict);
-        warn(`The label of ${nameOf(verdict)} was not saved. ${error.message}`);
-      });
+  function setCurrent(item) {
+    current = item;
+    for (const each of [buttons.spam, buttons.normal, buttons.skip]) each.ariaDisabled = !item;
+    buttons.undo.ariaDisabled = !session.passed.length;
+    save();
   }
 
   function decide(label) {
-    if (!current && !label) advance(); // after a failure, Skip tries again
     if (!current) return;
-    passed.add(keyOf(current));
-    done.push({ verdict: current, label });
-    if (label) send(current, label, `is labelled ${label}`);
-    advance();
+    const { kind, id, name } = current;
+    const change = label && send(name, { kind, id, label, seen: [] });
+    session.ahead = session.ahead.filter((item) => item !== current);
+    session.passed = [...session.passed, { kind, id, name, change }].slice(-MOST_PASSED);
+    advance(PAUSE_SECONDS);
   }
 
   function undo() {
-    if (!done.length) return;
-    const { verdict, label } = done.pop();
-    if (label) send(verdict, "clear", "is left to the model");
-    queue.unshift(...[verdict, current].filter(Boolean));
-    present(null);
-    sending.then(advance);
+    if (!session.passed.length) return;
+    const { kind, id, name, change } = session.passed.pop();
+    if (change) send(name, { kind, id, label: "undo", undoes: change });
+    session.ahead.unshift({ kind, id, name, isBack: true });
+    advance(PAUSE_SECONDS);
   }
 
-  const button = (key, text, tone, onclick) =>
-    h("button", { class: tone, onclick, "aria-keyshortcuts": key }, h("kbd", { "aria-hidden": "true" }, key), text);
-  const buttons = {
-    s: button("S", "Spam", "spam", () => decide("spam")),
-    n: button("N", "Normal", "normal", () => decide("normal")),
-    k: button("K", "Skip", null, () => decide(null)),
-    u: button("U", "Undo", null, undo),
-  };
-  const onkey = (event) => {
-    if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
-    buttons[event.key.toLowerCase()]?.click();
-  };
-  addEventListener("keydown", onkey, { signal });
+  function onlabelled({ detail: { name, request, answer } }) {
+    const holding = answer?.change?.label;
+    const outcome = !answer?.change
+      ? "is unchanged"
+      : holding === "clear"
+        ? "is left to the model"
+        : `is labelled ${holding}`;
+    fill(last, foreign(name), ` ${outcome}.`);
+    if (current && keyOf(current) === keyOf(request)) advance();
+  }
 
-  const onchange = (asked) => {
-    [kind, queue] = [asked.kind, []];
+  const buttons = {
+    spam: keyButton("S", "Spam", "spam", () => decide("spam"), viewSignal),
+    normal: keyButton("N", "Normal", "normal", () => decide("normal"), viewSignal),
+    skip: keyButton("K", "Skip", null, () => decide(null), viewSignal),
+    undo: keyButton("U", "Undo", null, undo, viewSignal),
+  };
+  addEventListener("labelled", onlabelled, { signal: viewSignal });
+
+  const onchange = () => {
+    session.ahead = session.ahead.filter(isAsked);
     root.focus({ preventScroll: true });
     advance();
   };
-  const form = filters(
-    "review",
-    onchange,
-    choice("kind", "Kind", { "": "Hosts and users", host: "Hosts", user: "Users" }, values.kind),
-  );
+  const form = filters(onchange, choice("kind", "Kind", { "": "Hosts and users", host: "Hosts", user: "Users" }));
   fill(root, heading("Review", form), h("div", { class: "keys" }, Object.values(buttons), last), stage);
+}
+
+// An item that someone has labelled meanwhile is passed over, unless it is on screen or an undo has brought it back.
+async function nextItem(onScreen, signal) {
+  const gone = new Set();
+  for (;;) {
+    const item = session.ahead[0] ?? (await fromQueue(gone, signal));
+    if (!item) return {};
+    const key = { kind: item.kind, id: item.id };
+    const [found, labels] = await Promise.all([
+      lookUp(key, signal),
+      get("labels", key, signal),
+      post("review", { ...key, reviewer: session.reviewer }, signal),
+    ]);
+    signal.throwIfAborted();
+    const label = labelInForce(labels);
+    if (found && (!label || item === onScreen || item.isBack)) {
+      if (!session.ahead.length) session.ahead.push(item);
+      return { item, found, label };
+    }
+    session.ahead.shift();
+    gone.add(keyOf(item));
+  }
+}
+
+// The server leaves out what is labelled, but knows nothing of skips or of labels that are still on their way.
+async function fromQueue(gone, signal) {
+  const passed = [...session.passed.filter(isSkip), ...unsent().map((entry) => entry.request)];
+  const left = new Set([...gone, ...passed.map(keyOf)]);
+  const asked = { kind: here().values.kind, reviewer: session.reviewer, limit: Math.min(left.size, MOST_PASSED) + 1 };
+  const next = (await get("review", asked, signal)).find((verdict) => !left.has(keyOf(verdict)));
+  return next && { kind: next.kind, id: next.id, name: nameOf(next) };
+}
+
+function nothingLeft(advance) {
+  const isSkipped = (item) => isSkip(item) && isAsked(item);
+  const skipped = session.passed.filter(isSkipped);
+  if (!skipped.length) return empty("Nothing to review", WHO_APPEARS);
+  const again = () => {
+    session.passed = session.passed.filter((item) => !isSkipped(item));
+    advance();
+  };
+  const title = `You skipped ${count(skipped.length, "item")}`;
+  return empty(title, "No others are waiting for a label.", button("Review the skipped", again));
 }

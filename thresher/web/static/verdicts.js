@@ -1,74 +1,60 @@
 // The list of verdicts, to search and filter.
 
-import { get, latestOnly } from "./api.js";
-import {
-  address,
-  badge,
-  bar,
-  card,
-  choice,
-  count,
-  empty,
-  fill,
-  filters,
-  foreign,
-  h,
-  heading,
-  table,
-  warn,
-} from "./dom.js";
+import { command, get } from "./api.js";
+import { badge, bar, card, count, empty, fill, foreign, h, heading, note, stack, table } from "./dom.js";
+import { choice, filters, rowsAsked, searchField, showMore } from "./forms.js";
+import { loader } from "./loading.js";
+import { address, here } from "./place.js";
 
-const PAGE = 50;
+export const LABEL_CHOICES = { "": "Any", spam: "Spam", unsure: "Unsure", normal: "Normal" };
 
-export function show(root, values, signal) {
-  const results = card(null);
-  const tally = h("span", { class: "note", role: "status" });
-  const nextSignal = latestOnly(signal);
+export function show(root, viewSignal) {
+  const results = stack();
+  const present = loader(results, viewSignal);
+  const reload = (options) => present(load, options);
 
-  async function load(asked, after = null) {
-    const page = await get("verdicts", { ...asked, after, limit: PAGE }, nextSignal());
-    const fresh = verdictTable(page.verdicts);
-    const first = fresh.querySelector("a");
-    if (after) results.querySelector("tbody").append(...fresh.tBodies[0].rows);
-    const listed = after ? results.querySelector("table") : fresh;
-    const total = listed.tBodies[0].rows.length;
-    const more = page.next && h("button", { class: "more", onclick: () => load(asked, page.next) }, "Show more");
-    fill(results, total ? listed : nothing(asked), more);
-    tally.textContent = `${page.next ? "The first " : ""}${count(total, "verdict")}`;
-    if (after) first?.focus();
-    warn();
+  async function load(signal) {
+    const { q, kind, label, stage } = here().values;
+    let after; // null once the list has ended
+    const verdicts = await rowsAsked(async (limit) => {
+      if (after === null) return [];
+      const page = await get("verdicts", { q, kind, label, stage, after, limit }, signal);
+      after = page.next;
+      return page.verdicts;
+    });
+    if (!verdicts.length) return q || kind || label || stage ? noMatch() : noneYet(signal);
+    const tally = `${after ? "The first " : ""}${count(verdicts.length, "verdict")}`;
+    return card(
+      null,
+      h("p", { class: "note", role: "status" }, tally),
+      verdictTable(verdicts),
+      after && showMore(reload),
+    );
   }
 
-  const search = h("input", {
-    type: "search",
-    name: "q",
-    value: values.q,
-    placeholder: "Host, URL, user id or @handle",
-  });
   const form = filters(
-    "verdicts",
-    load,
-    h("label", { class: "wide" }, "Search", search),
-    choice("kind", "Kind", { "": "Any", host: "Hosts", user: "Users" }, values.kind),
-    choice("label", "Label", { "": "Any", spam: "Spam", unsure: "Unsure", normal: "Normal" }, values.label),
-    choice("stage", "Stage", { "": "Any", early: "Early", final: "Final", manual: "Manual" }, values.stage),
+    () => reload(),
+    searchField("Search", "Host, URL, user id or @handle"),
+    choice("kind", "Kind", { "": "Any", host: "Hosts", user: "Users" }),
+    choice("label", "Label", LABEL_CHOICES),
+    choice("stage", "Stage", { "": "Any", early: "Early", final: "Final", manual: "Manual" }),
   );
-  fill(root, heading("Verdicts", tally), form, results);
+  fill(root, heading("Verdicts"), form, results);
 }
 
-function nothing(asked) {
-  if (Object.values(asked).some(Boolean)) return empty("No verdict matches", "Try part of the name, or fewer filters.");
-  return empty(
-    "No verdicts yet",
-    "A host or user gets one when enough of it has been seen.",
-    "thresher crawl https://example.org",
-  );
+const noMatch = () => empty("No verdict matches", "Try part of the name, or fewer filters.");
+
+async function noneYet(signal) {
+  const example = h("code", {}, await command("crawl https://example.org", signal));
+  return empty("No verdicts yet", "A host or user gets one when enough of it has been seen.", example);
 }
 
-export const nameOf = ({ id, handle }) => (handle ? `@${handle}` : id);
+export const nameOf = ({ id, handle, name }) => (handle ? `@${handle}` : (name ?? id));
 export const unitOf = ({ kind }) => (kind === "host" ? "page" : "post");
 export const linkTo = ({ kind, id }, text) => h("a", { href: address("explain", { kind, id }) }, foreign(text));
+export const scoreCell = ({ score, label }) => [bar(score, label), score.toFixed(2)];
 
+// A name in another script can mimic any other, so its Punycode stands under it.
 export function verdictTable(verdicts) {
   return table(
     {
@@ -80,9 +66,9 @@ export function verdictTable(verdicts) {
       Reason: "roomiest reason",
     },
     verdicts.map((verdict) => [
-      linkTo(verdict, nameOf(verdict)),
+      [linkTo(verdict, nameOf(verdict)), verdict.name && note(foreign(verdict.id))],
       badge(verdict.label),
-      [bar(verdict.score, verdict.label), verdict.score.toFixed(2)],
+      scoreCell(verdict),
       verdict.stage,
       count(verdict.evidence, unitOf(verdict)),
       foreign(verdict.reasons.slice(0, verdict.kind === "user" ? 2 : 1).join("; ")),
