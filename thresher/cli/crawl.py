@@ -15,7 +15,7 @@ from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings,
 from thresher.cli.output import print_rows, printable
 from thresher.errors import BadCall, ThresherError
 from thresher.settings import Settings
-from thresher.system.tuning import tune_process
+from thresher.system.tuning import tune_for_crawling, tune_process
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def crawl(
     from thresher.crawler.run import crawl as run
     from thresher.crawler.seeds import read_seeds
 
+    tune_for_crawling()
     given = ((f"argument {number}", url) for number, url in enumerate(urls, 1))
     click.echo(_limits(settings), err=True)
     all_seeds = itertools.chain(given, *map(read_seeds, seeds))

@@ -19,7 +19,7 @@ from thresher.records.urls import PAGE, UNCHANGED, Copy, Fetched, Queued, Withdr
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent, why_not_content
-from thresher.text.urls import origin_of
+from thresher.text.urls import domain_of, host_of, origin_of
 
 NOT_HTML = "not HTML"
 CHANGED = "changed"  # among a run's counts, like these two
@@ -152,7 +152,7 @@ class Pages:
     def _queue_feeds(self, entry: Entry, page: ParsedPage) -> None:
         """Only a seed's and a home page's, since many sites give each article a feed of its comments."""
         if page.feeds and not page.nofollow and (entry.depth == 0 or entry.url == f"{origin_of(entry.url)}/"):
-            self._queue_lists(entry, [url for url in page.feeds if "comments" not in url][:_MAX_FEEDS])
+            self._queue_lists(entry, [url for url in page.feeds if _is_site_feed(url, page)][:_MAX_FEEDS])
 
     def _queue_lists(self, entry: Entry, urls: list[str]) -> None:
         new = [url for url in urls if self._outbox.is_new_sitemap(url, entry.depth)]
@@ -162,8 +162,19 @@ class Pages:
 def _followed(page: ParsedPage) -> list[str]:
     if page.nofollow:
         return []
-    canonical = [page.canonical] if page.canonical not in ("", page.url) else []
-    return page.links + page.unvouched + canonical
+    links = page.links + page.unvouched
+    if page.canonical not in ("", page.url) and _share_a_domain(page.canonical, page.url):
+        links.append(page.canonical)
+    return links
+
+
+def _is_site_feed(url: str, page: ParsedPage) -> bool:
+    """Feed services have names such as feeds.feedburner.com."""
+    return "comments" not in url and (_share_a_domain(url, page.url) or host_of(url).startswith(("feed", "rss")))
+
+
+def _share_a_domain(url: str, other: str) -> bool:
+    return domain_of(host_of(url)) == domain_of(host_of(other))
 
 
 def _digest(page: ParsedPage) -> int:

@@ -176,7 +176,8 @@ async def _run(
             with suppress(asyncio.CancelledError):
                 await ended
         finally:
-            await crawler.stop_async(mode="fast")
+            spider.abandon()
+            await crawler.stop_async()
             await scrapy_done
     return run, spider
 
@@ -186,8 +187,8 @@ async def _started(crawler: Crawler, done: "asyncio.Task[None]") -> tuple[Spider
         if done.done():
             await done
         await asyncio.sleep(0)
-    assert isinstance(crawler.spider, Spider) and isinstance(crawler.engine.scheduler, Scheduler)
-    return crawler.spider, crawler.engine.scheduler
+    assert isinstance(crawler.spider, Spider)
+    return crawler.spider, Scheduler.of(crawler)
 
 
 def _warc_files(folder: Path | None, settings: Settings) -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from typing import Self
+from typing import ClassVar, Self
 
 from scrapy import Request
 from scrapy.core.scheduler import BaseScheduler
@@ -24,6 +24,7 @@ _SKIPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
 
 class Scheduler(BaseScheduler):
     supports_skip_dupefilter_once = True  # nothing is filtered here: the frontier gives each URL once
+    _of_crawler: ClassVar[dict[Crawler, "Scheduler"]] = {}
 
     def __init__(self, crawler: Crawler) -> None:
         assert isinstance(crawler.spider, Spider)
@@ -39,7 +40,13 @@ class Scheduler(BaseScheduler):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        scheduler = cls._of_crawler[crawler] = cls(crawler)
+        return scheduler
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> "Scheduler":
+        """The engine tells of its scheduler only since Scrapy 2.19."""
+        return cls._of_crawler.pop(crawler)
 
     def has_pending_requests(self) -> bool:
         return True  # only the log can tell that a crawl has ended: see `Crawl`
@@ -109,7 +116,7 @@ class Scheduler(BaseScheduler):
         """An origin's rules come before its URLs. None if a sitemap has spared the URL its revisit."""
         if not rules:
             return Errand(Wanted.ROBOTS, host, entry, None)
-        if self._needs_tdmrep(rules, now):
+        if self._needs_tdmrep(rules, now) and (host.pages or not entry.sitemap):
             return Errand(Wanted.TDMREP, host, entry, rules)
         copy = copy_to_compare(entry, self._settings)
         if entry.sitemap:

@@ -20,7 +20,7 @@ from twisted.python.failure import Failure
 from thresher.crawler.bare_names import next_guess
 from thresher.crawler.fetching import opt_outs, robots, sitemaps
 from thresher.crawler.fetching.cookies import Cookies
-from thresher.crawler.fetching.download import PrivateAddress, is_private
+from thresher.crawler.fetching.download import ABANDONED, PrivateAddress, is_private
 from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, location_of, stands_in_for_robots
 from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
@@ -112,6 +112,7 @@ class Spider(scrapy.Spider):
         """Wait for no request in flight. Its URL stays queued, for the next run."""
         self._abandoned = True
         self.in_flight.clear()
+        self.crawler.signals.send_catch_log(ABANDONED)
 
     def pages_expected(self, now: float) -> int:
         """Counting those on their way. A host that is slow with its robots.txt stands in no other's way."""

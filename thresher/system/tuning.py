@@ -17,6 +17,12 @@ def tune_process() -> None:
             ctypes.CDLL(None).mallopt(*option)
 
 
+def tune_for_crawling() -> None:
+    """Once Scrapy is loaded, so that the collector does not go through all of it again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def tune_for_processing() -> None:
     """A processor makes many small objects and next to no cycles."""
     tune_process()

@@ -23,6 +23,8 @@ from thresher.errors import BadCall, BadRecord
 from thresher.settings import Settings
 from thresher.text.urls import canonical, is_address
 
+ABANDONED = object()  # a signal: every download is to end now, as if it had timed out
+
 _UNWANTED_BYTES = 1 << 14  # read of an error page, or of a file that is not HTML
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".home.arpa")
 _IPV4_INSIDE = (
@@ -114,6 +116,14 @@ class Downloader(BaseDownloadHandler):
         self._public_resolver = PublicResolver()
         self._any_session = self._session(self._resolver)
         self._public_session = self._session(self._public_resolver)
+        self._deadlines: set[asyncio.Timeout] = set()  # of the downloads under way
+        self._is_abandoned = False
+        crawler.signals.connect(self._abandon, ABANDONED)
+
+    def _abandon(self) -> None:
+        self._is_abandoned = True
+        while self._deadlines:
+            self._deadlines.pop().reschedule(0)
 
     def _session(self, resolver: _CachingResolver) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
@@ -128,6 +138,16 @@ class Downloader(BaseDownloadHandler):
         )
 
     async def download_request(self, request: Request) -> Response:
+        if self._is_abandoned:
+            raise TimeoutError
+        async with asyncio.timeout(None) as deadline:
+            self._deadlines.add(deadline)
+            try:
+                return await self._download(request)
+            finally:
+                self._deadlines.discard(deadline)
+
+    async def _download(self, request: Request) -> Response:
         url = yarl.URL(request.url, encoded=True)
         proxy = self._proxy_for(url)
         allows_private = proxy or request.meta["seeded"]
