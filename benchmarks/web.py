@@ -1,7 +1,7 @@
 """How fast the server answers with a million verdicts: `python -m benchmarks.web [VERDICTS]`.
 
-The verdicts are generated, half of hosts and half of users. Beside them lie one recorded site, to be labelled, and
-the 10,000 real posts of one disaster, for trends.
+The verdicts are generated, half of hosts and half of users. Beside them lie generated campaigns, one recorded site,
+to be labelled, and the 10,000 real posts of one disaster, for trends.
 """
 
 import itertools
@@ -21,13 +21,15 @@ import msgspec
 
 from benchmarks.common import DATA, THRESHER, report, run, scratch
 from thresher.log import open_log
+from thresher.records.campaigns import Campaign, Participant, Participation
 from thresher.records.links import Edge
-from thresher.records.topics import EDGES, EVIDENCE, VERDICTS, Message
+from thresher.records.topics import CAMPAIGNS, EDGES, EVIDENCE, PARTICIPANTS, VERDICTS, Message
 from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Scoring, Verdict, key_of
 from thresher.settings import Settings
 
 REPEATS = 15
 HUB, SITE = "hub.example", "w001f54.test"
+CAMPAIGN = "c0"
 CALLS = (
     "api/status",
     "metrics",
@@ -37,11 +39,18 @@ CALLS = (
     "api/verdicts?kind=user&label=normal",
     "api/verdicts?q=abc",
     "api/verdicts?q=matches-nothing",
+    "api/verdicts?q=münchen",
+    f"api/verdicts?q=https://{HUB}/page",
     "api/verdicts?stage=manual",
     f"api/explain?id={HUB}",
+    f"api/labels?id={HUB}",
     "api/review",
+    "api/campaigns",
+    f"api/campaign?id={CAMPAIGN}",
     "api/trends?window=6h",
     "api/timeline?q=boston",
+    "api/timeline?q=boston&fit=true",
+    "api/accounts?q=boston",
     "api/openapi.json",
 )
 
@@ -79,6 +88,20 @@ def generate(data: Path, count: int) -> None:
                 if number % 20 == 2:
                     messages.append(Message(EDGES, b"", Edge(id, HUB).key))
             log.write(messages)
+        log.write(list(campaign_messages()))
+
+
+def campaign_messages() -> Iterator[Message]:
+    """1,000 campaigns, the first of 10,000 accounts and the nth of 1/n as many."""
+    for number in range(1000):
+        id = f"c{number}"
+        size = 10_000 // (number + 1)
+        text = f"The text of campaign {id}, which many accounts post."
+        campaign = Campaign(id, "spam", 0.9, size, size, None, None, text, [], ["its posts are like spam"])
+        yield Message(CAMPAIGNS, msgspec.json.encode(campaign), id.encode())
+        for account in range(size):
+            participant = Participant(None, [Participation(id, 1, 1_700_000_000 + account, text)])
+            yield Message(PARTICIPANTS, msgspec.msgpack.encode(participant), f"{id}-{account}".encode())
 
 
 @contextmanager
@@ -124,13 +147,16 @@ def time_views(url: str) -> None:
         "verdicts": "table",
         f"explain?id={HUB}": ".hosts",
         "review": ".summary",
+        "campaigns": "table",
+        f"campaign?id={CAMPAIGN}": "table",
         "trends?q=boston": ".cloud",
+        "accounts?q=boston": "table",
     }
     visit = """async ([view, sign]) => {
         const start = performance.now();
         document.querySelector("main").replaceChildren();
         location.hash = `#/${view}${view.includes("?") ? "&" : "?"}visit=${start}`;
-        while (!document.querySelector(sign)) await new Promise(requestAnimationFrame);
+        while (!document.querySelector(`main ${sign}`)) await new Promise(requestAnimationFrame);
     }"""
     with (
         sync_playwright() as playwright,

@@ -106,6 +106,14 @@ def test_a_file_is_recorded_once_under_the_login_name_and_the_log_alone_holds_it
         assert [(each.by, each.note) for each in history_of(view, HOST)] == [(getpass.getuser(), "a list")]
 
 
+def test_a_command_says_whose_label_it_replaces(view, thresher):
+    set_label(view, HOST, "spam", "pills", LabelOrder("ann"))
+    assert (
+        f"replaces the label of {HOST.id}, which was labelled spam by ann"
+        in thresher("label", HOST.id, "normal").stderr
+    )
+
+
 def test_a_history_is_bounded(view):
     view.log.write([history_message(HOST, [LabelChange(str(n), "spam", "", "ann", None) for n in range(MOST_CHANGES)])])
     set_label(view, HOST, "normal")

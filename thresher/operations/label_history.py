@@ -1,6 +1,7 @@
 """Writing the history of manual labels, in one transaction with the labels themselves."""
 
 import getpass
+import logging
 import secrets
 import time
 from collections.abc import Collection, Iterator
@@ -13,8 +14,11 @@ from thresher.errors import ThresherError
 from thresher.records.labels import GivenLabel, LabelChange, LabelOrClear, Target, history_message
 from thresher.records.public import iso_time
 from thresher.records.topics import Message
+from thresher.text.plurals import counted
 from thresher.view import View
 from thresher.view.labels import LABEL_TABLES, history_of, label_in, label_in_force
+
+logger = logging.getLogger(__name__)
 
 
 class LabelOrder(NamedTuple):
@@ -72,6 +76,15 @@ class LabelRecorder:
         """Have a message written together with the history."""
         self._messages.append(message)
 
+    def tell_of_overruled(self) -> None:
+        """An order that names no labels as seen may have replaced another person's."""
+        changes = {target: history[-1] for target, history in self._histories.items()}
+        overruled = [(target, each.replaced) for target, each in changes.items() if each.replaced and each.overrules]
+        if overruled and self._order.seen is None:
+            target, former = overruled[0]
+            more = f", and {counted(len(overruled) - 1, 'more label')} by others" if overruled[1:] else ""
+            logger.warning("This replaces the label of %s, which was %s%s.", target.id, described(former), more)
+
     def messages(self) -> list[Message]:
         return [*self._messages, *(history_message(target, changes) for target, changes in self._histories.items())]
 
@@ -83,6 +96,7 @@ def recording(view: View, order: LabelOrder) -> Iterator[LabelRecorder]:
         recorder = LabelRecorder(view, order)
         yield recorder
         view.log.write(recorder.messages())
+    recorder.tell_of_overruled()
 
 
 def described(given: GivenLabel) -> str:

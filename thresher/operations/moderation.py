@@ -87,7 +87,7 @@ def label_state(view: View, target: Target) -> LabelState:
 def _is_obeyed(view: View, target: Target) -> bool:
     given = label_in_force(view, target)
     obeyed: str | None
-    if target.scope == "domain":
+    if target.scope == "domain" or target.scope == "section":
         return True
     if target.scope == "campaign":
         campaign = find_campaign(view, target.id)

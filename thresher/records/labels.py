@@ -7,7 +7,7 @@ import msgspec
 from thresher.records.topics import LABEL_HISTORY, Message
 
 LabelOrClear = Literal["spam", "normal", "clear"]
-Scope = Literal["host", "user", "domain", "campaign"]
+Scope = Literal["host", "user", "domain", "section", "campaign"]
 
 MOST_CHANGES = 100  # of one target; older ones are dropped
 
@@ -16,7 +16,7 @@ class Target(NamedTuple):
     """What a label is on."""
 
     scope: Scope
-    id: str
+    id: str  # of a section, its host and then its path
 
     @property
     def key(self) -> bytes:
@@ -39,6 +39,14 @@ class LabelChange(GivenLabel):
     replaced: GivenLabel | None = None
     is_undo: bool = False
     restored: GivenLabel | None = None  # by an undo
+
+    @property
+    def overrules(self) -> bool:
+        """Whether it went against a label that another person is known to have given."""
+        former = self.replaced
+        if self.is_undo or not former:
+            return False
+        return former.label not in ("clear", self.label) and former.by not in (None, self.by)
 
     @property
     def outcome(self) -> GivenLabel | None:

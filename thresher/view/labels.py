@@ -55,6 +55,8 @@ def note_behind(verdict: Verdict | None) -> str | None:
 
 def _unrecorded(view: View, target: Target) -> LabelChange | None:
     """Release 0.1.0 kept no history, and a campaign may have its label from one that it absorbed."""
+    if target.scope == "section":
+        return None
     if target.scope == "domain":
         label = label_rule(view, target.id)
         return _without_author(label, _domain_note(view, target.id, label)) if label else None
