@@ -1,9 +1,11 @@
-"""The export's main content, dates and speed beside trafilatura's: `python -m benchmarks.main_content`.
+"""The export's main content, dates and speed beside trafilatura's, and its languages:
+`python -m benchmarks.main_content`.
 
 Accuracy is measured on the fifth of the domains of `modern-pages` that the model was not trained on.
 Speed is that of `ingest` and `export` on all the pages, start-up included, against trafilatura's calls alone.
 """
 
+import csv
 import json
 import lzma
 import re
@@ -11,6 +13,7 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from statistics import mean
 
 import msgspec
@@ -18,6 +21,7 @@ import msgspec
 from benchmarks.common import DATA, THRESHER, report, run, scratch
 from thresher.text.urls import canonical, domain_of, host_of
 
+PAGES_OF_A_SITE = 10
 WORD = re.compile(r"\w+")
 
 
@@ -63,6 +67,25 @@ def report_accuracy(name: str, pages: Sequence[Reference], rows: Mapping[str, Ma
     report(f"{name}: dated, of {len(undated)} pages whose reference has no date", mean(undated))
 
 
+def report_languages() -> None:
+    """On the first pages of each of `hard-sites`, against the one language that a model gave the whole site."""
+    from thresher.text.content.language import language_of
+    from thresher.text.content.main import MainContent
+    from thresher.text.page import parse_html
+
+    detected = []
+    claimed = []
+    for site in csv.DictReader((DATA / "web/hard-sites/labels.csv").read_text().splitlines()):
+        with lzma.open(DATA / f"web/hard-sites/{site['id']}.jsonl.xz") as lines:
+            pages = [parse_html(row["url"], row["html"]) for row in map(json.loads, islice(lines, PAGES_OF_A_SITE))]
+        for page in pages:
+            if text := MainContent(page).prose:
+                detected.append(language_of(text, page.lang) == site["lang"])
+                claimed.append(page.lang.lower().partition("-")[0] == site["lang"])
+    report(f"language: right, of {len(detected):,} pages with text", mean(detected), "at least 0.9")
+    report("language: the page's own claim", mean(claimed))
+
+
 def main() -> None:
     import trafilatura
 
@@ -84,6 +107,7 @@ def main() -> None:
     for name, cpu in (("ingest", ingest.cpu), ("export", export.cpu), ("trafilatura", peer_cpu)):
         report(f"{name}: CPU ms for each of {len(pages):,} pages", 1000 * cpu / len(pages))
     report("ingest and export together, times as fast", peer_cpu / (ingest.cpu + export.cpu), "at least 5")
+    report_languages()
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ FOLDS = 4
 MATCH_WORDS = 4  # a word is content if it lies among so many in a row that the reference has too
 LEAST_DOMAINS_OF_WORD = 15
 LEAST_DOMAINS_OF_NAME = 5
-HIDDEN_UNITS = 64
+HIDDEN_UNITS = 32
 NO_WEIGHTS = np.zeros(BUCKETS, np.float32)
 
 

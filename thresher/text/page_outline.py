@@ -22,7 +22,7 @@ import numpy as np
 from turbohtml import Document
 
 from thresher.system.kernels import kernel
-from thresher.text.code_points import Points, points_of, text_of
+from thresher.text.code_points import Points, inlined, points_of, text_of
 
 START, HIDDEN_START, NAME_END, END = b"<(>/"
 JOINED, SPACED, NEW_LINE, BLANK_LINE = b"+ |="
@@ -116,7 +116,7 @@ def _read(html: Points) -> tuple[Points, Points]:
     return text[:text_size], outline[:size]
 
 
-@kernel(inline="always")
+@inlined
 def _copy_run(html: Points, at: int, text: Points, start: int) -> tuple[int, int, bool, bool]:
     """Copy a text node, with one space between its words and none around them.
 
@@ -144,7 +144,7 @@ def _copy_run(html: Points, at: int, text: Points, start: int) -> tuple[int, int
     return at, end, spaced_before, spaced
 
 
-@kernel(inline="always")
+@inlined
 def _copy_start_tag(html: Points, at: int, outline: Points, start: int) -> tuple[int, int, int]:
     """Write an element's start. Gives its tag, and where the start ends in `html` and in `outline`."""
     tag, end = read_key(html, at + 1, _GT)
@@ -164,7 +164,7 @@ def _copy_start_tag(html: Points, at: int, outline: Points, start: int) -> tuple
     return tag, end + 1, size + 1
 
 
-@kernel(inline="always")
+@inlined
 def read_key(points: Points, at: int, stop: int) -> tuple[int, int]:
     """The number of the name at a place, and where it ends: after its first letter, at a space or at `stop`."""
     key = 0
@@ -177,7 +177,7 @@ def read_key(points: Points, at: int, stop: int) -> tuple[int, int]:
     return key, at
 
 
-@kernel(inline="always")
+@inlined
 def _copy_name(html: Points, start: int, end: int, outline: Points, size: int) -> int:
     for at in range(start, min(end, start + _MAX_NAME)):
         outline[np.uint64(size)] = html[np.uint64(at)]
@@ -185,14 +185,14 @@ def _copy_name(html: Points, start: int, end: int, outline: Points, size: int) -
     return size
 
 
-@kernel(inline="always")
+@inlined
 def _find(html: Points, at: int, point: int) -> int:
     while at < len(html) and html[np.uint64(at)] != point:
         at += 1
     return at
 
 
-@kernel(inline="always")
+@inlined
 def _end_of_comment(html: Points, start: int) -> int:
     """Or of a processing instruction, which ends at the first `>`."""
     is_comment = html[start + 1] == _BANG
@@ -202,7 +202,7 @@ def _end_of_comment(html: Points, start: int) -> int:
     return end + 1
 
 
-@kernel(inline="always")
+@inlined
 def _write_number(number: int, outline: Points, size: int) -> int:
     unit = 1
     while unit * 10 <= number:

@@ -26,7 +26,7 @@ _SCHEMA = """
 CREATE TABLE pages (
     url TEXT UNIQUE, host TEXT, site TEXT, canonical TEXT, status INTEGER, cause TEXT,
     lasting INTEGER, visit INTEGER, time REAL, part INTEGER, offset INTEGER,
-    blocks BLOB, signature BLOB, exact INTEGER
+    blocks BLOB, signature BLOB, exact INTEGER -- of pages that may have copies
 );
 CREATE INDEX pages_by_site ON pages (site);
 """
@@ -106,6 +106,8 @@ class Catalog:
 
 
 def _cause_in(page: ParsedPage) -> Cause | None:
+    if page.status in GONE_STATUSES:
+        return Cause.GONE
     if page.is_error:
-        return Cause.GONE if page.status in GONE_STATUSES else Cause.ERROR
+        return Cause.MOVED if page.status in range(300, 400) else Cause.ERROR
     return Cause.OPTED_OUT if page.withheld else None

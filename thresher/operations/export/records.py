@@ -35,6 +35,7 @@ class Cause(StrEnum):
     OTHER_LABEL = "otherwise labelled page"
     BLOCKED = "blocked page"
     GONE = "removed page"
+    MOVED = "moved page"
     ERROR = "error page"
     OPTED_OUT = "opted-out page"
     NOT_CANONICAL = "non-canonical URL"

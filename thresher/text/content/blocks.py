@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thresher.system.kernels import kernel
-from thresher.text.code_points import Points
+from thresher.text.code_points import Points, inlined
 from thresher.text.content.tree import Elements, Integers, Runs, read_outline
 from thresher.text.content.visibility import unseen
 from thresher.text.page_outline import BLANK_LINE, JOINED, NEW_LINE, key_of, keys_of
@@ -80,11 +80,9 @@ def read_blocks(text: Points, outline: Points) -> tuple[Elements, Blocks]:
         last = run
         gap = JOINED
     laid_out[size] = _LINE_END
-    end = block + 1
-    blocks = Blocks(
-        laid_out[: size + 1], starts[:end], ends[:end], kinds[:end], owners[:end], linked[:end], listings[:end]
-    )
-    return elements, blocks
+    count = block + 1
+    columns = (starts[:count], ends[:count], kinds[:count], owners[:count], linked[:count], listings[:count])
+    return elements, Blocks(laid_out[: size + 1], *columns)
 
 
 @kernel
@@ -112,14 +110,14 @@ def _places(elements: Elements) -> _Places:
     return _Places(owners, cells, links, code, listings)
 
 
-@kernel(inline="always")
+@inlined
 def _kind(tag: int) -> int:
     if tag in _HEADINGS:
         return HEADING
     return ITEM if tag == _LI else ROW if tag == _TR else LISTING if tag == _PRE else PARAGRAPH
 
 
-@kernel(inline="always")
+@inlined
 def _between(elements: Elements, places: _Places, runs: Runs, last: int, run: int, gap: int, text: Points) -> int:
     """The character between two runs of one block, or 0."""
     before = runs.elements[last]
@@ -129,12 +127,11 @@ def _between(elements: Elements, places: _Places, runs: Runs, last: int, run: in
     if gap != JOINED:
         return _LINE_END if gap == NEW_LINE and not places.cells[after] else _SPACE
     # Style sheets often part labels that touch in the markup, as in <span>Price</span><span>$5</span>.
-    is_label = elements.tags[before] not in _WITHIN_WORDS and elements.tags[after] not in _WITHIN_WORDS
+    if before == after or places.code[after]:
+        return 0
+    if elements.tags[before] in _WITHIN_WORDS or elements.tags[after] in _WITHIN_WORDS:
+        return 0
     ends_word = _ENDS_WORD[min(text[runs.ends[last] - 1], len(_ENDS_WORD) - 1)]
     starts_word = _STARTS_WORD[min(text[runs.starts[run]], len(_STARTS_WORD) - 1)]
-    is_long = runs.ends[last] - runs.starts[last] > 1 and runs.ends[run] - runs.starts[run] > 1
-    return (
-        _SPACE
-        if before != after and is_label and ends_word and starts_word and is_long and not places.code[after]
-        else 0
-    )
+    is_initial = runs.ends[last] - runs.starts[last] == 1 or runs.ends[run] - runs.starts[run] == 1
+    return _SPACE if ends_word and starts_word and not is_initial else 0

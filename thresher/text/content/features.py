@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
+from thresher.text.code_points import inlined
 from thresher.text.content.blocks import HEADING, LISTING, Blocks
 from thresher.text.content.tree import Elements, Integers
 from thresher.text.page_outline import key_of, keys_of
@@ -23,7 +24,7 @@ _NEIGHBOURS = 5
 _AROUND = keys_of("main article aside header footer form li table blockquote figure button h1 h2 h3 p dl")
 _H1 = key_of("h1")
 _KINDS = 5
-_OWN = 14
+_OWN = 14  # the features that `_put` writes
 WIDTH = _RANGES * _PER_RANGE + len(_AROUND) + _KINDS + _OWN
 
 _SENTENCE_ENDS = tuple(map(ord, ".!?。！？।؟"))
@@ -38,7 +39,7 @@ def block_features(
     firsts, ends = extents(elements, blocks)
     lowest, highest, around = _inherited(elements, name_scores)
     sums = _running_sums(blocks, digests, word_scores, lowest)
-    core = _smallest_holding(0.5, firsts, ends, sums)
+    core = _smallest_holding(0.5, firsts, ends, sums)  # where an article would be
     body = _smallest_holding(0.8, firsts, ends, sums)
     title = _first_h1(elements, firsts, ends)
     features = np.zeros((count, WIDTH), np.float32)
@@ -60,12 +61,7 @@ def block_features(
                 container = elements.parents[container]
             at = _describe(sums, firsts[container], ends[container], row, at)
             at = _put(name_scores[container], row, at)
-        branch = owner  # the largest container that does not hold the core
-        while (
-            branch
-            and not firsts[elements.parents[branch]] <= firsts[core] < ends[core] <= ends[elements.parents[branch]]
-        ):
-            branch = elements.parents[branch]
+        branch = _branch(owner, core, elements.parents, firsts, ends)
         at = _describe(sums, firsts[branch], ends[branch], row, at)
         at = _put(name_scores[branch], row, at)
         at = _put(name_scores[owner], row, at)
@@ -143,7 +139,7 @@ def _running_sums(blocks: Blocks, digests: Integers, word_scores: Table, name_sc
     return sums
 
 
-@kernel(inline="always")
+@inlined
 def _describe(sums: NDArray[np.float64], first: int, end: int, row: Table, at: int) -> int:
     """Write the features of a range of blocks. Gives the next free column."""
     if end > first:
@@ -160,13 +156,24 @@ def _describe(sums: NDArray[np.float64], first: int, end: int, row: Table, at: i
     return at + _PER_RANGE
 
 
-@kernel(inline="always")
+@inlined
+def _branch(element: int, core: int, parents: Integers, firsts: Integers, ends: Integers) -> int:
+    """The largest container of an element that does not hold the core too."""
+    while element:
+        parent = parents[element]
+        if firsts[parent] <= firsts[core] < ends[core] <= ends[parent]:
+            break
+        element = parent
+    return element
+
+
+@inlined
 def _put(value: float, row: Table, at: int) -> int:
     row[at] = value
     return at + 1
 
 
-@kernel(inline="always")
+@inlined
 def _squashed(value: float, middle: float) -> float:
     """From 0 to 1, and a half at `middle`."""
     return value / (value + middle)

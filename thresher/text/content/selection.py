@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
+from thresher.text.code_points import inlined
 from thresher.text.content.blocks import HEADING, ITEM, LISTING, ROW, Blocks
 from thresher.text.content.features import Table
 from thresher.text.content.tree import Elements
@@ -106,7 +107,7 @@ def _add_headings(elements: Elements, blocks: Blocks, kept: Flags, in_template: 
             first = block
 
 
-@kernel(inline="always")
+@inlined
 def _flow_of(elements: Elements, blocks: Blocks, block: int) -> int:
     """The element in which a block, or its list or table, follows other blocks."""
     parent = elements.parents[blocks.owners[block]]
@@ -117,6 +118,6 @@ def _flow_of(elements: Elements, blocks: Blocks, block: int) -> int:
     return parent  # type: ignore[no-any-return]
 
 
-@kernel(inline="always")
+@inlined
 def _is_link(blocks: Blocks, block: int) -> bool:
     return 2 * blocks.linked[block] > blocks.ends[block] - blocks.starts[block]  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
-from thresher.text.code_points import Points
+from thresher.text.code_points import Points, inlined
 from thresher.text.page_outline import END, HIDDEN_START, NAME_END, START, ZERO, read_key
 
 Integers = NDArray[np.int64]
@@ -75,7 +75,7 @@ def read_outline(outline: Points, text_length: int) -> tuple[Elements, Runs]:
     return elements, Runs(holders[:runs], starts[:runs], ends[:runs], gaps[:runs])
 
 
-@kernel(inline="always")
+@inlined
 def _read_number(outline: Points, at: int, most: int) -> tuple[int, int]:
     number = 0
     while at < len(outline) and ZERO <= outline[at] < ZERO + 10:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
-from thresher.text.code_points import Points
+from thresher.text.code_points import Points, inlined
 from thresher.text.content.tree import Elements
 from thresher.text.page_outline import NAME_END, keys_of, read_key
 
@@ -45,7 +45,7 @@ def unseen(elements: Elements, outline: Points) -> NDArray[np.bool_]:
     return found
 
 
-@kernel(inline="always")
+@inlined
 def _has_class(elements: Elements, element: int, outline: Points) -> bool:
     """Whether it has a class that the common style frameworks hide at every width of screen."""
     at = elements.name_starts[element]

@@ -12,7 +12,8 @@ from thresher.text.content.tree import Integers
 BUCKETS = 1 << 18
 
 _UNSPACED = 0x2E80  # from here on a character is taken for a word, as in Chinese
-_HANGUL = range(0xAC00, 0xD7B0)
+_FIRST_HANGUL = 0xAC00  # Korean has spaces
+_END_OF_HANGUL = 0xD7B0
 _FNV_START = 0x811C9DC5
 _FNV_PRIME = 0x01000193
 _SIGNS = "©|$£€@%»→"  # each is a word
@@ -27,7 +28,6 @@ def _class_of(character: str) -> int:
 
 _CLASSES = np.array([_class_of(chr(point)) for point in range(_UNSPACED)], np.uint8)
 _LOWER = np.array([ord(chr(point).lower()[0]) for point in range(_UNSPACED)], np.uint16)
-_FIRST_HANGUL, _END_OF_HANGUL = _HANGUL.start, _HANGUL.stop
 
 
 class Words(NamedTuple):
