@@ -33,7 +33,7 @@ def page_at(host: str, path: str, hosts: int) -> str | None:
     chance = random.Random(host + path)
     text = " ".join(chance.choices(WORDS, k=100))
     links = []
-    if path in ("/robots.txt", "/sitemap.xml"):
+    if path in ("/robots.txt", "/.well-known/tdmrep.json", "/sitemap.xml"):
         return None
     if ".farm" in host:
         links = [f"http://n{chance.getrandbits(40)}.{host.partition('.')[2]}/" for _ in range(3)]

@@ -4,7 +4,7 @@ import itertools
 
 from tests.made import publish, verdict
 from tests.web_server import html, words
-from thresher.crawler.frontier.folders import take_turn
+from thresher.crawler.frontier.folders import MAX_TURN, take_turn
 from thresher.demo.sites import honest_site, spam_site
 from thresher.log import open_log
 from thresher.records.verdicts import Section
@@ -36,7 +36,7 @@ def test_a_million_folders_take_no_more_room_than_one():
     size = len(counters)
     for n in range(30_000):
         turn, counters = take_turn(counters, f"http://a.test/{n}/page")
-    assert (len(counters), turn) == (size, 255)
+    assert (len(counters), turn) == (size, MAX_TURN)
 
 
 def test_only_a_spam_section_is_parked_until_it_is_cleared(web, crawl, settings):

@@ -18,9 +18,9 @@ from thresher.log import Log
 from thresher.records.public import Post
 from thresher.records.urls import Queued
 from thresher.stream.urls import url_message
-from thresher.text.keywords import STOP_TERMS
 from thresher.text.plurals import counted
-from thresher.text.urls import canonical, host_of
+from thresher.text.post_links import SHORTENERS, links_of
+from thresher.text.urls import canonical, domain_of, host_of
 
 _PAGES_PER_HOST = 10  # of a run's limit, so that its hosts can reach a verdict
 _MIN_HOSTS = 10
@@ -55,8 +55,7 @@ def linked_hosts(log: Log) -> list[str]:
 
 
 def _homes_linked_by(post: Post) -> tuple[str, ...]:
-    in_links = (found[0] for found in map(_ORIGIN.match, post.links or ()) if found)
-    homes = map(_home_at, [*_ORIGIN.findall(post.text), *in_links])
+    homes = (_home_at(origin[0]) for origin in map(_ORIGIN.match, links_of(post)) if origin)
     return tuple(dict.fromkeys(filter(None, homes)))
 
 
@@ -66,6 +65,6 @@ def _home_at(origin: str) -> str | None:
     with suppress(BadRecord):
         home = canonical(origin)
         host = host_of(home)
-        if not (is_private(host) or host.removeprefix("www.") in STOP_TERMS):
+        if not (is_private(host) or domain_of(host) in SHORTENERS):
             return home
     return None

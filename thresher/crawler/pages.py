@@ -29,7 +29,6 @@ WITHDRAWN = "withdrawn"
 _MAX_FEEDS = 2  # of a page
 _RECENT_DIGESTS = 100_000
 _CHECKED_AT_ONCE = 100
-_PASSING = (NonContent.CHALLENGE, NonContent.EMPTY)  # such a response does not replace a page that we hold
 
 
 class Pages:
@@ -47,7 +46,8 @@ class Pages:
         page.withheld |= is_opted_out(response, rules.opt_outs)
         stand_in = why_not_content(page)
         last = entry.last_copy()
-        if last and stand_in in _PASSING:
+        may_pass = stand_in == NonContent.CHALLENGE or (stand_in == NonContent.EMPTY and not page.links)
+        if last and may_pass:  # It does not replace the page that we hold.
             fetched.outcome = str(stand_in)
             return
         copy = fetched.copy = Copy(_digest(page), published=fetched.time, withheld=page.withheld)

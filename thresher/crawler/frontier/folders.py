@@ -5,7 +5,9 @@ from xxhash import xxh3_64_intdigest
 from thresher.state.points import POINTS
 from thresher.text.urls import origin_of
 
-MAX_TURN = 255
+_PAGES_IN_A_TURN = 3  # the fewest by which a folder can be judged apart from its host
+_MAX_COUNT = 255
+MAX_TURN = _MAX_COUNT // _PAGES_IN_A_TURN
 _COUNTERS = 64
 _ENOUGH_PAGES = 20  # By then the other folders have had their turns.
 
@@ -31,23 +33,25 @@ def folder_of(url: str) -> str:
 
 
 def take_turn(counters: bytes, url: str) -> tuple[int, bytes]:
-    """How many URLs of this one's folder came before it, and the new counters.
+    """The turn of a URL, by how many of its folder came before it, and the new counters.
 
     The counters are a count-min sketch with conservative update, so a host with a million folders costs no more.
 
-    >>> _, counters = take_turn(b"", "http://a.test/news/1")
-    >>> take_turn(counters, "http://a.test/news/2")[0], take_turn(counters, "http://a.test/shop/1")[0]
+    >>> counters = b""
+    >>> for number in range(3):
+    ...     _, counters = take_turn(counters, f"http://a.test/news/{number}")
+    >>> take_turn(counters, "http://a.test/news/3")[0], take_turn(counters, "http://a.test/shop/1")[0]
     (1, 0)
     """
     counts = bytearray(counters or _COUNTERS)
     digest = xxh3_64_intdigest(folder_of(url).encode())
     first = digest % _COUNTERS
     second = (digest >> 32) % _COUNTERS
-    turn = min(counts[first], counts[second])
-    if turn < MAX_TURN:
-        counts[first] = max(counts[first], turn + 1)
-        counts[second] = max(counts[second], turn + 1)
-    return turn, bytes(counts)
+    count = min(counts[first], counts[second])
+    if count < _MAX_COUNT:
+        counts[first] = max(counts[first], count + 1)
+        counts[second] = max(counts[second], count + 1)
+    return count // _PAGES_IN_A_TURN, bytes(counts)
 
 
 def last_scoring_point(pages: int) -> int:
