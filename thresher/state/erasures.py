@@ -94,7 +94,8 @@ class PendingErasures:
         for key, offset, before in zip(keys, stored, order.before.values(), strict=True):
             if offset == before.to_bytes(8):
                 self._store.put(key, None)
-        self._schedule.needs_repeat = order.request > self._schedule.served
+        is_too_early = self._schedule.needs_repeat and not self.has_waited(now)
+        self._schedule.needs_repeat = order.request > self._schedule.served or is_too_early
         self._schedule.served = order.request
         self._schedule.last = now
         self._save()

@@ -85,6 +85,8 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
                 adopt(log, settings, kind)
         logger.info("Running %s on %s.", ", ".join(job.name for job in with_partners(jobs)), log.place)
         work(log, settings, jobs, is_done, hurried=lambda: stopped)
+    if stopped:
+        os._exit(0)  # all is closed, and unloading numba could outlast the deadline
 
 
 def settle(log: Log, settings: Settings, job: Job, until: Callable[[], bool] = lambda: True) -> bool:
