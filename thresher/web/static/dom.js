@@ -56,7 +56,6 @@ export const card = (title, ...content) => h("section", { class: "card" }, title
 export const heading = (title, ...beside) => h("div", { class: "heading" }, h("h1", {}, title), beside);
 export const note = (...content) => h("p", { class: "note" }, content);
 export const badge = (label) => h("span", { class: `badge ${label}` }, label);
-export const button = (text, onclick, tone) => h("button", { type: "button", class: tone, onclick }, text);
 export const bar = (share, tone) => h("span", { class: `bar ${tone}`, "--share": share, "aria-hidden": "true" });
 export const stack = (...cards) => h("div", { class: "stack" }, cards);
 export const quotes = (texts) => texts.map((text) => h("blockquote", { dir: "auto" }, text));
@@ -66,6 +65,11 @@ export const list = (name, items) =>
     { class: name },
     items.filter(given).map((item) => h("li", {}, item)),
   );
+
+// The second click of a double click or tap is dropped: by then the button may stand for something else.
+export function button(content, action, tone) {
+  return h("button", { type: "button", class: tone, onclick: (event) => event.detail > 1 || action() }, content);
+}
 
 export function empty(title, advice, ...more) {
   return card(null, h("div", { class: "empty" }, h("h2", {}, title), note(advice), more));

@@ -26,7 +26,8 @@ export function labelCard(reload, signal, { withKeys = false } = {}) {
   );
   const element = card(null, form, labels);
   let shown; // {state, name}
-  let seen = null; // the changes that were here when the person came, and their own; others are not overruled unasked
+  let seen = []; // the changes that were here when the person came, and their own; others are not overruled unasked
+  let startsAnew = true; // at first, and after each outcome that the person has been told
   let isTyping = false;
 
   function order(request) {
@@ -38,27 +39,27 @@ export function labelCard(reload, signal, { withKeys = false } = {}) {
   function give(label) {
     if (!element.isConnected) return;
     isTyping = false;
-    seen ??= [];
     seen.push(order({ label, note: why.value, domain: domain.checked, seen }));
   }
 
   function startFrom(state) {
     const holding = state.targets.find((target) => target.label);
     seen = state.targets.flatMap((target) => target.label?.change ?? []);
+    startsAnew = false;
     if (isTyping) return;
     why.value = holding?.label.note ?? "";
     domain.checked = holding?.scope === "domain";
   }
 
   const onlabelled = () => {
-    seen = null;
+    startsAnew = true;
     reload({ extends: true });
   };
   addEventListener("labelled", onlabelled, { signal });
 
   return (state, name) => {
     shown = { state, name };
-    if (!seen) startFrom(state);
+    if (startsAnew) startFrom(state);
     if (state.targets[0].scope !== "host") wholeDomain.remove();
     const rows = state.targets.map((target) => targetRow(target, labelInForce(state), order));
     renew(labels, [rows, state.pending && note(PENDING), history(state)]);

@@ -7,6 +7,7 @@ import { persist } from "./loading.js";
 
 const NEVER = new AbortController().signal;
 const CONFLICT = 409;
+const SERVER_FAULT = 500;
 
 let isSending = false;
 let trouble = ""; // why the labels are not getting through
@@ -49,7 +50,7 @@ async function deliver(entry) {
     trouble = message;
     report();
   };
-  const answer = await persist((signal) => post("labels", entry.request, signal), NEVER, ontrouble).catch((error) => {
+  const answer = await persist((signal) => postLabel(entry.request, signal), NEVER, ontrouble).catch((error) => {
     if (!(error instanceof Failure)) throw error;
     entry.refusal = { message: error.message, status: error.status };
   });
@@ -57,6 +58,14 @@ async function deliver(entry) {
   replace(change, entry.refusal ? [entry] : []);
   if (undoes) replace(undoes, []); // a refused label that has been taken back
   dispatchEvent(new CustomEvent("labelled", { detail: { ...entry, answer } }));
+}
+
+// A label that makes the server fail is set aside like a refused one, or it would hold up all that follow.
+function postLabel(request, signal) {
+  return post("labels", request, signal).catch((error) => {
+    if (error.status === SERVER_FAULT) error.mayPass = false;
+    throw error;
+  });
 }
 
 function replace(change, entries) {
@@ -72,8 +81,8 @@ function report() {
 }
 
 function refusalLine({ name, request, refusal }) {
-  const overrule = () => {
-    replace(request.change, [{ name, request: { ...request, seen: null } }]);
+  const sendAgain = (changed) => {
+    replace(request.change, [{ name, request: { ...request, ...changed } }]);
     flush();
   };
   const isUndo = request.label === "undo";
@@ -81,7 +90,8 @@ function refusalLine({ name, request, refusal }) {
     "p",
     { "data-change": request.change },
     [`Your ${isUndo ? "undo" : "label"} of `, foreign(name), " was not saved: ", foreign(refusal.message)],
-    refusal.status === CONFLICT && !isUndo && button(`Overrule with ${request.label}`, overrule),
+    refusal.status === CONFLICT && !isUndo && button(`Overrule with ${request.label}`, () => sendAgain({ seen: null })),
+    refusal.status !== CONFLICT && button("Try again", sendAgain),
     button("Leave it", () => replace(request.change, [])),
   );
 }

@@ -14,6 +14,7 @@ import { nameOf } from "./verdicts.js";
 const RENEW_SECONDS = 3;
 const PAUSE_SECONDS = 0.25; // before the next item appears, so that a key that is pressed twice labels one
 const MOST_PASSED = 999;
+const OUTCOMES = { spam: "is labelled spam", normal: "is labelled normal", clear: "is left to the model" };
 const WHO_APPEARS = "Hosts and users appear here once they have three pages or posts, until they are labelled.";
 
 const keyOf = ({ kind, id }) => `${kind}:${id}`;
@@ -30,15 +31,18 @@ export function show(root, viewSignal) {
   const stage = stack();
   const last = h("p", { class: "note", role: "status" }, "The least certain come first.");
   const present = loader(stage, viewSignal);
+  const reload = (options) => present(load, { every: RENEW_SECONDS, ...options });
+  let paused;
   let current = null; // null while the next is on its way, so that no key press labels what was never shown
 
   function advance(pause = 0) {
-    const paused = sleep(pause);
+    paused = sleep(pause);
+    if (pause) scrollTo(0, 0);
     setCurrent(null);
-    present((signal) => load(signal, paused), { every: RENEW_SECONDS, onshown: () => pause && scrollTo(0, 0) });
+    reload();
   }
 
-  async function load(signal, paused) {
+  async function load(signal) {
     const { item, found, label } = await nextItem(current, signal);
     await paused;
     signal.throwIfAborted();
@@ -73,14 +77,8 @@ export function show(root, viewSignal) {
   }
 
   function onlabelled({ detail: { name, request, answer } }) {
-    const holding = answer?.change?.label;
-    const outcome = !answer?.change
-      ? "is unchanged"
-      : holding === "clear"
-        ? "is left to the model"
-        : `is labelled ${holding}`;
-    fill(last, foreign(name), ` ${outcome}.`);
-    if (current && keyOf(current) === keyOf(request)) advance();
+    fill(last, foreign(name), ` ${OUTCOMES[answer?.change?.label] ?? "is unchanged"}.`);
+    if (session.ahead.length && keyOf(session.ahead[0]) === keyOf(request)) reload({ extends: Boolean(current) });
   }
 
   const buttons = {
