@@ -69,7 +69,7 @@ function peak({ values, tone }) {
 function ceiling(lines) {
   const most = Math.max(4, ...lines.flatMap((line) => line.values));
   const unit = 10 ** Math.floor(Math.log10(most / 4));
-  return [1, 2, 3, 5, 10].map((times) => 4 * times * unit).find((round) => round >= most);
+  return [1, 1.5, 2, 3, 5, 10].map((times) => 4 * times * unit).find((round) => round >= most && round % 4 === 0);
 }
 
 // Ticks at round times in UTC, for steps that are evenly spaced.
