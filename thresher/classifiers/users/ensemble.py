@@ -9,7 +9,7 @@ import numpy as np
 from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.forest import Forest
 from thresher.classifiers.odds import log_odds
-from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, word_counts
+from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, only_originals, word_counts
 from thresher.classifiers.users.mahalanobis import Mahalanobis
 from thresher.classifiers.users.vocabulary import TermPulls, UserVocabulary, Vectors
 from thresher.state.arrays import Arrays, Floats, Singles
@@ -31,6 +31,8 @@ class EnsembleHeader(msgspec.Struct):
     stacking: tuple[float, float, float] = msgspec.field(name="blend")
     calibration: list[float]
     familiar: float  # a user with a lower share of common words may write in a language that training did not see
+    # For users who show no repost or reply. It is fitted among those alone, so the absence itself is no evidence.
+    originals_calibration: list[float] | None = None
 
 
 class UserEnsemble:
@@ -60,6 +62,9 @@ class UserEnsemble:
         by_language = of_distance * self._distance.of(rows, evidence) + of_terms * vectors.dot(self._weights)
         scores = of_trees * log_odds(self._forest.predict(rows)) + (1 - foreignness) * by_language
         ratios = Calibration(*self.header.calibration).log_ratios(scores, evidence)
+        if self.header.originals_calibration:
+            among_originals = Calibration(*self.header.originals_calibration).log_ratios(scores, evidence)
+            ratios = np.where(only_originals(behaviour), among_originals, ratios)
         ratios -= ratios.clip(0, _DOUBT * foreignness)
         return np.where(evidence > 0, ratios, np.nan)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thresher.state.arrays import Indices, Singles
+from thresher.state.arrays import Flags, Indices, Singles
 from thresher.state.users import habits as h
 from thresher.state.users.aggregate import AUTHOR, RECENT, SQUARES, SUMS, Joined, follow_counts, profile_of
 
@@ -83,6 +83,7 @@ LOGARITHMIC = (*FOLLOWS, *AUTHOR_FEATURES)  # models see log(1 + value)
 EVIDENCE = "recent posts with text"
 NAMES = (*_RATIOS, *_DISTINCT, *_VARIED, *_CYCLES, *FOLLOWS, EVIDENCE, *AUTHOR_FEATURES, SAYS_BOT)
 EVIDENCE_COLUMN = NAMES.index(EVIDENCE)
+_CONVERSATION_COLUMNS = [NAMES.index("reposts"), NAMES.index("replies")]
 _WORDS_COLUMN = NAMES.index("words a post")
 SHARES = frozenset({*_SHARES, *_DISTINCT, *list(_OF_WORDS)[1:], "reposts", "pauses as long as the last"})
 
@@ -110,6 +111,11 @@ def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> Singles:
             _of_author(floats[:, AUTHOR:]),
         )
     return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
+def only_originals(rows: Singles) -> Flags:
+    """Which users show no repost and no reply. On some feeds nobody does."""
+    return np.asarray((rows[:, _CONVERSATION_COLUMNS] == 0).all(axis=1))
 
 
 def word_counts(rows: Singles) -> Singles:

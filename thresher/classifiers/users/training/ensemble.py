@@ -41,6 +41,7 @@ _LEAST_CLUSTERED = 400
 _TREES = 48
 _ROWS_A_TREE = 20_000
 _FAMILIAR = 0.55  # of the share of common words that most users of training reach
+_EVIDENCE_BINS = (5, 20)
 _AT_ONCE = 2000
 
 
@@ -123,6 +124,7 @@ def train(
         reads_follows=bool(corpus.follows),
         stacking=tuple(stacking.tolist()),
         calibration=list(calibration),
+        originals_calibration=_originals_calibration(scores @ stacking, rows, is_spam, owners),
         familiar=_FAMILIAR * float(np.percentile(whole.common_share, 15)),
     )
     arrays = {
@@ -133,6 +135,17 @@ def train(
         "typical": np.ma.median(np.ma.masked_invalid(whole.behaviour[~network.is_spam]), axis=0).filled(np.nan),
     }
     return ModelFile("user", msgspec.to_builtins(header), arrays)
+
+
+def _originals_calibration(scores: Floats, rows: TrainingRows, is_spam: Flags, owners: Indices) -> list[float] | None:
+    """Among the rows without reposts and replies, with the classes made equal at each amount of evidence."""
+    kept = features.only_originals(rows.behaviour)
+    users = min(len(np.unique(owners[kept & members])) for members in (is_spam, ~is_spam))
+    if users < LEAST_LABELS:
+        return None
+    cells = 2 * np.digitize(rows.evidence[kept], _EVIDENCE_BINS) + is_spam[kept]
+    weights = 1 / np.bincount(cells)[cells]
+    return list(Calibration.fit(scores[kept], rows.evidence[kept], is_spam[kept], 2 * users * weights / weights.sum()))
 
 
 def shared_terms(aggregates: Sequence[bytes], word_keys: Collection[int], least: int) -> tuple[Numbers, Indices]:
