@@ -53,6 +53,6 @@ def test_a_text_folds_alike_alone_and_among_others_and_never_grows(texts):
     assert all(len(new) <= len(old) for new, old in zip(folded, texts, strict=True))
 
 
-@given(st.text("abc .-_*'", max_size=20))
-def test_the_quick_path_for_ascii_misses_nothing(text):
+@given(st.text("ab .-\n'аяé", max_size=20))
+def test_the_quick_test_misses_nothing(text):
     assert fold(text) == fold(text + "\u200b")

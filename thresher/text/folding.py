@@ -24,6 +24,8 @@ Classes = NDArray[np.uint8]
 
 # Classes of character. A foreign letter is one of an alphabet with look-alikes that is no look-alike itself.
 _OTHER, _INVISIBLE, _SPACE, _SEPARATOR, _WORD_PART, _LATIN, _LOOK_ALIKE, _FOREIGN = range(8)
+# Risks of a character, as bits.
+_IS_SPACE, _IS_GAP, _IS_LATIN, _IS_UNLATIN, _CHANGES = 1, 2, 4, 8, 16
 _TABLE_SIZE = 0x20000
 _BLANK, _NEWLINE, _COLON, _SLASH = map(ord, " \n:/")
 _TAGS = (0xE0000, 0xE01F0)  # tags and variation selectors, all invisible
@@ -31,6 +33,7 @@ _JOINERS = (0x200C, 0x200D)
 _JOINING_SCRIPTS = (0x0600, 0x0E00)  # Arabic and Indic scripts, whose spelling uses the joiners
 _CYRILLIC = (0x0400, 0x0460)
 _SPACED_OUT = 4  # so many single letters in a row are a word
+_SPACED_GAPS = 0b10101  # the gaps between them
 
 _LATIN_END = 0x250
 _STYLED_BLOCKS = (
@@ -53,6 +56,7 @@ class _FoldingTables(NamedTuple):
 
     unstyled: Points
     classes: Classes
+    risks: Classes
     latin: Points  # the Latin letter that a look-alike passes for
     cyrillic: Points  # the Cyrillic letter that a Latin one passes for, or 0
 
@@ -104,7 +108,8 @@ def _look_alikes() -> Iterator[tuple[str, str]]:
 @cache
 def _tables() -> _FoldingTables:
     points = np.arange(_TABLE_SIZE, dtype=np.uint32)
-    tables = _FoldingTables(points.copy(), np.zeros(_TABLE_SIZE, np.uint8), points.copy(), np.zeros(128, np.uint32))
+    classes, risks = np.zeros((2, _TABLE_SIZE), np.uint8)
+    tables = _FoldingTables(points.copy(), classes, risks, points.copy(), np.zeros(128, np.uint32))
     for character in _characters(*_STYLED_BLOCKS):
         tables.unstyled[ord(character)] = ord(_unstyled(character))
     tables.unstyled[np.strings.isspace(points.view("U1")) & (points != _NEWLINE)] = _BLANK
@@ -126,6 +131,13 @@ def _tables() -> _FoldingTables:
         tables.latin[ord(letter)] = ord(latin)
         if "А" <= letter <= "я":  # the Russian alphabet
             tables.cyrillic[ord(latin)] = ord(letter)
+
+    risks[classes == _SPACE] = _IS_SPACE
+    risks[(classes == _SEPARATOR) | (points == _BLANK)] |= _IS_GAP
+    risks[classes == _LATIN] = _IS_LATIN
+    risks[classes > _LATIN] = _IS_UNLATIN
+    risks[(classes == _INVISIBLE) | (tables.unstyled != points)] = _CHANGES
+    risks[-1] = _CHANGES  # it stands for all that lie beyond the table
     return tables
 
 
@@ -138,7 +150,7 @@ def _fold_texts(points: Points, offsets: NDArray[np.int64], tables: _FoldingTabl
     end = count = 0
     for place in range(len(offsets) - 1):
         text = points[offsets[place] : offsets[place + 1]]
-        if _is_plain(text):
+        if _is_plain(text, tables.risks):
             continue
         out = written[end:]
         size = _strip(text, tables, out, classes)
@@ -152,19 +164,20 @@ def _fold_texts(points: Points, offsets: NDArray[np.int64], tables: _FoldingTabl
 
 
 @kernel
-def _is_plain(text: Points) -> bool:
-    """A quick test, without branches, that passes most ASCII texts and none that folding would change."""
-    size = len(text)
-    if size == 0:
-        return True
-    suspect = (text[0] <= _BLANK) | (text[0] > 127) | (text[size - 1] <= _BLANK)
-    for at in range(1, size):
-        point = text[at]
-        suspect |= (point > 127) | (point < _BLANK) | ((point == _BLANK) & (text[at - 1] == _BLANK))
-    for at in range(4, size):  # a spaced-out word has three like gaps, at every second place
-        gap = text[at]
-        suspect |= (gap == text[at - 2]) & (gap == text[at - 4]) & ((gap < 48) | (gap == 95))
-    return not suspect
+def _is_plain(text: Points, risks: Classes) -> bool:
+    """A quick test, without branches, that passes most texts and none that folding would change."""
+    found = 0
+    before = _IS_SPACE
+    gaps = 0  # a bit for each of the last characters
+    for point in text:
+        risk = np.int64(risks[min(point, np.uint32(_TABLE_SIZE - 1))])
+        pair = risk | before
+        gaps = gaps << 1 | (risk & _IS_GAP > 0)
+        found |= risk & _CHANGES | risk & before & _IS_SPACE
+        found |= pair & (_IS_LATIN | _IS_UNLATIN) == _IS_LATIN | _IS_UNLATIN
+        found |= gaps & _SPACED_GAPS == _SPACED_GAPS
+        before = risk
+    return not (found or before & _IS_SPACE)
 
 
 @kernel

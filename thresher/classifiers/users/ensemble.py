@@ -16,7 +16,7 @@ from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.users.aggregate import Joined
 
-_EXPLAINING_TREES = 12  # enough to tell which features weigh most
+_SOME_TREES = 12  # enough for a rough score, and to tell which features weigh most
 _DOUBT = 1.0  # taken from a log ratio that points to spam, where the language is foreign to the model
 
 
@@ -38,7 +38,9 @@ class EnsembleHeader(msgspec.Struct):
 class UserEnsemble:
     """It is given rows of `features.NAMES`, and takes the columns that it was trained on by name."""
 
-    def __init__(self, header: Mapping[str, Any], arrays: Arrays) -> None:
+    def __init__(self, header: Mapping[str, Any], arrays: Arrays, rough_below: int = 0) -> None:
+        """Users with fewer posts than `rough_below` are scored by a few of the trees, for speed."""
+        self._rough_below = rough_below
         self.header = msgspec.convert(header, EnsembleHeader)
         self.spam_means = self.header.spam_means
         self.reads_follows = self.header.reads_follows
@@ -46,7 +48,7 @@ class UserEnsemble:
         self._places = places_by_name(NAMES, trained_on)
         self._places_back = places_by_name(trained_on, NAMES)
         self._forest = Forest.from_arrays(arrays)
-        self._some_trees = self._forest._replace(roots=self._forest.roots[:_EXPLAINING_TREES])
+        self._some_trees = self._forest._replace(roots=self._forest.roots[:_SOME_TREES])
         self._distance = Mahalanobis.from_arrays(arrays, len(trained_on))
         self.vocabulary = UserVocabulary.from_arrays(arrays)
         self._weights = arrays["weights"].reshape(len(self.vocabulary.keys))
@@ -60,13 +62,20 @@ class UserEnsemble:
         foreignness = self._foreignness(behaviour, vectors)
         of_trees, of_distance, of_terms = self.header.stacking
         by_language = of_distance * self._distance.of(rows, evidence) + of_terms * vectors.dot(self._weights)
-        scores = of_trees * log_odds(self._forest.predict(rows)) + (1 - foreignness) * by_language
+        scores = of_trees * log_odds(self._votes(rows, evidence)) + (1 - foreignness) * by_language
         ratios = Calibration(*self.header.calibration).log_ratios(scores, evidence)
         if self.header.originals_calibration:
             among_originals = Calibration(*self.header.originals_calibration).log_ratios(scores, evidence)
             ratios = np.where(only_originals(behaviour), among_originals, ratios)
         ratios -= ratios.clip(0, _DOUBT * foreignness)
         return np.where(evidence > 0, ratios, np.nan)
+
+    def _votes(self, rows: Singles, evidence: Singles) -> Floats:
+        is_thin = evidence < self._rough_below
+        votes = np.empty(len(rows))
+        votes[is_thin] = self._some_trees.predict(rows[is_thin])
+        votes[~is_thin] = self._forest.predict(rows[~is_thin])
+        return votes
 
     def _foreignness(self, behaviour: Singles, vectors: Vectors) -> Floats:
         """From 0, for words like those of training, to 1 for another language."""

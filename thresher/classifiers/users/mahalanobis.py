@@ -80,6 +80,8 @@ def _squared_lengths(rows: Singles, matrix: Singles) -> Floats:
         product[:] = 0
         for i in range(len(matrix)):
             value = rows[row, i]
+            if value == 0:  # as a missing feature is
+                continue
             for j in range(len(product)):
                 product[j] += value * matrix[i, j]
         for value in product:

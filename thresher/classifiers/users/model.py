@@ -80,7 +80,9 @@ class UserModel:
             else:
                 self._scorer = UserEnsemble(file.header, file.arrays)
                 self.thresholds = Thresholds(self._scorer.header.least_evidence)
-            self._automation = UserEnsemble(*part_of(file, AUTOMATION)) if AUTOMATION in file.header else None
+            self._automation = None
+            if AUTOMATION in file.header:
+                self._automation = UserEnsemble(*part_of(file, AUTOMATION), rough_below=Thresholds().least_evidence)
             self._residual = UserResidual(part_of(file, RESIDUAL)[1]) if RESIDUAL in file.header else None
         except (KeyError, ValueError) as error:
             raise ThresherError(f"this is not a whole user model: {error}") from error
