@@ -187,7 +187,9 @@ def _vocabulary(views: Sequence[Views], senses: Senses) -> UserVocabulary:
     frequencies = dict(zip(counted.tolist(), posts.tolist(), strict=True))
     idf = 1 + np.log(len(firsts) / np.array([1 + frequencies.get(key, 0) for key in keys.tolist()]))
     # A spammer's words are common ones, so idf counts only by its root, and only up to a limit.
-    return UserVocabulary(keys, _rounded(np.sqrt(6 * np.minimum(idf, 8)), 8))
+    idf = _rounded(np.sqrt(6 * np.minimum(idf, 8)), 8)
+    order = np.argsort(idf, kind="stable")  # common words lie together, and so stay in the processor's cache
+    return UserVocabulary(keys[order], idf[order])
 
 
 def _table(views: Sequence[Views], vocabulary: UserVocabulary, vectors: Singles) -> Table:

@@ -4,15 +4,17 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from thresher.classifiers.model import Model
 from thresher.errors import ThresherError
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
-from thresher.records.control import Forget
+from thresher.records.control import Forget, Policy
 from thresher.records.posts import DECODER, Deletes, Follows, Inherit, Posts, Sweep, Unfollow
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
@@ -57,33 +59,7 @@ class UserProcessor(Judge):
                 snapshots += self._add_posts(run)
             else:
                 self._add_follows(list(run))
-        return self._without_quiet_starts(snapshots)
-
-    def _without_quiet_starts(self, snapshots: list[Snapshot]) -> list[Snapshot]:
-        """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state."""
-        starts = [snapshot for snapshot in snapshots if snapshot.evidence in FIRST_POSTS]
-        suspects = self._surely_spam(starts) if starts else set()
-        return [each for each in snapshots if each.evidence not in FIRST_POSTS or (each.id, each.evidence) in suspects]
-
-    def _surely_spam(self, snapshots: list[Snapshot]) -> set[tuple[str, int]]:
-        """A replay does without a model that it lacks, since the verdicts are read back."""
-        if self.is_replaying and not (self._replays_history and self.policy.is_latest()):
-            return set()
-        try:
-            policy, model = self.policy.with_model()
-        except ThresherError:
-            if self.is_replaying:
-                return set()
-            raise
-        ratios = np.array(model.log_ratios([snapshot.aggregate or EMPTY for snapshot in snapshots]))
-        even_odds = math.log((1 - policy.spam_prior) / policy.spam_prior)
-        found = set()
-        for place in np.flatnonzero(ratios > even_odds).tolist():
-            id, evidence, _ = snapshots[place]
-            _, label = model.thresholds.judge(ratios[place].item(), policy.spam_prior, evidence, final=False)
-            if label == "spam":
-                found.add((id, evidence))
-        return found
+        return snapshots
 
     def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
         batch = Gathering()
@@ -111,7 +87,32 @@ class UserProcessor(Judge):
             untimed -= int(fresh[run].sum())
         self.trends.add_untimed(untimed)
         self.counts.update(posts=count, repeats=len(posts) - count)
-        return [Snapshot(posts[place].user, count, aggregate) for place, count, aggregate in snapshots]
+        return [Snapshot(posts[place].user, count, data) for place, count, data in self._screened(snapshots)]
+
+    def _screened(self, snapshots: list[tuple[int, int, bytes]]) -> list[tuple[int, int, bytes]]:
+        """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state."""
+        kept = [snapshot for snapshot in snapshots if snapshot[1] not in FIRST_POSTS]
+        starts = [snapshot for snapshot in snapshots if snapshot[1] in FIRST_POSTS]
+        if not starts or not (screening := self._screening_model()):
+            return kept
+        policy, model = screening
+        ratios = model.log_ratios([aggregate for _, _, aggregate in starts])
+        even_odds = math.log((1 - policy.spam_prior) / policy.spam_prior)
+        for at in np.flatnonzero(np.array(ratios) > even_odds).tolist():
+            _, count, _ = starts[at]
+            _, label = model.thresholds.judge(ratios[at], policy.spam_prior, count, final=False)
+            if label == "spam":
+                kept.append(starts[at])
+        return sorted(kept)
+
+    def _screening_model(self) -> tuple[Policy, Model] | None:
+        """A replay does without a model that it lacks, since the verdicts are read back."""
+        if not self.is_replaying:
+            return self.policy.with_model()
+        if self._replays_history and self.policy.is_latest():
+            with suppress(ThresherError):
+                return self.policy.with_model()
+        return None
 
     def _unless_deleted(self, post: Post) -> Post:
         """Of a post that comes after its deletion only the count is kept."""

@@ -155,8 +155,9 @@ def _fold_texts(points: Points, offsets: NDArray[np.int64], tables: _FoldingTabl
         out = written[end:]
         size = _strip(text, tables, out, classes)
         size = _close_up(out[:size], classes[:size])
-        _unmix(out[:size], classes[:size], tables)
-        if size != len(text) or (out[:size] != text).any():
+        if size and classes[:size].max() > _LATIN:
+            _unmix(out[:size], classes[:size], tables)
+        if size != len(text) or not np.array_equal(out[:size], text):
             changes[count] = (place, end, end + size)
             end += size
             count += 1
@@ -218,7 +219,9 @@ def _close_up(text: Points, classes: Classes) -> int:
     is_gap = np.zeros(len(text), np.bool_)
     letters = longest = 1
     for at in range(1, len(text) - 1):
-        may_be_gap = text[at] == _BLANK or classes[at] == _SEPARATOR
+        # One branch that is seldom taken, in place of one at every blank.
+        may_be_gap = (text[at] == _BLANK) | (classes[at] == _SEPARATOR)
+        may_be_gap &= (at == 1) | (classes[max(at - 2, 0)] < _WORD_PART)
         if may_be_gap and _is_lone_letter(classes, at - 1) and _is_lone_letter(classes, at + 1):
             continues = at > 2 and is_gap[at - 2]
             if continues and text[at - 2] != text[at]:  # in "f.r.e.e m.o.n.e.y" the blank parts two words

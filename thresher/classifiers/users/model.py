@@ -5,17 +5,19 @@ It may also hold an ensemble that tells automated accounts from people, and a re
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.model import Thresholds, probability
+from thresher.classifiers.model import Thresholds
 from thresher.classifiers.users.ensemble import UserEnsemble
 from thresher.classifiers.users.features import NAMES, SAYS_BOT, behaviour
 from thresher.classifiers.users.reasons import UserExplainer, add_profile
 from thresher.classifiers.users.residual import UserResidual
 from thresher.classifiers.users.spam import SpamScorer
+from thresher.classifiers.users.vocabulary import ShownTerms
 from thresher.errors import ThresherError
 from thresher.records.public import Post
 from thresher.records.verdicts import Explanation, Label
@@ -33,8 +35,9 @@ class OnePostThresholds(Thresholds):
     """One post can show that an account spams. It cannot show that an account never does."""
 
     def label(self, score: float, evidence: int, *, final: bool) -> Label:
-        is_spam = evidence and super().label(score, self.least_evidence, final=final) == "spam"
-        return "spam" if is_spam else super().label(score, evidence, final=final)
+        if not 0 < evidence < self.least_evidence:
+            return Thresholds.label(self, score, evidence, final=final)
+        return "spam" if score >= self.sure_spam or (final and score > 0.5) else "unsure"
 
 
 def part_of(file: ModelFile, name: str) -> tuple[dict[str, Any], Arrays]:
@@ -106,11 +109,12 @@ class UserModel:
         """The probability, at even odds, that a program runs each account. None if the model cannot tell."""
         if not self._automation:
             return None
-        ratios: list[float] = []
+        found: list[float] = []
         for joined, rows in self._read(aggregates):
-            says_bot = rows[:, _SAYS_BOT_COLUMN] == 1
-            ratios += np.where(says_bot, np.inf, self._automation.log_ratios(joined, rows)).tolist()
-        return [probability(ratio, 0.5) for ratio in ratios]
+            ratios = np.nan_to_num(self._automation.log_ratios(joined, rows))
+            probabilities = ((1 + np.tanh(ratios / 2)) / 2).round(6)
+            found += np.where(rows[:, _SAYS_BOT_COLUMN] == 1, 1, probabilities).tolist()
+        return found
 
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
         """Users with too few posts for a label, as most on a live feed are, get their profile and no analysis."""
@@ -120,10 +124,12 @@ class UserModel:
         judged = [at for at, label in enumerate(labels) if label == "spam" or posts_in(aggregates[at]) >= least]
         for number, (joined, rows) in enumerate(self._read([aggregates[at] for at in judged])):
             batch = judged[number * _AT_ONCE : (number + 1) * _AT_ONCE]
-            feature_pulls, term_pulls = self._scorer.pulls(joined, rows)
-            all_term_pulls = [term_pulls, self._residual.pulls(joined)] if self._residual else [term_pulls]
             found = self._explainer.explain(
-                [labels[at] for at in batch], [profiles[at] for at in batch], rows, feature_pulls, all_term_pulls
+                [labels[at] for at in batch],
+                [profiles[at] for at in batch],
+                rows,
+                self._scorer.feature_pulls(rows),
+                partial(self._term_pulls, joined, rows),
             )
             for at, explanation in zip(batch, found, strict=True):
                 explanations[at] = explanation
@@ -132,6 +138,10 @@ class UserModel:
         for explanation, automated in zip(explanations, self.automated(aggregates) or (), strict=False):
             explanation.traits["automated"] = automated
         return explanations
+
+    def _term_pulls(self, joined: Joined, rows: Singles, shown: ShownTerms) -> Singles:
+        pulls = self._scorer.term_pulls(joined, rows, shown)
+        return pulls + self._residual.term_pulls(joined, shown) if self._residual else pulls
 
     def _read(self, aggregates: Sequence[bytes]) -> Iterator[tuple[Joined, Singles]]:
         """A batch at a time: the aggregates end to end, and a row of features for each."""

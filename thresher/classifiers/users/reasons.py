@@ -4,19 +4,20 @@ The aggregate holds terms only as hashes, and a hash may be another word's too. 
 sample posts: each word shown is one that it wrote, and none outlives the deletion or expiry of its post.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, FOLLOWS, LOGARITHMIC, NAMES, SHARES
-from thresher.classifiers.users.vocabulary import TermPulls
+from thresher.classifiers.users.vocabulary import ShownTerms
 from thresher.records.verdicts import Explanation, Label
-from thresher.state.arrays import Floats, Indices, Numbers, Singles
+from thresher.state.arrays import Floats, Indices, Singles
 from thresher.state.users.aggregate import Profile, follow_counts
 from thresher.state.users.table import KEY_SHIFT
 from thresher.system.kernels import kernel
 from thresher.text.folding import fold_all
-from thresher.text.terms import tokenise
+from thresher.text.terms import Terms, tokenise
 
 _FEATURES = 6  # in an explanation
 _TERMS_FOR = 6  # in an explanation, on the side of the label
@@ -45,12 +46,14 @@ class UserExplainer:
         profiles: Sequence[Profile],
         behaviour: Singles,
         feature_pulls: Floats,
-        term_pulls: Sequence[TermPulls],
+        term_pulls: Callable[[ShownTerms], Singles],
     ) -> Iterator[Explanation]:
-        """The pulls say how far each feature and term moved each user towards spam. Those of terms are added up."""
+        """The pulls say how far each feature and term moved each user towards spam."""
         signs = np.array([-1 if label == "normal" else 1 for label in labels], np.float32)
         habits = _weightiest_features(behaviour, feature_pulls * signs[:, None])
-        terms = _weightiest_terms(profiles, term_pulls, signs)
+        written = tokenise(fold_all(["\n".join([sample.text for sample in each.samples]) for each in profiles]))
+        shown = ShownTerms(written.hashes >> np.uint32(KEY_SHIFT), written.bounds)
+        terms = _weightiest_terms(written, term_pulls(shown), signs)
         evidence = behaviour[:, EVIDENCE_COLUMN].tolist()
         for label, posts, values, (terms_for, terms_against) in zip(labels, evidence, habits, terms, strict=True):
             if not posts:
@@ -94,45 +97,20 @@ def _weightiest_features(behaviour: Singles, pulls: Floats) -> Iterator[list[tup
         yield list(zip(columns[:count], row, strict=False))
 
 
-def _weightiest_terms(
-    profiles: Sequence[Profile], term_pulls: Sequence[TermPulls], signs: Singles
-) -> Iterator[tuple[Weights, Weights]]:
-    """For each user, the terms of the samples that speak for the label, and those that speak against it."""
-    texts = fold_all(["\n".join([sample.text for sample in profile.samples]) for profile in profiles])
-    terms = tokenise(texts)
-    pulls = np.zeros(len(terms.hashes) + 1, np.float32)  # with a spare, so that place 0 always exists
-    for each in term_pulls:
-        _add_pulls(terms.hashes >> np.uint32(KEY_SHIFT), terms.bounds, each, pulls)
-    towards_label = pulls[:-1] * np.repeat(signs, np.diff(terms.bounds))
-    written = terms.points.tobytes().decode("utf-32", "surrogatepass")
-    starts = np.append(terms.starts, 1) - 1  # decoding took the first byte-order mark
-    ends = np.append(terms.ends, 1) - 1
-    weights = pulls.astype(float).round(4)
+def _weightiest_terms(terms: Terms, pulls: Singles, signs: Singles) -> Iterator[tuple[Weights, Weights]]:
+    """For each user, the terms that speak for the label, and those that speak against it."""
+    towards_label = pulls * np.repeat(signs, np.diff(terms.bounds))
+    text = terms.points[1:].tobytes().decode("utf-32-le", "surrogatepass")  # but for the first byte-order mark
 
     def side(values: Singles, most: int) -> Iterator[Weights]:
         best, counts = _largest(values, terms.bounds, most)
-        rows = zip(counts.tolist(), starts[best].tolist(), ends[best].tolist(), weights[best].tolist(), strict=True)
-        for count, own_starts, own_ends, own_weights in rows:
-            yield {written[own_starts[i] : own_ends[i]].lower(): own_weights[i] for i in range(count)}
+        places = best[np.arange(most) < counts[:, None]]
+        spans = map(slice, (terms.starts[places] - 1).tolist(), (terms.ends[places] - 1).tolist())
+        words = map(str.lower, map(text.__getitem__, spans))
+        weighted = zip(words, pulls[places].astype(float).round(4).tolist(), strict=True)
+        return (dict(islice(weighted, count)) for count in counts.tolist())
 
     return zip(side(towards_label, _TERMS_FOR), side(-towards_label, _TERMS_AGAINST), strict=True)
-
-
-@kernel
-def _add_pulls(keys: Numbers, bounds: Indices, found: TermPulls, pulls: Singles) -> None:
-    """Add the pull of each of a user's terms to the place where it first comes among that user's `keys`."""
-    may_hold = np.zeros(4096, np.bool_)  # by the low bits of a key, which spares most terms the search
-    for user in range(len(bounds) - 1):
-        own_keys = keys[bounds[user] : bounds[user + 1]]
-        for key in own_keys:
-            may_hold[key % len(may_hold)] = True
-        for term in range(found.bounds[user], found.bounds[user + 1]):
-            if may_hold[found.keys[term] % len(may_hold)]:
-                for place, key in enumerate(own_keys):
-                    if key == found.keys[term]:
-                        pulls[bounds[user] + place] += found.pulls[term]
-                        break
-        may_hold[:] = False
 
 
 @kernel

@@ -3,8 +3,10 @@
 Its vocabulary holds the scorer's too, so that a few words in common with a labelled account count for little.
 """
 
-from thresher.classifiers.users.vocabulary import TermPulls, UserVocabulary
-from thresher.state.arrays import Arrays, Floats
+import numpy as np
+
+from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary
+from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.users.aggregate import Joined
 
 
@@ -16,5 +18,6 @@ class UserResidual:
     def shifts(self, joined: Joined) -> Floats:
         return self._vocabulary.vectors(joined).dot(self._weights)
 
-    def pulls(self, joined: Joined) -> TermPulls:
-        return self._vocabulary.pulls(self._vocabulary.vectors(joined), self._weights)
+    def term_pulls(self, joined: Joined, shown: ShownTerms) -> Singles:
+        terms, values = self._vocabulary.entries(joined, shown)
+        return np.asarray(values * self._weights[terms])

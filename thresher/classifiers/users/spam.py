@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES
-from thresher.classifiers.users.vocabulary import TermPulls, UserVocabulary
+from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary
 from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.users.aggregate import Joined
 
@@ -109,8 +109,8 @@ class SpamScorer:
             ratios += group.log_ratios(behaviour)
         return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)
 
-    def pulls(self, joined: Joined, behaviour: Singles) -> tuple[Floats, TermPulls]:
-        """How far each feature, and each term, moved each user towards spam."""
+    def feature_pulls(self, behaviour: Singles) -> Floats:
+        """How far each feature moved each user towards spam."""
         pulls = np.zeros(behaviour.shape)
         pulls[:, LINKS_COLUMN] = self.header.link_weight * (behaviour[:, LINKS_COLUMN] - self.typical[LINKS_COLUMN])
         for group in self.header.groups:
@@ -118,14 +118,14 @@ class SpamScorer:
             for curve, part in zip(group.curves, group.parts(behaviour), strict=True):
                 if curve.feature in _COLUMN_OF:
                     pulls[:, _COLUMN_OF[curve.feature]] += part * counts
-        return pulls, self._term_pulls(joined, behaviour)
+        return pulls
 
-    def _term_pulls(self, joined: Joined, behaviour: Singles) -> TermPulls:
-        vectors = self.vocabulary.vectors(joined, DAMPING)
-        sizes = np.diff(vectors.bounds)
+    def term_pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Singles:
+        """How far each shown term moved its user towards spam."""
+        terms, values = self.vocabulary.entries(joined, shown, DAMPING)
+        sizes = np.diff(shown.bounds)
         stacking = self.header.stacking
-        of_words = self._weights[vectors.terms]
-        stacked = stacking.words * of_words + stacking.ssdm * self._ssdm_weights[vectors.terms]
+        of_words = self._weights[terms]
+        stacked = stacking.words * of_words + stacking.ssdm * self._ssdm_weights[terms]
         weights = np.where(np.repeat(behaviour[:, EVIDENCE_COLUMN] > 1, sizes), stacked, of_words)
-        pulls = weights * vectors.values * np.repeat(length_factors(behaviour).astype(np.float32), sizes)
-        return TermPulls(self.vocabulary.keys[vectors.terms], pulls, vectors.bounds)
+        return np.asarray(weights * values * np.repeat(length_factors(behaviour), sizes), np.float32)

@@ -12,7 +12,11 @@ from thresher.state.users import table
 from thresher.state.users.aggregate import HEAD, USED_SLOTS, Joined
 from thresher.system.kernels import kernel
 
-PLACES = 1 << 20  # no two keys of a vocabulary are equal modulo this, so a look-up needs no search
+# No two keys of a vocabulary are equal modulo one of these, so a look-up needs no search.
+FEW_PLACES = 1 << 18
+MANY_PLACES = 1 << 20
+_NUMBER_SHIFT = 8  # a place holds its term's number, and below it a check on the key
+_CHECK = 0xFF
 _LOG_COUNTS = np.log1p(np.arange(table.COUNT + 1)).astype(np.float32)
 
 
@@ -28,11 +32,10 @@ class Vectors(NamedTuple):
         return _dot(self.values, self.terms, self.bounds, weights)
 
 
-class TermPulls(NamedTuple):
-    """How far each of some users' terms moves them towards spam. It is laid out as `Vectors` is."""
+class ShownTerms(NamedTuple):
+    """The terms that may be shown of some users. It is laid out as `Vectors` is."""
 
     keys: Numbers
-    pulls: Singles
     bounds: Indices
 
 
@@ -44,8 +47,9 @@ class UserVocabulary:
         self.is_common = np.zeros(len(keys), bool) if is_common is None else is_common
         if not 0 < len(keys) == len(idf) == len(self.is_common):
             raise ValueError("the arrays of the vocabulary are empty, or differ in length")
-        self._numbers = np.zeros(PLACES, np.uint32)
-        self._numbers[keys % PLACES] = np.arange(len(keys))
+        fits_few = len(keys) < FEW_PLACES // 4 and np.bincount(keys % FEW_PLACES).max() == 1
+        self._places = np.zeros(FEW_PLACES if fits_few else MANY_PLACES, np.uint32)
+        self._places[keys % len(self._places)] = np.arange(len(keys)) << _NUMBER_SHIFT | keys // FEW_PLACES + 1
 
     def to_arrays(self) -> Arrays:
         return {"keys": self.keys, "idf": self.idf, "is_common": self.is_common}
@@ -56,20 +60,46 @@ class UserVocabulary:
 
     def vectors(self, joined: Joined, damping: float = 0) -> Vectors:
         """Each is divided by √(its length² + damping²). With damping, a word or two make only a short vector."""
-        return Vectors(*_vectors(*joined, self._numbers, self.keys, self.idf, self.is_common, float(damping)))
+        return Vectors(*_vectors(*joined, self._places, self.idf, self.is_common, float(damping)))
 
-    def pulls(self, vectors: Vectors, weights: Singles) -> TermPulls:
-        return TermPulls(self.keys[vectors.terms], vectors.values * weights[vectors.terms], vectors.bounds)
+    def entries(self, joined: Joined, shown: ShownTerms, damping: float = 0) -> tuple[Numbers, Singles]:
+        """For each shown term, its number and its value in its user's vector. A repeat or an unknown one has 0."""
+        return _entries(self.vectors(joined, damping), shown, self._places, len(self.keys))
 
 
-def without_collisions(keys: Numbers) -> Indices:
-    """The places of the keys that a vocabulary can hold. Of two that would share a place, the earlier stays."""
-    return np.sort(np.unique(keys % PLACES, return_index=True)[1])
+def without_collisions(keys: Numbers, places: int = MANY_PLACES) -> Indices:
+    """Which of the keys a vocabulary can hold. Of two that would share a place, the earlier stays."""
+    return np.sort(np.unique(keys % places, return_index=True)[1])
+
+
+@table.inlined
+def _look_up(places: Numbers, key: int) -> tuple[np.uint32, bool]:
+    """The number of a term, and whether it is known."""
+    held = places[np.uint32(key & (len(places) - 1))]
+    return np.uint32(held >> _NUMBER_SHIFT), held & _CHECK == key // FEW_PLACES + 1
+
+
+@kernel
+def _entries(vectors: Vectors, shown: ShownTerms, places: Numbers, size: int) -> tuple[Numbers, Singles]:
+    terms = np.zeros(len(shown.keys), np.uint32)
+    values = np.zeros(len(shown.keys), np.float32)
+    first_shown = np.full(size, -1, np.int32)  # the latest user's first place for each term
+    for user in range(len(shown.bounds) - 1):
+        start = shown.bounds[user]
+        for at in range(start, shown.bounds[user + 1]):
+            term, is_known = _look_up(places, shown.keys[at])
+            if is_known and first_shown[term] < start:
+                first_shown[term] = at
+                terms[at] = term
+        for entry in range(vectors.bounds[user], vectors.bounds[user + 1]):
+            if first_shown[vectors.terms[entry]] >= start:
+                values[first_shown[vectors.terms[entry]]] = vectors.values[entry]
+    return terms, values
 
 
 @kernel(error_model="numpy")
 def _vectors(
-    words: Numbers, starts: Indices, numbers: Numbers, keys: Numbers, idf: Singles, is_common: Flags, damping: float
+    words: Numbers, starts: Indices, places: Numbers, idf: Singles, is_common: Flags, damping: float
 ) -> tuple[Singles, Numbers, Indices, Singles]:
     """A slot is kept or dropped by arithmetic: a branch there would be wrongly predicted half the time."""
     values = np.empty(len(words), np.float32)
@@ -82,11 +112,10 @@ def _vectors(
         own_values = values[bounds[user] :]
         size = 0
         for slot in words[start + HEAD : start + HEAD + words[start + USED_SLOTS]]:
-            key = np.uint32(slot >> table.KEY_SHIFT)
-            term = numbers[np.uint32(key & (PLACES - 1))]
+            term, is_known = _look_up(places, np.uint32(slot >> table.KEY_SHIFT))
             own_terms[np.uint32(size)] = term
             counts[np.uint32(size)] = slot & table.COUNT
-            size += keys[term] == key
+            size += is_known
         squares = np.float32(damping * damping)
         commons = 0
         for i in range(size):

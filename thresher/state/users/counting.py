@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from thresher.records.public import Post
 from thresher.state.hll import hash_of
 from thresher.state.users import habits
-from thresher.state.users.aggregate import EMPTY, Joined, decode_profile
+from thresher.state.users.aggregate import EMPTY, Joined, Profile, decode_profile
 from thresher.state.users.author import author_rows
 from thresher.state.users.update import Measures, PostBatch, count_users
 from thresher.text.folding import fold_all
@@ -25,6 +25,8 @@ _USERS_AT_ONCE = 64
 
 _id, _user, _text = map(attrgetter, ("id", "user", "text"))
 _handle, _time, _original, _links = map(attrgetter, ("handle", "time", "repost_of", "links"))
+
+_NO_PROFILE = Profile().to_bytes()
 
 Stored = Callable[[list[str]], Sequence[bytes | None]]
 
@@ -109,7 +111,7 @@ class Gathering:
 
 
 def _noted(stored: bytes, post: Post, received: float | None, is_sample: bool) -> bytes:
-    profile = decode_profile(stored)
+    profile = Profile() if stored == _NO_PROFILE else decode_profile(stored)
     profile.handle = (post.handle or "").removeprefix("@") or profile.handle
     if is_sample:
         profile.show(post.id, post.text, received)

@@ -28,7 +28,7 @@ from thresher.classifiers.users import features
 from thresher.classifiers.users.ensemble import EnsembleHeader
 from thresher.classifiers.users.mahalanobis import Mahalanobis
 from thresher.classifiers.users.training.corpus import UserCorpus
-from thresher.classifiers.users.vocabulary import UserVocabulary, Vectors, without_collisions
+from thresher.classifiers.users.vocabulary import FEW_PLACES, UserVocabulary, Vectors, without_collisions
 from thresher.errors import ThresherError
 from thresher.state.arrays import Flags, Floats, Indices, Numbers, Singles
 from thresher.state.points import FINAL
@@ -166,7 +166,7 @@ def _vocabulary(aggregates: Sequence[bytes], word_keys: Collection[int]) -> User
     keys, users = shared_terms(aggregates, word_keys, int(np.clip(len(aggregates) // 1000, 2, 8)))
     if not len(keys):
         raise ThresherError("no two of the labelled users have a word in common, so there is nothing to learn from")
-    kept = without_collisions(keys)[:_MOST_TERMS]
+    kept = without_collisions(keys, FEW_PLACES)[:_MOST_TERMS]
     idf = 1 + np.log(len(aggregates) / users[kept])
     return UserVocabulary(keys[kept], idf, users[kept] >= max(5, len(aggregates) / 50))
 
