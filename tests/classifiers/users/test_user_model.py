@@ -83,6 +83,13 @@ def test_a_person_without_reposts_and_replies_is_still_a_person():
     assert MODEL.automated(aggregates(posts))[0] < 0.9
 
 
+def test_the_absence_of_reposts_and_replies_is_calibrated_as_no_sign_of_a_bot():
+    users = aggregates(list(filter(is_original, person("ann", 60))), person("bo", 60))
+    uncalibrated = ModelFile("user", ENSEMBLE.header | {"originals_calibration": None}, ENSEMBLE.arrays)
+    public, whole = np.subtract(UserModel(ENSEMBLE).log_ratios(users), UserModel(uncalibrated).log_ratios(users))
+    assert public < 0 == whole
+
+
 def test_a_group_of_texts_scores_as_an_account_that_posted_them():
     scam, empty, chatter = MODEL.text_log_ratios([[SCAM, SCAM], [], ["see you at lunch"]])
     assert (scam, chatter) == (ratio_of(SCAM, SCAM), ratio_of("see you at lunch"))
