@@ -171,7 +171,7 @@ def _is_plain(text: Points, risks: Classes) -> bool:
     before = _IS_SPACE
     gaps = 0  # a bit for each of the last characters
     for point in text:
-        risk = np.int64(risks[min(point, np.uint32(_TABLE_SIZE - 1))])
+        risk = int(np.int64(risks[min(point, np.uint32(_TABLE_SIZE - 1))]))
         pair = risk | before
         gaps = gaps << 1 | (risk & _IS_GAP > 0)
         found |= risk & _CHANGES | risk & before & _IS_SPACE

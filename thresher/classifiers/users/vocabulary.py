@@ -73,7 +73,7 @@ def without_collisions(keys: Numbers, places: int = MANY_PLACES) -> Indices:
 
 
 @table.inlined
-def _look_up(places: Numbers, key: int) -> tuple[np.uint32, bool]:
+def _look_up(places: Numbers, key: np.uint32) -> tuple[np.uint32, bool]:
     """The number of a term, and whether it is known."""
     held = places[np.uint32(key & (len(places) - 1))]
     return np.uint32(held >> _NUMBER_SHIFT), held & _CHECK == key // FEW_PLACES + 1
