@@ -83,3 +83,11 @@ def test_after_a_rebuild_revisits_do_not_count_against_a_hosts_limit(web, crawl,
     delete(settings)
     crawl(max_pages_per_host=4)
     assert len(set(web.paths("a.test"))) == 4
+
+
+def test_a_crawl_of_release_0_1_0_goes_on_and_is_revisited(web, crawl, thresher, first_release_files):
+    web.hosts["a.test"] = site(6)
+    thresher("crawl", "http://a.test/", "--max-pages", "4", "--delay", "0", "--no-steer", package=first_release_files)
+    assert (crawl().progress.pages, len(set(web.paths("a.test"))), robots_fetches(web)) == (2, 6, 1)
+    assert crawl(revisit=0).revisited == (4, 2, 0, 0)
+    assert crawl(revisit=0).revisited == (0, 6, 0, 0)

@@ -55,7 +55,7 @@ class Listings:
                 yield queued
         for dropped in self._frontier.entries_listed_in(sitemap):
             if dropped.url not in listed_urls:
-                queued = _queued(dropped.url, sitemap, is_sitemap=dropped.sitemap)
+                queued = _queued(dropped.url, sitemap, is_sitemap=bool(dropped.sitemap))
                 queued.listing = Listing(0, dropped.changed, sitemap=0)
                 yield queued
 

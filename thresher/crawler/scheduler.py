@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
+from thresher.crawler.errands import Errand, Wanted
 from thresher.crawler.fetching.opt_outs import TDMREP_PATH
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.revisits import copy_to_compare
@@ -16,7 +17,7 @@ from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.outbox import FULL_BYTES
 from thresher.crawler.scope import TRAPPED, Scope
-from thresher.crawler.spider import Errand, Spider, Wanted
+from thresher.crawler.spider import Spider
 
 VOUCHED_FOR = "unchanged by its sitemap"
 _SKIPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn

@@ -6,9 +6,8 @@ import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from enum import Enum, auto
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import aiohttp
 import apsw
@@ -18,10 +17,10 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from thresher.crawler.bare_names import next_guess
-from thresher.crawler.fetching import opt_outs, robots, sitemaps
+from thresher.crawler.errands import HOST_COST, MALFORMED, MAX_TRIES, URL_COST, Errand, Wanted
 from thresher.crawler.fetching.cookies import Cookies
-from thresher.crawler.fetching.download import ABANDONED, PrivateAddress, is_private
-from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, location_of, stands_in_for_robots
+from thresher.crawler.fetching.download import ABANDONED, PrivateAddress
+from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, stands_in_for_robots
 from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
     DOWN_STATUSES,
@@ -30,58 +29,25 @@ from thresher.crawler.fetching.statuses import (
     REDIRECT_STATUSES,
     REFUSED_STATUSES,
 )
-from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.frontier.revisits import Revisits
 from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.servers import ServerBusy, Servers
-from thresher.crawler.frontier.tables import Entry, Stage
-from thresher.crawler.frontier.traps import without_session
+from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.listings import Listings
 from thresher.crawler.outbox import Outbox
 from thresher.crawler.pages import NOT_HTML, Pages
+from thresher.crawler.redirects import Redirects, rules_moved_to
 from thresher.crawler.scope import PRIVATE
-from thresher.records.urls import REDIRECTS, Copy, Fetched, Queued
+from thresher.records.urls import Fetched, Queued
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent
-from thresher.text.page_limits import MAX_BYTES
 from thresher.text.urls import domain_of, host_of
 
-MAX_REDIRECTS = 10
-MAX_TRIES = 12
-_HOST_COST = 1  # tries that a URL loses when its host is down
-_URL_COST = 3  # and when the fault may be its own
-
-_MALFORMED = (aiohttp.ClientPayloadError, aiohttp.ClientResponseError)
 _EXPECTED_SECONDS = 2  # for this long, a request for anything but a page counts as a page on its way
 _BUSY_SECONDS = 2
 
 logger = logging.getLogger(__name__)
-
-
-class Wanted(Enum):
-    ROBOTS = auto()
-    TDMREP = auto()
-    SITEMAP = auto()
-    PAGE = auto()
-
-
-_MAX_BYTES = {
-    Wanted.ROBOTS: robots.MAX_BYTES,
-    Wanted.TDMREP: opt_outs.MAX_TDMREP_BYTES,
-    Wanted.SITEMAP: sitemaps.MAX_BYTES,
-    Wanted.PAGE: MAX_BYTES,
-}
-
-
-class Errand(NamedTuple):
-    """Why a request is made."""
-
-    wanted: Wanted
-    host: Host
-    entry: Entry
-    rules: SiteRules | None  # None while robots.txt is wanted
-    copy: Copy | None = None  # the version that need not be sent again
 
 
 class Spider(scrapy.Spider):
@@ -99,6 +65,7 @@ class Spider(scrapy.Spider):
         self.in_flight: dict[str, float] = {}  # by host: until when its request is expected to give a page
         self._listings = Listings(frontier, self.outbox)
         self._cookies = Cookies()
+        self._redirects = Redirects(frontier, self._cookies, screening=screening)
         self._archive = archive
         self._servers = Servers(frontier)
         self._abandoned = False
@@ -124,9 +91,9 @@ class Spider(scrapy.Spider):
         is_page = errand.wanted == Wanted.PAGE
         meta = {
             "verbatim_url": True,
-            "headers": _conditions(errand.copy) | self._cookies.header(url),
-            "max_bytes": _MAX_BYTES[errand.wanted],
-            "cut_on": _errors_that_cut(errand),
+            "headers": errand.conditions | self._cookies.header(url),
+            "max_bytes": errand.max_bytes,
+            "cut_on": errand.errors_that_cut,
             "html_only": is_page,
             "seeded": host.seeded and host_of(url) == host.name,
             "turn": partial(self._servers.turn, host.name),
@@ -172,12 +139,12 @@ class Spider(scrapy.Spider):
     def _got_url(self, response: Response, errand: Errand, rules: SiteRules, *, set_cookie: bool) -> None:
         entry = errand.entry
         status = response.status
-        fetched = _fetched(errand, status, f"HTTP {status}")
+        fetched = errand.result(status, f"HTTP {status}")
         fetched.size = len(response.body)
         following = None
         if status in REDIRECT_STATUSES:
             fetched.set_cookie = set_cookie
-            following = self._got_redirect(response, errand, fetched)
+            following = self._redirects.follow(response, errand, fetched)
         elif status == NOT_MODIFIED and errand.copy and entry.sitemap:
             self._listings.got_not_modified(entry, errand.copy, fetched)
         elif status == NOT_MODIFIED and errand.copy:
@@ -213,41 +180,13 @@ class Spider(scrapy.Spider):
             fetched.outcome = "could not be read"
             fetched.copy = None
 
-    def _got_redirect(self, response: Response, errand: Errand, fetched: Fetched) -> Queued | None:
-        """The target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
-        entry = errand.entry
-        if not (target := location_of(response)):
-            fetched.outcome = "redirects, but to no http or https URL"
-            return None
-        if entry.hops >= MAX_REDIRECTS:
-            fetched.outcome = "too many redirects"
-            return None
-        if without_session(target) != entry.url:
-            target = without_session(target)
-        fetched.outcome = REDIRECTS + target
-        queued = Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, bool(entry.sitemap))
-        queued.retry = self._deserves_retry(target, entry)
-        queued.is_news = entry.stage < Stage.NEW_PAGE
-        is_a_seed = errand.host.in_scope and not (entry.depth or entry.sitemap)
-        queued.start = is_a_seed and (self.screening or domain_of(host_of(target)) == errand.host.domain)
-        return queued
-
-    def _deserves_retry(self, target: str, entry: Entry) -> bool:
-        """Whether a redirect leads back to a URL that may now respond otherwise."""
-        if not (known := self.frontier.entry_at(target)):
-            return False
-        if known.bare and known.id != entry.id:  # It failed a moment ago, and the site says that it is the right one.
-            return True
-        is_loop = known.id == entry.id or known.has_redirected
-        return is_loop and (known.set_cookie or self._cookies.has_any(target)) and self._cookies.may_retry(target)
-
     def _got_robots(self, response: Response, errand: Errand) -> None:
         """Rules that are missing, or lie at the end of too many redirects, allow everything."""
         entry = errand.entry
         if stands_in_for_robots(response):
             self._host_failed(errand, response.status, NonContent.CHALLENGE)
             return
-        target = _redirect_from(response, entry)
+        target = rules_moved_to(response, entry)
         if target and self.frontier.robots.add_redirect(entry.url, target):
             self.frontier.pause(entry.host, 0)
             return
@@ -258,7 +197,7 @@ class Spider(scrapy.Spider):
         """A redirect is followed only to a JSON file, since many sites send every unknown path to their home page."""
         assert errand.rules
         status = response.status
-        target = _redirect_from(response, errand.entry)
+        target = rules_moved_to(response, errand.entry)
         if target and target.endswith(".json") and domain_of(host_of(target)) == errand.host.domain:
             self.frontier.robots.retry_tdmrep(errand.rules, moved_to=target)
         elif status >= 500 or status in BUSY_STATUSES or stands_in_for_robots(response):
@@ -284,13 +223,13 @@ class Spider(scrapy.Spider):
         elif isinstance(error, PrivateAddress):
             self.frontier.skip(entry, PRIVATE)
             self.frontier.pause(entry.host, 0)
-        elif errand.rules and isinstance(error, _MALFORMED) and not isinstance(error, aiohttp.ClientHttpProxyError):
+        elif errand.rules and isinstance(error, MALFORMED) and not isinstance(error, aiohttp.ClientHttpProxyError):
             self._url_failed(errand, 0, _described(error))
         else:
-            cost = _URL_COST if isinstance(error, TimeoutError) else _HOST_COST
+            cost = URL_COST if isinstance(error, TimeoutError) else HOST_COST
             self._host_failed(errand, 0, _described(error), cost=cost)
 
-    def _host_failed(self, errand: Errand, status: int, trouble: str, wait: float = 0, cost: int = _HOST_COST) -> None:
+    def _host_failed(self, errand: Errand, status: int, trouble: str, wait: float = 0, cost: int = HOST_COST) -> None:
         entry = errand.entry
         if errand.rules:
             self.frontier.back_off(entry.host, trouble, wait)
@@ -308,8 +247,8 @@ class Spider(scrapy.Spider):
             self.frontier.set_origin_tries(entry, entry.tries + 1)
 
     def _url_failed(self, errand: Errand, status: int, trouble: str) -> None:
-        if self._may_retry(errand.entry, _URL_COST):
-            self.frontier.pause(errand.host.name, 2 ** (errand.entry.tries // _URL_COST))
+        if self._may_retry(errand.entry, URL_COST):
+            self.frontier.pause(errand.host.name, 2 ** (errand.entry.tries // URL_COST))
         else:
             self._give_up(errand, status, trouble)
 
@@ -318,30 +257,7 @@ class Spider(scrapy.Spider):
         return entry.tries < MAX_TRIES
 
     def _give_up(self, errand: Errand, status: int, trouble: str) -> None:
-        self.outbox.add(url_message(_fetched(errand, status, trouble)))
-
-
-def _fetched(errand: Errand, status: int, outcome: str) -> Fetched:
-    delay = errand.rules.delay if errand.rules else errand.host.delay
-    return Fetched(errand.entry.url, time.time(), status, outcome, visit=errand.entry.visit, delay=delay)
-
-
-def _conditions(copy: Copy | None) -> dict[str, str]:
-    headers = {"If-None-Match": copy.etag, "If-Modified-Since": copy.last_modified} if copy else {}
-    return {name: value for name, value in headers.items() if value}
-
-
-def _errors_that_cut(errand: Errand) -> tuple[type[Exception], ...]:
-    """After which the part that has come is kept. A part of a site's rules or of a known page is worse than none."""
-    if errand.wanted in (Wanted.ROBOTS, Wanted.TDMREP) or errand.entry.copy:
-        return ()
-    return (TimeoutError, *_MALFORMED) if errand.entry.tries >= _URL_COST else (TimeoutError,)
-
-
-def _redirect_from(response: Response, entry: Entry) -> str | None:
-    """Where a site's rules have moved to, unless that is another host with a private name."""
-    target = location_of(response) if response.status in REDIRECT_STATUSES else None
-    return None if target and is_private(host_of(target)) and host_of(target) != entry.host else target
+        self.outbox.add(url_message(errand.result(status, trouble)))
 
 
 def _described(error: BaseException | None) -> str:

@@ -1,0 +1,58 @@
+"""A redirect's target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
+
+from scrapy.http import Response
+
+from thresher.crawler.errands import Errand
+from thresher.crawler.fetching.cookies import Cookies
+from thresher.crawler.fetching.download import is_private
+from thresher.crawler.fetching.responses import location_of
+from thresher.crawler.fetching.statuses import REDIRECT_STATUSES
+from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.tables import Entry, Stage
+from thresher.crawler.frontier.traps import without_session
+from thresher.records.urls import REDIRECTS, Fetched, Queued
+from thresher.text.urls import domain_of, host_of
+
+MAX_REDIRECTS = 10
+
+
+class Redirects:
+    def __init__(self, frontier: Frontier, cookies: Cookies, *, screening: bool) -> None:
+        self._frontier = frontier
+        self._cookies = cookies
+        self._screening = screening
+
+    def follow(self, response: Response, errand: Errand, fetched: Fetched) -> Queued | None:
+        """What to queue, if anything. The outcome goes into `fetched`."""
+        entry = errand.entry
+        if not (target := location_of(response)):
+            fetched.outcome = "redirects, but to no http or https URL"
+            return None
+        if entry.hops >= MAX_REDIRECTS:
+            fetched.outcome = "too many redirects"
+            return None
+        if without_session(target) != entry.url:
+            target = without_session(target)
+        fetched.outcome = REDIRECTS + target
+        queued = Queued(target, entry.depth, entry.host, entry.streak, entry.hops + 1, bool(entry.sitemap))
+        queued.retry = self._deserves_retry(target, entry)
+        queued.is_news = entry.stage < Stage.NEW_PAGE
+        is_a_seed = bool(errand.host.in_scope) and not (entry.depth or entry.sitemap)
+        queued.start = is_a_seed and (self._screening or domain_of(host_of(target)) == errand.host.domain)
+        return queued
+
+    def _deserves_retry(self, target: str, entry: Entry) -> bool:
+        """Whether a redirect leads back to a URL that may now respond otherwise."""
+        if not (known := self._frontier.entry_at(target)):
+            return False
+        if known.bare and known.id != entry.id:  # It failed a moment ago, and the site says that it is the right one.
+            return True
+        is_loop = known.id == entry.id or known.has_redirected
+        has_cookies = bool(known.set_cookie) or self._cookies.has_any(target)
+        return is_loop and has_cookies and self._cookies.may_retry(target)
+
+
+def rules_moved_to(response: Response, entry: Entry) -> str | None:
+    """Where a site's rules redirect to, unless that is another host with a private name."""
+    target = location_of(response) if response.status in REDIRECT_STATUSES else None
+    return None if target and is_private(host_of(target)) and host_of(target) != entry.host else target
