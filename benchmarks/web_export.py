@@ -17,7 +17,7 @@ from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
 from thresher.stream.router import page_message
 
-SITES = sorted((DATA / "web/sites").glob("*.xz"))[::4]
+SITES = sorted((DATA / "web/sites").glob("*.xz"))[::8]
 
 
 def generate(copies: int, folder: Path) -> int:

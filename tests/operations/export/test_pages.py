@@ -1,11 +1,14 @@
 import hashlib
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 from msgspec.structs import replace
 
+import thresher
 from tests.made import publish, verdict
 from tests.operations.export.made import article, prose, records_after
+from thresher.errors import BadCall
 from thresher.operations import labels
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
@@ -156,3 +159,13 @@ def test_pages_of_the_first_release_go_out_whole_and_their_menus_make_no_copies(
     menu = f"<nav>{prose('menu', 30)}</nav>"
     pages = [replace(parse_html(f"{URL}{n}", f"{menu}<p>Shop {n % 2}"), outline="") for n in range(3)]
     assert exported(view, *pages) == [page.text for page in pages[:2]]
+
+
+def test_python_gives_the_changes_and_the_whole_text(view, settings):
+    records_after(view, article("/old"))
+    since = datetime.now(UTC)
+    records_after(view, article("/new"))
+    [page] = thresher.pages(settings.data, since=since, text="all")
+    assert (page.url, page.change, page.text[:15]) == (f"{URL}new", "new", "Home About /new")
+    with pytest.raises(BadCall, match="text must be"):
+        next(thresher.pages(settings.data, text="whole"))
