@@ -20,6 +20,7 @@ GALICIAN = "O tren non vai circular hoxe, porque a liña segue pechada despois d
         ),
         ("我们用 Kubernetes 和 PostgreSQL 部署了 TypeScript application 的服务", "en", "zh"),
         ("Taxi", " PT-br", "pt"),
+        ("Bread", "en", "en"),
         ("Taxi", "deu", "de"),
         ("Taxi", "{{ lang }}", None),
         ("12345", "zxx", None),

@@ -25,6 +25,7 @@ _BY_TAG |= {"nb": "no", "iw": "he", "in": "id", "fil": "tl"}
 _COMMON = frozenset("ar cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv th tr uk vi zh".split())
 _PRIMARY_TAG = re.compile(r"\s*([a-z]{2,3})(?:[-_,\s]|\Z)")
 _SAMPLE = 240  # characters from each of three places
+_SHORTEST = 25  # bytes. Of a word or two, the detector can be sure and wrong.
 _SURE = 0.9  # the confidence at which the detector overrules the page
 _PLAUSIBLE = 0.1  # and at which it is believed if the page says nothing
 _DENSE_SCRIPT = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
@@ -44,6 +45,8 @@ def language_of(text: str, claim: str = "") -> str | None:
     primary_tag = _PRIMARY_TAG.match(claim.lower())
     claimed = _BY_TAG.get(primary_tag[1]) if primary_tag else None
     sample = _sample(text)
+    if len(sample.encode()) < _SHORTEST:
+        return claimed
     detected, confidence = _detected(sample)
     if confidence < _SURE or (detected in ("bg", "mk") and _RUSSIAN_LETTERS.search(sample)):
         detected, confidence = _detected(sample, _COMMON | {claimed})
