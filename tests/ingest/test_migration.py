@@ -1,10 +1,13 @@
 """Directories that release 0.1.0 wrote, in which a Mastodon user is a server's number."""
 
+# ruff: noqa: F811
+
 import pytest
 
 from tests.clock import later  # noqa: F401
 from tests.ingest.samples import lines, outcomes, post, status, tweet_v1
-from tests.ingest.test_feeds import http, sent  # noqa: F401
+from tests.ingest.test_feeds import sent
+from tests.ingest.test_mastodon_feed import server, start  # noqa: F401
 from tests.searching import in_the_files, left_in
 from thresher.ingest.publisher import Publisher
 from thresher.ingest.run import ingest_files
@@ -70,17 +73,19 @@ def test_a_migration_that_is_stopped_goes_on(statuses, first_release, thresher, 
     assert outcomes(thresher) == statuses
 
 
-def test_live_users_keep_their_counts_their_deletions_and_their_expiry(http, later, first_release, thresher, settings):  # noqa: F811
+def test_live_users_keep_their_counts_their_deletions_and_their_expiry(
+    server, later, first_release, thresher, settings
+):
     def follow(command, *events):
-        server.responses[:] = [(404, []), (200, list(events)), (200, ["[]"])]
+        server.streams.append(events)
         count = sum("update" in event for event in events)
         command("ingest", "mastodon", "--url", server.url, "--max-posts", count)
 
-    server = http()
     old = [toot(1, "ann", 7001, "127.0.0.1"), toot(2, "ann", 7001, "127.0.0.1"), toot(3, "bo@b.test", 7002, "b.test")]
     follow(first_release, *(sent("update", each) for each in old))
     later(10)
-    follow(first_release, sent("update", toot(4, "bo@b.test", 7002, "b.test", "A kingfisher")))
+    server.statuses = [toot(4, "bo@b.test", 7002, "b.test", "A kingfisher")]
+    follow(first_release, sent("update", server.statuses[0]))
     thresher("compact")
     follow(thresher, sent("delete", 4), sent("update", toot(5, "cy@c.test", 7003, "c.test")))
     assert outcomes(thresher) == {"ann@127.0.0.1": ("final", 2), "bo@b.test": ("final", 2), "cy@c.test": ("final", 1)}

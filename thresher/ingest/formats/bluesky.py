@@ -10,12 +10,13 @@ from thresher.errors import BadRecord
 from thresher.records.control import Forget
 from thresher.records.fields import exact_id, unix_time
 from thresher.records.posts import Withdraw, as_edit
-from thresher.records.public import Delete, Follow, Post, convert, decode_json, make_post
+from thresher.records.public import Delete, Follow, Post, decode_json, make_post
 
 POST, REPOST, FOLLOW = COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.graph.follow")
 _MAX_ACCOUNTS = 100_000  # whose handle or resync is remembered
 _RESYNC_SECONDS = 3600
 _STILL_SHOWN = ("desynchronized", "throttled")  # the statuses of accounts whose server merely lags
+_NO_RECORD = msgspec.Raw(b"null")
 
 
 class _AccountState(Struct):
@@ -35,7 +36,7 @@ class _JetstreamEvent(Struct):
     operation: str | None = None
     collection: str | None = None
     rkey: str | None = None
-    record: dict[str, Any] | None = None
+    record: msgspec.Raw = _NO_RECORD  # decoded only if it is of a collection that we read
     commit: "_JetstreamEvent | None" = None
     payload: "_JetstreamEvent | None" = None
     identity: _AccountState | None = None
@@ -71,7 +72,23 @@ class _PostRecord(Struct):
     embed: _Embed | None = None
 
 
+class _Repost(Struct):
+    subject: _Link
+
+
+class _Follow(Struct):
+    subject: str
+
+
+class _Written(Struct, rename="camel"):
+    created_at: str
+
+
 _DECODER = msgspec.json.Decoder(_JetstreamEvent)
+_POST = msgspec.json.Decoder(_PostRecord)
+_REPOST = msgspec.json.Decoder(_Repost)
+_FOLLOW = msgspec.json.Decoder(_Follow)
+_WRITTEN = msgspec.json.Decoder(_Written)
 
 
 class Event(NamedTuple):
@@ -111,21 +128,22 @@ class Jetstream:
     def _record(self, user: str, commit: _JetstreamEvent, time: float | None) -> Post | Follow | Delete | None:
         if commit.collection not in COLLECTIONS:
             return None
-        if not commit.rkey or (commit.record is None and commit.operation != "delete"):
+        if not commit.rkey or (commit.record == _NO_RECORD and commit.operation != "delete"):
             raise BadRecord("a commit needs an rkey, and a record unless it deletes one")
         id = f"at://{user}/{commit.collection}/{commit.rkey}"
         handle = self._handles.get(user)
-        if commit.operation == "delete" or commit.record is None:
+        if commit.operation == "delete":
             return None if commit.collection == FOLLOW else Delete(user, exact_id(id))
+        record = bytes(commit.record)
         if commit.collection == FOLLOW:
-            return Follow(user, exact_id(convert(commit.record.get("subject"), str)))
+            return Follow(user, exact_id(decode_json(record, _FOLLOW).subject))
         if time and self._resyncs and time - self._resyncs.get(user, 0) < _RESYNC_SECONDS:
-            time = _written_at(commit.record, time)
+            time = _written_at(record, time)
         if commit.collection == REPOST:
-            original = convert(commit.record.get("subject"), _Link)
+            original = decode_json(record, _REPOST).subject
             return make_post(id, user, None, time, handle=handle, repost_of=original.uri)
         url = f"https://bsky.app/profile/{user}/post/{commit.rkey}"
-        text, links = _content(convert(commit.record, _PostRecord))
+        text, links = _content(decode_json(record, _POST))
         post = make_post(id, user, text, time, handle=handle, url=url, links=links)
         return as_edit(post) if commit.operation == "update" else post
 
@@ -143,10 +161,10 @@ def _departure(user: str, account: _AccountState) -> Forget | None:
     return Withdraw(user) if is_hidden and account.status not in _STILL_SHOWN else None
 
 
-def _written_at(record: dict[str, Any], seen: float) -> float | None:
+def _written_at(record: bytes, seen: float) -> float | None:
     """For a record that is sent again, only the client's clock tells its age."""
     try:
-        written = unix_time(convert(record.get("createdAt"), str))
+        written = unix_time(decode_json(record, _WRITTEN).created_at)
     except BadRecord:
         return None
     return written and min(written, seen)

@@ -113,7 +113,7 @@ def read_post(tweet: Tweet, users: Mapping[AnyId | None, Account], others: Mappi
         account.id_str or account.id or tweet.author_id,
         text,
         time_of(tweet.created_at),
-        tweet.source and _TAG.sub("", tweet.source),
+        _TAG.sub("", tweet.source) if tweet.source and "<" in tweet.source else tweet.source,
         handle,
         f"https://x.com/{handle or 'i'}/status/{id}",
         (original.id_str or original.id) if original else None,
