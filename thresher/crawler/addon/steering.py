@@ -117,6 +117,8 @@ class Steering:
 
     def is_misplaced(self, request: Request, queue: str) -> bool:
         """Whether a request lies in a spam section that was found after it was queued."""
+        if (parts := self._spam_parts.get(queue)) and not parts.digest:
+            return False
         right_queue = self.queue_for(request)
         return right_queue != queue and " " in right_queue
 
