@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import thresher as api
+from tests.ingest.samples import commit, status, tweet_v1, tweet_v2
 from thresher.classifiers.names import default_path
 from thresher.demo.sites import spam_site
 
@@ -59,6 +60,20 @@ def test_nothing_to_go_on_is_the_prior():
 
 def test_bare_texts_are_posts():
     assert api.score_user(["Hello", "Hello", "Half an emoji \ud83d"]).evidence == 3
+
+
+def test_a_service_s_objects_are_scored_as_ingest_reads_them():
+    whole = "The whole of a long post"
+    plain = api.score_user([{"text": whole, "time": datetime(2024, 3, 2, 12, tzinfo=UTC)}])
+    shapes = [
+        tweet_v1(1, "Cut…", extended_tweet={"full_text": whole}),
+        {"data": [tweet_v2(1, "Cut…", note_tweet={"text": whole})]},
+        status(1, f"<p>{whole}</p>"),
+        commit(1, {"text": whole}),
+    ]
+    assert [api.score_user([shape]).score for shape in shapes] == [plain.score] * 4
+    with pytest.raises(api.ThresherError, match="post 1: it is a record of another kind"):
+        api.score_user([{"user": "ann", "follows": "bo"}])
 
 
 def test_empty_fields_are_missing_ones_as_in_a_file():

@@ -54,9 +54,9 @@ def status(id, content="<p>Hello</p>", user=7, **more):
     }
 
 
-def commit(rkey, record=None, collection="feed.post", did="did:plc:ann", time=NOON):
+def commit(rkey, record=None, collection="feed.post", did="did:plc:ann", time=NOON, operation="create"):
     """An event of Jetstream v1. With no record it is a deletion."""
-    change = {"operation": "create", "record": record} if record else {"operation": "delete"}
+    change = {"operation": operation, "record": record} if record else {"operation": "delete"}
     change |= {"collection": f"app.bsky.{collection}", "rkey": str(rkey)}
     return {"did": did, "time_us": time * 10**6, "kind": "commit", "commit": change}
 

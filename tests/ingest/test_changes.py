@@ -1,15 +1,17 @@
 """Edits, and the ways in which a service says that a post or an account is gone."""
 
+import json
 from pathlib import Path
 
 import pytest
 
-from tests.ingest.samples import NOON, commit, lines, outcomes, read, tweet_v2
+from tests.ingest.samples import NOON, commit, lines, outcomes, read, status, tweet_v2
 from tests.searching import in_the_files, left_in
 from thresher.records.control import Forget
 from thresher.records.posts import Withdraw
 from thresher.records.public import Delete
 
+PHONES = ["landline", "cellphone", "switchboard"]
 POST = {"id": "1", "author_id": "7"}
 
 
@@ -67,3 +69,58 @@ def test_what_a_service_takes_back_leaves_every_file_however_often_it_is_read(th
         assert outcomes(thresher) == {"990001": ("final", 1), "990003": ("final", 1)}
     thresher("compact")
     assert left_in(in_the_files(settings.data), *words, "wagtail", "990000", "990002") == ["nightjar"]
+
+
+def version(id):
+    history = [str(each) for each in range(100, id + 1)]
+    return {"data": tweet_v2(id, f"Call me on {PHONES[id - 100]}", edit_history_tweet_ids=history)}
+
+
+def judged(thresher, settings, *records):
+    """What the trends count of each phone word."""
+    ingest(thresher, *records)
+    if settings.kafka:
+        thresher("process", "--drain")
+    return [sum(row["count"] for row in thresher.json("trends", word)) for word in PHONES]
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [version(id) for id in (100, 101, 102)],
+        [
+            {"event": "status.update" if n else "update", "payload": json.dumps(status(1, w))}
+            for n, w in enumerate(PHONES)
+        ],
+        [commit(1, {"text": word}, operation="update" if n else "create") for n, word in enumerate(PHONES)],
+    ],
+    ids=["x", "mastodon", "bluesky"],
+)
+def test_an_edit_replaces_the_text_and_counts_once(thresher, settings, versions):
+    ingest(thresher, versions[0])
+    assert judged(thresher, settings, *versions) == [0, 0, 1]
+    assert list(outcomes(thresher).values()) == [("final", 1)]
+    thresher("compact")
+    assert left_in(in_the_files(settings.data), *PHONES) == PHONES[2:]
+
+
+def test_an_older_version_does_not_replace_a_newer_one(thresher, settings, both_logs):
+    assert judged(thresher, settings, version(102), version(101), version(100)) == [0, 0, 1]
+
+
+@pytest.mark.parametrize(("deleted", "place"), [(100, 3), (101, 3), (102, 3), (102, 1)])
+def test_deleting_any_version_erases_them_all(thresher, settings, deleted, place):
+    records = [version(id) for id in (100, 101, 102)]
+    records.insert(place, {"data": {"delete": {"tweet": {"id": str(deleted), "author_id": "7"}}}})
+    ingest(thresher, *records)
+    thresher("compact")
+    assert left_in(in_the_files(settings.data), *PHONES) == []
+
+
+def test_a_manual_label_outlasts_a_suspension_and_not_a_deletion(thresher):
+    ingest(thresher, tweet_v2(1))
+    thresher("label", "user:7", "spam")
+    ingest(thresher, {"data": {"user_suspend": {"user": {"id": "7"}}}})
+    assert outcomes(thresher) == {"7": ("manual", 0)}
+    ingest(thresher, {"data": {"user_delete": {"user": {"id": "7"}}}})
+    assert outcomes(thresher) == {}

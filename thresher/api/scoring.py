@@ -1,21 +1,26 @@
 """Scoring without running anything: the stream's own aggregates and models, on records in hand."""
 
 import itertools
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from datetime import UTC
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.model import Model
 from thresher.classifiers.names import default_path, model_id
 from thresher.errors import BadCall, BadRecord
-from thresher.records.fields import exact_id, unix_time
+from thresher.files.containers import Folder
+from thresher.ingest.formats.json import JsonFile
+from thresher.records.fields import unix_time
 from thresher.records.pages import ParsedPage
-from thresher.records.public import Page, Post, convert, make_post, read_author
+from thresher.records.public import Page, Post, convert
 from thresher.records.verdicts import Explanation, Kind, Label
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.hosts import HostAggregate
@@ -71,8 +76,9 @@ def score_host(pages: Iterable[Fields], *, model: ModelPath = None, spam_prior: 
 def score_user(
     posts: Iterable[str | Fields], *, model: ModelPath = None, spam_prior: float = DEFAULT_SPAM_PRIOR
 ) -> Score:
-    """Score one user by post records, or just by their texts. An id counts once."""
-    parsed = _of_one("user", _each("post", posts, _post), lambda post: post.user)
+    """Score one user by posts in any JSON format that `ingest` reads, or just by their texts. An id counts once."""
+    read = partial(_posts_in, JsonFile("posts", UTC, None, Folder(), b""))
+    parsed = _of_one("user", itertools.chain.from_iterable(_each("post", posts, read)), lambda post: post.user)
     aggregates: dict[str, bytes] = {}
     count = 0
     while lot := list(itertools.islice(parsed, _POSTS_AT_ONCE)):
@@ -119,20 +125,22 @@ def _page(fields: Fields, _: int) -> ParsedPage:
     return parse_page(convert(given, Page))
 
 
-def _post(record: str | Fields, number: int) -> Post:
-    given = {
-        "id": f"#{number}",
-        "user": "(unnamed)",
-        **({"text": record} if isinstance(record, str) else _as_dict(record)),
-    }
-    given = {name: value for name, value in given.items() if value is not None and (name != "repost_of" or value != "")}
-    given |= {name: exact_id(given[name]) for name in ("id", "user", "repost_of") if name in given}
-    given["time"] = unix_time(given.get("time"))
-    given["author"] = read_author(msgspec.to_builtins(given.get("author")))
-    links = given.pop("links", None)
-    post = convert(given, Post)
-    post.links = links if isinstance(links, list) else None
-    return make_post(*msgspec.structs.astuple(post))
+def _posts_in(reader: JsonFile, record: str | Fields, number: int) -> list[Post]:
+    """It goes through JSON, so that it is read exactly as in a file. A private status gives no post."""
+    given = {"text": record} if isinstance(record, str) else _as_dict(record)
+    given = {name: value for name, value in given.items() if value is not None}
+    if ("text" in given or "repost_of" in given) and "author_id" not in given:
+        given = {"id": f"#{number}", "user": "(unnamed)"} | given
+    found = reader.read_object(json.dumps(given, default=_plain).encode())
+    posts = [each for each in found if isinstance(each, Post)]
+    if len(posts) < len(found):
+        raise BadRecord("it is a record of another kind, and only posts are scored")
+    return posts
+
+
+def _plain(value: object) -> object:
+    """Of what JSON lacks, such as a time or a number of numpy."""
+    return value.item() if isinstance(value, np.generic) else msgspec.to_builtins(value, enc_hook=str)
 
 
 def _score(kind: Kind, aggregate: bytes, evidence: int, path: ModelPath, spam_prior: float) -> Score:

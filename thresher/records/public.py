@@ -214,7 +214,7 @@ def read_author(fields: object, zone: tzinfo = UTC) -> Author | None:
 
 
 def _moment(value: object, zone: tzinfo) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, str | int | float | datetime):
+    if isinstance(value, bool) or not isinstance(value, (str, float, int, datetime)):
         return None
     try:
         return unix_time(value, zone)
@@ -223,6 +223,8 @@ def _moment(value: object, zone: tzinfo) -> float | None:
 
 
 def _count(value: object) -> int | None:
+    if value is None or (type(value) is int and 0 <= value <= _MAX_COUNT):
+        return value
     try:
         return msgspec.convert(value, _Count, strict=False)
     except msgspec.ValidationError:
@@ -230,8 +232,8 @@ def _count(value: object) -> int | None:
 
 
 def _flag(value: object) -> bool | None:
-    if value is None:
-        return None
+    if value is None or type(value) is bool:
+        return value
     try:
         return msgspec.convert(value, bool, strict=False)
     except msgspec.ValidationError:

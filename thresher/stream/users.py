@@ -15,12 +15,13 @@ from thresher.errors import ThresherError
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget, Policy
-from thresher.records.posts import DECODER, Deletes, Follows, Inherit, Posts, Sweep, Unfollow
+from thresher.records.posts import DECODER, Deletes, Edit, Follows, Inherit, Posts, Sweep, Unfollow, Withdraw
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
 from thresher.state.erasures import RecentDeletions, post_subject, subject_of
 from thresher.state.live_users import LiveUsers
+from thresher.state.post_versions import PostVersions
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
 from thresher.state.users.conversion import USER_AGGREGATES
 from thresher.state.users.counting import Gathering
@@ -30,6 +31,8 @@ from thresher.stream.judge import AGGREGATE, Judge, Snapshot
 from thresher.stream.router import sweep_at
 from thresher.stream.runtime.processor import Context
 from thresher.text.durations import DAY, HOUR
+from thresher.text.folding import fold_all
+from thresher.text.terms import tokenise
 
 _LAST_SWEEP = b"swept"  # in the store
 _SWEEP_SECONDS = 3 * HOUR
@@ -48,9 +51,14 @@ class UserProcessor(Judge):
         super().__init__(context)
         self._live = LiveUsers(self.store, AGGREGATE)
         self._deleted = RecentDeletions(self.store)
+        self._versions = PostVersions(self.store)
 
     def evidence_in(self, aggregate: bytes) -> int:
         return posts_in(aggregate)
+
+    def _run_type(self, record: object) -> type | None:
+        is_edit = isinstance(record, Posts) and record.versions is not None
+        return Edit if is_edit else super()._run_type(record)
 
     def count(self, records: Iterable[Any]) -> list[Snapshot]:
         snapshots: list[Snapshot] = []
@@ -153,8 +161,14 @@ class UserProcessor(Judge):
 
     def obey(self, record: object) -> None:
         match record:
+            case Posts():
+                self._edit(record)
             case Deletes():
-                self._delete(self._with_users(record))
+                self._delete(self._with_first_versions(self._with_users(record)))
+            case Withdraw(id):
+                label = self.verdict_state(id).manual
+                super().obey(record)
+                self._take_labels([label] if label else [])
             case Sweep():
                 self._sweep(record)
             case Unfollow(subjects):
@@ -165,6 +179,37 @@ class UserProcessor(Judge):
                     self.store.put(AGGREGATE + id.encode(), aggregate)
             case _:
                 super().obey(record)
+
+    def _edit(self, record: Posts) -> None:
+        """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
+        (post,) = record.posts
+        versions = record.versions or []
+        is_latest = not versions or self._versions.add(post.user, post.id, versions)
+        if any(post_subject(post.user, id) in self._deleted.subjects for id in versions):
+            self._delete([Delete(post.user, post.id)])
+        counted = self.counts["posts"]
+        self.judge(self.count([record]), final=False)
+        is_deleted = post_subject(post.user, post.id) in self._deleted.subjects
+        if is_latest and self.counts["posts"] == counted and not is_deleted:
+            self._replace_text(post, record.received)
+
+    def _replace_text(self, post: Post, received: float | None) -> None:
+        self.erasures.add([post_subject(post.user, post.id)], before=self.offset)
+        self.trends.delete([Delete(post.user, post.id)])
+        if post.time:
+            self.trends.add_posts([post], tokenise(fold_all([post.text])), None, np.array([received or 0]))
+        (aggregate,) = self._aggregates([post.user])
+        profile = profile_of(aggregate or EMPTY)
+        if any(sample.id == post.id for sample in profile.samples):
+            profile.hide(post.id)
+            profile.show(post.id, post.text, received)
+            self._keep_profile(post.user, aggregate, profile)
+        self._republish([post.user])
+
+    def _with_first_versions(self, deletes: list[Delete]) -> list[Delete]:
+        """An edited post goes by its first id."""
+        firsts = [(each.user, self._versions.first_id(each.user, each.deletes)) for each in deletes]
+        return deletes + [Delete(user, id) for user, id in firsts if id]
 
     def _with_users(self, record: Deletes) -> list[Delete]:
         if not record.server:
@@ -194,6 +239,7 @@ class UserProcessor(Judge):
     def forget(self, ids: Sequence[str]) -> None:
         super().forget(ids)
         self._live.forget(ids)
+        self._versions.forget(ids)
         unfollow = _pack(Unfollow(list(map(subject_of, ids))))
         others = set(range(self.context.log.partitions(POSTS))) - {self.context.partition}
         self.outputs += [Message(POSTS, unfollow, route=partition) for partition in sorted(others)]

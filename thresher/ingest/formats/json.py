@@ -81,6 +81,13 @@ class JsonFile:
                 records.append(Reject(f"{self._name}:{line}", str(error), data))
         return records
 
+    def read_object(self, data: bytes) -> list[Routable]:
+        """The records of one object. Raises BadRecord if any is bad."""
+        records = self._read([(1, data)])
+        if reject := next((record for record in records if isinstance(record, Reject)), None):
+            raise BadRecord(reject.cause)
+        return records
+
     def _parsed(self, page: Page) -> Routable:
         from thresher.text.page import parse_page
 
