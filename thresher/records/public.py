@@ -214,6 +214,8 @@ def read_author(fields: object, zone: tzinfo = UTC) -> Author | None:
 
 
 def _moment(value: object, zone: tzinfo) -> float | None:
+    if value is None or (type(value) is float and 0 <= value < LAST_SECOND):
+        return value
     if isinstance(value, bool) or not isinstance(value, (str, float, int, datetime)):
         return None
     try:
