@@ -15,10 +15,10 @@ from typing import NamedTuple
 from thresher.classifiers.model import probability
 from thresher.records.campaigns import Likeness
 from thresher.records.verdicts import Label
-from thresher.state.groups import Account, Judgement, Member
+from thresher.state.groups import Account, Group, Judgement, Member, Sign, TextEvidence
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
 from thresher.text.durations import DAY
-from thresher.text.likeness import HAS_LINK, HAS_MENTION
+from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_PROSE
 from thresher.text.post_links import linked_host, site_of
 
 SAMPLE = 32  # accounts
@@ -29,6 +29,7 @@ _SURE_SPAM = 0.6
 _SURE_NORMAL = 0.4
 _NEW_SECONDS = 30 * DAY
 _MANY_SITES = 3
+_ERROR_FACTOR = math.pi / 2  # from a normal sample's mean deviation to the standard error of its median
 _MOST_LINKS = 5
 
 # Log ratios. A sign counts in full when all accounts show it, and not at all up to a usual share of them.
@@ -40,7 +41,9 @@ _NEW_ACCOUNTS = 3.0
 _UNASKED_MENTIONS = 3.0
 _DISGUISE = 4.0
 _ROTATING_SITES = 1.5
+_COPIED_PROSE = 6.0
 _SPAM_LINKS = 7.0
+_CLEAN_ACCOUNTS = 1.0  # the most that they take from what the posts show
 
 _TYPICAL_MEMBER = 7.0  # the log ratio to which a spam group lifts its median account
 _LEAST_WEIGHT = 2
@@ -60,21 +63,16 @@ class Sampled(NamedTuple):
     member: Member
 
 
-class _Sign(NamedTuple):
-    log_ratio: float
-    reason: str = ""
-
-
-def judge_group(likeness: Likeness, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
+def judge_group(group: Group, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
-    texts = [_limited(member.text_ratio) for member in scored_texts(sample) if member.text_ratio is not None]
-    signs = [_unasked_mentions(members), _disguise(members), _spam_links(sample)]
-    if likeness in BROAD:  # who its accounts are says nothing of a site or a hashtag that spammers use among others
-        signs += [_content(texts, [] if texts else own), _new_accounts(members, _NEW_ACCOUNTS / 2), _links(members)]
+    texts = _text_evidence(group, sample)
+    signs = [*texts.signs, _links(members), _spam_links(sample)]
+    if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
+        signs += [_content(texts.log_ratio, []), _new_accounts(members, _NEW_ACCOUNTS / 2)]
     else:
-        signs += [_content(texts, own), _new_accounts(members, _NEW_ACCOUNTS), _links(members)]
-        signs += [_rotating_sites(members), _Sign(_ALIKE)]
+        signs += [_content(texts.log_ratio, own), _new_accounts(members, _NEW_ACCOUNTS), Sign(_ALIKE)]
+        signs += [_copied_prose(sample)] if group.likeness == "text" else []
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
     label: Label = "spam" if score >= _SURE_SPAM else "unsure" if score > _SURE_NORMAL else "normal"
@@ -89,6 +87,7 @@ def judge_group(likeness: Likeness, sample: Sequence[Sampled], spam_prior: float
         reasons=[sign.reason for sign in signs if sign.reason],
         example=shown[0].text if shown else "",
         links=[link for link, _ in links.most_common(_MOST_LINKS)],
+        text_evidence=texts,
     )
 
 
@@ -101,33 +100,54 @@ def _limited(log_ratio: float) -> float:
     return max(-_LIMIT, min(log_ratio, _LIMIT))
 
 
-def _content(texts: list[float], own: list[float]) -> _Sign:
+def _text_evidence(group: Group, sample: Sequence[Sampled]) -> TextEvidence:
+    """A group is not cleared just because its texts have expired."""
+    members = [member for _, member in sample if member.text]
+    if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
+        return group.expired_evidence
+    ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
+    signs = [_unasked_mentions(members), _disguise(members)]
+    if group.likeness not in BROAD:
+        signs.append(_rotating_sites(members))
+    return TextEvidence(statistics.median(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
+
+
+def _content(of_texts: float | None, own: list[float]) -> Sign:
     """Stolen accounts post spam among their owners' posts, and bought ones copy harmless texts, so either is enough."""
-    if not (texts or own):
-        return _Sign(0)
-    of_posts = statistics.median(texts or [-math.inf])
-    of_accounts = statistics.median(own or [-math.inf])
+    if of_texts is None and not own:
+        return Sign(0)
+    of_posts = -math.inf if of_texts is None else of_texts
+    of_accounts = _cautious_median(own) if own else -math.inf
     log_ratio = max(of_posts, of_accounts)
-    if log_ratio <= 0:
-        return _Sign(log_ratio, "its posts do not read like spam" if texts else "its accounts look harmless")
+    if own and of_posts > 0:
+        log_ratio -= min(max(of_posts - statistics.median(own), 0) / 2, _CLEAN_ACCOUNTS)
+    if max(of_posts, of_accounts) <= 0:
+        return Sign(log_ratio, "its accounts look harmless" if of_texts is None else "its posts do not read like spam")
     degree = "" if log_ratio > 2 else "a little "
     if of_posts > max(of_accounts - 1, 0):
-        return _Sign(log_ratio, f"its posts read {degree}like spam")
-    return _Sign(log_ratio, f"its accounts, each taken alone, look {degree}like spammers")
+        return Sign(log_ratio, f"its posts read {degree}like spam")
+    return Sign(log_ratio, f"its accounts, each taken alone, look {degree}like spammers")
 
 
-def _links(members: list[Member]) -> _Sign:
-    return _Sign(_LINKS * sum(bool(member.flags & HAS_LINK) for member in members) / max(len(members), 1))
+def _cautious_median(values: list[float]) -> float:
+    """Less about one standard error, since the accounts of a craze differ widely and the first few may be odd."""
+    median = statistics.median(values)
+    spread = math.fsum(abs(value - median) for value in values) / len(values)
+    return median - _ERROR_FACTOR * spread / math.sqrt(len(values))
 
 
-def _new_accounts(members: list[Member], weight: float) -> _Sign:
+def _links(members: list[Member]) -> Sign:
+    return Sign(_LINKS * sum(bool(member.flags & HAS_LINK) for member in members) / max(len(members), 1))
+
+
+def _new_accounts(members: list[Member], weight: float) -> Sign:
     """Of those whose age is known, if they are enough to go by."""
     ages = [member.age for member in members if member.age]
     new = sum(age < _NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
     return _sign(weight, new, len(ages), "were under 30 days old")
 
 
-def _unasked_mentions(members: list[Member]) -> _Sign:
+def _unasked_mentions(members: list[Member]) -> Sign:
     """A share button names one account in every post. Spam takes its link or contact to another each time."""
     texts = [(member.text.lower(), member.flags & HAS_LINK) for member in members if member.flags & HAS_MENTION]
     mentions = [set(_MENTION.findall(text)) for text, _ in texts]
@@ -140,26 +160,43 @@ def _unasked_mentions(members: list[Member]) -> _Sign:
     return _sign(_UNASKED_MENTIONS, count, len(members), "each address it to someone else")
 
 
-def _disguise(members: list[Member]) -> _Sign:
+def _disguise(members: list[Member]) -> Sign:
     count = sum(not member.text.isascii() and bool(_DISGUISED.search(member.text)) for member in members)
     return _sign(_DISGUISE, count, len(members), "put look-alike or invisible characters into words")
 
 
-def _rotating_sites(members: list[Member]) -> _Sign:
+def _rotating_sites(members: list[Member]) -> Sign:
     sites = {site_of(linked_host(member.link)) for member in members if member.link} - {""}
-    return _Sign(_ROTATING_SITES, "its links lead to several sites") if len(sites) >= _MANY_SITES else _Sign(0)
+    return Sign(_ROTATING_SITES, "its links lead to several sites") if len(sites) >= _MANY_SITES else Sign(0)
 
 
-def _spam_links(sample: Sequence[Sampled]) -> _Sign:
+def _copied_prose(sample: Sequence[Sampled]) -> Sign:
+    """Bought accounts fill their timelines from one stock of other people's words. Sharing has a link or a hashtag."""
+    others = [sum(map(_is_prose, account.groups.values())) - 1 for account, member in sample if _is_prose(member)]
+    excess = _excess(sum(min(count, 2) for count in others) / 2, len(sample))  # one may be chance, and counts half
+    reason = f"{sum(map(bool, others))} of {len(sample)} sampled accounts post the texts of other campaigns too"
+    return Sign(_COPIED_PROSE * excess, reason) if excess else Sign(0)
+
+
+def _is_prose(member: Member) -> bool:
+    return member.flags & (IS_PROSE | HAS_LINK) == IS_PROSE
+
+
+def _spam_links(sample: Sequence[Sampled]) -> Sign:
     hosts = Counter(account.spam_host for account, _ in sample if account.spam_host)
     named = hosts.most_common(1)[0][0] if hosts else ""
     what = f"link to the spam host {named}" if len(hosts) == 1 else f"link to spam hosts, such as {named}"
     return _sign(_SPAM_LINKS, hosts.total(), len(sample), what)
 
 
-def _sign(weight: float, count: int, sampled: int, what: str) -> _Sign:
-    excess = (count / max(sampled, 1) - _USUAL_SHARE) / (1 - _USUAL_SHARE)
-    return _Sign(weight * excess, f"{count} of {sampled} sampled accounts {what}") if excess > 0 else _Sign(0)
+def _sign(weight: float, count: int, sampled: int, what: str) -> Sign:
+    excess = _excess(count, sampled)
+    return Sign(weight * excess, f"{count} of {sampled} sampled accounts {what}") if excess else Sign(0)
+
+
+def _excess(count: float, sampled: int) -> float:
+    """0 up to the usual share, and 1 for all."""
+    return max(count / max(sampled, LEAST_ACCOUNTS) - _USUAL_SHARE, 0) / (1 - _USUAL_SHARE)
 
 
 def _weight(own: list[float], log_ratio: float) -> int:

@@ -6,7 +6,7 @@ have a post in common are one group. Neither rule depends on the order in which 
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -34,6 +34,20 @@ _ACCOUNT = b"u:"  # before a user
 _FINGERPRINT = b"f:"  # before a fingerprint: the id of its group
 
 
+class Sign(NamedTuple):
+    """One piece of evidence on a group."""
+
+    log_ratio: float
+    reason: str = ""
+
+
+class TextEvidence(msgspec.Struct, array_like=True, gc=False):
+    """What the texts of a group's posts show."""
+
+    log_ratio: float | None  # the model's median
+    signs: list[Sign]
+
+
 class Judgement(msgspec.Struct, array_like=True, gc=False):
     label: Label
     log_ratio: float
@@ -41,6 +55,7 @@ class Judgement(msgspec.Struct, array_like=True, gc=False):
     reasons: list[str]
     example: str
     links: list[str]
+    text_evidence: TextEvidence
 
 
 class Group(msgspec.Struct, array_like=True, gc=False):
@@ -54,6 +69,7 @@ class Group(msgspec.Struct, array_like=True, gc=False):
     judgement: Judgement | None = None
     campaign: str = ""  # empty unless it is part of one
     campaign_label: tuple[int, ManualLabel] | None = None  # the latest label on any part of its campaign
+    expired_evidence: TextEvidence | None = None  # as it stood before the texts expired
 
 
 class GroupContent(msgspec.Struct, array_like=True, gc=False):
@@ -166,6 +182,9 @@ class Groups:
             return ""
         return (self._store.get(_FINGERPRINT + fingerprint.to_bytes(8)) or b"").decode()
 
+    def _groups_of(self, fingerprints: Iterable[int]) -> set[str]:
+        return {self.group_of(each) for each in fingerprints if self._filter[each & _FILTER_MASK]} - {""}
+
     def resolve(self, id: str) -> str:
         """The group that now holds the posts of one that may have been merged; empty if it is gone."""
         group = self.groups.get(id)
@@ -192,9 +211,8 @@ class Groups:
 
     def place(self, post: Sighting) -> None:
         """Put a post into the group of each of its fingerprints, unless it is there."""
-        found = list(map(self.group_of, post.fingerprints))
-        ids = set(filter(None, found[BANDS:]))
-        if texts := set(filter(None, found[:BANDS])):
+        ids = self._groups_of(post.fingerprints[BANDS:])
+        if texts := self._groups_of(post.fingerprints[:BANDS]):
             ids.add(self._merge(texts) if len(texts) > 1 else texts.pop())
         for id in ids:
             content = self.contents[id]

@@ -31,7 +31,7 @@ ROW = np.dtype(
         ("flags", "u1"),
     ]
 )
-IS_UNLISTED = 8  # beside the flags of `likeness`
+IS_UNLISTED = 16  # beside the flags of `likeness`
 
 # In the store:
 _PACK = b"recent:"  # before the number of its first post

@@ -26,6 +26,7 @@ COLUMNS: tuple[Likeness, ...] = (*[_TEXT] * BANDS, "shape", "shape", "link", "si
 
 # What else is found of a post, as bit flags.
 HAS_LINK, HAS_MENTION, IS_REPOST = 1, 2, 4
+IS_PROSE = 8  # it has enough words for bands, and no hashtag
 
 _WIDTH = len(COLUMNS)
 _LEAST_WORDS = 6  # fewer are alike by chance, unless they are the same in every term
@@ -114,6 +115,7 @@ def _fingerprints(
             previous_kind = kind
 
         if words >= _LEAST_WORDS:
+            flags[post] |= 0 if first_hashtag else IS_PROSE
             for band in range(BANDS):
                 rows[post, band] = _band(pairs[:pair_count], band)
         elif (words > 1 and flags[post] & HAS_LINK) or (words and end - start >= _LEAST_TERMS):

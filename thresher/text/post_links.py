@@ -27,7 +27,7 @@ _PLATFORMS = frozenset(
 )
 
 _LINK = re.compile(r"https?://[^\s\u2000-\U0010ffff]*[\w/]", re.IGNORECASE | re.ASCII)
-_AUTHORITY = re.compile(r"(?:\w+://)?([^/?#]*)")
+_PARTS = re.compile(r"(?:\w+://)?([^/?#]*)([^#]*)")  # the authority, and the path with its query
 _TRACKING = re.compile(r"[?&](?:utm_\w+|fbclid|gclid|igshid|si|ref_src)=[^&]*")
 
 
@@ -42,7 +42,7 @@ def linked_host(link: str) -> str:
     >>> linked_host("HTTP://www.Example.com:80/a"), linked_host("http://bank.test@evil.test/"), linked_host("http://")
     ('example.com', 'evil.test', '')
     """
-    return _host_at(_AUTHORITY.match(link)[1])  # type: ignore[index]
+    return _host_at(_PARTS.match(link)[1])  # type: ignore[index]
 
 
 @lru_cache(1 << 14)
@@ -69,5 +69,5 @@ def plain_link(link: str) -> str:
     >>> plain_link("https://www.Example.com/Win/?utm_source=x#top")
     'example.com/Win'
     """
-    rest = link[_AUTHORITY.match(link).end() :].partition("#")[0]  # type: ignore[union-attr]
-    return linked_host(link) + _TRACKING.sub("", rest).rstrip("/")
+    authority, rest = _PARTS.match(link).groups()  # type: ignore[union-attr]
+    return _host_at(authority) + (_TRACKING.sub("", rest) if "=" in rest else rest).rstrip("/")

@@ -112,10 +112,10 @@ class CampaignProcessor(Processor):
     def _delete(self, records: list[Deletes]) -> None:
         posts = {(delete.user, delete.deletes) for record in records for delete in record.deletes}
         self._recent.delete(posts)
-        for user, id, member in self._groups.members_of({user for user, _ in posts}):
+        for user, _, member in self._groups.members_of({user for user, _ in posts}):
             if (user, member.id) in posts:
                 member.blank()
-                self._note_change(user, id)
+                self._groups.changed_accounts.add(user)
         self.erasures.request()
 
     def _forget(self, records: list[Forget]) -> None:
@@ -131,13 +131,16 @@ class CampaignProcessor(Processor):
         """Take one batch of accounts, and ask for the next through the topic."""
         if not sweep.after:
             self._recent.expire(max(sweep.blank_before, sweep.expire_before))
+        self._outputs += self._publisher.publish()  # so that each group's judgement is up to date
         users = self._groups.accounts.names(sweep.after, _ACCOUNTS_AT_ONCE)
         for user, id, member in self._groups.members_of(users):
             if 0 < member.last_received < sweep.expire_before:
                 self._groups.leave(user, id)
             elif 0 < member.received < sweep.blank_before and (member.id or member.text):
+                group = self._groups.groups[id]
+                group.expired_evidence = group.judgement.text_evidence if group.judgement else None
                 member.blank()
-                self._note_change(user, id)
+                self._groups.changed_accounts.add(user)
         self.erasures.request()
         if len(users) == _ACCOUNTS_AT_ONCE:
             self._outputs.append(sightings_message(msgspec.structs.replace(sweep, after=users[-1])))
@@ -150,10 +153,6 @@ class CampaignProcessor(Processor):
             self._groups.changed_groups.add(id)
         if len(users) == _ACCOUNTS_AT_ONCE:
             self._outputs.append(sightings_message(Rescore(users[-1])))
-
-    def _note_change(self, user: str, id: str) -> None:
-        self._groups.changed_accounts.add(user)
-        self._groups.changed_groups.add(id)
 
     def tick(self, now: float) -> list[Message]:
         missed = self._policy.missed()

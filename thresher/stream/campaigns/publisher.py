@@ -54,6 +54,8 @@ class CampaignPublisher:
         self._shown: dict[str, bool] = {}  # likewise
 
     def publish(self) -> list[Message]:
+        for user in self._state.changed_accounts:  # a group is judged by what else its accounts take part in, too
+            self._state.changed_groups.update(self._accounts[user].groups)
         changed = self._existing(self._state.changed_groups)
         spam = set(filter(self._is_spam, changed))
         self._judge(changed)
@@ -84,7 +86,7 @@ class CampaignPublisher:
         for id in ids:
             group = self._groups[id]
             former_weight = group.judgement.weight if group.judgement else 0
-            group.judgement = judge_group(group.likeness, ready[id], prior) if id in ready else None
+            group.judgement = judge_group(group, ready[id], prior) if id in ready else None
             if (group.judgement.weight if group.judgement else 0) != former_weight:
                 self._state.changed_accounts |= self._users_of(id)
 

@@ -60,7 +60,10 @@ class TiedJudge(Judge):
                 changed, following = self._ties.relink(record)
                 self._touch(changed)
                 self.outputs += [self.to_self(following)] if following else []
-            case Policy() | Forget(at_once=True):
+            case Forget(id, at_once=True):
+                self.forward(Forget(id, at_once=True))
+                super().obey(record)
+            case Policy():
                 self.forward(record)
                 super().obey(record)
             case _:
