@@ -101,7 +101,7 @@ def test_diff_foretells_what_use_does_and_changes_nothing(log, settings, view):
 
 
 def test_diff_covers_users_whose_posts_have_left_the_log(log, settings, view):
-    made = posts(1.8e9)
+    made = [post for post in posts(1.8e9) if post.user.startswith(("person", "deals"))]
     live, kept = ([post for post in made if post.user.endswith(ending)] for ending in ("11", "12"))
     users = sorted({post.user for post in live + kept})
     adopt(log, settings, "user")

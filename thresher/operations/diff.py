@@ -12,6 +12,7 @@ from thresher.operations.switching import Choice
 from thresher.records.verdicts import Kind, Label
 from thresher.state.points import FINAL
 from thresher.stream.jobs import JUDGES
+from thresher.stream.judge import weigh
 from thresher.stream.policy import model_from, policies, prior_in_force
 from thresher.view import View
 from thresher.view.verdicts import VERDICTS_TABLE
@@ -46,7 +47,10 @@ class Diff(NamedTuple):
 
 
 def diff(view: View, choice: Choice) -> Diff:
-    """The labels that `use` would change. Those that a person gave stay, and are not counted."""
+    """The labels that `use` would change. Those that a person gave stay, and are not counted.
+
+    Campaigns are taken to weigh on their accounts as they do now.
+    """
     view.catch_up(VERDICTS_TABLE)
     kind = choice.kind
     past = policies(view.log, kind)
@@ -83,7 +87,7 @@ def _with_verdicts(view: View, kind: Kind, batch: list[Recount]) -> Iterator[_Wi
 def _changes(model: Model, prior: float, kind: Kind, keys: list[_WithVerdict]) -> Iterator[Change]:
     for (key, label, score), ratio in zip(keys, model.log_ratios([key.aggregate for key, *_ in keys]), strict=True):
         final = key.state.final or key.evidence >= FINAL
-        new_score, new_label = model.thresholds.judge(ratio, prior, key.evidence, final=final)
+        new_score, new_label = weigh(model.thresholds, prior, ratio, key.outside, key.evidence, final=final)
         if new_label != (label or "unsure"):
             (why,) = model.explain([key.aggregate], [new_label])
             yield Change(kind, key.id, label, new_label, score, new_score, key.evidence, why.reasons)

@@ -13,7 +13,7 @@ from thresher.log import Log, read_span
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.state.store import Store
-from thresher.state.verdicts import VerdictState
+from thresher.state.verdicts import OutsideEvidence, VerdictState
 from thresher.stream.jobs import JUDGES
 from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.runtime.changelog import Changelog
@@ -28,6 +28,7 @@ class Recount(NamedTuple):
     evidence: int
     aggregate: bytes
     state: VerdictState  # good for `final`, and for `is_scored`; its verdict and history may be out of date
+    outside: OutsideEvidence
 
 
 def recount(log: Log, settings: Settings, kind: Kind, ids: Collection[str] | None = None) -> Iterator[list[Recount]]:
@@ -64,7 +65,11 @@ def _keys(judge: Judge, wanted: Collection[str] | None) -> Iterator[list[Recount
         ids = (id for id in ids if id in wanted)
     while batch := list(itertools.islice(ids, _KEYS_AT_ONCE)):
         snapshots = judge.snapshots(batch)
-        yield [Recount(id, evidence, data, judge.verdict_state(id)) for id, evidence, data in snapshots if data]
+        yield [
+            Recount(id, evidence, data, judge.verdict_state(id), outside)
+            for (id, evidence, data), outside in zip(snapshots, judge.outside_evidence(snapshots), strict=True)
+            if data
+        ]
 
 
 def _stay_within(store: Store, settings: Settings) -> None:

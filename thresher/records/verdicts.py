@@ -36,6 +36,7 @@ class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     time: str
     handle: str | None = None
     automated: float | None = None  # of a user: the probability that a program runs the account
+    campaigns: list[str] | None = None  # of a user: those that it takes part in, the weightiest first
     genre: str | None = None
     topic: str | None = None
     quality: float | None = None

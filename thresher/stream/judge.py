@@ -226,7 +226,9 @@ class Judge(Processor):
         for snapshot, ratio, outside in zip(snapshots, ratios, self.outside_evidence(snapshots), strict=True):
             state = self._staged(snapshot, final)
             manual = self.manual_label(snapshot.id, state)
-            score, label = _weigh(model.thresholds, policy, ratio, outside, snapshot.evidence, final=state.final)
+            score, label = weigh(
+                model.thresholds, policy.spam_prior, ratio, outside, snapshot.evidence, final=state.final
+            )
             scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
             if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence)):
                 revisions.append(_Revision(snapshot, state, manual, outside))
@@ -253,6 +255,7 @@ class Judge(Processor):
                 reasons = [*outside.reasons, *reasons] if label == "spam" else [*reasons, *outside.reasons]
             verdict = Verdict(
                 *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, state.version, time),
+                campaigns=list(outside.campaigns) or None,
                 **explanation.traits,  # type: ignore[arg-type]
             )
             key = key_of(self.kind, id)
@@ -325,14 +328,14 @@ class Judge(Processor):
             self._keep_state(snapshot.id, state)
 
 
-def _weigh(
-    thresholds: Thresholds, policy: Policy, ratio: float, outside: OutsideEvidence, evidence: int, *, final: bool
+def weigh(
+    thresholds: Thresholds, prior: float, ratio: float, outside: OutsideEvidence, evidence: int, *, final: bool
 ) -> tuple[float, Label]:
     """The score and the label. With outside evidence one post is enough for spam, whatever the model needs."""
     if not outside.weight:
-        return thresholds.judge(ratio, policy.spam_prior, evidence, final=final)
+        return thresholds.judge(ratio, prior, evidence, final=final)
     ratio = outside.weight + (0 if math.isnan(ratio) else ratio)
-    score, label = thresholds.judge(ratio, policy.spam_prior, evidence, final=final)
+    score, label = thresholds.judge(ratio, prior, evidence, final=final)
     return score, "spam" if thresholds.label(score, thresholds.least_evidence, final=final) == "spam" else label
 
 

@@ -26,8 +26,10 @@ from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of,
 from thresher.state.users.conversion import USER_AGGREGATES
 from thresher.state.users.counting import Gathering
 from thresher.state.users.update import FIRST_POSTS
+from thresher.stream.campaigns.sightings import SightingBatch
+from thresher.stream.campaigns.tied_judge import TiedJudge
 from thresher.stream.history import post_erasure
-from thresher.stream.judge import AGGREGATE, Judge, Snapshot
+from thresher.stream.judge import AGGREGATE, Snapshot
 from thresher.stream.router import sweep_at
 from thresher.stream.runtime.processor import Context
 from thresher.text.durations import DAY, HOUR
@@ -41,7 +43,7 @@ _SWEPT_AT_ONCE = 5000
 _pack = msgspec.msgpack.Encoder().encode
 
 
-class UserProcessor(Judge):
+class UserProcessor(TiedJudge):
     kind = "user"
     aggregate_format = USER_AGGREGATES
     data_types = (Posts, Follows)
@@ -70,7 +72,8 @@ class UserProcessor(Judge):
         return snapshots
 
     def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
-        batch = Gathering()
+        sightings = SightingBatch()
+        batch = Gathering(sightings.measure)
         for record in records:
             if self._deleted.subjects:
                 record.posts = list(map(self._unless_deleted, record.posts))
@@ -87,6 +90,8 @@ class UserProcessor(Judge):
         for post, received in itertools.compress(zip(posts, batch.received, strict=True), fresh) if is_live else ():
             if received:
                 self._live.open(post.user, received)
+
+        self.sight(sightings, posts, batch.received, fresh)
 
         untimed = count = int(fresh.sum())
         for run, terms in batch.timed:
@@ -196,6 +201,7 @@ class UserProcessor(Judge):
     def _replace_text(self, post: Post, received: float | None) -> None:
         self.erasures.add([post_subject(post.user, post.id)], before=self.offset)
         self.trends.delete([Delete(post.user, post.id)])
+        self.forward(Deletes([Delete(post.user, post.id)]))
         if post.time:
             self.trends.add_posts([post], tokenise(fold_all([post.text])), None, np.array([received or 0]))
         (aggregate,) = self._aggregates([post.user])
@@ -220,6 +226,8 @@ class UserProcessor(Judge):
     def _delete(self, deletes: list[Delete]) -> None:
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
         self.trends.delete(deletes)
+        if deletes:
+            self.forward(Deletes(deletes))
         self.counts["deletes"] += len(deletes)
         self._note_deleted(deletes)
         for delete in deletes:
@@ -254,6 +262,8 @@ class UserProcessor(Judge):
     def _sweep(self, sweep: Sweep) -> None:
         """Take one batch of live users, and ask for the next through the topic."""
         is_deep = bool(sweep.blank_before or sweep.expire_before)
+        if is_deep and not sweep.after:
+            self.forward(sweep)
         ids = self._live.next_ids(sweep.after, _SWEPT_AT_ONCE, only_open=not is_deep)
         self.judge_keys(self._live.close_idle(ids, sweep.close_before), final=True)
         silent = self._live.silent(ids, sweep.expire_before)

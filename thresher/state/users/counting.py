@@ -47,7 +47,9 @@ def add_posts(posts: Sequence[Post], stored: Stored) -> Counted:
 class Gathering:
     """A batch in the making. Its posts are measured as they come, and then counted user by user."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_terms: Callable[[Terms], None] | None = None) -> None:
+        """`on_terms` is given the terms of each run of posts, in order."""
+        self._on_terms = on_terms
         self.posts: list[Post] = []
         self.received: list[float | None] = []  # each post's live time
         self.timed: list[tuple[slice, Terms]] = []  # the runs of posts in which any has a time, and their terms
@@ -67,6 +69,8 @@ class Gathering:
         owners = np.fromiter(map(self._numbers.__getitem__, map(_user, posts)), np.int64, len(posts))
         ids = np.fromiter(map(xxh3_64_intdigest, map(str.encode, map(_id, posts))), np.uint64, len(posts))
         terms = tokenise(fold_all(list(map(_text, posts))))
+        if self._on_terms:
+            self._on_terms(terms)
         handles = np.zeros(len(posts), np.uint32)
         times = np.full(len(posts), np.nan)
         if any(map(_handle, posts)):

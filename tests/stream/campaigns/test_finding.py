@@ -1,0 +1,224 @@
+"""Which posts make a campaign, how it is judged, and what that does to its accounts."""
+
+import random
+from contextlib import closing
+
+import pytest
+from msgspec.structs import replace
+
+from tests.posting import person
+from tests.stream.counting import crash
+from tests.waves import HEADLINE, QUIET_LURE, Flow, craze, users_of, wave
+from thresher.log import open_log
+from thresher.operations.labels import Subject, label, label_campaign
+from thresher.records.public import Post
+from thresher.settings import Settings
+from thresher.state import groups
+from thresher.stream.policy import adopt
+from thresher.stream.runtime.runner import Runner
+from thresher.view import View
+from thresher.view.campaigns import campaign_named
+
+PITCH = "win cash bonus jackpot free casino prize claim deposit instant payout earn money crypto giveaway".split()
+
+
+def pitch(seed):
+    return " ".join(random.Random(seed).sample(PITCH, 5))
+
+
+def test_a_wave_is_spam_from_its_fifth_account_on_and_so_are_the_first_four(flow):
+    posts = wave("w", 7)
+    flow.run(posts[:4], live=True)
+    assert (flow.campaigns(), flow.spammers()) == ([], set())
+    flow.run(posts[4:5], live=True)
+    assert flow.spammers() == users_of(posts[:5])
+    flow.run(posts[5:], live=True)
+
+    (campaign,) = flow.campaigns()
+    assert (campaign.label, campaign.accounts, campaign.posts, campaign.alike) == ("spam", 7, 7, ["text", "site"])
+    assert (campaign.first, campaign.last) == ("2023-11-14T22:13:20Z", "2023-11-14T22:13:26Z")
+    assert QUIET_LURE in campaign.example
+    assert "7 of 7 sampled accounts were under 30 days old" in campaign.reasons
+    verdict = flow.verdicts()["w6"]
+    assert (verdict.label, verdict.evidence, verdict.campaigns) == ("spam", 1, [campaign.id])
+    assert f"spam campaign {campaign.id}" in verdict.reasons[0]
+
+
+def test_a_shared_headline_is_a_campaign_and_no_spam_even_without_times(flow):
+    flow.run(craze("c", 30), close=True)
+    (campaign,) = flow.campaigns()
+    assert (campaign.label, campaign.accounts, campaign.first) == ("normal", 30, None)
+    assert flow.spammers() == set()
+    assert flow.verdicts()["c0"].campaigns == [campaign.id]
+
+
+@pytest.mark.parametrize(
+    "posts",
+    [
+        [Post(str(n), "ann", HEADLINE) for n in range(20)],
+        craze("c", 9, repost_of="1"),
+        craze("c", 9, f"RT @news: {HEADLINE}"),
+        craze("c", 9, "good morning everyone"),
+        [Post("1", f"u{n}", f"reading https://paper.test/{n}") for n in range(9)],
+    ],
+    ids=["one account", "reposts", "quoted reposts", "a greeting", "one ordinary site"],
+)
+def test_what_is_alike_for_a_plain_reason_is_no_campaign(flow, posts):
+    flow.run(posts)
+    assert flow.campaigns() == []
+
+
+@pytest.mark.parametrize(
+    ("likeness", "text", "links"),
+    [
+        ("link", "{pitch}", ["https://t.me/room?utm_source={n}"]),
+        ("site", "https://t.co/{n} {pitch}", ["https://s{n}.casino.test/{n}"]),
+        ("shape", "@v{n} {pitch} #spin https://t.co/{n}", []),
+    ],
+)
+def test_posts_with_different_texts_can_be_alike(flow, likeness, text, links):
+    texts = [text.format(n=n, pitch=f"{pitch(n)} w{n}") for n in range(12)]
+    flow.run([Post("1", f"u{n}", texts[n], links=[link.format(n=n) for link in links]) for n in range(12)])
+    (campaign,) = flow.campaigns()
+    assert (campaign.label, campaign.accounts, campaign.alike) == ("spam", 12, [likeness])
+
+
+def test_look_alike_letters_hide_nothing_and_count_against_a_campaign(flow):
+    disguises = [HEADLINE.replace("o", "\u043e", n).replace("ri", "r\u200bi", n % 3) for n in range(1, 9)]
+    flow.run([Post("1", f"u{n}", text) for n, text in enumerate(disguises)])
+    (campaign,) = flow.campaigns()
+    assert campaign.accounts == 8
+    assert any("look-alike" in reason for reason in campaign.reasons)
+
+
+def test_waves_that_turn_out_to_be_one_are_joined_and_both_ids_still_name_it(flow):
+    other = "was this really you at the station last night"
+    flow.run([*wave("a", 6, site="a.test"), *wave("b", 6, other, site="b.test")])
+    ids = [campaign.id for campaign in flow.campaigns()]
+    assert len(ids) == 2
+    flow.run(wave("c", 4, other, site="a.test"))
+    (campaign,) = flow.campaigns()
+    assert campaign.accounts == 16
+    assert [campaign_named(flow.view, id) for id in ids] == [campaign] * 2
+    assert {tuple(verdict.campaigns) for verdict in flow.verdicts().values()} == {(campaign.id,)}
+
+
+def test_spam_that_copies_a_headline_does_not_take_its_readers_with_it(flow):
+    spam = wave("w", 10, f"{HEADLINE} {pitch(0)} {pitch(1)} {pitch(2)}")
+    flow.run([*craze("c", 100), *spam], close=True)
+    assert flow.spammers() == users_of(spam)
+
+
+def test_a_person_who_warns_of_a_link_is_spared(flow):
+    spam = craze("w", 20, f"{pitch(0)} {pitch(1)} https://lure.test/")
+    flow.run([*spam, *person("ann", 20), Post("x", "ann", "ugh don't open https://lure.test/")], close=True)
+    assert "ann" in flow.members(flow.campaigns()[0])
+    assert flow.spammers() == users_of(spam)
+
+
+@pytest.mark.parametrize(("ending", "is_spam"), [("", True), (" https://t.co/x{}", False)], ids=["copied", "shared"])
+def test_accounts_that_fill_their_timelines_from_one_stock_of_texts_are_spam(flow, ending, is_spam):
+    texts = [HEADLINE, "my sister finally came home after two years abroad", "rain again and the bus was late as usual"]
+    flow.run([Post(str(n), f"u{u}", text + ending.format(n)) for n, text in enumerate(texts) for u in range(6)])
+    assert len(flow.spammers()) == 6 * is_spam
+    assert ["other campaigns too" in " ".join(each.reasons) for each in flow.campaigns()] == [is_spam] * 3
+
+
+def test_an_unlisted_post_counts_and_is_not_shown(flow):
+    flow.run(craze("c", 6, unlisted=True))
+    (campaign,) = flow.campaigns()
+    assert (campaign.accounts, campaign.example) == (6, "")
+
+
+def test_a_label_on_a_campaign_holds_now_and_later_and_an_accounts_own_outranks_it(flow):
+    flow.run(craze("c", 6), close=True)
+    (campaign,) = flow.campaigns()
+    label(flow.view, [(Subject("user", "c0"), "normal")])
+    label_campaign(flow.view, campaign.id, "spam", note="astroturf")
+    flow.run(craze("c", 1, start=6), live=True)
+    assert flow.spammers() == {f"c{n}" for n in range(1, 7)}
+    reason = f"one of the accounts of campaign {campaign.id}, which is labelled spam by a person: astroturf"
+    assert (flow.verdicts()["c6"].stage, flow.verdicts()["c6"].reasons) == ("manual", [reason])
+    assert [(each.label, each.score, each.manual) for each in flow.campaigns()] == [("spam", 1, True)]
+
+    label_campaign(flow.view, campaign.id, "clear")
+    assert flow.spammers() == set()
+    assert [(each.label, each.manual) for each in flow.campaigns()] == [("normal", False)]
+
+
+def test_a_label_of_normal_clears_the_accounts_of_a_spam_campaign(flow):
+    flow.run(wave("w", 6))
+    label_campaign(flow.view, flow.campaigns()[0].id, "normal")
+    flow.run(wave("w", 2, start=6))
+    assert [verdict.label for verdict in flow.verdicts().values()] == ["normal"] * 8
+
+
+def test_a_full_group_hands_its_label_on(flow, monkeypatch):
+    monkeypatch.setattr(groups, "MOST_POSTS", 8)
+    flow.run(craze("c", 6))
+    label_campaign(flow.view, flow.campaigns()[0].id, "spam")
+    flow.run(craze("c", 12, start=6))
+    assert [campaign.accounts for campaign in flow.campaigns()] == [8, 8, 2]
+    assert len(flow.spammers()) == 18
+
+
+def test_a_new_prior_judges_campaigns_again(flow, settings):
+    flow.run(wave("w", 6))
+    adopt(flow.log, replace(settings, spam_prior=1e-6), "user")
+    flow.run()
+    assert ([campaign.label for campaign in flow.campaigns()], flow.spammers()) == (["normal"], set())
+
+
+def mixture():
+    posts = [*wave("w", 40), *craze("c", 40), *wave("v", 9, pitch(3) * 2, "b.test"), *wave("x", 4, HEADLINE)]
+    posts += [post for user in ("w1", "w2", "c1", "ann") for post in person(user, 7)]
+    random.Random(0).shuffle(posts)
+    return posts
+
+
+def outcome(flow):
+    campaigns = [(each.label, each.score, each.posts, sorted(flow.members(each))) for each in flow.campaigns()]
+    return sorted(campaigns), {id: (each.label, each.score) for id, each in flow.verdicts().items()}
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    settings = Settings(data=tmp_path_factory.mktemp("undisturbed"))
+    with open_log(settings) as log, closing(View(log, settings)) as view:
+        flow = Flow(view)
+        flow.run(mixture(), close=True)
+        assert {campaign.label for campaign in flow.campaigns()} >= {"spam", "normal"}
+        return outcome(flow)
+
+
+def send_in_pieces(flow):
+    posts = mixture()
+    for at in range(0, len(posts), 7):
+        flow.send(posts[at : at + 7])
+        yield
+    flow.send(posts, close=True)  # these are repeats
+    yield
+
+
+@pytest.mark.usefixtures("both_logs")
+def test_the_outcome_is_the_same_on_both_logs_and_in_small_batches(flow, undisturbed):
+    list(send_in_pieces(flow))
+    flow.run_in_batches(5)
+    assert outcome(flow) == undisturbed
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_outcome_is_the_same_after_crashes(flow, settings, undisturbed, seed):
+    chance = random.Random(seed)
+
+    def crash_or_checkpoint(runner):
+        if chance.random() < 0.2:
+            runner.checkpoint()
+        if chance.random() < 0.7:
+            return runner
+        crash(runner)
+        return Runner(flow.log, settings, runner.job, chance.choice([1, 4]))
+
+    for _ in send_in_pieces(flow):
+        flow.run_in_batches(2, crash_or_checkpoint)
+    assert outcome(flow) == undisturbed

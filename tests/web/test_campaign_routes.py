@@ -1,0 +1,21 @@
+from tests.waves import Flow, craze, wave
+
+
+def test_campaigns_are_listed_shown_and_labelled(serve, view):
+    Flow(view).run([*wave("w", 7), *craze("c", 5)])
+    client = serve()
+    listing = client.get("/api/campaigns").json()
+    spam, harmless = listing["campaigns"]
+    assert listing["counts"] == {"spam": 1, "unsure": 0, "normal": 1}
+    assert client.get("/api/campaigns", params={"account": "c2"}).json()["campaigns"] == [harmless]
+
+    detail = client.get("/api/campaign", params={"id": spam["id"], "limit": 2, "offset": 1}).json()
+    assert [(row["id"], row["label"]) for row in detail["members"]] == [("w1", "spam"), ("w2", "spam")]
+    assert [point["accounts"] for point in detail["growth"]] == list(range(1, 8))
+    behind = client.get("/api/accounts", params={"q": "lure.test", "limit": 3}).json()
+    assert (len(behind["accounts"]), behind["total"], behind["spam"]) == (3, 7, 7)
+
+    labelled = client.post("/api/campaign/label", json={"id": spam["id"], "label": "normal"}).json()
+    assert (labelled["label"], labelled["manual"]) == ("normal", True)
+    assert client.get("/api/accounts", params={"q": f"campaign:{spam['id']}"}).json()["spam"] == 0
+    assert client.get("/api/campaign", params={"id": "nope"}).status_code == 404
