@@ -19,6 +19,9 @@ def test_the_demo_parks_the_spam_and_keeps_it_out_of_the_trends(thresher):
         next(line for line in shown.splitlines() if line.startswith(t)) for t in ("with the spam", "without it")
     )
     assert (posts.CAMPAIGN in raw, posts.CAMPAIGN in clean, "aurora" in clean) == (True, False, True)
+    assert [labels[f"newcomer{n}"] for n in range(posts.WAVE)] == ["spam"] * posts.WAVE
+    assert (labels[posts.WEATHER_BOT], "one of the accounts of spam campaign" in shown) == ("normal", True)
+    assert {labels[f"person{n}"] for n in range(posts.PEOPLE)} == {"normal"}
     assert any(row["depth"] > 1 for row in thresher.json("cascades", "--data", "thresher-demo"))
     assert thresher.json("recommend", "--user", "person7", "--data", "thresher-demo")[0]["item"].startswith("#")
     assert not Path("thresher-data").exists()

@@ -4,6 +4,7 @@ import shlex
 
 import click
 
+from thresher.cli.campaigns import print_campaigns
 from thresher.cli.common import Command, current_settings
 from thresher.cli.crawl import live_progress, print_summary
 from thresher.cli.output import print_table
@@ -36,8 +37,11 @@ def demo() -> None:
     _heading("Replaying posts")
     _show_users(settings, run.replay_posts(settings))
 
+    _heading("Accounts that post alike")
+    _show_campaigns(settings)
+
     _heading("Look around")
-    for command in (f"explain {sites.SPAM_HOSTS[0]}", "trends --include-spam", "serve"):
+    for command in (f"explain {sites.SPAM_HOSTS[0]}", "campaigns", "trends --include-spam", "serve"):
         click.echo(f"thresher {command} --data {shlex.quote(str(settings.data))}")
 
 
@@ -56,6 +60,21 @@ def _show_users(settings: Settings, posts: int) -> None:
         ]
     click.echo()
     print_table(("rising", "in the last hour"), rows)
+
+
+def _show_campaigns(settings: Settings) -> None:
+    from thresher.demo.posts import WEATHER_BOT
+    from thresher.view import open_view
+    from thresher.view.campaigns import largest
+    from thresher.view.verdicts import verdict_of
+
+    with open_view(settings) as view:
+        print_campaigns([*largest(view, "spam"), *largest(view, "normal", limit=1)])
+        newcomer = verdict_of(view, "user", "newcomer0")
+        bot = verdict_of(view, "user", WEATHER_BOT)
+    if newcomer and bot:  # on Kafka, a worker may have yet to judge them
+        click.echo(f"\n{newcomer.id} has one post, and is {newcomer.label}: {newcomer.reasons[0]}.")
+        click.echo(f"{bot.id} is a bot (automated: {bot.automated}) that does no harm, and is {bot.label}.")
 
 
 def _heading(text: str) -> None:

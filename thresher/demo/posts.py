@@ -1,17 +1,20 @@
 """Half a day of made-up chatter. In the last hour people see an aurora, and bots push a hashtag.
 
+A wave of new accounts sends people a link, one post each, and a harmless bot reports the weather.
 People also follow their neighbours, and for two days have passed on each other's posts about their hobbies.
 """
 
 import random
 from collections.abc import Iterator
 
-from thresher.records.public import Follow, Post
+from thresher.records.public import Author, Follow, Post
 
 PEOPLE = 120
 BOTS = 60
 HOURS = 12
 CAMPAIGN = "#MegaCoin"
+WAVE = 40  # accounts
+WEATHER_BOT = "harbourweather"
 
 _REMARKS = (
     "haha yes exactly|no way, really?|ugh I know|thank you so much!|that's so good 😂|miss you, come visit|"
@@ -33,6 +36,7 @@ _AURORA_POSTS = (
 ).split("|")
 _HOBBIES = "#baking #birding #chess #cycling #knitting #pottery #running #sketching".split()
 _NEIGHBOURS = 3  # how many each person follows
+_LURES = ("is this really you in the photo", "is this you in the photo from last night")
 _OFFERS = ("Remote Data Entry", "Crypto Signals", "Weight Loss Tips", "Forex Course", "SEO Package", "Gift Card")
 
 
@@ -42,6 +46,8 @@ def posts(end: float) -> list[Post]:
     made = [post for n in range(PEOPLE) for post in _person(n, end, rng)]
     made += [post for n in range(BOTS) for post in _bot(n, end, rng)]
     made += [post for n in range(0, PEOPLE, 3) for post in _cascade(n, end, rng)]
+    made += [_lure(n, end, rng) for n in range(WAVE)]
+    made += _weather(end, rng)
     return sorted(made, key=lambda post: post.time or 0)
 
 
@@ -74,6 +80,20 @@ def _bot(number: int, end: float, rng: random.Random) -> Iterator[Post]:
         tags = CAMPAIGN if n < 3 else "#deals #offer"
         text = f"{offer}: earn cash today, claim your free bonus now http://offers.test/{rng.getrandbits(32):x} {tags}"
         yield Post(f"{user}-{n}", user, text, end - 1200 * n - number, handle=user)
+
+
+def _lure(number: int, end: float, rng: random.Random) -> Post:
+    """Alone, it could be any friend's post."""
+    user = f"newcomer{number}"
+    text = f"@person{number} oh no, {rng.choice(_LURES)}? http://photos.test/{rng.getrandbits(32):x}"
+    return Post(f"{user}-0", user, text, end - rng.uniform(0, 1800), handle=user, author=Author(created=end - 7200))
+
+
+def _weather(end: float, rng: random.Random) -> Iterator[Post]:
+    for n in range(2 * HOURS):
+        sky = rng.choice(["clear", "overcast", "light rain", "mist"])
+        text = f"Harbour weather: {rng.randint(2, 9)}°C, {sky}, wind {rng.randint(5, 30)} km/h"
+        yield Post(f"{WEATHER_BOT}-{n}", WEATHER_BOT, text, end - 1800 * n, handle=WEATHER_BOT, author=Author(bot=True))
 
 
 def _cascade(number: int, end: float, rng: random.Random) -> Iterator[Post]:
