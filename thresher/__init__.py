@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 from thresher.errors import BadCall, BadRecord, ThresherError
 
 if TYPE_CHECKING:
-    from thresher.api.queries import explain, open_data, pages, timeline, trends, verdicts
+    from thresher.api.queries import (
+        accounts,
+        campaign,
+        campaigns,
+        explain,
+        open_data,
+        pages,
+        timeline,
+        trends,
+        verdicts,
+    )
     from thresher.api.scoring import Score, score_host, score_page, score_user
 
 __all__ = [
@@ -17,6 +27,9 @@ __all__ = [
     "BadRecord",
     "Score",
     "ThresherError",
+    "accounts",
+    "campaign",
+    "campaigns",
     "explain",
     "open_data",
     "pages",

@@ -10,6 +10,7 @@ from thresher.kinds import KINDS
 from thresher.operations.explain import VerdictExplanation, explain_verdict
 from thresher.operations.export.pages import NOT_SPAM, kept_pages, parse_since
 from thresher.operations.export.records import PageRecord, TextKind
+from thresher.records.campaigns import Campaign
 from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind, Verdict
@@ -17,6 +18,7 @@ from thresher.settings import Settings
 from thresher.text.durations import parse_duration
 from thresher.text.times import parse_time
 from thresher.view import View, open_view
+from thresher.view.campaigns import AccountRow, CampaignDetail, detail, largest
 from thresher.view.verdicts import LABELS, LabelFilter, current
 
 Data = str | Path | None
@@ -98,6 +100,31 @@ def timeline(
     first, last = _seconds(start), _seconds(end, last=True)
     with open_data(data, kafka=kafka) as view:
         return timeline(view, query, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam)
+
+
+def campaigns(
+    data: Data = None, *, label: LabelFilter = None, account: str | None = None, kafka: str | None = None
+) -> Iterator[Campaign]:
+    """Groups of accounts that post alike, the largest first. With `account`, only those that it takes part in."""
+    _check("label", label, LABELS)
+    with open_data(data, kafka=kafka) as view:
+        yield from largest(view, label, account=None if account is None else exact_id(account))
+
+
+def campaign(id: str, data: Data = None, *, kafka: str | None = None) -> CampaignDetail:
+    """One campaign, with its accounts, sample posts and growth."""
+    with open_data(data, kafka=kafka) as view:
+        return detail(view, id)
+
+
+def accounts(
+    what: str, data: Data = None, *, start: Time = None, end: Time = None, kafka: str | None = None
+) -> list[AccountRow]:
+    """The accounts behind a term or a query as trends take it, a link, a host, or `campaign:ID`."""
+    from thresher.analysis.accounts import accounts_behind
+
+    with open_data(data, kafka=kafka) as view:
+        return accounts_behind(view, what, _seconds(start), _seconds(end, last=True))
 
 
 def _seconds(time: Time, *, last: bool = False) -> float | None:

@@ -25,6 +25,8 @@ MODULES = {
     "process": "process",
     "verdicts": "verdicts",
     "explain": "verdicts",
+    "campaigns": "campaigns",
+    "accounts": "campaigns",
     "label": "labels",
     "block": "labels",
     "forget": "erasure",

@@ -7,6 +7,7 @@ import click
 
 from thresher.cli.common import INPUT_FILE, KIND, Command, current_settings
 from thresher.cli.output import print_table, printable, tell
+from thresher.records.campaigns import PREFIX
 from thresher.records.verdicts import Kind
 from thresher.text.plurals import counted
 
@@ -27,7 +28,7 @@ kind_option = click.option("--kind", type=KIND, help="Say which, where an id cou
 def label(
     id: str | None, choice: "LabelOrClear | None", domain: bool, note: str | None, file: Path | None, kind: Kind | None
 ) -> None:
-    """Overrule the model on a host or user, or withdraw a label."""
+    """Overrule the model on a host, a user or campaign:ID, or withdraw a label."""
     if bool(file) == bool(id) or (id and not choice):
         raise click.UsageError("Give an ID and spam, normal or clear; or give --file.")
     from thresher.ingest.labels import read_labels
@@ -36,7 +37,13 @@ def label(
     from thresher.view.verdicts import VERDICTS_TABLE
 
     given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: choice}
-    with open_view(current_settings(), create=True) as view:
+    campaigns = {name: given.pop(name) for name in list(given) if not kind and name.lower().startswith(PREFIX)}
+    if campaigns and domain:
+        raise click.UsageError("Only a host has a domain.")
+    with open_view(current_settings(), create=not campaigns) as view:
+        _label_campaigns(view, campaigns, note)
+        if campaigns and not given:
+            return
         with view.caught_up(VERDICTS_TABLE):
             pairs = [(labels.identify(view, name, kind), each) for name, each in given.items()]
         had_label = not file and _is_labelled(view, pairs[0][0])
@@ -50,11 +57,27 @@ def label(
         remark(view, new[0] if new else None, is_done=is_done)
 
 
+def _label_campaigns(view: "View", given: dict[str, "LabelOrClear"], note: str | None) -> None:
+    from thresher.operations.labels import label_campaign
+    from thresher.view.campaigns import campaign_named
+
+    is_done = True
+    for campaign, choice in [(campaign_named(view, name), choice) for name, choice in given.items()]:
+        is_done = label_campaign(view, campaign.id, choice, note=note)
+        if choice == "clear":
+            click.echo(f"Campaign {campaign.id} " + ("has its label cleared." if campaign.manual else "had no label."))
+        else:
+            accounts = counted(campaign.accounts, "account")
+            click.echo(f"Campaign {campaign.id} is labelled {choice}, with its {accounts} and those to come.")
+    remark(view, None, is_done=is_done)
+
+
 def _is_labelled(view: "View", who: "Subject") -> bool:
+    from thresher.view.labels import note_behind
     from thresher.view.verdicts import verdict_of
 
     verdict = verdict_of(view, who.kind, who.id)
-    return bool(verdict and verdict.stage == "manual")
+    return note_behind(verdict) is not None
 
 
 def _outcome(

@@ -30,6 +30,8 @@ def status(list_rejects: bool, as_json: bool) -> None:
         print_json([now])
         return
     lines = [(f"{kind} verdicts", _listed(labels)) for kind, labels in now.verdicts.items() if any(labels.values())]
+    if any(now.campaigns.values()):
+        lines.append(("campaigns", _listed(now.campaigns)))
     if crawl := now.counts.get("crawl"):
         running, rate = crawl.pop("running"), crawl.pop("rate")
         lines.append(("crawler", f"running, at {rate:,.1f} pages a second" if running else "not running"))

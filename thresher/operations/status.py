@@ -11,6 +11,7 @@ from thresher.records.verdicts import Kind, Label
 from thresher.stream.jobs import JOBS, JUDGES, lag
 from thresher.stream.policy import policies
 from thresher.view import View
+from thresher.view.campaigns import campaign_counts
 from thresher.view.reports import counters, reject_count, totals
 from thresher.view.verdicts import counts
 
@@ -20,6 +21,7 @@ _HEARTBEAT_SECONDS = 15  # a crawler that has been silent for longer was killed
 class Status(msgspec.Struct):
     lag: dict[str, int]  # records that wait, by job
     verdicts: dict[Kind, dict[Label, int]]
+    campaigns: dict[Label, int]
     counts: dict[str, dict[str, float]]  # by part: "hosts", "users", "crawl"
     rejected: int
     models: dict[Kind, str]
@@ -37,6 +39,7 @@ def status(view: View) -> Status:
     return Status(
         lag={name: lag(view.log, job) for name, job in JOBS.items()},
         verdicts=counts(view),
+        campaigns=campaign_counts(view),
         counts=parts,
         rejected=reject_count(view),
         models={kind: policy.model for kind, policy in in_force.items()},

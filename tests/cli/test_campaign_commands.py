@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import thresher as api
+from tests.posting import person
+from tests.waves import START, Flow, craze, users_of, wave
+from thresher.records.public import Delete, Post
+
+
+def test_an_ingest_returns_with_campaigns_found_and_one_label_covers_one(thresher):
+    spam = wave("w", 30, "someone left a \x1b[31m message about you on this page #lure")
+    posts = [*spam, *craze("c", 8), *person("ann", 9, time=START - 9000)]
+    Path("posts.jsonl").write_bytes(b"\n".join(map(msgspec.json.encode, posts)))
+    thresher("ingest", "posts.jsonl")
+
+    large, small = thresher.json("campaigns")
+    assert list(large)[:10] == "id label score accounts posts first last example links reasons".split()
+    assert [(each["label"], each["accounts"]) for each in (large, small)] == [("spam", 30), ("normal", 8)]
+    assert {row["id"] for row in thresher.json("verdicts", "--label", "spam")} == users_of(spam)
+    assert "#lure" in [trend.term for trend in api.trends(include_spam=True).trends]
+    assert api.trends().trends == []
+
+    shown = thresher("campaigns", large["id"]).stdout
+    assert ("w29" in shown, "\x1b" in shown) == (True, False)
+    (detail,) = thresher.json("campaigns", f"campaign:{large['id']}")
+    assert (len(detail["members"]), len(detail["samples"]), detail["growth"][-1]["accounts"]) == (30, 10, 30)
+
+    assert "with its 8 accounts" in thresher("label", f"campaign:{small['id']}", "spam").stdout
+    rows = map(json.loads, thresher("accounts", f"campaign:{small['id']}", "--json").stdout.splitlines())
+    assert [row["label"] for row in rows] == ["spam"] * 8
+    assert [campaign.id for campaign in api.campaigns(label="spam", account="c1")] == [small["id"]]
+    assert "no campaign 'nope'" in thresher("label", "campaign:nope", "spam", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("what", "options", "expected"),
+    [
+        ("#Rain", {}, ["bob", "ann"]),
+        ('"heavy rain" OR snow', {}, ["ann", "cat"]),
+        ("#rain NOT heavy", {"end": START + 1}, ["bob"]),
+        ("news.test", {}, ["ann", "bob", "cat"]),
+        ("https://www.news.test/a?utm_source=x", {}, ["ann", "cat"]),
+        ("news.test/a", {"start": START + 1}, ["cat"]),
+        ("ws.test", {}, []),
+    ],
+)
+def test_the_accounts_behind_a_trend_or_a_link(view, what, options, expected):
+    posts = [
+        Post("1", "ann", "Heavy rain here #rain http://news.test/a.", START),
+        Post("1", "bob", "#rain", START + 1),
+        Post("2", "bob", "#r\u0430in again https://m.news.test/b", START + 2),
+        Post("1", "cat", "snow https://t.co/x", START + 3, links=["https://news.test/a/"]),
+        Post("1", "dan", "#rain http://news.test/a", START),
+    ]
+    Flow(view).send([*posts, Delete("dan", "1")])
+    assert [row.id for row in api.accounts(what, **options)] == expected
+
+
+def test_data_of_the_first_release_goes_on_and_gains_campaigns(first_release, thresher, both_logs, settings):
+    def ingest(command, posts):
+        Path("posts.jsonl").write_bytes(b"\n".join(map(msgspec.json.encode, posts)))
+        command("ingest", "posts.jsonl")
+        command("process", "--drain")
+
+    ingest(first_release, person("ann", 9))
+    ingest(thresher, [*wave("w", 8), *craze("c", 6)])
+    assert [(each["label"], each["accounts"]) for each in thresher.json("campaigns")] == [("spam", 8), ("normal", 6)]
+    labels = {row["id"]: row["label"] for row in thresher.json("verdicts")}
+    assert (labels["ann"], labels["w0"], labels["c0"]) == ("normal", "spam", "unsure")
