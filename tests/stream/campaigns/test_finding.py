@@ -117,10 +117,10 @@ def test_a_person_who_warns_of_a_link_is_spared(flow):
 
 
 @pytest.mark.parametrize(("ending", "is_spam"), [("", True), (" https://t.co/x{}", False)], ids=["copied", "shared"])
-def test_accounts_that_fill_their_timelines_from_one_stock_of_texts_are_spam(flow, ending, is_spam):
+def test_filling_timelines_from_one_stock_of_texts_counts_against_a_campaign(flow, ending, is_spam):
     texts = [HEADLINE, "my sister finally came home after two years abroad", "rain again and the bus was late as usual"]
     flow.run([Post(str(n), f"u{u}", text + ending.format(n)) for n, text in enumerate(texts) for u in range(6)])
-    assert len(flow.spammers()) == 6 * is_spam
+    assert any(campaign.label == "spam" for campaign in flow.campaigns()) == is_spam
     assert ["other campaigns too" in " ".join(each.reasons) for each in flow.campaigns()] == [is_spam] * 3
 
 
