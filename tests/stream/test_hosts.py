@@ -5,7 +5,9 @@ from operator import attrgetter
 import pytest
 from msgspec.structs import replace
 
+from tests.stream import hosting
 from tests.stream.hosting import closes, honest, process, spam
+from thresher.demo.sites import spam_site
 from thresher.log import Record, open_log, read_all
 from thresher.operations.explain import explain_verdict
 from thresher.records.control import ManualLabel
@@ -44,11 +46,11 @@ def test_repeats_and_error_pages_are_not_evidence(log, settings):
 
 
 def test_a_host_that_turns_bad_is_caught(log, settings):
-    later = [page for n in range(3) for page in spam("a.test", 100, under=f"/{n}")]
+    later = hosting.pages("a.test", [(f"/later-{n}", html) for n, (_, html) in enumerate(spam_site(0, 100))])
     finals = [
         (v.evidence, v.label) for v in process(log, settings, honest("a.test", 100) + later) if v.stage == "final"
     ]
-    assert (finals[0], finals[-1]) == ((100, "normal"), (400, "spam"))
+    assert (finals[0], finals[-1]) == ((100, "normal"), (200, "spam"))
 
 
 def test_a_label_outranks_the_model_until_it_is_withdrawn(log, settings):
@@ -126,3 +128,18 @@ def test_closing_many_hosts_does_not_bring_them_all_into_memory(log, settings, t
         outputs = processor.process([Record(0, None, close.value) for close in closes(log, *hosts)], 0)
         assert sum(message.topic == VERDICTS for message in outputs) == len(hosts)
         assert store.held < aggregates / 4
+
+
+@pytest.mark.parametrize(
+    ("html", "reason"),
+    [
+        ("<div id=root></div><script src=app.js></script>", "script shell"),
+        ("<title>Just a moment...</title><p>Wait.", "bot challenge"),
+        ("<title>Page not found</title><p>Sorry.", "not-found page"),
+        ("<p>The same words, whatever is asked for, and nothing else.", "copy"),
+    ],
+)
+def test_a_host_that_gives_no_content_is_unsure_and_says_why(log, settings, html, reason):
+    messages = hosting.pages("a.test", [(f"/page{n}", html) for n in range(35)])
+    [verdict] = process(log, settings, messages + closes(log, "a.test"))
+    assert verdict.label == "unsure" and reason in verdict.reasons[0] and "35 URLs" in verdict.reasons[0]

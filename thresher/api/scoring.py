@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from thresher.classifiers.files import ModelFile
+from thresher.classifiers.hosts.sections import SectionFinder
 from thresher.classifiers.model import Model
 from thresher.classifiers.names import default_path, model_id
 from thresher.errors import BadCall, BadRecord
@@ -21,13 +22,13 @@ from thresher.ingest.formats.json import JsonFile
 from thresher.records.fields import unix_time
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page, Post, convert
-from thresher.records.verdicts import Explanation, Kind, Label
+from thresher.records.verdicts import Explanation, Kind, Label, Section
 from thresher.settings import DEFAULT_SPAM_PRIOR
-from thresher.state.hosts import HostAggregate
+from thresher.state.folders import MemoryStorage
+from thresher.state.host_pages import HostPages
 from thresher.state.users.counting import add_posts
 from thresher.stream.policy import model_from
 from thresher.text.page import parse_html, parse_page
-from thresher.text.terms import tokenise
 from thresher.text.urls import host_of
 
 T = TypeVar("T")
@@ -49,6 +50,7 @@ class Score(msgspec.Struct):
     traits: dict[str, Any]  # a host's genre, topic and quality
     model: str
     automated: float | None = None  # of a user
+    sections: list[Section] = []  # the folders of a host that are judged apart
 
 
 def score_page(
@@ -64,13 +66,17 @@ def score_page(
 
 
 def score_host(pages: Iterable[Fields], *, model: ModelPath = None, spam_prior: float = DEFAULT_SPAM_PRIOR) -> Score:
-    """Score one host by its page records. Error pages are passed over, and a URL counts once."""
-    aggregate, seen = HostAggregate(), set()
+    """Score one host by its page records. Only real content counts, each URL once and each text once."""
+    name, scorer = _model("host", model, spam_prior)
+    host = HostPages.open(MemoryStorage(), "")
     for page in _of_one("host", _each("page", pages, _page), lambda page: host_of(page.url)):
-        if page.url not in seen and not page.is_error:
-            seen.add(page.url)
-            aggregate.add(page, tokenise([page.title, page.text]))
-    return _score("host", aggregate.to_bytes(), aggregate.pages, model, spam_prior)
+        if not page.is_error:
+            host.add(page)
+    division = SectionFinder(scorer, spam_prior, host).divide({}, final=True)
+    score = _score(name, scorer, division.rest, host.whole.pages, spam_prior)
+    score.reasons = division.reasons + score.reasons if score.label == "unsure" else score.reasons + division.reasons
+    score.sections = division.sections
+    return score
 
 
 def score_user(
@@ -85,7 +91,7 @@ def score_user(
         counted = add_posts(lot, lambda users: [aggregates.get(user) for user in users])
         aggregates.update(counted.aggregates)
         count += int(counted.fresh.sum())
-    return _score("user", b"".join(aggregates.values()), count, model, spam_prior)
+    return _score(*_model("user", model, spam_prior), b"".join(aggregates.values()), count, spam_prior)
 
 
 def _each(name: str, records: Iterable[Any], parse: Callable[[Any, int], T]) -> Iterator[T]:
@@ -143,16 +149,19 @@ def _plain(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else msgspec.to_builtins(value, enc_hook=str)
 
 
-def _score(kind: Kind, aggregate: bytes, evidence: int, path: ModelPath, spam_prior: float) -> Score:
+def _score(name: str, model: Model, aggregate: bytes | None, evidence: int, spam_prior: float) -> Score:
+    ratio = model.log_ratios([aggregate])[0] if aggregate else math.nan
+    score, label = model.thresholds.judge(ratio, spam_prior, evidence, final=True)
+    why = model.explain([aggregate], [label])[0] if aggregate else Explanation([])
+    traits: dict[str, Any] = dict(why.traits)
+    return Score(label, score, evidence, why.reasons, why.terms, why.features, traits, name, traits.get("automated"))
+
+
+def _model(kind: Kind, path: ModelPath, spam_prior: float) -> tuple[str, Model]:
     if not 0 < spam_prior < 1:
         raise BadCall(f"spam_prior must lie between 0 and 1, not {spam_prior}")
     file = Path(path if path and path != "default" else default_path(kind)).absolute()
-    name, model = _load(kind, file, file.stat().st_mtime_ns)
-    ratio = model.log_ratios([aggregate])[0] if evidence else math.nan
-    score, label = model.thresholds.judge(ratio, spam_prior, evidence, final=True)
-    why = model.explain([aggregate], [label])[0] if evidence else Explanation([])
-    traits: dict[str, Any] = dict(why.traits)
-    return Score(label, score, evidence, why.reasons, why.terms, why.features, traits, name, traits.get("automated"))
+    return _load(kind, file, file.stat().st_mtime_ns)
 
 
 @lru_cache(4)

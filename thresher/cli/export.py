@@ -134,12 +134,15 @@ def _write_pages(pages: Iterator["PageRecord"], form: str, file: BinaryIO) -> Co
 
 
 def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], form: str, file: BinaryIO) -> int:
-    from thresher.operations.export.block_lists import write_block_list
+    from thresher.operations.export.block_lists import write_block_list, write_sections
     from thresher.operations.export.formats import write_csv, write_verdicts_parquet
-    from thresher.view.verdicts import current
+    from thresher.view.verdicts import current, with_sections
 
     if form in _BLOCK_LISTS:
-        return write_block_list(current(view, kind or _KIND_LISTED.get(form, "host"), labels or "spam"), form, file)
+        kind = kind or _KIND_LISTED.get(form, "host")
+        labels = labels or ("spam",)
+        listed = write_block_list(current(view, kind, labels), form, file)
+        return listed + write_sections(with_sections(view) if kind == "host" else (), labels, form, file)
     written: Counter[str | None] = Counter()
     write = write_csv if form == "csv" else write_verdicts_parquet if form == "parquet" else print_json
     write(_tallied(current(view, kind, labels), written), file)

@@ -28,7 +28,10 @@ kind_option = click.option("--kind", type=KIND, help="Say which, where an id cou
 def label(
     id: str | None, choice: "LabelOrClear | None", domain: bool, note: str | None, file: Path | None, kind: Kind | None
 ) -> None:
-    """Overrule the model on a host, a user or campaign:ID, or withdraw a label."""
+    """Overrule the model on a host, a user or campaign:ID, or withdraw a label.
+
+    A URL that ends in a slash, such as example.org/blog/, means only that section of its host.
+    """
     if bool(file) == bool(id) or (id and not choice):
         raise click.UsageError("Give an ID and spam, normal or clear; or give --file.")
     from thresher.ingest.labels import read_labels
@@ -45,7 +48,7 @@ def label(
         if campaigns and not given:
             return
         with view.caught_up(VERDICTS_TABLE):
-            pairs = [(labels.identify(view, name, kind), each) for name, each in given.items()]
+            pairs = [(labels.identify_to_label(view, name, kind), each) for name, each in given.items()]
         had_label = not file and _is_labelled(view, pairs[0][0])
         is_done = labels.label(view, pairs, note=note, domain=domain)
         new = [] if domain else [who for who, _ in pairs if not who.known]
@@ -77,6 +80,8 @@ def _is_labelled(view: "View", who: "Subject") -> bool:
     from thresher.view.verdicts import verdict_of
 
     verdict = verdict_of(view, who.kind, who.id)
+    if verdict and who.section:
+        return any(section.path == who.section and section.is_manual for section in verdict.sections or ())
     return note_behind(verdict) is not None
 
 
@@ -86,6 +91,8 @@ def _outcome(
     from thresher.text.urls import domain_of
 
     name = f"Domain {domain_of(who.id)}" if domain else f"{who.kind.capitalize()} {who.id}"
+    if who.section and not domain:
+        name = f"Section {who.section} of {who.id}"
     if label != "clear":
         return f"{name} is labelled {label}." + ("" if who.known or domain else " It had no verdict yet.")
     if is_done and not (domain or had_label):

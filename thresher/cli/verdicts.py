@@ -94,6 +94,10 @@ def print_dossier(found: "VerdictExplanation", *, brief: bool = False) -> None:
     traits |= {"automated": verdict.automated, **(verdict.classes or {})}
     sections = {
         "Reasons": verdict.reasons,
+        "Sections": [
+            f"{part.path}  {part.label}  {part.score:.3f}  on {counted(part.evidence, unit)}"
+            for part in verdict.sections or ()
+        ],
         "Terms toward spam": _joined([term for term, weight in found.terms.items() if weight > 0]),
         "Terms toward normal": _joined([term for term, weight in found.terms.items() if weight < 0]),
         "Traits": _joined([f"{name} {value}" for name, value in traits.items() if value is not None]),

@@ -61,7 +61,7 @@ def diff(view: View, choice: Choice) -> Diff:
     model = model_from(choice.data, choice.id)
     changes: list[Change] = []
     compared = 0
-    for batch in recount(view.log, view.settings, kind):
+    for batch in recount(view.log, view.settings, kind, judged_by=(model, prior)):
         open_to_change = list(_with_verdicts(view, kind, batch))
         compared += sum(label is not None for _, label, _ in open_to_change)
         changes += _changes(model, prior, kind, open_to_change)

@@ -38,7 +38,7 @@ class NoVerdict(ThresherError):
 
 
 def explain_verdict(view: View, name: str, kind: Kind | None = None) -> VerdictExplanation:
-    kind, id, _ = identify(view, name, kind)
+    kind, id, *_ = identify(view, name, kind)
     if not (verdict := verdict_of(view, kind, id)):
         missing = f"{name} has no verdict: it has not been seen, or too little of it has"
         hint = did_you_mean(view, kind, id) or backlog(view)

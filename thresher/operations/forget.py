@@ -23,7 +23,7 @@ _READ_AT_ONCE = 20_000
 def forget(view: View, subject: Subject) -> bool:
     """Say whether it is done. In a shared log the workers do it, and the brokers free their disks within a day."""
     log = view.log
-    kind, id, _ = subject
+    kind, id, *_ = subject
     order = control_message(kind, id, Forget(id, at_once=True))
     also = _ALSO_ERASED[kind](log, id) if kind in _ALSO_ERASED else []
     adopt(log, view.settings, kind)

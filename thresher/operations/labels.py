@@ -12,15 +12,16 @@ from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
 from thresher.records.labels import Target
 from thresher.records.links import DomainRule, rule_key
+from thresher.records.sections import path_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, sightings_message
 from thresher.stream.runtime.worker import settle
-from thresher.text.urls import domain_of, host_named, is_address, is_handle
+from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle
 from thresher.view import View
-from thresher.view.verdicts import find
+from thresher.view.verdicts import find, verdict_of
 
 MAX_NOTE_LENGTH = 500
 
@@ -29,6 +30,7 @@ class Subject(NamedTuple):
     kind: Kind
     id: str
     known: bool = True  # it has a verdict
+    section: str = ""  # a path of the host, where only that is meant
 
 
 def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
@@ -51,6 +53,23 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     return Subject(kind, host_given(name) if KINDS[kind].has_domain else name, known=False)
 
 
+def identify_to_label(view: View, name: str, kind: Kind | None = None) -> Subject:
+    """Like `identify`, but a URL means a section if it ends in a slash, or if its host has that very section."""
+    subject = identify(view, name, kind)
+    address = name.strip().removeprefix("host:").removesuffix("*")
+    if subject.kind != "host" or "?" in address:
+        return subject
+    try:
+        path = path_of(canonical(address if "://" in address else f"http://{address}"))
+    except BadRecord:
+        return subject
+    verdict = verdict_of(view, "host", subject.id)
+    listed = [section.path for section in (verdict and verdict.sections) or ()]
+    if f"{path}/" in listed:
+        path += "/"
+    return subject._replace(section=path) if path.endswith("/") and path != "/" else subject
+
+
 def _likely_kind(name: str) -> Kind:
     is_like_a_host = "." in name or "://" in name or name == "localhost"
     return "host" if is_like_a_host and not name.startswith("did:") else "user"
@@ -68,12 +87,15 @@ def label(
     _check_note(note)
     kinds: set[Kind] = set()
     with recording(view, order) as recorder:
-        for (kind, id, _), given in labels:
+        for (kind, id, _, section), given in labels:
+            target = Target("section", id + section) if section else Target(kind, id)
             if domain:
                 id = domain_to_label(kind, id)
+                target = Target("domain", id)
+                section = ""
                 recorder.send(_rule(id, None if given == "clear" else DomainRule(id, given), block=False))
-            kept_note = recorder.record(Target("domain" if domain else kind, id), given, note)
-            recorder.send(control_message(kind, id, ManualLabel(id, given, kept_note, domain)))
+            kept_note = recorder.record(target, given, note)
+            recorder.send(control_message(kind, id, ManualLabel(id, given, kept_note, domain, section=section)))
             kinds.add(kind)
         for kind in kinds:
             adopt(view.log, view.settings, kind)

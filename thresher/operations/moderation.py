@@ -15,7 +15,7 @@ from thresher.view.campaigns import campaign_named, find_campaign
 from thresher.view.labels import LABEL_TABLES, covering, history_of, label_in, label_in_force, note_behind
 from thresher.view.verdicts import verdict_of
 
-_KIND_OF: dict[Scope, Kind] = {"host": "host", "domain": "host", "user": "user", "campaign": "user"}
+_KIND_OF: dict[Scope, Kind] = {"host": "host", "domain": "host", "section": "host", "user": "user", "campaign": "user"}
 
 
 class TargetLabels(msgspec.Struct):
@@ -52,7 +52,9 @@ def set_label(
     elif target.scope == "campaign":
         labels.label_campaign(view, target.id, label, note=note, order=order)
     else:
-        subject = labels.Subject(kind, target.id)
+        host, slash, path = target.id.partition("/")
+        is_section = target.scope == "section"
+        subject = labels.Subject(kind, host, section=slash + path) if is_section else labels.Subject(kind, target.id)
         labels.label(view, [(subject, label)], note=note, domain=target.scope == "domain", order=order)
     history = history_of(view, target)
     return _change_with(history, order.change) or history[-1]

@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 import msgspec
 
+from thresher.classifiers.model import Model
 from thresher.log import Log, read_span
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
@@ -31,10 +32,17 @@ class Recount(NamedTuple):
     outside: OutsideEvidence
 
 
-def recount(log: Log, settings: Settings, kind: Kind, ids: Collection[str] | None = None) -> Iterator[list[Recount]]:
+def recount(
+    log: Log,
+    settings: Settings,
+    kind: Kind,
+    ids: Collection[str] | None = None,
+    judged_by: tuple[Model, float] | None = None,
+) -> Iterator[list[Recount]]:
     """Batches of keys, or of those in `ids`: the last checkpoint in the log, and the records since.
 
     The processor itself counts, in a store of its own, so memory stays within the settings.
+    With a model and a prior, each aggregate is the one that they would rest the label on.
     """
     job = JUDGES[kind]
     recover(log, settings, job)
@@ -45,7 +53,7 @@ def recount(log: Log, settings: Settings, kind: Kind, ids: Collection[str] | Non
             judge = cast(Judge, job.processor(Context(store, partition, log, settings)))
             for _ in itertools.chain(judge.migrate(), _replay(judge, ids)):
                 _stay_within(store, settings)
-            for batch in _keys(judge, ids):
+            for batch in _keys(judge, ids, judged_by):
                 yield batch
                 _stay_within(store, settings)
 
@@ -59,15 +67,19 @@ def _replay(judge: Judge, ids: Collection[str] | None) -> Iterator[None]:
         yield
 
 
-def _keys(judge: Judge, wanted: Collection[str] | None) -> Iterator[list[Recount]]:
+def _keys(
+    judge: Judge, wanted: Collection[str] | None, judged_by: tuple[Model, float] | None
+) -> Iterator[list[Recount]]:
     ids: Iterable[str] = (key.removeprefix(AGGREGATE).decode() for key in judge.store.keys(AGGREGATE))
     if wanted is not None:
         ids = (id for id in ids if id in wanted)
     while batch := list(itertools.islice(ids, _KEYS_AT_ONCE)):
         snapshots = judge.snapshots(batch)
+        if judged_by:
+            snapshots = [each._replace(aggregate=judge.aggregate_for(each, *judged_by)) for each in snapshots]
         yield [
             Recount(id, evidence, data, judge.verdict_state(id), outside)
-            for (id, evidence, data), outside in zip(snapshots, judge.outside_evidence(snapshots), strict=True)
+            for (id, evidence, data, *_), outside in zip(snapshots, judge.outside_evidence(snapshots), strict=True)
             if data
         ]
 

@@ -32,6 +32,7 @@ class ManualLabel(msgspec.Struct, tag="label", array_like=True):
     note: str = ""
     domain: bool = False  # `id` is a registered domain, and the label holds for all its hosts
     campaign: bool = False  # `id` is a campaign, whose label this is to one of its accounts
+    section: str = ""  # the label holds only for this path of the host, which has a slash at each end
 
     @property
     def reason(self) -> str:

@@ -19,6 +19,11 @@ class Section(msgspec.Struct, frozen=True, gc=False):
     score: float
     evidence: int
 
+    @property
+    def is_manual(self) -> bool:
+        """Only a person's label gives a section a score of 0 or 1."""
+        return self.score in (0, 1)
+
 
 class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     """One record of the `verdicts` topic: plain JSON, keyed `kind:id`."""

@@ -8,11 +8,13 @@ so that an aggregate never depends on where batches end.
 ([3, 7, 9], [1.0, 2.0, 3.0], [7, 9])
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thresher.state.arrays import changes
 from thresher.system.kernels import kernel
 
 Hashes = NDArray[np.uint32]
@@ -41,6 +43,15 @@ class TermCounts(NamedTuple):
         """With one more for each hash, in any order and with repeats."""
         return TermCounts(*merge(self.hashes, self.counts, np.sort(hashes)))
 
+    @classmethod
+    def sum_of(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
+        hashes = np.concatenate([part.hashes for part in parts])
+        counts = np.concatenate([part.counts for part in parts])
+        order = hashes.argsort(kind="stable")
+        hashes = hashes[order]
+        firsts = np.flatnonzero(changes(hashes))
+        return cls(hashes[firsts], np.add.reduceat(counts[order], firsts))
+
     def pruned(self, cap: int) -> "TermCounts":
         """The `cap` most frequent terms. Among equals the lowest hashes stay, which are a fair sample."""
         if len(self.hashes) <= cap:
@@ -50,6 +61,12 @@ class TermCounts(NamedTuple):
         ties = np.flatnonzero(self.counts == least)
         kept[ties[: cap - np.count_nonzero(kept)]] = True
         return TermCounts(self.hashes[kept], self.counts[kept])
+
+    def likeness(self, other: "TermCounts") -> float:
+        """The Bhattacharyya coefficient: 1 for the same shares of the same terms, and 0 with no term in common."""
+        places, counts = look_up(other.hashes, *self)
+        shared = np.sqrt(counts * other.counts[places]).sum()
+        return float(shared / np.sqrt(self.counts.sum() * other.counts.sum())) if shared else 0.0
 
     def scaled(self, factor: float) -> "TermCounts":
         return TermCounts(self.hashes, self.counts * np.float32(factor))

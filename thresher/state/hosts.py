@@ -12,8 +12,8 @@ It belongs to no model, so a new model can re-score the host without a new crawl
 """
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import msgspec
@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from thresher.records.pages import ParsedPage
 from thresher.state import hll
 from thresher.state.arrays import Floats
-from thresher.state.counts import Hashes, TermCounts
+from thresher.state.counts import Hashes, TermCounts, merge
 from thresher.state.layout import AggregateFormat, Layout, by_name
 from thresher.state.page_features import FEATURES, EarlierPages, features_of, shingles_of
 from thresher.state.points import FINAL, POINTS
@@ -41,6 +41,7 @@ _DECAYS_AFTER = frozenset(point for point in POINTS if point >= FINAL)
 _REGISTERS = 128
 _SAMPLES = 5
 _SAMPLE_CHARACTERS = 200
+_NO_COUNTS = TermCounts.empty()  # counts are never changed in place
 _PAGES, _SUMS, _SQUARES = range(3)  # the rows of `moments`
 
 
@@ -60,8 +61,13 @@ class _StoredHost(msgspec.Struct, array_like=True, gc=False):
     lang: str
 
 
+class _StoredStart(msgspec.Struct, array_like=True, gc=False):
+    pages: int
+
+
 _pack = msgspec.msgpack.Encoder().encode
 _unpack = msgspec.msgpack.Decoder(_StoredHost).decode
+_unpack_start = msgspec.msgpack.Decoder(_StoredStart).decode
 
 
 class FeatureStatistics(NamedTuple):
@@ -72,13 +78,24 @@ class FeatureStatistics(NamedTuple):
     home: Floats  # the home page's own values
 
 
+class PageCounts(NamedTuple):
+    """What one page adds to an aggregate."""
+
+    page: ParsedPage
+    terms: Hashes  # sorted, with repeats
+    title: Hashes  # likewise
+    shingles: Hashes  # likewise
+    features: Floats
+    linked: list[int]  # the hashes of the other domains that it links to
+
+
 @dataclass(slots=True)
 class HostAggregate:
     pages: int = 0
     length: float = 0.0  # terms counted, the pruned ones too
-    terms: TermCounts = field(default_factory=TermCounts.empty)  # of titles and text
-    titles: TermCounts = field(default_factory=TermCounts.empty)
-    shingles: TermCounts = field(default_factory=TermCounts.empty)
+    terms: TermCounts = _NO_COUNTS  # of titles and text
+    titles: TermCounts = _NO_COUNTS
+    shingles: TermCounts = _NO_COUNTS
     moments: NDArray[np.float64] = field(default_factory=lambda: np.zeros((3, len(FEATURES))))  # Σ1, Σx and Σx²
     home: NDArray[np.float32] = field(default_factory=lambda: np.full(len(FEATURES), np.nan, np.float32))
     home_rank: int = 1 << 30  # the length of the shortest URL so far, whose page stands for the home page
@@ -123,26 +140,58 @@ class HostAggregate:
 
     def add(self, page: ParsedPage, terms: Terms) -> None:
         """Count a page, given `terms = tokenise([page.title, page.text])`."""
-        if self.pages in _DECAYS_AFTER:
-            self._decay()
+        self.add_counts(self.measure(page, terms))
+
+    def measure(self, page: ParsedPage, terms: Terms) -> PageCounts:
+        """What a page would add. It is compared with the pages so far."""
         outside = _outside_links(page)
-        for domain in outside:
-            hll.add(self.linked, hll.hash_of(domain))
         title = terms.hashes[: terms.bounds[1]]
         shingles = shingles_of(terms.hashes[terms.bounds[1] :])
         earlier = EarlierPages(self.shingles.hashes, self.titles.hashes, self.terms.hashes)
-        values = np.array(features_of(page, terms, shingles, earlier, outside))
-        _add_moments(self.moments, values)
+        features = features_of(page, terms, shingles, earlier, outside)
+        linked = list(map(hll.hash_of, outside))
+        return PageCounts(page, np.sort(terms.hashes), np.sort(title), np.sort(shingles), features, linked)
+
+    def add_counts(self, counts: PageCounts, *, with_shingles: bool = True) -> None:
+        """A folder takes the counts that its host has measured, and so needs no shingles."""
+        page, terms, title, shingles, features, linked = counts
+        if self.pages in _DECAYS_AFTER:
+            self._decay()
+        _add_moments(self.moments, features)
+        for domain in linked:
+            hll.add(self.linked, domain)
         if len(page.url) < self.home_rank:
-            self.home = values.astype(np.float32)
+            self.home = features.astype(np.float32)
             self.home_rank = len(page.url)
-        self.terms = _capped(self.terms, terms.hashes, MOST_TERMS)
+        self.terms = _capped(self.terms, terms, MOST_TERMS)
         self.titles = _capped(self.titles, title, _MOST_TITLE_TERMS)
-        self.shingles = _capped(self.shingles, shingles, _MOST_SHINGLES)
+        if with_shingles:
+            self.shingles = _capped(self.shingles, shingles, _MOST_SHINGLES)
         self.pages += 1
-        self.length += len(terms.hashes)
+        self.length += len(terms)
         self.lang = self.lang or page.lang
         self._sample(page)
+
+    def without_shingles(self) -> "HostAggregate":
+        """A copy to count a folder in."""
+        return replace(self, shingles=_NO_COUNTS, moments=self.moments.copy(), linked=self.linked.copy())
+
+    @classmethod
+    def sum_of(cls, parts: Sequence["HostAggregate"]) -> "HostAggregate":
+        """The aggregate of some folders together. It has no shingles."""
+        first = min(parts, key=lambda part: part.home_rank)
+        return cls(
+            pages=sum(part.pages for part in parts),
+            length=sum(part.length for part in parts),
+            terms=_within(TermCounts.sum_of([part.terms for part in parts]), MOST_TERMS),
+            titles=_within(TermCounts.sum_of([part.titles for part in parts]), _MOST_TITLE_TERMS),
+            moments=np.sum([part.moments for part in parts], axis=0),
+            home=first.home,
+            home_rank=first.home_rank,
+            linked=bytearray(np.max([np.frombuffer(part.linked, np.uint8) for part in parts], axis=0)),
+            samples=[sample for part in parts for sample in part.samples][:_SAMPLES],
+            lang=first.lang,
+        )
 
     @property
     def linked_domains(self) -> int:
@@ -189,6 +238,10 @@ class HostAggregate:
             self.samples = self.samples[:1] + later[1 - _SAMPLES :]
 
 
+def pages_in(aggregate: bytes) -> int:
+    return _unpack_start(aggregate).pages
+
+
 @kernel
 def _add_moments(moments: NDArray[np.float64], values: NDArray[np.float64]) -> None:
     for i, value in enumerate(values):
@@ -198,8 +251,11 @@ def _add_moments(moments: NDArray[np.float64], values: NDArray[np.float64]) -> N
             moments[_SQUARES, i] += value * value
 
 
-def _capped(counts: TermCounts, hashes: Hashes, cap: int) -> TermCounts:
-    counts = counts.plus(hashes)
+def _capped(counts: TermCounts, sorted_hashes: Hashes, cap: int) -> TermCounts:
+    return _within(TermCounts(*merge(*counts, sorted_hashes)), cap)
+
+
+def _within(counts: TermCounts, cap: int) -> TermCounts:
     return counts.pruned(cap) if len(counts.hashes) > cap * 3 // 2 else counts
 
 

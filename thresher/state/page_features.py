@@ -7,7 +7,7 @@ feature changes, give it a new name.
 
 import math
 from collections import Counter
-from operator import itemgetter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,14 +17,19 @@ from numba import njit
 from numpy.typing import NDArray
 
 from thresher.records.pages import Markup, ParsedPage
+from thresher.records.sections import path_of
+from thresher.state.arrays import Floats
 from thresher.state.counts import Hashes, places_in
 from thresher.system.kernels import kernel
-from thresher.text.terms import EMOJI, NUMBER, Terms
+from thresher.text.terms import BIGRAM, EMOJI, NUMBER, Terms
 
 _SHINGLE_TERMS = 5
 _ONE_SHINGLE_IN = 8
 _SAMPLED_TERMS = 256  # of a page, to look for among those of earlier pages
 _LONGEST_WORD = 30
+_SHORTEST_KEYWORD = 5  # letters
+_SMOOTHING_WORDS = 50  # so that a keyword in a short text counts for less
+_SMOOTHING_SHINGLES = 4
 _WINDOW = 200  # variety is counted within so many words, so that it does not depend on a page's length
 _COMPRESSED_CHARACTERS = 8000
 
@@ -36,6 +41,8 @@ _LATIN_A, _LATIN_Z, _CYRILLIC_A, _CYRILLIC_YA = map(ord, "AZАЯ")
 _STOP, _CJK_STOP = map(ord, ".。")
 _COMMA, _CJK_COMMA, _WIDE_COMMA, _ARABIC_COMMA = map(ord, ",、，\N{ARABIC COMMA}")
 _QUESTION, _WIDE_QUESTION, _EXCLAMATION, _WIDE_EXCLAMATION = map(ord, "?？!！")
+_COLON, _WIDE_COLON, _BRACKET, _WIDE_BRACKET = map(ord, ":：)）")
+_QUOTE, _CURLY_QUOTE, _GUILLEMET, _CJK_QUOTE = map(ord, '"”»」')
 
 _PROFILES = {
     "facebook.com",
@@ -62,8 +69,14 @@ WORDING = (  # in the order that `_wording` returns them
     "entropy",
     "title_echo",
     "repeated_phrases",
+    "colons",
+    "quotes",
+    "brackets",
+    "keyword_density",
+    "title_numbers",
+    "title_repeats",
 )
-ACROSS_PAGES = ("repeated_text", "repeated_title", "repeated_words")
+ACROSS_PAGES = ("repeated_text", "template_gaps", "repeated_title", "repeated_words")  # as `_recurrence` returns them
 ADDRESS = ("path_length", "path_depth", "path_words")
 LINKING = ("outside_links", "outside_domains", "top_outside_domain", "profile_links")
 MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share")
@@ -73,9 +86,8 @@ FEATURES = (*TEXT_FEATURES, *HTML_FEATURES)
 # These are counts, kept as ln(1 + count).
 LOG_SCALED = frozenset(("words", "title_words", *ADDRESS, *LINKING, *Markup.__struct_fields__))
 
-_in_order = itemgetter(*FEATURES)
-_NO_LINKS = dict.fromkeys(LINKING, math.nan)
-_NO_MARKUP = dict.fromkeys(MARKUP, math.nan)
+_NO_LINKS = (math.nan,) * len(LINKING)
+_NO_MARKUP = (math.nan,) * len(MARKUP)
 
 
 class EarlierPages(NamedTuple):
@@ -88,47 +100,41 @@ class EarlierPages(NamedTuple):
 
 def features_of(
     page: ParsedPage, terms: Terms, shingles: Hashes, earlier: EarlierPages, outside: Counter[str]
-) -> tuple[float, ...]:
-    """One value for each of FEATURES. `outside` counts links by domain."""
-    title = terms.hashes[: terms.bounds[1]]
-    sampled_terms = terms.hashes[:: len(terms.hashes) // _SAMPLED_TERMS + 1].copy()
-    path = page.url.split("/", 3)[3].partition("?")[0]
-    wording = _wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, len(title))
-    values = {
-        "compression": _compression(page.text),
-        "repeated_text": _share_among(shingles, earlier.shingles),
-        "repeated_title": _share_among(title, earlier.title_terms),
-        "repeated_words": _share_among(sampled_terms, earlier.terms),
-        "path_length": math.log1p(len(path)),
-        "path_depth": math.log1p(path.count("/")),
-        "path_words": math.log1p(sum(map(path.count, "-_+"))),
-    }
-    values.update(zip(WORDING, wording, strict=True))
-    values |= _linking(outside) if page.markup or page.links else _NO_LINKS
-    values |= _markup(page.markup, len(page.text)) if isinstance(page.markup, Markup) else _NO_MARKUP
-    ordered: tuple[float, ...] = _in_order(values)
-    return ordered
+) -> Floats:
+    """One value for each of FEATURES, in their order. `outside` counts links by domain."""
+    title_words = int(terms.bounds[1])
+    values = (
+        *_wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, title_words),
+        _compression(page.text),
+        *_recurrence(terms.hashes, title_words, shingles, *earlier),
+        *_address(path_of(page.url)[1:]),
+        *(_linking(outside) if page.markup or page.links else _NO_LINKS),
+        *(_markup(page.markup, len(page.text)) if isinstance(page.markup, Markup) else _NO_MARKUP),
+    )
+    return np.array(values)
 
 
-def _linking(outside: Counter[str]) -> dict[str, float]:
-    return {
-        "outside_links": math.log1p(outside.total()),
-        "outside_domains": math.log1p(len(outside)),
-        "top_outside_domain": math.log1p(max(outside.values(), default=0)),
-        "profile_links": math.log1p(len(_PROFILES & outside.keys())),
-    }
+def _address(path: str) -> Iterable[float]:
+    length = len(path)
+    depth = path.count("/")
+    words = sum(map(path.count, "-_+"))
+    return map(math.log1p, (length, depth, words))
 
 
-def _markup(markup: Markup, characters: int) -> dict[str, float]:
-    values = _NO_MARKUP.copy()
-    for name, count in zip(Markup.__struct_fields__, astuple(markup), strict=True):
-        if count is not None:
-            values[name] = math.log1p(count) if count > 0 else 0.0
+def _linking(outside: Counter[str]) -> Iterable[float]:
+    to_top_domain = max(outside.values(), default=0)
+    profiles = len(_PROFILES & outside.keys())
+    return map(math.log1p, (outside.total(), len(outside), to_top_domain, profiles))
+
+
+def _markup(markup: Markup, characters: int) -> Iterable[float]:
+    counts = [math.nan if count is None else math.log1p(count) if count > 0 else 0.0 for count in astuple(markup)]
+    visible_text = anchor_share = math.nan
     if markup.size is not None:
-        values["visible_text"] = characters / max(markup.size, characters, 1)
+        visible_text = characters / max(markup.size, characters, 1)
     if markup.anchor_text is not None:
-        values["anchor_share"] = markup.anchor_text / max(characters, markup.anchor_text, 1)
-    return values
+        anchor_share = markup.anchor_text / max(characters, markup.anchor_text, 1)
+    return *counts, visible_text, anchor_share
 
 
 def _compression(text: str) -> float:
@@ -157,6 +163,20 @@ def _share_among(hashes: Hashes, known: Hashes) -> float:
     return np.count_nonzero(places_in(known, hashes) >= 0) / len(hashes)
 
 
+@kernel
+def _recurrence(
+    hashes: Hashes, title_words: int, shingles: Hashes, known_shingles: Hashes, known_titles: Hashes, known: Hashes
+) -> tuple[float, ...]:
+    """The ACROSS_PAGES features. Menus recur in one or two long runs, and a filled-in template in many short ones."""
+    repeated_text = template_gaps = math.nan
+    if len(shingles) and len(known_shingles):
+        recurs = places_in(known_shingles, shingles) >= 0
+        repeated_text = np.count_nonzero(recurs) / len(shingles)
+        template_gaps = np.count_nonzero(recurs[1:] != recurs[:-1]) / (len(shingles) + _SMOOTHING_SHINGLES)
+    sampled = hashes[:: len(hashes) // _SAMPLED_TERMS + 1].copy()
+    return repeated_text, template_gaps, _share_among(hashes[:title_words], known_titles), _share_among(sampled, known)
+
+
 def _rise(count: int) -> float:
     """By how much n·ln n grows as a term's count goes up by one."""
     return (count + 1) * math.log(count + 1) - count * math.log(count) if count else 0.0
@@ -179,12 +199,15 @@ def _wording(
 ) -> tuple[float, ...]:
     """The WORDING features. The title's terms come first among the hashes, and then the text's."""
     letters = numbers = emoji = capitals = stops = commas = questions = 0
+    colons = quotes = brackets = top_keyword = title_numbers = title_repeats = 0
     new_in_window = title_echoes = repeated_phrases = 0
     entropy = 0.0
     last_seen = np.zeros(_SLOTS, np.int32)
     counts = np.zeros(_SLOTS, np.int32)
     phrases = np.zeros(_SLOTS, np.uint32)
     for i in range(title_words):
+        title_numbers += kinds[i] == NUMBER
+        title_repeats += counts[hashes[i] & _SLOT_MASK] > 0
         counts[hashes[i] & _SLOT_MASK] = 1 << _IN_TITLE_BIT
     for i in range(max(title_words, 0), len(hashes)):
         slot = hashes[i] & _SLOT_MASK
@@ -201,6 +224,11 @@ def _wording(
         commas += (after == _COMMA) | (after == _CJK_COMMA) | (after == _WIDE_COMMA) | (after == _ARABIC_COMMA)
         questions += (after == _QUESTION) | (after == _WIDE_QUESTION)
         questions += (after == _EXCLAMATION) | (after == _WIDE_EXCLAMATION)
+        colons += (after == _COLON) | (after == _WIDE_COLON)
+        quotes += (after == _QUOTE) | (after == _CURLY_QUOTE) | (after == _GUILLEMET) | (after == _CJK_QUOTE)
+        brackets += (after == _BRACKET) | (after == _WIDE_BRACKET)
+        is_keyword = (ends[i] - starts[i] >= _SHORTEST_KEYWORD) | (kinds[i] == BIGRAM)
+        top_keyword = max(top_keyword, (count + 1) * is_keyword)
         new_in_window += (count == 0) | (i - last_seen[slot] > _WINDOW)
         entropy -= _RISES[count] if count < len(_RISES) else _compiled_rise(count)
         title_echoes += counts[slot] >> _IN_TITLE_BIT
@@ -226,4 +254,10 @@ def _wording(
         entropy / total + math.log(total),
         title_echoes / total if title_words else math.nan,
         repeated_phrases / total,
+        colons / total,
+        quotes / total,
+        brackets / total,
+        top_keyword / (total + _SMOOTHING_WORDS),
+        min(title_numbers, 1.0) if title_words else math.nan,
+        title_repeats / title_words if title_words else math.nan,
     )

@@ -1,11 +1,12 @@
 """A key's verdict state: its last verdict, its history, and the rule for when a scoring is a new verdict."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from thresher.records.control import ManualLabel, Policy
-from thresher.records.verdicts import Scoring
+from thresher.records.verdicts import Scoring, Section
 
 VERDICT_STATE = b"s:"  # in the store, before an id
 _HISTORY = 16
@@ -31,6 +32,8 @@ class VerdictState(msgspec.Struct, array_like=True):
     published: Scoring | None = None
     basis: str = ""  # at the last scoring: the model, the prior or the manual label's note, and any outside evidence
     history: list[Scoring] = []
+    sections: list[Section] = []  # of the published verdict
+    section_labels: dict[str, ManualLabel] = {}  # by path
 
     @property
     def is_scored(self) -> bool:
@@ -40,20 +43,32 @@ class VerdictState(msgspec.Struct, array_like=True):
     def had_outside_evidence(self) -> bool:
         return _OUTSIDE in self.basis
 
-    def revise(self, scoring: Scoring, manual: ManualLabel | None, policy: Policy, outside: str = "") -> bool:
+    def revise(
+        self,
+        scoring: Scoring,
+        manual: ManualLabel | None,
+        policy: Policy,
+        outside: str = "",
+        sections: Sequence[Section] = (),
+    ) -> bool:
         """Take in a new scoring, and say whether it is a new verdict. If so it is the last of `history`."""
         if manual and manual.label != "clear":
             scoring = Scoring(scoring.evidence, float(manual.label == "spam"), "manual", manual.label)
         former_basis = self.basis
         self.rebase(manual, policy, outside)
-        if self._is_news(scoring, is_rebased=self.basis != former_basis):
+        if self._is_news(scoring, is_rebased=self.basis != former_basis) or self.has_other_sections(sections):
             self.version += 1
             self.published = scoring
+            self.sections = list(sections)
             self.remember([*self.history, scoring])
             return True
         if scoring.stage == "early":
             self.note(scoring.evidence, scoring.score)
         return False
+
+    def has_other_sections(self, sections: Sequence[Section]) -> bool:
+        """A section's score and evidence alone are no news."""
+        return list(map(_gist, sections)) != list(map(_gist, self.sections))
 
     def rebase(self, manual: ManualLabel | None, policy: Policy, outside: str = "") -> None:
         self.basis = f"{policy.model} {manual.note if manual else policy.spam_prior}{outside}"
@@ -74,6 +89,10 @@ class VerdictState(msgspec.Struct, array_like=True):
         if new.label == "unsure":  # a verdict is withdrawn only once the score has crossed to the other side
             return old.label == ("normal" if new.score > 0.5 else "spam")
         return new.label != old.label
+
+
+def _gist(section: Section) -> tuple[str, str, bool]:
+    return section.path, section.label, section.is_manual
 
 
 decode_verdict_state = msgspec.msgpack.Decoder(VerdictState).decode

@@ -5,34 +5,40 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from xxhash import xxh3_64_digest
 
+from thresher.classifiers.hosts.reasons import passed_over_reasons
+from thresher.classifiers.hosts.sections import SectionFinder, paths_over
+from thresher.classifiers.model import Model
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
-from thresher.records.control import Control, Forget, ManualLabel
+from thresher.records.control import Close, Control, Forget, ManualLabel
+from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import ParsedPage
-from thresher.records.topics import EDGES, PAGES, Message
+from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message
 from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.erasures import subject_of
-from thresher.state.hosts import HOST_AGGREGATES, HostAggregate
-from thresher.state.points import POINTS
-from thresher.state.verdicts import VerdictState
+from thresher.state.host_pages import LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
+from thresher.state.hosts import HOST_AGGREGATES, pages_in
+from thresher.state.points import FINAL, POINTS
+from thresher.state.verdicts import VERDICT_STATE, VerdictState
 from thresher.stream.history import page_erasure
+from thresher.stream.host_repair import HostRepair
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot
+from thresher.stream.runtime.processor import Context
 from thresher.text.durations import DAY
-from thresher.text.terms import tokenise
 from thresher.text.urls import domain_of, host_of, hosts_beyond
 
 # In the store, each before a host or a domain:
-_SEEN = b"p:"  # a page of the host that has been counted
-_EDGE = b"e:"  # a host that it is known to link to
+_EDGE = b"e:"  # a host that the host is known to link to
 _LINKING = b"l:"  # a sketch of the domains that link to it
 _MEMBER = b"m:"  # a host of the domain
+_LABELLED_SECTION = b"x:"  # a path of the host that has a history of labels
 _DOMAIN_LABEL = b"w:"  # a manual label on the whole domain
 
 _REGISTERS = 64
+_LEAST_TO_DIVIDE = 3  # pages
 _pack = msgspec.msgpack.Encoder().encode
 
 
@@ -45,15 +51,12 @@ def _item_of(key: bytes) -> str:
     return key.partition(b" ")[2].decode()
 
 
-def _fingerprint(page: ParsedPage) -> bytes:
-    return xxh3_64_digest(page.url.encode(), page.visit)
-
-
-def _key_of(record: ParsedPage | Edge) -> bytes:
+def _keys_of(record: ParsedPage | Edge) -> tuple[bytes, ...]:
     """What is first looked up for a record."""
     if isinstance(record, Edge):
-        return _LINKING + record.target.encode()
-    return _key(_SEEN, host_of(record.url), _fingerprint(record))
+        return (_LINKING + record.target.encode(),)
+    host = host_of(record.url)
+    return seen_key(host, record.url), LEDGER + host.encode(), AGGREGATE + host.encode()
 
 
 class HostProcessor(Judge):
@@ -62,42 +65,98 @@ class HostProcessor(Judge):
     data_types = (ParsedPage, Edge)
     decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | Control)
 
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._repair = HostRepair(context)
+
     def count(self, records: Iterable[Any]) -> list[Snapshot]:
-        aggregates: dict[str, HostAggregate] = {}
+        """A host's sections depend on all its folders as they stand, so it is judged at once and gives no snapshot."""
+        hosts: dict[str, HostPages] = {}
         records = list(records)
-        snapshots = []
-        counted = []
-        self.store.get_many([_key_of(record) for record in records])  # one trip to the disk
+        new_content = []
+        self.store.get_many([key for record in records for key in _keys_of(record)])  # one trip to the disk
         for record in records:
             if isinstance(record, Edge):
                 self._count_backlink(record)
-            elif self._is_fresh(record, host := host_of(record.url)):
-                if host not in aggregates:
-                    aggregates[host] = HostAggregate.from_bytes(self.store.get(AGGREGATE + host.encode()))
-                aggregate = aggregates[host]
-                self._count_page(record, host, aggregate)
-                counted.append(record)
-                if aggregate.pages in POINTS or (aggregate.pages == 1 and self._enrol(host)):
-                    snapshots.append(Snapshot(host, aggregate.pages, aggregate.to_bytes()))
-        for host, aggregate in aggregates.items():
-            self.store.put(AGGREGATE + host.encode(), aggregate.to_bytes())
-        self.trends.add_pages(counted)
-        return snapshots
+            elif record.is_error:  # it says nothing of its host
+                self.counts["error_pages"] += 1
+            else:
+                name = host_of(record.url)
+                if name not in hosts:
+                    hosts[name] = HostPages.open(self.store, name)
+                if self._count_page(record, hosts[name]) not in (Outcome.REPEAT, Outcome.NO_EVIDENCE):
+                    new_content.append(record)
+        for host in hosts.values():
+            host.save()
+        self.trends.add_pages(new_content)
+        return []
 
     def evidence_in(self, aggregate: bytes) -> int:
-        return HostAggregate.from_bytes(aggregate).pages
+        return pages_in(aggregate)
 
-    def _is_fresh(self, page: ParsedPage, host: str) -> bool:
-        """Whether to count a page. An error page says nothing of its host, and a repeat nothing new."""
-        if page.is_error:
-            self.counts["error_pages"] += 1
-            return False
-        fresh = self._mark(_SEEN, host, _fingerprint(page))
-        self.counts["pages" if fresh else "repeats"] += 1
-        return fresh
+    def _count_page(self, page: ParsedPage, host: HostPages) -> Outcome:
+        is_first = host.is_new
+        outcome = host.add(page)
+        self.counts["repeats" if outcome is Outcome.REPEAT else "pages"] += 1
+        if outcome is not Outcome.REPEAT:
+            self._publish_edges(page, host.host)
+        is_counted = outcome is Outcome.COUNTED
+        is_labelled = is_first and self._enrol(host.host)
+        if is_labelled or outcome is Outcome.SUCCEEDED or (is_counted and host.whole.pages in POINTS):
+            super().judge([self._divided(host, final=False)], final=False)
+        elif is_counted and not self.is_replaying:
+            self._judge_folder(host)
+        return outcome
 
-    def _count_page(self, page: ParsedPage, host: str, aggregate: HostAggregate) -> None:
-        aggregate.add(page, tokenise([page.title, page.text]))
+    def _judge_folder(self, host: HostPages) -> None:
+        """The folder of the latest page has scoring points of its own, and so has each folder above it."""
+        folders = host.folders
+        paths = [path for path in paths_over(folders.latest) if folders.pages_in(folders.under(path)) in POINTS]
+        if not paths:
+            return
+        state = self.verdict_state(host.host)
+        label = (state.published and state.published.label) or "unsure"
+        finder = self._finder(host, state)
+        if any(finder.stands_out(path, label) for path in paths):
+            snapshot = self._divided(host, final=None)
+            if state.has_other_sections(snapshot.sections):
+                super().judge([snapshot], final=None)
+
+    def judge(self, snapshots: list[Snapshot], *, final: bool | None) -> None:
+        ids = [snapshot.id.encode() for snapshot in snapshots]
+        ledgers = self.store.get_many([LEDGER + id for id in ids], keep=False)
+        self.store.get_many([VERDICT_STATE + id for id in ids])  # one trip to the disk
+        for snapshot, ledger in zip(snapshots, ledgers, strict=True):
+            super().judge([self._completed(snapshot, ledger, final)], final=final)
+
+    def _completed(self, snapshot: Snapshot, ledger: bytes | None, final: bool | None) -> Snapshot:
+        """Most hosts are too small to divide, and are not opened."""
+        state = self.verdict_state(snapshot.id)
+        if snapshot.evidence < _LEAST_TO_DIVIDE and not (state.sections or state.section_labels):
+            return snapshot._replace(remarks=passed_over_reasons(passed_over_in(ledger), snapshot.evidence))
+        return self._divided(HostPages(self.store, snapshot.id, snapshot.aggregate, ledger), final=final)
+
+    def _divided(self, host: HostPages, *, final: bool | None) -> Snapshot:
+        """A replay has no model, and needs no sections: they are read back with the verdicts."""
+        pages = host.whole.pages
+        if self.is_replaying:
+            return Snapshot(host.host, pages, host.whole.to_bytes() if pages else None)
+        state = self.verdict_state(host.host)
+        is_final = pages >= FINAL or (state.final if final is None else final)
+        is_labelled = self.manual_label(host.host, state) is not None
+        division = self._finder(host, state).divide(state.section_labels, final=is_final, is_labelled=is_labelled)
+        return Snapshot(host.host, pages, division.rest, division.sections, division.reasons)
+
+    def aggregate_for(self, snapshot: Snapshot, model: Model, prior: float) -> bytes | None:
+        state = self.verdict_state(snapshot.id)
+        finder = SectionFinder(model, prior, HostPages.open(self.store, snapshot.id), state.sections)
+        return finder.divide(state.section_labels, final=state.final).rest
+
+    def _finder(self, host: HostPages, state: VerdictState) -> SectionFinder:
+        policy, model = self.policy.with_model()
+        return SectionFinder(model, policy.spam_prior, host, state.sections)
+
+    def _publish_edges(self, page: ParsedPage, host: str) -> None:
         own = domain_of(host)
         targets = sorted(target for target in set(hosts_beyond(page.url, page.links)) if domain_of(target) != own)
         self.store.get_many([_key(_EDGE, host, target.encode()) for target in targets])  # one trip to the disk
@@ -107,7 +166,7 @@ class HostProcessor(Judge):
                 self.outputs += [Message(topic, _pack(edge), edge.key, domain_of(target)) for topic in (EDGES, PAGES)]
 
     def _count_backlink(self, edge: Edge) -> None:
-        key = _key_of(edge)
+        (key,) = _keys_of(edge)
         registers = bytearray(self.store.get(key) or _REGISTERS)
         hll.add(registers, hll.hash_of(domain_of(edge.source)))
         self.store.put(key, bytes(registers))
@@ -128,11 +187,19 @@ class HostProcessor(Judge):
         return list(self.store.keys(_key(prefix, owner, b"")))
 
     def label(self, label: ManualLabel) -> list[str]:
-        if not label.domain:
-            self._enrol(label.id)
+        if label.domain:
+            self.store.put(_DOMAIN_LABEL + label.id.encode(), None if label.label == "clear" else _pack(label))
+            return [_item_of(key) for key in self._marked(_MEMBER, label.id)]
+        self._enrol(label.id)
+        if not label.section:
             return super().label(label)
-        self.store.put(_DOMAIN_LABEL + label.id.encode(), None if label.label == "clear" else _pack(label))
-        return [_item_of(key) for key in self._marked(_MEMBER, label.id)]
+        state = self.verdict_state(label.id)
+        state.section_labels[label.section] = label
+        if label.label == "clear":
+            del state.section_labels[label.section]
+        self._keep_state(label.id, state)
+        self._mark(_LABELLED_SECTION, label.id, label.section.encode())
+        return [label.id]
 
     def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
         stored = self.store.get(_DOMAIN_LABEL + domain_of(id).encode())
@@ -140,7 +207,9 @@ class HostProcessor(Judge):
 
     def forget(self, ids: Sequence[str]) -> None:
         super().forget(ids)
+        self._repair.discard(ids)
         for id in ids:
+            HostPages.open(self.store, id).erase()
             self._forget_marks(id)
 
     def _forget_marks(self, id: str) -> None:
@@ -148,8 +217,10 @@ class HostProcessor(Judge):
         for key in edges:
             target = _item_of(key)
             self.outputs.append(Message(EDGES, None, Edge(id, target).key, domain_of(target)))
+        sections = self._marked(_LABELLED_SECTION, id)
+        self.outputs += [Message(LABEL_HISTORY, None, Target("section", id + _item_of(key)).key) for key in sections]
         member = _key(_MEMBER, domain_of(id), id.encode())
-        for key in [*edges, *self._marked(_SEEN, id), member, _LINKING + id.encode()]:
+        for key in [*edges, *sections, *self._marked(SEEN, id), member, _LINKING + id.encode()]:
             self.store.put(key, None)
 
     def expires_before(self, now: float) -> float:
@@ -159,7 +230,20 @@ class HostProcessor(Judge):
     def erasure(self, before: Mapping[int, int], now: float) -> Erasure:
         return page_erasure(before, self.expires_before(now))
 
+    def migrate(self) -> Iterator[None]:
+        yield from super().migrate()
+        yield from self._repair.recount()
+
+    def tick(self, now: float) -> list[Message]:
+        return super().tick(now) + [self.to_self(close) for close in self._repair.closes()]
+
+    def obey(self, record: object) -> None:
+        super().obey(record)
+        if isinstance(record, Close):
+            self._repair.discard(record.ids)
+
     def migrate_first_format(self) -> Iterator[None]:
+        self._repair.request()
         if self.counts["forgotten"]:
             ends = {self.context.partition: self.store.offset}
             decode = msgspec.msgpack.Decoder(Forget).decode

@@ -18,7 +18,7 @@ from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
-from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Label, Scoring, Verdict, key_of
+from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Label, Scoring, Section, Verdict, key_of
 from thresher.state.erasures import subject_of
 from thresher.state.layout import AggregateFormat
 from thresher.state.migrations import convert_aggregates, names_its_layout
@@ -46,6 +46,8 @@ class Snapshot(NamedTuple):
     id: str
     evidence: int
     aggregate: bytes | None  # None if nothing has been counted
+    sections: Sequence[Section] = ()  # of a host; the aggregate then leaves out those that are spam
+    remarks: Sequence[str] = ()  # reasons that the processor knows and the model does not
 
 
 class _Revision(NamedTuple):
@@ -206,6 +208,10 @@ class Judge(Processor):
         stored = self.store.get_many([AGGREGATE + id.encode() for id in ids], keep=False)
         return [Snapshot(id, self.evidence_in(data) if data else 0, data) for id, data in zip(ids, stored, strict=True)]
 
+    def aggregate_for(self, snapshot: Snapshot, model: Model, prior: float) -> bytes | None:
+        """What a key's label would rest on under another model, which may judge other parts of it apart."""
+        return snapshot.aggregate
+
     def judge_keys(self, ids: Sequence[str], *, final: bool | None) -> None:
         """As they stand now, and in batches, since a domain may have any number of hosts."""
         for at in range(0, len(ids), _JUDGED_AT_ONCE):
@@ -230,7 +236,7 @@ class Judge(Processor):
                 model.thresholds, policy.spam_prior, ratio, outside, snapshot.evidence, final=state.final
             )
             scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
-            if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence)):
+            if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence), snapshot.sections):
                 revisions.append(_Revision(snapshot, state, manual, outside))
             self._keep_state(snapshot.id, state)
         self._publish(revisions, model, policy)
@@ -246,16 +252,18 @@ class Judge(Processor):
         labels = [revision.state.history[-1].label or "unsure" for revision in known]
         explanations = iter(model.explain(aggregates, labels))
         time = iso_time(self.now)
-        for (id, evidence, aggregate), state, manual, outside in revisions:
+        for (id, evidence, aggregate, sections, remarks), state, manual, outside in revisions:
             explanation = next(explanations) if aggregate else Explanation([])
             self.annotate(id, explanation)
             _, score, stage, label = msgspec.structs.astuple(state.history[-1])
             reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
             if outside.reasons and not manual:
                 reasons = [*outside.reasons, *reasons] if label == "spam" else [*reasons, *outside.reasons]
+            reasons = [*remarks, *reasons] if label == "unsure" else [*reasons, *remarks]
             verdict = Verdict(
                 *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, state.version, time),
                 campaigns=list(outside.campaigns) or None,
+                sections=list(sections) or None,
                 **explanation.traits,  # type: ignore[arg-type]
             )
             key = key_of(self.kind, id)

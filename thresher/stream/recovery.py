@@ -74,11 +74,12 @@ def _take_verdict(state: VerdictState | None, value: bytes | None) -> VerdictSta
     if value is None:
         if state is None or not state.is_scored:  # it was made just now, from the verdict that this erases
             return None
-        return msgspec.structs.replace(state, version=0, published=None)
+        return msgspec.structs.replace(state, version=0, published=None, sections=[])
     verdict = _decode_verdict(value)
     state = state or VerdictState(final=verdict.stage == "final")
     state.version = verdict.version
     state.published = Scoring(verdict.evidence, verdict.score, verdict.stage, verdict.label)
+    state.sections = verdict.sections or []
     return state
 
 

@@ -281,7 +281,7 @@ class UserProcessor(TiedJudge):
 
     def _drop_samples(self, ids: list[str], before: float) -> None:
         changed = []
-        for id, _, aggregate in self.snapshots(ids):
+        for id, _, aggregate, *_ in self.snapshots(ids):
             profile = profile_of(aggregate or EMPTY)
             if profile.drop_samples(before):
                 self._keep_profile(id, aggregate, profile)

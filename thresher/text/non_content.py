@@ -12,7 +12,10 @@ True
 import re
 from enum import StrEnum
 
+from xxhash import xxh3_64_intdigest
+
 from thresher.records.pages import Markup, ParsedPage
+from thresher.records.sections import path_of
 
 
 class NonContent(StrEnum):
@@ -31,6 +34,7 @@ _LONGEST_CHALLENGE = 1000  # that only its text gives away
 _LONGEST_STUB = 400
 _LONGEST_PLACEHOLDER = 40  # such as "Loading…"
 _FEW_LINKS = 8
+_LINKS_OF_A_SHELL = 2
 
 _NO_MARKUP = Markup()
 
@@ -70,9 +74,10 @@ _NOT_FOUND_PHRASES = _any_of(r"""
     الصفحة غير موجودة | صفحه پیدا نشد | ไม่พบหน้า | η σελίδα δεν βρέθηκε
 """)
 _NOT_FOUND_TITLES = (
-    rf"(?:\w+ )?404(?: error| page)?|(?:404 )?(?:(?:file )?not found|nothing found|{_NOT_FOUND_PHRASES})"
+    rf"(?:\w+ )?404(?: error| page)?|(?:404 |this )?(?:(?:file )?not found|nothing found|{_NOT_FOUND_PHRASES})"
 )
 
+_REQUEST_ID = re.compile(r"(?<!\S)(?=\S{8})[^\s\d]*+\d\S*+")  # or a time, or an address
 _TITLE_PARTS = re.compile(r"\s[-–—·•»]\s|[|:：｜]")
 _TITLE_PUNCTUATION = " .…!?¡¿。！"
 _is_challenge_title = re.compile(_CHALLENGE_TITLES).fullmatch
@@ -103,7 +108,8 @@ def why_not_content(page: ParsedPage) -> NonContent | None:
     if markup.redirects or title_parts[0] == "redirecting":
         return NonContent.REDIRECT
     is_placeholder = length <= _LONGEST_PLACEHOLDER and not links
-    if markup.scripts and (is_placeholder or "javascript" in text):  # the name is the same in every language
+    asks_for_scripts = links <= _LINKS_OF_A_SHELL and "javascript" in text  # the name is the same in every language
+    if markup.scripts and (is_placeholder or asks_for_scripts):
         return NonContent.SHELL
     return None if text.strip() else NonContent.EMPTY
 
@@ -112,3 +118,22 @@ def _is_challenge(page: ParsedPage, title_parts: list[str], length: int) -> bool
     if _is_challenge_title(title_parts[0]):
         return True
     return length <= _LONGEST_CHALLENGE and bool(_has_challenge_phrase(f"{page.title} {page.text}".lower()))
+
+
+def content_digest(page: ParsedPage) -> int:
+    """The same for one page under many URLs. That covers notices in words that `why_not_content` does not know.
+
+    A short page may echo the path that was asked for, and a short one with few links the id of the request.
+
+    >>> first, second = (ParsedPage(f"http://a.test{path}", f"Ekki {path} hér") for path in ("/one", "/two"))
+    >>> content_digest(first) == content_digest(second)
+    True
+    """
+    content = f"{page.title}\n{page.text}"
+    markup = page.markup if isinstance(page.markup, Markup) else _NO_MARKUP
+    length = len(page.text) - (markup.anchor_text or 0)
+    if length <= _LONGEST_NOTICE:
+        content = content.replace(path_of(page.url), "/")
+    if length <= _LONGEST_CHALLENGE and markup.scripts and len(page.links) <= _LINKS_OF_A_SHELL:
+        content = _REQUEST_ID.sub("", content)
+    return xxh3_64_intdigest(content.encode())

@@ -65,6 +65,13 @@ def current(view: View, kind: Kind | None = None, label: LabelFilter = None, lim
             yield decode_verdict(value)
 
 
+def with_sections(view: View) -> Iterator[Verdict]:
+    """The hosts that have any, by name."""
+    view.catch_up(VERDICTS_TABLE)
+    query = "SELECT json FROM verdicts WHERE kind = 'host' AND instr(json, ?) ORDER BY id"
+    return (decode_verdict(value) for (value,) in view.db.execute(query, (b'"sections":[',)))
+
+
 def groups(kind: Kind | None, label: LabelFilter) -> list[tuple[Kind, Label]]:
     """The runs of the index that a filter leaves, in the order in which verdicts are listed."""
     wanted = [label] if isinstance(label, str) else label or LABELS

@@ -70,8 +70,8 @@ def test_an_explanation_names_the_hosts_own_words(default):
 def test_a_spam_hosts_theme_comes_first_in_its_own_words_and_its_build_after(default):
     (explanation,) = default.explain([counted(site("a.test", "казино ставки джекпот")).to_bytes()], ["spam"])
     saying, marks = explanation.reasons[0].split(": ")
-    assert saying.endswith("of gambling") and set(marks.split(", ")) == {"казино", "ставки"}
-    assert "common on spam sites" in explanation.reasons[1] and "gambling" not in " ".join(explanation.reasons[1:])
+    assert "% of its text" in saying and set(marks.split(", ")) == {"казино", "ставки"}
+    assert "common on spam sites" in explanation.reasons[1]
 
 
 def test_the_default_model_holds_no_handle_or_address():
@@ -79,9 +79,8 @@ def test_the_default_model_holds_no_handle_or_address():
     assert len(words) > 100_000 and not set(words) & set("@#/.:")
 
 
-def test_serving_needs_no_scikit_learn_and_parsing_no_numba():
-    code = """import sys, thresher.text.page
-assert "numba" not in sys.modules
+def test_serving_needs_no_scikit_learn():
+    code = """import sys
 from thresher.classifiers.hosts import HostModel
 HostModel.load()
 assert not {"sklearn", "scipy.sparse", "scipy.optimize"} & set(sys.modules)"""

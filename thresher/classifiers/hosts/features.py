@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from thresher.classifiers.hosts.lexicon import Lexicon, SenseCounts
 from thresher.classifiers.hosts.translation import Translation
 from thresher.state.arrays import Floats, Singles
+from thresher.state.counts import TermCounts
 from thresher.state.hosts import HostAggregate
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.page_features import FEATURES, HTML_FEATURES, MARKUP, TEXT_FEATURES
@@ -70,6 +71,7 @@ def _product(statistics: Sequence[str], names: Sequence[str]) -> list[HostColumn
 
 class HostFeatures(NamedTuple):
     text: SenseCounts
+    titles: TermCounts  # by sense
     length: float  # in terms
     row: Singles  # NaN where a feature is missing
     evidence: float  # in pages
@@ -98,7 +100,7 @@ class HostVectoriser:
         row = take_columns(computed, self._places)
         evidence = min(host.pages, FINAL, host.length / _TERMS_OF_A_PAGE)
         has_markup = bool(2 * host.pages_with[_MARKUP_PLACES].max() > host.pages_with.max())
-        return HostFeatures(text, host.length, row, evidence, has_markup)
+        return HostFeatures(text, titles.senses, host.length, row, evidence, has_markup)
 
 
 def _log_theme_shares(found: SenseCounts, floor: float) -> Floats:

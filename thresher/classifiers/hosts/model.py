@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.files import ModelFile
-from thresher.classifiers.hosts.estimators import BaseEstimators
+from thresher.classifiers.hosts.estimators import ESTIMATORS, BaseEstimators
 from thresher.classifiers.hosts.features import LEAST_TERMS, HostColumn, HostFeatures, HostVectoriser
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.reasons import HostExplainer
@@ -19,7 +20,7 @@ from thresher.errors import ThresherError
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.hosts import HostAggregate
 
-_CACHED_ASSESSMENTS = 256  # a verdict is explained just after it is scored
+_CACHED_ASSESSMENTS = 64  # a verdict is explained just after it is scored
 
 
 class Stacker(NamedTuple):
@@ -27,6 +28,11 @@ class Stacker(NamedTuple):
 
     weights: list[float]
     calibration: Calibration
+
+    @classmethod
+    def stored_as(cls, weights: list[float], calibration: list[float]) -> "Stacker":
+        """An estimator that an older model lacks has no weight."""
+        return cls(weights + [0.0] * (len(ESTIMATORS) - len(weights)), Calibration(*calibration))
 
     def log_ratio(self, scores: Sequence[float], evidence: float) -> float:
         total = sum(weight * score for weight, score in zip(self.weights, scores, strict=True))
@@ -50,7 +56,7 @@ class HostModel:
             self.lexicon = Lexicon.from_arrays(file.arrays)
             self.traits = Traits(file.arrays)
             # The first is for hosts without markup, and the second for those with it.
-            self.stackers = [Stacker(weights, Calibration(*numbers)) for weights, numbers in file.header["blends"]]
+            self.stackers = [Stacker.stored_as(*blend) for blend in file.header["blends"]]
             self._estimators = BaseEstimators.from_arrays(file.arrays)
             self._residuals = ResidualModels(file.arrays)
             translation = Translation.from_arrays(file.arrays)
@@ -61,8 +67,10 @@ class HostModel:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise ThresherError(f"this is not a usable host model: {cause}") from error
         self._vectoriser = HostVectoriser(self.lexicon, translation, columns)
-        self._explainer = HostExplainer(self._estimators, self.lexicon, columns)
-        self._latest: dict[bytes, Assessment] = {}
+        self._explainer = HostExplainer(
+            self._estimators, self.lexicon, columns, translates=bool(len(translation.sources))
+        )
+        self._assessed = lru_cache(_CACHED_ASSESSMENTS)(self.assess)
 
     @classmethod
     def load(cls, name: str | Path = "default") -> "HostModel":
@@ -80,18 +88,10 @@ class HostModel:
         return Assessment(host, features, scores, ratio, shift)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
-        ratios = []
-        latest: dict[bytes, Assessment] = {}
-        for aggregate in aggregates:
-            assessment = self.assess(aggregate)
-            ratios.append(assessment.log_ratio)
-            if len(latest) < _CACHED_ASSESSMENTS:
-                latest[aggregate] = assessment
-        self._latest = latest
-        return ratios
+        return [self._assessed(aggregate).log_ratio for aggregate in aggregates]
 
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
-        assessments = (self._latest.get(aggregate) or self.assess(aggregate) for aggregate in aggregates)
+        assessments = map(self._assessed, aggregates)
         return [self._explanation(assessment, label) for assessment, label in zip(assessments, labels, strict=True)]
 
     def _explanation(self, assessment: Assessment, label: Label) -> Explanation:

@@ -2,11 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import BinaryIO
 
 from thresher.operations.export.formats import inert
-from thresher.records.verdicts import Verdict
+from thresher.records.verdicts import Label, Verdict
 from thresher.text.urls import is_address
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,27 @@ def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) ->
         logger.warning("Left out, since this kind of list cannot name them safely: %d.", unlisted)
     if style == "mastodon" and listed > MASTODON_ROWS:
         logger.warning("Mastodon imports at most %d accounts from one file: split this one.", MASTODON_ROWS)
+    return listed
+
+
+def write_sections(verdicts: Iterable[Verdict], labels: Collection[Label], style: str, file: BinaryIO) -> int:
+    """A rule for each section that is wanted where its host is not, and an exception for the reverse.
+
+    Only uBlacklist can name a path. Gives the number of rules.
+    """
+    listed = unlisted = 0
+    for verdict in verdicts:
+        for section in verdict.sections or ():
+            is_wanted = section.label in labels
+            if is_wanted == (verdict.label in labels):
+                continue
+            if style == "ublacklist" and _host_name(verdict.id, style) and "*" not in section.path:
+                file.write(f"{'' if is_wanted else '@'}*://{verdict.id}{section.path}*\n".encode())
+                listed += is_wanted
+            else:
+                unlisted += is_wanted
+    if unlisted:
+        logger.warning("Sections left out, since this kind of list cannot name their paths: %d.", unlisted)
     return listed
 
 

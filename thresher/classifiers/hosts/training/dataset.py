@@ -17,7 +17,8 @@ from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
 
 LEAST_HOSTS = 3  # of each label
-_LEAST_SMALL_HOST_WEIGHT = 0.05
+_SMALL_HOSTS_SHARE = 0.1
+_LEAST_SMALL_HOST_WEIGHT = 0.01
 
 
 class HostDataset(NamedTuple):
@@ -73,7 +74,7 @@ class HostDataset(NamedTuple):
     def sample_weights(self) -> Floats:
         """A host's rows share its weight, and an operator's hosts weigh as the square root of their number.
 
-        Within a label, the hosts of a few pages together weigh no more than the rest.
+        Within a label, the hosts of a few pages together weigh at most a tenth as much as the rest.
         Then both labels are given the same total weight.
         """
         rows_of = Counter(self.hosts.tolist())
@@ -86,7 +87,8 @@ class HostDataset(NamedTuple):
             small = label & is_small
             large = label & ~is_small
             if small.any() and large.any():
-                weights[small] *= np.clip(weights[large].sum() / weights[small].sum(), _LEAST_SMALL_HOST_WEIGHT, 1)
+                allowed = _SMALL_HOSTS_SHARE * weights[large].sum()
+                weights[small] *= np.clip(allowed / weights[small].sum(), _LEAST_SMALL_HOST_WEIGHT, 1)
         total = min(weights[label].sum() for label in labels)
         for label in labels:
             weights[label] *= total / weights[label].sum()

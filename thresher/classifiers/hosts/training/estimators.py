@@ -1,28 +1,34 @@
-"""Fitting the four base estimators."""
+"""Fitting the base estimators."""
 
 import warnings
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
-from thresher.classifiers.bm25 import BM25
+from thresher.classifiers.bm25 import BM25, stacked
 from thresher.classifiers.forest import Forest
-from thresher.classifiers.hosts.estimators import BaseEstimators, HostScaler, KernelSVM
-from thresher.classifiers.hosts.features import all_columns, text_columns
+from thresher.classifiers.hosts.estimators import STEPS, BaseEstimators, HostScaler, KernelSVM, quantised, weigh_titles
+from thresher.classifiers.hosts.features import HostColumn, all_columns, text_columns
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.training.augmentation import augmented
 from thresher.classifiers.hosts.training.dataset import HostDataset
 from thresher.errors import ThresherError
 from thresher.state.arrays import Flags, Floats, Singles
+from thresher.state.counts import TermCounts
 
 _SENSES = 20_000
-_LINEAR_C = 1.0
+_REFERENCE_LENGTH = 100.0
+_SMOOTHING_HOSTS = 2
+_LEAST_CONTRAST = 0.3
+_LINEAR_C = 4.0
 _KERNEL_C = 8.0
-_KERNEL_WIDTH = 0.3
-_MOST_KERNEL_ROWS = 4_000
-_TREES = 100
+_KERNEL_WIDTH = 0.7
+_MOST_KERNEL_ROWS = 6_000
+_TREES = 50
 _MOST_LEAVES = 1_000
 
 
@@ -30,38 +36,65 @@ def fit_estimators(data: HostDataset, lexicon: Lexicon) -> BaseEstimators:
     spam = data.spam
     weights = data.sample_weights()
     rows = np.array([features.row for features in data.features])
-    rows = augmented(rows, all_columns(lexicon), weights, data.is_last)
+    columns = all_columns(lexicon)
+    rows = augmented(rows, columns, weights, data.is_last)
+    is_untitled = np.isnan(rows[:, columns.index(HostColumn("mean", "title_words"))])
     text_width = len(text_columns(lexicon))
-    bm25 = fit_bm25(data)
+    bm25 = _with_contrast(fit_bm25(data), data, weights)
+    term_weights, title_weights = _fit_terms(bm25, data, weights, is_untitled)
     scaler = _fit_scaler(rows, weights)
     scaled = scaler.apply(rows)
     return BaseEstimators(
         bm25=bm25,
-        term_weights=_fit_terms(bm25, data, weights),
+        term_weights=term_weights,
+        title_weights=title_weights,
         scaler=scaler,
         spam_means=np.average(scaled[spam], 0, weights[spam]).astype(np.float32),
-        kernel=_fit_kernel(scaled[:, :text_width], spam, weights),
+        text_kernel=_fit_kernel(scaled[:, :text_width], spam, weights),
         text_trees=_fit_trees(rows[:, :text_width], spam, weights),
         markup_trees=_fit_trees(rows, spam, weights),
+        markup_kernel=_fit_kernel(scaled, spam, weights),
     )
 
 
 def fit_bm25(data: HostDataset) -> BM25:
-    """Each host's last snapshot is a document."""
+    """Each host's last snapshot is a document.
+
+    Lengths are measured against a short text, and not against the mean host. A term then saturates at about
+    one in 200 of a host's words, so its weight tells its share of the text, however many pages were counted.
+    """
     hosts = data.only(data.is_last).features
     senses = [host.text.senses for host in hosts]
     lengths = [host.length for host in hosts]
     bm25 = BM25.fit(senses, lengths, size=_SENSES, least_documents=3 if len(hosts) > 30 else 1, flat=True)
     if not len(bm25.hashes):
         raise ThresherError("the labelled hosts have no words in common to learn from")
-    return bm25
+    return bm25._replace(mean_length=_REFERENCE_LENGTH)
 
 
-def _fit_terms(bm25: BM25, data: HostDataset, weights: Floats) -> Singles:
-    senses = [row.text.senses for row in data.features]
-    lengths = [row.length for row in data.features]
-    svm = LinearSVC(C=_LINEAR_C, random_state=0).fit(bm25.matrix(senses, lengths), data.spam, weights)
-    return np.append(svm.coef_[0], svm.intercept_).astype(np.float32)
+def _with_contrast(bm25: BM25, data: HostDataset, weights: Floats) -> BM25:
+    """In place of its idf, a sense weighs by how unevenly the two labels use it, as in NBSVM."""
+    used = _text_matrix(bm25, data).sign().T
+    in_spam = used @ (weights * data.spam) + _SMOOTHING_HOSTS
+    in_normal = used @ (weights * ~data.spam) + _SMOOTHING_HOSTS
+    contrast = np.abs(np.log(in_spam / in_spam.sum()) - np.log(in_normal / in_normal.sum()))
+    return bm25._replace(idf=(np.sqrt(contrast) + _LEAST_CONTRAST).astype(np.float32))
+
+
+def _text_matrix(bm25: BM25, data: HostDataset) -> csr_array:
+    return bm25.matrix([row.text.senses for row in data.features], [row.length for row in data.features])
+
+
+def _fit_terms(bm25: BM25, data: HostDataset, weights: Floats, is_untitled: Flags) -> tuple[Singles, Singles]:
+    """The weights of the senses in the text, with the intercept last, and in the titles."""
+    shown = [
+        TermCounts.empty() if hidden else row.titles for row, hidden in zip(data.features, is_untitled, strict=True)
+    ]
+    titles = stacked((weigh_titles(bm25, senses) for senses in shown), len(bm25.hashes))
+    matrix = hstack([_text_matrix(bm25, data), titles], format="csr")
+    svm = LinearSVC(C=_LINEAR_C, random_state=0).fit(matrix, data.spam, weights)
+    in_text, in_titles = np.split(svm.coef_[0].astype(np.float32), 2)
+    return np.append(in_text, svm.intercept_).astype(np.float32), in_titles
 
 
 def _fit_scaler(rows: Singles, weights: Floats) -> HostScaler:
@@ -81,10 +114,11 @@ def _fit_kernel(rows: Singles, spam: Flags, weights: Floats) -> KernelSVM:
         sample = random.permutation(members)[: _MOST_KERNEL_ROWS // 2]
         chosen += sample.tolist()
         weights[sample] *= weights[members].sum() / weights[sample].sum()
-    gamma = _KERNEL_WIDTH / rows.shape[1]
-    svm = SVC(C=_KERNEL_C, gamma=gamma).fit(rows[chosen], spam[chosen], weights[chosen])
-    support = svm.support_vectors_.astype(np.float16).astype(np.float32)  # as a model file keeps them
-    return KernelSVM(support, np.append(svm.dual_coef_, svm.intercept_).astype(np.float32), gamma)
+    gamma = _KERNEL_WIDTH / rows.shape[1] / STEPS**2
+    vectors = quantised(rows[chosen])
+    similarities = rbf_kernel(vectors.astype(np.float32), gamma=gamma)  # sums of small integers, and so exact
+    svm = SVC(C=_KERNEL_C, kernel="precomputed").fit(similarities, spam[chosen], weights[chosen])
+    return KernelSVM(vectors[svm.support_], np.append(svm.dual_coef_, svm.intercept_).astype(np.float32), gamma)
 
 
 def _fit_trees(rows: Singles, spam: Flags, weights: Floats) -> Forest:

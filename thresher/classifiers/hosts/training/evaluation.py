@@ -26,10 +26,10 @@ from thresher.text.urls import domain_of
 
 PAGES_SEEN = (1, *(point for point in POINTS if point <= FINAL))
 FEATURE_SETS = {  # which of the base estimators each set uses
-    "BM25": (1, 0, 0, 0),
-    "text content": (0, 1, 1, 0),
-    "text content + markup": (0, 1, 1, 1),
-    "BM25 + text content": (1, 1, 1, 0),
+    "BM25": (1, 0, 0, 0, 0),
+    "text content": (0, 1, 1, 0, 0),
+    "text content + markup": (0, 1, 1, 1, 1),
+    "BM25 + text content": (1, 1, 1, 0, 0),
 }
 WHOLE = "all"
 _EARLY = 10

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from thresher.records.pages import ParsedPage
 from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
+from thresher.text.non_content import content_digest, why_not_content
 from thresher.text.terms import BIGRAM, WORD, Terms, tokenise
 from thresher.text.urls import domain_of, host_of
 
@@ -47,15 +48,12 @@ class HostCorpus(NamedTuple):
 def gather(
     pages: Iterable[ParsedPage], labels: Mapping[str, str], groups: Mapping[str, str] | None = None
 ) -> HostCorpus:
-    """Count the pages of the labelled hosts as the host processor does: without error pages, and each URL once."""
+    """Count the pages of the labelled hosts as the host processor does: real content, each URL and each text once."""
     hosts = defaultdict[str, _Snapshots](_Snapshots)
-    seen: set[int] = set()
     spellings: dict[int, str] = {}
     for page in pages:
         host = host_of(page.url)
-        key = xxh3_64_intdigest(page.url.encode(), page.visit)
-        if host in labels and key not in seen and not page.is_error:
-            seen.add(key)
+        if host in labels and not page.is_error and not why_not_content(page) and hosts[host].is_new(page):
             terms = tokenise([page.title, page.text])
             hosts[host].add(page, terms)
             if hosts[host].whole.pages <= _SPELT_PAGES:
@@ -75,6 +73,13 @@ class _Snapshots:
         self.whole = HostAggregate()
         self._later = {skipped: HostAggregate() for skipped in _LATER_STARTS}
         self._snapshots: dict[bytes, int] = {}
+        self._seen: set[int] = set()
+
+    def is_new(self, page: ParsedPage) -> bool:
+        digests = {xxh3_64_intdigest(page.url.encode()), content_digest(page)}
+        if is_new := self._seen.isdisjoint(digests):
+            self._seen |= digests
+        return is_new
 
     def add(self, page: ParsedPage, terms: Terms) -> None:
         for skipped, later in self._later.items():

@@ -13,11 +13,11 @@ from thresher.classifiers.hosts.training.dataset import HostDataset, check_label
 from thresher.classifiers.hosts.training.estimators import fit_bm25, fit_estimators
 from thresher.classifiers.hosts.training.examples import HostExample, shared_words
 from thresher.classifiers.hosts.training.rehearsal import fit_rehearsal_set
-from thresher.classifiers.hosts.training.stacking import fit_stackers, out_of_fold_scores
+from thresher.classifiers.hosts.training.stacking import fit_stackers, out_of_fold_scores, shifted
 from thresher.classifiers.hosts.training.thresholds import ScoreHistory, choose_thresholds
 from thresher.classifiers.hosts.traits import with_default_traits
 from thresher.classifiers.hosts.translation import Translation
-from thresher.classifiers.model import probability
+from thresher.classifiers.model import Thresholds, probability
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.arrays import Floats
 
@@ -31,8 +31,14 @@ def train(
     spellings: Mapping[int, str] | None = None,
     translation: Translation | None = None,
     lexicon: Lexicon | None = None,
+    *,
+    shift: float = 0.0,
+    thresholds: Thresholds | None = None,
 ) -> ModelFile:
-    """The same examples give the same model. With `spellings`, it can learn words that the lexicon lacks."""
+    """The same examples give the same model. With `spellings`, it can learn words that the lexicon lacks.
+
+    `shift` is added to the log ratio of a host that is well known, and less of it the fewer pages a host has.
+    """
     new_words = shared_words(examples, spellings or {}, _LEAST_OPERATORS)
     lexicon = (lexicon or Lexicon.shipped()).extended(new_words)
     data = HostDataset.of(examples, lexicon, Translation())
@@ -47,7 +53,7 @@ def train(
         data = HostDataset.of(examples, lexicon, translation)
 
     scores = out_of_fold_scores(data, lexicon)
-    stackers = fit_stackers(data, scores)
+    stackers = [shifted(stacker, shift) for stacker in fit_stackers(data, scores)]
     histories = _histories(data, scores, stackers)
     if not any(history.scores[-1] > 0.5 for history in histories if history.is_spam):
         logger.warning("The labels are too few or too mixed for the model to be sure of spam. Label more hosts.")
@@ -55,7 +61,7 @@ def train(
     header = {
         "features": list(map(str, all_columns(lexicon))),
         "blends": stackers,
-        "thresholds": choose_thresholds(histories),
+        "thresholds": thresholds or choose_thresholds(histories),
         "hosts": {"spam": int(host_is_spam.sum()), "normal": int((~host_is_spam).sum())},
     }
     arrays = {

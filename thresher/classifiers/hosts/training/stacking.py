@@ -15,8 +15,8 @@ from thresher.classifiers.hosts.training.folds import host_folds
 from thresher.state.arrays import Floats
 
 # The prior weight of each of ESTIMATORS.
-_PRIOR_FOR_TEXT = (3.0, 2.0, 1.0, 0.0)
-_PRIOR_FOR_MARKUP = (3.0, 2.0, 0.5, 0.5)
+_PRIOR_FOR_TEXT = (3.0, 2.5, 0.3, 0.0, 0.0)
+_PRIOR_FOR_MARKUP = (3.0, 1.2, 0.1, 0.1, 1.6)
 _PENALTY = 16.0  # for leaving the prior's proportions
 
 
@@ -39,6 +39,12 @@ def fit_stackers(data: HostDataset, scores: Floats) -> list[Stacker]:
     if min(spam.sum(), (~spam).sum()) < LEAST_HOSTS:
         return [for_text, for_text]
     return [for_text, _fit_stacker(data.only(has_markup), scores[has_markup], _PRIOR_FOR_MARKUP)]
+
+
+def shifted(stacker: Stacker, shift: float) -> Stacker:
+    """The log ratio rises by nothing at one page, and by `shift` at unlimited evidence."""
+    old = stacker.calibration
+    return Stacker(stacker.weights, old._replace(offset=old.offset + shift, thin_offset=old.thin_offset - shift))
 
 
 def _fit_stacker(data: HostDataset, scores: Floats, prior: Sequence[float]) -> Stacker:

@@ -1,0 +1,105 @@
+import random
+import shutil
+from contextlib import closing
+
+import pytest
+from msgspec.structs import replace
+
+from tests.stream.hosting import closes, honest, pages, process, spam
+from thresher import score_host
+from thresher.demo.sites import honest_site, spam_site
+from thresher.log import open_log, read_all
+from thresher.records.control import Forget, ManualLabel
+from thresher.records.topics import PAGES
+from thresher.state.store import Store
+from thresher.stream.jobs import HOSTS
+from thresher.stream.policy import adopt
+from thresher.stream.router import control_message
+from thresher.stream.runtime.processor import Context
+
+
+def sections(verdict):
+    return [(section.path, section.label) for section in verdict.sections or ()]
+
+
+def hacked(host="a.test"):
+    messages = honest(host, 30) + spam(host, 10, under="/deals")
+    random.Random(0).shuffle(messages)
+    return messages
+
+
+def section_label(label, path, host="a.test"):
+    return control_message("host", host, ManualLabel(host, label, section=path))
+
+
+def test_a_spam_folder_on_an_honest_site_is_a_section_and_the_site_is_never_spam(log, settings):
+    verdicts = process(log, settings, honest("a.test", 3) + hacked() + closes(log, "a.test"))
+    last = verdicts[-1]
+    assert (last.label, sections(last)) == ("normal", [("/deals/", "spam")])
+    assert "spam" not in {verdict.label for verdict in verdicts}
+    assert any("/deals/" in reason for reason in last.reasons)
+
+
+def test_one_writer_who_is_met_first_does_not_condemn_a_platform(log, settings):
+    (*_, first) = process(log, settings, spam("a.test", 12, under="/@lucky") + closes(log, "a.test"))
+    assert (first.label, sections(first)) == ("unsure", [("/@lucky/", "spam")])
+    others = [page for n in range(1, 4) for page in pages("a.test", honest_site(n, 6), f"/@writer{n}")]
+    (*_, last) = process(log, settings, others + closes(log, "a.test"))
+    assert (last.label, sections(last)) == ("normal", [("/@lucky/", "spam")])
+
+
+def test_a_site_that_is_spam_in_every_folder_is_spam_as_a_whole(log, settings):
+    messages = [page for n in range(4) for page in pages("a.test", spam_site(n, 8), f"/part{n}")]
+    (*_, last) = process(log, settings, messages + closes(log, "a.test"))
+    assert (last.label, last.sections) == ("spam", None)
+
+
+def test_a_label_on_a_section_outranks_the_model_until_it_is_cleared(log, settings):
+    process(log, settings, hacked() + closes(log, "a.test"))
+    (*_, labelled) = process(log, settings, [section_label("normal", "/deals/"), section_label("spam", "/new/")])
+    assert sections(labelled) == [("/deals/", "normal"), ("/new/", "spam")]
+    (*_, cleared) = process(log, settings, [section_label("clear", "/deals/"), section_label("clear", "/new/")])
+    assert sections(cleared) == [("/deals/", "spam")]
+
+
+def test_a_section_outlives_its_folders_counts(log, settings):
+    many = [(f"/folder{n}/page", html) for n, (_, html) in enumerate(honest_site(1, 150))]
+    (*_, last) = process(log, settings, hacked() + pages("a.test", many) + closes(log, "a.test"))
+    assert (last.label, sections(last)) == ("normal", [("/deals/", "spam")])
+
+
+@pytest.mark.parametrize("loses_state", [False, True])
+def test_sections_depend_neither_on_batches_nor_on_restarts(log, settings, tmp_path, loses_state):
+    messages = hacked()
+    with open_log(plain := replace(settings, data=tmp_path / "plain")) as other:
+        expected = process(other, plain, messages + closes(other, "a.test"))
+    for part in (messages[:25], messages[25:35], messages[35:] + closes(log, "a.test")):
+        found = process(log, settings, part, batch=3)
+        if loses_state:
+            shutil.rmtree(settings.data / "state")
+    assert found == expected and expected[-1].sections
+
+
+def test_forgetting_a_host_leaves_no_key_of_its_folders(log, settings, tmp_path):
+    adopt(log, settings, "host")
+    log.write([*hacked(), section_label("spam", "/new/"), control_message("host", "a.test", Forget("a.test"))])
+    with closing(Store(tmp_path / "store")) as store:
+        HOSTS.processor(Context(store, 0, log, settings)).process(list(read_all(log, PAGES)), 0)
+        assert [key for key in store.keys(b"") if b"a.test" in key] == []
+
+
+def test_score_host_finds_the_same_section():
+    made = [*honest_site(0, 30), *((f"/deals{path}", html) for path, html in spam_site(0, 10))]
+    score = score_host({"url": f"http://a.test{path}", "html": html} for path, html in made)
+    assert (score.label, sections(score)) == ("normal", [("/deals/", "spam")])
+
+
+def test_the_commands_label_show_and_list_a_section(log, settings, thresher):
+    process(log, settings, hacked() + spam("b.test", 8) + closes(log, "a.test", "b.test"))
+    assert "Section /ok/ of b.test is labelled normal" in thresher("label", "b.test/ok/", "normal").stdout
+    assert "/deals/  spam" in thresher("explain", "a.test").stdout
+    rules = thresher("export", "--format", "ublacklist").stdout.split()
+    assert rules == ["*://b.test/*", "*://a.test/deals/*", "@*://b.test/ok/*"]
+    assert thresher("export", "--format", "list").stdout.split() == ["b.test"]
+    assert "Section /deals/" in thresher("label", "http://a.test/deals", "normal").stdout
+    assert "Host a.test" in thresher("label", "http://a.test/deals/page", "normal").stdout

@@ -1,0 +1,211 @@
+"""Which folders of a host are judged apart from it.
+
+One rule holds for a host and for each folder in it. If it looks like spam because of some folders under it, and the
+rest of it looks honest, then those folders are the spam. Otherwise it is spam as a whole.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from thresher.classifiers.hosts.reasons import passed_over_reasons
+from thresher.classifiers.model import Model, probability
+from thresher.records.control import ManualLabel
+from thresher.records.verdicts import Label, Section
+from thresher.state.folders import ROOT, parent_of
+from thresher.state.host_pages import HostPages
+from thresher.state.points import POINTS
+from thresher.text.plurals import counted
+
+MOST_SECTIONS = 200  # that the model has found on one host
+SURE_SPAM = 0.9  # for a folder of a host that looks normal, where there are many chances to be wrong
+SURE_NORMAL = 0.01  # for a folder of a host that looks like spam
+HONEST_REST = 0.1
+FOREIGN = 0.4  # a folder whose words are less like its host's than this was most likely put there by someone else
+FOREIGN_ODDS = 4  # by how much that raises its odds of being spam
+_LIKELY = 0.5
+_ENOUGH_TO_GENERALISE = 3  # so many spam folders, with nothing else seen beside them, stand for their parent
+_EXPLAINED = 3  # sections, in a verdict's reasons
+_MARGIN = 1e-6  # only a person's label scores 0 or 1
+_PERSONAL = re.compile(r"/(?:[@~]|%40|%7E|(?:u|users?|people|members?|profiles?|sites?|view)/.)", re.IGNORECASE)
+
+
+class Division(NamedTuple):
+    """A host as it is judged."""
+
+    sections: list[Section]
+    rest: bytes | None  # the aggregate that the host's own label rests on, if there is anything to go on
+    reasons: list[str]  # on the largest sections, and on pages that were no evidence
+
+
+class SectionFinder:
+    """For one host as it stands now."""
+
+    def __init__(self, model: Model, prior: float, host: HostPages, published: Sequence[Section] = ()) -> None:
+        self._model = model
+        self._prior = prior
+        self._folders = host.folders
+        self._passed_over = host.passed_over
+        self._whole = host.whole
+        self._published = {section.path: section for section in published if not section.is_manual}
+        self._scores: dict[frozenset[str], float] = {}
+
+    def stands_out(self, path: str, host_label: Label) -> bool:
+        """Whether a folder may have become a section, or ceased to be one. It is much cheaper than `divide`."""
+        if path in self._published:
+            return True
+        own = self._folders.under(path)
+        return self._score(own) <= SURE_NORMAL if host_label == "spam" else self._is_spam(own, is_lenient=False)
+
+    def divide(self, labels: Mapping[str, ManualLabel], *, final: bool, is_labelled: bool = False) -> Division:
+        """`labels` are a person's, by path. Where the host itself `is_labelled`, the model finds no sections."""
+        manual = [self._labelled(path, label) for path, label in labels.items()]
+        folders = _outside(self._folders.pages, manual)
+        found = [] if is_labelled else self._found(folders, final=final)
+        found = [section for section in found if not section.path.startswith(tuple(labels))]
+        found = sorted(found, key=lambda section: (-section.evidence, section.path))[:MOST_SECTIONS]
+        rest = _outside(folders, [section for section in found if section.label != "normal"])
+        sections = sorted(manual + found, key=lambda section: section.path)
+        largest = sorted(sections, key=lambda section: -section.evidence)[:_EXPLAINED]
+        reasons = [self._reason(section, labels.get(section.path)) for section in largest]
+        pages = self._folders.pages_in(rest)
+        reasons += passed_over_reasons(self._passed_over, self._whole.pages)
+        if pages < self._model.thresholds.least_evidence <= self._whole.pages:
+            return Division(sections, None, [*reasons, f"too little to go on elsewhere: {counted(pages, 'page')}"])
+        return Division(sections, self._aggregate(rest) if rest else None, reasons)
+
+    def _reason(self, section: Section, label: ManualLabel | None) -> str:
+        if label:
+            return f"its section {section.path} is labelled {label.label} by a person" + _after_colon(label.note)
+        why = ""
+        if folders := self._folders.under(section.path):
+            (explanation,) = self._model.explain([self._aggregate(folders)], [section.label])
+            why = explanation.reasons[0]
+        return f"its section {section.path} is judged apart, as {section.label}" + _after_colon(why)
+
+    def _labelled(self, path: str, label: ManualLabel) -> Section:
+        is_spam = label.label == "spam"
+        return Section(path, "spam" if is_spam else "normal", float(is_spam), self._pages_under(path))
+
+    def _found(self, folders: list[str], *, final: bool) -> list[Section]:
+        # A section whose folder is no longer kept stays as it was published.
+        older = [old for path, old in self._published.items() if self._pages_under(path) < min(old.evidence, POINTS[0])]
+        folders = _outside(folders, older)
+        if folders in ([], [ROOT]):
+            return older
+        looks_spam = self._score(folders) > _LIKELY
+        spam = self._spam_under(ROOT, folders, is_suspect=looks_spam)
+        if not looks_spam or self._is_explained(folders, spam, final=final):
+            return spam + older
+        return self._normal_under(ROOT, folders) + older
+
+    def _spam_under(self, path: str, folders: list[str], *, is_suspect: bool) -> list[Section]:
+        """The spam sections strictly under a path. On a suspect host, less is asked of them.
+
+        A page or two of spam can outweigh many honest ones. Their folder is set apart as unsure until there are more.
+        """
+        found = []
+        for child, own in _by_child(path, folders).items():
+            pages = self._folders.pages_in(own)
+            if pages < POINTS[0] and not (is_suspect or self._has_published(child)):
+                continue
+            deeper = self._spam_under(child, own, is_suspect=is_suspect)
+            is_spam = self._is_spam(own, is_lenient=is_suspect or child in self._published)
+            if is_spam and not self._is_explained(own, deeper, final=False):
+                is_enough = pages >= self._model.thresholds.least_evidence
+                found.append(self._section(child, own, "spam" if is_enough else "unsure"))
+            else:
+                found += deeper
+        return found
+
+    def _is_spam(self, own: list[str], *, is_lenient: bool) -> bool:
+        score = self._score(own)
+        if score > (_LIKELY if is_lenient else SURE_SPAM):
+            return True
+        return _as_foreign(score) > _LIKELY and self._is_foreign(own)
+
+    def _is_foreign(self, own: list[str]) -> bool:
+        """A site's own folders share its menus, its name and its subject."""
+        others = self._folders.pages.keys() - own
+        return bool(others) and self._folders.sum_of(own).terms.likeness(self._folders.sum_of(others).terms) < FOREIGN
+
+    def _is_explained(self, folders: list[str], spam: list[Section], *, final: bool) -> bool:
+        """Whether folders that look like spam together do so only because of these sections."""
+        if not spam:
+            return False
+        if rest := _outside(folders, spam):
+            unsure = [section for section in spam if section.label == "unsure"]
+            if sum(section.evidence for section in unsure) > self._folders.pages_in(rest):
+                return False  # most of its pages are spam, each in a place of its own
+            in_sections = [folder for folder in folders if folder not in rest]
+            return self._score(rest) <= (_LIKELY if self._is_foreign(in_sections) else HONEST_REST)
+        if len(spam) >= _ENOUGH_TO_GENERALISE or any(section.label == "unsure" for section in spam):
+            return False
+        return not final or all(_PERSONAL.match(section.path) for section in spam)
+
+    def _normal_under(self, path: str, folders: list[str]) -> list[Section]:
+        found = []
+        for child, own in _by_child(path, folders).items():
+            if self._folders.pages_in(own) < POINTS[0]:
+                continue
+            if self._score(own) <= (HONEST_REST if child in self._published else SURE_NORMAL):
+                found.append(self._section(child, own, "normal"))
+            else:
+                found += self._normal_under(child, own)
+        return found
+
+    def _has_published(self, path: str) -> bool:
+        return any(published.startswith(path) for published in self._published)
+
+    def _section(self, path: str, folders: list[str], label: Label) -> Section:
+        score = self._score(folders)
+        if label != "normal" and self._is_foreign(folders):
+            score = _as_foreign(score)
+        score = min(max(score, _MARGIN), 1 - _MARGIN)
+        return Section(path, label, score, self._folders.pages_in(folders))
+
+    def _pages_under(self, path: str) -> int:
+        return self._folders.pages_in(self._folders.under(path))
+
+    def _score(self, folders: list[str]) -> float:
+        key = frozenset(folders)
+        if key not in self._scores:
+            ratio = self._model.log_ratios([self._aggregate(folders)])[0] if folders else math.nan
+            self._scores[key] = probability(ratio, self._prior)
+        return self._scores[key]
+
+    def _aggregate(self, folders: list[str]) -> bytes:
+        is_whole = len(folders) == len(self._folders.pages)
+        return (self._whole if is_whole else self._folders.sum_of(folders)).to_bytes()
+
+
+def paths_over(folder: str) -> list[str]:
+    """
+    >>> paths_over("/a/b/"), paths_over("/")
+    (['/a/b/', '/a/'], [])
+    """
+    return [] if folder == ROOT else [folder, *paths_over(parent_of(folder))]
+
+
+def _as_foreign(score: float) -> float:
+    return round(FOREIGN_ODDS * score / (FOREIGN_ODDS * score + 1 - score), 6)
+
+
+def _by_child(path: str, folders: Iterable[str]) -> dict[str, list[str]]:
+    """Folders under a path, by the child of the path that each lies in."""
+    children = defaultdict(list)
+    for folder in folders:
+        if folder != path:
+            children[folder[: folder.index("/", len(path)) + 1]].append(folder)
+    return children
+
+
+def _outside(folders: Iterable[str], sections: Iterable[Section]) -> list[str]:
+    paths = tuple(section.path for section in sections)
+    return [folder for folder in folders if not folder.startswith(paths)]
+
+
+def _after_colon(text: str) -> str:
+    return f": {text}" if text else ""

@@ -1,0 +1,129 @@
+"""A host's pages by folder, so that any folder can be judged apart, and the host without it.
+
+Each page is counted in one folder. Only the folders that were seen last are kept: an older one is merged into its
+parent. So the cost is bounded however many folders a host has, and the parts always add up to the whole.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Protocol
+
+from thresher.records.pages import ParsedPage
+from thresher.records.sections import path_of
+from thresher.state.hosts import HostAggregate, PageCounts
+from thresher.state.page_features import FEATURES
+
+ROOT = "/"
+MOST_FOLDERS = 128
+DEEPEST = 3
+_LONGEST_PATH = 200
+_LINKS_OF_AN_INDEX = 3
+_SHARE_OF_MENUS = 0.02  # the least of a page's text that recurs, on a site with one design
+_REPEATED_TEXT = FEATURES.index("repeated_text")
+_FOLDER = b"f:"  # in the store, before a host and a path
+
+
+class Storage(Protocol):
+    """A processor's store, or a MemoryStorage."""
+
+    def get(self, key: bytes, /) -> bytes | None: ...
+    def put(self, key: bytes, value: bytes | None, /) -> None: ...
+
+
+class MemoryStorage(dict[bytes, bytes | None]):
+    def put(self, key: bytes, value: bytes | None, /) -> None:
+        self[key] = value
+
+
+def parent_of(folder: str) -> str:
+    """
+    >>> parent_of("/a/b/"), parent_of("/a/")
+    ('/a/', '/')
+    """
+    return folder[: folder.rindex("/", 0, -1) + 1]
+
+
+def folder_of(counts: PageCounts, known: Collection[str]) -> str:
+    """Where a page is counted. `/name/` is most often one more article of its parent, and gets no folder.
+
+    It does get one if there are signs of pages under it, or if it has not even the menus of the host's other pages.
+    """
+    page = counts.page
+    given = path_of(page.url).removesuffix("index.html")
+    path = given.rstrip("/") + "/"
+    is_unlike_the_rest = given == path and not counts.features[_REPEATED_TEXT] > _SHARE_OF_MENUS
+    if not (path == ROOT or path in known or is_unlike_the_rest or _is_index(page)):
+        path = parent_of(path)
+    while path.count("/") > DEEPEST + 1 or len(path) > _LONGEST_PATH:
+        path = parent_of(path)
+    return path
+
+
+def _is_index(page: ParsedPage) -> bool:
+    if page.url.endswith(".html") and not page.url.endswith("/index.html"):
+        return False
+    inside = page.url.removesuffix("index.html").rstrip("/") + "/"
+    links = "\n".join([*page.links, ""])
+    to_itself = links.count(inside + "\n") + links.count(inside + "?")
+    return links.count(inside) - to_itself >= _LINKS_OF_AN_INDEX
+
+
+class Folders:
+    """While a host has one folder, that is the host's own aggregate, and nothing more is stored."""
+
+    def __init__(self, store: Storage, host: str, pages: dict[str, int]) -> None:
+        self.pages = pages  # counted in each folder itself, and not under it; the folder seen last comes last
+        self.latest = ROOT  # the folder of the page that was added last
+        self._store = store
+        self._prefix = b"%s%s " % (_FOLDER, host.encode())
+        self._changed: dict[str, HostAggregate] = {}
+
+    def add(self, counts: PageCounts, whole: HostAggregate) -> None:
+        """`whole` is the host's aggregate before it counts the page."""
+        folder = folder_of(counts, self.pages)
+        if len(self.pages) == 1 and folder not in self.pages:
+            (only,) = self.pages
+            self._changed[only] = whole.without_shingles()
+        self.latest = folder
+        self.pages[folder] = self.pages.pop(folder, 0) + 1
+        if len(self.pages) == 1:
+            return
+        if folder not in self._changed:
+            self._changed[folder] = self._aggregate(folder) if self.pages[folder] > 1 else HostAggregate()
+        self._changed[folder].add_counts(counts, with_shingles=False)
+        while len(self.pages) > MOST_FOLDERS:
+            self._merge_upwards(next(path for path in self.pages if path != ROOT))
+
+    def under(self, path: str) -> list[str]:
+        """The kept folders that make up a path."""
+        return [folder for folder in self.pages if folder.startswith(path)]
+
+    def pages_in(self, folders: Iterable[str]) -> int:
+        return sum(map(self.pages.__getitem__, folders))
+
+    def sum_of(self, folders: Iterable[str]) -> HostAggregate:
+        """Of some of a host's folders, but not of all."""
+        return HostAggregate.sum_of([self._aggregate(folder) for folder in sorted(folders)])
+
+    def clear(self) -> None:
+        for folder in self.pages if len(self.pages) > 1 else ():
+            self._store.put(self._key(folder), None)
+        self.pages.clear()
+        self._changed.clear()
+
+    def save(self) -> None:
+        for folder, aggregate in self._changed.items():
+            self._store.put(self._key(folder), aggregate.to_bytes())
+        self._changed.clear()
+
+    def _merge_upwards(self, folder: str) -> None:
+        parent = parent_of(folder)
+        self._changed[parent] = self.sum_of(self.pages.keys() & {folder, parent})
+        self.pages[parent] = self.pages.pop(parent, 0) + self.pages.pop(folder)
+        self._changed.pop(folder, None)
+        self._store.put(self._key(folder), None)
+
+    def _aggregate(self, folder: str) -> HostAggregate:
+        return self._changed.get(folder) or HostAggregate.from_bytes(self._store.get(self._key(folder)))
+
+    def _key(self, folder: str) -> bytes:
+        return self._prefix + folder.encode()
