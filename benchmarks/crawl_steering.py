@@ -1,6 +1,6 @@
 """What steering saves and costs on the recorded sites, by real crawls. Each fold's model has never seen it.
 
-python -m benchmarks.crawl_steering [--models FOLDER] [--priors P ...]
+python -m benchmarks.crawl_steering [--models FOLDER | --test-model FILE] [--priors P ...]
 """
 
 import argparse
@@ -12,20 +12,19 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from benchmarks.common import THRESHER, TOOLS, report, run, scratch, serving
-from benchmarks.host_model import WEB, fold_models, fold_of, site_labels, site_pages
+from benchmarks.host_data import SITES, fold_models, folds, site_file
 from thresher.classifiers.metrics import Estimate, bootstrap
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.points import POINTS
-from thresher.text.urls import host_of
 
 Fetches = dict[str, dict[str, float]]  # by host, when each distinct page was first served
 
 
 class Fold:
-    def __init__(self, stack: ExitStack, number: int, model: Path) -> None:
+    def __init__(self, stack: ExitStack, hosts: list[str], model: Path) -> None:
         self._model = model
         self._log = stack.enter_context(scratch()) / "fetched.log"
-        files = [WEB / "sites" / f"{host}.jsonl.xz" for host in site_labels().labels if fold_of(host) == number]
+        files = filter(None, map(site_file, hosts))
         self._env = stack.enter_context(serving(TOOLS / "replay_web.py", "sites", *files, "--log", self._log))
 
     def crawl(self, *options: object, prior: float = DEFAULT_SPAM_PRIOR) -> Fetches:
@@ -42,16 +41,22 @@ class Fold:
         return fetches
 
 
-def pages_fetched(folds: list[Fold], *options: object, prior: float = DEFAULT_SPAM_PRIOR) -> Counter[str]:
-    crawls = (fold.crawl("--delay", 0, *options, prior=prior) for fold in folds)
+def research_folds(stack: ExitStack, models: list[Path]) -> list[Fold]:
+    """Of the sets `sites` and `hard-sites`, without the articles that no link joins."""
+    hosts = [host for host, site in SITES.items() if site.set in ("sites", "hard-sites")]
+    return [Fold(stack, [host for host in hosts if folds()[host] == n], model) for n, model in enumerate(models)]
+
+
+def pages_fetched(parts: list[Fold], *options: object, prior: float = DEFAULT_SPAM_PRIOR) -> Counter[str]:
+    crawls = (fold.crawl("--delay", 0, *options, prior=prior) for fold in parts)
     return Counter({host: len(pages) for crawl in crawls for host, pages in crawl.items()})
 
 
 def share_of(label: str, part: Counter[str], whole: Counter[str]) -> Estimate:
     """Of the pages of all sites with a label. The interval draws each operator's sites together."""
-    hosts = [host for host, given in site_labels().labels.items() if given == label]
+    hosts = [host for host in whole if host in SITES and SITES[host].label == label]
     parts, wholes = (np.array([counts[host] for host in hosts]) for counts in (part, whole))
-    groups = [site_labels().groups[host] for host in hosts]
+    groups = [SITES[host].operator for host in hosts]
     return bootstrap(lambda weights: weights @ parts / (weights @ wholes), len(hosts), groups)
 
 
@@ -65,25 +70,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="keep the folds' models here")
     parser.add_argument("--priors", type=float, nargs="+", default=[0.01, 0.03, 0.1, 0.3, 0.5])
+    parser.add_argument("--test-model", type=Path, help="crawl the test split with this model instead")
     options = parser.parse_args()
     with ExitStack() as stack:
-        models = fold_models(options.models or stack.enter_context(scratch()))
-        folds = [Fold(stack, number, model) for number, model in enumerate(models)]
-        recorded = Counter(host_of(page.url) for page in site_pages())
-        unsteered = pages_fetched(folds, "--no-steer")
-        report(
-            "--no-steer, share of the recorded pages reached",
-            (unsteered & recorded).total() / recorded.total(),
-            "target ≥ .95",
-        )
+        if options.test_model:
+            parts = [Fold(stack, [host for host, site in SITES.items() if site.split == "test"], options.test_model)]
+        else:
+            parts = research_folds(stack, fold_models(options.models or stack.enter_context(scratch())))
+        unsteered = pages_fetched(parts, "--no-steer")
+        report("--no-steer, pages reached", unsteered.total())
         for prior in options.priors:
-            steered = pages_fetched(folds, prior=prior)
+            steered = pages_fetched(parts, prior=prior)
             shipped = prior == DEFAULT_SPAM_PRIOR
             avoided = share_of("spam", unsteered - steered, unsteered)
             kept = share_of("normal", steered, unsteered)
-            report(f"spam_prior {prior}: spam pages avoided", str(avoided), "target ≥ .70" * shipped)
-            report(f"spam_prior {prior}: normal pages kept", str(kept), "target ≥ .98" * shipped)
-        gaps = waits(folds[0], delay=0.25)
+            report(f"spam_prior {prior}: spam pages avoided", str(avoided), "target ≥ .78" * shipped)
+            report(f"spam_prior {prior}: normal pages kept", str(kept), "target ≥ .985" * shipped)
+        gaps = waits(parts[0], delay=0.25)
         report(f"page to frontier at {len(gaps)} scoring points, at most, median s", float(np.median(gaps)))
         report("  the longest, s", max(gaps), "target ≤ 1")
 

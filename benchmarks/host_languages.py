@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import report
-from benchmarks.host_accuracy import SITES, area, called_spam
-from benchmarks.host_model import labelled, modern_pages, site_pages
+from benchmarks.host_accuracy import area, called_spam
+from benchmarks.host_data import SITES, first_pages, labelled, modern_pages
 from thresher.classifiers.hosts import HostModel
 from thresher.classifiers.hosts.lexicon import Lexicon
 from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
@@ -31,8 +31,8 @@ def only_words(words: list[str]) -> Lexicon:
 
 
 def main() -> None:
-    english = [page for page in site_pages() if SITES[host_of(page.url)]["lang"] == "en"]
-    foreign = labelled([page for page in site_pages() if SITES[host_of(page.url)]["lang"] != "en"]).examples
+    english = [page for page in first_pages() if SITES[host_of(page.url)].lang == "en"]
+    foreign = labelled([page for page in first_pages() if SITES[host_of(page.url)].lang != "en"]).examples
     sites = labelled(english)
     both = labelled(english + [p for p in modern_pages() if p.lang.lower().startswith("en")])
     own_words = only_words(shared_words(*both, least_operators=5))

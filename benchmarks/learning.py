@@ -8,6 +8,7 @@ Then the default model itself meets a web that it knows nothing of: spam of 2005
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,12 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import THRESHER, report, run, scratch
-from benchmarks.host_model import WEB, corpus, pages_in, site_rows
+from benchmarks.host_data import WEB, first_pages, first_sites, labelled, modern_pages
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.hosts import HostModel
 from thresher.classifiers.hosts.features import LEAST_TERMS
 from thresher.classifiers.hosts.residual import ResidualModels
-from thresher.classifiers.hosts.training.examples import HostExample, gather, latest_of
+from thresher.classifiers.hosts.training.examples import HostCorpus, HostExample, gather, latest_of
 from thresher.classifiers.hosts.training.fine_tuning import FineTuner
 from thresher.classifiers.hosts.training.pipeline import train
 from thresher.classifiers.hosts.traits import Traits
@@ -30,6 +31,7 @@ from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.hll import hash_of
 from thresher.state.hosts import HostAggregate
 from thresher.text.urls import domain_of, host_of
+from training.host_data import pages_in
 
 Trial = tuple[str, list[float]]  # how the labels were chosen, and MEASURES
 
@@ -38,7 +40,12 @@ FEW = 10  # labels
 EARLY = 10  # pages
 MEASURES = ("AUC", "spam found", "false alarms", f"AUC at {EARLY}", "old mistakes", "modern")
 
-SITES = site_rows()
+SITES = first_sites()
+
+
+@cache
+def corpus() -> HostCorpus:
+    return labelled(first_pages() + modern_pages())
 
 
 def half(name: str) -> int:

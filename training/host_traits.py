@@ -1,6 +1,6 @@
 """Genre, topic and quality: measure them on held-out data or, with --write, train them into the package.
 
-python -m benchmarks.host_traits [--write]
+python -m training.host_traits [--write]
 """
 
 import itertools
@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.common import report
 from benchmarks.files import read_json_lines
-from benchmarks.host_model import WEB, site_rows
+from benchmarks.host_data import WEB, first_sites
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.folds import FOLDS
 from thresher.classifiers.hosts.linear import LinearHead, LinearInput, MultiHead, SenseVocabulary
@@ -93,7 +93,7 @@ def load() -> dict[str, Sample]:
     modern, topics, excerpts = (
         read_json_lines(WEB / f"{name}.jsonl.xz") for name in ("modern-pages", "topics", "hplt-quality")
     )
-    sites = site_rows().values()
+    sites = first_sites().values()
     return {
         "modern": Sample.of(([parsed(row)], row["genre"], domain(row)) for row in modern),
         "topics": Sample.of((plain(row), topic(row), domain(row)) for row in topics),

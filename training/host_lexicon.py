@@ -1,7 +1,7 @@
 """Rebuild the lexicon: the commonest words of many languages, grouped into senses by a multilingual encoder.
 
     pip install '.[lexicon]'
-    python -m benchmarks.host_lexicon
+    python -m training.host_lexicon
 
 It reads no web page and no label, so nothing of a test fold can reach it. It takes about six minutes.
 """
