@@ -1,5 +1,6 @@
 """The host processor: pages in; verdicts, evidence and the links between hosts out."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -72,6 +73,7 @@ class HostProcessor(Judge):
     def count(self, records: Iterable[Any]) -> list[Snapshot]:
         """A host's sections depend on all its folders as they stand, so it is judged at once and gives no snapshot."""
         hosts: dict[str, HostPages] = {}
+        seen_links = defaultdict[str, set[str]](set)
         records = list(records)
         new_content = []
         self.store.get_many([key for record in records for key in _keys_of(record)])  # one trip to the disk
@@ -84,7 +86,10 @@ class HostProcessor(Judge):
                 name = host_of(record.url)
                 if name not in hosts:
                     hosts[name] = HostPages.open(self.store, name)
-                if self._count_page(record, hosts[name]) not in (Outcome.REPEAT, Outcome.NO_EVIDENCE):
+                outcome = self._count_page(record, hosts[name])
+                if outcome is not Outcome.REPEAT:
+                    self._publish_edges(record, name, seen_links[name])
+                if outcome not in (Outcome.REPEAT, Outcome.NO_EVIDENCE):
                     new_content.append(record)
         for host in hosts.values():
             host.save()
@@ -98,8 +103,6 @@ class HostProcessor(Judge):
         is_first = host.is_new
         outcome = host.add(page)
         self.counts["repeats" if outcome is Outcome.REPEAT else "pages"] += 1
-        if outcome is not Outcome.REPEAT:
-            self._publish_edges(page, host.host)
         is_counted = outcome is Outcome.COUNTED
         is_labelled = is_first and self._enrol(host.host)
         if is_labelled or outcome is Outcome.SUCCEEDED or (is_counted and host.whole.pages in POINTS):
@@ -115,9 +118,9 @@ class HostProcessor(Judge):
         if not paths:
             return
         state = self.verdict_state(host.host)
-        label = (state.published and state.published.label) or "unsure"
-        finder = self._finder(host, state)
-        if any(finder.stands_out(path, label) for path in paths):
+        if state.published and state.published.label == "spam":
+            return  # its normal folders are found when the host itself is next scored
+        if any(map(self._finder(host, state).stands_out, paths)):
             snapshot = self._divided(host, final=None)
             if state.has_other_sections(snapshot.sections):
                 super().judge([snapshot], final=None)
@@ -156,9 +159,12 @@ class HostProcessor(Judge):
         policy, model = self.policy.with_model()
         return SectionFinder(model, policy.spam_prior, host, state.sections)
 
-    def _publish_edges(self, page: ParsedPage, host: str) -> None:
+    def _publish_edges(self, page: ParsedPage, host: str, seen: set[str]) -> None:
+        """Most of a page's links have been `seen` on the host's other pages in the batch."""
+        links = set(page.links) - seen
+        seen |= links
         own = domain_of(host)
-        targets = sorted(target for target in set(hosts_beyond(page.url, page.links)) if domain_of(target) != own)
+        targets = sorted(target for target in set(hosts_beyond(page.url, links)) if domain_of(target) != own)
         self.store.get_many([_key(_EDGE, host, target.encode()) for target in targets])  # one trip to the disk
         for target in targets:
             if self._mark(_EDGE, host, target.encode()):

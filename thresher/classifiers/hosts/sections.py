@@ -52,12 +52,9 @@ class SectionFinder:
         self._published = {section.path: section for section in published if not section.is_manual}
         self._scores: dict[frozenset[str], float] = {}
 
-    def stands_out(self, path: str, host_label: Label) -> bool:
-        """Whether a folder may have become a section, or ceased to be one. It is much cheaper than `divide`."""
-        if path in self._published:
-            return True
-        own = self._folders.under(path)
-        return self._score(own) <= SURE_NORMAL if host_label == "spam" else self._is_spam(own, is_lenient=False)
+    def stands_out(self, path: str) -> bool:
+        """Whether a folder may have become spam, or ceased to be. It is much cheaper than `divide`."""
+        return path in self._published or self._is_spam(self._folders.under(path), is_lenient=False)
 
     def divide(self, labels: Mapping[str, ManualLabel], *, final: bool, is_labelled: bool = False) -> Division:
         """`labels` are a person's, by path. Where the host itself `is_labelled`, the model finds no sections."""
