@@ -13,7 +13,7 @@ from thresher.operations.labels import Subject
 from thresher.operations.moderation import label_state, set_label, undo
 from thresher.records.control import Forget
 from thresher.records.labels import MOST_CHANGES, GivenLabel, LabelChange, Target, history_message
-from thresher.records.topics import LABEL_HISTORY, Message
+from thresher.records.topics import LABEL_HISTORY
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS, USERS
 from thresher.stream.router import control_message
@@ -84,16 +84,20 @@ def test_a_note_stays_until_it_is_replaced_or_the_label_is(view):
     assert notes == ["pills", "pills", "", ""]
 
 
-@pytest.mark.parametrize("target", [HOST, DOMAIN])
-def test_a_label_without_a_history_has_no_author_and_is_restored_and_undone(view, target):
-    set_label(view, HOST, "clear")
-    set_label(view, target, "spam", "from before")
-    view.log.write([Message(LABEL_HISTORY, None, each.key) for each in (HOST, DOMAIN)])
-    assert set_label(view, target, "normal").replaced == GivenLabel("unrecorded", "spam", "from before", None, None)
-    undo(view, target)
-    assert verdict_of(view, *HOST).reasons == ["labelled spam by a person: from before"]
-    undo(view, target)
-    assert verdict_of(view, *HOST).stage != "manual"
+def test_labels_of_the_first_release_have_no_author_and_are_restored_and_undone(first_release, settings):
+    other = Target("host", "b.example")
+    first_release("label", other.id, "spam", "--note", "from before")
+    first_release("label", HOST.id, "normal")
+    first_release("label", HOST.id, "clear")
+    first_release("label", HOST.id, "spam", "--domain", "--note", "from before")
+    earlier = GivenLabel("unrecorded", "spam", "from before", None, None)
+    with open_view(settings) as view:
+        for target, host in [(other, other), (DOMAIN, HOST)]:
+            assert set_label(view, target, "normal").replaced == earlier
+            undo(view, target)
+            assert verdict_of(view, *host).reasons == ["labelled spam by a person: from before"]
+            undo(view, target)
+            assert verdict_of(view, *host).stage != "manual"
 
 
 def test_a_file_is_recorded_once_under_the_login_name_and_the_log_alone_holds_it(thresher, settings):

@@ -61,7 +61,7 @@ def _publish_verdicts(log):
     hosts += [verdict(f"{n}-spot.com", "spam") for n in range(70)]
     hosts += [verdict(name) for name in ("t.co", "xn--stadt-mnchen-jlb.example", *LONG_NAMES)]
     hosts.append(verdict("hub.example", sections=[Section(f"/{HOSTILE}/", "spam", 0.99, 12)]))
-    users = [verdict(ODD_ID, "spam", kind="user", reasons=[HOSTILE])]
+    users = [verdict(ODD_ID, "spam", kind="user", reasons=[HOSTILE], automated=0.93)]
     publish(log, *hosts, *users, terms={HOSTILE: 1.0, "bread": -0.5}, samples=[HOSTILE])
     log.write([Message(EDGES, b"", Edge(f"host{n:03}.example", "hub.example").key) for n in range(30)])
 

@@ -94,6 +94,7 @@ def test_a_search_puts_the_exact_host_first_and_in_its_own_script(page, site):
         expect(page.locator("tbody a").first).to_have_text(first)
     page.locator("tbody a").click()
     expect(page.locator("h1 bdi")).to_have_text(ODD_ID)
+    expect(page.locator(".about")).to_contain_text("automated (0.93)")
     assert_inert_and_fits_a_phone(page)
 
 
