@@ -33,7 +33,9 @@ def fitted(message: Message, limit: int) -> Iterator[Message]:
 
 
 def _cut(page: ParsedPage) -> list[msgspec.Struct]:
-    """The page without the last quarter of its largest part."""
+    """The page without its outline and listings, or else without the last quarter of its largest part."""
+    if page.outline or page.listings:
+        return [msgspec.structs.replace(page, outline="", listings=[])]
     name = max(("text", "links", "unvouched"), key=lambda name: len(_pack(getattr(page, name))))
     part = getattr(page, name)
     return [msgspec.structs.replace(page, cut=True, **{name: part[: len(part) * 3 // 4]})] if part else []
