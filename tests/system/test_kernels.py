@@ -10,6 +10,17 @@ HASHES = """
 from thresher.text import keywords, terms
 print(terms.tokenise(["heron"]).hashes[0], keywords.term_hash("heron"))
 """
+PEAKS = """
+import sys
+import numpy as np
+from thresher.system.kernels import kernel
+
+@kernel
+def peak(values):
+    return np.argmax(values)
+
+print(peak(np.arange(3)), "scipy.linalg" in sys.modules)
+"""
 
 
 def hashes():
@@ -38,3 +49,10 @@ def test_a_kernel_is_compiled_again_after_an_edit_to_a_file_that_it_imports_and_
 def test_no_kernel_uses_numbas_own_cache():
     users = [path.name for path in PACKAGE.rglob("*.py") if "cache=True" in path.read_text()]
     assert users == ["kernels.py"]
+
+
+def test_a_cached_kernel_that_uses_numpy_runs_without_loading_scipys_algebra():
+    Path("peaks.py").write_text(PEAKS)
+    compiling, loading = (subprocess.check_output([sys.executable, "peaks.py"], text=True) for _ in range(2))
+    assert compiling.split()[0] == "2"
+    assert loading.split() == ["2", "False"]

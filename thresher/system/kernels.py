@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from numba import njit
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +34,24 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return compiled
 
 
+# For a kernel's helper that makes no array. Counting references to its arguments would take half of the time.
+inlined = kernel(forceinline=True, _nrt=False)
+
+
+class _CacheFormat(CompileResultCacheImpl):
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        """Without references to the modules that implement numpy's functions, which compiled code does not need.
+
+        Loading would import each of them, and with them SciPy, which takes 0.15 s.
+        """
+        *parts, environments = super().reduce(compiled)
+        needed = tuple(each for each in environments if not each.globals["__name__"].startswith("numba.np."))
+        return (*parts, needed)
+
+
 class _SourceCache(FunctionCache):
+    _impl_class = _CacheFormat
+
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """Compiled code needs only numba's runtime. Its own cache loads the whole compiler first, which takes 0.2 s."""
         rtsys.initialize(target_context)

@@ -3,12 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.system.kernels import kernel
-
 Points = NDArray[np.uint32]
-
-# For a kernel's helper that makes no array. Counting references to its arguments would take half of the time.
-inlined = kernel(forceinline=True, _nrt=False)
 
 
 def points_of(text: str) -> Points:

@@ -21,8 +21,8 @@ regular: all is closed and quoted, and outside comments `<` and `>` occur only a
 import numpy as np
 from turbohtml import Document
 
-from thresher.system.kernels import kernel
-from thresher.text.code_points import Points, inlined, points_of, text_of
+from thresher.system.kernels import inlined, kernel
+from thresher.text.code_points import Points, points_of, text_of
 
 START, HIDDEN_START, NAME_END, END = b"<(>/"
 JOINED, SPACED, NEW_LINE, BLANK_LINE = b"+ |="

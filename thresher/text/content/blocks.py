@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thresher.system.kernels import kernel
-from thresher.text.code_points import Points, inlined
+from thresher.system.kernels import inlined, kernel
+from thresher.text.code_points import Points
 from thresher.text.content.tree import Elements, Integers, Runs, read_outline
 from thresher.text.content.visibility import unseen
 from thresher.text.page_outline import BLANK_LINE, JOINED, NEW_LINE, key_of, keys_of

@@ -7,8 +7,7 @@ containers around it and the page. Each of those is a range of blocks, so a tota
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.system.kernels import kernel
-from thresher.text.code_points import inlined
+from thresher.system.kernels import inlined, kernel
 from thresher.text.content.blocks import HEADING, LISTING, Blocks
 from thresher.text.content.tree import Elements, Integers
 from thresher.text.page_outline import key_of, keys_of

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.system.kernels import kernel
-from thresher.text.code_points import inlined
+from thresher.system.kernels import inlined, kernel
 from thresher.text.content.blocks import HEADING, ITEM, LISTING, ROW, Blocks
 from thresher.text.content.features import Table
 from thresher.text.content.tree import Elements

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.system.kernels import kernel
-from thresher.text.code_points import Points, inlined
+from thresher.system.kernels import inlined, kernel
+from thresher.text.code_points import Points
 from thresher.text.page_outline import END, HIDDEN_START, NAME_END, START, ZERO, read_key
 
 Integers = NDArray[np.int64]

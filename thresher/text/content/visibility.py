@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.system.kernels import kernel
-from thresher.text.code_points import Points, inlined
+from thresher.system.kernels import inlined, kernel
+from thresher.text.code_points import Points
 from thresher.text.content.tree import Elements
 from thresher.text.page_outline import NAME_END, keys_of, read_key
 
