@@ -28,3 +28,9 @@ GALICIAN = "O tren non vai circular hoxe, porque a liña segue pechada despois d
 )
 def test_the_text_decides_and_the_claim_settles_doubts(text, claim, code):
     assert language_of(text, claim) == code
+
+
+def test_one_passage_in_the_claimed_language_does_not_confirm_the_claim():
+    german = "Der Zug fährt heute nicht, weil die Strecke nach dem Sturm noch immer gesperrt ist. " * 10
+    assert language_of(german + ENGLISH + german, "en") == "de"
+    assert language_of(ENGLISH + german, "en") == "de"

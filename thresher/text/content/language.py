@@ -25,6 +25,7 @@ _BY_TAG |= {"nb": "no", "iw": "he", "in": "id", "fil": "tl"}
 _COMMON = frozenset("ar cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv th tr uk vi zh".split())
 _PRIMARY_TAG = re.compile(r"\s*([a-z]{2,3})(?:[-_,\s]|\Z)")
 _SAMPLE = 240  # characters from each of three places
+_QUICK_SAMPLE = 60  # likewise. It is enough to confirm a page's claim, at half of the cost.
 _SHORTEST = 25  # bytes. Of a word or two, the detector can be sure and wrong.
 _SURE = 0.9  # the confidence at which the detector overrules the page
 _PLAUSIBLE = 0.1  # and at which it is believed if the page says nothing
@@ -44,7 +45,9 @@ def language_of(text: str, claim: str = "") -> str | None:
     """
     primary_tag = _PRIMARY_TAG.match(claim.lower())
     claimed = _BY_TAG.get(primary_tag[1]) if primary_tag else None
-    sample = _sample(text)
+    if claimed and _detected(_sample(text, _QUICK_SAMPLE))[0] == claimed:
+        return claimed
+    sample = _sample(text, _SAMPLE)
     if len(sample.encode()) < _SHORTEST:
         return claimed
     detected, confidence = _detected(sample)
@@ -69,11 +72,11 @@ def _limited_to(codes: frozenset[str | None]) -> LanguageDetection:
     return LanguageDetection(allowed=frozenset(name for name, code in _CODES.items() if code in codes))
 
 
-def _sample(text: str) -> str:
+def _sample(text: str, length: int) -> str:
     """The detector goes by the commonest script, so names in Latin letters would outvote Chinese around them."""
-    if len(text) > 3 * _SAMPLE:
-        starts = [(len(text) - _SAMPLE) * eighths // 8 for eighths in (1, 4, 7)]
-        text = " ".join(text[start : start + _SAMPLE] for start in starts)
+    if len(text) > 3 * length:
+        starts = [(len(text) - length) * eighths // 8 for eighths in (1, 4, 7)]
+        text = " ".join(text[start : start + length] for start in starts)
     if not text.isascii() and len(_DENSE_SCRIPT.findall(text)) > _DENSE_SHARE * len(text):
         return _LATIN_WORDS.sub(" ", text)
     return text
