@@ -30,7 +30,7 @@ class MainContent:
     """That of a page with no outline, which release 0.1.0 stored or which came as text, is all of its text."""
 
     def __init__(self, page: ParsedPage, template: Integers = NO_TEMPLATE, model: ContentModel | None = None) -> None:
-        """`template` holds the digests of the blocks that repeat across the page's host."""
+        """`template` holds the sorted digests of the blocks that repeat across the page's host."""
         self.page = page
         self.layout = Layout.of(page) if page.outline else None
         self._template = template
@@ -78,4 +78,6 @@ class MainContent:
         assert self.layout
         if not len(self._template):
             return np.zeros(len(self.layout.digests), np.bool_)
-        return np.isin(self.layout.digests, self._template)
+        places = self._template.searchsorted(self.layout.digests)  # several times as fast as `np.isin`
+        nearest: Integers = self._template.take(places, mode="clip")
+        return np.equal(nearest, self.layout.digests)

@@ -64,18 +64,14 @@ class ContentModel(NamedTuple):
 def _network(features: Table, weights: Table, biases: Table, output_weights: Table, output_bias: Table) -> Table:
     """One hidden layer. It is too small for BLAS, whose idle threads would spin at ten times the cost."""
     probabilities = np.empty(len(features), np.float32)
-    hidden = np.empty_like(biases)
+    weights_by_unit = weights.T.copy()  # so that the inner loop runs along memory
     for block in range(len(features)):
-        for unit in range(len(hidden)):
-            hidden[unit] = biases[unit]
-        for column in range(len(weights)):
-            value = features[block, column]
-            if value:
-                for unit in range(len(hidden)):
-                    hidden[unit] += value * weights[column, unit]
         log_odds = output_bias[0]
-        for unit in range(len(hidden)):
-            log_odds += max(hidden[unit], np.float32(0)) * output_weights[unit]
+        for unit in range(len(biases)):
+            total = biases[unit]
+            for column in range(features.shape[1]):
+                total += features[block, column] * weights_by_unit[unit, column]
+            log_odds += max(total, np.float32(0)) * output_weights[unit]
         probabilities[block] = 1 / (1 + np.exp(-log_odds))
     return probabilities
 
