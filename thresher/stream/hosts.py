@@ -1,5 +1,6 @@
 """The host processor: pages in; verdicts, evidence and the links between hosts out."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -39,6 +40,7 @@ _LABELLED_SECTION = b"x:"  # a path of the host that has a history of labels
 _DOMAIN_LABEL = b"w:"  # a manual label on the whole domain
 
 _REGISTERS = 64
+_EXPLAINED_AT_ONCE = 32  # so few that the model still has their scores when it explains them
 _LEAST_TO_DIVIDE = 3  # pages
 _pack = msgspec.msgpack.Encoder().encode
 
@@ -129,8 +131,9 @@ class HostProcessor(Judge):
         ids = [snapshot.id.encode() for snapshot in snapshots]
         ledgers = self.store.get_many([LEDGER + id for id in ids], keep=False)
         self.store.get_many([VERDICT_STATE + id for id in ids])  # one trip to the disk
-        for snapshot, ledger in zip(snapshots, ledgers, strict=True):
-            super().judge([self._completed(snapshot, ledger, final)], final=final)
+        pairs = zip(snapshots, ledgers, strict=True)
+        while some := list(itertools.islice(pairs, _EXPLAINED_AT_ONCE)):
+            super().judge([self._completed(snapshot, ledger, final) for snapshot, ledger in some], final=final)
 
     def _completed(self, snapshot: Snapshot, ledger: bytes | None, final: bool | None) -> Snapshot:
         """Most hosts are too small to divide, and are not opened."""

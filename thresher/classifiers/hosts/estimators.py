@@ -34,8 +34,11 @@ class KernelSVM(NamedTuple):
     gamma: float
 
     def score(self, standard_row: Singles) -> float:
-        row = quantised(standard_row) if self.support.dtype == np.int8 else standard_row
-        similarity = np.exp(np.float32(-self.gamma) * _squared_distances(self.support, row))
+        if self.support.dtype == np.int8:
+            distances = _squared_distances(self.support, quantised(standard_row))
+        else:
+            distances = np.square(self.support - standard_row[: self.support.shape[1]]).sum(axis=1)
+        similarity = np.exp(np.float32(-self.gamma) * distances)
         return float((similarity * self.weights[:-1]).sum() + self.weights[-1])
 
     def to_arrays(self, prefix: str = "") -> Arrays:
@@ -68,13 +71,14 @@ def quantised(standard_rows: Singles) -> NDArray[np.int8]:
 
 
 @kernel
-def _squared_distances(support: NDArray[Any], row: NDArray[Any]) -> Singles:
+def _squared_distances(support: NDArray[np.int8], row: NDArray[np.int8]) -> Singles:
+    """The casts keep numba from widening to 64 bits, which would make this several times as slow."""
     distances = np.empty(len(support), np.float32)
     for vector in range(len(support)):
-        total = 0
+        total = np.int32(0)
         for column in range(support.shape[1]):
-            difference = support[vector, column] - row[column]
-            total += difference * difference
+            difference = np.int16(support[vector, column] - row[column])
+            total = np.int32(total + np.int32(difference * difference))
         distances[vector] = total
     return distances
 
