@@ -32,3 +32,10 @@ def test_a_withdrawn_label_is_news_even_if_the_model_is_unsure():
     assert standing.revise(Scoring(0, 0.1, "early", "unsure"), ManualLabel("a", "spam"), POLICY)
     assert standing.published == Scoring(0, 1.0, "manual", "spam")
     assert news((0, 0.1, "early", "unsure"), standing=standing) == [True]
+
+
+def test_the_models_score_is_kept_beside_a_label_that_outranks_it():
+    state = VerdictState()
+    for _ in range(2):
+        state.revise(Scoring(5, 0.1, "early", "normal"), ManualLabel("a", "spam"), POLICY)
+    assert state.history == [Scoring(5, 0.1, "early", None), Scoring(5, 1.0, "manual", "spam")]

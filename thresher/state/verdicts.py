@@ -53,6 +53,8 @@ class VerdictState(msgspec.Struct, array_like=True):
     ) -> bool:
         """Take in a new scoring, and say whether it is a new verdict. If so it is the last of `history`."""
         if manual and manual.label != "clear":
+            if scoring.evidence != (self.history[-1].evidence if self.history else 0):
+                self.note(scoring.evidence, scoring.score)  # the model's own score, which the label hides
             scoring = Scoring(scoring.evidence, float(manual.label == "spam"), "manual", manual.label)
         former_basis = self.basis
         self.rebase(manual, policy, outside)
