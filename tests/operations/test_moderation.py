@@ -140,3 +140,14 @@ def test_the_history_leaves_with_a_forgotten_user(view, by_a_feed):
     assert not any({record.key: record.value for record in read_all(view.log, LABEL_HISTORY)}.values())
     if not view.log.is_shared:
         assert left_in(in_the_files(view.settings.data), user.id, "Zq8xWv0Kj7") == []
+
+
+def test_the_command_lists_a_history_and_undoes_it_step_by_step(view, thresher):
+    set_label(view, HOST, "spam", "pills", LabelOrder("ann"))
+    set_label(view, HOST, "normal", order=LabelOrder("bo"))
+    set_label(view, Target("section", f"{HOST.id}/blog/"), "spam", order=LabelOrder("bo"))
+    assert "is as it was: labelled spam by ann" in thresher("label", HOST.id, "undo").stdout
+    assert "/blog/ has no label now" in thresher("label", f"{HOST.id}/blog/", "undo").stdout
+    history = thresher("label", HOST.id, "history").stdout
+    assert (len(history.splitlines()), "undone: labelled normal by bo" in history) == (6, True)
+    assert verdict_of(view, *HOST).reasons[0] == "labelled spam by a person: pills"

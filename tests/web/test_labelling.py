@@ -228,3 +228,35 @@ def test_a_page_says_which_label_holds_keeps_its_note_and_charts_it_apart(page, 
     click(page, "Clear label")
     expect(page.locator(".odds")).to_have_text(re.compile(f"{score:.2f}spam score"))
     assert server.manual_labels() == {}
+
+
+def test_one_key_labels_a_campaign_with_its_accounts_and_an_undo_frees_them(page, serve, thresher):
+    text = "Join our big lantern walk by the old harbour on Friday and bring all your friends https://walk.example/join"
+    posts = ({"id": str(n), "user": f"walker{n}", "text": text, "time": 1_700_000_000 + n} for n in range(40))
+    thresher("ingest", "-", input="\n".join(map(json.dumps, posts)))
+    server = serve()
+    visit(page, server, "campaigns")
+    page.locator("tbody a").click()
+    page.get_by_label("Note").press_sequentially("sn")
+    page.locator("main").focus()
+    page.keyboard.press("s")
+    expect(page.locator(".given")).to_contain_text(re.compile(r"labelled spam by guest-.* UTC: sn"))
+    wait_for(lambda: list(server.manual_labels().values()) == ["spam"] * 40)
+    click(page, "Undo")
+    ends_with_labels(server)
+
+
+def test_a_section_is_labelled_and_undone_apart_from_its_host(page, serve, thresher):
+    ingest_pages(thresher, "a.example")
+    server = serve()
+    server.post("/api/labels", json={"id": "a.example", "section": "/blog/", "label": "spam", "by": "ann"})
+    visit(page, server, "explain?id=a.example")
+    shows(page, "The section /blog/ was labelled spam by ann")
+    page.get_by_role("combobox").select_option("/blog/")
+    click(page, "Label normal")
+    expect(page.get_by_role("row", name="/blog/ normal")).to_be_visible()
+    assert_inert_and_fits_a_phone(page)
+    click(page, "Undo")
+    expect(page.get_by_role("row", name="/blog/ spam")).to_be_visible()
+    assert server.manual_labels() == {}
+    assert server.post("/api/labels", json={"id": "a.example", "section": "/", "label": "spam"}).status_code == 400

@@ -15,25 +15,34 @@ if TYPE_CHECKING:
     from thresher.operations.labels import LabelOrClear, Subject
     from thresher.view import View
 
+_CHOICES = ("spam", "normal", "clear", "undo", "history")
+
 kind_option = click.option("--kind", type=KIND, help="Say which, where an id could be either.")
 
 
 @click.command(cls=Command)
 @click.argument("id", required=False)
-@click.argument("choice", required=False, type=click.Choice(["spam", "normal", "clear"], case_sensitive=False))
+@click.argument("choice", required=False, type=click.Choice(_CHOICES, case_sensitive=False))
 @click.option("--domain", is_flag=True, help="Label every host of its registered domain, now and later.")
 @click.option("--note", help="Why; it becomes the verdict's reason.")
 @click.option("--file", type=INPUT_FILE, help="A table with the columns id and label.")
 @kind_option
 def label(
-    id: str | None, choice: "LabelOrClear | None", domain: bool, note: str | None, file: Path | None, kind: Kind | None
+    id: str | None, choice: str | None, domain: bool, note: str | None, file: Path | None, kind: Kind | None
 ) -> None:
     """Overrule the model on a host, a user or campaign:ID, or withdraw a label.
 
     A URL that ends in a slash, such as example.org/blog/, means only that section of its host.
+    `undo` brings back what the last label replaced, and `history` lists who gave which.
     """
     if bool(file) == bool(id) or (id and not choice):
         raise click.UsageError("Give an ID and spam, normal or clear; or give --file.")
+    if id and choice in ("undo", "history"):
+        from thresher.cli.label_history import print_history, undo_last
+
+        action = undo_last if choice == "undo" else print_history
+        action(id, kind, domain=domain)
+        return
     from thresher.ingest.labels import read_labels
     from thresher.operations import labels
     from thresher.view import open_view

@@ -12,7 +12,15 @@ from thresher.stream.jobs import JUDGES
 from thresher.stream.runtime.worker import settle
 from thresher.view import View
 from thresher.view.campaigns import campaign_named, find_campaign
-from thresher.view.labels import LABEL_TABLES, covering, history_of, label_in, label_in_force, note_behind
+from thresher.view.labels import (
+    LABEL_TABLES,
+    covering,
+    history_of,
+    label_in,
+    label_in_force,
+    labelled_sections,
+    note_behind,
+)
 from thresher.view.verdicts import verdict_of
 
 _KIND_OF: dict[Scope, Kind] = {"host": "host", "domain": "host", "section": "host", "user": "user", "campaign": "user"}
@@ -27,19 +35,25 @@ class TargetLabels(msgspec.Struct):
 
 class LabelState(msgspec.Struct):
     targets: list[TargetLabels]  # the one that was asked about, and then a host's domain; the first label holds
+    sections: list[TargetLabels]  # those of a host that have a history
     pending: bool  # the verdict does not obey that label yet
 
 
-def target_named(view: View, name: str, kind: Kind | None = None, *, domain: bool = False) -> Target:
-    """What a person means by an id, a URL, a handle, `kind:id` or `campaign:ID`."""
+def target_named(
+    view: View, name: str, kind: Kind | None = None, *, domain: bool = False, section: bool = False
+) -> Target:
+    """What a person means by an id, a URL, a handle, `kind:id` or `campaign:ID`.
+
+    With `section`, a URL may mean a section, and not its whole host.
+    """
     if kind is None and name.strip().lower().startswith(PREFIX):
         if domain:
             raise BadCall(f"{name} is a campaign, and only a host has a domain")
         return Target("campaign", campaign_named(view, name).id)
-    subject = labels.identify(view, name, kind)
+    subject = (labels.identify_to_label if section else labels.identify)(view, name, kind)
     if domain:
         return Target("domain", labels.domain_to_label(subject.kind, subject.id))
-    return Target(subject.kind, subject.id)
+    return Target("section", subject.id + subject.section) if subject.section else Target(subject.kind, subject.id)
 
 
 def set_label(
@@ -81,9 +95,15 @@ def _change_with(history: list[LabelChange], change: str) -> LabelChange | None:
 
 def label_state(view: View, target: Target) -> LabelState:
     with view.caught_up(*LABEL_TABLES):
-        histories = {each: history_of(view, each) for each in covering(target)}
-        targets = [TargetLabels(each.scope, each.id, label_in(past), past) for each, past in histories.items()]
-        return LabelState(targets, pending=any(histories.values()) and not _is_obeyed(view, target))
+        targets = [_labels_of(view, each) for each in covering(target)]
+        sections = [_labels_of(view, each) for each in labelled_sections(view, target)]
+        is_pending = any(each.history for each in targets) and not _is_obeyed(view, target)
+        return LabelState(targets, sections, is_pending)
+
+
+def _labels_of(view: View, target: Target) -> TargetLabels:
+    history = history_of(view, target)
+    return TargetLabels(target.scope, target.id, label_in(history), history)
 
 
 def _is_obeyed(view: View, target: Target) -> bool:

@@ -42,6 +42,16 @@ def covering(target: Target) -> list[Target]:
     return [target, Target("domain", domain_of(target.id))] if target.scope == "host" else [target]
 
 
+def labelled_sections(view: View, target: Target) -> list[Target]:
+    """The sections of a host that have a history."""
+    if target.scope != "host":
+        return []
+    view.catch_up(LABELS_TABLE)
+    root = Target("section", f"{target.id}/").key
+    rows = view.db.execute("SELECT key FROM labels WHERE key BETWEEN ? AND ?", (root, root + b"\xff"))
+    return [Target("section", key.decode().partition(":")[2]) for (key,) in rows]
+
+
 def label_in_force(view: View, target: Target) -> GivenLabel | None:
     """A target's own label, or else its domain's."""
     return next(filter(None, (label_in(history_of(view, each)) for each in covering(target))), None)

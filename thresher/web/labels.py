@@ -9,7 +9,7 @@ from litestar.params import FromQuery
 from thresher.errors import BadCall
 from thresher.operations.label_history import LabelOrder
 from thresher.operations.moderation import LabelState, label_state, set_label, target_named, undo
-from thresher.records.labels import LabelChange, Scope
+from thresher.records.labels import LabelChange, Scope, Target
 from thresher.records.verdicts import Kind, Verdict
 from thresher.view import View
 from thresher.view.verdicts import verdict_of
@@ -23,6 +23,7 @@ class LabelRequest(msgspec.Struct, forbid_unknown_fields=True):
     label: Literal["spam", "normal", "clear", "undo"]
     kind: Kind | None = None
     domain: Annotated[bool, msgspec.Meta(description="Label every host of its registered domain.")] = False
+    section: Annotated[str, msgspec.Meta(max_length=2048, description="Label only this path, such as /blog/.")] = ""
     note: Annotated[str | None, msgspec.Meta(description="Without one, a label that stays keeps its note.")] = None
     by: Annotated[str, msgspec.Meta(max_length=100, description="Who gives it.")] = ""
     change: Annotated[ChangeId, msgspec.Meta(description="An id of your choice, so that it can be sent again.")] = ""
@@ -51,7 +52,7 @@ async def post_label(views: Injected, data: LabelRequest) -> Labelled:
 
 def _label(view: View, request: LabelRequest) -> Labelled:
     named = target_named(view, request.id, request.kind)
-    target = target_named(view, request.id, request.kind, domain=True) if request.domain else named
+    target = _target(view, named, request)
     order = LabelOrder(request.by.strip() or "the API", request.change, request.seen)
     if request.label == "undo":
         change = undo(view, target, request.undoes, order)
@@ -61,6 +62,16 @@ def _label(view: View, request: LabelRequest) -> Labelled:
         change = set_label(view, target, request.label, request.note, order)
     verdict = verdict_of(view, named.scope, named.id) if named.scope in ("host", "user") else None
     return Labelled(named.scope, named.id, verdict, change)
+
+
+def _target(view: View, named: Target, request: LabelRequest) -> Target:
+    if not request.section:
+        return target_named(view, request.id, request.kind, domain=True) if request.domain else named
+    if named.scope == "host" and request.section.startswith("/") and not request.domain:
+        target = target_named(view, named.id + request.section, "host", section=True)
+        if target.scope == "section":
+            return target
+    raise BadCall("`section` is a host's folder with a slash at each end, such as /blog/, and goes without `domain`")
 
 
 ROUTES = (get_labels, post_label)

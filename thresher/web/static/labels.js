@@ -8,11 +8,16 @@ const PENDING = "Saved. The verdict follows once a processor has read it; `thres
 
 export const labelInForce = (state) => state.targets.find((target) => target.label)?.label;
 
-// Gives `cardFor(state, name)`. It is always the same card, so that a renewal loses nothing that was typed.
+const pathOf = (section) => section.id.slice(section.id.indexOf("/"));
+const allTargets = (state) => [...state.targets, ...state.sections];
+
+// Gives `cardFor(state, name, sections)`. It is always the same card, so a renewal loses nothing that was typed.
 export function labelCard(reload, signal, { withKeys = false } = {}) {
   const why = h("input", { maxlength: 500, placeholder: "Optional", oninput: () => (isTyping = true) });
   const domain = h("input", { type: "checkbox" });
   const wholeDomain = h("label", { class: "check" }, domain, "Whole domain");
+  const section = h("select", { onchange: () => (domain.disabled = Boolean(section.value)) });
+  const onlySection = h("label", {}, "For", section);
   const labels = h("div", { class: "stack" });
   const control = (key, text, tone, action) =>
     withKeys ? keyButton(key, text, tone, action, signal) : button(text, action, tone);
@@ -20,6 +25,7 @@ export function labelCard(reload, signal, { withKeys = false } = {}) {
     "fieldset",
     { class: "filters", "aria-label": "Set a label" },
     h("label", { class: "wide" }, "Note", why),
+    onlySection,
     wholeDomain,
     control("S", "Label spam", "spam", () => give("spam")),
     control("N", "Label normal", "normal", () => give("normal")),
@@ -39,12 +45,14 @@ export function labelCard(reload, signal, { withKeys = false } = {}) {
   function give(label) {
     if (!element.isConnected) return;
     isTyping = false;
-    seen.push(order({ label, note: why.value, domain: domain.checked, seen }));
+    seen.push(
+      order({ label, note: why.value, section: section.value, domain: domain.checked && !section.value, seen }),
+    );
   }
 
   function startFrom(state) {
     const holding = state.targets.find((target) => target.label);
-    seen = state.targets.flatMap((target) => target.label?.change ?? []);
+    seen = allTargets(state).flatMap((target) => target.label?.change ?? []);
     startsAnew = false;
     if (isTyping) return;
     why.value = holding?.label.note ?? "";
@@ -57,37 +65,47 @@ export function labelCard(reload, signal, { withKeys = false } = {}) {
   };
   addEventListener("labelled", onlabelled, { signal });
 
-  return (state, name) => {
+  function offer(sections) {
+    const chosen = section.value;
+    const paths = [...new Set([chosen, ...sections.map((each) => each.path)])].filter(Boolean).sort();
+    const options = ["", ...paths].map((value) => h("option", { value }, value || "The host"));
+    renew(section, options).value = chosen;
+    onlySection.hidden = !paths.length;
+  }
+
+  return (state, name, sections = []) => {
+    offer(sections);
     shown = { state, name };
     if (startsAnew) startFrom(state);
     if (state.targets[0].scope !== "host") wholeDomain.remove();
-    const rows = state.targets.map((target) => targetRow(target, labelInForce(state), order));
+    const rows = allTargets(state).map((target) => targetRow(target, labelInForce(state), order));
     renew(labels, [rows, state.pending && note(PENDING), history(state)]);
     return element;
   };
 }
 
-function targetRow({ scope, id, label, history }, inForce, order) {
+function targetRow(target, inForce, order) {
+  const { scope, label, history } = target;
   const last = history.at(-1);
   const given = last?.is_undo ? last.restored : last;
   if (!given) return null;
-  const domain = scope === "domain";
-  const whose = domain ? " of the domain" : "";
-  const clear = () => order({ label: "clear", domain, seen: [given.change] });
-  const undo = () => order({ label: "undo", domain, undoes: given.change });
+  const part = { domain: scope === "domain", section: scope === "section" ? pathOf(target) : "" };
+  const whose = part.domain || part.section ? ` of the ${scope}` : "";
+  const clear = () => order({ ...part, label: "clear", seen: [given.change] });
+  const undo = () => order({ ...part, label: "undo", undoes: given.change });
+  const isOutranked = part.domain && label && label !== inForce;
   return h(
     "div",
     { class: "given", "data-change": given.change },
-    h(
-      "p",
-      {},
-      domain ? ["The whole domain ", foreign(id), " was "] : "It was ",
-      described(given),
-      label && label !== inForce && note("The host's own label outranks this one."),
-    ),
+    h("p", {}, subjectOf(target), described(given), isOutranked && note("The host's own label outranks this one.")),
     label && button(`Clear label${whose}`, clear),
     button("Undo", undo),
   );
+}
+
+function subjectOf(target) {
+  if (target.scope === "domain") return ["The whole domain ", foreign(target.id), " was "];
+  return target.scope === "section" ? ["The section ", foreign(pathOf(target)), " was "] : "It was ";
 }
 
 export function described({ label, by, time, note: why }) {
@@ -101,11 +119,11 @@ export function described({ label, by, time, note: why }) {
   );
 }
 
-function history({ targets }) {
-  const changes = targets.flatMap(({ scope, history }) => history.map((change) => ({ ...change, scope })));
+function history(state) {
+  const changes = allTargets(state).flatMap((target) => target.history.map((change) => ({ ...change, target })));
   const latestFirst = changes.toSorted((a, b) => (a.time ?? "").localeCompare(b.time ?? "")).reverse();
   const line = (change) => [
-    change.scope === "domain" ? "The domain was " : "It was ",
+    subjectOf(change.target),
     described(change),
     change.replaced && note(change.is_undo ? "This undid: " : "This replaced: ", described(change.replaced)),
   ];
