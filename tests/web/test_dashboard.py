@@ -118,7 +118,7 @@ def test_a_hosts_page_shows_its_sections_and_says_that_it_has_more_neighbours(pa
 
 def test_a_campaign_opens_on_its_accounts_and_an_account_on_its_campaigns(page, site):
     visit(page, site, "campaigns")
-    page.locator("tbody a").click()
+    page.locator("tbody a").first.click()
     expect(chart(page, "^60 accounts by")).to_be_visible()
     expect(page.locator("blockquote")).to_have_count(3)
     shows(page, "win.example/now")
