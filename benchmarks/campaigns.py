@@ -1,6 +1,7 @@
 """Campaigns: generated waves on a live feed, what they add on real sets, their cost, and datasketch beside them.
 
-python -m benchmarks.campaigns [waves] [held-out] [fake-followers] [honeypot] [crisislex] [cost] [datasketch]
+python -m benchmarks.campaigns [waves] [held-out] [fake-followers] [honeypot] [pan19-en] [crisislex]
+    [cost] [datasketch]
 
 `waves` and `held-out` take two minutes each. `datasketch` needs that package.
 """
@@ -194,7 +195,7 @@ def against_datasketch() -> None:
     def packs() -> Iterator:
         batch = SightingBatch()
         batch.measure(tokenise([post.text for post in posts]))
-        return batch.packs(posts, [None] * len(posts), np.ones(len(posts), bool))
+        return batch.packs(posts, [None] * len(posts), np.ones(len(posts), bool), {})
 
     def ours() -> None:
         with scratch() as folder:
@@ -214,6 +215,7 @@ PARTS = {
     "held-out": lambda: live_waves(HELD_OUT),
     "fake-followers": lambda: labelled_set("fake-followers"),
     "honeypot": lambda: labelled_set("honeypot"),
+    "pan19-en": lambda: labelled_set("pan19-en"),
     "crisislex": crisislex,
     "cost": cost,
     "datasketch": against_datasketch,

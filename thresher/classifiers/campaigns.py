@@ -29,7 +29,6 @@ _SURE_SPAM = 0.6
 _SURE_NORMAL = 0.4
 _NEW_SECONDS = 30 * DAY
 _MANY_SITES = 3
-_ERROR_FACTOR = math.pi / 2  # from a normal sample's mean deviation to the standard error of its median
 _MOST_LINKS = 5
 
 # Log ratios. A sign counts in full when all accounts show it, and not at all up to a usual share of them.
@@ -109,7 +108,7 @@ def _text_evidence(group: Group, sample: Sequence[Sampled]) -> TextEvidence:
     signs = [_unasked_mentions(members), _disguise(members)]
     if group.likeness not in BROAD:
         signs.append(_rotating_sites(members))
-    return TextEvidence(statistics.median(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
 
 
 def _content(of_texts: float | None, own: list[float]) -> Sign:
@@ -117,7 +116,7 @@ def _content(of_texts: float | None, own: list[float]) -> Sign:
     if of_texts is None and not own:
         return Sign(0)
     of_posts = -math.inf if of_texts is None else of_texts
-    of_accounts = _cautious_median(own) if own else -math.inf
+    of_accounts = _cautious_mean(own) if own else -math.inf
     log_ratio = max(of_posts, of_accounts)
     if own and of_posts > 0:
         log_ratio -= min(max(of_posts - statistics.median(own), 0) / 2, _CLEAN_ACCOUNTS)
@@ -129,11 +128,10 @@ def _content(of_texts: float | None, own: list[float]) -> Sign:
     return Sign(log_ratio, f"its accounts, each taken alone, look {degree}like spammers")
 
 
-def _cautious_median(values: list[float]) -> float:
-    """Less about one standard error, since the accounts of a craze differ widely and the first few may be odd."""
-    median = statistics.median(values)
-    spread = math.fsum(abs(value - median) for value in values) / len(values)
-    return median - _ERROR_FACTOR * spread / math.sqrt(len(values))
+def _cautious_mean(values: list[float]) -> float:
+    """Less one standard error, since the first few posts or accounts of a craze may be odd ones."""
+    mean = statistics.fmean(values)
+    return mean - math.sqrt(math.fsum((value - mean) ** 2 for value in values)) / len(values)
 
 
 def _links(members: list[Member]) -> Sign:
@@ -195,8 +193,8 @@ def _sign(weight: float, count: int, sampled: int, what: str) -> Sign:
 
 
 def _excess(count: float, sampled: int) -> float:
-    """0 up to the usual share, and 1 for all."""
-    return max(count / max(sampled, LEAST_ACCOUNTS) - _USUAL_SHARE, 0) / (1 - _USUAL_SHARE)
+    """0 up to the usual share, and near 1 for all. One more account is counted, so that a few prove less."""
+    return max(count / (max(sampled, LEAST_ACCOUNTS) + 1) - _USUAL_SHARE, 0) / (1 - _USUAL_SHARE)
 
 
 def _weight(own: list[float], log_ratio: float) -> int:

@@ -44,7 +44,7 @@ class Sign(NamedTuple):
 class TextEvidence(msgspec.Struct, array_like=True, gc=False):
     """What the texts of a group's posts show."""
 
-    log_ratio: float | None  # the model's median
+    log_ratio: float | None  # the model's, on average
     signs: list[Sign]
 
 

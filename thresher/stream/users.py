@@ -84,14 +84,15 @@ class UserProcessor(TiedJudge):
         is_live = any(batch.received)
         self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=is_live)
 
-        aggregates, snapshots, fresh = batch.count(self._aggregates)
+        counted = batch.count(self._aggregates)
+        aggregates, snapshots, fresh = counted
         for id, aggregate in aggregates.items():
             self.store.put(AGGREGATE + id.encode(), aggregate)
         for post, received in itertools.compress(zip(posts, batch.received, strict=True), fresh) if is_live else ():
             if received:
                 self._live.open(post.user, received)
 
-        self.sight(sightings, posts, batch.received, fresh)
+        self.sight(sightings, batch, counted)
 
         untimed = count = int(fresh.sum())
         for run, terms in batch.timed:

@@ -27,11 +27,13 @@ COLUMNS: tuple[Likeness, ...] = (*[_TEXT] * BANDS, "shape", "shape", "link", "si
 # What else is found of a post, as bit flags.
 HAS_LINK, HAS_MENTION, IS_REPOST = 1, 2, 4
 IS_PROSE = 8  # it has enough words for bands, and no hashtag
+HAS_OPEN_LINK = 32  # one that is not through t.co, and so may show where it leads
 
 _WIDTH = len(COLUMNS)
 _LEAST_WORDS = 6  # fewer are alike by chance, unless they are the same in every term
 _LEAST_TERMS = 8  # of a post with few words and no link, such as a puzzle's grid
 _MOST_PAIRS = 128
+_T_CO = np.array(list(map(ord, "https://t.co/")), np.uint32)
 _RT = keywords.term_hash("rt")
 _NONE = np.uint64(0xFFFFFFFFFFFFFFFF)
 
@@ -48,7 +50,7 @@ def fingerprints(terms: Terms) -> tuple[Fingerprints, NDArray[np.uint8]]:
     >>> bool(rows[0, 0]), (rows[0] == rows[1]).all().item()
     (True, True)
     """
-    return _fingerprints(terms.hashes, terms.kinds, terms.bounds, _STOPS)
+    return _fingerprints(terms, _STOPS)
 
 
 @kernel(inline="always")
@@ -75,9 +77,18 @@ def _band(pairs: Fingerprints, band: int) -> Any:
 
 
 @kernel
-def _fingerprints(
-    hashes: NDArray[np.uint32], kinds: NDArray[np.uint8], bounds: NDArray[np.int64], stops: NDArray[np.uint32]
-) -> tuple[Fingerprints, NDArray[np.uint8]]:
+def _is_t_co(points: NDArray[np.uint32], start: int) -> bool:
+    matched = 0
+    while matched < len(_T_CO) and start + matched < len(points) and points[start + matched] == _T_CO[matched]:
+        matched += 1
+    return matched == len(_T_CO)
+
+
+@kernel
+def _fingerprints(terms: Terms, stops: NDArray[np.uint32]) -> tuple[Fingerprints, NDArray[np.uint8]]:
+    hashes = terms.hashes
+    kinds = terms.kinds
+    bounds = terms.bounds
     rows = np.zeros((len(bounds) - 1, _WIDTH), np.uint64)
     flags = np.zeros(len(rows), np.uint8)
     pairs = np.empty(_MOST_PAIRS, np.uint64)
@@ -105,7 +116,7 @@ def _fingerprints(
                 last_hashtag = int(hashes[term])
                 first_hashtag = first_hashtag or last_hashtag
             elif kind == LINK:
-                flags[post] |= HAS_LINK
+                flags[post] |= HAS_LINK if _is_t_co(terms.points, terms.starts[term]) else HAS_LINK | HAS_OPEN_LINK
             elif kind == MENTION:
                 flags[post] |= HAS_MENTION
                 if term > start and hashes[term - 1] == _RT:

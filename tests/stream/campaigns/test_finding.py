@@ -124,6 +124,16 @@ def test_filling_timelines_from_one_stock_of_texts_counts_against_a_campaign(flo
     assert ["other campaigns too" in " ".join(each.reasons) for each in flow.campaigns()] == [is_spam] * 3
 
 
+@pytest.mark.parametrize(
+    ("earlier", "fields", "live", "found"),
+    [(19, {}, False, 1), (20, {}, True, 0), (20, {"time": 9}, False, 0), (20, {"time": 9}, True, 1)],
+)
+def test_past_its_first_posts_an_account_is_compared_only_as_it_posts(flow, earlier, fields, live, found):
+    timelines = [Post(str(n), f"c{user}", "hello") for n in range(earlier) for user in range(5)]
+    flow.run([*timelines, *craze("c", 5, **fields)], live=live)
+    assert len(flow.campaigns()) == found
+
+
 def test_an_unlisted_post_counts_and_is_not_shown(flow):
     flow.run(craze("c", 6, unlisted=True))
     (campaign,) = flow.campaigns()

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -13,10 +13,20 @@ from thresher.records.public import Post
 from thresher.records.sightings import Sightings
 from thresher.state.arrays import Flags
 from thresher.state.recent_posts import IS_UNLISTED, MOST_IN_PACK, ROW
-from thresher.text.likeness import HAS_LINK, IS_REPOST, LINK_COLUMN, SITE_COLUMN, Fingerprints, fingerprints
+from thresher.system.kernels import kernel
+from thresher.text.likeness import (
+    HAS_LINK,
+    HAS_OPEN_LINK,
+    IS_REPOST,
+    LINK_COLUMN,
+    SITE_COLUMN,
+    Fingerprints,
+    fingerprints,
+)
 from thresher.text.post_links import SHORTENERS, linked_host, links_of, plain_link, site_of
 from thresher.text.terms import Terms
 
+_EARLY_POSTS = 20  # a later one is sent only if it has a time, and is live or has a link
 _TEXT_LENGTH = 400  # that is kept of a post, to judge a campaign by and to show
 _LINK_LENGTH = 300
 _IN_PACK = MOST_IN_PACK // 4  # so that a pack of the longest texts fits a Kafka message
@@ -39,19 +49,29 @@ class SightingBatch:
         self._fingerprints.append(found)
         self._flags.append(flags)
 
-    def packs(self, posts: Sequence[Post], received: Sequence[float | None], fresh: Flags) -> Iterator[Sightings]:
-        """Of the fresh posts that have any fingerprint. A repost is left out: being the same is what it is for."""
-        rows = np.zeros(len(posts), ROW)
-        rows["fingerprints"] = np.concatenate(self._fingerprints)
-        rows["flags"] = np.concatenate(self._flags)
-        for flag, field in ((IS_REPOST, _original), (HAS_LINK, _links), (IS_UNLISTED, _unlisted)):
-            if any(map(field, posts)):
-                rows["flags"][np.fromiter(map(bool, map(field, posts)), np.bool_, len(posts))] |= flag
-        is_own = fresh & (rows["flags"] & IS_REPOST == 0)
-        links = self._add_links(posts, rows, np.flatnonzero(is_own & (rows["flags"] & HAS_LINK > 0)).tolist())
-        _add_times(posts, received, rows)
+    def packs(
+        self, posts: Sequence[Post], received: Sequence[float | None], fresh: Flags, totals: Mapping[str, int]
+    ) -> Iterator[Sightings]:
+        """Of the fresh posts that have any fingerprint. A repost is left out: being the same is what it is for.
 
-        is_sent = is_own & rows["fingerprints"].any(axis=1)
+        `totals` says how many posts each user has had, with these.
+        """
+        flags = np.concatenate(self._flags)
+        for flag, field in ((IS_REPOST, _original), (HAS_LINK | HAS_OPEN_LINK, _links), (IS_UNLISTED, _unlisted)):
+            flags[_has(posts, field)] |= flag
+        is_own = fresh & (flags & IS_REPOST == 0)
+        is_timely = _has(posts, _time) & ((flags & HAS_LINK > 0) | np.array(received, bool))
+        is_wanted = is_timely | _is_early(posts, fresh, totals)
+        places = np.flatnonzero(is_own & (is_wanted | (flags & HAS_OPEN_LINK > 0)))
+
+        rows = np.zeros(len(places), ROW)
+        rows["fingerprints"] = np.concatenate(self._fingerprints)[places]
+        rows["flags"] = flags[places]
+        posts = list(map(posts.__getitem__, places.tolist()))
+        links = self._add_links(posts, rows, np.flatnonzero(rows["flags"] & HAS_LINK).tolist())
+        _add_times(posts, list(map(received.__getitem__, places.tolist())), rows)
+
+        is_sent = is_wanted[places] & rows["fingerprints"].any(axis=1)
         rows = rows[is_sent]
         posts = list(itertools.compress(posts, is_sent.tolist()))
         links = list(itertools.compress(links, is_sent.tolist()))
@@ -79,6 +99,33 @@ class SightingBatch:
             digests.append(xxh3_64_intdigest(site.encode(), seed=1) if site else 0)
         rows["fingerprints"][places, LINK_COLUMN : SITE_COLUMN + 1] = np.array(digests, np.uint64).reshape(-1, 2)
         return chosen
+
+
+def _has(posts: Sequence[Post], field: Callable[[Post], object]) -> Flags:
+    if not any(map(field, posts)):
+        return np.zeros(len(posts), bool)
+    return np.fromiter(map(bool, map(field, posts)), np.bool_, len(posts))
+
+
+def _is_early(posts: Sequence[Post], fresh: Flags, totals: Mapping[str, int]) -> Flags:
+    """Whether each fresh post is among its user's first. A long timeline speaks for itself, and costs much to match."""
+    is_early = fresh.copy()
+    if max(totals.values(), default=0) > _EARLY_POSTS:
+        numbers = dict(zip(totals, itertools.count()))
+        users = itertools.compress(map(_user, posts), fresh.tolist())
+        owners = np.fromiter(map(numbers.__getitem__, users), np.int64)
+        is_early[fresh] = _ordinals(owners, np.fromiter(totals.values(), np.int64)) <= _EARLY_POSTS
+    return is_early
+
+
+@kernel
+def _ordinals(owners: NDArray[np.int64], totals: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each post's place in its owner's timeline, counted back from the totals, which are used up."""
+    ordinals = np.empty_like(owners)
+    for at in range(len(owners) - 1, -1, -1):
+        ordinals[at] = totals[owners[at]]
+        totals[owners[at]] -= 1
+    return ordinals
 
 
 def _add_times(posts: Sequence[Post], received: Sequence[float | None], rows: NDArray[np.void]) -> None:

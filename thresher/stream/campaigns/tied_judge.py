@@ -6,9 +6,9 @@ import msgspec
 
 from thresher.records.control import Forget, ManualLabel, Policy
 from thresher.records.posts import HostRatings, Memberships, Relink
-from thresher.records.public import Post
 from thresher.records.sightings import OwnScore, OwnScores
-from thresher.state.arrays import Flags
+from thresher.state.users.aggregate import posts_in
+from thresher.state.users.counting import Counted, Gathering
 from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
 from thresher.stream.campaigns.sightings import SightingBatch
 from thresher.stream.campaigns.ties import Ties, UserTies
@@ -34,11 +34,12 @@ class TiedJudge(Judge):
         if not self.is_replaying:
             self.outputs.append(sightings_message(record))
 
-    def sight(
-        self, batch: SightingBatch, posts: Sequence[Post], received: Sequence[float | None], fresh: Flags
-    ) -> None:
+    def sight(self, batch: SightingBatch, gathering: Gathering, counted: Counted) -> None:
         """Posts have been counted. The users of a file need no look at each post, since they are closed after it."""
-        for pack in batch.packs(posts, received, fresh):
+        posts = gathering.posts
+        received = gathering.received
+        totals = {user: posts_in(aggregate) for user, aggregate in counted.aggregates.items()}
+        for pack in batch.packs(posts, received, counted.fresh, totals):
             self.forward(pack)
         self._touch(self._ties.link(batch.hosts))
         if any(received):
@@ -91,9 +92,9 @@ class TiedJudge(Judge):
         return state.manual or (membership.manual if membership else None)
 
     def outside_evidence(self, snapshots: Sequence[Snapshot]) -> list[OutsideEvidence]:
-        evidence = {user: ties.evidence() for user, ties in self._ties.of(each.id for each in snapshots).items()}
+        known = self._ties.of(snapshot.id for snapshot in snapshots)
         nothing = OutsideEvidence()
-        return [evidence.get(snapshot.id, nothing) for snapshot in snapshots]
+        return [known[each.id].evidence(each.evidence) if each.id in known else nothing for each in snapshots]
 
     def note_ratios(self, snapshots: Sequence[Snapshot], ratios: Sequence[float]) -> None:
         known = self._ties.of(snapshot.id for snapshot in snapshots)
@@ -118,16 +119,16 @@ class TiedJudge(Judge):
         judged: list[Snapshot] = []
         scored: list[Snapshot] = []
         for snapshot in self.snapshots(users):
-            is_due = self._may_change(snapshot.id, known.get(snapshot.id, _NO_TIES))
+            is_due = self._may_change(snapshot, known.get(snapshot.id, _NO_TIES))
             (judged if is_due else scored).append(snapshot)
         self.judge(judged, final=None)
         if scored and not self.is_replaying:
             _, model = self.policy.with_model()
             self.note_ratios(scored, log_ratios(model, scored))
 
-    def _may_change(self, user: str, ties: UserTies) -> bool:
-        evidence = ties.evidence()
+    def _may_change(self, snapshot: Snapshot, ties: UserTies) -> bool:
+        evidence = ties.evidence(snapshot.evidence)
         if evidence.weight or (ties.membership and ties.membership.manual):
             return True
-        state = self.verdict_state(user)
+        state = self.verdict_state(snapshot.id)
         return state.had_outside_evidence or bool(evidence.campaigns and state.published)

@@ -27,6 +27,7 @@ _RATING = b"rating:"  # before `=` for a host or `*` for all under it, and the h
 _LINKER = b"linker:"  # before the hash of a host's last two labels, and a user who links to it
 _LINKERS = b"linkers:"  # before that hash: how many they are
 
+_SHORT_TIMELINE = 20  # posts
 _MOST_HOSTS = 32  # the latest that a user has linked to
 _RELINKED_AT_ONCE = 5000
 _HASH_BYTES = 8
@@ -41,10 +42,11 @@ class UserTies(msgspec.Struct, array_like=True, gc=False):
     spam_host: str = ""  # the name under which a host that the user links to is rated spam
     membership: Membership | None = None
 
-    def evidence(self) -> OutsideEvidence:
+    def evidence(self, posts: int) -> OutsideEvidence:
+        """The more a user has posted, the less a campaign says of them."""
         membership = self.membership or Membership("")
         reasons = [membership.reason, self.spam_host and f"links to {self.spam_host}, which is spam"]
-        weight = membership.weight + SPAM_LINK * bool(self.spam_host)
+        weight = membership.weight * _SHORT_TIMELINE / max(posts, _SHORT_TIMELINE) + SPAM_LINK * bool(self.spam_host)
         return OutsideEvidence(weight, tuple(filter(None, reasons)), tuple(membership.campaigns))
 
     def own_score(self, user: str, log_ratio: float) -> OwnScore:
