@@ -111,7 +111,7 @@ def test_spam_that_copies_a_headline_does_not_take_its_readers_with_it(flow):
 
 def test_a_person_who_warns_of_a_link_is_spared(flow):
     spam = craze("w", 20, f"{pitch(0)} {pitch(1)} https://lure.test/")
-    flow.run([*spam, *person("ann", 20), Post("x", "ann", "ugh don't open https://lure.test/")], close=True)
+    flow.run([*spam, *person("ann", 15), Post("x", "ann", "ugh don't open https://lure.test/")], close=True)
     assert "ann" in flow.members(flow.campaigns()[0])
     assert flow.spammers() == users_of(spam)
 
@@ -119,7 +119,7 @@ def test_a_person_who_warns_of_a_link_is_spared(flow):
 @pytest.mark.parametrize(("ending", "is_spam"), [("", True), (" https://t.co/x{}", False)], ids=["copied", "shared"])
 def test_filling_timelines_from_one_stock_of_texts_counts_against_a_campaign(flow, ending, is_spam):
     texts = [HEADLINE, "my sister finally came home after two years abroad", "rain again and the bus was late as usual"]
-    flow.run([Post(str(n), f"u{u}", text + ending.format(n)) for n, text in enumerate(texts) for u in range(6)])
+    flow.run([Post(str(n), f"u{u}", text + ending.format(n)) for n, text in enumerate(texts) for u in range(30)])
     assert any(campaign.label == "spam" for campaign in flow.campaigns()) == is_spam
     assert ["other campaigns too" in " ".join(each.reasons) for each in flow.campaigns()] == [is_spam] * 3
 
