@@ -45,7 +45,7 @@ def language_of(text: str, claim: str = "") -> str | None:
     """
     primary_tag = _PRIMARY_TAG.match(claim.lower())
     claimed = _BY_TAG.get(primary_tag[1]) if primary_tag else None
-    if claimed and _detected(_sample(text, _QUICK_SAMPLE))[0] == claimed:
+    if claimed and _is_confirmed(claimed, text):
         return claimed
     sample = _sample(text, _SAMPLE)
     if len(sample.encode()) < _SHORTEST:
@@ -60,6 +60,11 @@ def language_of(text: str, claim: str = "") -> str | None:
     if confidence < _SURE:
         detected, confidence = _detected(sample, frozenset([detected, claimed]))
     return detected if confidence >= _SURE else claimed
+
+
+def _is_confirmed(claimed: str, text: str) -> bool:
+    detected, confidence = _detected(_sample(text, _QUICK_SAMPLE))
+    return detected == claimed and confidence >= _SURE
 
 
 def _detected(sample: str, among: frozenset[str | None] | None = None) -> tuple[str | None, float]:
