@@ -14,6 +14,7 @@ from thresher.records.verdicts import Kind
 def forget(id: str, kind: Kind | None) -> None:
     """Erase what is held of a host or user."""
     from thresher.crawler.frontier.tables import erase_from_frontiers
+    from thresher.ingest.migration import forget_unmigrated
     from thresher.kinds import KINDS
     from thresher.operations.forget import forget as forget_subject
     from thresher.operations.labels import identify
@@ -24,6 +25,8 @@ def forget(id: str, kind: Kind | None) -> None:
         is_done = forget_subject(view, subject)
         if KINDS[subject.kind].has_domain:
             erase_from_frontiers(view.settings, subject.id)
+        else:
+            forget_unmigrated(view.settings.data, subject.id)
         click.echo(printable(f"Forgot {subject.kind} {subject.id}." + ("" if subject.known else " It had no verdict.")))
         remark(view, None if subject.known else subject, is_done=is_done)
 

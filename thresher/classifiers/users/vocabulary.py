@@ -10,7 +10,7 @@ import numpy as np
 from thresher.state.arrays import Arrays, Flags, Floats, Indices, Numbers, Singles
 from thresher.state.users import table
 from thresher.state.users.aggregate import HEAD, USED_SLOTS, Joined
-from thresher.system.kernels import kernel
+from thresher.system.kernels import inlined, kernel
 
 # No two keys of a vocabulary are equal modulo one of these, so a look-up needs no search.
 FEW_PLACES = 1 << 18
@@ -72,7 +72,7 @@ def without_collisions(keys: Numbers, places: int = MANY_PLACES) -> Indices:
     return np.sort(np.unique(keys % places, return_index=True)[1])
 
 
-@table.inlined
+@inlined
 def _look_up(places: Numbers, key: np.uint32) -> tuple[np.uint32, bool]:
     """The number of a term, and whether it is known."""
     held = places[np.uint32(key & (len(places) - 1))]

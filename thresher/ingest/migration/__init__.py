@@ -1,7 +1,11 @@
 """Release 0.1.0 knew a Mastodon user by a number that holds on one server only. This gives them their addresses."""
 
+from contextlib import closing
+from pathlib import Path
+
 from thresher.ingest.publisher import Publisher
 from thresher.records.topics import POSTS
+from thresher.system.sqlite import connect
 from thresher.view import sources
 
 _DONE = sources.MIGRATED + b"mastodon users"
@@ -19,3 +23,10 @@ def migrate_mastodon_users(publisher: Publisher) -> None:
         log.write([sources.SourceRecord(b"").message(_DONE)])
     for path in folder.glob("authors-*.db*"):
         path.unlink(missing_ok=True)
+
+
+def forget_unmigrated(data: Path, user: str) -> None:
+    """Until the migration has run, the files in which release 0.1.0 noted each status's author are still there."""
+    for path in data.glob("feeds/authors-*.db"):
+        with closing(connect(path)) as db:
+            db.execute("DELETE FROM authors WHERE user = ?", (user,))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.state.users.habits import wide
-from thresher.system.kernels import kernel
+from thresher.system.kernels import inlined, kernel
 
 Slots = NDArray[np.uint32]
 
@@ -17,9 +17,6 @@ MOST_SLOTS = 4096
 KEY_SHIFT = 8
 COUNT = 0x7F
 _IN_WINDOW = 0x80
-
-# For small steps that allocate nothing. Counting references to their arrays would take a third of the time.
-inlined = kernel(forceinline=True, _nrt=False)
 
 
 @inlined

@@ -28,7 +28,7 @@ from thresher.state.users.aggregate import (
     USED_SLOTS,
 )
 from thresher.state.users.habits import wide
-from thresher.system.kernels import kernel
+from thresher.system.kernels import inlined, kernel
 from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, LINK, MENTION, WORD
 
 FIRST_POSTS = (1, 2, 3)  # further scoring points, since a throwaway account may post no more
@@ -165,7 +165,7 @@ def _save(out: Words, at: int, head: Words, slots: Words, ids: Words) -> tuple[W
     return out, at + _copy(ids, out[at:], 2 * wide(head[IDS]))
 
 
-@table.inlined
+@inlined
 def _admit(head: Words, ids: NDArray[np.uint64], id: np.uint64) -> bool:
     """Put an id into the ring, unless it is there."""
     found = 0
@@ -207,7 +207,7 @@ def _make_room(head: Words, slots: Words, terms: int) -> None:
         head[SLOTS] = size
 
 
-@table.inlined
+@inlined
 def _add_terms(
     head: Words, slots: Words, hashes: Words, kinds: NDArray[np.uint8], fingerprints: Words, row: Singles, new: Indices
 ) -> None:
@@ -229,7 +229,7 @@ def _add_terms(
     head[USED_SLOTS] = used
 
 
-@table.inlined
+@inlined
 def _add_row(head: Words, floats: Singles, clock: NDArray[np.float64], time: float, row: Singles) -> None:
     if row[habits.TIMED]:
         if floats[SUMS + habits.TIMED]:
@@ -249,14 +249,14 @@ def _add_row(head: Words, floats: Singles, clock: NDArray[np.float64], time: flo
     head[SINCE_CHANGE] += 1
 
 
-@table.inlined
+@inlined
 def _note_author(floats: Singles, author: Singles) -> None:
     for i in range(len(author)):
         if not np.isnan(author[i]):
             floats[AUTHOR + i] = author[i]
 
 
-@table.inlined
+@inlined
 def _is_scoring_point(head: Words) -> bool:
     point = 0
     while _POINTS[point] < head[POSTS]:
