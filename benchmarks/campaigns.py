@@ -34,7 +34,7 @@ from thresher.records.verdicts import Verdict
 from thresher.settings import Settings
 from thresher.state.recent_posts import RecentPosts
 from thresher.state.store import Store
-from thresher.stream.campaigns.sightings import SightingBatch
+from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.jobs import USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import close_messages, route
@@ -139,7 +139,7 @@ def process(posts: Sequence[Post], *, with_campaigns: bool) -> tuple[float, dict
     """The processors' CPU seconds for the posts of a file, the verdicts, and the campaigns."""
     with scratch() as data, open_view(Settings(data=data), create=True) as view, ExitStack() as stack:
         if not with_campaigns:
-            stack.enter_context(patch.object(SightingBatch, "measure", lambda *_: None))
+            stack.enter_context(patch.object(SketchBatch, "measure", lambda *_: None))
             stack.enter_context(patch.object(UserProcessor, "sight", lambda *_: None))
         adopt(view.log, view.settings, "user")
         view.log.write([*route(posts, 1), *close_messages("user", list({post.user: None for post in posts}), 1)])
@@ -193,7 +193,7 @@ def against_datasketch() -> None:
             index.insert(number, sketch)
 
     def packs() -> Iterator:
-        batch = SightingBatch()
+        batch = SketchBatch()
         batch.measure(tokenise([post.text for post in posts]))
         return batch.packs(posts, [None] * len(posts), np.ones(len(posts), bool), {})
 

@@ -23,7 +23,7 @@ from thresher.records.pages import ParsedPage
 from thresher.text.code_points import text_of
 from thresher.text.content.features import Table, extents
 from thresher.text.content.main import MainContent
-from thresher.text.content.model import WEIGHTS, ContentModel, Layout
+from thresher.text.content.model import WEIGHTS, BlockLayout, ContentModel
 from thresher.text.content.words import BUCKETS, Words
 from thresher.text.page import parse_html
 
@@ -38,7 +38,7 @@ NO_WEIGHTS = np.zeros(BUCKETS, np.float32)
 class Example(NamedTuple):
     page: ParsedPage
     reference: Reference
-    layout: Layout
+    layout: BlockLayout
     words: NDArray[np.float64]  # of each block
     content_words: NDArray[np.float64]
 
@@ -53,7 +53,7 @@ class Rows(NamedTuple):
 
 def labelled(reference: Reference) -> Example:
     page = parse_html(reference.url, reference.html)
-    layout = Layout.of(page)
+    layout = BlockLayout.of(page)
     text = text_of(layout.blocks.text)
     spans = zip(layout.blocks.starts, layout.blocks.ends, strict=True)
     by_block = [WORD.findall(text[start:end].lower()) for start, end in spans]

@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thresher.records.sightings import Sightings
+from thresher.records.sketches import PostSketches
 from thresher.state import recent_posts
 from thresher.state.recent_posts import LEAST_ACCOUNTS, ROW, RecentPosts
 from thresher.state.store import Store
@@ -22,7 +22,7 @@ def pack_of(posts):
     rows = np.zeros(len(posts), ROW)
     rows["fingerprints"][:, 3] = [fingerprint for _, fingerprint in posts]
     blank = [""] * len(posts)
-    return Sightings(rows.tobytes(), [user for user, _ in posts], blank, blank, blank, blank)
+    return PostSketches(rows.tobytes(), [user for user, _ in posts], blank, blank, blank, blank)
 
 
 @given(st.lists(st.tuples(st.lists(POSTS, min_size=4, max_size=10), st.booleans()), min_size=6, max_size=12))
@@ -44,5 +44,5 @@ def test_the_index_agrees_with_a_plain_count_over_the_window_and_after_a_restart
                 alike = [n for n in seen if n >= number - WINDOW and seen[n][1] == fingerprint]
                 assert found == (len({seen[n][0] for n in alike}) >= LEAST_ACCOUNTS)
                 assert sorted(recent.sharing(fingerprint, number)) == alike
-                assert [recent.sighting(n).user for n in alike] == [seen[n][0] for n in alike]
+                assert [recent.sketch(n).user for n in alike] == [seen[n][0] for n in alike]
         assert len(list(store.keys(b"recent:"))) <= WINDOW // 4 + 2

@@ -87,8 +87,8 @@ def score_user(
     parsed = _of_one("user", itertools.chain.from_iterable(_each("post", posts, read)), lambda post: post.user)
     aggregates: dict[str, bytes] = {}
     count = 0
-    while lot := list(itertools.islice(parsed, _POSTS_AT_ONCE)):
-        counted = add_posts(lot, lambda users: [aggregates.get(user) for user in users])
+    while batch := list(itertools.islice(parsed, _POSTS_AT_ONCE)):
+        counted = add_posts(batch, lambda users: [aggregates.get(user) for user in users])
         aggregates.update(counted.aggregates)
         count += int(counted.fresh.sum())
     return _score(*_model("user", model, spam_prior), b"".join(aggregates.values()), count, spam_prior)

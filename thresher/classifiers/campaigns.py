@@ -15,7 +15,7 @@ from typing import NamedTuple
 from thresher.classifiers.model import probability
 from thresher.records.campaigns import Likeness
 from thresher.records.verdicts import Label
-from thresher.state.groups import Account, Group, Judgement, Member, Sign, TextEvidence
+from thresher.state.groups import GroupedAccount, GroupMember, Judgement, PostGroup, Sign, TextEvidence
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
 from thresher.text.durations import DAY
 from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_PROSE
@@ -58,11 +58,11 @@ _DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z][\u200b-\u20
 
 
 class Sampled(NamedTuple):
-    account: Account
-    member: Member
+    account: GroupedAccount
+    member: GroupMember
 
 
-def judge_group(group: Group, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
+def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
     texts = _text_evidence(group, sample)
@@ -90,7 +90,7 @@ def judge_group(group: Group, sample: Sequence[Sampled], spam_prior: float) -> J
     )
 
 
-def scored_texts(sample: Sequence[Sampled]) -> list[Member]:
+def scored_texts(sample: Sequence[Sampled]) -> list[GroupMember]:
     """Those whose `text_ratio` the caller has to fill in."""
     return [member for _, member in sample if member.text][:_SCORED_TEXTS]
 
@@ -99,7 +99,7 @@ def _limited(log_ratio: float) -> float:
     return max(-_LIMIT, min(log_ratio, _LIMIT))
 
 
-def _text_evidence(group: Group, sample: Sequence[Sampled]) -> TextEvidence:
+def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     """A group is not cleared just because its texts have expired."""
     members = [member for _, member in sample if member.text]
     if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
@@ -134,18 +134,18 @@ def _cautious_mean(values: list[float]) -> float:
     return mean - math.sqrt(math.fsum((value - mean) ** 2 for value in values)) / len(values)
 
 
-def _links(members: list[Member]) -> Sign:
+def _links(members: list[GroupMember]) -> Sign:
     return Sign(_LINKS * sum(bool(member.flags & HAS_LINK) for member in members) / max(len(members), 1))
 
 
-def _new_accounts(members: list[Member], weight: float) -> Sign:
+def _new_accounts(members: list[GroupMember], weight: float) -> Sign:
     """Of those whose age is known, if they are enough to go by."""
     ages = [member.age for member in members if member.age]
     new = sum(age < _NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
     return _sign(weight, new, len(ages), "were under 30 days old")
 
 
-def _unasked_mentions(members: list[Member]) -> Sign:
+def _unasked_mentions(members: list[GroupMember]) -> Sign:
     """A share button names one account in every post. Spam takes its link or contact to another each time."""
     texts = [(member.text.lower(), member.flags & HAS_LINK) for member in members if member.flags & HAS_MENTION]
     mentions = [set(_MENTION.findall(text)) for text, _ in texts]
@@ -158,12 +158,12 @@ def _unasked_mentions(members: list[Member]) -> Sign:
     return _sign(_UNASKED_MENTIONS, count, len(members), "each address it to someone else")
 
 
-def _disguise(members: list[Member]) -> Sign:
+def _disguise(members: list[GroupMember]) -> Sign:
     count = sum(not member.text.isascii() and bool(_DISGUISED.search(member.text)) for member in members)
     return _sign(_DISGUISE, count, len(members), "put look-alike or invisible characters into words")
 
 
-def _rotating_sites(members: list[Member]) -> Sign:
+def _rotating_sites(members: list[GroupMember]) -> Sign:
     sites = {site_of(linked_host(member.link)) for member in members if member.link} - {""}
     return Sign(_ROTATING_SITES, "its links lead to several sites") if len(sites) >= _MANY_SITES else Sign(0)
 
@@ -176,7 +176,7 @@ def _copied_prose(sample: Sequence[Sampled]) -> Sign:
     return Sign(_COPIED_PROSE * excess, reason) if excess else Sign(0)
 
 
-def _is_prose(member: Member) -> bool:
+def _is_prose(member: GroupMember) -> bool:
     return member.flags & (IS_PROSE | HAS_LINK) == IS_PROSE
 
 

@@ -14,7 +14,7 @@ from thresher.crawler.frontier.revisits import MAX_PACE, next_pace
 from thresher.crawler.frontier.tables import Entry, Stage
 from thresher.crawler.frontier.traps import without_session
 from thresher.crawler.outbox import Outbox, names_a_file
-from thresher.records.urls import SITEMAP, UNCHANGED, Copy, Fetched, Listing, Queued
+from thresher.records.urls import SITEMAP, UNCHANGED, Copy, Fetched, ListedUrl, Queued
 from thresher.text.urls import domain_of, host_of
 
 MAX_SITEMAP_NESTING = 3
@@ -56,7 +56,7 @@ class Listings:
         for dropped in self._frontier.entries_listed_in(sitemap):
             if dropped.url not in listed_urls:
                 queued = _queued(dropped.url, sitemap, is_sitemap=bool(dropped.sitemap))
-                queued.listing = Listing(0, dropped.changed, sitemap=0)
+                queued.listing = ListedUrl(0, dropped.changed, sitemap=0)
                 yield queued
 
 
@@ -74,15 +74,15 @@ def _queued(url: str, sitemap: Entry, *, is_sitemap: bool) -> Queued:
     return Queued(url, sitemap.depth + 1, sitemap.host, is_news=is_news)
 
 
-def _new_listing(listed: Listed, known: Entry | None, sitemap: Entry) -> Listing | None:
+def _new_listing(listed: Listed, known: Entry | None, sitemap: Entry) -> ListedUrl | None:
     """A date is compared with the last that the site gave, not with our clock: sites date their changes late."""
     source = 0 if listed.in_feed else sitemap.id
     now = time.time()
     if not (known and known.lastmod):
         changed = max(min(listed.lastmod, now), known.changed if known else 0)
-        return Listing(listed.lastmod, changed, source) if listed.lastmod else None
+        return ListedUrl(listed.lastmod, changed, source) if listed.lastmod else None
     if listed.lastmod == known.lastmod:
-        return Listing(listed.lastmod, known.changed, source) if source and source != known.listed_in else None
+        return ListedUrl(listed.lastmod, known.changed, source) if source and source != known.listed_in else None
     if listed.lastmod > known.lastmod or (source and source == known.listed_in):
-        return Listing(listed.lastmod, now, source if listed.lastmod else 0)
+        return ListedUrl(listed.lastmod, now, source if listed.lastmod else 0)
     return None

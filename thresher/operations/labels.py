@@ -17,7 +17,7 @@ from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import adopt
-from thresher.stream.router import control_message, sightings_message
+from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
 from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle
 from thresher.view import View
@@ -109,7 +109,7 @@ def label_campaign(
     _check_note(note)
     with recording(view, order) as recorder:
         kept_note = recorder.record(Target("campaign", id), given, note)
-        recorder.send(sightings_message(ManualLabel(id, given, kept_note)))
+        recorder.send(sketches_message(ManualLabel(id, given, kept_note)))
     return settle(view.log, view.settings, JUDGES["user"])
 
 

@@ -26,7 +26,7 @@ MODELS = Topic("models", compacted=True, partitioned=False)
 REJECTS = Topic("rejects", compacted=True, partitioned=False, erasable=True)
 SOURCES = Topic("bookmarks", compacted=True, partitioned=False)  # feeds' source offsets, and files' fingerprints
 COUNTERS = Topic("tallies", compacted=True, partitioned=False)
-SIGHTINGS = Topic("sightings", partitioned=False)  # the fingerprints of all partitions' posts meet here
+SKETCHES = Topic("sketches", partitioned=False)  # the fingerprints of all partitions' posts meet here
 CAMPAIGNS = Topic("campaigns", compacted=True, partitioned=False, erasable=True)
 PARTICIPANTS = Topic("participants", compacted=True, partitioned=False, erasable=True)  # each account's campaigns
 RATINGS = Topic("ratings", compacted=True, partitioned=False, erasable=True)  # what user processors know of hosts
@@ -35,14 +35,14 @@ LABEL_HISTORY = Topic("labels", compacted=True, partitioned=False, erasable=True
 # For each topic that a processor reads, the topic that holds the processor's state.
 CHANGELOGS = {
     topic: Topic(f"{topic.name}-state", compacted=True, partitioned=topic.partitioned, erasable=True)
-    for topic in (INBOX, PAGES, POSTS, SIGHTINGS)
+    for topic in (INBOX, PAGES, POSTS, SKETCHES)
 }
 
 TOPICS = (
     *(INBOX, PAGES, POSTS, URLS, EDGES, VERDICTS, EVIDENCE, TRENDS),
     *(LINKS, DOMAINS, POLICIES, MODELS, REJECTS, SOURCES, COUNTERS),
     *CHANGELOGS.values(),
-    *(SIGHTINGS, CAMPAIGNS, PARTICIPANTS, RATINGS, LABEL_HISTORY),
+    *(SKETCHES, CAMPAIGNS, PARTICIPANTS, RATINGS, LABEL_HISTORY),
 )
 
 

@@ -12,7 +12,7 @@ UNCHANGED = "unchanged"  # the page or sitemap is as it was at the last visit
 REDIRECTS = "redirects to "
 
 
-class Listing(msgspec.Struct, array_like=True, gc=False):
+class ListedUrl(msgspec.Struct, array_like=True, gc=False):
     """What a sitemap or a feed says of a URL."""
 
     lastmod: float  # the date that it gives; 0 once it gives none
@@ -31,7 +31,7 @@ class Queued(msgspec.Struct, tag="queued", array_like=True, omit_defaults=True, 
     bare: bool = False  # it is one guess at the URL of a bare name
     retry: bool = False  # fetch it again if it failed or only redirected
     is_news: bool = False  # a revisit found it
-    listing: Listing | None = None
+    listing: ListedUrl | None = None
 
     @property
     def is_seed(self) -> bool:

@@ -16,7 +16,7 @@ from xxhash import xxh3_64_hexdigest
 from thresher.records.campaigns import Likeness
 from thresher.records.control import ManualLabel
 from thresher.records.verdicts import Label
-from thresher.state.recent_posts import Sighting
+from thresher.state.recent_posts import PostSketch
 from thresher.state.store import Store
 from thresher.text.likeness import BANDS, COLUMNS, Fingerprints
 
@@ -58,7 +58,7 @@ class Judgement(msgspec.Struct, array_like=True, gc=False):
     text_evidence: TextEvidence
 
 
-class Group(msgspec.Struct, array_like=True, gc=False):
+class PostGroup(msgspec.Struct, array_like=True, gc=False):
     """All that is small of a group."""
 
     likeness: Likeness
@@ -81,7 +81,7 @@ class GroupContent(msgspec.Struct, array_like=True, gc=False):
     parts: list[str] = []  # of the campaign that has this group's id
 
 
-class Member(msgspec.Struct, array_like=True, gc=False):
+class GroupMember(msgspec.Struct, array_like=True, gc=False):
     """An account in one group. The fields from `id` on are those of its first post there."""
 
     posts: list[int]
@@ -95,7 +95,7 @@ class Member(msgspec.Struct, array_like=True, gc=False):
     flags: int
     text_ratio: float | None = None  # the model's log ratio for the text, once it has been needed
 
-    def absorb(self, other: "Member") -> "Member":
+    def absorb(self, other: "GroupMember") -> "GroupMember":
         first = min(self, other, key=lambda member: member.posts[0])
         last_received = self.last_received and other.last_received and max(self.last_received, other.last_received)
         return msgspec.structs.replace(first, posts=sorted({*self.posts, *other.posts}), last_received=last_received)
@@ -105,8 +105,8 @@ class Member(msgspec.Struct, array_like=True, gc=False):
         self.text_ratio = None
 
 
-class Account(msgspec.Struct, array_like=True, gc=False):
-    groups: dict[str, Member] = {}
+class GroupedAccount(msgspec.Struct, array_like=True, gc=False):
+    groups: dict[str, GroupMember] = {}
     handle: str | None = None
     is_scored: bool = False  # the user processor has sent the two fields below
     log_ratio: float | None = None
@@ -162,9 +162,9 @@ class Table(Generic[T]):
 class Groups:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.groups = Table(store, _GROUP, Group)
+        self.groups = Table(store, _GROUP, PostGroup)
         self.contents = Table(store, _CONTENT, GroupContent)
-        self.accounts = Table(store, _ACCOUNT, Account)
+        self.accounts = Table(store, _ACCOUNT, GroupedAccount)
         self.changed_groups: set[str] = set()  # the caller empties these three
         self.changed_accounts: set[str] = set()
         self.ended_campaigns: dict[str, list[str]] = {}  # with their parts
@@ -190,7 +190,7 @@ class Groups:
         group = self.groups.get(id)
         return (group.merged_into or id) if group else ""
 
-    def found(self, post: Sighting, column: int) -> None:
+    def found(self, post: PostSketch, column: int) -> None:
         """Give one of a post's fingerprints a group: a new one, unless its text has one by another band."""
         bands = post.fingerprints[:BANDS] if column < BANDS else ()
         id = next(filter(None, map(self.group_of, bands)), "")
@@ -199,7 +199,7 @@ class Groups:
 
     def _create(self, likeness: Likeness, fingerprint: int, number: int) -> str:
         id = xxh3_64_hexdigest(b"%d %d" % (fingerprint, number))[:_ID_LENGTH]
-        self.groups[id] = Group(likeness, number)
+        self.groups[id] = PostGroup(likeness, number)
         self.contents[id] = GroupContent()
         return id
 
@@ -209,7 +209,7 @@ class Groups:
             self._filter[fingerprint & _FILTER_MASK] = 1
             self._store.put(_FINGERPRINT + fingerprint.to_bytes(8), id.encode())
 
-    def place(self, post: Sighting) -> None:
+    def place(self, post: PostSketch) -> None:
         """Put a post into the group of each of its fingerprints, unless it is there."""
         ids = self._groups_of(post.fingerprints[BANDS:])
         if texts := self._groups_of(post.fingerprints[:BANDS]):
@@ -224,16 +224,16 @@ class Groups:
                     self._hand_over(id, post.number)
         self.changed_groups |= ids
 
-    def _join(self, id: str, content: GroupContent, post: Sighting) -> None:
+    def _join(self, id: str, content: GroupContent, post: PostSketch) -> None:
         content.authors[post.number] = post.user
         if post.time:
             content.times[post.number] = post.time
-        account = self.accounts[post.user] = self.accounts.get(post.user) or Account()
+        account = self.accounts[post.user] = self.accounts.get(post.user) or GroupedAccount()
         account.handle = (post.handle or "").removeprefix("@") or account.handle
         first_post = (post.id, post.text, post.link, post.time, post.received, post.age, post.flags)
-        self._enrol(post.user, id, Member([post.number], post.received, *first_post))
+        self._enrol(post.user, id, GroupMember([post.number], post.received, *first_post))
 
-    def _enrol(self, user: str, id: str, member: Member) -> None:
+    def _enrol(self, user: str, id: str, member: GroupMember) -> None:
         members = self.accounts[user].groups
         members[id] = members[id].absorb(member) if id in members else member
         self.changed_accounts.add(user)
@@ -255,7 +255,7 @@ class Groups:
             self._assign(taken.fingerprints, kept)
             for alias in [id, *taken.aliases]:
                 content.aliases.append(alias)
-                self.groups[alias] = Group(merged.likeness, merged.born, merged_into=kept)
+                self.groups[alias] = PostGroup(merged.likeness, merged.born, merged_into=kept)
             for user in set(taken.authors.values()):
                 self._enrol(user, kept, self.accounts[user].groups.pop(id))
         return kept
@@ -301,7 +301,7 @@ class Groups:
             for name in [id, *content.aliases]:
                 self.groups[name] = None
 
-    def members_of(self, users: Iterable[str]) -> Iterator[tuple[str, str, Member]]:
+    def members_of(self, users: Iterable[str]) -> Iterator[tuple[str, str, GroupMember]]:
         """Each of these users who has an account here, with each of its groups."""
         users = list(users)
         self.accounts.load(users)

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.records.sightings import Sightings
+from thresher.records.sketches import PostSketches
 from thresher.state.store import Store
 from thresher.system.kernels import kernel
 from thresher.text.likeness import COLUMNS, Fingerprints
@@ -40,11 +40,11 @@ _SPAN = b"recent"  # the numbers of the first post that is kept, and of the next
 _WIDTH = len(COLUMNS)
 _ROW_LAYOUT = struct.Struct(f"<{_WIDTH}QIIIB")
 _DECODED_PACKS = 64
-_decode = msgspec.msgpack.Decoder(Sightings).decode
+_decode = msgspec.msgpack.Decoder(PostSketches).decode
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class Sighting(NamedTuple):
+class PostSketch(NamedTuple):
     """One post. Posts are numbered as they come."""
 
     number: int
@@ -77,7 +77,7 @@ class RecentPosts:
         self._store = store
         self._first, self.next = map(int, (store.get(_SPAN) or b"1 1").split())
         self._loaded: _Index | None = None
-        self._decoded: dict[int, Sightings] = {}
+        self._decoded: dict[int, PostSketches] = {}
 
     @property
     def _index(self) -> _Index:
@@ -94,7 +94,7 @@ class RecentPosts:
                 self._enter(start, self._pack(start))
         return self._loaded
 
-    def add(self, pack: Sightings, packed: bytes) -> NDArray[np.bool_]:
+    def add(self, pack: PostSketches, packed: bytes) -> NDArray[np.bool_]:
         """For each fingerprint of each post, whether enough accounts in the window have had it to make a group."""
         self._drop_old_packs()
         start = self.next
@@ -105,7 +105,7 @@ class RecentPosts:
         self._store.put(_SPAN, b"%d %d" % (self._first, self.next))
         return is_shared
 
-    def _enter(self, start: int, pack: Sightings) -> NDArray[np.bool_]:
+    def _enter(self, start: int, pack: PostSketches) -> NDArray[np.bool_]:
         """Python's own hashes serve, since they never leave this process."""
         index = self._index
         places = np.arange(start, start + len(pack.users)) % len(index.authors)
@@ -126,14 +126,14 @@ class RecentPosts:
         """The numbers of the posts with a fingerprint, in the window that ends with a post."""
         return _posts_with(self._index, np.uint64(fingerprint), number, WINDOW)
 
-    def sighting(self, number: int) -> Sighting:
+    def sketch(self, number: int) -> PostSketch:
         packs = self._index.packs
         start = int(packs[number % len(packs)])
         pack = self._pack(start)
         at = number - start
         values = _ROW_LAYOUT.unpack_from(pack.rows, at * ROW.itemsize)
         fields = (pack.users[at], pack.ids[at], pack.texts[at], pack.handles[at], pack.links[at])
-        return Sighting(number, *fields, values[:_WIDTH], *values[_WIDTH:])
+        return PostSketch(number, *fields, values[:_WIDTH], *values[_WIDTH:])
 
     def delete(self, posts: Collection[tuple[str, str]]) -> None:
         """Each is a user and an id. A deleted post still counts, but nothing that it said is kept."""
@@ -175,13 +175,13 @@ class RecentPosts:
     def _starts(self) -> list[int]:
         return [int.from_bytes(key.removeprefix(_PACK)) for key in self._store.keys(_PACK)]
 
-    def _pack(self, start: int) -> Sightings:
+    def _pack(self, start: int) -> PostSketches:
         if start not in self._decoded:
             (stored,) = self._store.get_many([_key(start)], keep=False)
             self._remember(start, _decode(stored or b""))
         return self._decoded[start]
 
-    def _remember(self, start: int, pack: Sightings) -> None:
+    def _remember(self, start: int, pack: PostSketches) -> None:
         if len(self._decoded) == _DECODED_PACKS:
             del self._decoded[next(iter(self._decoded))]
         self._decoded[start] = pack

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from thresher.log import Log, behind
-from thresher.records.topics import INBOX, PAGES, POSTS, SIGHTINGS, Topic
+from thresher.records.topics import INBOX, PAGES, POSTS, SKETCHES, Topic
 from thresher.records.verdicts import Kind
 from thresher.stream.runtime.processor import Job
 
@@ -16,7 +16,7 @@ def _job(name: str, topic: Topic, processor: str) -> Job:
 ROUTER = _job("router", INBOX, "thresher.stream.inbox:InboxProcessor")
 HOSTS = _job("hosts", PAGES, "thresher.stream.hosts:HostProcessor")
 USERS = _job("users", POSTS, "thresher.stream.users:UserProcessor")
-CAMPAIGN_JOB = _job("campaigns", SIGHTINGS, "thresher.stream.campaigns.processor:CampaignProcessor")
+CAMPAIGN_JOB = _job("campaigns", SKETCHES, "thresher.stream.campaigns.processor:CampaignProcessor")
 
 JOBS = {job.name: job for job in (ROUTER, HOSTS, USERS, CAMPAIGN_JOB)}
 JUDGES: dict[Kind, Job] = {"host": HOSTS, "user": USERS}

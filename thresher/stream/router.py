@@ -17,7 +17,7 @@ from thresher.records.pages import ParsedPage
 from thresher.records.posts import Deletes, Edit, Follows, Membership, Memberships, Posts, Sweep
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.reports import Reject
-from thresher.records.topics import PAGES, POSTS, SIGHTINGS, Message, Topic, partition_of
+from thresher.records.topics import PAGES, POSTS, SKETCHES, Message, Topic, partition_of
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.text.durations import DAY
@@ -83,9 +83,9 @@ def membership_messages(memberships: Sequence[Membership], partitions: int) -> l
     return list(_packed(POSTS, memberships, _user, Memberships, partitions))
 
 
-def sightings_message(record: msgspec.Struct) -> Message:
+def sketches_message(record: msgspec.Struct) -> Message:
     """For the campaign processor."""
-    return Message(SIGHTINGS, _pack(record), route=0)
+    return Message(SKETCHES, _pack(record), route=0)
 
 
 def to_every_partition(log: Log, topic: Topic, record: msgspec.Struct) -> list[Message]:

@@ -26,7 +26,7 @@ from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of,
 from thresher.state.users.conversion import USER_AGGREGATES
 from thresher.state.users.counting import Gathering
 from thresher.state.users.update import FIRST_POSTS
-from thresher.stream.campaigns.sightings import SightingBatch
+from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.tied_judge import TiedJudge
 from thresher.stream.history import post_erasure
 from thresher.stream.judge import AGGREGATE, Snapshot
@@ -72,8 +72,8 @@ class UserProcessor(TiedJudge):
         return snapshots
 
     def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
-        sightings = SightingBatch()
-        batch = Gathering(sightings.measure)
+        sketches = SketchBatch()
+        batch = Gathering(sketches.measure)
         for record in records:
             if self._deleted.subjects:
                 record.posts = list(map(self._unless_deleted, record.posts))
@@ -92,7 +92,7 @@ class UserProcessor(TiedJudge):
             if received:
                 self._live.open(post.user, received)
 
-        self.sight(sightings, batch, counted)
+        self.sight(sketches, batch, counted)
 
         untimed = count = int(fresh.sum())
         for run, terms in batch.timed:

@@ -17,14 +17,14 @@ CREATE TABLE label_history (host BLOB, time REAL, labels BLOB, PRIMARY KEY (host
 _LATEST = "SELECT labels FROM label_history WHERE host = ? AND time <= ? ORDER BY time DESC LIMIT 1"
 
 
-class HostLabels(msgspec.Struct, omit_defaults=True, gc=False):
+class PastLabels(msgspec.Struct, omit_defaults=True, gc=False):
     """The part of a verdict that says which of a host's pages are spam."""
 
     label: Label
     sections: list[Section] | None = None
 
 
-_decode = msgspec.json.Decoder(HostLabels).decode
+_decode = msgspec.json.Decoder(PastLabels).decode
 
 
 def _apply(db: apsw.Connection, records: list[Record]) -> None:
@@ -43,7 +43,7 @@ def _apply(db: apsw.Connection, records: list[Record]) -> None:
 LABEL_HISTORY_TABLE = Projection("label_history", VERDICTS, _SCHEMA, _apply)
 
 
-def labels_at(view: View, host: str, time: float) -> HostLabels | None:
+def labels_at(view: View, host: str, time: float) -> PastLabels | None:
     """None if the host had no verdict then, or if that had left the log before this view was made."""
     view.catch_up(LABEL_HISTORY_TABLE)
     labels = view.db.execute(_LATEST, (xxh3_64_digest(key_of("host", host)), time)).get

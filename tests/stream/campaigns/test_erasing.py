@@ -14,7 +14,7 @@ from thresher.operations.forget import forget
 from thresher.operations.labels import Subject
 from thresher.records.posts import as_edit
 from thresher.records.public import Delete, Post
-from thresher.records.topics import POSTS, SIGHTINGS
+from thresher.records.topics import POSTS, SKETCHES
 from thresher.state import recent_posts
 from thresher.state.store import LOCAL, Store
 from thresher.stream.campaigns import processor
@@ -43,7 +43,7 @@ def test_a_forgotten_account_leaves_its_campaign_and_every_file(flow, settings):
     forget(flow.view, Subject("user", ANN))
     flow.run()
     assert [campaign.accounts for campaign in flow.campaigns()] == [5]
-    assert list(read_all(flow.log, SIGHTINGS)) == []
+    assert list(read_all(flow.log, SKETCHES)) == []
     assert left_in(everywhere(flow.log, settings), ANN, WORD, POST_ID, ANNS.handle) == []
 
 
@@ -98,6 +98,6 @@ def test_under_an_endless_feed_the_state_and_the_topic_do_not_grow(flow, setting
         later(31 * month)
         flow.run(wave(f"m{month}-", 20, f"someone {month}a left {month}b here {month}c", f"{month}.test"), live=True)
         sweep(flow, 0)
-        sizes.append((len(stored_keys(settings)), len(flow.campaigns()), len(list(read_all(flow.log, SIGHTINGS)))))
+        sizes.append((len(stored_keys(settings)), len(flow.campaigns()), len(list(read_all(flow.log, SKETCHES)))))
     assert sizes[1] == sizes[3]
     assert sizes[3][1:] == (1, 0)

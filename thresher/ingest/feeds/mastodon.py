@@ -14,7 +14,7 @@ from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.files.reading import MAX_LINE_BYTES
 from thresher.ingest.feeds.client import get_lines, token_url
 from thresher.ingest.feeds.connection import Arrival, Dropped, Feed, records_or_reject, token_from
-from thresher.ingest.feeds.timelines import Timeline
+from thresher.ingest.feeds.timelines import MastodonTimeline
 from thresher.ingest.formats.mastodon import FEED_PREFIX, read_event
 from thresher.records.public import Delete, Post, decode_json
 
@@ -48,7 +48,7 @@ class MastodonFeed(Feed):
             raise BadCall("name the Mastodon server with --url, such as --url social.example")
         address = token_url(url)
         self._origin = address.origin()
-        self._timeline = Timeline.named_by(address)
+        self._timeline = MastodonTimeline.named_by(address)
         self.server = f"{FEED_PREFIX}{self._origin.host}"
         self.name = f"{self.server}{self._timeline}"
         self.token = token_from("MASTODON_ACCESS_TOKEN")
@@ -103,7 +103,7 @@ class MastodonFeed(Feed):
         if disabled != self._timeline.places():
             logger.warning("%s, so only the others will come.", cause)
             return
-        others = (Timeline(None, "local"), Timeline(None, "remote"), Timeline("NAME"))
+        others = (MastodonTimeline(None, "local"), MastodonTimeline(None, "remote"), MastodonTimeline("NAME"))
         open_ones = [other for other in others if other.disabled_places(access) != other.places()]
         ways = [f"follow --url {self._origin.host}{other}" for other in open_ones] or ["follow another server"]
         raise ThresherError(

@@ -14,16 +14,16 @@ _PUBLIC = re.compile(
 _HASHTAG = re.compile(r"(?:(?:/deck)?/tags|/api/v1/timelines/tag)/#?([^/]+)|/api/v1/streaming/hashtag(/local)?")
 
 
-class Timeline(NamedTuple):
+class MastodonTimeline(NamedTuple):
     tag: str | None = None
     only: str | None = None  # `local` or `remote`: where the authors are
 
     @classmethod
-    def named_by(cls, url: URL) -> "Timeline":
+    def named_by(cls, url: URL) -> "MastodonTimeline":
         """The address of its page, of its stream or of its timeline in the API.
 
-        >>> Timeline.named_by(URL("https://m.test/tags/Rain?local=true"))
-        Timeline(tag='rain', only='local')
+        >>> MastodonTimeline.named_by(URL("https://m.test/tags/Rain?local=true"))
+        MastodonTimeline(tag='rain', only='local')
         """
         path = url.path.rstrip("/")
         asked = next((place for place in _BOTH if url.query.get(place) in ("true", "1")), None)

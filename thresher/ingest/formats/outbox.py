@@ -24,7 +24,7 @@ _STATUS_ID = re.compile(r"/statuses/(\w+)(?:/activity)?$")
 _NAME_IN_URL = re.compile(r"/@([^/]+)/\w+$")
 
 
-class _Note(Struct):
+class _OutboxNote(Struct):
     id: str
     url: Any = None
     summary: str | None = None  # the content warning
@@ -34,7 +34,7 @@ class _Note(Struct):
 class _Activity(Struct):
     id: str
     actor: str
-    object: _Note | str
+    object: _OutboxNote | str
     type: str | None = None
     published: str | None = None
     to: list[str] | str = []
@@ -70,7 +70,7 @@ class Activities:
             raise NotPublic
         if activity.type not in ("Create", "Announce"):
             raise BadRecord("the activity is neither a Create nor an Announce")
-        note = _Note(activity.object) if isinstance(activity.object, str) else activity.object
+        note = _OutboxNote(activity.object) if isinstance(activity.object, str) else activity.object
         is_boost = activity.type == "Announce"
         text, links = read_content(note.content, note.summary)
         url = note.url if isinstance(note.url, str) and not is_boost else None

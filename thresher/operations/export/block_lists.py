@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import BinaryIO
 
+from thresher.kinds import KINDS
 from thresher.operations.export.formats import inert
 from thresher.records.verdicts import Label, Verdict
 from thresher.text.urls import is_address
@@ -26,7 +27,7 @@ def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) ->
     if style == "mastodon":
         file.write(_MASTODON_HEADER)
     for verdict in verdicts:
-        name = _host_name(verdict.id, style) if verdict.kind == "host" else _account_name(verdict, style)
+        name = _host_name(verdict.id, style) if KINDS[verdict.kind].has_domain else _account_name(verdict, style)
         if name:
             file.write(_LINES[style].format(name).encode())
             listed += 1

@@ -12,7 +12,7 @@ from thresher.records.verdicts import Label
 from thresher.text.urls import host_of, names_over
 from thresher.view import View
 from thresher.view.domains import blocked
-from thresher.view.label_history import HostLabels, labels_at
+from thresher.view.label_history import PastLabels, labels_at
 from thresher.view.verdicts import verdict_of
 
 _BLOCK_KEYS = rule_key("", block=True)
@@ -38,13 +38,13 @@ class HostFilter:
             return None
         return Cause.SPAM if label == "spam" else Cause.OTHER_LABEL
 
-    def _read_labels(self, host: str) -> HostLabels | None:
+    def _read_labels(self, host: str) -> PastLabels | None:
         """A host with no verdict counts as unsure. One whose labels then are not known counts as having been wanted."""
         verdict = self.verdict_of(host)
         if verdict is None:
-            return HostLabels("unsure")
+            return PastLabels("unsure")
         if self._time is None:
-            return HostLabels(verdict.label, verdict.sections)
+            return PastLabels(verdict.label, verdict.sections)
         return labels_at(self._view, host, self._time)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from thresher.operations.export.catalog import Catalog
 from thresher.text.content.blocks import HEADING
 from thresher.text.content.main import NO_TEMPLATE
-from thresher.text.content.model import Layout
+from thresher.text.content.model import BlockLayout
 from thresher.text.content.tree import Integers
 
 SAMPLE_PAGES = 24  # the first that were seen, so that the sample stays the same as a crawl goes on
@@ -38,14 +38,14 @@ class Templates:
         self._db.execute(_DRAW)
         for page, [row_id] in catalog.read("rowid", "EXISTS (SELECT 1 FROM sample WHERE page = pages.rowid)"):
             if page.outline:
-                self._note(row_id, page.title, Layout.of(page))
+                self._note(row_id, page.title, BlockLayout.of(page))
         query = "SELECT site, title, digests, sizes FROM sample WHERE digests NOT NULL ORDER BY site, page"
         for site, rows in groupby(self._db.execute(query), itemgetter(0)):
             template = _repeated(row[1:] for row in rows)
             self._db.execute("INSERT INTO templates VALUES (?, ?)", (site, template.tobytes()))
         self.of = lru_cache(256)(self._read)
 
-    def _note(self, row_id: int, title: str, layout: Layout) -> None:
+    def _note(self, row_id: int, title: str, layout: BlockLayout) -> None:
         """Some sites give all their pages one title, so the headings count as part of it."""
         blocks = layout.blocks
         headings = layout.digests[blocks.kinds == HEADING].sum()

@@ -1,9 +1,9 @@
 """Campaigns: accounts that post alike, found across all partitions and judged together.
 
-user processor ─► sightings ─► campaign processor ─► campaigns, participants
+user processor ─► sketches ─► campaign processor ─► campaigns, participants
       ▲                               │
       └──────────── posts ◄───────────┘ memberships
 
-`tied_judge`, `sightings` and `ties` are the user processor's side, `processor` and `publisher` the campaign
+`tied_judge`, `sketches` and `ties` are the user processor's side, `processor` and `publisher` the campaign
 processor's. `ratings` tells the user processors which hosts are spam.
 """

@@ -11,13 +11,13 @@ from thresher.log import Record
 from thresher.log.decoding import decoded
 from thresher.records.control import Forget, ManualLabel, Policy, Rescore
 from thresher.records.posts import Deletes, Sweep
-from thresher.records.sightings import DECODER, OwnScores, Sightings
+from thresher.records.sketches import DECODER, OwnScores, PostSketches
 from thresher.records.topics import Message
 from thresher.state.groups import Groups
 from thresher.state.recent_posts import ROW, WINDOW, RecentPosts
 from thresher.stream.campaigns.publisher import CampaignPublisher
 from thresher.stream.policy import PartitionPolicy
-from thresher.stream.router import sightings_message
+from thresher.stream.router import sketches_message
 from thresher.stream.runtime.processor import Context, Processor
 
 _ACCOUNTS_AT_ONCE = 5000
@@ -52,7 +52,7 @@ class CampaignProcessor(Processor):
 
     def _take(self, record: Any, offset: int, packed: bytes) -> None:
         match record:
-            case Sightings():
+            case PostSketches():
                 self._add_posts(record, packed)
             case OwnScores():
                 self._add_scores(record)
@@ -66,7 +66,7 @@ class CampaignProcessor(Processor):
             case Rescore(after):
                 self._rescore(after)
 
-    def _add_posts(self, pack: Sightings, packed: bytes) -> None:
+    def _add_posts(self, pack: PostSketches, packed: bytes) -> None:
         """A post that matches nothing never reaches Python."""
         start = self._recent.next
         is_shared = self._recent.add(pack, packed)
@@ -74,14 +74,14 @@ class CampaignProcessor(Processor):
         rows = np.flatnonzero(may_match.any(axis=1))
         self._groups.accounts.load([pack.users[row] for row in rows.tolist()])
         for row, shared in zip(rows.tolist(), is_shared[rows].tolist(), strict=True):
-            post = self._recent.sighting(start + row)
+            post = self._recent.sketch(start + row)
             earlier: set[int] = set()
             for column, fingerprint in itertools.compress(enumerate(post.fingerprints), shared):
                 if not self._groups.group_of(fingerprint):
                     self._groups.found(post, column)
                     earlier.update(self._recent.sharing(fingerprint, post.number))
             for number in sorted(earlier - {post.number}):
-                self._groups.place(self._recent.sighting(number))
+                self._groups.place(self._recent.sketch(number))
             self._groups.place(post)
         if start // WINDOW != self._recent.next // WINDOW:
             self.erasures.request()  # the topic is only a way in, and need not keep what the state has
@@ -143,7 +143,7 @@ class CampaignProcessor(Processor):
                 self._groups.changed_accounts.add(user)
         self.erasures.request()
         if len(users) == _ACCOUNTS_AT_ONCE:
-            self._outputs.append(sightings_message(msgspec.structs.replace(sweep, after=users[-1])))
+            self._outputs.append(sketches_message(msgspec.structs.replace(sweep, after=users[-1])))
 
     def _rescore(self, after: str) -> None:
         """Likewise, for a new model or prior."""
@@ -152,8 +152,8 @@ class CampaignProcessor(Processor):
             member.text_ratio = None
             self._groups.changed_groups.add(id)
         if len(users) == _ACCOUNTS_AT_ONCE:
-            self._outputs.append(sightings_message(Rescore(users[-1])))
+            self._outputs.append(sketches_message(Rescore(users[-1])))
 
     def tick(self, now: float) -> list[Message]:
         missed = self._policy.missed()
-        return [sightings_message(missed)] if missed else []
+        return [sketches_message(missed)] if missed else []

@@ -22,7 +22,7 @@ from thresher.records.posts import Membership
 from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS, POSTS, Message
 from thresher.state.erasures import subject_of
-from thresher.state.groups import Account, Groups, Judgement, Member
+from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.router import membership_messages
@@ -97,7 +97,7 @@ class CampaignPublisher:
         accounts = map(self._accounts.__getitem__, users)
         return [Sampled(account, account.groups[id]) for account in accounts if account.is_scored]
 
-    def _score_texts(self, members: list[Member]) -> None:
+    def _score_texts(self, members: list[GroupMember]) -> None:
         unscored = [member for member in members if member.text_ratio is None]
         if texts := list({member.text: None for member in unscored}):
             _, model = self._policy.with_model()
@@ -243,7 +243,7 @@ class CampaignPublisher:
         if memberships:
             yield from membership_messages(memberships, self._log.partitions(POSTS))
 
-    def _membership(self, user: str, account: Account) -> Membership:
+    def _membership(self, user: str, account: GroupedAccount) -> Membership:
         """The weightiest of its groups counts, and the latest label."""
         membership = Membership(user, watched=bool(account.groups))
         groups = [group for group in map(self._groups.__getitem__, account.groups) if group.campaign]
@@ -261,8 +261,8 @@ class CampaignPublisher:
             membership.manual = ManualLabel(campaign, label.label, label.note, campaign=True)
         return membership
 
-    def _participant(self, account: Account) -> Participant:
-        by_campaign: dict[str, list[Member]] = defaultdict(list)
+    def _participant(self, account: GroupedAccount) -> Participant:
+        by_campaign: dict[str, list[GroupMember]] = defaultdict(list)
         for id, member in account.groups.items():
             if campaign := self._groups[id].campaign:
                 by_campaign[campaign].append(member)

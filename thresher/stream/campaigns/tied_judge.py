@@ -6,14 +6,14 @@ import msgspec
 
 from thresher.records.control import Forget, ManualLabel, Policy
 from thresher.records.posts import HostRatings, Memberships, Relink
-from thresher.records.sightings import OwnScore, OwnScores
+from thresher.records.sketches import OwnScore, OwnScores
 from thresher.state.users.aggregate import posts_in
 from thresher.state.users.counting import Counted, Gathering
 from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
-from thresher.stream.campaigns.sightings import SightingBatch
+from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.ties import Ties, UserTies
 from thresher.stream.judge import AGGREGATE, Judge, Snapshot, log_ratios
-from thresher.stream.router import sightings_message
+from thresher.stream.router import sketches_message
 from thresher.stream.runtime.processor import Context
 
 _AT_ONCE = 1000
@@ -32,9 +32,9 @@ class TiedJudge(Judge):
     def forward(self, record: msgspec.Struct) -> None:
         """Send a record to the campaign processor."""
         if not self.is_replaying:
-            self.outputs.append(sightings_message(record))
+            self.outputs.append(sketches_message(record))
 
-    def sight(self, batch: SightingBatch, gathering: Gathering, counted: Counted) -> None:
+    def sight(self, batch: SketchBatch, gathering: Gathering, counted: Counted) -> None:
         """Posts have been counted. The users of a file need no look at each post, since they are closed after it."""
         posts = gathering.posts
         received = gathering.received

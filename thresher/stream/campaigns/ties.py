@@ -13,7 +13,7 @@ from xxhash import xxh3_64_digest
 
 from thresher.files.hostlists import UNDER
 from thresher.records.posts import Membership, Relink
-from thresher.records.sightings import OwnScore
+from thresher.records.sketches import OwnScore
 from thresher.state.store import Store
 from thresher.state.verdicts import OutsideEvidence
 from thresher.text.urls import names_over

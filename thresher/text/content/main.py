@@ -13,7 +13,7 @@ import numpy as np
 from thresher.records.pages import ParsedPage
 from thresher.text.code_points import points_of, text_of
 from thresher.text.content.blocks import LISTING
-from thresher.text.content.model import ContentModel, Layout, shipped_model
+from thresher.text.content.model import BlockLayout, ContentModel, shipped_model
 from thresher.text.content.rendering import rendered
 from thresher.text.content.selection import Flags, main_blocks
 from thresher.text.content.tree import Integers
@@ -32,7 +32,7 @@ class MainContent:
     def __init__(self, page: ParsedPage, template: Integers = NO_TEMPLATE, model: ContentModel | None = None) -> None:
         """`template` holds the sorted digests of the blocks that repeat across the page's host."""
         self.page = page
-        self.layout = Layout.of(page) if page.outline else None
+        self.layout = BlockLayout.of(page) if page.outline else None
         self._template = template
         self._model = model
 

@@ -21,7 +21,7 @@ from thresher.text.content.words import Words, linear_scores, span_digests, word
 WEIGHTS = Path(__file__).with_name("model.npz")
 
 
-class Layout(NamedTuple):
+class BlockLayout(NamedTuple):
     """A page as the model reads it."""
 
     elements: Elements
@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     digests: Integers  # of each block
 
     @classmethod
-    def of(cls, page: ParsedPage) -> "Layout":
+    def of(cls, page: ParsedPage) -> "BlockLayout":
         outline = points_of(page.outline)
         elements, blocks = read_blocks(points_of(page.text), outline)
         words = words_in(blocks.text, blocks.starts, blocks.ends)
@@ -52,7 +52,7 @@ class ContentModel(NamedTuple):
     output_weights: Table
     output_bias: Table
 
-    def probabilities(self, layout: Layout) -> Table:
+    def probabilities(self, layout: BlockLayout) -> Table:
         features = layout.features(self.word_weights, self.name_weights)
         return _network(features, self.hidden_weights, self.hidden_biases, self.output_weights, self.output_bias)
 

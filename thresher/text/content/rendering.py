@@ -6,7 +6,7 @@ import numpy as np
 
 from thresher.text.code_points import text_of
 from thresher.text.content.blocks import ITEM, LISTING, ROW
-from thresher.text.content.model import Layout
+from thresher.text.content.model import BlockLayout
 from thresher.text.content.selection import Flags
 from thresher.text.page_outline import key_of
 
@@ -15,7 +15,7 @@ _INDENT = "  "
 _DEEPEST = 8  # levels of a list that are indented
 
 
-def rendered(layout: Layout, kept: Flags, listings: Sequence[str]) -> str:
+def rendered(layout: BlockLayout, kept: Flags, listings: Sequence[str]) -> str:
     """An item starts with a dash or its number, a row's cells are parted by tabs, and code keeps its white space."""
     blocks = layout.blocks
     text = text_of(blocks.text)
@@ -40,7 +40,7 @@ def rendered(layout: Layout, kept: Flags, listings: Sequence[str]) -> str:
 class _Lists:
     """Gives each item its marker, once."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: BlockLayout) -> None:
         self._parents = layout.elements.parents
         self._tags = layout.elements.tags
         self._counts: dict[int, int] = {}

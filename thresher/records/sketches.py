@@ -1,4 +1,4 @@
-"""The `sightings` topic: what the user processors tell the campaign processor, and the labels on campaigns."""
+"""The `sketches` topic: what the user processors tell the campaign processor, and the labels on campaigns."""
 
 import msgspec
 
@@ -6,7 +6,7 @@ from thresher.records.control import Forget, ManualLabel, Policy, Rescore
 from thresher.records.posts import Deletes, Sweep
 
 
-class Sightings(msgspec.Struct, tag="sightings", array_like=True, gc=False):
+class PostSketches(msgspec.Struct, tag="sketches", array_like=True, gc=False):
     """Posts that others could resemble, column by column."""
 
     rows: bytes  # of `thresher.state.recent_posts.ROW`: the fingerprints, and the other numbers
@@ -29,4 +29,4 @@ class OwnScores(msgspec.Struct, tag="scores", array_like=True, gc=False):
     scores: list[OwnScore]
 
 
-DECODER = msgspec.msgpack.Decoder(Sightings | OwnScores | Deletes | Forget | Sweep | Policy | Rescore | ManualLabel)
+DECODER = msgspec.msgpack.Decoder(PostSketches | OwnScores | Deletes | Forget | Sweep | Policy | Rescore | ManualLabel)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from thresher.records.public import Post
-from thresher.records.sightings import Sightings
+from thresher.records.sketches import PostSketches
 from thresher.state.arrays import Flags
 from thresher.state.recent_posts import IS_UNLISTED, MOST_IN_PACK, ROW
 from thresher.system.kernels import kernel
@@ -36,7 +36,7 @@ _user, _id, _handle, _time = map(attrgetter, ("user", "id", "handle", "time"))
 _author, _links, _original, _unlisted = map(attrgetter, ("author", "links", "repost_of", "unlisted"))
 
 
-class SightingBatch:
+class SketchBatch:
     """It is given the terms of the posts run by run, while they are in the processor's cache."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class SightingBatch:
 
     def packs(
         self, posts: Sequence[Post], received: Sequence[float | None], fresh: Flags, totals: Mapping[str, int]
-    ) -> Iterator[Sightings]:
+    ) -> Iterator[PostSketches]:
         """Of the fresh posts that have any fingerprint. A repost is left out: being the same is what it is for.
 
         `totals` says how many posts each user has had, with these.
@@ -79,7 +79,7 @@ class SightingBatch:
             run = slice(start, start + _IN_PACK)
             texts = [post.text[:_TEXT_LENGTH] for post in posts[run]]
             users, ids, handles = (list(map(field, posts[run])) for field in (_user, _id, _handle))
-            yield Sightings(rows[run].tobytes(), users, ids, texts, handles, links[run])
+            yield PostSketches(rows[run].tobytes(), users, ids, texts, handles, links[run])
 
     def _add_links(self, posts: Sequence[Post], rows: NDArray[np.void], places: list[int]) -> list[str]:
         """A post's link is the first that leads to a site of its own, or else the first of all."""
