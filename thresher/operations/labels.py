@@ -57,7 +57,7 @@ def identify_to_label(view: View, name: str, kind: Kind | None = None) -> Subjec
     """Like `identify`, but a URL means a section if it ends in a slash, or if its host has that very section."""
     subject = identify(view, name, kind)
     address = name.strip().removeprefix("host:").removesuffix("*")
-    if subject.kind != "host" or "?" in address:
+    if not KINDS[subject.kind].has_domain or "?" in address:
         return subject
     try:
         path = path_of(canonical(address if "://" in address else f"http://{address}"))

@@ -78,7 +78,7 @@ def _named(view: View, text: str) -> list[Verdict]:
 def _read_run(view: View, text: str, stage: Stage | None, start: _Place, limit: int) -> list[Verdict]:
     kind, label, score, id = start
     match = _MATCHES[kind] if text else ""
-    if kind == "host" and not text.isascii():  # a part of a name has no Punycode of its own
+    if KINDS[kind].has_domain and not text.isascii():  # a part of a name has no Punycode of its own
         view.db.create_scalar_function("unicode_name", unicode_name, 1, deterministic=True)  # type: ignore[arg-type]
         match = _MATCHES_IN_ITS_SCRIPT
     host = _as_host(text)

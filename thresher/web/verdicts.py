@@ -7,6 +7,7 @@ from litestar import get
 from litestar.exceptions import NotFoundException
 from litestar.params import FromQuery, QueryParameter
 
+from thresher.kinds import KINDS
 from thresher.operations.explain import explain_verdict
 from thresher.records.verdicts import Kind, Label, Stage, Verdict
 from thresher.view import View
@@ -47,7 +48,7 @@ class Explained(NamedVerdict, kw_only=True):
 
 
 def named(verdict: Verdict) -> NamedVerdict:
-    name = unicode_name(verdict.id) if verdict.kind == "host" else None
+    name = unicode_name(verdict.id) if KINDS[verdict.kind].has_domain else None
     return NamedVerdict(*msgspec.structs.astuple(verdict), name=name)
 
 
@@ -81,7 +82,7 @@ async def get_explanation(
 
 def _explain(view: View, name: str, kind: Kind | None, most_neighbours: int | None) -> Explained:
     found = explain_verdict(view, name, kind)
-    if most_neighbours and found.verdict.kind == "host":
+    if most_neighbours and KINDS[found.verdict.kind].has_domain:
         found.linked_from = neighbours(view, found.verdict.id, "in", most_neighbours)
         found.links_to = neighbours(view, found.verdict.id, "out", most_neighbours)
     near = {*found.linked_from, *found.links_to}
