@@ -21,7 +21,10 @@ def test_no_two_classes_share_a_name():
 
 def test_nothing_above_the_log_asks_which_it_is():
     asking = files_with(r"settings\.kafka\b|EmbeddedLog|KafkaLog")
-    assert [name for name in asking if not name.startswith("log/")] == ["cli/topics.py"]
+    assert [name for name in asking if not name.startswith("log/")] == [
+        "cli/topics.py",
+        "web/live.py",
+    ]  # both only show the setting
 
 
 def test_the_files_that_the_architecture_page_names_exist():

@@ -20,7 +20,7 @@ from thresher.crawler.run import Plan, check_settings, run_frontier
 from thresher.crawler.seeds import seed_of, without_rank
 from thresher.crawler.summary import trouble_of
 from thresher.errors import BadRecord
-from thresher.log import Log, open_log, read_all
+from thresher.log import Log, may_have_log, open_log, read_all
 from thresher.records.sections import section_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Label, Verdict
@@ -55,7 +55,7 @@ def check(
     check_settings(settings)
     names = [without_rank(name) for name in names]
     with ExitStack() as stack:
-        own = stack.enter_context(open_view(settings)) if _has_data(settings) else None
+        own = stack.enter_context(open_view(settings)) if may_have_log(settings) else None
         scratch = _scratch_settings(settings, Path(stack.enter_context(TemporaryDirectory(prefix="thresher-"))), pages)
         log = stack.enter_context(open_log(scratch))
         if own:
@@ -68,10 +68,6 @@ def check(
             stack.enter_context(each.caught_up(VERDICTS_TABLE))
         results = _Results(frontier, view, own, run.reason or FINISHED)
         return [results.of(name) for name in names]
-
-
-def _has_data(settings: Settings) -> bool:
-    return bool(settings.kafka) or (settings.data / "log.db").exists()
 
 
 def _scratch_settings(settings: Settings, folder: Path, pages: int) -> Settings:

@@ -153,6 +153,11 @@ def open_log(settings: Settings, *, create: bool = True) -> "closing[Log]":
     return closing(EmbeddedLog(settings, create=create))
 
 
+def may_have_log(settings: Settings) -> bool:
+    """Without opening it, or asking a broker."""
+    return bool(settings.kafka) or (settings.data / "log.db").exists()
+
+
 def behind(positions: Positions, ends: Positions) -> int:
     """How many offsets lie between."""
     return sum(max(0, end - positions.get(partition, 0)) for partition, end in ends.items())
