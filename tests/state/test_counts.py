@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thresher.state.counts import TermCounts, look_up
+from thresher.state.counts import TermCounts, look_up, totals_by
 
 lots = st.lists(st.lists(st.integers(0, 20) | st.integers(0, 2**32 - 1), max_size=40), max_size=6)
 
@@ -35,3 +35,11 @@ def test_a_look_up_gives_the_places_and_counts_of_the_known_terms(known, lots):
     place = {term: at for at, term in enumerate(vocabulary)}
     expected = [(place[term], count) for term, count in zip(*terms, strict=True) if term in place]
     assert list(zip(*look_up(vocabulary, *terms), strict=True)) == expected
+
+
+@given(st.lists(st.tuples(st.integers(0, 191), st.integers(1, 9))), st.sampled_from([np.uint16, np.int64]))
+def test_counts_are_totalled_by_key_in_order(pairs, key_type):
+    exact = Counter(key for key, count in pairs for _ in range(count))
+    keys = np.array([key for key, _ in pairs], key_type)
+    counts = np.array([count for _, count in pairs], float)
+    assert list(zip(*totals_by(keys, counts, 192), strict=True)) == sorted(exact.items())

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.state.arrays import changes
-from thresher.system.kernels import kernel
+from thresher.state.arrays import Floats, Indices, changes, halves, paired
+from thresher.system.kernels import inlined, kernel
 
 Hashes = NDArray[np.uint32]
 Counts = NDArray[np.float32]
@@ -47,10 +47,9 @@ class TermCounts(NamedTuple):
     def sum_of(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
         hashes = np.concatenate([part.hashes for part in parts])
         counts = np.concatenate([part.counts for part in parts])
-        order = hashes.argsort(kind="stable")
-        hashes = hashes[order]
+        hashes, order = halves(np.sort(paired(hashes, np.arange(len(hashes)))))  # a stable argsort, but faster
         firsts = np.flatnonzero(changes(hashes))
-        return cls(hashes[firsts], np.add.reduceat(counts[order], firsts))
+        return cls(hashes[firsts], np.add.reduceat(counts.take(order), firsts))
 
     def pruned(self, cap: int) -> "TermCounts":
         """The `cap` most frequent terms. Among equals the lowest hashes stay, which are a fair sample."""
@@ -126,3 +125,41 @@ def look_up(vocabulary: Hashes, hashes: Hashes, counts: Counts) -> tuple[NDArray
         kept[size] = counts[i]
         size += np.uint64(places[i] >= 0)
     return places[:size], kept[:size]
+
+
+@kernel
+def totals_by(keys: NDArray[np.integer], counts: Floats, limit: int) -> tuple[Indices, Floats]:
+    """The distinct keys, which must be under `limit`, in order, and the total of each one's counts.
+
+    Nothing is sorted: a key's place is the number of lower keys in a bitmap of them all.
+
+    >>> [array.tolist() for array in totals_by(np.array([70, 3, 70]), np.array([1.0, 2.0, 4.0]), 100)]
+    [[3, 70], [2.0, 5.0]]
+    """
+    bitmap = np.zeros(limit // 64 + 1, np.int64)
+    for key in keys:
+        bitmap[key >> 6] |= 1 << (key & 63)
+    keys_before = np.empty(len(bitmap), np.int64)
+    size = 0
+    for block in range(len(bitmap)):
+        keys_before[block] = size
+        size += _bits_in(bitmap[block])
+    distinct = np.empty(size, np.int64)
+    totals = np.zeros(size)
+    for i, key in enumerate(keys):
+        lower_bits = bitmap[key >> 6] & ~(-1 << (key & 63))
+        place = keys_before[key >> 6] + _bits_in(lower_bits)
+        distinct[place] = key
+        totals[place] += counts[i]
+    return distinct, totals
+
+
+@inlined
+def _bits_in(block: int) -> int:
+    """The compiler makes one instruction of this loop."""
+    bits = np.uint64(block)
+    count = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += 1
+    return count

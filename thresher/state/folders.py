@@ -101,8 +101,9 @@ class Folders:
         return sum(map(self.pages.__getitem__, folders))
 
     def sum_of(self, folders: Iterable[str]) -> HostAggregate:
-        """Of some of a host's folders, but not of all."""
-        return HostAggregate.sum_of([self._aggregate(folder) for folder in sorted(folders)])
+        """Of some of a host's folders, but not of all. The sum of one folder is its own aggregate, and no copy."""
+        parts = [self._aggregate(folder) for folder in sorted(folders)]
+        return parts[0] if len(parts) == 1 else HostAggregate.sum_of(parts)
 
     def clear(self) -> None:
         for folder in self.pages if len(self.pages) > 1 else ():

@@ -18,6 +18,7 @@ from thresher.state.hosts import HostAggregate
 from thresher.system.kernels import kernel
 from thresher.text.non_content import content_digest, why_not_content
 from thresher.text.terms import Terms, tokenise
+from thresher.text.urls import hosts_beyond
 
 # In the store, each before a host:
 AGGREGATE = b"a:"
@@ -90,7 +91,8 @@ class HostPages:
     def open(cls, store: Storage, host: str) -> "HostPages":
         return cls(store, host, store.get(AGGREGATE + host.encode()), store.get(LEDGER + host.encode()))
 
-    def add(self, page: ParsedPage) -> Outcome:
+    def add(self, page: ParsedPage, targets: list[str] | None = None) -> Outcome:
+        """A caller that has the `hosts_beyond` of the page's links gives them as `targets`."""
         self.is_new = False
         key = seen_key(self.host, page.url)
         stored = self._store.get(key)
@@ -105,27 +107,30 @@ class HostPages:
             outcome = self._revisit(page, visit)
         else:
             visit = _Visit(generation=_UNCOUNTED)
-            outcome = self._first_visit(page, visit, is_known=bool(last and last.generation == _UNCOUNTED))
+            is_known = bool(last and last.generation == _UNCOUNTED)
+            outcome = self._first_visit(page, targets, visit, is_known=is_known)
         visit.number = page.visit
         self._store.put(key, _pack(visit))
         return Outcome.REPEAT if is_repeat and outcome is Outcome.NO_EVIDENCE else outcome
 
-    def _first_visit(self, page: ParsedPage, visit: _Visit, *, is_known: bool) -> Outcome:
+    def _first_visit(self, page: ParsedPage, targets: list[str] | None, visit: _Visit, *, is_known: bool) -> Outcome:
         """A URL that `is_known` has given no content so far."""
         reason = why_not_content(page)
         if reason is None:
             visit.generation = self._ledger.generation
             if self._note_digest(page):
-                visit.signature = self._count(page)
+                visit.signature = self._count(page, targets)
                 return Outcome.COUNTED
         if not is_known:
             name = reason.value if reason else COPY
             self.passed_over[name] = self.passed_over.get(name, 0) + 1
         return Outcome.NO_EVIDENCE
 
-    def _count(self, page: ParsedPage) -> bytes:
+    def _count(self, page: ParsedPage, targets: list[str] | None) -> bytes:
+        if targets is None:
+            targets = hosts_beyond(page.url, page.links)
         terms = _terms_of(page)
-        counts = self.whole.measure(page, terms)
+        counts = self.whole.measure(page, terms, targets)
         self.folders.add(counts, self.whole)
         self.whole.add_counts(counts)
         return _signature(terms.hashes).tobytes()

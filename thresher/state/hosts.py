@@ -140,11 +140,11 @@ class HostAggregate:
 
     def add(self, page: ParsedPage, terms: Terms) -> None:
         """Count a page, given `terms = tokenise([page.title, page.text])`."""
-        self.add_counts(self.measure(page, terms))
+        self.add_counts(self.measure(page, terms, hosts_beyond(page.url, page.links)))
 
-    def measure(self, page: ParsedPage, terms: Terms) -> PageCounts:
-        """What a page would add. It is compared with the pages so far."""
-        outside = _outside_links(page)
+    def measure(self, page: ParsedPage, terms: Terms, targets: list[str]) -> PageCounts:
+        """What a page would add, given the `hosts_beyond` of its links. It is compared with the pages so far."""
+        outside = _outside_links(page, targets)
         title = terms.hashes[: terms.bounds[1]]
         shingles = shingles_of(terms.hashes[terms.bounds[1] :])
         earlier = EarlierPages(self.shingles.hashes, self.titles.hashes, self.terms.hashes)
@@ -206,14 +206,10 @@ class HostAggregate:
 
     def means(self) -> Floats:
         """The mean of each of FEATURES over the pages that gave it, or NaN if none did."""
-        means: Floats = self.moments[_SUMS] / np.where(self.pages_with > 0, self.pages_with, np.nan)
-        return means
+        return self.statistics().means
 
     def statistics(self) -> FeatureStatistics:
-        means = self.means()
-        several_pages = np.where(self.pages_with > 1, self.pages_with, np.nan)
-        variances = self.moments[_SQUARES] / several_pages - means * means
-        return FeatureStatistics(means, np.sqrt(np.maximum(variances, 0)), self.home.astype(float))
+        return FeatureStatistics(*_means_and_deviations(self.moments), self.home.astype(float))
 
     def set_means(self, means: NDArray[np.floating]) -> None:
         """Make the features those of one page that has these values."""
@@ -251,6 +247,20 @@ def _add_moments(moments: NDArray[np.float64], values: NDArray[np.float64]) -> N
             moments[_SQUARES, i] += value * value
 
 
+@kernel
+def _means_and_deviations(moments: NDArray[np.float64]) -> tuple[Floats, Floats]:
+    """A mean takes a page, and a deviation more than one."""
+    means = np.full(moments.shape[1], np.nan)
+    deviations = np.full(moments.shape[1], np.nan)
+    for i, pages in enumerate(moments[_PAGES]):
+        if pages > 0:
+            means[i] = moments[_SUMS, i] / pages
+        if pages > 1:
+            variance = moments[_SQUARES, i] / pages - means[i] * means[i]
+            deviations[i] = np.sqrt(max(variance, 0.0))
+    return means, deviations
+
+
 def _capped(counts: TermCounts, sorted_hashes: Hashes, cap: int) -> TermCounts:
     return _within(TermCounts(*merge(*counts, sorted_hashes)), cap)
 
@@ -259,9 +269,9 @@ def _within(counts: TermCounts, cap: int) -> TermCounts:
     return counts.pruned(cap) if len(counts.hashes) > cap * 3 // 2 else counts
 
 
-def _outside_links(page: ParsedPage) -> Counter[str]:
+def _outside_links(page: ParsedPage, targets: list[str]) -> Counter[str]:
     """How many links lead to each other domain."""
-    outside = Counter(map(domain_of, hosts_beyond(page.url, page.links + page.unvouched)))
+    outside = Counter(map(domain_of, targets + hosts_beyond(page.url, page.unvouched)))
     del outside[domain_of(host_of(page.url))]
     return outside
 

@@ -1,7 +1,6 @@
 """The host processor: pages in; verdicts, evidence and the links between hosts out."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -75,7 +74,6 @@ class HostProcessor(Judge):
     def count(self, records: Iterable[Any]) -> list[Snapshot]:
         """A host's sections depend on all its folders as they stand, so it is judged at once and gives no snapshot."""
         hosts: dict[str, HostPages] = {}
-        seen_links = defaultdict[str, set[str]](set)
         records = list(records)
         new_content = []
         self.store.get_many([key for record in records for key in _keys_of(record)])  # one trip to the disk
@@ -88,9 +86,10 @@ class HostProcessor(Judge):
                 name = host_of(record.url)
                 if name not in hosts:
                     hosts[name] = HostPages.open(self.store, name)
-                outcome = self._count_page(record, hosts[name])
+                targets = hosts_beyond(record.url, record.links)
+                outcome = self._count_page(record, targets, hosts[name])
                 if outcome is not Outcome.REPEAT:
-                    self._publish_edges(record, name, seen_links[name])
+                    self._publish_edges(name, targets)
                 if outcome not in (Outcome.REPEAT, Outcome.NO_EVIDENCE):
                     new_content.append(record)
         for host in hosts.values():
@@ -101,9 +100,9 @@ class HostProcessor(Judge):
     def evidence_in(self, aggregate: bytes) -> int:
         return pages_in(aggregate)
 
-    def _count_page(self, page: ParsedPage, host: HostPages) -> Outcome:
+    def _count_page(self, page: ParsedPage, targets: list[str], host: HostPages) -> Outcome:
         is_first = host.is_new
-        outcome = host.add(page)
+        outcome = host.add(page, targets)
         self.counts["repeats" if outcome is Outcome.REPEAT else "pages"] += 1
         is_counted = outcome is Outcome.COUNTED
         is_labelled = is_first and self._enrol(host.host)
@@ -162,17 +161,17 @@ class HostProcessor(Judge):
         policy, model = self.policy.with_model()
         return SectionFinder(model, policy.spam_prior, host, state.sections)
 
-    def _publish_edges(self, page: ParsedPage, host: str, seen: set[str]) -> None:
-        """Most of a page's links have been `seen` on the host's other pages in the batch."""
-        links = set(page.links) - seen
-        seen |= links
+    def _publish_edges(self, host: str, targets: list[str]) -> None:
+        """Each link to another domain is published once."""
         own = domain_of(host)
-        targets = sorted(target for target in set(hosts_beyond(page.url, links)) if domain_of(target) != own)
-        self.store.get_many([_key(_EDGE, host, target.encode()) for target in targets])  # one trip to the disk
-        for target in targets:
-            if self._mark(_EDGE, host, target.encode()):
+        outside = sorted(target for target in set(targets) if domain_of(target) != own)
+        keys = [_key(_EDGE, host, target.encode()) for target in outside]
+        for target, key, mark in zip(outside, keys, self.store.get_many(keys), strict=True):
+            if mark is None:
+                self.store.put(key, b"")
                 edge = Edge(host, target)
-                self.outputs += [Message(topic, _pack(edge), edge.key, domain_of(target)) for topic in (EDGES, PAGES)]
+                fields = (_pack(edge), edge.key, domain_of(target))
+                self.outputs += (Message(EDGES, *fields), Message(PAGES, *fields))
 
     def _count_backlink(self, edge: Edge) -> None:
         (key,) = _keys_of(edge)
@@ -185,12 +184,11 @@ class HostProcessor(Judge):
         self._mark(_MEMBER, domain_of(host), host.encode())
         return self.manual_label(host, VerdictState()) is not None
 
-    def _mark(self, prefix: bytes, owner: str, item: bytes) -> bool:
-        """Add an item to one of an owner's sets, and say whether it was new."""
+    def _mark(self, prefix: bytes, owner: str, item: bytes) -> None:
+        """Add an item to one of an owner's sets."""
         key = _key(prefix, owner, item)
-        if is_new := self.store.get(key) is None:
+        if self.store.get(key) is None:
             self.store.put(key, b"")
-        return is_new
 
     def _marked(self, prefix: bytes, owner: str) -> list[bytes]:
         return list(self.store.keys(_key(prefix, owner, b"")))
@@ -262,5 +260,6 @@ class HostProcessor(Judge):
 
     def annotate(self, id: str, explanation: Explanation) -> None:
         """Links from elsewhere arrive in no fixed order, so they are shown and never scored."""
-        registers = np.frombuffer(self.store.get(_LINKING + id.encode()) or bytes(_REGISTERS), np.uint8)
-        explanation.features["linking_domains"] = round(float(hll.estimate(registers)))
+        sketch = self.store.get(_LINKING + id.encode())
+        linking = hll.estimate(np.frombuffer(sketch, np.uint8)) if sketch else 0
+        explanation.features["linking_domains"] = round(float(linking))

@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
-from thresher.state.arrays import Arrays, Flags, Floats, changes, halves, paired
-from thresher.state.counts import TermCounts, look_up, places_in
+from thresher.state.arrays import Arrays, Flags, Floats, Indices, halves, paired
+from thresher.state.counts import Counts, Hashes, TermCounts, look_up, places_in, totals_by
+from thresher.system.kernels import kernel
 from thresher.text.terms import tokenise
 
 SHIPPED = default_path("host").with_name("lexicon.npz")
@@ -51,7 +52,8 @@ class Lexicon:
         self.strengths = strengths
         self.senses = np.cumsum(starts_sense, dtype=np.uint32)
         terms = tokenise([text])
-        if not len(terms.hashes) == len(starts_sense) == len(themes) == len(strengths):
+        is_aligned = len(terms.hashes) == len(starts_sense) == len(themes) == len(strengths)
+        if not is_aligned or ((themes < 0) | (themes >= len(theme_names))).any():
             raise ValueError("its lexicon is damaged")
         self.spelling = terms.spelling  # of the word at a place
         hashes, places = halves(np.sort(paired(terms.hashes, np.arange(len(starts_sense)))))
@@ -65,15 +67,10 @@ class Lexicon:
 
     def count(self, terms: TermCounts) -> SenseCounts:
         found, counts = look_up(self.hashes, *terms)
-        words = self._places[found]
-        order = words.argsort()
-        words = words[order]
-        counts = counts[order]
-        senses = self.senses[words]
-        is_first = changes(senses)
-        totals = np.add.reduceat(counts, is_first.nonzero()[0]).astype(np.float32)
-        themes = np.bincount(self.themes[words], counts * self.strengths[words], len(self.theme_names))
-        return SenseCounts(TermCounts(senses[is_first], totals), themes / _FULL_STRENGTH, words, counts)
+        words, counts = totals_by(self._places[found], counts, len(self._places))
+        themes = np.zeros(len(self.theme_names))
+        senses = _tally(words, counts, self.senses, self.themes, self.strengths, themes)
+        return SenseCounts(TermCounts(*senses), themes / _FULL_STRENGTH, words, counts)
 
     def senses_of(self, hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:
         """The sense of each term, or 0 for one that the lexicon does not have."""
@@ -117,3 +114,24 @@ class Lexicon:
 
     def save(self, path: Path) -> None:
         ModelFile("host", {}, self.to_arrays()).save(path)
+
+
+@kernel
+def _tally(
+    words: Indices,
+    counts: Floats,
+    senses: Hashes,
+    themes: NDArray[np.uint8],
+    strengths: NDArray[np.uint8],
+    theme_totals: Floats,
+) -> tuple[Hashes, Counts]:
+    """Total the counts of sorted words by sense, and add them to their themes by their strengths."""
+    found = np.empty(len(words), np.uint32)
+    totals = np.zeros(len(words))
+    size = 0
+    for i, word in enumerate(words):
+        size += i == 0 or senses[word] != senses[words[i - 1]]
+        found[size - 1] = senses[word]
+        totals[size - 1] += counts[i]
+        theme_totals[themes[word]] += counts[i] * strengths[word]
+    return found[:size], totals[:size].astype(np.float32)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from thresher.classifiers.bm25 import unit_length
 from thresher.classifiers.hosts.features import standard_scores
 from thresher.state.arrays import Arrays, Singles
-from thresher.state.counts import Hashes, TermCounts, look_up
+from thresher.state.counts import Hashes, TermCounts, look_up, totals_by
 from thresher.state.hosts import HostAggregate
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.page_features import FEATURES
@@ -54,9 +54,8 @@ class SenseVocabulary:
 
     def _root_counts(self, terms: TermCounts) -> SparseRow:
         places, counts = look_up(self.hashes, *terms)
-        totals = np.bincount(self.columns[places], counts)
-        (columns,) = np.nonzero(totals > 0)
-        return SparseRow(columns, np.sqrt(totals[columns], dtype=np.float32))
+        columns, totals = totals_by(self.columns.take(places), counts, self.width)
+        return SparseRow(columns, np.sqrt(totals, dtype=np.float32))
 
     def to_arrays(self) -> Arrays:
         """Hashes are stored as their gaps, which compress better."""
@@ -100,7 +99,7 @@ class LinearHead(NamedTuple):
         """Nothing here goes through BLAS, whose sums depend on its threads."""
         scores: Singles = self.intercepts + np.einsum("i,ij->j", host.features, self.features)
         for weights, row in ((self.text, host.text), (self.titles, host.titles)):
-            values = unit_length(row.values * self.idf[row.columns])
+            values = unit_length(row.values * self.idf.take(row.columns))
             scores += np.einsum("i,ij->j", values, weights.take(row.columns, 0))
         return scores
 
