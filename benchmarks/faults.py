@@ -31,8 +31,9 @@ class Scenario(NamedTuple):
 
 
 def stored(data: Path) -> object:
-    """The verdicts, the counts and the exported URLs."""
+    """The verdicts, the counts and the exported URLs. Evidence from campaigns may take other versions on its way."""
     verdicts = {row["id"]: row | {"time": None} for row in rows("verdicts", "--data", data)}
+    verdicts |= {id: row | {"version": None} for id, row in verdicts.items() if row["kind"] != "host"}
     counts = rows("status", "--data", data)[0]["counts"]
     exported = run(*THRESHER, "export", "--include-spam", "--data", data).stdout.splitlines()
     totals = [counts.get(part, {}).get(name) for part, name in (("hosts", "pages"), ("users", "posts"))]

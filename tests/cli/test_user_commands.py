@@ -38,7 +38,8 @@ def test_with_no_files_the_model_in_force_learns_from_the_labels_given(thresher)
         texts = ["the moon festival of Zorblat needs you", "ask me about Zorblat", f"Zorblat day {number} is near"]
         return [Post(str(n), f"wave{number}", text) for n, text in enumerate(texts)]
 
-    posts = [post for n in range(12) for post in wave(n) + person(f"person{n}", 8)]
+    people = [post for n in range(4) for post in person(f"person{n}", 8)]  # too few to be a campaign
+    posts = [post for n in range(12) for post in wave(n)] + people
     thresher("ingest", write("posts.jsonl", posts))
     assert "no user here has been labelled" in thresher("train", "users", "--out", "m.npz", status=1).stderr
     assert thresher.json("verdicts", "--label", "spam") == []

@@ -52,7 +52,9 @@ def test_the_same_file_gives_the_same_verdicts_on_both_logs(settings, thresher, 
         {row["id"]: row | {"time": None} for row in thresher.json("verdicts", env=env)} for env in (embedded, {})
     )
     assert len(first) == 230
-    assert first == second
+    assert {id: traffic.settled(row) for id, row in first.items()} == {
+        id: traffic.settled(row) for id, row in second.items()
+    }
 
 
 def test_the_consumer_in_the_docs_reads_verdicts_and_erasures(log, settings):

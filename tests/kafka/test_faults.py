@@ -181,7 +181,12 @@ def disturb(log, fleet, chance):
 
 def outcome(log, thresher, env=None):
     [status] = thresher.json("status", env=env)
-    return traffic.histories(log), status["counts"], status["rejected"]
+    promised = {
+        key: history if key.startswith(b"host:") else traffic.settled(history[-1])
+        for key, history in traffic.histories(log).items()
+        if not key.startswith(b"campaign:")
+    }
+    return promised, status["counts"], status["rejected"]
 
 
 @pytest.mark.slow
@@ -212,8 +217,9 @@ def test_workers_under_faults_end_as_an_undisturbed_one_does(log, settings, brok
     names = names_in(message.value for message in copier.messages)
     assert names == sorted(record.get("id") or record["url"] for record in records)
 
-    disturbed = histories, counts, _ = outcome(log, thresher)
-    assert len(histories) == len(users) + len(hosts)
+    histories = traffic.histories(log)
+    disturbed = promised, counts, _ = outcome(log, thresher)
+    assert len(promised) == len(users) + len(hosts)
     assert counts["users"]["posts"] + counts["hosts"]["pages"] == len(names)
     for history in histories.values():
         assert [verdict["version"] for verdict in history] == list(range(1, len(history) + 1))

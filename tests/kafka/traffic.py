@@ -27,3 +27,10 @@ def histories(log):
     for published in read_all(log, VERDICTS):
         found[published.key].append(json.loads(published.value) | {"time": None})
     return found
+
+
+def settled(verdict):
+    """What is promised of a last verdict. Campaigns reach users in no fixed order, so their versions may differ."""
+    if verdict["kind"] == "host":
+        return verdict
+    return {name: verdict[name] for name in ("label", "score", "evidence")}
