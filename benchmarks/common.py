@@ -17,6 +17,9 @@ SHARED = Path(os.environ.get("SHARED", Path(__file__).parents[2] / "shared"))
 DATA, TOOLS = SHARED / "data", SHARED / "tools"
 THRESHER = (sys.executable, "-m", "thresher")
 
+# An installed package has its bytecode. Without it, each process would spend a second on compiling its imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 class Cost(NamedTuple):
     """Of a command and of all the processes that it waited for, start-up included."""
