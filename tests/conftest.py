@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -69,6 +70,7 @@ class Thresher:
         stdout, stderr = process.communicate(input)
         assert process.returncode == status, stderr
         assert "Traceback" not in stderr, stderr
+        stderr = re.sub(r"Compiling for this machine.*\n", "", stderr)  # it depends on which tests ran before
         return subprocess.CompletedProcess(args, status, stdout, stderr)
 
     def json(self, *args, **options):

@@ -56,3 +56,10 @@ def test_a_cached_kernel_that_uses_numpy_runs_without_loading_scipys_algebra():
     compiling, loading = (subprocess.check_output([sys.executable, "peaks.py"], text=True) for _ in range(2))
     assert compiling.split()[0] == "2"
     assert loading.split() == ["2", "False"]
+
+
+def test_the_user_is_told_once_that_kernels_are_compiled_and_not_when_they_are_cached():
+    script = "import logging; logging.basicConfig(level=logging.INFO)\n" + PEAKS + "peak(np.arange(3.0))"
+    Path("peaks.py").write_text(script)
+    runs = (subprocess.run([sys.executable, "peaks.py"], text=True, capture_output=True, check=True) for _ in range(2))
+    assert [run.stderr.count("Compiling") for run in runs] == [1, 0]

@@ -5,6 +5,7 @@ changes. So the cache's key here also holds a digest of every thresher module th
 """
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from functools import cache, partial
@@ -14,6 +15,8 @@ from typing import Any, TypeVar, overload
 from numba import njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime.nrt import rtsys
+
+logger = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,11 +58,20 @@ class _SourceCache(FunctionCache):
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """Compiled code needs only numba's runtime. Its own cache loads the whole compiler first, which takes 0.2 s."""
         rtsys.initialize(target_context)
-        return self._load_overload(signature, target_context)
+        compiled = self._load_overload(signature, target_context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         source = Path(self._py_func.__code__.co_filename)
         return (*super()._index_key(signature, codegen), _digest_with_imports(source))
+
+
+@cache
+def _announce_compiling() -> None:
+    """Once in each process."""
+    logger.info("Compiling for this machine, which can take a minute. Each part is compiled once, at its first use.")
 
 
 @cache

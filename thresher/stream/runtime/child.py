@@ -24,6 +24,7 @@ from thresher.system.tuning import tune_for_processing
 _POLL_SECONDS = 0.02
 _STOP = b"stop\n"
 _STOP_SECONDS = 2  # what an interrupted child is given to checkpoint; the log makes up for the rest
+_KERNEL_LOGGER = logging.getLogger("thresher.system.kernels")  # the child compiles most, and alone tells the user
 
 
 class WorkerProcess:
@@ -57,6 +58,7 @@ def worker_process(log: Log, settings: Settings, jobs: Sequence[Job]) -> Iterato
     if log.is_shared:
         yield WorkerProcess(log, jobs, None)
         return
+    _KERNEL_LOGGER.setLevel(logging.WARNING)
     command = [sys.executable, "-P", "-m", __name__, *(job.name for job in jobs)]
     with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE) as child:
         assert child.stdin
@@ -81,6 +83,7 @@ def _stop(child: "subprocess.Popen[bytes]") -> None:
 def _serve_parent(names: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and decides
     logging.basicConfig(format="%(message)s")
+    _KERNEL_LOGGER.setLevel(logging.INFO)
     settings = msgspec.json.decode(sys.stdin.buffer.readline(), type=Settings, dec_hook=lambda _, path: Path(path))
     stopped = threading.Event()
 
