@@ -177,3 +177,15 @@ def test_with_trends_off_nothing_is_counted(settings):
     with open_counting(msgspec.structs.replace(settings, trends=False)) as counting:
         assert stored(counting.count(chatter(100))) == b""
         assert "is off" in rising(counting.view).note
+
+
+def test_a_link_that_the_text_does_not_show_counts_and_stays_out_of_the_example(counting):
+    posts = crowd("Look at this https://t.co/x {}", 8)
+    for post in posts:
+        post.links = ["https://www.cards.test/story"]
+    posts.append(Post("both", "ann", "See http://cards.test/a", NOW, links=["http://cards.test/a", "cards.test/b"]))
+    counting.count(chatter(500), posts)
+    total = timeline(counting.view, "cards.test").total
+    assert (total.count, total.authors) == (9, 9)
+    assert "cards.test" in terms_of(rising(counting.view))
+    assert timeline(counting.view, "cards.test AND look").total.example in {post.text for post in posts}

@@ -17,7 +17,7 @@ from thresher.state.arrays import Flags, Floats, Numbers, paired
 from thresher.state.store import Store
 from thresher.text.terms import Terms, tokenise
 from thresher.text.urls import domain_of, host_of, hosts_beyond
-from thresher.trending.extraction import EXAMPLE_END, TermBatch
+from thresher.trending.extraction import EXAMPLE_END, TermBatch, with_links
 from thresher.trending.publisher import TrendPublisher
 from thresher.trending.rows import AUTHOR, COLUMN_COUNTS, ID, RECEIVED, TIME
 from thresher.trending.state import TrendState
@@ -80,7 +80,7 @@ class TrendCounter:
         if received is not None:
             columns[RECEIVED] = received[chosen]
         is_unlisted = np.frombuffer(bytes([post.unlisted for post in posts]), bool)
-        self._state.add(TermBatch.of(columns, terms, chosen, ~is_unlisted[chosen]))
+        self._state.add(TermBatch.of(columns, with_links(terms, posts), chosen, ~is_unlisted[chosen]))
         self._changed(len(chosen))
 
     def add_untimed(self, count: int) -> None:

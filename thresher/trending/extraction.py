@@ -1,16 +1,20 @@
 """Turns posts into the rows that trends keep of them: their terms, the spellings of new terms, and some examples."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from thresher.records.public import Post
 from thresher.state.arrays import Flags, Indices, Numbers
 from thresher.system.kernels import kernel
 from thresher.text import keywords
+from thresher.text.folding import fold_all
 from thresher.text.hashtags import with_whole_hashtags
-from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms
+from thresher.text.post_links import linked_host
+from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms, tokenise
 from thresher.trending.heavy_hitters import MAX_COUNT
 from thresher.trending.rows import BOOST, ID, RaggedRows
 
@@ -51,6 +55,19 @@ def _stop_table() -> Numbers:
 
 
 _STOPS = _stop_table()
+
+
+def with_links(terms: Terms, posts: Sequence[Post]) -> Terms:
+    """The terms of the posts' texts, and the hosts of the `links` that a text does not show. No example has these."""
+    unshown = [
+        (place, link) for place, post in enumerate(posts) if post.links for link in post.links if link not in post.text
+    ]
+    if not unshown:
+        return terms
+    texts = fold_all([post.text for post in posts])
+    for place, link in unshown:
+        texts[place] += f"{EXAMPLE_END}http://{linked_host(link)}"
+    return tokenise(texts)
 
 
 class TermBatch(NamedTuple):
