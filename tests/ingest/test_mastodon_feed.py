@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.ingest.samples import status
+from tests.ingest.samples import outcomes, status
 from tests.ingest.test_feeds import TOKEN, sent, take
 from thresher.errors import BadCall, ThresherError
 from thresher.ingest.feeds.mastodon import MastodonFeed
@@ -174,3 +174,24 @@ def test_the_local_feed_is_followed_where_only_that_is_open(server, caplog):
     turn_off(server, local="authenticated")
     assert take(MastodonFeed(server.url), 1)[0][0].id == "1"
     assert "live feeds of remote posts, so only the others will come" in caplog.text
+
+
+def test_a_status_that_several_servers_give_counts_once_and_their_deletions_erase_it(start, thresher):
+    def as_seen(id, home_id, acct):
+        account = {"id": "5", "acct": acct, "url": "https://home.test/@ann"}
+        return status(id, "<p>A kingfisher</p>", account=account, url=f"https://home.test/@ann/{home_id}")
+
+    home, other = start(), start()
+    other_url = other.url.replace("127.0.0.1", "localhost")
+    home.streams = [[sent("update", as_seen(1, 1, "ann"))]]
+    other.streams = [[sent("update", as_seen(900 + id, id, "ann@home.test")) for id in (1, 2)]]
+    thresher("ingest", "mastodon", "--url", home.url, "--max-posts", 1)
+    thresher("ingest", "mastodon", "--url", other_url, "--max-posts", 2)
+    assert outcomes(thresher) == {"ann@home.test": ("final", 2)}
+    assert thresher.json("trends", "kingfisher")[0]["count"] == 2
+    assert [row["posts"] for row in thresher.json("accounts", "kingfisher")] == [2]
+
+    for server, url in ((home, home.url), (other, other_url)):  # neither has the statuses any more
+        server.streams = [updates(1000)]
+        thresher("ingest", "mastodon", "--url", url, "--max-posts", 1)
+    assert thresher.json("trends", "kingfisher") == thresher.json("accounts", "kingfisher") == []

@@ -11,6 +11,7 @@ from thresher.analysis.held import held_posts
 from thresher.analysis.trends.query import Query, parse
 from thresher.errors import BadCall
 from thresher.records.campaigns import PREFIX
+from thresher.records.posts import home_id
 from thresher.records.public import Post, iso_time
 from thresher.state.arrays import Flags
 from thresher.text.post_links import linked_host, links_of, plain_link
@@ -36,9 +37,9 @@ def accounts_behind(view: View, what: str, start: float | None = None, end: floa
             raise BadCall("a campaign's accounts are listed whole; give a time only with a link or a trend")
         return list(members_of(view, campaign_named(view, what).id))
     held = held_posts(view.log, partial(_kept, _test_for(what), start, end))
-    matches = {user: list(filter(None, posts.values())) for user, posts in held.posts.items()}
+    matches = [{home_id(post): post for post in posts.values() if post} for posts in held.posts.values()]
     with view.caught_up(VERDICTS_TABLE):
-        rows = [_row(view, posts) for posts in matches.values() if posts]
+        rows = [_row(view, list(posts.values())) for posts in matches if posts]
     return sorted(rows, key=lambda row: (-row.posts, row.id))
 
 
@@ -73,9 +74,9 @@ def _lead_to(target: str, posts: list[Post]) -> Flags:
 def _match(query: Query, posts: list[Post]) -> Flags:
     from thresher.text.folding import fold_all
     from thresher.text.terms import tokenise
-    from thresher.trending.extraction import TermBatch
+    from thresher.trending.extraction import TermBatch, with_links
 
-    terms = tokenise(fold_all([post.text for post in posts]))
+    terms = with_links(tokenise(fold_all([post.text for post in posts])), posts)
     columns = np.zeros((BOOST + 1, len(posts)), np.uint32)
     batch = TermBatch.of(columns, terms, np.arange(len(posts)), np.ones(len(posts), bool))
     return _evaluate(query, batch.posts)

@@ -1,11 +1,15 @@
 """Posts, follows and deletions as the `posts` topic holds them: many to a record, all of one partition."""
 
+import re
 from collections.abc import Sequence
 
 import msgspec
 
 from thresher.records.control import Control, Forget, ManualLabel, Rescore
 from thresher.records.public import Delete, Follow, Post
+
+# The page of a status on its home server, as Mastodon, GoToSocial, Misskey and Pleroma name it.
+_STATUS_URL = re.compile(r"https://(?P<host>[^/]+)/(?:@[^/]+(?:/statuses)?|notes|notice|objects)/(?P<id>[\w-]+)")
 
 
 class Edit(Post):
@@ -17,6 +21,19 @@ class Edit(Post):
 def as_edit(post: Post, versions: Sequence[str] = ()) -> Edit:
     fields = {name: getattr(post, name) for name in Post.__struct_fields__}
     return Edit(**fields, versions=list(versions))
+
+
+def home_id(post: Post) -> str:
+    """What tells a repeat. Each federated server gives a status an id of its own, but its URL has the home server's.
+
+    >>> home_id(Post("907", "ann@home.test", handle="ann@home.test", url="https://home.test/@ann/12"))
+    '12'
+    >>> home_id(Post("907", "ann@home.test", handle="ann@home.test", url="https://video.test/@ann/12"))
+    '907'
+    """
+    is_remote = post.handle and "@" in post.handle[1:]
+    found = _STATUS_URL.fullmatch(post.url or "") if is_remote else None
+    return found["id"] if found and post.user.endswith(f"@{found['host']}") else post.id
 
 
 class Posts(msgspec.Struct, tag="posts", array_like=True):

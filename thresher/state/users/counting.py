@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from thresher.records.posts import home_id
 from thresher.records.public import Post
 from thresher.state.hll import hash_of
 from thresher.state.users import habits
@@ -67,7 +68,8 @@ class Gathering:
         run = slice(self._measured, self._measured + _POSTS_AT_ONCE)
         posts = self.posts[run]
         owners = np.fromiter(map(self._numbers.__getitem__, map(_user, posts)), np.int64, len(posts))
-        ids = np.fromiter(map(xxh3_64_intdigest, map(str.encode, map(_id, posts))), np.uint64, len(posts))
+        id_of = home_id if "@" in "".join(map(_user, posts)) else _id  # only federated users have one
+        ids = np.fromiter(map(xxh3_64_intdigest, map(str.encode, map(id_of, posts))), np.uint64, len(posts))
         terms = tokenise(fold_all(list(map(_text, posts))))
         if self._on_terms:
             self._on_terms(terms)
