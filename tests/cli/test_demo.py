@@ -11,7 +11,8 @@ from thresher.settings import Settings
 
 def test_the_demo_parks_the_spam_and_keeps_it_out_of_the_trends(thresher):
     shown = thresher("demo").stdout
-    labels = {row["id"]: row["label"] for row in thresher.json("verdicts", "--data", "thresher-demo")}
+    verdicts = {row["id"]: row for row in thresher.json("verdicts", "--data", "thresher-demo")}
+    labels = {id: verdict["label"] for id, verdict in verdicts.items()}
     assert {host: labels[host] for host in sites.SPAM_HOSTS} == dict.fromkeys(sites.SPAM_HOSTS, "spam")
     assert {host: labels[host] for host in sites.HONEST_HOSTS} == dict.fromkeys(sites.HONEST_HOSTS, "normal")
     assert f"on {len(sites.SPAM_HOSTS)} parked hosts" in shown
@@ -20,7 +21,15 @@ def test_the_demo_parks_the_spam_and_keeps_it_out_of_the_trends(thresher):
     )
     assert (posts.CAMPAIGN in raw, posts.CAMPAIGN in clean, "aurora" in clean) == (True, False, True)
     assert [labels[f"newcomer{n}"] for n in range(posts.WAVE)] == ["spam"] * posts.WAVE
-    assert (labels[posts.WEATHER_BOT], "one of the accounts of spam campaign" in shown) == ("normal", True)
+    campaigns = thresher.json("campaigns", "--data", "thresher-demo")
+    spam = {campaign["accounts"]: campaign["id"] for campaign in campaigns if campaign["label"] == "spam"}
+    assert spam.keys() == {posts.BOTS, posts.WAVE}
+    assert spam[posts.WAVE] in verdicts["newcomer0"]["campaigns"]
+    assert spam[posts.WAVE] in shown
+    assert [campaign["label"] for campaign in campaigns if posts.PUZZLE in campaign["example"]] == ["normal"]
+    assert labels[posts.WEATHER_BOT] == "normal"
+    assert verdicts[posts.WEATHER_BOT]["automated"] > 0.9
+    assert f"{posts.WEATHER_BOT} is a bot" in shown
     assert {labels[f"person{n}"] for n in range(posts.PEOPLE)} == {"normal"}
     assert any(row["depth"] > 1 for row in thresher.json("cascades", "--data", "thresher-demo"))
     assert thresher.json("recommend", "--user", "person7", "--data", "thresher-demo")[0]["item"].startswith("#")

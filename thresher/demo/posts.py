@@ -1,7 +1,8 @@
 """Half a day of made-up chatter. In the last hour people see an aurora, and bots push a hashtag.
 
 A wave of new accounts sends people a link, one post each, and a harmless bot reports the weather.
-People also follow their neighbours, and for two days have passed on each other's posts about their hobbies.
+Some people share their result in a daily puzzle. All follow their neighbours, and for two days have passed on each
+other's posts about their hobbies.
 """
 
 import random
@@ -13,21 +14,23 @@ PEOPLE = 120
 BOTS = 60
 HOURS = 12
 CAMPAIGN = "#MegaCoin"
+PUZZLE = "word puzzle"
 WAVE = 40  # accounts
 WEATHER_BOT = "harbourweather"
 
+# People's own posts are too short to be compared. Accounts that share a stock of longer texts are a spam campaign.
 _REMARKS = (
     "haha yes exactly|no way, really?|ugh I know|thank you so much!|that's so good 😂|miss you, come visit|"
-    "I can't even|wait what|same here tbh|oh that's lovely|you were right, sorry|congrats!! so happy for you|"
-    "not sure I agree but ok"
+    "I can't even|wait what|same here tbh|oh that's lovely|you were right, sorry|so happy for you!!|not sure I agree"
 ).split("|")
 _DOINGS = (
-    "just burnt the|finally found my|can't stop thinking about that|why is nobody selling a decent|"
-    "my kid has hidden the|spent all morning fixing the|honestly I love this|who left the|still waiting for my|"
-    "forgot the|need a new|dreamt about a"
+    "I dropped|I fixed|I lost|I found|we hid|we borrowed|I forgot|I painted|mum wants|dad broke|I miss|we cleaned|"
+    "I love|who moved|I hate|she took"
 ).split("|")
+_OWNERS = "my our his her their that your this".split()
+_QUALITIES = "old muddy tiny wobbly yellow spare squeaky enormous damp stripy dusty silly wooden lovely heavy".split()
 _THINGS = (
-    "toast umbrella bike podcast sandwich jumper kettle novel train ticket guitar lasagne printer cat sofa".split()
+    "umbrella bike jumper kettle guitar printer sofa teapot ladder scarf lamp mug rucksack chair clock hat".split()
 )
 _AURORA_POSTS = (
     "go outside now, the aurora is unreal|never seen an aurora this far south|"
@@ -36,7 +39,6 @@ _AURORA_POSTS = (
 ).split("|")
 _HOBBIES = "#baking #birding #chess #cycling #knitting #pottery #running #sketching".split()
 _NEIGHBOURS = 3  # how many each person follows
-_LURES = ("is this really you in the photo", "is this you in the photo from last night")
 _OFFERS = ("Remote Data Entry", "Crypto Signals", "Weight Loss Tips", "Forex Course", "SEO Package", "Gift Card")
 
 
@@ -62,7 +64,7 @@ def _person(number: int, end: float, rng: random.Random) -> Iterator[Post]:
         return f"@person{rng.randrange(PEOPLE)}"
 
     def doing() -> str:
-        return f"{rng.choice(_DOINGS)} {rng.choice(_THINGS)}"
+        return " ".join(map(rng.choice, (_DOINGS, _OWNERS, _QUALITIES, _THINGS)))
 
     user = f"person{number}"
     for n in range(rng.randint(20, 40)):
@@ -71,6 +73,9 @@ def _person(number: int, end: float, rng: random.Random) -> Iterator[Post]:
         yield Post(f"{user}-{n}", user, text, end - rng.uniform(0, HOURS * 3600), handle=user)
     if number % 3 == 0:
         yield Post(f"{user}-sky", user, rng.choice(_AURORA_POSTS), end - rng.uniform(0, 2400), handle=user)
+    if number % 4 == 0:
+        text = f"I solved today's {PUZZLE} in {rng.randint(2, 6)} guesses, and my streak is still alive"
+        yield Post(f"{user}-puzzle", user, text, end - rng.uniform(2, HOURS) * 3600, handle=user)
 
 
 def _bot(number: int, end: float, rng: random.Random) -> Iterator[Post]:
@@ -85,7 +90,7 @@ def _bot(number: int, end: float, rng: random.Random) -> Iterator[Post]:
 def _lure(number: int, end: float, rng: random.Random) -> Post:
     """Alone, it could be any friend's post."""
     user = f"newcomer{number}"
-    text = f"@person{number} oh no, {rng.choice(_LURES)}? http://photos.test/{rng.getrandbits(32):x}"
+    text = f"@person{number} oh no, is this really you in the photo? http://photos.test/{rng.getrandbits(32):x}"
     return Post(f"{user}-0", user, text, end - rng.uniform(0, 1800), handle=user, author=Author(created=end - 7200))
 
 
