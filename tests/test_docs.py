@@ -1,6 +1,7 @@
 """The docs keep up with the product: everything is in them, their links lead somewhere, and their examples run.
 
 Blocks marked `sh` and `python` are run. Those that need the reader's own files or services are marked otherwise.
+The guides have tests of their own.
 """
 
 import os
@@ -21,8 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
-def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+def blocks(text):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def commands(group=main, path=()):
@@ -65,18 +66,24 @@ def demo_data(tmp_path_factory):
     return data
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+WITH_EXAMPLES = [page for page in PAGES if blocks(page.read_text()) and not page.name.startswith("guide-")]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_run(page, demo_data):
     shutil.copytree(demo_data, "thresher-data")
-    run_examples(page)
+    run_examples(page.read_text())
 
 
-def run_examples(page):
+def run_examples(text, **variables):
+    """Run a page's shell blocks as one script, and then its Python blocks as another. Gives what they printed."""
     nowhere = "http://127.0.0.1:9"  # an example that reaches for the network fails here, on this machine
     env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "http_proxy": nowhere, "https_proxy": nowhere}
-    scripts = {
-        language: "".join(code for kind, code in blocks(page) if kind == language) for language in ("sh", "python")
-    }
-    for command in (["bash", "-ec", scripts["sh"]], [sys.executable, "-c", scripts["python"]]):
-        done = subprocess.run(command, env=os.environ | env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        assert done.returncode == 0, f"{page.name}: {done.stderr}"
+    env = os.environ | env | variables
+    printed = ""
+    for language, command in (("sh", ["bash", "-ec"]), ("python", [sys.executable, "-c"])):
+        script = "".join(code for kind, code in blocks(text) if kind == language)
+        done = subprocess.run([*command, script], env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        printed += done.stdout
+    return printed

@@ -147,9 +147,9 @@ def test_data_on_an_earlier_default_model_is_told_of_the_new_one_once(thresher, 
 
 @pytest.mark.slow
 def test_the_examples_of_its_docs_still_run(first_release_files, old_demo, monkeypatch, tmp_path):
-    documented = [page for page in sorted((first_release_files / "docs").glob("*.md")) if blocks(page)]
+    documented = [page for page in sorted((first_release_files / "docs").glob("*.md")) if blocks(page.read_text())]
     assert len(documented) > 10, f"the docs of {COMMIT}"
     for page in documented:
         shutil.copytree(old_demo, tmp_path / page.stem / "thresher-data")
         monkeypatch.chdir(tmp_path / page.stem)
-        run_examples(page)
+        run_examples(page.read_text())

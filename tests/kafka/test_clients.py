@@ -1,18 +1,14 @@
 """What users of other Kafka clients, and of both logs, can rely on."""
 
 import json
-import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.brokers import unavailable
 from tests.kafka import traffic
 from tests.waiting import wait_for
-from thresher.records.topics import VERDICTS, Message
 
 
 @pytest.fixture
@@ -55,14 +51,3 @@ def test_the_same_file_gives_the_same_verdicts_on_both_logs(settings, thresher, 
     assert {id: traffic.settled(row) for id, row in first.items()} == {
         id: traffic.settled(row) for id, row in second.items()
     }
-
-
-def test_the_consumer_in_the_docs_reads_verdicts_and_erasures(log, settings):
-    [code] = re.findall("```py\n(.*?)```", (Path(__file__).parents[2] / "docs/consuming.md").read_text(), re.DOTALL)
-    code = code.replace("127.0.0.1:9092", settings.kafka).replace("thresher.", f"{settings.kafka_prefix}.")
-    log.write([Message(VERDICTS, value, b"host:a.test") for value in (b'{"label": "spam"}', None)])
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as consumer:
-        try:
-            assert [consumer.stdout.readline() for _ in range(2)] == ["host:a.test spam\n", "host:a.test None\n"]
-        finally:
-            consumer.kill()
