@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import msgspec
 import pytest
 from hypothesis import given, settings
@@ -167,33 +169,27 @@ def test_any_document_gives_a_page_that_can_be_stored(html):
     assert all(canonical(link) == link for link in page.links + page.unvouched)
 
 
-@settings(max_examples=500)
+STARTS = ["", "/", "//", "a", "./", "../", "../../", "?", " ", "http:", "http://", "https://b.", "https://b.test/"]
+PARTS = [*"aZ0_/./?=&+,~-%\\ '#:;!$()*@|^\n\0é東😀\ud800", "%2e", "%2E", "..", "xn--", "0x", "test", "test/"]
+href = st.builds(str.__add__, st.sampled_from(STARTS), st.lists(st.sampled_from(PARTS), max_size=6).map("".join))
+
+
+@settings(max_examples=1000, deadline=None)
 @given(
-    st.sampled_from(
-        [
-            "/",
-            "a",
-            "./",
-            "../",
-            "?",
-            " ",
-            "http:",
-            "",
-            "http://site.test/",
-            "http://site.test.",
-            "https://b.",
-            "https://b.test/",
-        ]
-    ),
-    st.text("aZ0_/./?=&+,~-%2e\\ 'é#", max_size=8),
-    st.sampled_from([URL, "http://site.test/", "http://site.test/a//b?c/d", "http://site.test//"]),
+    st.lists(href, max_size=5),
+    st.sampled_from([URL, "https://site.test:81/", "http://site.test/a//b?c/d", "http://site.test//"]),
 )
-def test_the_short_cut_for_plain_paths_agrees_with_the_url_standard(start, rest, base):
-    try:
-        expected = [canonical(start + rest, base)] if (start + rest)[:1] not in "#" else []
-    except BadRecord:
-        expected = []
-    assert resolve([start + rest], base) == expected
+def test_the_short_cut_for_plain_links_agrees_with_the_url_standard(hrefs, base):
+    expected = {}
+    for href in hrefs:
+        with suppress(BadRecord):
+            expected |= {canonical(href, base): None} if href[:1] not in "#" else {}
+    assert resolve(hrefs, base) == list(expected)
+
+
+def test_links_are_capped_by_their_length_too():
+    base = f"http://site.test/{'x' * 1980}/"
+    assert resolve(["y" * 100, *map(str, range(10, 40_000))], base) == [f"{base}{n}" for n in range(10, 259)]
 
 
 @given(st.text(" \n\t\xa0\u3000\u2003aé東", max_size=30))

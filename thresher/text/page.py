@@ -1,5 +1,8 @@
 """HTML to page: one parse gives the text, the links, the robots rules and the statistics of the markup."""
 
+from itertools import chain
+from operator import attrgetter
+
 from turbohtml import Element, XPath
 
 from thresher.errors import BadRecord
@@ -7,7 +10,7 @@ from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
 from thresher.text.page_code import listings_of
 from thresher.text.page_head import PageHead
-from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements, take_out
+from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements, take_out, values_of
 from thresher.text.page_links import MAX_LINKS, by_vouching, in_encoding, resolve
 from thresher.text.page_outline import text_and_outline
 from thresher.text.page_styles import hidden_by_style_attribute, hidden_by_style_sheet
@@ -19,9 +22,11 @@ MAX_TITLE = 300
 MAX_FEEDS = 5
 _MAX_LANG = 35
 _MAX_DATE = 60
+_ANCHORS_AT_ONCE = 20
 
 _ELEMENTS = XPath("count(//*)")
 _UNREAD = ("head", "script", "style", "svg", "iframe", "noembed", "noframes")
+_RAW_LISTINGS = ("xmp", "plaintext", "listing")
 _HIDDEN = '[style]:is([style*="display:none"],[style*="display: none"],[style*="visibility:hidden"])'
 _COUNTED = {
     "scripts": ["script"],
@@ -37,6 +42,7 @@ _COUNTED = {
     "metas": ["meta"],
     "resources": ["link"],
 }
+_stripped_strings = attrgetter("stripped_strings")
 
 
 def parse_page(page: Page) -> ParsedPage:
@@ -91,13 +97,16 @@ def parse_html(
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
     head = PageHead(tree, robots)
     anchors = tree.select("a[href]")
-    targets = [(anchor.attr("href") or "", anchor.attr("rel") or "") for anchor in anchors]
+    hrefs = in_encoding(values_of(anchors, "href") + head.hrefs, encoding)
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
-    page.links, page.unvouched = by_vouching(in_encoding(targets + head.targets, encoding), base)
+    page.links, page.unvouched = by_vouching(hrefs, values_of(anchors, "rel") + head.rels, base)
     page.canonical = _sole(resolve(head.canonicals, base))
     page.feeds = resolve(head.feeds, base)[:MAX_FEEDS]
     hidden_by_sheet = hidden_by_style_sheet(tree)
+    raw_listings = elements(tree, _RAW_LISTINGS)
     take_out(elements(tree, _UNREAD))
+    for element in raw_listings:
+        element.tag = "pre"  # which is written with escapes
     hidden_inline = hidden_by_style_attribute(tree)
     counts["hidden"] = sum(element.matches(_HIDDEN) for element in hidden_inline)
     counts["anchor_text"] = _length_of(anchors)
@@ -147,8 +156,9 @@ def _sole(urls: list[str]) -> str:
 def _length_of(anchors: list[Element]) -> int:
     """The characters of anchor text. Anchors can nest, so stop where the sum has passed any page's text."""
     length = 0
-    for anchor in anchors[:MAX_LINKS]:
-        length += len("".join(anchor.stripped_strings))
+    for start in range(0, min(len(anchors), MAX_LINKS), _ANCHORS_AT_ONCE):
+        texts = map(_stripped_strings, anchors[start : start + _ANCHORS_AT_ONCE])
+        length += sum(map(len, chain.from_iterable(texts)))
         if length > MAX_TEXT:
             break
     return length

@@ -1,10 +1,11 @@
 """What a document says about itself: its title, its base, its robots rules, and the links that are no anchors."""
 
 import re
+from operator import attrgetter
 
 from turbohtml import Document, Element, Namespace
 
-from thresher.text.page_limits import elements
+from thresher.text.page_limits import elements, values_of
 
 _ROBOTS_NAMES = ("robots", "thresher")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
@@ -16,6 +17,7 @@ _PUBLICATION_METAS = (
 _names_publication = re.compile(_PUBLICATION_METAS, re.IGNORECASE).fullmatch
 _FEW_TIMES = 2
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
+_text = attrgetter("text")
 
 
 class PageHead:
@@ -23,16 +25,16 @@ class PageHead:
         self.title = next((title.text for title in tree.find_all("title") if title.namespace is Namespace.HTML), "")
         self.base = _value(tree.select_one("base[href]"), "href")
         self.lang = _value(tree.root, "lang").strip()
-        self.targets: list[tuple[str, str]] = []  # the href and the rel of each link
+        self.hrefs: list[str] = []  # of its links
+        self.rels: list[str] = []  # likewise
         self.canonicals: list[str] = []  # hrefs
         self.feeds: list[str] = []  # likewise
         self.redirects = 0
         self.description = 0  # its length
         self.keywords = 0  # likewise
-        self.script_length = 0
-        self.published = ""  # JSON-LD outranks <meta>, which outranks <time>
-        for script in tree.find_all("script"):
-            self._read_script(script)
+        scripts = tree.find_all("script")
+        self.script_length = sum(map(len, map(_text, scripts)))
+        self.published = _date_in_json_ld(scripts)  # it outranks <meta>, which outranks <time>
         self._rules = _rules_for_us(robots_header)
         for meta in tree.find_all("meta"):
             if name := meta.attr("name") or meta.attr("http-equiv"):
@@ -40,10 +42,11 @@ class PageHead:
             if not self.published and _names_publication(name or meta.attr("property") or _value(meta, "itemprop")):
                 self.published = _value(meta, "content")
         self.published = self.published or _time_of_publication(tree)
-        for link in tree.find_all("link"):
-            self._read_link(link)
+        resources = tree.find_all("link")
+        for link, rel in zip(resources, values_of(resources, "rel"), strict=True):
+            self._read_link(link, rel.lower())
         for link in elements(tree, ("frame", "area")):
-            self.targets.append((_value(link, "src") or _value(link, "href"), _value(link, "rel")))
+            self._add_link(_value(link, "src") or _value(link, "href"), _value(link, "rel"))
 
     @property
     def nofollow(self) -> bool:
@@ -53,16 +56,11 @@ class PageHead:
     def withheld(self) -> bool:
         return not self._rules.isdisjoint(("noindex", "none", "noai"))
 
-    def _read_script(self, script: Element) -> None:
-        code = script.text
-        self.script_length += len(code)
-        if self.published or script.attr("type") != "application/ld+json":
-            return
-        if found := _DATE_PUBLISHED.search(code):
-            self.published = found[1]
+    def _add_link(self, href: str, rel: str = "") -> None:
+        self.hrefs.append(href)
+        self.rels.append(rel)
 
-    def _read_link(self, link: Element) -> None:
-        rel = _value(link, "rel").lower()
+    def _read_link(self, link: Element, rel: str) -> None:
         if "canonical" in rel:
             self.canonicals.append(_value(link, "href"))
         elif "alternate" in rel and _value(link, "type").lower().startswith(_FEED_TYPES):
@@ -75,12 +73,19 @@ class PageHead:
             case "tdm-reservation" if content.strip() == "1":
                 self._rules.add("noai")
             case "refresh" if found := _REFRESH.match(content):
-                self.targets.append((found[1], ""))
+                self._add_link(found[1])
                 self.redirects += 1
             case "description":
                 self.description = len(content)
             case "keywords":
                 self.keywords = len(content)
+
+
+def _date_in_json_ld(scripts: list[Element]) -> str:
+    for script, kind in zip(scripts, values_of(scripts, "type"), strict=True):
+        if kind == "application/ld+json" and (found := _DATE_PUBLISHED.search(script.text)):
+            return found[1]
+    return ""
 
 
 def _time_of_publication(tree: Document) -> str:

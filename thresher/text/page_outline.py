@@ -59,8 +59,6 @@ _ARIA_HIDDEN = key_of("aria-hidden")
 
 def text_and_outline(tree: Document) -> tuple[str, str]:
     """The tree must hold no script, style or other raw text."""
-    for element in tree.select("xmp,plaintext,listing"):
-        element.tag = "pre"  # which is written with escapes
     text, outline = _read(points_of(tree.root.html if tree.root else ""))
     return text_of(text), text_of(outline) if len(outline) <= _MAX_OUTLINE else ""
 

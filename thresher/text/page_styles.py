@@ -4,6 +4,8 @@ import re
 
 from turbohtml import Document, Element
 
+from thresher.text.page_limits import values_of
+
 _HIDING = r"display\s*+:\s*+none|visibility\s*+:\s*+hidden|(?:left|top|text-indent)\s*+:\s*+-\d{4}"
 _hides = re.compile(_HIDING).search
 _may_hide = re.compile(r":\s*+(?:none|hidden|-\d{4}|0)").search  # several times as fast
@@ -14,12 +16,16 @@ _MAX_RULES = 8
 
 
 def hidden_by_style_attribute(tree: Document) -> list[Element]:
-    styles = [(element, (element.attr("style") or "").lower()) for element in tree.select("[style]")]
+    styled = tree.select("[style]")
+    styles = list(map(str.lower, values_of(styled, "style")))
+    suspects = list(filter(_may_hide, set(styles)))
+    hiding = set(filter(_hides, suspects))
     # Layouts set a font size of 0 on a parent and a real one on its children, so that hides only a leaf.
+    hiding_leaves = set(filter(_has_no_size, suspects))
     return [
         element
-        for element, style in styles
-        if _may_hide(style) and (_hides(style) or (_has_no_size(style) and element.find() is None))
+        for element, style in zip(styled, styles, strict=True)
+        if style in hiding or (style in hiding_leaves and element.find() is None)
     ]
 
 
