@@ -1,10 +1,11 @@
 import re
+import unicodedata
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from thresher.text.keywords import term_hash
-from thresher.text.terms import tokenise
+from thresher.text.terms import STABLE_BLOCKS, tokenise
 
 
 def hashes(text):
@@ -36,3 +37,11 @@ def test_case_width_and_composition_do_not_change_a_term():
 
 def test_hashes_never_change_since_models_and_stores_hold_them():
     assert hashes("spam #spam 東京") == [3074512466, 2816834289, 2705295570]
+
+
+def test_no_character_that_is_taken_to_be_stable_can_be_changed_by_composition():
+    stable = "".join(chr(point) for block in STABLE_BLOCKS for point in range(*block))
+    decompositions = (unicodedata.normalize("NFD", chr(point)) for point in range(0x30000))
+    joining = {character for decomposition in decompositions for character in decomposition[1:]}
+    assert unicodedata.normalize("NFC", stable) == stable
+    assert joining.isdisjoint(stable) and not any(map(unicodedata.combining, stable))

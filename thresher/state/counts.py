@@ -14,11 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.state.arrays import Floats, Indices, changes, halves, paired
+from thresher.state.arrays import Floats, Indices, halves, paired
 from thresher.system.kernels import inlined, kernel
 
 Hashes = NDArray[np.uint32]
 Counts = NDArray[np.float32]
+
+_ONE = np.uint64(1)
 
 
 class TermCounts(NamedTuple):
@@ -47,19 +49,17 @@ class TermCounts(NamedTuple):
     def sum_of(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
         hashes = np.concatenate([part.hashes for part in parts])
         counts = np.concatenate([part.counts for part in parts])
-        hashes, order = halves(np.sort(paired(hashes, np.arange(len(hashes)))))  # a stable argsort, but faster
-        firsts = np.flatnonzero(changes(hashes))
-        return cls(hashes[firsts], np.add.reduceat(counts.take(order), firsts))
+        pairs = paired(hashes, counts.view(np.uint32))
+        pairs.sort()
+        hashes, count_bits = halves(pairs)
+        return cls(*_sum_runs(hashes, count_bits.view(np.float32)))
 
     def pruned(self, cap: int) -> "TermCounts":
         """The `cap` most frequent terms. Among equals the lowest hashes stay, which are a fair sample."""
         if len(self.hashes) <= cap:
             return self
         least = np.sort(self.counts)[-cap]
-        kept = self.counts > least
-        ties = np.flatnonzero(self.counts == least)
-        kept[ties[: cap - np.count_nonzero(kept)]] = True
-        return TermCounts(self.hashes[kept], self.counts[kept])
+        return TermCounts(*_most_frequent(*self, least, cap))
 
     def likeness(self, other: "TermCounts") -> float:
         """The Bhattacharyya coefficient: 1 for the same shares of the same terms, and 0 with no term in common."""
@@ -76,21 +76,53 @@ def merge(hashes: Hashes, counts: Counts, more: Hashes) -> tuple[Hashes, Counts]
     """Add sorted hashes, which may repeat, to the counts."""
     all_hashes = np.empty(len(hashes) + len(more), np.uint32)
     all_counts = np.empty(len(hashes) + len(more), np.float32)
-    old = new = size = 0
-    while old < len(hashes) or new < len(more):
-        if new == len(more) or (old < len(hashes) and hashes[old] <= more[new]):
+    old = size = np.uint64(0)  # an unsigned index needs no check of its sign
+    for term in more:
+        while old < len(hashes) and hashes[old] <= term:
             all_hashes[size] = hashes[old]
             all_counts[size] = counts[old]
-            old += 1
-        else:
-            all_hashes[size] = more[new]
+            old += _ONE
+            size += _ONE
+        if not size or all_hashes[size - _ONE] != term:
+            all_hashes[size] = term
             all_counts[size] = 0
-        first = new
-        while new < len(more) and more[new] == all_hashes[size]:
-            new += 1
-        all_counts[size] += np.float32(new - first)
-        size += 1
+            size += _ONE
+        all_counts[size - _ONE] += 1
+    for rest in range(old, np.uint64(len(hashes))):
+        all_hashes[size] = hashes[rest]
+        all_counts[size] = counts[rest]
+        size += _ONE
     return all_hashes[:size], all_counts[:size]
+
+
+@kernel
+def _sum_runs(hashes: Hashes, counts: Counts) -> tuple[Hashes, Counts]:
+    """Each of some sorted hashes once, with the total of its counts."""
+    distinct = np.empty(len(hashes), np.uint32)
+    totals = np.zeros(len(hashes), np.float32)
+    size = np.uint64(0)
+    for i in range(len(hashes)):
+        size += np.uint64(i == 0 or hashes[i] != hashes[i - 1])
+        distinct[size - _ONE] = hashes[i]
+        totals[size - _ONE] += counts[i]
+    return distinct[:size], totals[:size]
+
+
+@kernel
+def _most_frequent(hashes: Hashes, counts: Counts, least: float, cap: int) -> tuple[Hashes, Counts]:
+    """Those counted more than `least`, and up to `cap` the first of those counted just so often."""
+    ties = cap
+    for count in counts:
+        ties -= count > least
+    kept_hashes = np.empty(cap + 1, np.uint32)
+    kept_counts = np.empty(cap + 1, np.float32)
+    size = np.uint64(0)
+    for i, count in enumerate(counts):
+        kept_hashes[size] = hashes[i]
+        kept_counts[size] = count
+        ties -= count == least
+        size += np.uint64((count > least) | ((count == least) & (ties >= 0)))
+    return kept_hashes[:size], kept_counts[:size]
 
 
 @kernel
@@ -160,6 +192,6 @@ def _bits_in(block: int) -> int:
     bits = np.uint64(block)
     count = 0
     while bits:
-        bits &= bits - np.uint64(1)
+        bits &= bits - _ONE
         count += 1
     return count

@@ -23,6 +23,12 @@ WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
 
 _OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of character
 _UNSPACED_BLOCKS = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
+# NFC changes no text that has only these: Latin, Cyrillic, punctuation, symbols, Japanese, Chinese, Korean and emoji.
+STABLE_BLOCKS = (
+    *((0, 0x300), (0x400, 0x483), (0x2002, 0x20D0), (0x2100, 0x2126), (0x2190, 0x2329), (0x232B, 0x2ADC)),
+    *((0x3000, 0x302A), (0x3030, 0x3099), (0x309B, 0xA000), (0xAC00, 0xD800), (0xE000, 0xF900), (0xFE00, 0xFE20)),
+    *((0xFE30, 0x10000), (0x1F000, 0x1FB00)),
+)
 _CHUNK = 500
 _AT_SIGN, _HASH_SIGN, _COLON, _SLASH, _SMALL_H = b"@#:/h"
 _LOWER_CASE_BIT = 32
@@ -54,14 +60,27 @@ def tokenise(texts: Sequence[str]) -> Terms:
     >>> [terms.spelling(i) for i in range(len(terms.hashes))], terms.bounds.tolist()
     (['Cheap', '#pills', '@you', '東京', '京都', 'https://t.co/x'], [0, 3, 6])
     """
-    composed = list(map(_is_composed, texts))
-    if not all(composed):
-        texts = [text if is_composed else _composed(text) for text, is_composed in zip(texts, composed, strict=True)]
-    encoded = "\ufeff".join(texts).encode("utf-32", "surrogatepass")  # this adds the first byte-order mark
-    points = np.frombuffer(encoded, np.uint32)
+    points = _points_of(texts)
+    if not (_is_plainly_composed(points, _IS_STABLE) or all(map(_is_composed, texts))):
+        texts = [text if _is_composed(text) else _composed(text) for text in texts]
+        points = _points_of(texts)
     offsets = np.arange(len(texts) + 1)
     offsets += np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(offsets))
     return Terms(*_split(points, offsets, _CLASSES, FOLDED), points, offsets)
+
+
+def _points_of(texts: Sequence[str]) -> NDArray[np.uint32]:
+    encoded = "\ufeff".join(texts).encode("utf-32", "surrogatepass")  # this adds the first byte-order mark
+    return np.frombuffer(encoded, np.uint32)
+
+
+@kernel
+def _is_plainly_composed(points: NDArray[np.uint32], is_stable: NDArray[np.bool_]) -> bool:
+    """It settles most texts, in a tenth of the time that `unicodedata` takes."""
+    for point in points:  # noqa: SIM110
+        if point >= len(is_stable) or not is_stable[point]:
+            return False
+    return True
 
 
 def _composed(text: str) -> str:
@@ -85,7 +104,15 @@ def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
     return classes, folded
 
 
+def _flags_for(blocks: Sequence[tuple[int, int]]) -> NDArray[np.bool_]:
+    flags = np.zeros(blocks[-1][1], np.bool_)
+    for start, end in blocks:
+        flags[start:end] = True
+    return flags
+
+
 _CLASSES, FOLDED = _character_tables()
+_IS_STABLE = _flags_for(STABLE_BLOCKS)
 
 
 @kernel(inline="always")

@@ -8,15 +8,12 @@ A page is blank if it is no page of its own: a challenge, a not-found page, a sh
 After a run of blank pages, ever fewer of the URLs there are tried, until one gives a real page.
 """
 
-import heapq
 import re
-import string
-import zlib
 from collections import Counter
 
 import apsw
-import numpy as np
 
+from thresher.crawler.frontier.samples import sampled_shingles, sampled_words
 from thresher.crawler.frontier.tables import Entry
 from thresher.text.urls import origin_of
 
@@ -37,17 +34,12 @@ _BLANK_RUNS_FOR_HOST = 3  # a whole host is thinned after this many times as man
 _BLANKS_PER_HALVING = 4
 _WHOLE_HOST = ""  # as a prefix
 
-_SAMPLES = 16  # of a page
 _KEPT_SAMPLES = 512  # of a host
 _SAMPLE_BYTES = 4
-_SHINGLE_BYTES = 24
-_SHORT_TEXT = 2000  # bytes; in a longer one, the letters of a random token are too few to matter
 _SESSION = (
     r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*|(?:sid|s|sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
 )
 _NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
-_NUMBERS = re.compile(rb"[0-9][0-9a-zA-Z]*")
-_PUNCTUATION_AS_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _DIGITS = re.compile(r"\d+")
 _DATED = re.compile(r"calendar|[?&](?:date|day|week|month|year)=|(?:19|20)\d\d[-/][01]?\d(?!\d)", re.IGNORECASE)
 _GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
@@ -105,7 +97,7 @@ class Traps:
     def is_stale(self, entry: Entry, text: str) -> bool:
         """Sample a page. A stale one lengthens the run of its shape, and any other halves it."""
         known = self._db.execute("SELECT samples FROM samples WHERE host = ?", (entry.host,)).get or b""
-        sampled = _sampled_words(text) if "&" in entry.url else _sampled_shingles(text)
+        sampled = sampled_words(text) if "&" in entry.url else sampled_shingles(text)
         samples = ((digest & 0xFFFFFFFF).to_bytes(_SAMPLE_BYTES) for digest in sampled)
         new = b"".join(sample for sample in samples if sample not in known)
         if new:
@@ -163,28 +155,3 @@ class Traps:
         if run >= _RUN_IF_GENERATED and _GENERATED.search(entry.url):
             return True
         return max(run, host_run) >= (_RUN_IF_DEEP if entry.streak >= _DEEP_STREAK else _RUN)
-
-
-def _sampled_shingles(text: str) -> list[int]:
-    """The smallest hashes of a text's 24-byte shingles, so that texts which share much share their samples."""
-    data = text.encode()
-    data = _NUMBERS.sub(b"", data) if len(data) < _SHORT_TEXT else data.translate(None, string.digits.encode())
-    data = data.ljust(_SHINGLE_BYTES + _SAMPLES)
-    shingles = len(data) - _SHINGLE_BYTES + 1
-    eight_bytes_at = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    letters = np.frombuffer(data, np.uint8)
-    is_space = letters[:shingles] == ord(" ")
-    starts = np.flatnonzero(is_space & (letters[1 : shingles + 1] & 3 == 0))  # before a quarter of the words
-    if len(starts) < 4 * _SAMPLES:  # a short text, or one without spaces, needs every shingle
-        starts = np.arange(shingles)
-    hashes = np.zeros(len(starts), np.uint64)
-    for offset in range(0, _SHINGLE_BYTES, 8):
-        hashes = (hashes >> 29 ^ hashes ^ eight_bytes_at[starts + offset]) * np.uint64(0x9E3779B97F4A7C15)
-    smallest = np.partition(hashes, _SAMPLES - 1)[:_SAMPLES]
-    return list(set((smallest >> 16).tolist()))
-
-
-def _sampled_words(text: str) -> list[int]:
-    """For a URL with several parameters. Facets show old words in ever new orders, so there only a new word counts."""
-    words = set(_NUMBERS.sub(b"", text.encode()).translate(_PUNCTUATION_AS_SPACE).split())
-    return heapq.nsmallest(2 * _SAMPLES, map(zlib.crc32, words))
