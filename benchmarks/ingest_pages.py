@@ -1,16 +1,18 @@
 """Pages from a file to durable verdicts, against a script that only counts their terms; and WARC against JSON Lines.
 
-python -m benchmarks.ingest_pages
+python -m benchmarks.ingest_pages [sites] [modern-pages] [together]
 """
 
 import json
 import lzma
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.common import DATA, THRESHER, Cost, report, run, scratch, yardstick
 
 SETS = {"sites": sorted((DATA / "web/sites").glob("*.xz")), "modern-pages": [DATA / "web/modern-pages.jsonl.xz"]}
+SETS["together"] = SETS["sites"] + SETS["modern-pages"]
 
 
 def write_both(sources: Iterable[Path], lines: Path, archive: Path) -> int:
@@ -34,14 +36,14 @@ def ingest(file: Path) -> Cost:
         return run(*THRESHER, "ingest", file, "--data", data)
 
 
-def main() -> None:
+def main(names: Iterable[str]) -> None:
     with scratch() as folder:
         lines = folder / "pages.jsonl"
         archive = folder / "pages.warc"
-        write_both(SETS["sites"][:1], lines, archive)
+        write_both(SETS["sites"][::10], lines, archive)
         ingest(lines)  # compiles the kernels, if this is their first use
-        for name, sources in SETS.items():
-            count = write_both(sources, lines, archive)
+        for name in names:
+            count = write_both(SETS[name], lines, archive)
             peer = yardstick("pages", lines)
             ours = ingest(lines)
             warc = ingest(archive)
@@ -53,4 +55,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or SETS)
