@@ -151,3 +151,14 @@ def test_the_command_lists_a_history_and_undoes_it_step_by_step(view, thresher):
     history = thresher("label", HOST.id, "history").stdout
     assert (len(history.splitlines()), "undone: labelled normal by bo" in history) == (6, True)
     assert verdict_of(view, *HOST).reasons[0] == "labelled spam by a person: pills"
+
+
+def test_accounts_whose_ids_have_dots_can_be_labelled_before_they_are_seen(thresher):
+    table = "kind,id,label\nUser,ann.bsky.social,spam\nuser,bo@social.example,spam\n,http://shop.example/,spam\n"
+    thresher("label", "--file", "-", input=table)
+    labelled = {(row["kind"], row["id"], row["label"]) for row in thresher.json("verdicts")}
+    assert labelled == {
+        ("user", "ann.bsky.social", "spam"),
+        ("user", "bo@social.example", "spam"),
+        ("host", "shop.example", "spam"),
+    }

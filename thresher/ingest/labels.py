@@ -27,12 +27,17 @@ def read_labels(
 ) -> dict[str, str]:
     """Each id's label, in lower case. With `allowed=None` any label will do.
 
+    With no `kind`, a row that has `host` or `user` in a column `kind` gives its id as `kind:id`.
     Raises BadRecord, with the line, for a bad row and for an id that is given two labels.
     """
     labels: dict[str, str] = {}
     words = (*(allowed or ()), *_SPELLINGS)
     columns = [id_column(kind), Column("label", _label_parser(allowed), ("class", "verdict"), words=words)]
-    for line, (id, label) in read_table(path, columns, headerless=allowed is not None):
+    if kind is None:
+        columns.append(Column("kind", str.lower, required=False))
+    for line, (id, label, *own_kind) in read_table(path, columns, headerless=allowed is not None):
+        if own_kind and own_kind[0] in KINDS:
+            id = f"{own_kind[0]}:{id}"
         if labels.setdefault(id, label) != label:
             raise BadRecord(f"{name_of(path)}:{line}: {id} is labelled {label} here, and {labels[id]} above")
     return labels

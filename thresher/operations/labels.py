@@ -48,7 +48,7 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     if verdict := find(view, name, "user" if by_handle else kind):
         return Subject(verdict.kind, verdict.id)
     if by_handle:
-        raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id")
+        raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id, as user:ID")
     kind = kind or _likely_kind(name)
     return Subject(kind, host_given(name) if KINDS[kind].has_domain else name, known=False)
 
