@@ -120,7 +120,7 @@ def test_an_outbox_gives_the_posts_that_anyone_may_read(actor, indent, caplog):
         ("2", "ann@m.test", "Day 2", NOON, None, False),
         ("3", "ann@m.test", "Day 3", NOON, None, True),
     ]
-    assert "left out 2 posts" in caplog.text
+    assert "left out 2 direct or followers-only posts" in caplog.text
 
 
 def test_the_keys_of_an_outbox_may_come_in_any_order():

@@ -62,7 +62,7 @@ def _row(verdict: Verdict) -> tuple[Any, ...]:
 
 
 def _name(verdict: Verdict) -> str:
-    return f"{verdict.id} (@{verdict.handle})" if verdict.handle else verdict.id
+    return f"{verdict.id} (@{verdict.handle})" if verdict.handle and verdict.handle != verdict.id else verdict.id
 
 
 @click.command(cls=Command)

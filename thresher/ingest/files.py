@@ -149,7 +149,7 @@ def _up_to_damage(batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]
 
 def _tell_of_private(name: str, count: int) -> None:
     if count:
-        logger.warning("%s: left out %s for chosen readers only.", name, counted(count, "post"))
+        logger.warning("%s: left out %s.", name, counted(count, "direct or followers-only post"))
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
