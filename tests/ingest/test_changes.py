@@ -124,3 +124,12 @@ def test_a_manual_label_outlasts_a_suspension_and_not_a_deletion(thresher):
     assert outcomes(thresher) == {"7": ("manual", 0)}
     ingest(thresher, {"data": {"user_delete": {"user": {"id": "7"}}}})
     assert outcomes(thresher) == {}
+
+
+def test_a_recorded_mastodon_deletion_erases_a_status_of_an_earlier_file_and_nothing_else(thresher):
+    update = {"event": "update", "payload": json.dumps(status(1, "<p>A kingfisher</p>"))}
+    thresher("ingest", "-", input=lines(update, tweet_v2(1, "A cormorant", user=2)))
+    thresher("ingest", "-", input=lines({"event": "delete", "payload": "1"}, {"event": "delete", "payload": "2"}))
+    assert [row["id"] for row in thresher.json("accounts", "kingfisher OR cormorant")] == ["2"]
+    assert thresher.json("trends", "kingfisher") == []
+    assert {row["id"] for row in thresher.json("verdicts")} == {"name7@m.test", "2"}

@@ -178,7 +178,7 @@ def test_a_status_becomes_the_text_that_its_author_wrote():
 
 def test_a_mastodon_deletion_finds_its_author():
     events = [{"event": "update", "payload": json.dumps(status(1))}, {"event": "filters_changed"}]
-    _, deletion = read(lines(*events, {"event": "delete", "payload": "1"}, {"event": "delete", "payload": "2"}))
+    _, deletion = read(lines(*events, {"event": "delete", "payload": "1"}))
     assert deletion == Delete("name7@m.test", "1")
 
 

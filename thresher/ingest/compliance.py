@@ -1,4 +1,4 @@
-"""The results of X's compliance jobs give ids, and do not say of what. They are sought in the log."""
+"""The results of X's compliance jobs, and Mastodon's deletions, give only an id. It is sought in the log."""
 
 from collections.abc import Collection, Iterator
 
@@ -25,3 +25,11 @@ def erasures_of(view: View, ids: Collection[str]) -> Iterator[Delete | Forget]:
     yield from deletions.values()
     with view.caught_up(VERDICTS_TABLE):
         yield from (Forget(id) for id in ids if id not in deletions and (id in users or verdict_of(view, "user", id)))
+
+
+def status_deletions(view: View, ids: Collection[str]) -> Iterator[Delete]:
+    """A deletion for each post that has one of the ids, and whose user is named as Mastodon's are."""
+    for _, record in read_decoded(view.log, POSTS, DECODER.decode, view.log.ends(POSTS)):
+        for post in record.posts if isinstance(record, Posts) else ():
+            if post.id in ids and "@" in post.user[1:]:
+                yield Delete(post.user, post.id)

@@ -9,9 +9,10 @@ from typing import cast
 from thresher.errors import BadCall, ThresherError
 from thresher.files.reading import FilePath, is_pipe
 from thresher.ingest.arrivals import arrivals
-from thresher.ingest.compliance import erasures_of
+from thresher.ingest.compliance import erasures_of, status_deletions
 from thresher.ingest.files import ReadOptions, Source
 from thresher.ingest.fingerprints import FileFingerprints
+from thresher.ingest.formats.mastodon import UNKNOWN_AUTHOR
 from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
@@ -51,6 +52,7 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], options: ReadOpt
                 for at in range(0, len(batch), _MOST_RECORDS):
                     run.publish(batch[at : at + _MOST_RECORDS])
         run.erase_unexplained()
+        run.erase_statuses()
         run.close(last_seen.take())
         publisher.drain()
         return publisher.summary
@@ -94,6 +96,7 @@ class _Run:
         self._last_seen = last_seen
         self._fingerprints = FileFingerprints(publisher.view)
         self._unexplained: set[str] = set()  # ids that are to be erased, and may be a post's or a user's
+        self._statuses: set[str] = set()  # the ids of deleted statuses whose authors are not known
 
     def as_they_come(self, batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
         for arrived in arrivals(batches, _MOST_READS):
@@ -122,6 +125,8 @@ class _Run:
                 rejects.append(record)
             elif isinstance(record, Delete) and not record.user:
                 self._unexplained.add(record.deletes)
+            elif isinstance(record, Delete) and record.user == UNKNOWN_AUTHOR:
+                self._statuses.add(record.deletes)
             else:
                 data.append(record)
         if self._summary.read[Delete]:
@@ -129,6 +134,8 @@ class _Run:
         self._publish_data(data, rejects)
         if len(self._unexplained) > _MOST_UNEXPLAINED:
             self.erase_unexplained()
+        if len(self._statuses) > _MOST_UNEXPLAINED:
+            self.erase_statuses()
 
     def _publish_data(self, records: list[Routable], rejects: Sequence[Reject] = ()) -> None:
         """Those who are seen again are closed too: the run that first saw them may have been killed."""
@@ -154,6 +161,13 @@ class _Run:
             batch = erasures[at : at + _MOST_RECORDS]
             self._publisher.write([erasure for erasure in batch if isinstance(erasure, Delete)])
             self._forget([erasure for erasure in batch if isinstance(erasure, Forget)])
+
+    def erase_statuses(self) -> None:
+        """This reads the whole log, and a stream deletes unknown statuses all the time. So it waits for the end."""
+        deletions = list(status_deletions(self._publisher.view, self._statuses)) if self._statuses else []
+        self._statuses.clear()
+        for at in range(0, len(deletions), _MOST_RECORDS):
+            self._publisher.write(deletions[at : at + _MOST_RECORDS])
 
     def close(self, batches: Iterable[tuple[Kind, list[str]]]) -> None:
         for kind, ids in batches:

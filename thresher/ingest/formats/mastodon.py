@@ -18,6 +18,7 @@ from thresher.records.public import MAX_POST_LENGTH, AnyId, Delete, Post, decode
 from thresher.text.urls import canonical, host_of
 
 FEED_PREFIX = "Mastodon at "  # before the host, in the name of a live feed
+UNKNOWN_AUTHOR = "@"  # the user of a deletion whose status came in an earlier file, or in none
 
 _MAX_TAGS = 5000
 _FEW_TAGS = 100  # too few to make the parser slow
@@ -177,5 +178,6 @@ class Events:
             if isinstance(record, Post):
                 self._db.execute("REPLACE INTO authors VALUES (?, ?)", (record.id, record.user))
                 yield record
-            elif user := self._db.execute("SELECT user FROM authors WHERE status = ?", (record.deletes,)).get:
-                yield Delete(user, record.deletes)
+            else:
+                user = self._db.execute("SELECT user FROM authors WHERE status = ?", (record.deletes,)).get
+                yield Delete(user or UNKNOWN_AUTHOR, record.deletes)
