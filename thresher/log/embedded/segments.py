@@ -43,10 +43,11 @@ def pack_messages(messages: Sequence[Message]) -> bytes:
 
 
 def pack_records(records: Sequence[Record], end: int) -> bytes:
-    return _compress([(end - record.offset, record.key, record.value) for record in records])
+    """Each keeps the time at which it was first written."""
+    return _compress([(end - record.offset, record.key, record.value, record.time) for record in records])
 
 
-def _compress(rows: list[tuple[int, bytes | None, bytes | None]]) -> bytes:
+def _compress(rows: Sequence[tuple[object, ...]]) -> bytes:
     return zstd.compress(msgspec.msgpack.encode(rows), options=_ZSTD_OPTIONS)
 
 
@@ -54,7 +55,7 @@ def unpack(packed: bytes, end: int, time: float) -> list[Record]:
     records = _decode(zstd.decompress(packed))
     for record in records:
         record.offset = end - record.offset
-        record.time = time
+        record.time = record.time or time
     return records
 
 
