@@ -93,8 +93,8 @@ def main() -> None:
     set_aside = list(filter(is_set_aside, pages))
     with scratch() as folder:
         source = folder / "pages.jsonl"
-        for name, some in (("first use", pages[:9]), ("timed", pages)):  # the first use compiles the kernels
-            source.write_text("".join(json.dumps({"url": page.url, "html": page.html}) + "\n" for page in some))
+        source.write_text("".join(json.dumps({"url": page.url, "html": page.html}) + "\n" for page in pages))
+        for name in ("first use", "timed"):  # the first use compiles the kernels
             ingest = run(*THRESHER, "ingest", source, "--data", folder / name)
             export = run(*THRESHER, "export", "--include-spam", "--data", folder / name)
     start = time.process_time()
