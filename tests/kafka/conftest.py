@@ -5,12 +5,21 @@ import pytest
 
 from tests.crawler.conftest import web  # noqa: F401
 from tests.kafka.logins import PASSWORD
+from thresher.log.kafka import plan
 from tools.kafka.broker import Broker, class_path, free_port
 
 
 @pytest.fixture
 def settings(kafka):
     return kafka
+
+
+@pytest.fixture
+def quick_cleaner(monkeypatch):
+    """Topics that are made after this have periods of a second or less, where they would have hours."""
+    monkeypatch.setattr(plan, "SEGMENT_SECONDS", 1)
+    monkeypatch.setattr(plan, "COMPACTION_SECONDS", 1)
+    monkeypatch.setattr(plan, "TOMBSTONE_SECONDS", 2)
 
 
 @pytest.fixture(scope="session")

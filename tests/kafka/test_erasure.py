@@ -18,7 +18,7 @@ from tests.stream.hosting import closes, honest
 from tests.waiting import wait_for
 from thresher.analysis.held import held_posts
 from thresher.log import Erasure, open_log, read_all
-from thresher.log.kafka import archive, plan
+from thresher.log.kafka import archive
 from thresher.log.kafka.plan import ARCHIVES
 from thresher.operations.export.pages import kept_pages
 from thresher.operations.forget import forget
@@ -67,14 +67,6 @@ def kept(log):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(archive, "_READ_AT_ONCE", 4)
-
-
-@pytest.fixture
-def quick_cleaner(monkeypatch):
-    """Topics that are made after this have periods of a second or less, where they would have hours."""
-    monkeypatch.setattr(plan, "SEGMENT_SECONDS", 1)
-    monkeypatch.setattr(plan, "COMPACTION_SECONDS", 1)
-    monkeypatch.setattr(plan, "TOMBSTONE_SECONDS", 2)
 
 
 def test_an_erasure_may_be_left_at_any_step(log, small_batches):

@@ -2,15 +2,19 @@ import random
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from tests.made import publish, verdict
-from tests.operations.export.made import article, prose, records_after
+from tests.operations.export.made import RELABELLED, article, prose, records_after, relabelled_after_an_export
+from thresher.log import Erasure
 from thresher.log.embedded.compaction import compact
 from thresher.operations import labels
+from thresher.operations.export import catalog
 from thresher.operations.export.pages import parse_since
-from thresher.records.topics import DOMAINS, VERDICTS
+from thresher.records.topics import DOMAINS, PAGES, VERDICTS
 from thresher.records.verdicts import Section
 from thresher.stream.policy import adopt
+from thresher.view.label_history import LABEL_HISTORY_TABLE
 
 
 def changes(view, since, *records):
@@ -50,6 +54,45 @@ def test_a_change_of_label_or_block_is_a_change_of_the_pages(view, is_compacted)
         compact(view.log.file, topic, time.time() + 1)
     gone = dict.fromkeys(["turned.test/", "section.test/x/", "blocked.test/"], "gone")
     assert changes(view, since) == gone | dict.fromkeys(["cleared.test/", "unblocked.test/"], "new")
+
+
+@pytest.mark.parametrize("is_view_lost", [False, True])
+@pytest.mark.parametrize("wanted", [("normal", "unsure"), ("normal",), ("spam",)])
+def test_no_change_is_missed_for_want_of_earlier_verdicts(view, wanted, is_view_lost, caplog):
+    def lose_history():
+        view.catch_up(LABEL_HISTORY_TABLE)
+        compact(view.log.file, VERDICTS, time.time() + 1)
+        if is_view_lost:
+            view.db.execute("DELETE FROM projections")
+
+    again = relabelled_after_an_export(view, wanted, lose_history)
+    assert again <= RELABELLED if is_view_lost else not again
+    assert ("no longer known" in caplog.text) == is_view_lost
+
+
+def test_a_verdict_that_the_view_never_saw_may_have_let_pages_out(view):
+    publish(view.log, verdict("a.example", "spam"))
+    records_after(view, article("/"))
+    publish(view.log, replace(verdict("a.example"), version=2))
+    since = time.time()  # of an export on another machine
+    publish(view.log, replace(verdict("a.example", "spam"), version=3))
+    compact(view.log.file, VERDICTS, time.time() + 1)
+    assert changes(view, since) == {"a.example/": "gone"}
+
+
+def test_a_page_keeps_its_time_of_arrival_when_the_log_is_rewritten(view):
+    records_after(view, article("/same"), article("/removed"))
+    since = time.time()
+    records_after(view, article("/removed", visit=1, status=404))
+    list(view.log.erase(PAGES, 0, view.log.ends(PAGES)[0], Erasure(lambda record: record, lambda _: ())))
+    assert changes(view, since) == {"a.example/removed": "gone"}
+
+
+def test_a_long_export_tells_how_far_it_has_come(view, monkeypatch, caplog):
+    monkeypatch.setattr(catalog, "PROGRESS_SECONDS", 0)
+    with caplog.at_level("INFO"):
+        records_after(view, *(article(f"/{name}") for name in "abc"))
+    assert [message.endswith(": 100%.") for message in caplog.messages] == [True] * 4
 
 
 def test_an_old_archive_is_new_when_it_is_read(view):

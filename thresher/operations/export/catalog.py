@@ -3,6 +3,7 @@
 It is held in a temporary SQLite file, so memory does not grow with the number of URLs.
 """
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,15 +11,17 @@ from typing import Any
 import apsw
 import msgspec
 
-from thresher.log import Log, Positions, Record
+from thresher.log import Batch, Log, Positions, Record
 from thresher.log.decoding import decoded
 from thresher.operations.export.records import Cause
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
+from thresher.system.timer import Every
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.urls import host_of
 
+PROGRESS_SECONDS = 10
 GONE_STATUSES = (404, 410)
 _PASSING_STATUSES = frozenset([408, 425, 429, *range(500, 600)])
 
@@ -29,6 +32,7 @@ CREATE TABLE pages (
     blocks BLOB, signature BLOB, exact INTEGER -- of pages that may have copies
 );
 CREATE INDEX pages_by_site ON pages (site);
+CREATE TABLE doubts (host TEXT PRIMARY KEY, site TEXT); -- of a past moment: hosts whose labels are no longer known
 """
 # A visit that met a passing fault replaces none that did not. The row keeps its id, which tells when it was first seen.
 _OFFER = """
@@ -44,6 +48,8 @@ WHERE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), exclu
 
 _decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
 
+logger = logging.getLogger(__name__)
+
 
 def site_of(host: str) -> str:
     """Copies are looked for within a site, which is a host with or without `www.`."""
@@ -54,13 +60,14 @@ class Catalog:
     def __init__(self, log: Log, ends: Positions) -> None:
         self._log = log
         self._ends = ends
+        self._reports = Every(PROGRESS_SECONDS)
         self.db = apsw.Connection("")
         self.db.pragma("journal_mode", "OFF")
         self.db.execute("BEGIN")  # it is never committed
         self.db.execute(_SCHEMA)
 
     def fill(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None = None) -> None:
-        for batch in self._log.history(PAGES, self._ends):
+        for batch in self._batches("Listing the pages"):
             for record in batch.records:
                 for _, found in decoded([record], _decode):
                     if isinstance(found, Forget):
@@ -87,16 +94,25 @@ class Catalog:
         self.db.create_scalar_function("cause_for", cause_for, 1)  # type: ignore[arg-type]
         self.db.execute("UPDATE pages SET cause = cause_for(url) WHERE cause IS NULL")
 
-    def read(self, columns: str, condition: str = "TRUE") -> Iterator[tuple[ParsedPage, list[Any]]]:
+    def read(self, step: str, columns: str, condition: str = "TRUE") -> Iterator[tuple[ParsedPage, list[Any]]]:
         """In the log's order, each page that is not left out and meets a condition, with some of its columns."""
         chosen = f"FROM pages WHERE cause IS NULL AND ({condition})"
         if not self.db.execute(f"SELECT EXISTS (SELECT 1 {chosen})").get:
             return
         query = f"SELECT offset, {columns} {chosen} AND part = ? AND offset >= ? AND offset < ?"
-        for partition, start, end, records in self._log.history(PAGES, self._ends):
+        for partition, start, end, records in self._batches(step):
             rows = {offset: row for offset, *row in self.db.execute(query, (partition, start, end))}
             for offset, page in decoded((record for record in records if record.offset in rows), _decode):
                 yield page, rows[offset]
+
+    def _batches(self, step: str) -> Iterator[Batch]:
+        """One pass over the log. A long one tells how far it has come."""
+        reached: dict[int, int] = {}
+        for batch in self._log.history(PAGES, self._ends):
+            yield batch
+            reached[batch.partition] = batch.end
+            if self._reports.is_due():
+                logger.info("%s: %d%%.", step, 100 * sum(reached.values()) // (sum(self._ends.values()) or 1))
 
     def causes(self) -> Counter[str]:
         return Counter(dict(self.db.execute("SELECT cause, count(*) FROM pages WHERE cause NOT NULL GROUP BY cause")))

@@ -1,31 +1,55 @@
 """What is new, changed and gone: the difference between the export of an earlier moment and that of now."""
 
+import logging
 from collections.abc import Callable, Iterator
 
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from thresher.log import Log, Record, read_all
 from thresher.operations.export.catalog import GONE_STATUSES, Catalog
-from thresher.operations.export.records import PageRecord
-from thresher.operations.export.snapshot import id_of
+from thresher.operations.export.records import PageRecord, id_of
 from thresher.records.pages import ParsedPage
 from thresher.records.public import iso_time
 from thresher.records.topics import POLICIES
+from thresher.text.plurals import counted
+from thresher.text.urls import host_of
 
 _UNCHANGED = "unchanged page"  # as a cause
-_SITES = "SELECT site, sum(place_hash(offset)) FROM pages WHERE cause IS NULL GROUP BY site"
+_SITES = """
+SELECT site, sum(place_hash(offset)) FROM pages WHERE cause IS NULL AND site NOT IN (SELECT site FROM doubts)
+GROUP BY site
+"""
 _TIED_SITES = """
 SELECT DISTINCT copy.site, target.site FROM pages AS copy JOIN pages AS target ON target.url = copy.canonical
 WHERE copy.site != target.site
 """
 
+logger = logging.getLogger(__name__)
 
-def arrived_by(log: Log, time: float) -> Callable[[Record, ParsedPage], bool]:
+
+def began_after(log: Log, time: float) -> bool:
     """No export can be older than its log. So for a time before that, a page counts from its own time."""
     first = next(read_all(log, POLICIES), None)
-    if first and time < first.time:
-        return lambda _, page: page.time is not None and page.time <= time
-    return lambda record, _: record.time <= time
+    return first is not None and time < first.time
+
+
+def dated_by(time: float) -> Callable[[Record, ParsedPage], bool]:
+    return lambda _, page: page.time is not None and page.time <= time
+
+
+def arrived_by(time: float) -> Callable[[Record, ParsedPage], bool]:
+    """Kafka's archive rounds a record's time down to a second, so one of that very second may be later."""
+    return lambda record, _: record.time < time
+
+
+def note_doubts(earlier: Catalog, is_in_doubt: Callable[[str], bool]) -> None:
+    """Mark the hosts of which it is not known what went out. Each of their pages is reported as new or gone."""
+    earlier.db.create_scalar_function("is_in_doubt", is_in_doubt, 1)  # type: ignore[arg-type]
+    hosts = "SELECT DISTINCT site, host FROM pages WHERE cause IS NULL"
+    earlier.db.execute(f"INSERT INTO doubts SELECT host, site FROM ({hosts}) WHERE is_in_doubt(host)")
+    if count := earlier.db.changes():
+        lost = counted(count, "host")
+        logger.warning("The labels of that time are no longer known for %s, so their pages are all reported.", lost)
 
 
 def skip_unchanged_sites(earlier: Catalog, present: Catalog) -> None:
@@ -48,13 +72,15 @@ def _place_hash(offset: int) -> int:
     return xxh3_64_intdigest(b"%d" % offset) >> 32
 
 
-def differences(earlier: Iterator[PageRecord], present: Iterator[PageRecord], catalog: Catalog) -> Iterator[PageRecord]:
-    """`catalog` is that of the present pages."""
-    db = catalog.db
+def differences(
+    earlier: Catalog, present: Catalog, records_of: Callable[[Catalog], Iterator[PageRecord]]
+) -> Iterator[PageRecord]:
+    db = present.db
     db.execute("CREATE TABLE earlier (url TEXT PRIMARY KEY, version BLOB)")
-    for page in earlier:
-        db.execute("INSERT INTO earlier VALUES (?, ?)", (page.url, _version_of(page)))
-    for page in present:
+    for page in records_of(earlier):
+        is_in_doubt = earlier.db.execute("SELECT 1 FROM doubts WHERE host = ?", (host_of(page.url),)).get
+        db.execute("INSERT INTO earlier VALUES (?, ?)", (page.url, None if is_in_doubt else _version_of(page)))
+    for page in records_of(present):
         version = db.execute("DELETE FROM earlier WHERE url = ? RETURNING version", (page.url,)).get
         if version == _version_of(page):
             db.execute("UPDATE pages SET cause = ? WHERE url = ?", (_UNCHANGED, page.url))

@@ -36,7 +36,7 @@ def leave_out_copies(catalog: Catalog, templates: Templates) -> None:
     """The blocks that are found to be main content on the way are kept in the catalog."""
     db = catalog.db
     db.execute(_SCHEMA)
-    for page, [row_id, site] in catalog.read("rowid, site", _MAY_HAVE_COPIES):
+    for page, [row_id, site] in catalog.read("Looking for copies", "rowid, site", _MAY_HAVE_COPIES):
         content = MainContent(page, templates.of(site))
         signature = signature_of(*content.own_words())
         # Release 0.1.0 stored a page's text with its menus, which make any two short pages alike.

@@ -17,6 +17,7 @@ from thresher.view.verdicts import verdict_of
 
 _BLOCK_KEYS = rule_key("", block=True)
 _REMEMBERED_HOSTS = 1 << 14
+_NO_VERDICT = PastLabels("unsure")
 
 
 class HostFilter:
@@ -33,19 +34,23 @@ class HostFilter:
         if not self._blocks.isdisjoint(names_over(host)):
             return Cause.BLOCKED
         found = self._labels_of(host)
-        label = found and label_for(url, found.label, found.sections)
-        if label is None or label in self._labels:
+        if found.label is None:
+            return None
+        label = label_for(url, found.label, found.sections)
+        if label in self._labels:
             return None
         return Cause.SPAM if label == "spam" else Cause.OTHER_LABEL
 
-    def _read_labels(self, host: str) -> PastLabels | None:
-        """A host with no verdict counts as unsure. One whose labels then are not known counts as having been wanted."""
+    def is_in_doubt(self, host: str) -> bool:
+        """Whether its labels of that time are lost. Its pages are then wanted, though they may not have been."""
+        return self._labels_of(host).label is None
+
+    def _read_labels(self, host: str) -> PastLabels:
+        """A host with no verdict counts as unsure."""
+        if self._time is not None:
+            return labels_at(self._view, host, self._time) or _NO_VERDICT
         verdict = self.verdict_of(host)
-        if verdict is None:
-            return PastLabels("unsure")
-        if self._time is None:
-            return PastLabels(verdict.label, verdict.sections)
-        return labels_at(self._view, host, self._time)
+        return PastLabels(verdict.label, verdict.sections) if verdict else _NO_VERDICT
 
 
 def _blocked_at(view: View, time: float) -> set[str]:
@@ -54,7 +59,7 @@ def _blocked_at(view: View, time: float) -> set[str]:
     for record in read_all(view.log, DOMAINS):
         if record.key and record.key.startswith(_BLOCK_KEYS):
             name = record.key.removeprefix(_BLOCK_KEYS).decode()
-            if record.time <= time:
+            if record.time < time:
                 was_blocked[name] = record.value is not None
             else:
                 was_blocked.setdefault(name, record.value is None)

@@ -6,8 +6,17 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing
+from functools import partial
 
 from thresher.operations.export.catalog import Catalog
+from thresher.operations.export.changes import (
+    arrived_by,
+    began_after,
+    dated_by,
+    differences,
+    note_doubts,
+    skip_unchanged_sites,
+)
 from thresher.operations.export.hosts import HostFilter
 from thresher.operations.export.records import PageRecord, TextKind
 from thresher.records.topics import PAGES
@@ -36,7 +45,6 @@ def kept_pages(
 
     After the last page, `left_out` gains the number of the other URLs, by cause.
     """
-    from thresher.operations.export.changes import arrived_by, differences, skip_unchanged_sites
     from thresher.operations.export.snapshot import records_of
 
     ends = view.log.ends(PAGES)
@@ -45,16 +53,27 @@ def kept_pages(
         hosts = HostFilter(view, labels)
         catalog.fill()
         catalog.leave_out(hosts.cause_for)
+        records_in = partial(records_of, hosts=hosts, text_kind=text)
         if since is None:
-            yield from records_of(catalog, hosts, text)
+            yield from records_in(catalog)
         else:
             with closing(Catalog(view.log, ends)) as earlier:
-                earlier.fill(arrived_by(view.log, since))
-                earlier.leave_out(HostFilter(view, labels, since).cause_for)
+                _fill_as_of(since, earlier, view, labels)
                 skip_unchanged_sites(earlier, catalog)
-                yield from differences(records_of(earlier, hosts, text), records_of(catalog, hosts, text), catalog)
+                yield from differences(earlier, catalog, records_in)
         if left_out is not None:
             left_out.update(catalog.causes())
+
+
+def _fill_as_of(moment: float, catalog: Catalog, view: View, labels: Collection[Label]) -> None:
+    """Before the log began there were no verdicts and no blocks, so every page counts as having gone out."""
+    if began_after(view.log, moment):
+        catalog.fill(dated_by(moment))
+        return
+    hosts = HostFilter(view, labels, moment)
+    catalog.fill(arrived_by(moment))
+    catalog.leave_out(hosts.cause_for)
+    note_doubts(catalog, hosts.is_in_doubt)
 
 
 def parse_since(text: str) -> float:

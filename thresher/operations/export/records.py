@@ -1,5 +1,6 @@
 """A page as it is exported, and the causes for which one is left out."""
 
+import hashlib
 from enum import StrEnum
 from typing import Literal
 
@@ -7,6 +8,12 @@ import msgspec
 
 Change = Literal["new", "changed", "gone"]
 TextKind = Literal["main", "all"]
+
+_ID_DIGITS = 32
+
+
+def id_of(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:_ID_DIGITS]
 
 
 class PageRecord(msgspec.Struct, omit_defaults=True, gc=False):

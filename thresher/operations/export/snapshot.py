@@ -8,7 +8,7 @@ import numpy as np
 from thresher.operations.export.catalog import Catalog
 from thresher.operations.export.copies import leave_out_copies
 from thresher.operations.export.hosts import HostFilter
-from thresher.operations.export.records import PageRecord, TextKind
+from thresher.operations.export.records import PageRecord, TextKind, id_of
 from thresher.operations.export.templates import Templates
 from thresher.records.public import iso_time
 from thresher.records.sections import section_of
@@ -18,17 +18,11 @@ from thresher.text.content.main import MainContent
 from thresher.text.non_content import NonContent
 from thresher.text.urls import host_of
 
-_ID_DIGITS = 32
-
-
-def id_of(url: str) -> str:
-    return hashlib.sha256(url.encode()).hexdigest()[:_ID_DIGITS]
-
 
 def records_of(catalog: Catalog, hosts: HostFilter, text_kind: TextKind) -> Iterator[PageRecord]:
     """The pages of a filled catalog that are fit to keep, in the order of the log."""
     leave_out_copies(catalog, Templates(catalog))
-    for page, [row_id, canonical, blocks] in catalog.read("rowid, canonical, blocks"):
+    for page, [row_id, canonical, blocks] in catalog.read("Extracting the text", "rowid, canonical, blocks"):
         content = MainContent(page)
         if blocks is not None:
             content.kept = np.frombuffer(blocks, np.bool_)

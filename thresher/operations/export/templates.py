@@ -22,6 +22,7 @@ _SCHEMA = """
 CREATE TABLE sample (page INTEGER PRIMARY KEY, site TEXT, title TEXT, digests BLOB, sizes BLOB);
 CREATE TABLE templates (site TEXT PRIMARY KEY, digests BLOB);
 """
+_IS_SAMPLED = "EXISTS (SELECT 1 FROM sample WHERE page = pages.rowid)"
 _DRAW = f"""
 INSERT INTO sample (page, site) SELECT id, site FROM (
     SELECT rowid AS id, site, row_number() OVER (PARTITION BY site ORDER BY rowid) AS place,
@@ -36,7 +37,7 @@ class Templates:
         self._db = catalog.db
         self._db.execute(_SCHEMA)
         self._db.execute(_DRAW)
-        for page, [row_id] in catalog.read("rowid", "EXISTS (SELECT 1 FROM sample WHERE page = pages.rowid)"):
+        for page, [row_id] in catalog.read("Finding what each site repeats", "rowid", _IS_SAMPLED):
             if page.outline:
                 self._note(row_id, page.title, BlockLayout.of(page))
         query = "SELECT site, title, digests, sizes FROM sample WHERE digests NOT NULL ORDER BY site, page"
