@@ -59,7 +59,7 @@ def test_a_crawl_listens_on_no_port(web, crawl, monkeypatch):
     assert (crawl("http://a.test/").progress.pages, listening) == (2, [])
 
 
-@pytest.mark.parametrize("writer", ["frontier.queue.Frontier.lease", "frontier.traps.Traps.is_stale"])
+@pytest.mark.parametrize("writer", ["frontier.leases.Leases.take", "frontier.traps.Traps.is_stale"])
 def test_a_disk_that_fills_under_the_frontier_ends_the_crawl_with_one_error(web, crawl, monkeypatch, caplog, writer):
     real, calls = resolve_name(f"thresher.crawler.{writer}"), itertools.count()
 

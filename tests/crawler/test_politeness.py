@@ -7,8 +7,7 @@ import pytest
 
 from tests.web_server import Answer, html, site, words
 from thresher.crawler.fetching.robots import Rules
-from thresher.crawler.frontier import queue as frontier
-from thresher.crawler.frontier import robots_cache
+from thresher.crawler.frontier import priority, robots_cache
 from thresher.operations.labels import block
 from thresher.view import open_view
 
@@ -52,7 +51,7 @@ def test_robots_rules_are_obeyed_and_the_agent_is_honest(web, crawl):
 
 
 def test_robots_that_fails_allows_nothing_until_it_mends(web, crawl, monkeypatch):
-    monkeypatch.setattr(frontier, "MAX_FAILURES", 1)
+    monkeypatch.setattr(priority, "MAX_FAILURES", 1)
     web.hosts["a.test"] = with_robots(Answer(status=500), site(2))
     summary = crawl("http://a.test/")
     assert (web.paths("a.test"), summary.failed_seeds) == ([], {"a.test": "robots.txt: HTTP 500"})
@@ -68,7 +67,7 @@ def test_robots_that_gives_no_response_allows_nothing(web, crawl, monkeypatch, s
             raise ConnectionError
         return site(2)(host, path)
 
-    monkeypatch.setattr(frontier, "MAX_FAILURES", 1)
+    monkeypatch.setattr(priority, "MAX_FAILURES", 1)
     web.hosts["a.test"], ended = serve, threading.Event()
     summary = crawl("http://a.test/", fetch_seconds=1)
     ended.set()
@@ -135,7 +134,7 @@ def test_one_page_that_always_fails_is_given_up(web, crawl):
 
 
 def test_a_gateway_error_backs_the_host_off_and_loses_no_url(web, crawl, monkeypatch):
-    monkeypatch.setattr(frontier, "MAX_FAILURES", 2)
+    monkeypatch.setattr(priority, "MAX_FAILURES", 2)
     web.hosts["a.test"] = lambda host, path: Answer(status=502) if path.startswith("/p") else site(20)(host, path)
     assert (crawl("http://a.test/").progress.queued, len(web.paths("a.test"))) == (20, 3)
     web.hosts["a.test"] = site(20)
@@ -143,7 +142,7 @@ def test_a_gateway_error_backs_the_host_off_and_loses_no_url(web, crawl, monkeyp
 
 
 def test_a_dead_origin_does_not_hold_up_the_rest_of_its_host(web, crawl, monkeypatch):
-    monkeypatch.setattr(frontier, "MAX_FAILURES", 2)
+    monkeypatch.setattr(priority, "MAX_FAILURES", 2)
     web.hosts["a.test"] = site(12, "https://a.test/login", "https://a.test/join")
     summary = crawl("http://a.test/", proxy=web.address.replace("//", "//me:s3cret@"))
     assert (summary.progress.pages, summary.progress.queued, summary.unjudged) == (12, 2, 0)
@@ -180,7 +179,7 @@ def test_rules_for_our_name_as_copied_from_a_log_hold_with_any_line_ends(agent, 
 
 
 def test_a_proxy_that_refuses_is_named_as_the_cause(crawl, monkeypatch):
-    monkeypatch.setattr(frontier, "MAX_FAILURES", 1)
+    monkeypatch.setattr(priority, "MAX_FAILURES", 1)
     assert crawl("https://a.test/").failed_seeds == {"a.test": "robots.txt: the proxy responded with HTTP 501"}
 
 

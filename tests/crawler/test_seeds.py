@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.web_server import Answer, html, site
-from thresher.crawler.frontier import queue as frontier
+from thresher.crawler.frontier import priority
 from thresher.crawler.seeds import read_seeds, seed_of
 from thresher.text.urls import host_of
 
@@ -38,7 +38,7 @@ def test_a_comma_in_a_url_is_kept_and_a_bad_row_keeps_its_place(tmp_path):
 
 
 def test_a_bare_name_is_tried_over_http_and_under_www(web, crawl, monkeypatch):
-    monkeypatch.setattr(frontier, "MAX_FAILURES", 1)
+    monkeypatch.setattr(priority, "MAX_FAILURES", 1)
     web.hosts |= {"plain.test": site(2), "www.down.test": site(2), "www.empty.test": site(2), "empty.test": {"/x": "x"}}
     web.hosts["*"] = lambda host, path: Answer(status=502)
     summary = crawl("plain.test", "down.test", "empty.test", "dead.test", "https://given.test/", same_host=True)

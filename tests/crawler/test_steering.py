@@ -8,7 +8,7 @@ import httpx
 from tests.made import publish, verdict
 from tests.waiting import wait_for
 from tests.web_server import html, site, words
-from thresher.crawler.frontier import queue as frontier
+from thresher.crawler.frontier import order
 from thresher.demo.sites import honest_site, spam_site
 from thresher.log import open_log
 from thresher.system import disk
@@ -42,7 +42,7 @@ def test_without_steering_spam_is_judged_and_fetched(web, crawl, thresher):
 
 
 def test_a_long_crawl_samples_a_parked_host(web, crawl, monkeypatch):
-    monkeypatch.setattr(frontier, "SAMPLE_SECONDS", 1)
+    monkeypatch.setattr(order, "SAMPLE_SECONDS", 1)
     web.hosts |= {"spam.test": dict(spam_site(0, 60)), "slow.test": site(1)}
     crawl("http://spam.test/", steer=True)
     before = len(web.paths("spam.test"))

@@ -49,6 +49,7 @@ class Crawl:
         self._scheduler = scheduler
         self._on_progress = on_progress
         self._frontier = spider.frontier
+        self._hosts = spider.frontier.hosts
         self._settings = spider.frontier.settings
         self._index = index
         self._page_partitions = log.partitions(PAGES)
@@ -86,18 +87,18 @@ class Crawl:
         for topic, batch in incoming.batches:
             self._index.apply(topic, batch)
         self._index.release_judged(incoming.judged)
-        gained = incoming.active - self._frontier.active.keys()
-        self._frontier.activate(incoming.active, self._last_fetch_by_others())
+        gained = incoming.active - self._hosts.active.keys()
+        self._hosts.activate(incoming.active, self._last_fetch_by_others())
         for partition in gained:
             self._spider.revisits.queue_due(partition)
         if incoming.sent:
-            self._frontier.mark_closed(self._closing)
+            self._hosts.mark_closed(self._closing)
             self._closing = []
 
     def _last_fetch_by_others(self) -> float:
         """The latest time at which another crawler, or a killed run, can have fetched from the hosts that we gain."""
         last_alive = self._frontier.last_alive
-        was_deleted = not last_alive and any(totals["fetches"] for totals in self._frontier.totals.values())
+        was_deleted = not last_alive and any(totals["fetches"] for totals in self._hosts.totals.values())
         if self._has_peers or was_deleted:
             return time.time()
         return min(time.time(), last_alive + _REPORT_SECONDS + _STALE_SECONDS)
@@ -125,17 +126,17 @@ class Crawl:
         now = time.time()
         messages, captures = self._spider.outbox.take()
         messages += self._index.urls.take_tombstones()
-        if not self._closing and self._frontier.active:
-            self._closing = self._frontier.hosts_to_close(_CLOSES_AT_ONCE)
+        if not self._closing and self._hosts.active:
+            self._closing = self._hosts.due_to_close(_CLOSES_AT_ONCE)
             messages += close_messages("host", [host.name for host in self._closing], self._page_partitions)
         if messages:
             self._last_write = now
-        unjudged = self._last_write > incoming.judged or self._frontier.awaits_verdicts()
+        unjudged = self._last_write > incoming.judged or self._hosts.awaits_verdicts()
         quiet = incoming.sent and not messages and not self._spider.in_flight
         idle = quiet and not unjudged and self.reason is None and self._has_nothing_due(now)
         if idle and incoming.all_idle:
             self.stop(FINISHED)
-        may_close_more = self._frontier.active and any(topic == URLS for topic, _ in incoming.batches)
+        may_close_more = self._hosts.active and any(topic == URLS for topic, _ in incoming.batches)
         self._is_last_step = self.reason is not None and quiet and not may_close_more
         if self._is_last_step or now - self._reported >= _REPORT_SECONDS:
             self._frontier.commit(now)
@@ -143,9 +144,9 @@ class Crawl:
         return Outgoing(messages, captures, now if unjudged else None, idle)
 
     def _has_nothing_due(self, now: float) -> bool:
-        due = self._frontier.next_due()
-        has_leases = any(host.part in self._frontier.active for host in self._frontier.leases.values())
-        horizon = max(now + self._settings.delay + HORIZON_SECONDS, self._frontier.held_until)
+        due = self._hosts.next_due()
+        has_leases = any(host.part in self._hosts.active for host in self._hosts.leased.values())
+        horizon = max(now + self._settings.delay + HORIZON_SECONDS, self._frontier.leases.held_until)
         return not has_leases and (due is None or due > horizon)
 
     def _report(self, now: float) -> list[Message]:
@@ -154,11 +155,11 @@ class Crawl:
         self._recent.append((now, self._spider.counts["pages"]))
         progress = self.progress()
         self._on_progress(progress)
-        partitions = self._frontier.active
+        partitions = self._hosts.active
         running = float(not self._is_last_step)
         gauges = {"running": running, "rate": running * progress.rate / max(1, len(partitions))}
         return [
-            Counters("crawl", str(partition), now, {**self._frontier.totals[partition], **gauges}).message()
+            Counters("crawl", str(partition), now, {**self._hosts.totals[partition], **gauges}).message()
             for partition in partitions
         ]
 
@@ -166,6 +167,6 @@ class Crawl:
         start, pages_at_start = self._recent[0]
         end, pages_at_end = self._recent[-1]
         rate = (pages_at_end - pages_at_start) / (end - start) if end > start else 0
-        totals = sum((self._frontier.totals[partition] for partition in self._frontier.active), Counter[str]())
+        totals = sum((self._hosts.totals[partition] for partition in self._hosts.active), Counter[str]())
         pages = self._spider.counts["pages"]
         return Progress(pages, rate, totals["queued"], totals["parked_hosts"], totals["parked_urls"])

@@ -37,7 +37,7 @@ def publish_linked_hosts(log: Log, frontier: Frontier) -> None:
         raise BadCall("--from-posts: no post that is held links to a site; ingest some first")
     max_pages = frontier.settings.max_pages
     limit = min(max(max_pages // _PAGES_PER_HOST, _MIN_HOSTS), _MAX_HOSTS) if max_pages else _MAX_HOSTS
-    homes = list(itertools.islice((home for home in ranked if not frontier.is_in_scope(host_of(home))), limit))
+    homes = list(itertools.islice((home for home in ranked if not frontier.hosts.is_in_scope(host_of(home))), limit))
     log.write([url_message(Queued(home, start=True)) for home in homes])
     logger.info("Seeded %s, of the %s that posts link to.", counted(len(homes), "new host"), f"{len(ranked):,}")
 

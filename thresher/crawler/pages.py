@@ -133,7 +133,7 @@ class Pages:
         stale = self._frontier.traps.is_stale(entry, page.text)
         streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
         self._outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
-        self._frontier.count_page(entry.host, stale=stale)
+        self._frontier.hosts.count_page(entry.host, stale=stale)
 
         is_blank = is_repeat or stand_in in (NonContent.CHALLENGE, NonContent.NOT_FOUND)
         is_alias = stale and page.canonical not in ("", page.url)

@@ -72,9 +72,9 @@ class Scheduler(BaseScheduler):
         if 0 < self._settings.max_pages <= self._spider.pages_expected(now):
             return None
         for _ in range(_SKIPS_AT_ONCE):
-            if not (host := self._frontier.next_host(now)):
+            if not (host := self._frontier.hosts.next_host(now)):
                 self.starved.set()
-                due = self._frontier.next_due()
+                due = self._frontier.hosts.next_due()
                 self._wake_in(due - now if due and due > now else None)
                 return None
             if request := self._request_for(host, now):
@@ -84,18 +84,18 @@ class Scheduler(BaseScheduler):
 
     def _request_for(self, host: Host, now: float) -> Request | None:
         """A request for the head of a host's queue, or None once that URL or the host has been put aside."""
-        safe_from = self._frontier.active[host.part] + max(self._settings.delay, host.delay)
+        safe_from = self._frontier.hosts.active[host.part] + max(self._settings.delay, host.delay)
         if now < safe_from:  # Its last owner, or a killed run, may have just fetched from it.
-            self._frontier.postpone(host.name, safe_from)
+            self._frontier.leases.postpone(host.name, safe_from)
             return None
-        entry = self._frontier.next_entry(host)
+        entry = self._frontier.tables.queue_head(host.name)
         rules = self._frontier.robots.rules(entry.url)
         if rules and rules.checked_to is not None and not self._needs_tdmrep(rules, now):
             self._spider.pages.withdraw_some(host.name, rules)
             return None
         if self._put_aside(host, entry, rules) or not (errand := self._errand(host, entry, rules, now)):
             return None
-        self._frontier.lease(host.name)
+        self._frontier.leases.take(host.name)
         return self._spider.request(errand)
 
     def _put_aside(self, host: Host, entry: Entry, rules: SiteRules | None) -> bool:

@@ -188,7 +188,7 @@ class Spider(scrapy.Spider):
             return
         target = rules_moved_to(response, entry)
         if target and self.frontier.robots.add_redirect(entry.url, target):
-            self.frontier.pause(entry.host, 0)
+            self.frontier.leases.pause(entry.host, 0)
             return
         rules = self.frontier.robots.store(entry.url, response.body if response.status < 300 else b"")
         self.frontier.got_robots(entry, rules.delay)
@@ -205,7 +205,7 @@ class Spider(scrapy.Spider):
         else:
             self.frontier.robots.store_tdmrep(errand.rules, response.body if status < 300 else b"")
         wait = max(asked_wait(response), _BUSY_SECONDS) if status in BUSY_STATUSES else 0
-        self.frontier.pause(errand.host.name, wait)
+        self.frontier.leases.pause(errand.host.name, wait)
 
     def _on_failure(self, failure: Failure) -> None:
         errand: Errand = failure.request.cb_kwargs["errand"]  # type: ignore[attr-defined]
@@ -213,16 +213,16 @@ class Spider(scrapy.Spider):
         error = failure.value
         if isinstance(error, ServerBusy):
             self.in_flight.pop(entry.host, None)
-            self.frontier.put_back(entry.host)
+            self.frontier.leases.put_back(entry.host)
             return
         if not self._end_request(entry):
             return
         if errand.rules and errand.wanted == Wanted.TDMREP:
             self.frontier.robots.retry_tdmrep(errand.rules)
-            self.frontier.pause(entry.host, 0)
+            self.frontier.leases.pause(entry.host, 0)
         elif isinstance(error, PrivateAddress):
             self.frontier.skip(entry, PRIVATE)
-            self.frontier.pause(entry.host, 0)
+            self.frontier.leases.pause(entry.host, 0)
         elif errand.rules and isinstance(error, MALFORMED) and not isinstance(error, aiohttp.ClientHttpProxyError):
             self._url_failed(errand, 0, _described(error))
         else:
@@ -232,7 +232,7 @@ class Spider(scrapy.Spider):
     def _host_failed(self, errand: Errand, status: int, trouble: str, wait: float = 0, cost: int = HOST_COST) -> None:
         entry = errand.entry
         if errand.rules:
-            self.frontier.back_off(entry.host, trouble, wait)
+            self.frontier.leases.back_off(entry.host, trouble, wait)
             if not self._may_retry(entry, cost):
                 self._give_up(errand, status, trouble)
             return
@@ -243,12 +243,12 @@ class Spider(scrapy.Spider):
             guess = next_guess(entry)
             self.outbox.queue([guess] if guess.bare or not self.screening else [])
         else:
-            self.frontier.back_off(entry.host, f"robots.txt: {trouble}", wait)
+            self.frontier.leases.back_off(entry.host, f"robots.txt: {trouble}", wait)
             self.frontier.set_origin_tries(entry, entry.tries + 1)
 
     def _url_failed(self, errand: Errand, status: int, trouble: str) -> None:
         if self._may_retry(errand.entry, URL_COST):
-            self.frontier.pause(errand.host.name, 2 ** (errand.entry.tries // URL_COST))
+            self.frontier.leases.pause(errand.host.name, 2 ** (errand.entry.tries // URL_COST))
         else:
             self._give_up(errand, status, trouble)
 

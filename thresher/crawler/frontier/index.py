@@ -46,7 +46,7 @@ class Index:
     def release_judged(self, until: float) -> None:
         """The verdicts on all pages fetched until this time are in: hosts at a scoring point may go on."""
         for (name,) in self._tables.rows("SELECT name FROM hosts WHERE waiting > 0 AND waiting <= ?", until):
-            with self._frontier.editing(name) as (host, _):
+            with self._frontier.hosts.editing(name) as (host, _):
                 host.waiting = 0
 
     def drop_erased_verdicts(self, view: View) -> None:
@@ -77,7 +77,7 @@ class Index:
     def _verdict(self, name: str, verdict: Verdict) -> None:
         sections = msgspec.msgpack.encode(verdict.sections) if verdict.sections else b""
         traits = ",".join(_traits(verdict)).lower()
-        with self._frontier.editing(name) as (host, domain):
+        with self._frontier.hosts.editing(name) as (host, domain):
             was_spam = host.label == "spam"
             spam_parts = host.spam_parts
             host.take_verdict(domain, verdict.label, verdict.stage == "manual", sections, traits)
@@ -102,27 +102,27 @@ class Index:
         """The host's row goes too, unless it has URLs: those have their own record, and may be later ones."""
         if not self._tables.hosts.get(name):
             return
-        with self._frontier.editing(name) as (host, domain):
+        with self._frontier.hosts.editing(name) as (host, domain):
             host.take_verdict(domain, "", False, b"", "")
         self._update_taint_from(name)
         if self._tables.has_urls(host):
             self._frontier.requeue_host(name, State.PARKED)
         else:
-            self._frontier.erase_host(host)
+            self._frontier.hosts.erase(host)
 
     def _update_taint_from(self, referrer: str) -> None:
         for (target,) in self._tables.rows("SELECT host FROM referrals WHERE referrer = ?", referrer):
-            with self._frontier.editing(target) as (referred, _):
-                referred.tainted = self._frontier.is_tainted(target)
+            with self._frontier.hosts.editing(target) as (referred, _):
+                referred.tainted = self._frontier.hosts.is_tainted(target)
 
     def _edges(self, records: list[Record]) -> None:
         by_target: dict[str, list[str]] = defaultdict(list)
         for edge in (msgspec.msgpack.decode(record.value, type=Edge) for record in records if record.value):
             by_target[edge.target].append(edge.source)
         for target, sources in by_target.items():
-            with self._frontier.editing(target) as (host, domain):
+            with self._frontier.hosts.editing(target) as (host, domain):
                 for source in sources:
-                    self._frontier.add_referrer(host, source)
+                    self._frontier.hosts.add_referrer(host, source)
                     self._db.execute("INSERT OR IGNORE INTO linking VALUES (?, ?)", (domain.name, domain_of(source)))
                     domain.linking += self._db.changes()
 
@@ -132,11 +132,11 @@ class Index:
             for name, promise in promises(record.key, record.value).items():
                 sign = (promise > NEUTRAL + _PROMISE_MARGIN) - (promise < NEUTRAL - _PROMISE_MARGIN)
                 if self._db.execute(is_outdated, (name, sign)).get:
-                    with self._frontier.editing(name) as (host, _):
+                    with self._frontier.hosts.editing(name) as (host, _):
                         host.promise = sign
 
     def _rules(self, records: list[Record]) -> None:
-        rules = self._frontier.rules
+        rules = self._frontier.hosts.rules
         for record in records:
             removed = self._db.execute("DELETE FROM rules WHERE key = ? RETURNING name, rule", (record.key,)).get
             name, old_rule = removed or ("", "")
@@ -145,7 +145,7 @@ class Index:
                 name, rule = msgspec.structs.astuple(msgspec.msgpack.decode(record.value, type=DomainRule))
                 self._db.execute("INSERT INTO rules VALUES (?, ?, ?)", (record.key, name, rule))
                 rules[name].add(rule)
-            self._frontier.rerank_under(name)
+            self._frontier.hosts.rerank_under(name)
 
 
 def _traits(verdict: Verdict) -> list[str]:

@@ -77,6 +77,10 @@ class Host(msgspec.Struct):
     def is_full(self, settings: Settings) -> bool:
         return 0 < settings.max_pages_per_host <= self.pages
 
+    @property
+    def is_down(self) -> bool:
+        return self.failures >= MAX_FAILURES
+
     def take_verdict(self, domain: "Domain", label: str, manual: bool, sections: bytes, traits: str) -> None:
         domain.spam += (label == "spam") - (self.label == "spam")
         domain.normal += (label == "normal") - (self.label == "normal")

@@ -42,7 +42,7 @@ class Servers:
         is_busy = self._gap and (server.in_flight >= SHARE or start > now + self._gap)
         if is_busy or server.last_turn > now:
             server.last_turn = max(start, server.last_turn) + self._gap
-            self._frontier.hold(host, server.last_turn)
+            self._frontier.leases.hold(host, server.last_turn)
         if is_busy:
             raise ServerBusy
         server.in_flight += 1

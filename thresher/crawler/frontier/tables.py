@@ -53,6 +53,7 @@ class Stage(IntEnum):
 
 
 QUEUE_ORDER = "tries, streak, stage, turn, depth"
+_QUEUE_HEAD = f"host = ? AND state = {State.QUEUED} ORDER BY {QUEUE_ORDER} LIMIT 1"
 
 _pack_copy = msgspec.msgpack.Encoder().encode
 _unpack_copy = msgspec.msgpack.Decoder(Copy).decode
@@ -211,6 +212,10 @@ class Tables:
     def rows(self, query: str, *values: str | float) -> list[Any]:
         """All the rows at once, so that the caller may change the tables as it goes through them."""
         return self.db.execute(query, values).fetchall()
+
+    def queue_head(self, host: str) -> Entry:
+        """Of a host that has URLs queued."""
+        return self.urls.where(_QUEUE_HEAD, host)[0]
 
     def recall(self, name: str) -> Any:
         """What this run or an earlier one stored with `remember`."""

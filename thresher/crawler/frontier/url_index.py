@@ -60,7 +60,7 @@ class UrlIndex:
 
     def _apply_by_host(self, by_host: dict[str, list[_OfUrl]]) -> None:
         for name, records in by_host.items():
-            with self._frontier.editing(name) as (host, domain):
+            with self._frontier.hosts.editing(name) as (host, domain):
                 had_seed = domain.seeded
                 for record in records:
                     match record:
@@ -71,7 +71,7 @@ class UrlIndex:
                         case Withdrawn():
                             self._withdrawn(record)
             if domain.seeded != had_seed:
-                self._frontier.rerank_domain(domain.name)
+                self._frontier.hosts.rerank_domain(domain.name)
         by_host.clear()
         self._revisits.queue_changed(self._dated)
         self._dated.clear()
@@ -80,9 +80,9 @@ class UrlIndex:
         if record.is_seed or record.start:
             host.seeded |= record.is_seed
             host.in_scope = domain.seeded = True
-            self._frontier.admit(host, domain)
+            self._frontier.hosts.admit(host, domain)
         elif record.referrer != host.name:
-            self._frontier.add_referrer(host, record.referrer)
+            self._frontier.hosts.add_referrer(host, record.referrer)
         id = id_of(record.url)
         is_sitemap = record.sitemap or bool(_SITEMAP_NAME.search(record.url))
         if not (entry := self._tables.urls.get(id)):
@@ -99,7 +99,7 @@ class UrlIndex:
             entry.lastmod = listing.lastmod
             entry.changed = listing.changed
             entry.listed_in = listing.sitemap
-            if entry.fetched and entry.fetched < entry.changed and host.part in self._frontier.active:
+            if entry.fetched and entry.fetched < entry.changed and host.part in self._frontier.hosts.active:
                 self._dated.append(id)
         self._tables.urls.put(entry)
 
@@ -134,8 +134,8 @@ class UrlIndex:
 
     def _fetched(self, record: Fetched, host: Host, domain: Domain) -> None:
         host.delay = record.delay
-        self._frontier.admit(host, domain)
-        self._frontier.release(host, domain, record.time)
+        self._frontier.hosts.admit(host, domain)
+        self._frontier.leases.release(host, domain, record.time)
         id = id_of(record.url)
         entry = self._tables.urls.get(id) or Entry(id, host.name, record.url, _UNKNOWN_DEPTH, state=State.SKIPPED)
         next_visit = entry.visit + (entry.state == State.DONE)
