@@ -9,6 +9,7 @@ import random
 import re
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -39,7 +40,12 @@ DAY = 86_400
 STEPS_A_DAY = 4
 ACTIVE_DAYS = 5  # a user posts for so long, and then never again
 START = 1_900_000_000
-_MARK = re.compile(rb"(?:user|post|text|junk)\d+x\d+z")
+_MARK = re.compile(rb"(?:user|post|text|junk)[0-9a-f]{8}z")
+
+
+def _mark(kind: str, *numbers: int) -> str:
+    """Hashed, or the pieces of two marks that compression has laid side by side might read as a third."""
+    return f"{kind}{zlib.crc32(repr((kind, numbers)).encode()):08x}z"
 
 
 class Step(NamedTuple):
@@ -70,7 +76,7 @@ class Feed:
         deletes = [Delete(post.user, post.id) for post in deleted if post.user not in self._closed]
         for delete in deletes:
             self._erase(day, delete.deletes, delete.deletes.replace("post", "text"))
-        junk = f"junk{number}x0z"
+        junk = _mark("junk", number)
         closed = self._user(day)
         self._closed.add(closed)
         self._erase(day, junk, closed)
@@ -80,13 +86,15 @@ class Feed:
         day = number / STEPS_A_DAY
         user = self._user(day)
         (like,) = (bot if user.endswith("7z") else person)(user, 1, number * self._posts_a_step + at)
-        self._erase(day + Settings().post_retention_days, f"post{number}x{at}z", f"text{number}x{at}z")
-        return Post(f"post{number}x{at}z", user, f"text{number}x{at}z {like.text}", START + day * DAY - at)
+        id = _mark("post", number, at)
+        word = id.replace("post", "text")
+        self._erase(day + Settings().post_retention_days, id, word)
+        return Post(id, user, f"{word} {like.text}", START + day * DAY - at)
 
     def _user(self, day: float) -> str:
         while True:
             joined = max(int(day) - self._chance.randrange(ACTIVE_DAYS), 0)
-            user = f"user{joined}x{self._chance.randrange(self._users_a_day)}z"
+            user = _mark("user", joined, self._chance.randrange(self._users_a_day))
             if user not in self._closed:
                 self.due[user] = day + Settings().user_expiry_days
                 return user
