@@ -20,6 +20,7 @@ from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POSTS, SKETCHES, Message, Topic, partition_of
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
+from thresher.stream.runs import in_runs
 from thresher.text.durations import DAY
 from thresher.text.urls import domain_of, host_of
 
@@ -40,7 +41,7 @@ def route(records: Iterable[Routable], post_partitions: int, *, live: bool = Fal
     """
     received = time.time() if live else None
     messages: list[Message] = []
-    for record_type, run in itertools.groupby(records, type):
+    for record_type, run in itertools.groupby(in_runs(list(records)), type):
         batch: list[Any] = list(run)
         if record_type is ParsedPage:
             messages += map(page_message, batch)
