@@ -191,7 +191,11 @@ def history(folder, records, pack, steps):
             runner.step()
             crash(runner)
         stream.write([])
-        return stream.verdicts(), [stream.evidence(id) for id in "abc"], stream.totals()
+        return (
+            [verdict for id in "abc" for verdict in stream.verdicts(id)],
+            [stream.evidence(id) for id in "abc"],
+            stream.totals(),
+        )
 
 
 @hypothesis_settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])

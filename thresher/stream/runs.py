@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import TypeVar
 
 from thresher.records.control import Forget
+from thresher.records.posts import Edit
 from thresher.records.public import Delete, Follow, Post
 
 Record = TypeVar("Record")
@@ -26,7 +27,7 @@ def in_runs(records: list[Record]) -> list[Record]:
     reached: dict[str, int] = defaultdict(int)  # the run of each user's latest record
     unattributed: list[Record] = []  # deletions that name only a post, and so wait for all posts
     for record in records:
-        if type(record) is Post:
+        if isinstance(record, Post) and not isinstance(record, Edit):
             run = reached[record.user] = _next_run(_POSTS, reached[record.user])
         elif isinstance(record, Follow):
             run = _next_run(_FOLLOWS, max(reached[record.user], reached[record.follows]))
