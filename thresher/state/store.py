@@ -56,16 +56,17 @@ class Store:
     def get_many(self, keys: Sequence[bytes], *, keep: bool = True) -> list[bytes | None]:
         """Without `keep`, what is read from the disk does not stay in memory."""
         values: list[Any] = list(map(self.changes.get, keys, itertools.repeat(_UNKNOWN)))
-        unchanged = [at for at, value in enumerate(values) if value is _UNKNOWN]
-        read = self._cache if keep else {}
-        if missing := list({keys[at] for at in unchanged if keys[at] not in self._cache}):
-            with _translated():
-                stored: Any = self._db.get(missing)  # type: ignore[arg-type]
-            read.update(zip(missing, stored, strict=True))
-            self.held += sum(map(_size, missing, stored)) if keep else 0
-        for at in unchanged:
-            values[at] = self._cache[key] if (key := keys[at]) in self._cache else read[key]
-        return values
+        values = list(map(self._cache.get, keys, values))  # a key is never in both
+        missing = list({key: None for key, value in zip(keys, values, strict=True) if value is _UNKNOWN})
+        if not missing:
+            return values
+        with _translated():
+            stored: Any = self._db.get(missing)  # type: ignore[arg-type]
+        read = dict(zip(missing, stored, strict=True))
+        if keep:
+            self._cache |= read
+            self.held += _size_of(read)
+        return list(map(read.get, keys, values))
 
     def put(self, key: bytes, value: bytes | None) -> None:
         """Set a key or, with None, delete it."""
@@ -74,7 +75,7 @@ class Store:
         elif key in self._cache:
             self.held += len(value or b"") - len(self._cache.pop(key) or b"")
         else:
-            self.held += _size(key, value)
+            self.held += _ENTRY_BYTES + len(key) + len(value or b"")
         self.changes[key] = value
 
     def keys(self, prefix: bytes, after: bytes = b"") -> Iterator[bytes]:
@@ -107,7 +108,7 @@ class Store:
 
     def unsaved(self) -> int:
         """The bytes of the changes. Each call looks through them all."""
-        return sum(map(_size, self.changes, self.changes.values()))
+        return _size_of(self.changes)
 
     def checkpoint(self, offset: int) -> None:
         """Store the changes as the state at an offset. One sorted file is ingested, so no memtable copies them."""
@@ -163,8 +164,8 @@ def check_format(found: int, place: str) -> None:
         raise ThresherError(f"{place} has state format {found}; this thresher reads up to {FORMAT}")
 
 
-def _size(key: bytes, value: bytes | None) -> int:
-    return _ENTRY_BYTES + len(key) + len(value or b"")
+def _size_of(entries: Mapping[bytes, bytes | None]) -> int:
+    return _ENTRY_BYTES * len(entries) + sum(map(len, entries)) + sum(map(len, filter(None, entries.values())))
 
 
 @cache
