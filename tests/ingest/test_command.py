@@ -8,9 +8,12 @@ import pytest
 
 from tests.ingest.samples import lines, outcomes, post, warc_record
 from tests.waiting import wait_for
+from thresher.ingest import run
+from thresher.ingest.publisher import Publisher
 from thresher.ingest.run import ingest_files
 from thresher.log import open_log
 from thresher.records.topics import POSTS
+from thresher.stream.jobs import USERS, lag
 
 
 def test_everyone_in_the_files_gets_a_verdict_and_a_second_reading_adds_nothing(thresher):
@@ -34,7 +37,7 @@ def test_everyone_in_the_files_gets_a_verdict_and_a_second_reading_adds_nothing(
 
 
 def test_a_run_that_is_killed_and_run_again_ends_as_an_undisturbed_one(thresher, settings):
-    Path("posts").write_text(text := lines(*(post(n, f"user{n % 3}") for n in range(30_000))))
+    text = lines(*(post(n, f"user{n % 3}") for n in range(30_000)))
     killed = thresher.start("ingest", "-", stdin=subprocess.PIPE)
     killed.stdin.write(text[: len(text) // 2])
     killed.stdin.flush()
@@ -42,8 +45,8 @@ def test_a_run_that_is_killed_and_run_again_ends_as_an_undisturbed_one(thresher,
         wait_for(lambda: log.committed("users", POSTS)[0] > 50)
     killed.kill()
     killed.wait()
-    ingest_files(settings, ["posts"])
-    thresher("ingest", "posts", "--data", "undisturbed")
+    thresher("ingest", "-", input=text)
+    thresher("ingest", "-", "--data", "undisturbed", input=text)
     resumed, undisturbed = thresher.json("verdicts"), thresher.json("verdicts", "--data", "undisturbed")
     assert [v | {"time": 0} for v in resumed] == [v | {"time": 0} for v in undisturbed]
     assert [v["evidence"] for v in resumed] == [10_000] * 3
@@ -88,3 +91,39 @@ def test_a_file_in_no_known_format_fails_the_command_but_not_the_other_files(thr
 )
 def test_a_wrong_call_says_what_is_wrong(thresher, args, message):
     assert message in thresher("ingest", *args, status=2, env={"X_BEARER_TOKEN": ""}).stderr
+
+
+def test_a_file_is_read_no_faster_than_it_is_processed_so_that_a_label_has_no_queue_ahead(settings, monkeypatch):
+    monkeypatch.setattr(run, "_MOST_RECORDS", 500)
+    monkeypatch.setattr(run, "_MOST_WAITING", 5)
+    write = Publisher.write
+    lags = []
+
+    def watched(publisher, records, *args, **kwargs):
+        lags.append(lag(publisher.log, USERS))
+        write(publisher, records, *args, **kwargs)
+
+    monkeypatch.setattr(Publisher, "write", watched)
+    Path("posts").write_text(lines(*(post(n, f"user{n % 3}") for n in range(20_000))))
+    ingest_files(settings, ["posts"])
+    assert len(lags) > 40
+    assert max(lags) <= 10
+
+
+def test_a_long_ingest_tells_of_each_step(settings, monkeypatch, caplog):
+    monkeypatch.setattr("thresher.system.progress.SECONDS", 0)
+    caplog.set_level("INFO")
+    Path("posts").write_text(lines(*(post(n, f"user{n}") for n in range(4000))))
+    ingest_files(settings, ["posts"])
+    assert "So far: 4,000 posts." in caplog.messages
+    assert "Giving users their final verdicts: 50%." in caplog.messages
+    assert any(message.startswith("Judging: ") for message in caplog.messages)
+
+
+def test_the_users_of_a_file_get_one_verdict_each_with_their_earlier_scores(settings, log, thresher):
+    Path("posts").write_text(lines(*map(post, range(30))))
+    ingest_files(settings, ["posts"])
+    [verdict] = thresher.json("verdicts")
+    assert (verdict["version"], verdict["stage"], verdict["evidence"]) == (1, "final", 30)
+    [explained] = thresher.json("explain", "ann")
+    assert [scoring["evidence"] for scoring in explained["history"]] == [5, 10, 20, 30]

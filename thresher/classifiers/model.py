@@ -44,6 +44,9 @@ class Model(Protocol):
     def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
         """The evidence for each label. It is called only for verdicts that are published."""
 
+    def describe(self, aggregates: Sequence[bytes]) -> list[Explanation]:
+        """Samples and traits, with no reasons or terms. It is all that a key with too little evidence needs."""
+
 
 def probability(log_ratio: float, spam_prior: float) -> float:
     """The score of a verdict: Bayes' rule. With nothing to go on, it is the prior.

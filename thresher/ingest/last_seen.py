@@ -13,7 +13,7 @@ from thresher.system.sqlite import transaction
 from thresher.text.urls import host_of
 
 IN_MEMORY = 200_000  # ids
-_AT_ONCE = 20_000
+_AT_ONCE = 2000
 _SCHEMA = "CREATE TABLE seen (kind TEXT, id TEXT, time REAL, PRIMARY KEY (kind, id)) WITHOUT ROWID"
 _SPAN = "FROM seen WHERE kind = ? AND time < ? AND id > ?"
 
@@ -69,6 +69,11 @@ class LastSeen:
                     f"REPLACE INTO seen VALUES ('{kind}', ?, ?)", [(id, times[id]) for id in sorted(times)]
                 )
                 times.clear()
+
+    def __len__(self) -> int:
+        self.save()
+        count: int = self._db.execute("SELECT count(*) FROM seen").get
+        return count
 
     def idle(self, seconds: float) -> Iterator[tuple[Kind, list[str]]]:
         """Take those not seen for so long; with 0, no one. It is cheap to call often."""

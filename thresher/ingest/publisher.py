@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from thresher.ingest.summary import Summary
 from thresher.records.topics import POSTS, Message
@@ -14,7 +15,7 @@ from thresher.stream.router import Routable, route
 from thresher.stream.runtime.child import WorkerProcess, worker_process
 from thresher.system.timer import Every
 from thresher.view import View, open_view
-from thresher.view.tables import PROJECTIONS
+from thresher.view.tables import kept_fresh
 
 _VIEWING_SECONDS = 5
 
@@ -26,6 +27,7 @@ class Publisher:
         self.settings = view.settings
         self.summary = Summary(is_judged=not view.log.is_shared)
         self._stack = stack
+        self._viewing = Every(_VIEWING_SECONDS)
         self._workers: dict[Kind, WorkerProcess] = {}
 
     def prepare(self, kind: Kind) -> None:
@@ -34,22 +36,30 @@ class Publisher:
             self._workers[kind] = self._stack.enter_context(worker_process(self.log, self.settings, [JUDGES[kind]]))
             policy.adopt(self.log, self.settings, kind)
 
-    def write(
-        self, records: Sequence[Routable], also: Sequence[Message] = (), *, live: bool = False, server: str = ""
-    ) -> None:
-        """Publish records and further messages in one transaction. Raises if the processors have failed."""
+    def write(self, records: Sequence[Routable], also: Sequence[Message] = (), **origin: Any) -> None:
+        """Publish records and further messages in one transaction. Raises if the processors have failed.
+
+        `origin` holds the options of `route`.
+        """
         if records or also:
-            self.log.write([*route(records, self.log.partitions(POSTS), live=live, server=server), *also])
+            self.log.write([*route(records, self.log.partitions(POSTS), **origin), *also])
         for worker in self._workers.values():
             worker.check()
 
     def drain(self) -> None:
         """On the embedded log, wait until all is processed. Meanwhile this core keeps the view up to date."""
-        viewing = Every(_VIEWING_SECONDS)
         for worker in self._workers.values():
-            for _ in worker.waits():
-                if viewing.is_due():
-                    self.view.catch_up(*PROJECTIONS)
+            self._view_during(worker.waits())
+
+    def wait_for_room(self, most_records: int) -> None:
+        """Backpressure. A label goes through the same topics, and so it never has a long queue ahead of it."""
+        for worker in self._workers.values():
+            self._view_during(worker.waits_for_room(most_records))
+
+    def _view_during(self, waits: Iterator[None]) -> None:
+        for _ in waits:
+            if self._viewing.is_due():
+                self.view.catch_up(*kept_fresh(self.view))
 
     def linger(self, seconds: float) -> None:
         """Like `drain`, but for a short while at most."""

@@ -34,6 +34,8 @@ logger = logging.getLogger(__name__)
 _MOST_RECORDS = 20_000  # in one transaction; their fingerprints must fit a Kafka message
 _LEAST_RECORDS = 256  # unless they are very large: a commit costs as much as parsing several pages
 _MOST_UNEXPLAINED = 1_000_000  # ids that are sought in one pass over the log
+_MOST_WAITING = 200  # log records, of a page or a hundred posts each
+_MOST_WAITING_CLOSES = 20  # each closes a hundred keys
 _MOST_READS = 32  # of about a megabyte each, in one transaction
 
 
@@ -48,12 +50,13 @@ def ingest_files(settings: Settings, paths: Iterable[FilePath], options: ReadOpt
         spellings = Spellings(lambda: _known_by_handle(settings))
         for path in paths:
             batches = readable_batches(Source(path, options or ReadOptions(), spellings), publisher.summary)
-            for batch in run.as_they_come(batches) if is_pipe(path) else _gathered(batches):
+            run.awaits_close = not is_pipe(path)
+            for batch in _gathered(batches) if run.awaits_close else run.as_they_come(batches):
                 for at in range(0, len(batch), _MOST_RECORDS):
                     run.publish(batch[at : at + _MOST_RECORDS])
         run.erase_unexplained()
         run.erase_statuses()
-        run.close(last_seen.take())
+        run.close_all()
         publisher.drain()
         return publisher.summary
 
@@ -91,6 +94,7 @@ def _gathered(batches: Iterator[list[Routable]]) -> Iterator[list[Routable]]:
 
 class _Run:
     def __init__(self, publisher: Publisher, last_seen: LastSeen) -> None:
+        self.awaits_close = False  # the present source is sure to end, as a pipe is not
         self._publisher = publisher
         self._summary = publisher.summary
         self._last_seen = last_seen
@@ -103,7 +107,8 @@ class _Run:
             yield list(itertools.chain.from_iterable(arrived))
             if len(arrived) < _MOST_READS:  # the pipe is slow, like a feed that may never end
                 self.erase_unexplained()
-                self.close(self._last_seen.idle(self._publisher.settings.idle_seconds))
+                for kind, ids in self._last_seen.idle(self._publisher.settings.idle_seconds):
+                    self._close(kind, ids)
 
     def publish(self, records: list[Routable]) -> None:
         self._summary.add(records)
@@ -145,7 +150,8 @@ class _Run:
         self._last_seen.see(keys)
         fresh, fingerprints = self._fingerprints.sift(records, keys)
         self._summary.repeats += len(records) - len(fresh)
-        self._publisher.write([*fresh, *rejects], fingerprints)
+        self._publisher.wait_for_room(_MOST_WAITING)
+        self._publisher.write([*fresh, *rejects], fingerprints, awaits_close=self.awaits_close)
 
     def _forget(self, orders: list[Forget]) -> None:
         """As after `thresher forget`, the users' records count as new if they come again."""
@@ -169,7 +175,14 @@ class _Run:
         for at in range(0, len(deletions), _MOST_RECORDS):
             self._publisher.write(deletions[at : at + _MOST_RECORDS])
 
-    def close(self, batches: Iterable[tuple[Kind, list[str]]]) -> None:
-        for kind, ids in batches:
-            self._publisher.write([], close_messages(kind, ids, self._publisher.log.partitions(JUDGES[kind].topic)))
-            self._summary.closed[kind] += len(ids)
+    def close_all(self) -> None:
+        total = self._summary.closed.total() + len(self._last_seen)
+        for kind, ids in self._last_seen.take():
+            self._close(kind, ids)
+            self._summary.progress.share(f"Giving {kind}s their final verdicts", self._summary.closed.total(), total)
+
+    def _close(self, kind: Kind, ids: list[str]) -> None:
+        partitions = self._publisher.log.partitions(JUDGES[kind].topic)
+        self._publisher.wait_for_room(_MOST_WAITING_CLOSES)
+        self._publisher.write([], close_messages(kind, ids, partitions))
+        self._summary.closed[kind] += len(ids)

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -14,12 +13,12 @@ from thresher.records.pages import ParsedPage
 from thresher.records.posts import Edit, Withdraw
 from thresher.records.public import Delete, Follow, Page, Post, iso_time
 from thresher.records.reports import Reject
+from thresher.system.progress import ProgressLog
 from thresher.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
 SHOWN_REJECTS = 10
-_PROGRESS_SECONDS = 10
 _NOUNS = {ParsedPage: "page", Post: "post", Edit: "edited post", Follow: "follow", Delete: "deletion"}
 _NOUNS |= {Forget: "deleted account", Withdraw: "hidden account"}
 
@@ -31,7 +30,7 @@ class Summary:
         self.closed = Counter[str]()  # hosts and users
         self.repeats = 0
         self.failures: list[str] = []  # of whole files
-        self._last_progress = time.monotonic()
+        self.progress = ProgressLog()
 
     @property
     def usable(self) -> int:
@@ -44,9 +43,7 @@ class Summary:
         rejects = [record for record in records if isinstance(record, Reject)] if self.read[Reject] > before else []
         for reject in rejects[: max(0, SHOWN_REJECTS - before)]:
             logger.warning("%s: set aside: %s", reject.place, reject.cause)
-        if time.monotonic() - self._last_progress > _PROGRESS_SECONDS:
-            self._last_progress = time.monotonic()
-            logger.info("So far: %s.", self._records())
+        self.progress.tell(f"So far: {self._records()}")
         return rejects
 
     def _records(self) -> str:

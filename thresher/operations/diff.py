@@ -12,8 +12,8 @@ from thresher.operations.switching import Choice
 from thresher.records.verdicts import Kind, Label
 from thresher.state.points import FINAL
 from thresher.stream.jobs import JUDGES
-from thresher.stream.judge import weigh
 from thresher.stream.policy import model_from, policies, prior_in_force
+from thresher.stream.scoring import weigh
 from thresher.view import View
 from thresher.view.verdicts import VERDICTS_TABLE
 

@@ -15,7 +15,7 @@ from thresher.records.links import DomainRule, rule_key
 from thresher.records.sections import path_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
-from thresher.stream.jobs import JUDGES
+from thresher.stream.jobs import CAMPAIGN_JOB, JUDGES, USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
@@ -110,7 +110,7 @@ def label_campaign(
     with recording(view, order) as recorder:
         kept_note = recorder.record(Target("campaign", id), given, note)
         recorder.send(sketches_message(ManualLabel(id, given, kept_note)))
-    return settle(view.log, view.settings, JUDGES["user"])
+    return settle(view.log, view.settings, CAMPAIGN_JOB, USERS)
 
 
 def _check_note(note: str | None) -> None:

@@ -41,6 +41,7 @@ class Posts(msgspec.Struct, tag="posts", array_like=True):
     received: float | None = None  # when a live feed gave them. Posts from files have no such time, and never expire
     server: str = ""  # of a feed whose deletions name only a post, so that its author must be remembered
     versions: list[str] | None = None  # if set, the record holds one post, which is an Edit with these versions
+    awaits_close: bool = False  # its users are closed when their file ends, so an early verdict would only be replaced
 
 
 class Follows(msgspec.Struct, tag="follows", array_like=True):

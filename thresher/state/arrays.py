@@ -28,6 +28,23 @@ def halves(pairs: NDArray[np.uint64]) -> tuple[Numbers, Numbers]:
     return both[1::2], both[::2]
 
 
+def among(hashes: NDArray[Any], wanted: NDArray[Any]) -> Flags:
+    """`np.isin` for many hashes and a few that are wanted. A Bloom filter spares it from sorting them all.
+
+    >>> among(np.array([7, 8, 7 + (1 << 16)]), np.array([7])).tolist()
+    [True, False, False]
+    """
+    may_be_wanted = np.zeros(1 << 16, bool)
+    may_be_wanted[wanted.astype(np.uint16)] = True
+    found: Flags = may_be_wanted.take(hashes.astype(np.uint16))
+    candidates = np.flatnonzero(found)
+    if len(candidates):
+        ordered = np.sort(wanted)
+        places = ordered.searchsorted(hashes[candidates]) % len(ordered)
+        found[candidates] = ordered[places] == hashes[candidates]
+    return found
+
+
 def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Where a run of equal values starts.
 

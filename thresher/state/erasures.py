@@ -51,8 +51,10 @@ class PendingErasures:
         self._schedule = msgspec.msgpack.decode(store.get(_SCHEDULE) or b"\x80", type=_Schedule)
 
     def add(self, subjects: Iterable[int], before: int) -> None:
-        for subject in subjects:
-            self._store.put(_PENDING + subject.to_bytes(8), before.to_bytes(8))
+        keys = [_PENDING + subject.to_bytes(8) for subject in subjects]
+        for key in keys:
+            self._store.put(key, before.to_bytes(8))
+        if keys:
             self.request()
 
     def request(self, *, urgent: bool = False) -> None:
@@ -73,6 +75,12 @@ class PendingErasures:
     @property
     def needs_repeat(self) -> bool:
         return self._schedule.needs_repeat
+
+    def start_clock(self, now: float) -> None:
+        """The first erasure that nobody waits for comes a whole period after the first live record."""
+        if not self._schedule.last:
+            self._schedule.last = now
+            self._save()
 
     def has_waited(self, now: float) -> bool:
         return abs(now - self._schedule.last) >= PERIOD_SECONDS

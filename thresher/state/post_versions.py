@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from thresher.records.public import Delete
 from thresher.state.store import Store
 
 _VERSIONS = b"versions:"  # in the store, before a user: the first id of a post, by each of its later ids
 _MOST_VERSIONS = 1000  # of one user
 
+_NONE = msgspec.msgpack.encode({})
 _unpack = msgspec.msgpack.Decoder(dict[str, str]).decode
 
 
@@ -24,9 +26,11 @@ class PostVersions:
         self._store.put(_VERSIONS + user.encode(), msgspec.msgpack.encode(dict(latest)))
         return is_new
 
-    def first_id(self, user: str, id: str) -> str | None:
-        """Of the post that has a later version with this id."""
-        return self._of(user).get(id)
+    def first_versions(self, deletes: Sequence[Delete]) -> list[Delete]:
+        """An edited post goes by its first id. So a deletion that names a later version needs another."""
+        stored = self._store.get_many([_VERSIONS + delete.user.encode() for delete in deletes], keep=False)
+        firsts = [_unpack(known or _NONE).get(delete.deletes) for delete, known in zip(deletes, stored, strict=True)]
+        return [Delete(delete.user, id) for delete, id in zip(deletes, firsts, strict=True) if id]
 
     def forget(self, users: Iterable[str]) -> None:
         keys = [_VERSIONS + user.encode() for user in users]
@@ -35,5 +39,4 @@ class PostVersions:
                 self._store.put(key, None)
 
     def _of(self, user: str) -> dict[str, str]:
-        stored = self._store.get(_VERSIONS + user.encode())
-        return _unpack(stored) if stored else {}
+        return _unpack(self._store.get(_VERSIONS + user.encode()) or _NONE)

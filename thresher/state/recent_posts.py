@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.records.sketches import PostSketches
+from thresher.state.arrays import among
 from thresher.state.store import Store
 from thresher.system.kernels import kernel
 from thresher.text.likeness import COLUMNS, Fingerprints
@@ -169,7 +170,8 @@ class RecentPosts:
         fingerprints[(start + np.array(places)) % len(fingerprints)] = 0
 
     def _packs_with(self, hashes: NDArray[np.int64], names: Iterable[str]) -> list[int]:
-        starts = np.unique(self._index.packs[np.isin(hashes, list(map(hash, names)))])
+        is_named = among(hashes[: self.next], np.fromiter(map(hash, names), np.int64))
+        starts = np.unique(self._index.packs[: self.next][is_named])
         return [start for start in starts.tolist() if start >= self._first]
 
     def _starts(self) -> list[int]:

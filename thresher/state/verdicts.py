@@ -98,3 +98,7 @@ def _gist(section: Section) -> tuple[str, str, bool]:
 
 
 decode_verdict_state = msgspec.msgpack.Decoder(VerdictState).decode
+
+
+def verdict_state_in(stored: bytes | None) -> VerdictState:
+    return decode_verdict_state(stored) if stored else VerdictState()

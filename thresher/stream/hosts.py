@@ -12,7 +12,7 @@ from thresher.classifiers.hosts.sections import SectionFinder, paths_over
 from thresher.classifiers.model import Model
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
-from thresher.records.control import Close, Control, Forget, ManualLabel
+from thresher.records.control import Control, Forget, ManualLabel
 from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import ParsedPage
@@ -26,8 +26,9 @@ from thresher.state.points import FINAL, POINTS
 from thresher.state.verdicts import VERDICT_STATE, VerdictState
 from thresher.stream.history import page_erasure
 from thresher.stream.host_repair import HostRepair
-from thresher.stream.judge import AGGREGATE, Judge, Snapshot
+from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.runtime.processor import Context
+from thresher.stream.scoring import Snapshot
 from thresher.text.durations import DAY
 from thresher.text.urls import domain_of, host_of, hosts_beyond
 
@@ -244,10 +245,9 @@ class HostProcessor(Judge):
     def tick(self, now: float) -> list[Message]:
         return super().tick(now) + [self.to_self(close) for close in self._repair.closes()]
 
-    def obey(self, record: object) -> None:
-        super().obey(record)
-        if isinstance(record, Close):
-            self._repair.discard(record.ids)
+    def close_keys(self, ids: Sequence[str]) -> None:
+        super().close_keys(ids)
+        self._repair.discard(ids)
 
     def migrate_first_format(self) -> Iterator[None]:
         self._repair.request()

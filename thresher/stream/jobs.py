@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from thresher.log import Log, behind
-from thresher.records.topics import INBOX, PAGES, POSTS, SKETCHES, Topic
+from thresher.records.topics import INBOX, PAGES, POSTS, SKETCHES, VERDICTS, Topic
 from thresher.records.verdicts import Kind
 from thresher.stream.runtime.processor import Job
+from thresher.text.plurals import counted
 
 
 def _job(name: str, topic: Topic, processor: str) -> Job:
@@ -31,6 +32,12 @@ def with_partners(jobs: Iterable[Job]) -> list[Job]:
     """The user processor and the campaign processor feed each other, so whoever runs the one runs the other."""
     jobs = list(jobs)
     return [*jobs, CAMPAIGN_JOB] if USERS in jobs and CAMPAIGN_JOB not in jobs else jobs
+
+
+def backlog(log: Log, job: Job) -> str:
+    """For a line of progress. Closing and re-scoring take few records, so the verdicts show how far they are."""
+    verdicts = counted(sum(log.ends(VERDICTS).values()), "verdict")
+    return f"Judging: {verdicts} in all, and {counted(lag(log, job), 'log record')} to go"
 
 
 def is_drained(log: Log, jobs: Iterable[Job]) -> bool:

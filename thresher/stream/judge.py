@@ -1,16 +1,15 @@
 """From aggregates to verdicts: what the host processor and the user processor share."""
 
 import itertools
-import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from thresher.classifiers.model import Model, Thresholds
+from thresher.classifiers.model import Model, probability
 from thresher.errors import ThresherError
 from thresher.kinds import KINDS
 from thresher.log import Record
@@ -18,15 +17,16 @@ from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
-from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Label, Scoring, Section, Verdict, key_of
+from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
 from thresher.state.erasures import subject_of
 from thresher.state.layout import AggregateFormat
 from thresher.state.migrations import convert_aggregates, names_its_layout
 from thresher.state.points import FINAL
-from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState, decode_verdict_state
+from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState, verdict_state_in
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.recovery import VerdictRecovery
 from thresher.stream.runtime.processor import Context, Processor
+from thresher.stream.scoring import Snapshot, explanations, has_too_little, log_ratios, weigh
 from thresher.text.plurals import counted
 from thresher.trending.counter import TrendCounter
 
@@ -38,16 +38,6 @@ _JUDGED_AT_ONCE = 1000
 
 _pack = msgspec.msgpack.Encoder().encode
 _to_json = msgspec.json.Encoder().encode
-
-
-class Snapshot(NamedTuple):
-    """A key's aggregate at the moment when it is to be scored."""
-
-    id: str
-    evidence: int
-    aggregate: bytes | None  # None if nothing has been counted
-    sections: Sequence[Section] = ()  # of a host; the aggregate then leaves out those that are spam
-    remarks: Sequence[str] = ()  # reasons that the processor knows and the model does not
 
 
 class _Revision(NamedTuple):
@@ -101,12 +91,8 @@ class Judge(Processor):
         for run_type, run in itertools.groupby(self._decoded(records), lambda pair: self._run_type(pair[1])):
             if run_type is None:
                 self.judge(self.count(record for _, record in run), final=False)
-            elif run_type is ManualLabel:
-                self._take_labels(label for _, label in run)
             else:
-                for offset, record in run:
-                    self.offset = offset
-                    self.obey(record)
+                self.obey_run(dict(run))
         self.end_batch()
         counters = Counters(f"{self.kind}s", str(self.context.partition), now, dict(self.counts))
         return [*self.outputs, counters.message()]
@@ -126,10 +112,23 @@ class Judge(Processor):
                 cause = f"not written by thresher; other producers write to the inbox ({error})"
                 self.outputs.append(Reject(place, cause, record.value or b"", self.now).message())
 
+    def obey_run(self, records: Mapping[int, Any]) -> None:
+        """Control records of one type, by offset. Those that name many keys are taken together."""
+        match next(iter(records.values())):
+            case ManualLabel():
+                self._take_labels(records.values())
+            case Close():
+                self.close_keys([id for close in records.values() for id in close.ids])
+            case _:
+                for offset, record in records.items():
+                    self.offset = offset
+                    self.obey(record)
+
+    def close_keys(self, ids: Sequence[str]) -> None:
+        self.judge_keys(ids, final=True)
+
     def obey(self, record: object) -> None:
         match record:
-            case Close(ids):
-                self.judge_keys(ids, final=True)
             case Policy():
                 if self.policy.replace(record):
                     self._rescore("")
@@ -197,8 +196,12 @@ class Judge(Processor):
         return Message(self.topic, _pack(record), route=self.context.partition)
 
     def verdict_state(self, id: str) -> VerdictState:
-        stored = self.store.get(VERDICT_STATE + id.encode())
-        return decode_verdict_state(stored) if stored else VerdictState()
+        return verdict_state_in(self.store.get(VERDICT_STATE + id.encode()))
+
+    def verdict_states(self, ids: Sequence[str]) -> dict[str, VerdictState]:
+        """In one trip to the disk."""
+        stored = self.store.get_many([VERDICT_STATE + id.encode() for id in ids], keep=False)
+        return dict(zip(ids, map(verdict_state_in, stored), strict=True))
 
     def _keep_state(self, id: str, state: VerdictState) -> None:
         self.store.put(VERDICT_STATE + id.encode(), _pack(state))
@@ -230,6 +233,9 @@ class Judge(Processor):
         self.note_ratios(snapshots, ratios)
         revisions = []
         for snapshot, ratio, outside in zip(snapshots, ratios, self.outside_evidence(snapshots), strict=True):
+            if snapshot.is_interim:
+                self._note_score(snapshot, probability(ratio, policy.spam_prior))
+                continue
             state = self._staged(snapshot, final)
             manual = self.manual_label(snapshot.id, state)
             score, label = weigh(
@@ -247,13 +253,11 @@ class Judge(Processor):
         return state
 
     def _publish(self, revisions: list[_Revision], model: Model, policy: Policy) -> None:
-        known = [revision for revision in revisions if revision.snapshot.aggregate]
-        aggregates = [revision.snapshot.aggregate or b"" for revision in known]
-        labels = [revision.state.history[-1].label or "unsure" for revision in known]
-        explanations = iter(model.explain(aggregates, labels))
+        labels = [revision.state.history[-1].label or "unsure" for revision in revisions]
+        explained = explanations(model, [revision.snapshot for revision in revisions], labels)
         time = iso_time(self.now)
-        for (id, evidence, aggregate, sections, remarks), state, manual, outside in revisions:
-            explanation = next(explanations) if aggregate else Explanation([])
+        for (snapshot, state, manual, outside), explanation in zip(revisions, explained, strict=True):
+            id, evidence, _, sections, remarks, _ = snapshot
             self.annotate(id, explanation)
             _, score, stage, label = msgspec.structs.astuple(state.history[-1])
             reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
@@ -274,7 +278,7 @@ class Judge(Processor):
         """Those that hold whatever the model says."""
         if manual:
             return [manual.reason]
-        if evidence < model.thresholds.least_evidence and label != "spam":
+        if has_too_little(model, evidence, label):
             seen = counted(evidence, KINDS[self.kind].unit)
             return [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
         return []
@@ -318,6 +322,9 @@ class Judge(Processor):
         policy = self.policy.current()
         early = []
         for snapshot, outside in zip(snapshots, self.outside_evidence(snapshots), strict=True):
+            if snapshot.is_interim:
+                early.append(snapshot)
+                continue
             state = self._staged(snapshot, final)
             manual = self.manual_label(snapshot.id, state)
             state.rebase(manual, policy, outside.summary(snapshot.evidence))
@@ -330,24 +337,9 @@ class Judge(Processor):
 
     def _note_scores(self, snapshots: list[Snapshot], policy: Policy, model: Model) -> None:
         for snapshot, ratio in zip(snapshots, log_ratios(model, snapshots), strict=True):
-            score, _ = model.thresholds.judge(ratio, policy.spam_prior, snapshot.evidence, final=False)
-            state = self.verdict_state(snapshot.id)
-            state.note(snapshot.evidence, score)
-            self._keep_state(snapshot.id, state)
+            self._note_score(snapshot, probability(ratio, policy.spam_prior))
 
-
-def weigh(
-    thresholds: Thresholds, prior: float, ratio: float, outside: OutsideEvidence, evidence: int, *, final: bool
-) -> tuple[float, Label]:
-    """The score and the label. With outside evidence one post is enough for spam, whatever the model needs."""
-    if not outside.weight:
-        return thresholds.judge(ratio, prior, evidence, final=final)
-    ratio = outside.weight + (0 if math.isnan(ratio) else ratio)
-    score, label = thresholds.judge(ratio, prior, evidence, final=final)
-    return score, "spam" if thresholds.label(score, thresholds.least_evidence, final=final) == "spam" else label
-
-
-def log_ratios(model: Model, snapshots: Sequence[Snapshot]) -> list[float]:
-    """NaN where nothing has been counted."""
-    ratios = iter(model.log_ratios([snapshot.aggregate for snapshot in snapshots if snapshot.aggregate]))
-    return [next(ratios) if snapshot.aggregate else math.nan for snapshot in snapshots]
+    def _note_score(self, snapshot: Snapshot, score: float) -> None:
+        state = self.verdict_state(snapshot.id)
+        state.note(snapshot.evidence, score)
+        self._keep_state(snapshot.id, state)

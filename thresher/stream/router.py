@@ -34,10 +34,17 @@ _user = attrgetter("user")
 _followed = attrgetter("follows")
 
 
-def route(records: Iterable[Routable], post_partitions: int, *, live: bool = False, server: str = "") -> list[Message]:
+def route(
+    records: Iterable[Routable],
+    post_partitions: int,
+    *,
+    live: bool = False,
+    server: str = "",
+    awaits_close: bool = False,
+) -> list[Message]:
     """Messages that keep each key's records in the order given. What is `live` expires as the settings say.
 
-    `server` names a feed whose deletions do not say whose post it was.
+    `server` names a feed whose deletions do not say whose post it was. `awaits_close` promises to close their users.
     """
     received = time.time() if live else None
     messages: list[Message] = []
@@ -58,8 +65,10 @@ def route(records: Iterable[Routable], post_partitions: int, *, live: bool = Fal
         elif record_type is Delete and server:
             value = _pack(Deletes(batch, received, server))
             messages += [Message(POSTS, value, route=partition) for partition in range(post_partitions)]
+        elif record_type is Delete:
+            messages += _packed(POSTS, batch, _user, partial(Deletes, received=received), post_partitions)
         else:
-            pack = partial(Posts if record_type is Post else Deletes, received=received, server=server)
+            pack = partial(Posts, received=received, server=server, awaits_close=awaits_close)
             messages += _packed(POSTS, batch, _user, pack, post_partitions)
     return messages
 

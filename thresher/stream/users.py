@@ -21,6 +21,7 @@ from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
 from thresher.state.erasures import RecentDeletions, post_subject, subject_of
 from thresher.state.live_users import LiveUsers
+from thresher.state.points import FINAL
 from thresher.state.post_versions import PostVersions
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
 from thresher.state.users.conversion import USER_AGGREGATES
@@ -29,9 +30,10 @@ from thresher.state.users.update import FIRST_POSTS
 from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.tied_judge import TiedJudge
 from thresher.stream.history import post_erasure
-from thresher.stream.judge import AGGREGATE, Snapshot
-from thresher.stream.router import sweep_at
+from thresher.stream.judge import AGGREGATE
+from thresher.stream.router import PACK, sweep_at
 from thresher.stream.runtime.processor import Context
+from thresher.stream.scoring import Snapshot, explanations
 from thresher.text.durations import DAY, HOUR
 from thresher.text.folding import fold_all
 from thresher.text.terms import tokenise
@@ -79,7 +81,7 @@ class UserProcessor(TiedJudge):
                 record.posts = list(map(self._unless_deleted, record.posts))
             if record.server and record.received:
                 self._live.remember_authors(record.server, record.posts, record.received)
-            batch.add(record.posts, record.received)
+            batch.add(record.posts, record.received, awaits_close=record.awaits_close)
         posts = batch.posts
         is_live = any(batch.received)
         self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=is_live)
@@ -101,7 +103,10 @@ class UserProcessor(TiedJudge):
             untimed -= int(fresh[run].sum())
         self.trends.add_untimed(untimed)
         self.counts.update(posts=count, repeats=len(posts) - count)
-        return [Snapshot(posts[place].user, count, data) for place, count, data in self._screened(snapshots)]
+        return [
+            Snapshot(posts[place].user, count, data, is_interim=batch.awaits_close[place] and count < FINAL)
+            for place, count, data in self._screened(snapshots)
+        ]
 
     def _screened(self, snapshots: list[tuple[int, int, bytes]]) -> list[tuple[int, int, bytes]]:
         """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state."""
@@ -156,8 +161,16 @@ class UserProcessor(TiedJudge):
         """Each is a user, and when a feed gave their record, or None if it came from a file."""
         if is_live:
             sources = list(sources)
-            self._live.hear({id: received for id, received in sources if received})
+            heard = {id: received for id, received in sources if received}
+            self._start_clocks(min(heard.values()))
+            self._live.hear(heard)
         self._live.keep(id for id, received in sources if not received)
+
+    def _start_clocks(self, received: float) -> None:
+        """Nothing can have expired before the first live record, so sweeps and erasures are timed from it."""
+        if self.store.get(_LAST_SWEEP) is None:
+            self.store.put(_LAST_SWEEP, b"%f" % received)
+            self.erasures.start_clock(received)
 
     def _aggregates(self, ids: list[str]) -> list[bytes | None]:
         return self.store.get_many([AGGREGATE + id.encode() for id in ids])
@@ -165,12 +178,18 @@ class UserProcessor(TiedJudge):
     def _keep_profile(self, id: str, aggregate: bytes | None, profile: Profile) -> None:
         self.store.put(AGGREGATE + id.encode(), with_profile(aggregate or EMPTY, profile))
 
+    def obey_run(self, records: Mapping[int, Any]) -> None:
+        if isinstance(next(iter(records.values())), Deletes):
+            self.offset = max(records)
+            deletes = [delete for record in records.values() for delete in self._with_users(record)]
+            self._delete(deletes + self._versions.first_versions(deletes))
+        else:
+            super().obey_run(records)
+
     def obey(self, record: object) -> None:
         match record:
             case Posts():
                 self._edit(record)
-            case Deletes():
-                self._delete(self._with_first_versions(self._with_users(record)))
             case Withdraw(id):
                 label = self.verdict_state(id).manual
                 super().obey(record)
@@ -208,15 +227,10 @@ class UserProcessor(TiedJudge):
         (aggregate,) = self._aggregates([post.user])
         profile = profile_of(aggregate or EMPTY)
         if any(sample.id == post.id for sample in profile.samples):
-            profile.hide(post.id)
+            profile.hide({post.id})
             profile.show(post.id, post.text, received)
             self._keep_profile(post.user, aggregate, profile)
         self._republish([post.user])
-
-    def _with_first_versions(self, deletes: list[Delete]) -> list[Delete]:
-        """An edited post goes by its first id."""
-        firsts = [(each.user, self._versions.first_id(each.user, each.deletes)) for each in deletes]
-        return deletes + [Delete(user, id) for user, id in firsts if id]
 
     def _with_users(self, record: Deletes) -> list[Delete]:
         if not record.server:
@@ -227,17 +241,19 @@ class UserProcessor(TiedJudge):
     def _delete(self, deletes: list[Delete]) -> None:
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
         self.trends.delete(deletes)
-        if deletes:
-            self.forward(Deletes(deletes))
+        for start in range(0, len(deletes), PACK):
+            self.forward(Deletes(deletes[start : start + PACK]))
         self.counts["deletes"] += len(deletes)
         self._note_deleted(deletes)
+        ids_of: dict[str, set[str]] = defaultdict(set)
         for delete in deletes:
-            (aggregate,) = self._aggregates([delete.user])
+            ids_of[delete.user].add(delete.deletes)
+        for user, aggregate in zip(ids_of, self._aggregates(list(ids_of)), strict=True):
             if aggregate:
                 profile = profile_of(aggregate)
-                profile.hide(delete.deletes)
-                self._keep_profile(delete.user, aggregate, profile)
-        self._republish([delete.user for delete in deletes])
+                profile.hide(ids_of[user])
+                self._keep_profile(user, aggregate, profile)
+        self._republish(list(ids_of))
 
     def _note_deleted(self, deletes: list[Delete]) -> None:
         subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
@@ -291,13 +307,12 @@ class UserProcessor(TiedJudge):
 
     def _republish(self, ids: list[str]) -> None:
         """Replace the evidence of those who have a verdict, and with it the samples that it shows."""
-        states = {id: state for id in ids if (state := self.verdict_state(id)).published}
+        states = {id: state for id, state in self.verdict_states(ids).items() if state.published}
         if self.is_replaying or not states:
             return
         _, model = self.policy.with_model()
-        aggregates = [aggregate or EMPTY for aggregate in self._aggregates(list(states))]
         labels = [state.published.label or "unsure" for state in states.values() if state.published]
-        for id, explanation in zip(states, model.explain(aggregates, labels), strict=True):
+        for id, explanation in zip(states, explanations(model, self.snapshots(list(states)), labels), strict=True):
             evidence = _pack(Evidence(explanation, states[id].history))
             self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, id)))
 
@@ -312,6 +327,7 @@ class UserProcessor(TiedJudge):
 
     def migrate_first_format(self) -> Iterator[None]:
         self.store.path.with_name("deletions").unlink(missing_ok=True)  # it named the last deleted posts
+        self.store.put(_LAST_SWEEP, b"0")
         if not (self._live.has_any() or self.counts["deletes"] or self.counts["forgotten"]):
             return
         ends = {self.context.partition: self.store.offset}

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.records.trends import FORMAT, TABLES, Bucket, Table, check_format
-from thresher.state.arrays import Flags, Numbers, halves, paired
+from thresher.state.arrays import Flags, Numbers, among, halves, paired
 from thresher.state.store import Store
 from thresher.trending import clock
 from thresher.trending.extraction import TermBatch
@@ -141,11 +141,11 @@ class TrendState:
     def delete(self, posts: NDArray[np.uint64]) -> bool:
         """Erase posts, each given as its author paired with its id. Returns whether any was held."""
         authors, _ = halves(posts)
-        return self._erase_posts(authors, lambda rows: _among(paired(rows.columns[AUTHOR], rows.columns[ID]), posts))
+        return self._erase_posts(authors, lambda rows: among(paired(rows.columns[AUTHOR], rows.columns[ID]), posts))
 
     def forget(self, authors: Numbers) -> bool:
         """Erase all posts of some authors. Returns whether any was held."""
-        return self._erase_posts(authors, lambda rows: _among(rows.columns[AUTHOR], authors))
+        return self._erase_posts(authors, lambda rows: among(rows.columns[AUTHOR], authors))
 
     def expire(self, before: float) -> None:
         """Erase the examples of the live posts received before a time, and the spellings that only they need."""
@@ -192,7 +192,7 @@ class TrendState:
             terms = terms[is_due]
         unused = unused_terms(terms, self._parts("posts"), self.metadata.expired_before)
         if len(unused):
-            self._erase("spellings", lambda rows: _among(rows.columns[TERM], unused))
+            self._erase("spellings", lambda rows: among(rows.columns[TERM], unused))
             self._heavy.remove_terms(unused)
 
     def flush(self) -> None:
@@ -205,7 +205,3 @@ class TrendState:
 
 def _open_key(table: Table) -> bytes:
     return _OPEN_PREFIX + table.encode()
-
-
-def _among(hashes: NDArray[np.unsignedinteger], wanted: NDArray[np.unsignedinteger]) -> Flags:
-    return np.isin(hashes, wanted, kind="sort")  # hashes span too wide a range for a table

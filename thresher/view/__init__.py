@@ -11,6 +11,7 @@ import apsw
 from thresher.log import Batch, Log, Positions, Record, behind, open_log, read_span
 from thresher.records.topics import Topic
 from thresher.settings import Settings
+from thresher.system.progress import ProgressLog
 from thresher.system.sqlite import connect, transaction
 
 # Each transaction rewrites most pages of an index, so they are few and large.
@@ -43,22 +44,26 @@ class View:
 
     def catch_up(self, *projections: Projection) -> None:
         """Take in all that the log holds now. Each record is applied once, however many processes are at it."""
+        progress = ProgressLog()
         for projection in projections:
-            while projection not in self._held_still and not self._try_catching_up(projection):
+            while projection not in self._held_still and not self._try_catching_up(projection, progress):
                 pass
 
-    def _try_catching_up(self, projection: Projection) -> bool:
+    def _try_catching_up(self, projection: Projection, progress: ProgressLog) -> bool:
         """False if another process has started the projection again meanwhile."""
         ends = self.log.ends(projection.topic)
         if not self._is_built(projection) or self._has_missed_tombstones(projection, ends):
             with transaction(self.db):
                 if not self._is_built(projection) or self._has_missed_tombstones(projection, ends):
                     self._build(projection, ends)
-        batches = read_span(self.log, projection.topic, self._positions(projection.name), ends, _RECORDS_AT_ONCE)
+        starts = self._positions(projection.name)
+        batches = read_span(self.log, projection.topic, starts, ends, _RECORDS_AT_ONCE)
         while some := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
             with transaction(self.db):
                 if not self._take_in(projection, some):
                     return False
+            done = behind(starts, self._positions(projection.name))
+            progress.share(f"Indexing {projection.name}", done, behind(starts, ends))
         return True
 
     @contextmanager

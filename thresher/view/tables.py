@@ -1,5 +1,6 @@
-"""Every table of the view. A writer keeps them fresh, so that no query has a backlog to take in first."""
+"""Every table of the view, and those that a writer keeps fresh so that no query has a backlog to take in first."""
 
+from thresher.view import Projection, View
 from thresher.view.campaigns import CAMPAIGNS_TABLE, PARTICIPANTS_TABLE
 from thresher.view.domains import DOMAINS_TABLE, RATINGS_TABLE
 from thresher.view.label_history import LABEL_HISTORY_TABLE
@@ -14,3 +15,13 @@ PROJECTIONS = (
     LABEL_HISTORY_TABLE,
     *(EDGES_TABLE, LINKS_TABLE, TRENDS_TABLE, SPAMMERS_TABLE, CAMPAIGNS_TABLE, PARTICIPANTS_TABLE),
 )
+# Large, and of no use to someone who only reads verdicts. The first query that needs one builds it.
+_ON_DEMAND = (EVIDENCE_TABLE, TRENDS_TABLE, SPAMMERS_TABLE, PARTICIPANTS_TABLE)
+
+
+def kept_fresh(view: View) -> list[Projection]:
+    """The queries of a shared log may all be made elsewhere, so there every table is built on demand."""
+    built = view.built(PROJECTIONS)
+    if view.log.is_shared:
+        return built
+    return [projection for projection in PROJECTIONS if projection in built or projection not in _ON_DEMAND]

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -25,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 _FRESH_SECONDS = 1
 _GRACE_SECONDS = 2
-_PATIENT_SECONDS = 3
 
 
 def serve(settings: Settings, host: str, port: int, token: str | None, announce: Callable[[str, str], None]) -> None:
@@ -49,12 +47,7 @@ def serve(settings: Settings, host: str, port: int, token: str | None, announce:
 
 def _warm_up(view: View) -> None:
     """Pay now for what would make a first request slow: a backlog, an index on disk, the models that a label needs."""
-    notice = threading.Timer(_PATIENT_SECONDS, logger.info, ["The view is catching up with the log first."])
-    notice.start()
-    try:
-        view.catch_up(*PROJECTIONS)
-    finally:
-        notice.cancel()
+    view.catch_up(*PROJECTIONS)
     search(view, "/no such id/")
     review_queue(view)
     if not view.log.is_shared:  # only then does a label load the model here

@@ -107,7 +107,7 @@ def test_the_terms_shown_are_the_accounts_own_and_speak_for_both_sides():
 def test_no_word_of_a_deleted_post_is_shown():
     (aggregate,) = aggregates([Post("1", "ann", "claim the giveaway"), Post("2", "ann", "free bonus")])
     profile = profile_of(aggregate)
-    profile.hide("1")
+    profile.hide({"1"})
     aggregate = with_profile(aggregate, profile)
     assert MODEL.explain([aggregate], ["spam"])[0].terms.keys() == {"free", "bonus"}
     assert b"giveaway" not in aggregate

@@ -9,7 +9,6 @@ from tests.operations.export.made import RELABELLED, article, prose, records_aft
 from thresher.log import Erasure
 from thresher.log.embedded.compaction import compact
 from thresher.operations import labels
-from thresher.operations.export import catalog
 from thresher.operations.export.pages import parse_since
 from thresher.records.topics import DOMAINS, PAGES, VERDICTS
 from thresher.records.verdicts import Section
@@ -89,7 +88,7 @@ def test_a_page_keeps_its_time_of_arrival_when_the_log_is_rewritten(view):
 
 
 def test_a_long_export_tells_how_far_it_has_come(view, monkeypatch, caplog):
-    monkeypatch.setattr(catalog, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("thresher.system.progress.SECONDS", 0)
     with caplog.at_level("INFO"):
         records_after(view, *(article(f"/{name}") for name in "abc"))
     assert [message.endswith(": 100%.") for message in caplog.messages] == [True] * 4

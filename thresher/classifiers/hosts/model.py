@@ -94,6 +94,15 @@ class HostModel:
         assessments = map(self._assessed, aggregates)
         return [self._explanation(assessment, label) for assessment, label in zip(assessments, labels, strict=True)]
 
+    def describe(self, aggregates: Sequence[bytes]) -> list[Explanation]:
+        return [self._description(self._assessed(aggregate)) for aggregate in aggregates]
+
+    def _description(self, assessment: Assessment) -> Explanation:
+        host = assessment.host
+        if math.isnan(assessment.log_ratio):
+            return Explanation([], samples=host.samples)
+        return Explanation([], {}, self._explainer.typical_page(host), host.samples, self.traits.of(host))
+
     def _explanation(self, assessment: Assessment, label: Label) -> Explanation:
         host = assessment.host
         if math.isnan(assessment.log_ratio):

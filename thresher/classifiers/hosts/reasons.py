@@ -130,7 +130,7 @@ class HostExplainer:
         own = self._lexicon.count(host.terms) if self._translates else features.text
         senses, contributions = self._estimators.term_contributions(features)
         terms = self._top_terms(own, senses, contributions)
-        typical = self._typical_page(host)
+        typical = self.typical_page(host)
         notable, subjects = self._notable_columns(features, sign)
         theme = self._theme_reasons(subjects, host, own)
         reasons = _copying_reasons(typical) if side == "spam" else []
@@ -206,7 +206,7 @@ class HostExplainer:
             return [f"these words make up {uses / host.length:.1%} of its text: {words}"]
         return []
 
-    def _typical_page(self, host: HostAggregate) -> dict[str, float]:
+    def typical_page(self, host: HostAggregate) -> dict[str, float]:
         """The mean of each known feature, in its own units."""
         means = host.means()
         values = np.where(self._is_log_scaled, np.expm1(means), means).round(3).tolist()

@@ -14,7 +14,7 @@ from thresher.classifiers.files import ModelFile
 from thresher.classifiers.model import Thresholds
 from thresher.classifiers.users.ensemble import UserEnsemble
 from thresher.classifiers.users.features import NAMES, SAYS_BOT, behaviour
-from thresher.classifiers.users.reasons import UserExplainer, add_profile
+from thresher.classifiers.users.reasons import UserExplainer, add_profiles
 from thresher.classifiers.users.residual import UserResidual
 from thresher.classifiers.users.spam import SpamScorer
 from thresher.classifiers.users.vocabulary import ShownTerms
@@ -22,7 +22,7 @@ from thresher.errors import ThresherError
 from thresher.records.public import Post
 from thresher.records.verdicts import Explanation, Label
 from thresher.state.arrays import Arrays, Singles
-from thresher.state.users.aggregate import EMPTY, Joined, posts_in, profile_of
+from thresher.state.users.aggregate import EMPTY, Joined, profile_of
 from thresher.state.users.counting import add_posts
 
 SPAM, AUTOMATION, RESIDUAL = "spam", "automation", "residual"  # the parts of a file
@@ -94,7 +94,7 @@ class UserModel:
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
         ratios: list[float] = []
-        for joined, rows in self._read(aggregates):
+        for _, joined, rows in self._read(aggregates):
             found = self._scorer.log_ratios(joined, rows)
             if self._residual:
                 found += self._residual.shifts(joined)
@@ -109,43 +109,39 @@ class UserModel:
         """The probability, at even odds, that a program runs each account. None if the model cannot tell."""
         if not self._automation:
             return None
-        found: list[float] = []
-        for joined, rows in self._read(aggregates):
-            ratios = np.nan_to_num(self._automation.log_ratios(joined, rows))
-            probabilities = ((1 + np.tanh(ratios / 2)) / 2).round(6)
-            found += np.where(rows[:, _SAYS_BOT_COLUMN] == 1, 1, probabilities).tolist()
+        return [each for _, joined, rows in self._read(aggregates) for each in self._automated(joined, rows)]
+
+    def _automated(self, joined: Joined, rows: Singles) -> list[float]:
+        if not self._automation:
+            return []
+        ratios = np.nan_to_num(self._automation.log_ratios(joined, rows))
+        probabilities = ((1 + np.tanh(ratios / 2)) / 2).round(6)
+        found: list[float] = np.where(rows[:, _SAYS_BOT_COLUMN] == 1, 1, probabilities).tolist()
         return found
 
-    def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
-        """Users with too few posts for a label, as most on a live feed are, get their profile and no analysis."""
-        profiles = list(map(profile_of, aggregates))
+    def describe(self, aggregates: Sequence[bytes]) -> list[Explanation]:
         explanations = [Explanation([]) for _ in aggregates]
-        least = self.thresholds.least_evidence
-        judged = [at for at, label in enumerate(labels) if label == "spam" or posts_in(aggregates[at]) >= least]
-        for number, (joined, rows) in enumerate(self._read([aggregates[at] for at in judged])):
-            batch = judged[number * _AT_ONCE : (number + 1) * _AT_ONCE]
-            found = self._explainer.explain(
-                [labels[at] for at in batch],
-                [profiles[at] for at in batch],
-                rows,
-                self._scorer.feature_pulls(rows),
-                partial(self._term_pulls, joined, rows),
-            )
-            for at, explanation in zip(batch, found, strict=True):
-                explanations[at] = explanation
-        for explanation, profile in zip(explanations, profiles, strict=True):
-            add_profile(explanation, profile)
-        for explanation, automated in zip(explanations, self.automated(aggregates) or (), strict=False):
-            explanation.traits["automated"] = automated
+        for batch, joined, rows in self._read(aggregates):
+            add_profiles(explanations[batch], list(map(profile_of, aggregates[batch])), self._automated(joined, rows))
+        return explanations
+
+    def explain(self, aggregates: Sequence[bytes], labels: Sequence[Label]) -> list[Explanation]:
+        explanations: list[Explanation] = []
+        for batch, joined, rows in self._read(aggregates):
+            profiles = list(map(profile_of, aggregates[batch]))
+            term_pulls = partial(self._term_pulls, joined, rows)
+            feature_pulls = self._scorer.feature_pulls(rows)
+            explanations += self._explainer.explain(labels[batch], profiles, rows, feature_pulls, term_pulls)
+            add_profiles(explanations[batch], profiles, self._automated(joined, rows))
         return explanations
 
     def _term_pulls(self, joined: Joined, rows: Singles, shown: ShownTerms) -> Singles:
         pulls = self._scorer.term_pulls(joined, rows, shown)
         return pulls + self._residual.term_pulls(joined, shown) if self._residual else pulls
 
-    def _read(self, aggregates: Sequence[bytes]) -> Iterator[tuple[Joined, Singles]]:
-        """A batch at a time: the aggregates end to end, and a row of features for each."""
+    def _read(self, aggregates: Sequence[bytes]) -> Iterator[tuple[slice, Joined, Singles]]:
+        """A batch at a time: its place, its aggregates end to end, and a row of features for each."""
         for first in range(0, len(aggregates), _AT_ONCE):
-            batch = aggregates[first : first + _AT_ONCE]
-            joined = Joined.of(batch)
-            yield joined, behaviour(joined, batch if self._scorer.reads_follows else None)
+            batch = slice(first, first + _AT_ONCE)
+            joined = Joined.of(aggregates[batch])
+            yield batch, joined, behaviour(joined, aggregates[batch] if self._scorer.reads_follows else None)

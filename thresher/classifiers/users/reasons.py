@@ -66,13 +66,17 @@ class UserExplainer:
             yield Explanation(reasons, terms_for | terms_against, {NAMES[column]: value for column, value in values})
 
 
-def add_profile(explanation: Explanation, profile: Profile) -> None:
-    """What is shown of a user whatever the model makes of them: samples, handle and follows."""
-    explanation.samples = [sample.text for sample in profile.samples]
-    if profile.handle:
-        explanation.traits["handle"] = profile.handle
-    if profile.follows:
-        explanation.features.update(zip(FOLLOWS, follow_counts([profile])[0].round().tolist(), strict=True))
+def add_profiles(explanations: Sequence[Explanation], profiles: Sequence[Profile], automated: Sequence[float]) -> None:
+    """What is shown of users whatever their labels: samples, handles, follows and, if it is known, automation."""
+    follows = follow_counts(profiles).round().tolist()
+    for explanation, profile, counts in zip(explanations, profiles, follows, strict=True):
+        explanation.samples = [sample.text for sample in profile.samples]
+        if profile.handle:
+            explanation.traits["handle"] = profile.handle
+        if profile.follows:
+            explanation.features.update(zip(FOLLOWS, counts, strict=True))
+    for explanation, probability in zip(explanations, automated, strict=False):
+        explanation.traits["automated"] = probability
 
 
 def _template(name: str, usual: float) -> str:

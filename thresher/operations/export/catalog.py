@@ -3,7 +3,6 @@
 It is held in a temporary SQLite file, so memory does not grow with the number of URLs.
 """
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,11 +16,10 @@ from thresher.operations.export.records import Cause
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
-from thresher.system.timer import Every
+from thresher.system.progress import ProgressLog
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.urls import host_of
 
-PROGRESS_SECONDS = 10
 GONE_STATUSES = (404, 410)
 _PASSING_STATUSES = frozenset([408, 425, 429, *range(500, 600)])
 
@@ -48,8 +46,6 @@ WHERE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), exclu
 
 _decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
 
-logger = logging.getLogger(__name__)
-
 
 def site_of(host: str) -> str:
     """Copies are looked for within a site, which is a host with or without `www.`."""
@@ -60,7 +56,7 @@ class Catalog:
     def __init__(self, log: Log, ends: Positions) -> None:
         self._log = log
         self._ends = ends
-        self._reports = Every(PROGRESS_SECONDS)
+        self._progress = ProgressLog()
         self.db = apsw.Connection("")
         self.db.pragma("journal_mode", "OFF")
         self.db.execute("BEGIN")  # it is never committed
@@ -111,8 +107,7 @@ class Catalog:
         for batch in self._log.history(PAGES, self._ends):
             yield batch
             reached[batch.partition] = batch.end
-            if self._reports.is_due():
-                logger.info("%s: %d%%.", step, 100 * sum(reached.values()) // (sum(self._ends.values()) or 1))
+            self._progress.share(step, sum(reached.values()), sum(self._ends.values()))
 
     def causes(self) -> Counter[str]:
         return Counter(dict(self.db.execute("SELECT cause, count(*) FROM pages WHERE cause NOT NULL GROUP BY cause")))

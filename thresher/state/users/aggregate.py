@@ -3,7 +3,7 @@
 Kernels work on the first three. The profile is JSON, and changes seldom.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -54,9 +54,9 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
             self.samples = [*self.samples[1 - _SAMPLES :], SamplePost(id, start, received)]
             self.shown_since = self.shown_since or received
 
-    def hide(self, id: str) -> None:
-        """Take a deleted post out of the samples. Nothing of it stays, not even its id."""
-        self.samples = [sample for sample in self.samples if sample.id != id]
+    def hide(self, ids: Container[str]) -> None:
+        """Take deleted posts out of the samples. Nothing of them stays, not even their ids."""
+        self.samples = [sample for sample in self.samples if sample.id not in ids]
 
     def drop_samples(self, before: float) -> bool:
         """Drop the live samples that are too old, and say whether one may be on show."""

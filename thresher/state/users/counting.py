@@ -14,7 +14,7 @@ from thresher.records.posts import home_id
 from thresher.records.public import Post
 from thresher.state.hll import hash_of
 from thresher.state.users import habits
-from thresher.state.users.aggregate import EMPTY, Joined, Profile, decode_profile
+from thresher.state.users.aggregate import EMPTY, Joined, decode_profile
 from thresher.state.users.author import author_rows
 from thresher.state.users.update import Measures, PostBatch, count_users
 from thresher.text.folding import fold_all
@@ -26,8 +26,6 @@ _USERS_AT_ONCE = 64
 
 _id, _user, _text = map(attrgetter, ("id", "user", "text"))
 _handle, _time, _original, _links = map(attrgetter, ("handle", "time", "repost_of", "links"))
-
-_NO_PROFILE = Profile().to_bytes()
 
 Stored = Callable[[list[str]], Sequence[bytes | None]]
 
@@ -53,13 +51,15 @@ class Gathering:
         self._on_terms = on_terms
         self.posts: list[Post] = []
         self.received: list[float | None] = []  # each post's live time
+        self.awaits_close: list[bool] = []  # for each post; its user's first posts then give no snapshots
         self.timed: list[tuple[slice, Terms]] = []  # the runs of posts in which any has a time, and their terms
         self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)  # of the users
         self._measures: list[Measures] = []
         self._measured = 0
 
-    def add(self, posts: Sequence[Post], received: float | None = None) -> None:
+    def add(self, posts: Sequence[Post], received: float | None = None, *, awaits_close: bool = False) -> None:
         self.posts += posts
+        self.awaits_close += [awaits_close] * len(posts)
         self.received += [received] * len(posts)
         while len(self.posts) - self._measured >= _POSTS_AT_ONCE:
             self._measure()
@@ -87,7 +87,8 @@ class Gathering:
             habits.note_link_cards(rows, np.fromiter(map(bool, map(_links, posts)), np.bool_, len(posts)))
         authors = author_rows(posts, self.received[run])
         found = terms.hashes.copy(), terms.kinds.copy(), np.diff(terms.bounds)  # copies, so that the rest can go
-        self._measures.append(Measures(owners, ids, handles, times, rows, authors, fingerprints, *found))
+        is_screened = ~np.frombuffer(bytes(self.awaits_close[run]), np.bool_)
+        self._measures.append(Measures(owners, ids, handles, is_screened, times, rows, authors, fingerprints, *found))
         self._measured += len(posts)
 
     def count(self, stored: Stored) -> Counted:
@@ -101,24 +102,20 @@ class Gathering:
             chunk = formers[first : first + _USERS_AT_ONCE]
             words, steps = count_users(*Joined.of(chunk), firsts[first:], batch)
             written = words.data
-            profile = b""
+            profile = None  # of the present user, once it changes
             for user, profile_start, place, count, start, end in steps.tolist():
-                profile = profile or chunk[user][profile_start:]
                 if place < 0:
-                    counted.aggregates[users[first + user]] = b"".join((written[start:end], profile))
-                    profile = b""
+                    ending = profile.to_bytes() if profile else chunk[user][profile_start:]
+                    counted.aggregates[users[first + user]] = b"".join((written[start:end], ending))
+                    profile = None
                     continue
-                is_snapshot = end > start
-                profile = _noted(profile, self.posts[place], self.received[place], is_snapshot)
-                if is_snapshot:
-                    counted.snapshots.append((place, count, b"".join((written[start:end], profile))))
+                profile = profile or decode_profile(chunk[user][profile_start:])
+                post = self.posts[place]
+                if post.handle:
+                    profile.handle = post.handle.removeprefix("@") or profile.handle
+                if count:
+                    profile.show(post.id, post.text, self.received[place])
+                if end > start:
+                    counted.snapshots.append((place, count, b"".join((written[start:end], profile.to_bytes()))))
         counted.snapshots.sort()
         return counted
-
-
-def _noted(stored: bytes, post: Post, received: float | None, is_sample: bool) -> bytes:
-    profile = Profile() if stored == _NO_PROFILE else decode_profile(stored)
-    profile.handle = (post.handle or "").removeprefix("@") or profile.handle
-    if is_sample:
-        profile.show(post.id, post.text, received)
-    return profile.to_bytes()

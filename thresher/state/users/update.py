@@ -52,6 +52,7 @@ class Measures(NamedTuple):
     owners: Indices  # the number of each post's user
     ids: NDArray[np.uint64]
     handles: Words  # 0 where a post names none
+    is_screened: NDArray[np.bool_]  # whether a post gives a snapshot if it is among its user's first
     times: NDArray[np.float64]
     rows: Singles
     authors: Singles
@@ -67,6 +68,7 @@ class PostBatch(NamedTuple):
     order: Indices  # user by user
     ids: NDArray[np.uint64]
     handles: Words
+    is_screened: NDArray[np.bool_]
     times: NDArray[np.float64]
     rows: Singles
     authors: Singles
@@ -93,9 +95,10 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
 
     Gives new aggregates without their profiles, and steps: the user, the byte at which their old profile starts,
     the place of a post, the count that it reached, and the start and end of the aggregate just then. There is a step
-    for a snapshot, for a new handle (with no aggregate), and with the place -1 for the end of a user.
+    for a scoring point, for a new handle (with the count 0), and with the place -1 for the end of a user. Only those
+    that end a user or give a snapshot have an aggregate.
     """
-    order, post_ids, handles, times, rows, authors, fingerprints, hashes, kinds, bounds, fresh = batch
+    order, post_ids, handles, is_screened, times, rows, authors, fingerprints, hashes, kinds, bounds, fresh = batch
     head = np.empty(HEAD, np.uint32)
     floats = head.view(np.float32)
     clock = head[CLOCK:SUMS].view(np.float64)
@@ -125,12 +128,12 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
             is_point = _is_scoring_point(head)
             renamed = handles[place] != 0 and handles[place] != head[HANDLE]
             start = end
-            if is_point:
+            if is_point and (is_screened[place] or head[POSTS] > len(FIRST_POSTS)):
                 out, end = _save(out, end, head, slots, id_words)
             if renamed:
                 head[HANDLE] = handles[place]
             if is_point or renamed:
-                steps[taken] = (user, profile_start, place, wide(head[POSTS]), start, end)
+                steps[taken] = (user, profile_start, place, wide(head[POSTS]) * is_point, start, end)
                 taken += 1
         if head[POSTS] != former_posts:
             start = end

@@ -12,9 +12,10 @@ from thresher.state.users.counting import Counted, Gathering
 from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
 from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.ties import Ties, UserTies
-from thresher.stream.judge import AGGREGATE, Judge, Snapshot, log_ratios
+from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.router import sketches_message
 from thresher.stream.runtime.processor import Context
+from thresher.stream.scoring import Snapshot, log_ratios
 
 _AT_ONCE = 1000
 _NO_TIES = UserTies()

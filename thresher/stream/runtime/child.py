@@ -7,8 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -16,8 +16,9 @@ import msgspec
 from thresher.errors import ThresherError
 from thresher.log import Log, open_log
 from thresher.settings import Settings
-from thresher.stream.jobs import JOBS, is_drained
+from thresher.stream.jobs import JOBS, backlog, is_drained, lag
 from thresher.stream.runtime.processor import Job
+from thresher.system.progress import ProgressLog
 from thresher.system.sqlite import plain_storage_errors
 from thresher.system.tuning import tune_for_processing
 
@@ -47,7 +48,17 @@ class WorkerProcess:
 
     def waits(self) -> Iterator[None]:
         """The same, with a turn for the caller now and then."""
-        while self._child and not is_drained(self._log, self._jobs):
+        progress = ProgressLog()
+        for _ in self._waits_while(lambda: not is_drained(self._log, self._jobs)):
+            progress.tell(backlog(self._log, self._jobs[0]))
+            yield
+
+    def waits_for_room(self, most_records: int) -> Iterator[None]:
+        """Until no more than so many records are left for any job."""
+        return self._waits_while(lambda: any(lag(self._log, job) > most_records for job in self._jobs))
+
+    def _waits_while(self, is_busy: Callable[[], bool]) -> Iterator[None]:
+        while self._child and is_busy():
             self.check()
             yield
             time.sleep(_POLL_SECONDS)
@@ -77,7 +88,11 @@ def worker_process(log: Log, settings: Settings, jobs: Sequence[Job]) -> Iterato
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     if child.poll() is None and child.stdin:
         child.stdin.write(_STOP)
-    child.wait()
+    progress = ProgressLog()
+    while child.poll() is None:
+        progress.tell("Saving the state, and erasing what is due")
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(1)
 
 
 def _serve_parent(names: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from thresher.system.sqlite import plain_storage_errors, release_free_pages
 from thresher.system.timer import Every
 from thresher.text.durations import HOUR
 from thresher.view import View, view_path
-from thresher.view.tables import PROJECTIONS
+from thresher.view.tables import kept_fresh
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Maintenance:
         if self._relays.is_due():
             self._relay_ratings()
         if self._view and (self._refreshes_if_busy if busy else self._refreshes).is_due():
-            self._view.catch_up(*PROJECTIONS)
+            self._view.catch_up(*kept_fresh(self._view))
         if self._ticks.is_due():
             for runner in self._runners:
                 runner.start_due_erasures()
@@ -91,6 +91,6 @@ def compact_log(log: Log, settings: Settings, effort: Effort) -> None:
     expire_rejects(log, settings)
     if view_path(log, settings).exists():
         with closing(View(log, settings)) as view:
-            view.catch_up(*view.built(PROJECTIONS) if log.is_shared else PROJECTIONS)
+            view.catch_up(*kept_fresh(view))
             release_free_pages(view.db)
     log.compact(effort)

@@ -13,10 +13,11 @@ from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Positions, behind, r
 from thresher.records.posts import continues_work
 from thresher.records.topics import INBOX
 from thresher.settings import Settings
-from thresher.stream.jobs import is_drained
+from thresher.stream.jobs import backlog, is_drained
 from thresher.stream.runtime.folders import StoreFolders
 from thresher.stream.runtime.processor import Job
 from thresher.stream.runtime.task import Task
+from thresher.system.progress import ProgressLog
 
 IDLE_SECONDS = 0.02
 QUIET_SECONDS = 0.5
@@ -65,9 +66,11 @@ class Runner:
         The runners `beside` it go on meanwhile, since the member that it waits for may be waiting for one of them.
         """
         self.open()
+        progress = ProgressLog()
         ends = self._log.ends(self.job.topic)
         while True:
             while behind(self._log.committed(self.job.name, self.job.topic), ends):
+                progress.tell(backlog(self._log, self.job))
                 if not self.step(IDLE_SECONDS):
                     for other in beside:
                         other.step()
@@ -95,7 +98,9 @@ class Runner:
             self._start_erasures(due)
 
     def finish_erasures(self) -> None:
+        progress = ProgressLog()
         while any(task.is_erasing for task in self._tasks.values()):
+            progress.tell(f"Still erasing from {self.job.topic.name}")
             self.step(limit=0)
 
     def _start_erasures(self, tasks: list[Task]) -> None:
@@ -172,6 +177,6 @@ def catch_up_together(log: Log, runners: Sequence[Runner]) -> None:
     """With the records so far, and with what the jobs send each other for them. It ends even under a live feed."""
     for _ in range(_ROUNDS):
         for runner in runners:
-            runner.catch_up(beside=[other for other in runners if other is not runner])
+            runner.catch_up(beside=runners)
         if len(runners) == 1 or is_drained(log, [runner.job for runner in runners]):
             return

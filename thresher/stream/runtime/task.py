@@ -13,6 +13,7 @@ from thresher.state.store import DamagedState, Store
 from thresher.stream.rejects import naming
 from thresher.stream.runtime.changelog import Changelog, published_offset
 from thresher.stream.runtime.processor import Context, Job, Processor
+from thresher.system.progress import ProgressLog
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -145,9 +146,12 @@ class Task:
         return store
 
     def _replay(self, end: int) -> Iterator[None]:
-        for batch in read_span(self._log, self._job.topic, {self._partition: self._position}, {self._partition: end}):
+        progress = ProgressLog()
+        start = self._position
+        for batch in read_span(self._log, self._job.topic, {self._partition: start}, {self._partition: end}):
             self._processor.replay(batch.records)
             self._position = batch.end
+            progress.share(f"Recovering {self.path.name} from the log", batch.end - start, end - start)
             yield
 
     def _within_memory(self, store: Store, steps: Iterable[None]) -> None:

@@ -89,22 +89,25 @@ def serve(settings: Settings, jobs: Sequence[Job], *, drain: bool = False) -> No
         os._exit(0)  # all is closed, and unloading numba could outlast the deadline
 
 
-def settle(log: Log, settings: Settings, job: Job, until: Callable[[], bool] = lambda: True) -> bool:
-    """See that the records so far are processed, here if no other process is at it, and then go on `until`.
+def settle(log: Log, settings: Settings, *jobs: Job, until: Callable[[], bool] = lambda: True) -> bool:
+    """See that the jobs, in this order, have processed the records so far, and then go on `until`.
 
-    Say whether they are: in a shared log that is left to the workers.
+    That is done here if no other process is at it. Say whether it is done: in a shared log it is left to the workers.
     """
     if log.is_shared:
         return False
     with ExitStack() as stack:
-        runners = _runners(stack, log, settings, [job])
-        catch_up_together(log, runners)
+        runners = _runners(stack, log, settings, jobs)
+        for runner in runners[: len(jobs)]:
+            runner.catch_up(beside=runners)
+        if any(runner.owns_any for runner in runners):  # otherwise their owner sees to what follows
+            catch_up_together(log, runners)
         while not until():
             for runner in runners:
                 runner.step(IDLE_SECONDS)
         for runner in runners:
             runner.finish_erasures()
-    if job == HOSTS:
+    if HOSTS in jobs:
         settle_ratings(log, settings)
     return True
 
