@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from benchmarks.host_lexicon import Encoder, unit_vectors, vocabulary
 
 from thresher.state.arrays import Numbers, Singles
 from thresher.state.users.table import KEY_SHIFT
 from thresher.text.terms import tokenise
+from training.host_lexicon import Encoder, unit_vectors, vocabulary
 
 WORDS = {
     "en": 30_000,
