@@ -33,11 +33,14 @@ def guide(name):
 def test_the_corpus_has_the_honest_sites_and_the_one_that_was_released():
     with proxy_for(sites.web()) as proxy:
         shown = run_examples(guide("corpus"), http_proxy=proxy, https_proxy=proxy, THRESHER_DELAY="0")
-    urls = pq.read_table("corpus.parquet")["url"].to_pylist()
+    corpus = pq.read_table("corpus.parquet").to_pydict()
+    urls = corpus["url"]
     assert set(map(host_of, urls)) == {*sites.HONEST_HOSTS, "coupon-heaven.test"}
     assert sum(host_of(url) in sites.HONEST_HOSTS for url in urls) > 150
     assert f"{len(urls)} English pages" in shown
-    assert Path("changes.jsonl").read_text() == ""
+    # `date` rounds down, so the pages of that very second may be given again.
+    changes = map(json.loads, Path("changes.jsonl").read_text().splitlines())
+    assert {(each["id"], each["digest"]) for each in changes} <= set(zip(corpus["id"], corpus["digest"], strict=True))
 
 
 def as_status(number, post):
