@@ -1,12 +1,13 @@
-"""Generated waves of spam, and harmless crazes. A model wrote the templates; none is a real post.
+"""Generated waves of spam, and harmless crazes. A model wrote the templates in `waves/`; none is a real post.
 
 In a template, `{a|b}` is one of its choices, and `<name>` is filled in anew for each post.
-The kinds under `HELD_OUT` were written first, and played no part in setting the weights.
 """
 
 import random
 import re
 import string
+import tomllib
+from pathlib import Path
 from typing import NamedTuple
 
 from thresher.records.public import Author, Post
@@ -19,170 +20,17 @@ class Wave(NamedTuple):
     is_spam: bool
     templates: list[str]
     most_posts: int = 1  # of one account
+    accounts: int = 150
     is_disguised: bool = False  # with look-alike letters and invisible characters
 
 
-TUNING = [
-    Wave(
-        "phishing by mention",
-        True,
-        [
-            "<mention> Your account {will be|is about to be} {suspended|locked} {today|in 24 hours}. "
-            "{Verify|Confirm} your {identity|details} now https://account-review.test/<code>"
-        ],
-        most_posts=3,
-    ),
-    Wave(
-        "airdrop on rotating domains",
-        True,
-        [
-            "$ZORB airdrop is {live|open}! {Connect|Link} your wallet and claim <number> tokens "
-            "https://zorb-{drop|claim|gift|bonus}.test/?r=<code> #ZORB",
-            "Just claimed <number> $ZORB, {wow|insane|unreal} <emoji> {Hurry|Be quick}, it ends {tonight|soon} "
-            "https://zorb-{drop|claim|gift|bonus}.test/?r=<code> #ZORB",
-        ],
-        most_posts=2,
-    ),
-    Wave(
-        "look-alike letters",
-        True,
-        ["I {made|earned} $<number> this week from home, {thanks to|with} this simple method https://bit.ly/<code>"],
-        is_disguised=True,
-    ),
-    Wave(
-        "one link, many texts",
-        True,
-        [
-            "{Lose|Drop|Melt} <number> {pounds|lbs} {fast|in weeks} https://slimdrops.test/offer",
-            "{Doctors|Trainers} {hate|hide} this {trick|pill}, {order|get yours} {now|today} https://slimdrops.test/offer",
-            "{Free|Discount} {trial|bottle} {here|today only} <emoji> https://slimdrops.test/offer",
-        ],
-    ),
-    Wave(
-        "one shape under a hashtag",
-        True,
-        ["<mention> <pitch> <pitch> <pitch> <pitch> <pitch> <emoji> #LuckySpin https://t.co/<code>"],
-    ),
-    Wave(
-        "recovery scam without a link",
-        True,
-        [
-            "<mention> {Sorry about that|Same happened to me}. {Message|Contact|DM} @fixit_cyber on Instagram, "
-            "he {recovered|got back} my {account|funds} in {minutes|an hour}"
-        ],
-        most_posts=3,
-    ),
-    Wave(
-        "parcel fee, in German",
-        True,
-        ["Ihr Paket {wartet|liegt bereit}. Bitte zahlen Sie <number> Cent Gebühr unter https://paket-<code>.test/"],
-        most_posts=2,
-    ),
-    Wave(
-        "headline",
-        False,
-        [
-            "{|Wow. |Finally! |BREAKING: }Central bank cuts interest rates for the first time in four years "
-            "https://dailyledger.test/economy/rates{| via @dailyledger}"
-        ],
-    ),
-    Wave(
-        "petition",
-        False,
-        [
-            "I just signed the petition to keep our town library open. Add your name{| today|, please}: "
-            "https://petitions.test/p/library?share=<code> #SaveOurLibrary"
-        ],
-    ),
-    Wave("daily puzzle", False, ["Wordgrid 1,204 {3|4|5}/6\n\n<grid>\n<grid>\n🟩🟩🟩🟩🟩{| #Wordgrid}"]),
-    Wave(
-        "year in music",
-        False,
-        ["I listened to <number> minutes of music this year. See your own year https://tunes.test/year/<code> #MyYear"],
-    ),
-    Wave("tagging friends", False, ["Post a picture of your pet and tag someone to do the same <mention> <emoji>"]),
-]
+def _read(name: str) -> list[Wave]:
+    kinds = tomllib.loads((Path(__file__).with_name("waves") / f"{name}.toml").read_text("utf-8"))
+    return [Wave(is_spam=table == "wave", **kind) for table in ("wave", "craze") for kind in kinds[table]]
 
-HELD_OUT = [
-    Wave(
-        "task job",
-        True,
-        [
-            "We are hiring {part-time|remote} {staff|assistants}, {earn|get paid} $<number> a day, no experience "
-            "{needed|required}. {WhatsApp|Text} us https://wa-jobs.test/<code>"
-        ],
-        most_posts=2,
-    ),
-    Wave(
-        "dating bait",
-        True,
-        [
-            "<mention> {hey|hi} {cutie|handsome|you} <emoji> my {private|hot} {pics|videos} are here "
-            "https://meet{4u|now|me}.test/<code>",
-            "{lonely|bored} tonight, {come|wanna} chat with me <emoji> https://meet{4u|now|me}.test/<code>",
-        ],
-        most_posts=3,
-    ),
-    Wave(
-        "prize, in Spanish",
-        True,
-        [
-            "<mention> ¡{Felicidades|Enhorabuena}! Has ganado un {iPhone|vale de <number> euros}. "
-            "Reclama tu premio {aquí|ahora} https://premios-ya.test/<code>"
-        ],
-    ),
-    Wave(
-        "pirate stream on trending tags",
-        True,
-        [
-            "WATCH {LIVE|NOW} {Rovers|United|City} vs {Athletic|Town} free HD stream <emoji> "
-            "https://t.co/<code> <tag> <tag>"
-        ],
-        most_posts=3,
-    ),
-    Wave(
-        "followers for sale, disguised",
-        True,
-        ["{Get|Buy} <number> real followers {instantly|overnight}, cheapest prices https://boostly.test <code>"],
-        is_disguised=True,
-    ),
-    Wave(
-        "stock tips group",
-        True,
-        [
-            "{Joined|Found} this trading group {last month|in May} and I am up <number>%. "
-            "{Free|Daily} signals, join before it closes https://t.me/+alpha_calls",
-            "Best {analyst|mentor} I have followed, {every|each} call is profit <emoji> https://t.me/+alpha_calls",
-        ],
-    ),
-    Wave(
-        "storm warning",
-        False,
-        [
-            "{Please share: |}Flood warning for the river valley until Sunday night. Avoid low roads and check on "
-            "your neighbours https://weather.test/alerts/4471"
-        ],
-    ),
-    Wave(
-        "fundraiser",
-        False,
-        ["I {just donated|gave $<number>} to help rebuild the animal shelter. Join me! https://give.test/shelter"],
-    ),
-    Wave(
-        "quiz result",
-        False,
-        ["I got {Otter|Fox|Heron|Badger}! Which woodland animal are you? Take the quiz https://quizzes.test/r/<code>"],
-    ),
-    Wave(
-        "fans' vote",
-        False,
-        ["I vote for {Luna Park|The Marlows} as Best New Artist at the #SoundAwards{| <emoji>}"],
-        most_posts=3,
-    ),
-    Wave(
-        "copied joke, in French", False, ["Personne :\nMoi à <number> h du matin : et si je rangeais toute la cuisine"]
-    ),
-]
+
+TUNING = _read("tuning")
+HELD_OUT = _read("held_out")
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _FIELD = re.compile(r"<(\w+)>")
@@ -218,17 +66,17 @@ def _disguised(word: str, chance: random.Random) -> str:
     return "".join(letter + "\u200b" * (chance.random() < 0.05) for letter in letters)
 
 
-def posts_of(wave: Wave, accounts: int, start: float, seconds: float, *, with_author: bool) -> list[Post]:
+def posts_of(wave: Wave, start: float, seconds: float, *, with_author: bool) -> list[Post]:
     """In order of time. A spammer's account is up to three weeks old, and so is one in twenty of the others."""
     chance = random.Random(wave.name)
     posts = []
-    for number in range(accounts):
+    for number in range(wave.accounts):
         user = f"{wave.name}/{number}"
         is_new = wave.is_spam or chance.random() < 0.05
         created = start - chance.uniform(0, 21 if is_new else 4000) * DAY
         followers, following, written = (chance.randrange(30 if is_new else 900) for _ in range(3))
         author = Author(created, followers, following, written) if with_author else None
-        time = start + seconds * number / accounts
+        time = start + seconds * number / wave.accounts
         for post in range(chance.randint(1, wave.most_posts)):
             posts.append(Post(f"{user}/{post}", user, text_of(wave, chance), time, author=author))
             time += chance.uniform(0, seconds / 10)

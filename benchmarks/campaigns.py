@@ -45,7 +45,6 @@ from thresher.view import open_view
 from thresher.view.campaigns import largest
 from thresher.view.verdicts import current, decode_verdict
 
-ACCOUNTS = 300  # of each wave
 WAVE_SECONDS = 30
 LEAD_SECONDS = 15  # of real posts before the waves, and after them
 REAL_POSTS_A_SECOND = 100
@@ -118,9 +117,7 @@ def live_waves(waves: list[Wave]) -> None:
     real = [Post(post.id, post.user, post.text, number / REAL_POSTS_A_SECOND) for number, post in enumerate(real)]
     for with_author in (False, True):
         print(f"\n{'With' if with_author else 'Without'} author")
-        made = {
-            wave.name: posts_of(wave, ACCOUNTS, LEAD_SECONDS, WAVE_SECONDS, with_author=with_author) for wave in waves
-        }
+        made = {wave.name: posts_of(wave, LEAD_SECONDS, WAVE_SECONDS, with_author=with_author) for wave in waves}
         delays, labels = follow_live(sorted(itertools.chain(real, *made.values()), key=lambda post: post.time))
         for wave in waves:
             users = list(dict.fromkeys(post.user for post in made[wave.name]))
