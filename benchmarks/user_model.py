@@ -6,7 +6,8 @@ It trains five models, in about four minutes, and needs what `training.users` ne
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,6 +27,8 @@ from training.user_views import count, views_of
 Change = Callable[[list[Post]], list[Post]]
 
 TARGETS = {"honeypot": "≥ .97; ≥ .65; ≤ .02", "x2026": "≥ .97; ≥ .50; ≤ .01", "youtube": "≥ .95; ≥ .40; ≤ .01"}
+CHATS = ("discord", "telegram-ru")  # these are held out whole
+DISASTERS = [DATA / "posts" / "crisislex" / f"{name}.jsonl.xz" for name in ("boston", "west-texas")]
 
 
 def without_author(posts: list[Post]) -> list[Post]:
@@ -71,9 +74,9 @@ def show_automated(title: str, model: UserModel, accounts: list[Account], target
         report(f"automated, {title}: bots; people above {least}", shares)
 
 
-def unlabelled(folder: str) -> list[list[Post]]:
+def unlabelled(files: Iterable[Path]) -> list[list[Post]]:
     timelines = defaultdict(list)
-    for post in read_good_records(sorted((DATA / folder).iterdir())):
+    for post in read_good_records(sorted(files)):
         if isinstance(post, Post):
             timelines[post.user].append(post)
     return list(timelines.values())
@@ -85,6 +88,8 @@ def show_held_out(model: UserModel, accounts: list[Account]) -> None:
     show_spam("honeypot without author", model, tested("honeypot"), "≥ .92", without_author)
     show_spam("weibo", model, tested("weibo"))
     show_spam("fake-followers, never trained on", model, shared_set("fake-followers"))
+    for name in CHATS:
+        show_spam(f"{name}, never trained on", model, [each for each in accounts if each.source == name])
 
     people = [account.posts for account in tested("pan19-en") if not account.is_spam]
     show_called("PAN dev's people", model, people, "≤ .01")
@@ -94,8 +99,8 @@ def show_held_out(model: UserModel, accounts: list[Account]) -> None:
     show_called("x2024's people", model, [each.posts for each in tested("x2024") if not each.is_spam], "≤ .02")
     feeds = [each.posts for each in accounts if each.source == "news" and each.is_test and len(each.posts) > 1]
     show_called("feeds of real headlines", model, feeds)
-    show_called("crisislex, unlabelled", model, unlabelled("posts/crisislex"))
-    show_called("wire samples, unlabelled", model, unlabelled("wire"))
+    show_called("two disasters, unlabelled", model, unlabelled(DISASTERS))
+    show_called("wire samples, unlabelled", model, unlabelled((DATA / "wire").iterdir()))
 
     show_automated("PAN dev", model, tested("pan19-en"), "≥ .98")
     show_automated("PAN dev, public", model, tested("pan19-en"), "", public)

@@ -15,7 +15,7 @@ from thresher.view.verdicts import current
 
 START = 1_700_000_000
 HEADLINE = "The council voted last night to repair the old bridge over the river before winter"
-QUIET_LURE = "did the neighbours really say that about the garden"  # harmless to a model that sees one post
+QUIET_LURE = "look what the neighbours posted about you here"  # harmless to a model that sees one post
 
 
 def wave(name, count, text=QUIET_LURE, site="lure.test", start=0):

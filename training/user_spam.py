@@ -1,8 +1,8 @@
 """Fitting the spam scorer of the default user model, a stage at a time, each on what those before it left unexplained.
 
 Every set of labels is much of one period and subject. So the first stage, which must carry to spam that no set has,
-reads only words, their senses and links, and is held back hard. The rest comes after it, within limits. Boosted
-trees on all the habits were tried there: they gained nothing, and lost .04 of AUC on a set left out of training.
+reads only words, their senses and links. The form of posts and the habits of accounts lowered its AUC on sets left out
+of training, so they come after it, for timelines only.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,35 +32,47 @@ from thresher.state.layout import by_name
 from thresher.state.users.aggregate import Joined
 from training.user_senses import Senses
 from training.user_views import Views
+from training.user_words import Meanings, fit_words
 
 # What each source weighs: its spam, and its normal accounts. The classes are then balanced.
 WEIGHTS = {
-    "honeypot": (2500, 2500),
-    "x2026": (1000, 2000),
-    "youtube": (900, 900),
-    "weibo": (150, 150),
-    "sms": (300, 300),
-    "written": (2500, 1600),
+    "honeypot": (1500, 1500),
+    "x2026": (1000, 5000),
+    "youtube": (2000, 1500),
+    "weibo": (600, 600),
+    "discord": (300, 400),
+    "telegram-ru": (200, 200),
+    "chat-zh": (200, 200),
+    "sms": (400, 400),
+    "sms-tr": (100, 100),
+    "sms-id": (100, 100),
+    "smishtank": (600, 0),
+    "spam-hunter": (1000, 0),
+    "written": (2500, 2200),
+    "tweets": (0, 1000),
+    "tweets-world": (0, 800),
+    "market-news": (0, 300),
+    "storm": (0, 800),
     "prose": (0, 600),
     "news": (0, 300),
     "x2024": (0, 800),
-    "pan19-en": (2500, 1500),
+    "pan19-en": (4000, 3000),
     "pan19-es": (300, 500),
 }
 # PAN's bots are spammers and harmless feeds alike. They teach that being a bot is little evidence either way.
 BOT_SOURCES = ("pan19-en", "pan19-es")
 BOT_TARGET = 0.7
-# Each of these has an intercept of its own in training, so that the words need not tell the sets apart.
-OWN_INTERCEPTS = ("honeypot", "x2026", "youtube", "weibo", "sms")
+# In these the label is the account's, and many of a spammer's posts are harmless. Each has an intercept of its own.
+ACCOUNT_LABELS = ("honeypot", "weibo")
 TIMELINES = "honeypot"  # the one source of real spammers with several posts, times and authors
-TIMELINE_WEIGHTS = WEIGHTS | {TIMELINES: (10_000, 10_000)}
+TIMELINE_WEIGHTS = WEIGHTS | {TIMELINES: (10_000, 10_000), "written": (500, 500)}
 
-TERM_PENALTY = 0.2
-SENSE_PENALTY = 0.3
+_LINK_PENALTY = 10.0
 _INTERCEPT_PENALTY = 30.0
 _NO_PENALTY = 1e-6
 _LEAST_ACCOUNTS = 5  # that must use a term which has no sense vector
 _FOLDS = 3
+_TYPICAL_SOURCES = ("honeypot", "x2026", "x2024", "pan19-en")  # whose normal accounts reasons compare with
 
 # The features of each group of curves, with the way in which each may point to spam. Replies, reposts and mentions
 # are not among them, since some feeds leave those out.
@@ -68,9 +80,18 @@ HABITS = {
     "posts with new text": -1,
     "variation in words": -1,
     "capitalised words": 1,
+    "characters a post": 1,
+    "new hashtags a post": 1,
     "letters a word": 1,
+    "posts that start with a capital": 1,
+    "posts that end in a bare word": 1,
 }
-TIMING = {"pauses as long as the last": 1, "log seconds between posts": 1}
+TIMING = {
+    "pauses as long as the last": 1,
+    "log seconds between posts": 1,
+    "variation in pauses": -1,
+    "sameness of the time of day": -1,
+}
 AUTHOR = {
     "days since the account was made": -1,
     "followed on its profile": 1,
@@ -93,7 +114,7 @@ class Table(NamedTuple):
 
     behaviour: Singles
     terms: sparse.csr_array
-    senses: Singles  # the rows of `terms`, times the sense vectors
+    words: sparse.csr_array  # the terms without those of form, times the length factors
     sources: np.ndarray
     is_spam: Flags
     is_whole: Flags
@@ -103,16 +124,18 @@ class Table(NamedTuple):
     def targets(self) -> Floats:
         return np.where(self.is_spam & np.isin(self.sources, BOT_SOURCES), BOT_TARGET, self.is_spam)
 
-    def weights(self, by_source: Mapping[str, tuple[int, int]]) -> Floats:
+    def weights(self, by_source: Mapping[str, tuple[int, int]], chosen: Flags) -> Floats:
+        """0 for the rows that are not chosen."""
         weights = np.zeros(len(self.sources))
         for source, totals in by_source.items():
+            of_source = chosen & (self.sources == source)
             for is_spam, total in zip((True, False), totals, strict=True):
-                rows = (self.sources == source) & (self.is_spam == is_spam)
+                rows = of_source & (self.is_spam == is_spam)
                 weights[rows] = total / max(rows.sum(), 1)
         return _balanced(weights, self.targets)
 
 
-class WordModel(NamedTuple):
+class TextModel(NamedTuple):
     weights: Floats
     link_weight: float
     intercept: float
@@ -120,49 +143,72 @@ class WordModel(NamedTuple):
 
     def scores(self, table: Table) -> Floats:
         """Of the words and of SSDM, in two columns."""
-        factors = length_factors(table.behaviour)
-        of_links = self.link_weight * table.behaviour[:, LINKS_COLUMN]
-        of_words = self.intercept + factors * (table.terms @ self.weights) + of_links
-        return np.column_stack([of_words, factors * (table.terms @ self.ssdm_weights)])
+        of_words = self.intercept + table.words @ self.weights + self.link_weight * table.behaviour[:, LINKS_COLUMN]
+        return np.column_stack([of_words, length_factors(table.behaviour) * (table.terms @ self.ssdm_weights)])
 
 
 def fit_spam(views: Sequence[Views], senses: Senses) -> tuple[dict[str, Any], Arrays]:
     """The header and the arrays of a `SpamScorer`."""
     vocabulary = _vocabulary(views, senses)
-    vectors = senses.of(vocabulary.keys)
-    table = _table(views, vocabulary, vectors)
-    words = _fit_words(table, vectors, np.ones(len(table.folds), bool))
-    stacking, groups = _fit_later_stages(table, vectors) if TIMELINES in table.sources else (TimelineStacking(), [])
-    header = SpamHeader(words.intercept, words.link_weight, stacking, groups, _typical(table))
+    meanings = senses.of(vocabulary.keys)
+    is_word = np.isin(vocabulary.keys, list(views[0].word_keys)) | meanings.vectors.any(axis=1)
+    table = _table(views, vocabulary, is_word)
+    text = _fit_text(table, meanings, np.ones(len(table.folds), bool))
+    return _assemble(table, vocabulary, text, _out_of_fold_scores(table, meanings))
+
+
+def _out_of_fold_scores(table: Table, meanings: Meanings) -> Floats:
+    scores = np.empty((len(table.folds), 2))
+    for fold in range(_FOLDS):
+        held = table.folds == fold
+        scores[held] = _fit_text(table, meanings, ~held).scores(table)[held]
+    return scores
+
+
+def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, scores: Floats) -> tuple[dict, Arrays]:
+    """The later stages are fitted on `scores`, from text models that did not see the account."""
+    slope, offset = _calibration(table, scores[:, 0])
+    of_words = slope * scores[:, 0] + offset
+    stacking = TimelineStacking()
+    groups = []
+    if TIMELINES in table.sources:
+        stacking = _fit_stacking(table, of_words, scores[:, 1])
+        groups = _fit_groups(table, stacking.log_ratios(of_words, scores[:, 1], table.behaviour))
+    header = SpamHeader(slope * text.intercept + offset, slope * text.link_weight, stacking, groups, _typical(table))
     arrays = {
         **vocabulary.to_arrays(),
-        "weights": _rounded(words.weights, 16),
-        "ssdm_weights": _rounded(words.ssdm_weights, 128),
+        "weights": _rounded(slope * text.weights, 16),
+        "ssdm_weights": _rounded(text.ssdm_weights, 128),
     }
     return msgspec.to_builtins(header), arrays
 
 
-def _fit_later_stages(table: Table, vectors: Singles) -> tuple[TimelineStacking, list[CurveGroup]]:
-    """On scores from word models that did not see the account."""
-    scores = np.empty((len(table.folds), 2))
-    for fold in range(_FOLDS):
-        held = table.folds == fold
-        scores[held] = _fit_words(table, vectors, ~held).scores(table)[held]
+def _calibration(table: Table, of_words: Floats) -> list[float]:
+    """Dropout leaves scores too timid. The slope and the offset that make them log ratios of single posts."""
+    is_own_label = ~(table.is_spam & np.isin(table.sources, ACCOUNT_LABELS + BOT_SOURCES))
+    is_single = table.behaviour[:, features.EVIDENCE_COLUMN] == 1
+    return _fit_line(table, [of_words], table.weights(WEIGHTS, is_single & is_own_label))
 
-    has_several = table.behaviour[:, features.EVIDENCE_COLUMN] > 1
-    weights = _balanced(table.weights(TIMELINE_WEIGHTS) * has_several, table.targets)
-    blocks = [(scores, 1.0), (np.ones((len(scores), 1)), _NO_PENALTY)]
-    slopes, offset = fit_logistic(blocks, table.targets, weights)
-    stacking = TimelineStacking(*slopes.tolist(), *offset.tolist())
-    ratios = stacking.log_ratios(*scores.T, table.behaviour)
 
+def _fit_stacking(table: Table, of_words: Floats, of_ssdm: Floats) -> TimelineStacking:
+    weights = table.weights(TIMELINE_WEIGHTS, table.behaviour[:, features.EVIDENCE_COLUMN] > 1)
+    return TimelineStacking(*_fit_line(table, [of_words, of_ssdm, table.behaviour[:, LINKS_COLUMN]], weights))
+
+
+def _fit_line(table: Table, columns: list[Floats], weights: Floats) -> list[float]:
+    """The slopes, and then the offset."""
+    blocks = [(np.column_stack(columns), 1.0), (np.ones((len(weights), 1)), _NO_PENALTY)]
+    return np.concatenate(fit_logistic(blocks, table.targets, weights)).tolist()
+
+
+def _fit_groups(table: Table, ratios: Floats) -> list[CurveGroup]:
     groups = []
     for directions, group in GROUPS:
         has_enough = table.behaviour[:, features.EVIDENCE_COLUMN] >= group.least_posts
         rows = (table.sources == TIMELINES) & table.is_whole & has_enough
         groups.append(msgspec.structs.replace(group, curves=_fit_curves(table, rows, directions, ratios)))
-        ratios += groups[-1].log_ratios(table.behaviour)
-    return stacking, groups
+        ratios = ratios + groups[-1].log_ratios(table.behaviour)
+    return groups
 
 
 def _rounded(values: Floats, steps: int) -> np.ndarray:
@@ -178,7 +224,7 @@ def _balanced(weights: Floats, targets: Floats) -> Floats:
 
 def _vocabulary(views: Sequence[Views], senses: Senses) -> UserVocabulary:
     """The terms that several accounts use, and all that have a sense vector."""
-    allowed = views[0].word_keys
+    allowed = views[0].word_keys | views[0].form_keys
     firsts = [each.aggregates[0] for each in views]
     used, _ = shared_terms([each.whole for each in views], allowed, _LEAST_ACCOUNTS)
     candidates = np.concatenate([used, senses.keys])
@@ -192,18 +238,20 @@ def _vocabulary(views: Sequence[Views], senses: Senses) -> UserVocabulary:
     return UserVocabulary(keys[order], idf[order])
 
 
-def _table(views: Sequence[Views], vocabulary: UserVocabulary, vectors: Singles) -> Table:
+def _table(views: Sequence[Views], vocabulary: UserVocabulary, is_word: Flags) -> Table:
     owners = np.repeat(np.arange(len(views)), [len(each.aggregates) for each in views])
     aggregates = [aggregate for each in views for aggregate in each.aggregates]
     joined = Joined.of(aggregates)
     behaviour = features.behaviour(joined, None)
     behaviour[:, LINKS_COLUMN] = np.nan_to_num(behaviour[:, LINKS_COLUMN])
     terms = term_matrix(vocabulary, vocabulary.vectors(joined, DAMPING))
+    words = sparse.csr_array(terms * is_word * length_factors(behaviour)[:, None], dtype=np.float32)
+    words.eliminate_zeros()
     is_spam = np.array([each.is_spam for each in views])
     return Table(
         behaviour,
         terms,
-        terms @ vectors,
+        words,
         np.array([each.source for each in views])[owners],
         is_spam[owners],
         np.array([aggregate is each.whole for each in views for aggregate in each.aggregates]),
@@ -211,31 +259,26 @@ def _table(views: Sequence[Views], vocabulary: UserVocabulary, vectors: Singles)
     )
 
 
-def _fit_words(table: Table, vectors: Singles, known: Flags) -> WordModel:
-    """A term's weight is its own and that of its sense vector, so a word that no set has gets one too."""
-    factors = length_factors(table.behaviour[known]).astype(np.float32)[:, None]
-    used = np.unique(table.terms[known].indices)
-    terms = table.terms[known][:, used]
-    senses = table.senses[known] * factors
-    centre = senses.mean(axis=0)
-    others = np.column_stack([table.behaviour[known, LINKS_COLUMN], np.ones(known.sum())])
-    of_source = table.sources[known, None] == np.array(OWN_INTERCEPTS)
-    blocks = [
-        (sparse.csr_array(terms * factors), TERM_PENALTY),
-        (senses - centre, SENSE_PENALTY),
-        (others, _NO_PENALTY),
-        (of_source.astype(np.float32), _INTERCEPT_PENALTY),
-    ]
-    own, of_senses, of_others, _ = fit_logistic(blocks, table.targets[known], table.weights(WEIGHTS)[known])
-    link_weight, intercept = of_others
-    weights = vectors @ of_senses
-    weights[used] += own
+def _fit_text(table: Table, meanings: Meanings, known: Flags) -> TextModel:
+    of_source = table.sources[known, None] == np.array(ACCOUNT_LABELS)
+    others = np.column_stack([table.behaviour[known, LINKS_COLUMN], np.ones(known.sum()), of_source])
+    penalties = [_LINK_PENALTY, _NO_PENALTY, *[_INTERCEPT_PENALTY] * len(ACCOUNT_LABELS)]
+    row_weights = table.weights(WEIGHTS, known)[known]
+    weights, of_others = fit_words(table.words[known], meanings, others, penalties, table.targets[known], row_weights)
+    link_weight, intercept = of_others[:2].tolist()
+    return TextModel(weights, link_weight, intercept, _fit_ssdm(table, known))
 
-    labelled = (table.is_whole & (table.targets != BOT_TARGET))[known]
-    normal, spam = SSDM(l1=0.02, l2=2, tol=1e-3).fit(terms[labelled], table.is_spam[known][labelled]).coef_
-    ssdm_weights = np.zeros(len(weights))
-    ssdm_weights[used] = spam - normal
-    return WordModel(weights, float(link_weight), float(intercept - centre @ of_senses), ssdm_weights)
+
+def _fit_ssdm(table: Table, known: Flags) -> Floats:
+    """On whole timelines, which are what it will score."""
+    has_several = table.behaviour[:, features.EVIDENCE_COLUMN] > 1
+    rows = known & table.is_whole & has_several & (table.targets != BOT_TARGET)
+    terms = table.terms[rows]
+    used = np.flatnonzero(np.bincount(terms.indices))
+    normal, spam = SSDM(l1=0.005, l2=2, tol=1e-2).fit(terms[:, used], table.is_spam[rows]).coef_
+    weights = np.zeros(terms.shape[1])
+    weights[used] = spam - normal
+    return weights
 
 
 def _fit_curves(table: Table, rows: Flags, directions: Mapping[str, int], offsets: Floats) -> list[Curve]:
@@ -259,6 +302,7 @@ def _fit_curves(table: Table, rows: Flags, directions: Mapping[str, int], offset
 
 
 def _typical(table: Table) -> dict[str, float]:
-    normal = np.ma.masked_invalid(table.behaviour[table.is_whole & ~table.is_spam & (table.sources != "prose")])
+    is_typical = table.is_whole & ~table.is_spam & np.isin(table.sources, _TYPICAL_SOURCES)
+    normal = np.ma.masked_invalid(table.behaviour[is_typical])
     medians = np.ma.median(normal, axis=0).tolist()
     return {name: median for name, median in zip(features.NAMES, medians, strict=True) if median is not None}

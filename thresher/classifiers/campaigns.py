@@ -35,13 +35,12 @@ _MOST_LINKS = 5
 _USUAL_SHARE = 0.3
 _LIMIT = 6.0  # of one text or account
 _ALIKE = 1.0
-_LINKS = 0.75
 _NEW_ACCOUNTS = 3.0
 _UNASKED_MENTIONS = 3.0
 _DISGUISE = 4.0
 _ROTATING_SITES = 1.5
 _COPIED_PROSE = 6.0
-_SPAM_LINKS = 7.0
+_SPAM_LINKS = 9.0
 _CLEAN_ACCOUNTS = 1.0  # the most that they take from what the posts show
 
 _TYPICAL_MEMBER = 7.0  # the log ratio to which a spam group lifts its median account
@@ -66,7 +65,7 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
     texts = _text_evidence(group, sample)
-    signs = [*texts.signs, _links(members), _spam_links(sample)]
+    signs = [*texts.signs, _spam_links(sample)]
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
         signs += [_content(texts.log_ratio, []), _new_accounts(members, _NEW_ACCOUNTS / 2)]
     else:
@@ -134,10 +133,6 @@ def _cautious_mean(values: list[float]) -> float:
     return mean - math.sqrt(math.fsum((value - mean) ** 2 for value in values)) / len(values)
 
 
-def _links(members: list[GroupMember]) -> Sign:
-    return Sign(_LINKS * sum(bool(member.flags & HAS_LINK) for member in members) / max(len(members), 1))
-
-
 def _new_accounts(members: list[GroupMember], weight: float) -> Sign:
     """Of those whose age is known, if they are enough to go by."""
     ages = [member.age for member in members if member.age]
@@ -169,7 +164,10 @@ def _rotating_sites(members: list[GroupMember]) -> Sign:
 
 
 def _copied_prose(sample: Sequence[Sampled]) -> Sign:
-    """Bought accounts fill their timelines from one stock of other people's words. Sharing has a link or a hashtag."""
+    """Bought accounts fill their timelines from one stock of other people's words.
+
+    What people share has a link or a hashtag, and what weather bots and other feeds fill in has numbers.
+    """
     others = [sum(map(_is_prose, account.groups.values())) - 1 for account, member in sample if _is_prose(member)]
     excess = _excess(sum(min(count, 2) for count in others) / 2, len(sample))  # one may be chance, and counts half
     reason = f"{sum(map(bool, others))} of {len(sample)} sampled accounts post the texts of other campaigns too"

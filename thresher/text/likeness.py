@@ -26,7 +26,7 @@ COLUMNS: tuple[Likeness, ...] = (*[_TEXT] * BANDS, "shape", "shape", "link", "si
 
 # What else is found of a post, as bit flags.
 HAS_LINK, HAS_MENTION, IS_REPOST = 1, 2, 4
-IS_PROSE = 8  # it has enough words for bands, and no hashtag
+IS_PROSE = 8  # it has enough words for bands, and no hashtag or number
 HAS_OPEN_LINK = 32  # one that is not through t.co, and so may show where it leads
 
 _WIDTH = len(COLUMNS)
@@ -97,7 +97,7 @@ def _fingerprints(terms: Terms, stops: NDArray[np.uint32]) -> tuple[Fingerprints
         end = bounds[post + 1]
         words = pair_count = previous = first_hashtag = last_hashtag = 0
         previous_kind = -1
-        was_telling = False
+        was_telling = has_number = False
         shape = whole = np.uint64(0)
         for term in range(start, end):
             kind = int(kinds[term])
@@ -111,6 +111,7 @@ def _fingerprints(terms: Terms, stops: NDArray[np.uint32]) -> tuple[Fingerprints
                 previous = word
                 was_telling = is_telling
                 words += kind != NUMBER
+                has_number |= kind == NUMBER
                 kind = WORD
             elif kind == HASHTAG:
                 last_hashtag = int(hashes[term])
@@ -126,7 +127,7 @@ def _fingerprints(terms: Terms, stops: NDArray[np.uint32]) -> tuple[Fingerprints
             previous_kind = kind
 
         if words >= _LEAST_WORDS:
-            flags[post] |= 0 if first_hashtag else IS_PROSE
+            flags[post] |= 0 if first_hashtag or has_number else IS_PROSE
             for band in range(BANDS):
                 rows[post, band] = _band(pairs[:pair_count], band)
         elif (words > 1 and flags[post] & HAS_LINK) or (words and end - start >= _LEAST_TERMS):

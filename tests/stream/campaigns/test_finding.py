@@ -92,7 +92,7 @@ def test_look_alike_letters_hide_nothing_and_count_against_a_campaign(flow):
 
 
 def test_waves_that_turn_out_to_be_one_are_joined_and_both_ids_still_name_it(flow):
-    other = "was this really you at the station last night"
+    other = "is this really your photo on this page"
     flow.run([*wave("a", 6, site="a.test"), *wave("b", 6, other, site="b.test")])
     ids = [campaign.id for campaign in flow.campaigns()]
     assert len(ids) == 2
@@ -116,7 +116,11 @@ def test_a_person_who_warns_of_a_link_is_spared(flow):
     assert flow.spammers() == users_of(spam)
 
 
-@pytest.mark.parametrize(("ending", "is_spam"), [("", True), (" https://t.co/x{}", False)], ids=["copied", "shared"])
+@pytest.mark.parametrize(
+    ("ending", "is_spam"),
+    [("", True), (" https://t.co/x{}", False), (" at {} degrees", False)],
+    ids=["copied", "shared", "filled in"],
+)
 def test_filling_timelines_from_one_stock_of_texts_counts_against_a_campaign(flow, ending, is_spam):
     texts = [HEADLINE, "my sister finally came home after two years abroad", "rain again and the bus was late as usual"]
     flow.run([Post(str(n), f"u{u}", text + ending.format(n)) for n, text in enumerate(texts) for u in range(30)])

@@ -1,7 +1,7 @@
 """The spam scorer of the default model. Its log ratio is a sum, and evidence that is missing adds nothing.
 
-The words, their senses and the links score any account. From the second post on, that score is stacked with SSDM's.
-Curves over habits, timing and the author's counts are then added.
+The words, their senses and the links score any account. From the second post on, that score is stacked with SSDM's,
+which also reads how posts begin and end. Curves over habits, timing and the author's counts are then added.
 """
 
 from collections.abc import Mapping
@@ -19,6 +19,7 @@ DAMPING = 8.0  # about the length of two words' vector
 LINKS_COLUMN = NAMES.index("posts with a link")
 _DISTINCT_COLUMN = NAMES.index("distinct words")
 _LENGTH_POWER = 0.3
+_PLAIN_SPAM = 3.0  # a log ratio
 _COLUMN_OF = {name: column for column, name in enumerate(NAMES)}
 
 
@@ -61,11 +62,18 @@ class TimelineStacking(msgspec.Struct):
 
     words: float = 1.0
     ssdm: float = 0.0
+    links: float = 0.0
     offset: float = 0.0
 
     def log_ratios(self, of_words: Floats, of_ssdm: Floats, behaviour: Singles) -> Floats:
-        stacked = self.words * of_words + self.ssdm * of_ssdm + self.offset
-        return np.where(behaviour[:, EVIDENCE_COLUMN] > 1, stacked, of_words)
+        links = np.nan_to_num(behaviour[:, LINKS_COLUMN])
+        stacked = self.words * of_words + self.ssdm * of_ssdm + self.links * links + self.offset
+        return np.where(behaviour[:, EVIDENCE_COLUMN] > 1, _at_least_words(stacked, of_words), of_words)
+
+
+def _at_least_words(stacked: Floats, of_words: Floats) -> Floats:
+    """The stacking knows the timelines of one set. It may not talk down words that plainly are spam."""
+    return np.where(of_words > _PLAIN_SPAM, np.maximum(stacked, of_words), stacked)
 
 
 class SpamHeader(msgspec.Struct):
