@@ -53,7 +53,7 @@ class Rows(NamedTuple):
 
 def labelled(reference: Reference) -> Example:
     page = parse_html(reference.url, reference.html)
-    layout = BlockLayout.of(page)
+    layout = BlockLayout(page)
     text = text_of(layout.blocks.text)
     spans = zip(layout.blocks.starts, layout.blocks.ends, strict=True)
     by_block = [WORD.findall(text[start:end].lower()) for start, end in spans]

@@ -39,7 +39,7 @@ class Templates:
         self._db.execute(_DRAW)
         for page, [row_id] in catalog.read("Finding what each site repeats", "rowid", _IS_SAMPLED):
             if page.outline:
-                self._note(row_id, page.title, BlockLayout.of(page))
+                self._note(row_id, page.title, BlockLayout(page))
         query = "SELECT site, title, digests, sizes FROM sample WHERE digests NOT NULL ORDER BY site, page"
         for site, rows in groupby(self._db.execute(query), itemgetter(0)):
             template = _repeated(row[1:] for row in rows)

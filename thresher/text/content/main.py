@@ -32,7 +32,7 @@ class MainContent:
     def __init__(self, page: ParsedPage, template: Integers = NO_TEMPLATE, model: ContentModel | None = None) -> None:
         """`template` holds the sorted digests of the blocks that repeat across the page's host."""
         self.page = page
-        self.layout = BlockLayout.of(page) if page.outline else None
+        self.layout = BlockLayout(page) if page.outline else None
         self._template = template
         self._model = model
 

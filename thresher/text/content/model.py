@@ -4,7 +4,7 @@ Two linear models score the words of each block and the name of each element. A 
 scores, with the sizes and links of the block and of what surrounds it.
 """
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,30 +13,35 @@ import numpy as np
 from thresher.records.pages import ParsedPage
 from thresher.system.kernels import kernel
 from thresher.text.code_points import points_of
-from thresher.text.content.blocks import Blocks, read_blocks
+from thresher.text.content.blocks import read_blocks
 from thresher.text.content.features import Table, block_features
-from thresher.text.content.tree import Elements, Integers
+from thresher.text.content.tree import Integers
 from thresher.text.content.words import Words, linear_scores, span_digests, words_in
 
 WEIGHTS = Path(__file__).with_name("model.npz")
 
 
-class BlockLayout(NamedTuple):
-    """A page as the model reads it."""
+class BlockLayout:
+    """A page as the model reads it. Words are split only on demand, since rendering needs none."""
 
-    elements: Elements
-    blocks: Blocks
-    words: Words  # of each block
-    names: Words  # of each element
-    digests: Integers  # of each block
+    def __init__(self, page: ParsedPage) -> None:
+        self._outline = points_of(page.outline)
+        self.elements, self.blocks = read_blocks(points_of(page.text), self._outline)
 
-    @classmethod
-    def of(cls, page: ParsedPage) -> "BlockLayout":
-        outline = points_of(page.outline)
-        elements, blocks = read_blocks(points_of(page.text), outline)
-        words = words_in(blocks.text, blocks.starts, blocks.ends)
-        names = words_in(outline, elements.name_starts, elements.name_ends)
-        return cls(elements, blocks, words, names, span_digests(words))
+    @cached_property
+    def words(self) -> Words:
+        """Of each block."""
+        return words_in(self.blocks.text, self.blocks.starts, self.blocks.ends)
+
+    @cached_property
+    def names(self) -> Words:
+        """Of each element."""
+        return words_in(self._outline, self.elements.name_starts, self.elements.name_ends)
+
+    @cached_property
+    def digests(self) -> Integers:
+        """Of each block."""
+        return span_digests(self.words)
 
     def features(self, word_weights: Table, name_weights: Table) -> Table:
         word_scores = linear_scores(self.words, word_weights)
