@@ -29,7 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if not (options.clones or options.packed):
         parser.error("give --clones or --packed")
-    sites = [site for site in read_sites(options.sites) if site.split == "train" or not options.without_test]
+    splits = ("train",) if options.without_test else ("train", "test")
+    sites = [site for site in read_sites(options.sites) if site.split in splits]
     pages = pages_in([*site_files(sites, options), *options.normal])
     model = train_default(corpus_of(pages, sites))
     model.save(options.out)
