@@ -97,7 +97,7 @@ def main(hosts: int) -> None:
         pages = status["counts"]["hosts"]["pages"]
         judged = sum(status["verdicts"]["host"].values())
         with closing(EmbeddedLog(Settings(data=data))) as log:
-            in_pages, in_urls = (log.size(topic, 0, log.ends(topic)[0]) for topic in (PAGES, URLS))
+            in_pages, in_urls = (log.file.size(topic, 0, log.ends(topic)[0]) for topic in (PAGES, URLS))
     first = rate_between(marks, 0.02, 0.12)
     last = rate_between(marks, 0.88, 0.98)
     report("pages", pages)

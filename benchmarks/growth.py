@@ -76,6 +76,7 @@ def costs(times: int) -> list[float]:
 
 
 def main() -> None:
+    costs(1)  # so that the kernels are cached
     for command, small, large in zip(COMMANDS, costs(2), costs(20), strict=True):
         report(command, f"{small:.1f} s, {large:.1f} s: {large / small:.1f}×", "target ≤ 10")
 
