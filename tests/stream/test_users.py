@@ -14,7 +14,7 @@ from thresher.log import open_log, read_all
 from thresher.records.control import ManualLabel
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.topics import EVIDENCE, POSTS, VERDICTS
-from thresher.records.verdicts import Evidence, Verdict
+from thresher.records.verdicts import REDACTED, TELLING_WORDS, Evidence, Verdict
 from thresher.settings import Settings
 from thresher.stream import users
 from thresher.stream.jobs import USERS
@@ -132,6 +132,25 @@ def test_a_deleted_post_is_hidden_at_once_and_still_counts(stream):
     assert posts[0].text not in stream.explanation("bot").samples
     stream.close("bot")
     assert stream.verdicts()[-1].evidence == 50
+
+
+@pytest.mark.parametrize("cause", ["deletion", "expiry"])
+def test_a_verdict_that_quotes_a_post_is_given_again_without_its_words(stream, cause):
+    stream.send([*bot("bot", 5), *person("ann", 5)], live=True)
+    stream.close("bot", "ann")
+    quoting = stream.verdicts("bot")[-1]
+    (words,) = (reason for reason in quoting.reasons if reason.startswith(TELLING_WORDS))
+    normal = stream.verdicts("ann")
+
+    for number in range(2):
+        if cause == "deletion":
+            stream.send([Delete("bot", str(number)), Delete("ann", str(number))])
+        else:
+            stream.sweep((8 + number) * DAY)
+    redacted = stream.verdicts("bot")[-1]
+    assert (redacted.label, redacted.score, redacted.version) == ("spam", quoting.score, quoting.version + 1)
+    assert REDACTED in redacted.reasons and words not in redacted.reasons
+    assert stream.verdicts("ann") == normal and TELLING_WORDS not in str(normal)
 
 
 def test_a_deletion_that_overtakes_its_post_holds(stream):

@@ -10,6 +10,9 @@ Stage = Literal["early", "final", "manual"]
 
 SCHEMA = 1
 
+TELLING_WORDS = "telling words: "  # starts the one reason that quotes a user's posts
+REDACTED = "its words are no longer quoted, since a post was deleted, was edited or has expired"  # takes its place
+
 
 class Section(msgspec.Struct, frozen=True, gc=False):
     """A folder that is judged apart from its host. `thresher.records.sections` says which URLs it covers."""

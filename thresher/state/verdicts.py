@@ -34,6 +34,13 @@ class VerdictState(msgspec.Struct, array_like=True):
     history: list[Scoring] = []
     sections: list[Section] = []  # of the published verdict
     section_labels: dict[str, ManualLabel] = {}  # by path
+    is_redacted: bool = False  # the published verdict was given again without the words that it quoted
+
+    @property
+    def may_quote_posts(self) -> bool:
+        """Of a user's published verdict."""
+        published = self.published
+        return bool(published and published.label == "spam" and published.stage != "manual" and not self.is_redacted)
 
     @property
     def is_scored(self) -> bool:
@@ -61,12 +68,18 @@ class VerdictState(msgspec.Struct, array_like=True):
         if self._is_news(scoring, is_rebased=self.basis != former_basis) or self.has_other_sections(sections):
             self.version += 1
             self.published = scoring
+            self.is_redacted = False
             self.sections = list(sections)
             self.remember([*self.history, scoring])
             return True
         if scoring.stage == "early":
             self.note(scoring.evidence, scoring.score)
         return False
+
+    def redact(self) -> None:
+        """The same verdict, in a new version."""
+        self.version += 1
+        self.is_redacted = True
 
     def has_other_sections(self, sections: Sequence[Section]) -> bool:
         """A section's score and evidence alone are no news."""

@@ -17,7 +17,17 @@ from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
-from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
+from thresher.records.verdicts import (
+    REDACTED,
+    SCHEMA,
+    TELLING_WORDS,
+    Evidence,
+    Explanation,
+    Kind,
+    Scoring,
+    Verdict,
+    key_of,
+)
 from thresher.state.erasures import subject_of
 from thresher.state.layout import AggregateFormat
 from thresher.state.migrations import convert_aggregates, names_its_layout
@@ -45,6 +55,7 @@ class _Revision(NamedTuple):
 
     snapshot: Snapshot
     state: VerdictState
+    scoring: Scoring
     manual: ManualLabel | None
     outside: OutsideEvidence
 
@@ -243,8 +254,21 @@ class Judge(Processor):
             )
             scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
             if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence), snapshot.sections):
-                revisions.append(_Revision(snapshot, state, manual, outside))
+                revisions.append(_Revision(snapshot, state, state.history[-1], manual, outside))
             self._keep_state(snapshot.id, state)
+        self._publish(revisions, model, policy)
+
+    def redact(self, states: Mapping[str, VerdictState]) -> None:
+        """Publish these keys' verdicts again, as they were but for the words that they quote."""
+        policy, model = self.policy.with_model()
+        snapshots = self.snapshots(list(states))
+        revisions = []
+        for snapshot, outside in zip(snapshots, self.outside_evidence(snapshots), strict=True):
+            state = states[snapshot.id]
+            assert state.published
+            state.redact()
+            self._keep_state(snapshot.id, state)
+            revisions.append(_Revision(snapshot, state, state.published, None, outside))
         self._publish(revisions, model, policy)
 
     def _staged(self, snapshot: Snapshot, final: bool | None) -> VerdictState:
@@ -253,14 +277,16 @@ class Judge(Processor):
         return state
 
     def _publish(self, revisions: list[_Revision], model: Model, policy: Policy) -> None:
-        labels = [revision.state.history[-1].label or "unsure" for revision in revisions]
+        labels = [revision.scoring.label or "unsure" for revision in revisions]
         explained = explanations(model, [revision.snapshot for revision in revisions], labels)
         time = iso_time(self.now)
-        for (snapshot, state, manual, outside), explanation in zip(revisions, explained, strict=True):
-            id, evidence, _, sections, remarks, _ = snapshot
+        for (snapshot, state, scoring, manual, outside), explanation in zip(revisions, explained, strict=True):
+            id, _, _, sections, remarks, _ = snapshot
             self.annotate(id, explanation)
-            _, score, stage, label = msgspec.structs.astuple(state.history[-1])
+            evidence, score, stage, label = msgspec.structs.astuple(scoring)
             reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
+            if state.is_redacted:
+                reasons = [*(reason for reason in reasons if not reason.startswith(TELLING_WORDS)), REDACTED]
             if outside.reasons and not manual:
                 reasons = [*outside.reasons, *reasons] if label == "spam" else [*reasons, *outside.reasons]
             reasons = [*remarks, *reasons] if label == "unsure" else [*reasons, *remarks]

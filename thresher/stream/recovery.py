@@ -11,7 +11,7 @@ import msgspec
 from thresher.kinds import KINDS
 from thresher.log import Positions, read_span
 from thresher.records.topics import EVIDENCE, VERDICTS, Topic, partition_of
-from thresher.records.verdicts import Evidence, Kind, Scoring, Verdict, key_of
+from thresher.records.verdicts import REDACTED, Evidence, Kind, Scoring, Verdict, key_of
 from thresher.state.verdicts import VERDICT_STATE, VerdictState, decode_verdict_state
 from thresher.stream.runtime.processor import Context
 
@@ -80,6 +80,7 @@ def _take_verdict(state: VerdictState | None, value: bytes | None) -> VerdictSta
     state.version = verdict.version
     state.published = Scoring(verdict.evidence, verdict.score, verdict.stage, verdict.label)
     state.sections = verdict.sections or []
+    state.is_redacted = REDACTED in verdict.reasons
     return state
 
 

@@ -306,10 +306,11 @@ class UserProcessor(TiedJudge):
         self._republish(changed)
 
     def _republish(self, ids: list[str]) -> None:
-        """Replace the evidence of those who have a verdict, and with it the samples that it shows."""
+        """Replace all that shows these users' posts: their evidence, and a verdict that quotes them."""
         states = {id: state for id, state in self.verdict_states(ids).items() if state.published}
         if self.is_replaying or not states:
             return
+        self.redact({id: states.pop(id) for id in list(states) if states[id].may_quote_posts})
         _, model = self.policy.with_model()
         labels = [state.published.label or "unsure" for state in states.values() if state.published]
         for id, explanation in zip(states, explanations(model, self.snapshots(list(states)), labels), strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, FOLLOWS, LOGARITHMIC, NAMES, SHARES
 from thresher.classifiers.users.vocabulary import ShownTerms
-from thresher.records.verdicts import Explanation, Label
+from thresher.records.verdicts import TELLING_WORDS, Explanation, Label
 from thresher.state.arrays import Floats, Indices, Singles
 from thresher.state.users.aggregate import Profile, follow_counts
 from thresher.state.users.table import KEY_SHIFT
@@ -60,8 +60,8 @@ class UserExplainer:
                 yield Explanation(["no post with text to go on"])
                 continue
             reasons = [self._summaries[label]]
-            if terms_for and label != "unsure":
-                reasons.append("telling words: " + ", ".join(list(terms_for)[:_WORDS]))
+            if terms_for and label == "spam":
+                reasons.append(TELLING_WORDS + ", ".join(list(terms_for)[:_WORDS]))
             reasons += [self._habits[column](value) for column, value in values[:_HABITS]]
             yield Explanation(reasons, terms_for | terms_against, {NAMES[column]: value for column, value in values})
 
