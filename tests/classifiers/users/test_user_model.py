@@ -14,6 +14,7 @@ from thresher.classifiers.users.model import AUTOMATION, SPAM, part_of
 from thresher.classifiers.users.training.corpus import count, is_original
 from thresher.classifiers.users.training.ensemble import train
 from thresher.classifiers.users.vocabulary import UserVocabulary
+from thresher.demo import posts as demo_posts
 from thresher.errors import ThresherError
 from thresher.records.public import Author, Follow, Post
 from thresher.state.users.aggregate import Joined, profile_of, with_profile
@@ -52,6 +53,13 @@ def test_an_account_that_says_it_is_a_bot_is_automated_and_no_more_spam_for_that
     plain, declared = aggregates(person("ann", 9)) + aggregates(person("ann", 9, author=Author(bot=True)))
     assert MODEL.automated([declared]) == [1]
     assert MODEL.log_ratios([declared]) == MODEL.log_ratios([plain])
+
+
+def test_a_habit_that_is_just_the_usual_one_is_no_reason():
+    timeline = [post for post in demo_posts.posts(1.7e9) if post.user == demo_posts.WEATHER_BOT]
+    (explanation,) = MODEL.explain(aggregates(timeline), ["normal"])
+    assert len(explanation.reasons) > 1
+    assert not [reason for reason in explanation.reasons if reason.endswith(": 0.00 (normal accounts: 0.00)")]
 
 
 def test_one_post_can_be_spam_but_never_normal():

@@ -37,6 +37,7 @@ class UserExplainer:
             "normal": f"behaves unlike {spam_means} accounts",
             "unsure": f"neither clearly like nor unlike {spam_means} accounts",
         }
+        self._typical = typical
         usual = _readable(typical[None])[0].tolist()
         self._habits = [_template(name, value).format for name, value in zip(NAMES, usual, strict=True)]
 
@@ -50,7 +51,8 @@ class UserExplainer:
     ) -> Iterator[Explanation]:
         """The pulls say how far each feature and term moved each user towards spam."""
         signs = np.array([-1 if label == "normal" else 1 for label in labels], np.float32)
-        habits = _weightiest_features(behaviour, feature_pulls * signs[:, None])
+        is_telling = behaviour != self._typical  # "0, where normal accounts have 0" is no reason
+        habits = _weightiest_features(behaviour, np.where(is_telling, feature_pulls * signs[:, None], 0))
         written = tokenise(fold_all(["\n".join([sample.text for sample in each.samples]) for each in profiles]))
         shown = ShownTerms(written.hashes >> np.uint32(KEY_SHIFT), written.bounds)
         terms = _weightiest_terms(written, term_pulls(shown), signs)
