@@ -15,7 +15,7 @@ from thresher.classifiers.hosts.training.examples import HostCorpus, gather
 from thresher.ingest.files import read_records
 from thresher.records.pages import ParsedPage
 from thresher.text.urls import host_of
-from training.host_packing import Commit, cloned, pack
+from training.host_packing import ORIGIN, Commit, cloned, pack
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sites", type=Path, default=SITE_LIST, help="the list of sites")
     parser.add_argument("--packed", type=Path, nargs="+", default=[], help="folders of sites as ID.jsonl.xz")
     parser.add_argument("--clones", type=Path, help="a folder in which to clone and pack the other sites")
-    parser.add_argument("--origin", default="https://github.com", help="where to clone from")
+    parser.add_argument("--origin", default=ORIGIN, help="where to clone from")
     parser.add_argument("--normal", type=Path, nargs="+", default=[], help="files of pages of further normal hosts")
 
 

@@ -15,6 +15,7 @@ from thresher.records.sections import path_of
 from thresher.text.page import parse_html
 from thresher.text.urls import host_of
 
+ORIGIN = "https://github.com"
 MOST_PAGES = 130
 _LARGEST_PAGE = 400_000  # bytes
 _HOME = "index.html"

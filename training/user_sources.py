@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from training.host_packing import Commit, cloned
+from training.host_packing import ORIGIN, Commit, cloned
 
 SOURCE_LIST = Path(__file__).with_name("user_sources.csv")
 CACHE = Path(tempfile.gettempdir()) / "thresher-training"
-ORIGIN = "https://github.com"
 
 _BROKEN_LINK = re.compile(r"\bhttps? // ?|\bhttp\b(?!:)")  # some sets drop a link's colon, or all but its scheme
 _MASK = re.compile(r"\b[X-]*XX[X-]*\b")  # in place of a number

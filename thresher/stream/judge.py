@@ -55,9 +55,13 @@ class _Revision(NamedTuple):
 
     snapshot: Snapshot
     state: VerdictState
-    scoring: Scoring
     manual: ManualLabel | None
     outside: OutsideEvidence
+
+    @property
+    def scoring(self) -> Scoring:
+        assert self.state.published
+        return self.state.published
 
 
 class Judge(Processor):
@@ -254,7 +258,7 @@ class Judge(Processor):
             )
             scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
             if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence), snapshot.sections):
-                revisions.append(_Revision(snapshot, state, state.history[-1], manual, outside))
+                revisions.append(_Revision(snapshot, state, manual, outside))
             self._keep_state(snapshot.id, state)
         self._publish(revisions, model, policy)
 
@@ -265,10 +269,9 @@ class Judge(Processor):
         revisions = []
         for snapshot, outside in zip(snapshots, self.outside_evidence(snapshots), strict=True):
             state = states[snapshot.id]
-            assert state.published
             state.redact()
             self._keep_state(snapshot.id, state)
-            revisions.append(_Revision(snapshot, state, state.published, None, outside))
+            revisions.append(_Revision(snapshot, state, None, outside))
         self._publish(revisions, model, policy)
 
     def _staged(self, snapshot: Snapshot, final: bool | None) -> VerdictState:
@@ -280,10 +283,11 @@ class Judge(Processor):
         labels = [revision.scoring.label or "unsure" for revision in revisions]
         explained = explanations(model, [revision.snapshot for revision in revisions], labels)
         time = iso_time(self.now)
-        for (snapshot, state, scoring, manual, outside), explanation in zip(revisions, explained, strict=True):
+        for revision, explanation in zip(revisions, explained, strict=True):
+            snapshot, state, manual, outside = revision
             id, _, _, sections, remarks, _ = snapshot
             self.annotate(id, explanation)
-            evidence, score, stage, label = msgspec.structs.astuple(scoring)
+            evidence, score, stage, label = msgspec.structs.astuple(revision.scoring)
             reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
             if state.is_redacted:
                 reasons = [*(reason for reason in reasons if not reason.startswith(TELLING_WORDS)), REDACTED]

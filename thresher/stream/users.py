@@ -310,7 +310,9 @@ class UserProcessor(TiedJudge):
         states = {id: state for id, state in self.verdict_states(ids).items() if state.published}
         if self.is_replaying or not states:
             return
-        self.redact({id: states.pop(id) for id in list(states) if states[id].may_quote_posts})
+        quoting = {id: state for id, state in states.items() if state.may_quote_posts}
+        states = {id: state for id, state in states.items() if id not in quoting}
+        self.redact(quoting)  # a verdict comes with its evidence
         _, model = self.policy.with_model()
         labels = [state.published.label or "unsure" for state in states.values() if state.published]
         for id, explanation in zip(states, explanations(model, self.snapshots(list(states)), labels), strict=True):
