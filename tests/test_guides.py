@@ -31,16 +31,15 @@ def guide(name):
 
 
 def test_the_corpus_has_the_honest_sites_and_the_one_that_was_released():
+    # A reader takes over a second between steps. Without that, `date` rounds down to before the crawl's last pages.
+    steps = guide("corpus").replace("last=$(date", "sleep 1; last=$(date")
     with proxy_for(sites.web()) as proxy:
-        shown = run_examples(guide("corpus"), http_proxy=proxy, https_proxy=proxy, THRESHER_DELAY="0")
-    corpus = pq.read_table("corpus.parquet").to_pydict()
-    urls = corpus["url"]
+        shown = run_examples(steps, http_proxy=proxy, https_proxy=proxy, THRESHER_DELAY="0")
+    urls = pq.read_table("corpus.parquet")["url"].to_pylist()
     assert set(map(host_of, urls)) == {*sites.HONEST_HOSTS, "coupon-heaven.test"}
     assert sum(host_of(url) in sites.HONEST_HOSTS for url in urls) > 150
     assert f"{len(urls)} English pages" in shown
-    # `date` rounds down, so the pages of that very second may be given again.
-    changes = map(json.loads, Path("changes.jsonl").read_text().splitlines())
-    assert {(each["id"], each["digest"]) for each in changes} <= set(zip(corpus["id"], corpus["digest"], strict=True))
+    assert Path("changes.jsonl").read_text() == ""
 
 
 def as_status(number, post):

@@ -148,12 +148,12 @@ def test_the_default_model_spells_no_word_and_knows_no_mention_or_link():
 
 def test_a_vector_is_the_log_counts_by_idf_at_unit_length():
     vocabulary = UserVocabulary.from_arrays(part_of(DEFAULT, SPAM)[1])
+    is_word = np.isin(vocabulary.keys, keys_of("love", "the", "zzqx", "@the"))  # and not a key of the post's form
+    vocabulary = UserVocabulary(vocabulary.keys[is_word], vocabulary.idf[is_word])
     values, terms, _, _ = vocabulary.vectors(Joined.of(aggregates([Post("1", "a", "Love love the zzqx @the")])))
-    keys = vocabulary.keys[terms].tolist()
-    love, the = keys_of("love", "the")
-    assert {love, the} <= set(keys)  # the others are of the post's form
-    plain = np.log1p([2 if key == love else 1 for key in keys]) * vocabulary.idf[terms]
-    assert values == pytest.approx(plain / np.linalg.norm(plain))
+    counts = dict(zip(keys_of("love", "the"), (2, 1), strict=True))
+    plain = np.log1p([counts[key] for key in vocabulary.keys[terms].tolist()]) * vocabulary.idf[terms]
+    assert (len(terms), values) == (2, pytest.approx(plain / np.linalg.norm(plain)))
 
 
 def test_serving_does_not_import_scikit_learn():
