@@ -27,7 +27,7 @@ from training.user_views import count, views_of
 Change = Callable[[list[Post]], list[Post]]
 
 TARGETS = {"honeypot": "≥ .97; ≥ .65; ≤ .02", "x2026": "≥ .97; ≥ .50; ≤ .01", "youtube": "≥ .95; ≥ .40; ≤ .01"}
-CHATS = ("discord", "telegram-ru")  # these are held out whole
+CHATS = ("instagram", "discord", "telegram-ru")  # these are held out whole
 DISASTERS = [DATA / "posts" / "crisislex" / f"{name}.jsonl.xz" for name in ("boston", "west-texas")]
 
 

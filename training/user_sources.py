@@ -1,13 +1,13 @@
 """Labelled messages from files in public repositories, as `user_sources.csv` lists them."""
 
 import csv
-import io
 import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from thresher.files.tables import Column, TableReader
 from training.host_packing import ORIGIN, Commit, cloned
 
 SOURCE_LIST = Path(__file__).with_name("user_sources.csv")
@@ -45,14 +45,15 @@ def messages(source: Source) -> dict[str, bool]:
 
 
 def _rows(source: Source, content: str) -> Iterator[tuple[str, bool]]:
+    """A row with too many cells is left out."""
     if not source.text_column:
         yield from ((line, source.label == "spam") for line in content.splitlines())
         return
-    delimiter = ";" if ";" in content.partition("\n")[0] else ","
+    columns = [Column(name, blanks=True) for name in (source.text_column, source.label_column) if name]
     spam_values = source.label.split("|")
-    for row in csv.DictReader(io.StringIO(content, newline=""), delimiter=delimiter, restval=""):
-        label = row[source.label_column] in spam_values if source.label_column else source.label == "spam"
-        yield row[source.text_column], label
+    for rows in TableReader(source.path, [content.encode()], columns).batches(on_bad=lambda *_: None):
+        for _, (text, *label) in rows:
+            yield text or "", label[0] in spam_values if label else source.label == "spam"
 
 
 def _mended(text: str) -> str:

@@ -39,24 +39,26 @@ WEIGHTS = {
     "honeypot": (1500, 1500),
     "x2026": (1000, 5000),
     "youtube": (2000, 1500),
-    "weibo": (600, 600),
+    "weibo": (300, 300),
     "discord": (300, 400),
     "telegram-ru": (200, 200),
     "chat-zh": (200, 200),
     "sms": (400, 400),
     "sms-tr": (100, 100),
     "sms-id": (100, 100),
+    "nostr": (50, 400),
+    "instagram": (800, 800),
     "smishtank": (600, 0),
     "spam-hunter": (1000, 0),
     "written": (2500, 2200),
-    "tweets": (0, 1000),
-    "tweets-world": (0, 800),
+    "tweets": (0, 2500),
+    "tweets-world": (0, 1500),
     "market-news": (0, 300),
     "storm": (0, 800),
     "prose": (0, 600),
     "news": (0, 300),
     "x2024": (0, 800),
-    "pan19-en": (4000, 3000),
+    "pan19-en": (6000, 3000),
     "pan19-es": (300, 500),
 }
 # PAN's bots are spammers and harmless feeds alike. They teach that being a bot is little evidence either way.
@@ -65,8 +67,17 @@ BOT_TARGET = 0.7
 # In these the label is the account's, and many of a spammer's posts are harmless. Each has an intercept of its own.
 ACCOUNT_LABELS = ("honeypot", "weibo")
 TIMELINES = "honeypot"  # the one source of real spammers with several posts, times and authors
-TIMELINE_WEIGHTS = WEIGHTS | {TIMELINES: (10_000, 10_000), "written": (500, 500)}
+TIMELINE_WEIGHTS = {
+    TIMELINES: (10_000, 10_000),
+    "written": (300, 300),
+    "weibo": (100, 100),
+    "news": (0, 300),
+    "x2024": (0, 400),
+    "pan19-en": (600, 1000),
+    "pan19-es": (50, 200),
+}
 
+_CAUTION = 0.25  # taken off the log ratio of words: today's honest posts lie nearer to spam than most sets' do
 _LINK_PENALTY = 10.0
 _INTERCEPT_PENALTY = 30.0
 _NO_PENALTY = 1e-6
@@ -80,7 +91,6 @@ HABITS = {
     "posts with new text": -1,
     "variation in words": -1,
     "capitalised words": 1,
-    "characters a post": 1,
     "new hashtags a post": 1,
     "letters a word": 1,
     "posts that start with a capital": 1,
@@ -168,6 +178,7 @@ def _out_of_fold_scores(table: Table, meanings: Meanings) -> Floats:
 def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, scores: Floats) -> tuple[dict, Arrays]:
     """The later stages are fitted on `scores`, from text models that did not see the account."""
     slope, offset = _calibration(table, scores[:, 0])
+    offset -= _CAUTION
     of_words = slope * scores[:, 0] + offset
     stacking = TimelineStacking()
     groups = []

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 
@@ -69,7 +68,7 @@ def test_one_post_can_be_spam_but_never_normal():
 
 def test_look_alike_letters_invisible_characters_and_spacing_change_nothing():
     words, link = SCAM.rsplit(" ", 1)
-    spaced_out = re.sub(r"(?<=\w)(?=\w)", " ", words.replace(" ", "   "))
+    spaced_out = " ".join(words)
     disguises = words.translate(str.maketrans("aeoc", "аеос")), "\u200b".join(words), spaced_out
     for disguised in disguises:
         assert ratio_of(f"{disguised}   {link}", "and again") == ratio_of(SCAM, "and again")
@@ -112,6 +111,14 @@ def test_the_terms_shown_are_the_accounts_own_and_speak_for_both_sides():
     assert all(term in text.lower() for term in explanation.terms)
     assert explanation.terms["claim"] > 0 > explanation.terms["haha"]
     assert "claim" in explanation.reasons[1] and "haha" not in explanation.reasons[1]
+
+
+def test_words_that_decide_alone_are_shown_with_their_own_weights():
+    posts = [Post(id, "ann", SCAM) for id in "12"]
+    (once,), (twice,) = (MODEL.explain(aggregates(own), ["spam"]) for own in (posts[:1], posts))
+    assert list(twice.terms) == list(once.terms)
+    factors = [twice.terms[term] / once.terms[term] for term in once.terms]
+    assert factors == pytest.approx([factors[0]] * len(factors), rel=0.01)
 
 
 def test_no_word_of_a_deleted_post_is_shown():

@@ -89,5 +89,5 @@ class UserEnsemble:
 
     def term_pulls(self, joined: Joined, _behaviour: Singles, shown: ShownTerms) -> Singles:
         """How far each shown term moved its user towards spam."""
-        terms, values = self.vocabulary.entries(joined, shown)
+        terms, values = self.vocabulary.entries(self.vocabulary.vectors(joined), shown)
         return np.asarray(values * self._weights[terms])

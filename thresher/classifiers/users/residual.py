@@ -19,5 +19,5 @@ class UserResidual:
         return self._vocabulary.vectors(joined).dot(self._weights)
 
     def term_pulls(self, joined: Joined, shown: ShownTerms) -> Singles:
-        terms, values = self._vocabulary.entries(joined, shown)
+        terms, values = self._vocabulary.entries(self._vocabulary.vectors(joined), shown)
         return np.asarray(values * self._weights[terms])

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES
-from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary
-from thresher.state.arrays import Arrays, Floats, Singles
+from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary, Vectors
+from thresher.state.arrays import Arrays, Flags, Floats, Singles
 from thresher.state.users.aggregate import Joined
 
 DAMPING = 8.0  # about the length of two words' vector
@@ -66,14 +66,18 @@ class TimelineStacking(msgspec.Struct):
     offset: float = 0.0
 
     def log_ratios(self, of_words: Floats, of_ssdm: Floats, behaviour: Singles) -> Floats:
+        stacked, holds = self.stacked(of_words, of_ssdm, behaviour)
+        return np.where(holds, stacked, of_words)
+
+    def stacked(self, of_words: Floats, of_ssdm: Floats, behaviour: Singles) -> tuple[Floats, Flags]:
+        """The stacked scores, and for whom they hold. The others are scored by their words alone.
+
+        The stacking knows the timelines of one set, so it may not talk down words that plainly are spam.
+        """
         links = np.nan_to_num(behaviour[:, LINKS_COLUMN])
         stacked = self.words * of_words + self.ssdm * of_ssdm + self.links * links + self.offset
-        return np.where(behaviour[:, EVIDENCE_COLUMN] > 1, _at_least_words(stacked, of_words), of_words)
-
-
-def _at_least_words(stacked: Floats, of_words: Floats) -> Floats:
-    """The stacking knows the timelines of one set. It may not talk down words that plainly are spam."""
-    return np.where(of_words > _PLAIN_SPAM, np.maximum(stacked, of_words), stacked)
+        is_overruled = (of_words > _PLAIN_SPAM) & (of_words > stacked)
+        return stacked, (behaviour[:, EVIDENCE_COLUMN] > 1) & ~is_overruled
 
 
 class SpamHeader(msgspec.Struct):
@@ -107,15 +111,18 @@ class SpamScorer:
         self.typical = np.array([self.header.typical.get(name, np.nan) for name in NAMES], np.float32)
 
     def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
-        vectors = self.vocabulary.vectors(joined, DAMPING)
-        factors = length_factors(behaviour)
-        of_links = self.header.link_weight * np.nan_to_num(behaviour[:, LINKS_COLUMN])
-        of_words = self.header.intercept + factors * vectors.dot(self._weights) + of_links
-        of_ssdm = factors * vectors.dot(self._ssdm_weights)
-        ratios = self.header.stacking.log_ratios(of_words, of_ssdm, behaviour)
+        text_scores = self._text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
+        ratios = self.header.stacking.log_ratios(*text_scores, behaviour)
         for group in self.header.groups:
             ratios += group.log_ratios(behaviour)
         return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)
+
+    def _text_scores(self, vectors: Vectors, behaviour: Singles) -> tuple[Floats, Floats]:
+        """Of the words with the links, and of SSDM."""
+        factors = length_factors(behaviour)
+        of_links = self.header.link_weight * np.nan_to_num(behaviour[:, LINKS_COLUMN])
+        of_words = self.header.intercept + factors * vectors.dot(self._weights) + of_links
+        return of_words, factors * vectors.dot(self._ssdm_weights)
 
     def feature_pulls(self, behaviour: Singles) -> Floats:
         """How far each feature moved each user towards spam."""
@@ -130,10 +137,12 @@ class SpamScorer:
 
     def term_pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Singles:
         """How far each shown term moved its user towards spam."""
-        terms, values = self.vocabulary.entries(joined, shown, DAMPING)
+        vectors = self.vocabulary.vectors(joined, DAMPING)
+        terms, values = self.vocabulary.entries(vectors, shown)
         sizes = np.diff(shown.bounds)
         stacking = self.header.stacking
         of_words = self._weights[terms]
         stacked = stacking.words * of_words + stacking.ssdm * self._ssdm_weights[terms]
-        weights = np.where(np.repeat(behaviour[:, EVIDENCE_COLUMN] > 1, sizes), stacked, of_words)
+        _, is_stacked = stacking.stacked(*self._text_scores(vectors, behaviour), behaviour)
+        weights = np.where(np.repeat(is_stacked, sizes), stacked, of_words)
         return np.asarray(weights * values * np.repeat(length_factors(behaviour), sizes), np.float32)

@@ -62,9 +62,9 @@ class UserVocabulary:
         """Each is divided by √(its length² + damping²). With damping, a word or two make only a short vector."""
         return Vectors(*_vectors(*joined, self._places, self.idf, self.is_common, float(damping)))
 
-    def entries(self, joined: Joined, shown: ShownTerms, damping: float = 0) -> tuple[Numbers, Singles]:
+    def entries(self, vectors: Vectors, shown: ShownTerms) -> tuple[Numbers, Singles]:
         """For each shown term, its number and its value in its user's vector. A repeat or an unknown one has 0."""
-        return _entries(self.vectors(joined, damping), shown, self._places, len(self.keys))
+        return _entries(vectors, shown, self._places, len(self.keys))
 
 
 def without_collisions(keys: Numbers, places: int = MANY_PLACES) -> Indices:
