@@ -9,7 +9,7 @@ from thresher.records.pages import ParsedPage
 from thresher.records.posts import Edit
 from thresher.records.public import Follow, Post
 from thresher.records.verdicts import Kind
-from thresher.system.sqlite import transaction
+from thresher.system.sqlite import insert_rows, transaction
 from thresher.text.urls import host_of
 
 IN_MEMORY = 200_000  # ids
@@ -65,9 +65,7 @@ class LastSeen:
     def save(self) -> None:
         with transaction(self._db):
             for kind, times in self._recent.items():
-                self._db.executemany(
-                    f"REPLACE INTO seen VALUES ('{kind}', ?, ?)", [(id, times[id]) for id in sorted(times)]
-                )
+                insert_rows(self._db, "REPLACE INTO seen", [(kind, id, times[id]) for id in sorted(times)])
                 times.clear()
 
     def __len__(self) -> int:

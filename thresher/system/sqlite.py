@@ -1,9 +1,11 @@
 """How thresher opens SQLite: in WAL mode, so that readers and one writer never wait for each other."""
 
+import itertools
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import apsw
 
@@ -11,6 +13,7 @@ from thresher.errors import ThresherError
 
 _NEW_FILE = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
 _BUSY_MILLISECONDS = 10 * 60 * 1000
+_ROWS_A_STATEMENT = 100
 
 
 def connect(path: Path, *, durable: bool = False) -> apsw.Connection:
@@ -42,6 +45,20 @@ def transaction(db: apsw.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
+
+
+def insert_rows(db: apsw.Connection, insert: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Many rows to a statement. With a table that has triggers, that takes a third less time than `executemany`.
+
+    >>> db = apsw.Connection(":memory:").execute("CREATE TABLE squares (number, square)").connection
+    >>> insert_rows(db, "INSERT INTO squares", [(number, number**2) for number in range(250)])
+    >>> db.execute("SELECT count(*), max(square) FROM squares").get
+    (250, 62001)
+    """
+    for at in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[at : at + _ROWS_A_STATEMENT]
+        row = "({})".format(",".join("?" * len(some[0])))
+        db.execute(f"{insert} VALUES {','.join([row] * len(some))}", list(itertools.chain.from_iterable(some)))
 
 
 def release_free_pages(db: apsw.Connection) -> None:

@@ -11,6 +11,7 @@ from thresher.kinds import KINDS
 from thresher.log import Record
 from thresher.records.topics import EVIDENCE, VERDICTS
 from thresher.records.verdicts import Evidence, Kind, Label, Verdict, key_of
+from thresher.system.sqlite import insert_rows
 from thresher.view import Projection, View, keyed_table, latest
 
 LABELS: tuple[Label, ...] = ("spam", "unsure", "normal")
@@ -47,8 +48,8 @@ def _apply(db: apsw.Connection, records: list[Record]) -> None:
             db.execute("DELETE FROM verdicts WHERE kind = ? AND id = ?", key.decode().split(":", 1))
         else:
             v = decode_verdict(value)
-            rows.append((v.kind, v.id, v.label, v.score, v.stage, v.evidence, v.handle, value))
-    db.executemany("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", rows)
+            rows.append((v.kind, v.id, v.label, v.score, v.stage, v.evidence, v.handle, value, None))
+    insert_rows(db, "REPLACE INTO verdicts", rows)
 
 
 VERDICTS_TABLE = Projection("verdicts", VERDICTS, _SCHEMA, _apply)
