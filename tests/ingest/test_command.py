@@ -126,4 +126,4 @@ def test_the_users_of_a_file_get_one_verdict_each_with_their_earlier_scores(sett
     [verdict] = thresher.json("verdicts")
     assert (verdict["version"], verdict["stage"], verdict["evidence"]) == (1, "final", 30)
     [explained] = thresher.json("explain", "ann")
-    assert [scoring["evidence"] for scoring in explained["history"]] == [5, 10, 20, 30]
+    assert [scoring["evidence"] for scoring in explained["history"]] == [10, 20, 30]

@@ -52,7 +52,7 @@ class Measures(NamedTuple):
     owners: Indices  # the number of each post's user
     ids: NDArray[np.uint64]
     handles: Words  # 0 where a post names none
-    is_screened: NDArray[np.bool_]  # whether a post gives a snapshot if it is among its user's first
+    is_screened: NDArray[np.bool_]  # whether a post gives a snapshot if it is among its user's first five
     times: NDArray[np.float64]
     rows: Singles
     authors: Singles
@@ -128,7 +128,7 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
             is_point = _is_scoring_point(head)
             renamed = handles[place] != 0 and handles[place] != head[HANDLE]
             start = end
-            if is_point and (is_screened[place] or head[POSTS] > len(FIRST_POSTS)):
+            if is_point and (is_screened[place] or head[POSTS] > POINTS[0]):
                 out, end = _save(out, end, head, slots, id_words)
             if renamed:
                 head[HANDLE] = handles[place]
