@@ -10,14 +10,14 @@ from thresher.stream.runtime.processor import Job
 from thresher.text.plurals import counted
 
 
-def _job(name: str, topic: Topic, processor: str) -> Job:
-    return Job(name, topic, lambda context: resolve_name(processor)(context))
+def _job(name: str, topic: Topic, processor: str, memory_share: float = 1) -> Job:
+    return Job(name, topic, lambda context: resolve_name(processor)(context), memory_share)
 
 
 ROUTER = _job("router", INBOX, "thresher.stream.inbox:InboxProcessor")
 HOSTS = _job("hosts", PAGES, "thresher.stream.hosts:HostProcessor")
 USERS = _job("users", POSTS, "thresher.stream.users:UserProcessor")
-CAMPAIGN_JOB = _job("campaigns", SKETCHES, "thresher.stream.campaigns.processor:CampaignProcessor")
+CAMPAIGN_JOB = _job("campaigns", SKETCHES, "thresher.stream.campaigns.processor:CampaignProcessor", memory_share=0.25)
 
 JOBS = {job.name: job for job in (ROUTER, HOSTS, USERS, CAMPAIGN_JOB)}
 JUDGES: dict[Kind, Job] = {"host": HOSTS, "user": USERS}

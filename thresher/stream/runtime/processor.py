@@ -68,3 +68,8 @@ class Job(NamedTuple):
     name: str  # of its consumer group, and of its state
     topic: Topic
     processor: Callable[[Context], Processor]
+    memory_share: float = 1  # of `memory_mb`
+
+    def memory_bytes(self, settings: Settings) -> float:
+        """How much of its state it may hold in memory."""
+        return self.memory_share * (settings.memory_mb << 20)

@@ -146,7 +146,7 @@ class Runner:
             self._member.commit(outputs, {batch.partition: batch.end for batch in batches})
 
     def _checkpoint_if_due(self, batches: list[Batch]) -> None:
-        is_full = sum(task.held for task in self._tasks.values()) > self._settings.memory_mb << 20
+        is_full = sum(task.held for task in self._tasks.values()) > self.job.memory_bytes(self._settings)
         if is_full or time.monotonic() - self._checkpointed > self._settings.checkpoint_seconds:
             self.checkpoint(evict=is_full)
         for batch in batches:

@@ -156,7 +156,7 @@ class Task:
 
     def _within_memory(self, store: Store, steps: Iterable[None]) -> None:
         for _ in steps:
-            is_full = store.held > self._settings.memory_mb << 20
+            is_full = store.held > self._job.memory_bytes(self._settings)
             if is_full or self._changelog.is_due(store):
                 self._checkpoint(store, evict=is_full)
 
