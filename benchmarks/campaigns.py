@@ -126,7 +126,9 @@ def live_waves(waves: list[Wave]) -> None:
                 shares = f"{np.mean(caught[:30]):.0%}, {np.mean(caught):.0%}"
                 report(f"{wave.name}: first 30, and all, within {DEADLINE} s", shares, "≥ 80%, ≥ 90%")
             else:
-                report(f"{wave.name}: ever called spam", f"{np.mean([user in delays for user in users]):.1%}", "≤ 2%")
+                at_the_end = np.mean([labels.get(user) == "spam" for user in users])
+                ever = np.mean([user in delays for user in users])
+                report(f"{wave.name}: spam at the end, and ever", f"{at_the_end:.1%}, {ever:.1%}", "≤ 2%")
         people = {post.user for post in real}
         report("real people ever called spam", f"{len(people & delays.keys())} of {len(people)}")
         report("median seconds from an account's first post to spam", float(np.median(list(delays.values()))))

@@ -93,6 +93,7 @@ class Membership(msgspec.Struct, array_like=True, gc=False):
     weight: float = 0  # added to the user's log ratio
     reason: str = ""  # for the weight
     manual: ManualLabel | None = None  # on one of the campaigns
+    harmless_posts: int = 0  # how many of the user's posts have the text of a normal campaign
 
 
 class Memberships(msgspec.Struct, tag="memberships", array_like=True):

@@ -8,14 +8,15 @@ from msgspec.structs import replace
 
 from tests.posting import person
 from tests.stream.counting import crash
-from tests.waves import HEADLINE, QUIET_LURE, Flow, craze, users_of, wave
+from tests.waves import HEADLINE, QUIET_LURE, START, Flow, craze, users_of, wave
 from thresher.log import open_log
 from thresher.operations.labels import Subject, label, label_campaign
-from thresher.records.public import Post
+from thresher.records.public import Author, Post
 from thresher.settings import Settings
 from thresher.state import groups
 from thresher.stream.policy import adopt
 from thresher.stream.runtime.runner import Runner
+from thresher.text.durations import DAY
 from thresher.view import View
 from thresher.view.campaigns import campaign_named
 
@@ -107,6 +108,21 @@ def test_spam_that_copies_a_headline_does_not_take_its_readers_with_it(flow):
     spam = wave("w", 10, f"{HEADLINE} {pitch(0)} {pitch(1)} {pitch(2)}")
     flow.run([*craze("c", 100), *spam], close=True)
     assert flow.spammers() == users_of(spam)
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_an_account_that_posts_only_a_normal_campaigns_text_is_not_spam_until_it_posts_more(flow, live):
+    appeal = "URGENT: evacuation order for Pine Ridge. Leave now. Shelters are listed here https://county.test/evac"
+    follows_many = Author(created=START - 2 * DAY, followers=3, following=5000, posts=1)
+    flow.run([Post("1", "ann", appeal, START, author=follows_many)], live=live, close=not live)
+    assert flow.spammers() == {"ann"}
+
+    flow.run(craze("c", 30, appeal), live=live, close=not live)
+    assert flow.spammers() == set()
+    assert "it has posted only what a normal campaign posts" in flow.verdicts()["ann"].reasons
+
+    flow.run([Post("2", "ann", pitch(0), START + 60, author=follows_many)], live=live, close=not live)
+    assert flow.spammers() == {"ann"}
 
 
 def test_a_person_who_warns_of_a_link_is_spared(flow):

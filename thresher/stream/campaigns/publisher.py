@@ -22,7 +22,7 @@ from thresher.records.posts import Membership
 from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS, POSTS, Message
 from thresher.state.erasures import subject_of
-from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement
+from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement, PostGroup
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.router import membership_messages
@@ -32,6 +32,7 @@ _ECLIPSED = 0.8
 _MOST_ALIASES = 100
 _MOST_LINKS = 10
 _MOST_NAMED = 10  # campaigns in a verdict
+_MOST_HARMLESS = 20  # posts; a longer timeline speaks for itself
 _WHAT_THEY_DO: dict[Likeness, str] = {
     "text": "post nearly the same text",
     "link": "post the same link",
@@ -40,6 +41,16 @@ _WHAT_THEY_DO: dict[Likeness, str] = {
 }
 
 _pack = msgspec.msgpack.Encoder().encode
+
+
+def _is_harmless_text(group: PostGroup) -> bool:
+    """A link is not enough, since spam can carry a popular one."""
+    return group.likeness == "text" and group.judgement is not None and group.judgement.label == "normal"
+
+
+def _bearing(group: PostGroup) -> tuple[float, bool]:
+    """All that a group's judgement says of its accounts."""
+    return group.judgement.weight if group.judgement else 0, _is_harmless_text(group)
 
 
 class CampaignPublisher:
@@ -85,9 +96,9 @@ class CampaignPublisher:
         prior = self._policy.current().spam_prior if ready else 0
         for id in ids:
             group = self._groups[id]
-            former_weight = group.judgement.weight if group.judgement else 0
+            former = _bearing(group)
             group.judgement = judge_group(group, ready[id], prior) if id in ready else None
-            if (group.judgement.weight if group.judgement else 0) != former_weight:
+            if _bearing(group) != former:
                 self._state.changed_accounts |= self._users_of(id)
 
     def _sample(self, id: str) -> list[Sampled]:
@@ -249,6 +260,8 @@ class CampaignPublisher:
         groups = [group for group in map(self._groups.__getitem__, account.groups) if group.campaign]
         if not groups:
             return membership
+        harmless = [member for id, member in account.groups.items() if _is_harmless_text(self._groups[id])]
+        membership.harmless_posts = min(len({post for member in harmless for post in member.posts}), _MOST_HARMLESS)
         weights = [(group.judgement.weight if group.judgement else 0, group) for group in groups]
         weights.sort(key=lambda pair: (-pair[0], pair[1].likeness in BROAD, pair[1].born))
         membership.campaigns = list(dict.fromkeys(group.campaign for _, group in weights))[:_MOST_NAMED]

@@ -129,7 +129,7 @@ class TiedJudge(Judge):
 
     def _may_change(self, snapshot: Snapshot, ties: UserTies) -> bool:
         evidence = ties.evidence(snapshot.evidence)
-        if evidence.weight or (ties.membership and ties.membership.manual):
+        if evidence.weight > 0 or (ties.membership and ties.membership.manual):
             return True
         state = self.verdict_state(snapshot.id)
         return state.had_outside_evidence or bool(evidence.campaigns and state.published)

@@ -19,6 +19,7 @@ from thresher.state.verdicts import OutsideEvidence
 from thresher.text.urls import names_over
 
 SPAM_LINK = 4.0  # what a link to a spam host adds to a user's log ratio
+ONLY_HARMLESS = -3.0  # and what it adds to have posted nothing but the texts of normal campaigns
 
 # In the store:
 _TIES = b"tie:"  # before a user
@@ -47,6 +48,9 @@ class UserTies(msgspec.Struct, array_like=True, gc=False):
         membership = self.membership or Membership("")
         reasons = [membership.reason, self.spam_host and f"links to {self.spam_host}, which is spam"]
         weight = membership.weight * _SHORT_TIMELINE / max(posts, _SHORT_TIMELINE) + SPAM_LINK * bool(self.spam_host)
+        if not weight and 0 < posts <= membership.harmless_posts:
+            weight = ONLY_HARMLESS
+            reasons = ["it has posted only what a normal campaign posts"]
         return OutsideEvidence(weight, tuple(filter(None, reasons)), tuple(membership.campaigns))
 
     def own_score(self, user: str, log_ratio: float) -> OwnScore:
