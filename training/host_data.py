@@ -31,7 +31,7 @@ class Site(NamedTuple):
     label: str
     labelled_by: str
     operator: str
-    split: str  # train, test, or reserve, which no model has seen
+    split: str  # train or test
     set: str
     kind: str
     lang: str

@@ -29,8 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if not (options.clones or options.packed):
         parser.error("give --clones or --packed")
-    splits = ("train",) if options.without_test else ("train", "test")
-    sites = [site for site in read_sites(options.sites) if site.split in splits]
+    sites = [site for site in read_sites(options.sites) if site.split == "train" or not options.without_test]
     pages = pages_in([*site_files(sites, options), *options.normal])
     model = train_default(corpus_of(pages, sites))
     model.save(options.out)

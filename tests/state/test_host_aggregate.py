@@ -49,6 +49,26 @@ def test_wording_agrees_with_a_plain_count():
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
+def test_percentages_years_and_prices_are_counted():
+    text = "Since 1998 we save 20% or 35 % on 1200 items in 2024 and in 2024 again for $5 or 9 €"
+    found = content(counted([ParsedPage(URL, text)]))
+    expected = {"percentages": 2 / (len(tokenise([text]).hashes) + 50), "years": math.log(3), "prices": math.log(3)}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_images_links_and_advertising_are_counted_from_the_markup():
+    html = """
+        <meta name=robots content="index, follow"><script src="//pagead2.googlesyndication.com/a.js"></script>
+        <img src=/logo.png alt=Logo><img src=https://images.pexels.com/1><img src=//b.test/2 alt=Bread>
+        <a href=mailto:me@site.test>Write</a><a href=#>Top</a><a href=//c.test rel=sponsored target=_blank>Buy</a>
+    """
+    page = parse_html(URL, html)
+    once = "robots_rules ad_networks own_images stock_images mail_links dead_links sponsored new_tabs".split()
+    expected = {"hotlinked": 2, "alt_text": 3, **dict.fromkeys(once, 1)}
+    assert {name: getattr(page.markup, name) for name in expected} == expected
+    assert content(counted([page]))["hotlinked_share"] == pytest.approx(2 / 3)
+
+
 @given(st.lists(st.integers(0, 2**32 - 1), max_size=60))
 def test_shingles_are_the_runs_of_five_whose_hash_divides_by_eight(hashes):
     runs = [hashes[at : at + 5] for at in range(len(hashes) - 4)]

@@ -31,6 +31,16 @@ class Markup(msgspec.Struct, omit_defaults=True, gc=False):
     redirects: int | None = None
     description: int | None = None  # characters
     keywords: int | None = None  # characters
+    robots_rules: int | None = None  # <meta name=robots>
+    own_images: int | None = None  # this and the next three are of the first 20 images
+    hotlinked: int | None = None  # from another domain
+    stock_images: int | None = None
+    alt_text: int | None = None  # characters an image
+    mail_links: int | None = None
+    dead_links: int | None = None  # that lead nowhere
+    sponsored: int | None = None
+    new_tabs: int | None = None
+    ad_networks: int | None = None
 
 
 # Release 0.1.0 stored markup as a list in this order. Never edit it.

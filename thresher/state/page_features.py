@@ -20,7 +20,7 @@ from thresher.records.pages import Markup, ParsedPage
 from thresher.records.sections import path_of
 from thresher.state.arrays import Floats
 from thresher.state.counts import Hashes, places_in
-from thresher.system.kernels import kernel
+from thresher.system.kernels import inlined, kernel
 from thresher.text.terms import BIGRAM, EMOJI, NUMBER, Terms
 
 _SHINGLE_TERMS = 5
@@ -43,6 +43,10 @@ _COMMA, _CJK_COMMA, _WIDE_COMMA, _ARABIC_COMMA = map(ord, ",、，\N{ARABIC COMM
 _QUESTION, _WIDE_QUESTION, _EXCLAMATION, _WIDE_EXCLAMATION = map(ord, "?？!！")
 _COLON, _WIDE_COLON, _BRACKET, _WIDE_BRACKET = map(ord, ":：)）")
 _QUOTE, _CURLY_QUOTE, _GUILLEMET, _CJK_QUOTE = map(ord, '"”»」')
+
+_PERCENT, _WIDE_PERCENT, _BLANK, _ZERO = map(ord, "%％ 0")
+_CURRENCIES = tuple(map(ord, "$€£¥₽₹円元"))
+_FIRST_YEAR, _LAST_YEAR = 1900, 2099
 
 _PROFILES = {
     "facebook.com",
@@ -76,15 +80,16 @@ WORDING = (  # in the order that `_wording` returns them
     "title_numbers",
     "title_repeats",
 )
+FIGURES = ("percentages", "years", "prices")  # as `_figures` returns them
 ACROSS_PAGES = ("repeated_text", "template_gaps", "repeated_title", "repeated_words")  # as `_recurrence` returns them
 ADDRESS = ("path_length", "path_depth", "path_words")
 LINKING = ("outside_links", "outside_domains", "top_outside_domain", "profile_links")
-MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share")
-TEXT_FEATURES = (*WORDING, "compression", *ACROSS_PAGES, *ADDRESS)  # these need only a text and a URL
+MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share", "hotlinked_share")
+TEXT_FEATURES = (*WORDING, *FIGURES, "compression", *ACROSS_PAGES, *ADDRESS)  # these need only a text and a URL
 HTML_FEATURES = (*LINKING, *MARKUP)
 FEATURES = (*TEXT_FEATURES, *HTML_FEATURES)
 # These are counts, kept as ln(1 + count).
-LOG_SCALED = frozenset(("words", "title_words", *ADDRESS, *LINKING, *Markup.__struct_fields__))
+LOG_SCALED = frozenset(("words", "title_words", "years", "prices", *ADDRESS, *LINKING, *Markup.__struct_fields__))
 
 _NO_LINKS = (math.nan,) * len(LINKING)
 _NO_MARKUP = (math.nan,) * len(MARKUP)
@@ -105,6 +110,7 @@ def features_of(
     title_words = int(terms.bounds[1])
     values = (
         *_wording(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, title_words),
+        *_figures(terms.kinds, terms.starts, terms.ends, terms.points),
         _compression(page.text),
         *_recurrence(terms.hashes, title_words, shingles, *earlier),
         *_address(path_of(page.url)[1:]),
@@ -129,12 +135,14 @@ def _linking(outside: Counter[str]) -> Iterable[float]:
 
 def _markup(markup: Markup, characters: int) -> Iterable[float]:
     counts = [math.nan if count is None else math.log1p(count) if count > 0 else 0.0 for count in astuple(markup)]
-    visible_text = anchor_share = math.nan
+    visible_text = anchor_share = hotlinked_share = math.nan
     if markup.size is not None:
         visible_text = characters / max(markup.size, characters, 1)
     if markup.anchor_text is not None:
         anchor_share = markup.anchor_text / max(characters, markup.anchor_text, 1)
-    return *counts, visible_text, anchor_share
+    if markup.hotlinked or markup.own_images:
+        hotlinked_share = (markup.hotlinked or 0) / ((markup.hotlinked or 0) + (markup.own_images or 0))
+    return *counts, visible_text, anchor_share, hotlinked_share
 
 
 def _compression(text: str) -> float:
@@ -175,6 +183,35 @@ def _recurrence(
         template_gaps = np.count_nonzero(recurs[1:] != recurs[:-1]) / (len(shingles) + _SMOOTHING_SHINGLES)
     sampled = hashes[:: len(hashes) // _SAMPLED_TERMS + 1].copy()
     return repeated_text, template_gaps, _share_among(hashes[:title_words], known_titles), _share_among(sampled, known)
+
+
+@kernel
+def _figures(
+    kinds: NDArray[np.uint8], starts: NDArray[np.int32], ends: NDArray[np.int32], points: NDArray[np.uint32]
+) -> tuple[float, float, float]:
+    """The FIGURES features: the share of the terms that are percentages, the distinct years, and the prices."""
+    percentages = prices = 0
+    years = np.zeros(_LAST_YEAR + 1 - _FIRST_YEAR, np.bool_)
+    for i in np.flatnonzero(kinds == NUMBER):
+        before = _beside(points, starts[i] - 1, -1)
+        after = _beside(points, ends[i], 1)
+        percentages += after in (_PERCENT, _WIDE_PERCENT)
+        prices += before in _CURRENCIES or after in _CURRENCIES
+        if ends[i] - starts[i] == len("2000"):
+            year = 0
+            for digit in points[starts[i] : ends[i]]:
+                year = 10 * year + int(digit) - _ZERO
+            if _FIRST_YEAR <= year <= _LAST_YEAR:
+                years[year - _FIRST_YEAR] = True
+    return percentages / (len(kinds) + _SMOOTHING_WORDS), math.log1p(years.sum()), math.log1p(prices)
+
+
+@inlined
+def _beside(points: NDArray[np.uint32], at: int, step: int) -> int:
+    """The character at a place, or the next that way if it is a space. It is 0 beyond the text."""
+    if 0 <= at < len(points) and points[at] == _BLANK:
+        at += step
+    return int(points[at]) if 0 <= at < len(points) else 0
 
 
 def _rise(count: int) -> float:

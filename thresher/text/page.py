@@ -13,6 +13,7 @@ from thresher.text.page_head import PageHead
 from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements, take_out, values_of
 from thresher.text.page_links import MAX_LINKS, by_vouching, in_encoding, resolve
 from thresher.text.page_outline import text_and_outline
+from thresher.text.page_practices import ad_networks, image_counts, link_counts
 from thresher.text.page_styles import hidden_by_style_attribute, hidden_by_style_sheet
 from thresher.text.page_xhtml import is_xhtml, with_end_tags
 from thresher.text.urls import canonical
@@ -97,9 +98,13 @@ def parse_html(
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
     head = PageHead(tree, robots)
     anchors = tree.select("a[href]")
-    hrefs = in_encoding(values_of(anchors, "href") + head.hrefs, encoding)
+    hrefs = in_encoding(values_of(anchors, "href"), encoding)
+    rels = values_of(anchors, "rel")
+    counts |= link_counts(hrefs, rels, values_of(anchors, "target"))
+    counts |= image_counts(tree.find_all("img"), page.url)
+    counts["ad_networks"] = ad_networks(tree.find_all("script"))
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
-    page.links, page.unvouched = by_vouching(hrefs, values_of(anchors, "rel") + head.rels, base)
+    page.links, page.unvouched = by_vouching(hrefs + in_encoding(head.hrefs, encoding), rels + head.rels, base)
     page.canonical = _sole(resolve(head.canonicals, base))
     page.feeds = resolve(head.feeds, base)[:MAX_FEEDS]
     hidden_by_sheet = hidden_by_style_sheet(tree)
@@ -127,6 +132,7 @@ def parse_html(
         redirects=head.redirects,
         description=head.description,
         keywords=head.keywords,
+        robots_rules=head.robots_rules,
         **counts,
     )
     cut_early = len(html) > MAX_BYTES or left_out > 0

@@ -32,6 +32,7 @@ class PageHead:
         self.redirects = 0
         self.description = 0  # its length
         self.keywords = 0  # likewise
+        self.robots_rules = 0  # how many <meta> give some
         scripts = tree.find_all("script")
         self.script_length = sum(map(len, map(_text, scripts)))
         self.published = _date_in_json_ld(scripts)  # it outranks <meta>, which outranks <time>
@@ -70,6 +71,7 @@ class PageHead:
         match name:
             case _ if name in _ROBOTS_NAMES:
                 self._rules |= _rules_for_us(content)
+                self.robots_rules += 1
             case "tdm-reservation" if content.strip() == "1":
                 self._rules.add("noai")
             case "refresh" if found := _REFRESH.match(content):

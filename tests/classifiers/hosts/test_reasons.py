@@ -52,6 +52,7 @@ def other_domains(page):
     return {domain_of(host_of(link)) for link in page.links + page.unvouched} - {"site.test"}
 
 
+IMAGES = ["/logo.png", "https://photos.test/1", "//photos.test/2", "http://more.test/3"]
 COPIED = recurring(lambda page: runs(page.text, 5))
 FIGURES = {
     "a typical page has # words": typical(lambda page: len(words(page.text))),
@@ -70,6 +71,7 @@ FIGURES = {
     "a typical page has # links marked nofollow, sponsored or ugc": typical(lambda page: len(page.unvouched)),
     "a typical page has # links": typical(lambda page: page.markup.anchors),
     "on average #% of a page's text is in links": percent(lambda page: page.markup.anchor_text / len(page.text)),
+    "on average #% of a page's first # images come from other domains": lambda pages: 75,  # of IMAGES
     "a typical page has # headings": typical(lambda page: page.markup.headings),
     "its pages look made from one template: on average #% of a page's text is on earlier ones": COPIED,
     "on average #% of a page's text, menus included, is copied from its earlier pages": COPIED,
@@ -103,7 +105,8 @@ def check(reason, pages):
 
 
 def parsed(made):
-    return [parse_html(f"http://site.test{path}", html) for path, html in made]
+    images = "".join(f"<img src={source}>" for source in IMAGES)
+    return [parse_html(f"http://site.test{path}", html + images) for path, html in made]
 
 
 def doorways():

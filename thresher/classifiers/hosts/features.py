@@ -61,8 +61,7 @@ def text_columns(lexicon: Lexicon) -> list[HostColumn]:
 
 def all_columns(lexicon: Lexicon) -> list[HostColumn]:
     """The columns of a new model. The text columns come first."""
-    html = _product(("mean", "deviation"), HTML_FEATURES)
-    return text_columns(lexicon) + html + _product(("home",), FEATURES)
+    return text_columns(lexicon) + _product(("mean", "deviation"), HTML_FEATURES)
 
 
 def _product(statistics: Sequence[str], names: Sequence[str]) -> list[HostColumn]:

@@ -62,6 +62,7 @@ _STATEMENTS = {
     "unvouched": _Statement("a typical page has {:.0f} links marked nofollow, sponsored or ugc", high=2),
     "anchors": _Statement("a typical page has {:.0f} links", 15, 60),
     "anchor_share": _Statement("on average {:.0%} of a page's text is in links", 0.08, 0.25),
+    "hotlinked_share": _Statement("on average {:.0%} of a page's first 20 images come from other domains", high=0.7),
     "headings": _Statement("a typical page has {:.0f} headings", high=12),
 }
 _TITLES = FEATURES.index("title_words")

@@ -16,7 +16,7 @@ from thresher.state.arrays import Floats
 
 # The prior weight of each of ESTIMATORS.
 _PRIOR_FOR_TEXT = (3.0, 2.5, 0.3, 0.0, 0.0)
-_PRIOR_FOR_MARKUP = (3.0, 1.2, 0.1, 0.1, 1.6)
+_PRIOR_FOR_MARKUP = (3.0, 0.5, 0.05, 0.12, 2.5)
 _PENALTY = 16.0  # for leaving the prior's proportions
 
 
