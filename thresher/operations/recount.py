@@ -20,6 +20,8 @@ from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.runtime.changelog import Changelog
 from thresher.stream.runtime.processor import Context
 from thresher.stream.runtime.worker import recover
+from thresher.system.progress import ProgressLog
+from thresher.text.plurals import counted
 
 _KEYS_AT_ONCE = 256
 
@@ -47,22 +49,29 @@ def recount(
     job = JUDGES[kind]
     recover(log, settings, job)
     settings = msgspec.structs.replace(settings, trends=False)
+    progress = ProgressLog()
+    keys = 0
     for partition in range(log.partitions(job.topic)):
         with tempfile.TemporaryDirectory(prefix="thresher-") as folder, closing(Store(Path(folder, "state"))) as store:
             Changelog(log, settings, job.topic, partition).restore(store)
             judge = cast(Judge, job.processor(Context(store, partition, log, settings)))
-            for _ in itertools.chain(judge.migrate(), _replay(judge, ids)):
+            for _ in itertools.chain(judge.migrate(), _replay(judge, ids, progress)):
                 _stay_within(store, settings)
             for batch in _keys(judge, ids, judged_by):
                 yield batch
+                keys += len(batch)
+                progress.tell(f"Gone through {counted(keys, kind)}")
                 _stay_within(store, settings)
 
 
-def _replay(judge: Judge, ids: Collection[str] | None) -> Iterator[None]:
+def _replay(judge: Judge, ids: Collection[str] | None, progress: ProgressLog) -> Iterator[None]:
     """A page is keyed by its host, and so can be passed over unread."""
     store, partition, log, _ = judge.context
     keys = None if ids is None else {None, *(id.encode() for id in ids)}
-    for batch in read_span(log, judge.topic, {partition: store.offset}, {partition: log.ends(judge.topic)[partition]}):
+    start = store.offset
+    end = log.ends(judge.topic)[partition]
+    for batch in read_span(log, judge.topic, {partition: start}, {partition: end}):
+        progress.share(f"Counting the {judge.topic.name} of partition {partition}", batch.end - start, end - start)
         judge.replay([record for record in batch.records if keys is None or record.key in keys], with_history=False)
         yield
 
