@@ -1,5 +1,6 @@
 """Manual labels and blocks. Each works from any process, beside any writer."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
+from thresher.records.campaigns import PREFIX
 from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
 from thresher.records.labels import Target
@@ -19,11 +21,15 @@ from thresher.stream.jobs import CAMPAIGN_JOB, JUDGES, USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
+from thresher.text.profiles import account_at
 from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle
 from thresher.view import View
+from thresher.view.campaigns import find_campaign
 from thresher.view.verdicts import find, verdict_of
 
 MAX_NOTE_LENGTH = 500
+
+_CAMPAIGN_ID = re.compile("[0-9a-f]{10}")
 
 
 class Subject(NamedTuple):
@@ -41,6 +47,10 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         name = rest
     if not (name := name.strip()):
         raise BadCall("the id is empty")
+    if kind is None:
+        _refuse_campaign(view, name)
+    if kind != "host" and (account := account_at(name)) and (verdict := find(view, account, "user")):
+        return Subject("user", verdict.id)
     may_be_id = kind is not None and KINDS[kind].has_handle and not name.startswith("@")
     by_handle = is_handle(name) and not may_be_id
     if by_handle and kind and not KINDS[kind].has_handle:
@@ -53,19 +63,25 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     return Subject(kind, host_given(name) if KINDS[kind].has_domain else name, known=False)
 
 
+def _refuse_campaign(view: View, name: str) -> None:
+    id = name.lower().removeprefix(PREFIX)
+    if name.lower().startswith(PREFIX) or (_CAMPAIGN_ID.fullmatch(id) and find_campaign(view, id)):
+        raise BadCall(f"{name} is a campaign: see `thresher campaigns {id}`, or label {PREFIX}{id}")
+
+
 def identify_to_label(view: View, name: str, kind: Kind | None = None) -> Subject:
-    """Like `identify`, but a URL means a section if it ends in a slash, or if its host has that very section."""
+    """Like `identify`, but a URL means a section if it ends in a slash, is a profile's, or is a section already."""
     subject = identify(view, name, kind)
     address = name.strip().removeprefix("host:").removesuffix("*")
-    if not KINDS[subject.kind].has_domain or "?" in address:
+    if not KINDS[subject.kind].has_domain or ("?" in address and not account_at(address)):
         return subject
     try:
-        path = path_of(canonical(address if "://" in address else f"http://{address}"))
+        path = path_of(canonical(address if "://" in address else f"http://{address}")).partition("?")[0]
     except BadRecord:
         return subject
     verdict = verdict_of(view, "host", subject.id)
     listed = [section.path for section in (verdict and verdict.sections) or ()]
-    if f"{path}/" in listed:
+    if f"{path}/" in listed or (account_at(address) and not path.endswith("/")):
         path += "/"
     return subject._replace(section=path) if path.endswith("/") and path != "/" else subject
 

@@ -66,7 +66,7 @@ def _label(view: View, request: LabelRequest) -> Labelled:
 
 def _target(view: View, named: Target, request: LabelRequest) -> Target:
     if not request.section:
-        return target_named(view, request.id, request.kind, domain=True) if request.domain else named
+        return target_named(view, request.id, request.kind, domain=request.domain, section=not request.domain)
     if named.scope == "host" and request.section.startswith("/") and not request.domain:
         target = target_named(view, named.id + request.section, "host", section=True)
         if target.scope == "section":
