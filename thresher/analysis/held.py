@@ -1,6 +1,6 @@
 """The posts and follows that the log holds, as the analyses see them: each once, and none that was taken back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
@@ -25,11 +25,15 @@ def held_posts(log: Log, keep: Callable[[list[Post]], list[T]]) -> Held[T]:
     posts: dict[str, dict[str, T]] = defaultdict(dict)
     following: Following = defaultdict(set)
     followers: Following = defaultdict(set)
+    edits = Counter[tuple[str, str]]()  # how many later versions a post is known to have
     deleted: set[tuple[str, str]] = set()
     for _, record in read_decoded(log, POSTS, DECODER.decode, log.ends(POSTS)):
         if isinstance(record, Posts):
             for post, kept in zip(record.posts, keep(record.posts), strict=True):
                 posts[post.user].setdefault(post.id, kept)
+                if record.versions is not None and len(record.versions) >= edits[post.user, post.id]:
+                    edits[post.user, post.id] = len(record.versions)
+                    posts[post.user][post.id] = kept
         elif isinstance(record, Follows):
             for follow in record.follows:
                 if record.inbound:

@@ -84,6 +84,9 @@ class Withdraw(Forget, tag="withdraw"):
     """An account has left public view, and may come back. It is forgotten, but for a manual label."""
 
 
+SHORT_TIMELINE = 20  # posts; a longer one speaks for itself
+
+
 class Membership(msgspec.Struct, array_like=True, gc=False):
     """What the campaign processor says of a user. While it is `watched`, the user's own scores are sent there."""
 
@@ -93,7 +96,7 @@ class Membership(msgspec.Struct, array_like=True, gc=False):
     weight: float = 0  # added to the user's log ratio
     reason: str = ""  # for the weight
     manual: ManualLabel | None = None  # on one of the campaigns
-    harmless_posts: int = 0  # how many of the user's posts have the text of a normal campaign
+    harmless_posts: int = 0  # how many of the user's posts are in normal campaigns, up to SHORT_TIMELINE
 
 
 class Memberships(msgspec.Struct, tag="memberships", array_like=True):

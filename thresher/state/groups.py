@@ -94,6 +94,7 @@ class GroupMember(msgspec.Struct, array_like=True, gc=False):
     age: int
     flags: int
     text_ratio: float | None = None  # the model's log ratio for the text, once it has been needed
+    is_withdrawn: bool = False  # the post was deleted or edited
 
     def absorb(self, other: "GroupMember") -> "GroupMember":
         first = min(self, other, key=lambda member: member.posts[0])

@@ -23,9 +23,9 @@ from thresher.state.erasures import RecentDeletions, post_subject, subject_of
 from thresher.state.live_users import LiveUsers
 from thresher.state.points import FINAL
 from thresher.state.post_versions import PostVersions
-from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, with_profile
+from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, term_keys, with_profile
 from thresher.state.users.conversion import USER_AGGREGATES
-from thresher.state.users.counting import Gathering
+from thresher.state.users.counting import Counted, Gathering, with_new_terms
 from thresher.state.users.update import FIRST_POSTS
 from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.tied_judge import TiedJudge
@@ -36,7 +36,7 @@ from thresher.stream.runtime.processor import Context
 from thresher.stream.scoring import Snapshot, explanations
 from thresher.text.durations import DAY, HOUR
 from thresher.text.folding import fold_all
-from thresher.text.terms import tokenise
+from thresher.text.terms import Terms, tokenise
 
 _LAST_SWEEP = b"swept"  # in the store
 _SWEEP_SECONDS = 3 * HOUR
@@ -94,7 +94,7 @@ class UserProcessor(TiedJudge):
             if received:
                 self._live.open(post.user, received)
 
-        self.sight(sketches, batch, counted)
+        self.sight(sketches, posts, batch.received, counted)
 
         untimed = count = int(fresh.sum())
         for run, terms in batch.timed:
@@ -222,8 +222,9 @@ class UserProcessor(TiedJudge):
         self.erasures.add([post_subject(post.user, post.id)], before=self.offset)
         self.trends.delete([Delete(post.user, post.id)])
         self.forward(Deletes([Delete(post.user, post.id)]))
+        terms = tokenise(fold_all([post.text]))
         if post.time:
-            self.trends.add_posts([post], tokenise(fold_all([post.text])), None, np.array([received or 0]))
+            self.trends.add_posts([post], terms, None, np.array([received or 0]))
         (aggregate,) = self._aggregates([post.user])
         profile = profile_of(aggregate or EMPTY)
         if any(sample.id == post.id for sample in profile.samples):
@@ -231,6 +232,19 @@ class UserProcessor(TiedJudge):
             profile.show(post.id, post.text, received)
             self._keep_profile(post.user, aggregate, profile)
         self._republish([post.user])
+        self._count_new_terms(post, terms, received)
+
+    def _count_new_terms(self, post: Post, terms: Terms, received: float | None) -> None:
+        """Otherwise spam could be posted as small talk, and edited in."""
+        (former,) = self._aggregates([post.user])
+        aggregate = with_new_terms(former or EMPTY, terms)
+        if len(term_keys(aggregate)) == len(term_keys(former or EMPTY)):
+            return
+        self.store.put(AGGREGATE + post.user.encode(), aggregate)
+        sketches = SketchBatch()
+        sketches.measure(terms)
+        self.sight(sketches, [post], [received], Counted({post.user: aggregate}, [], np.ones(1, np.bool_)))
+        self.judge_keys([post.user], final=None)
 
     def _with_users(self, record: Deletes) -> list[Delete]:
         if not record.server:

@@ -9,9 +9,12 @@ from msgspec.structs import replace
 from tests.posting import person
 from tests.stream.counting import crash
 from tests.waves import HEADLINE, QUIET_LURE, START, Flow, craze, users_of, wave
+from thresher.analysis.held import held_posts
+from thresher.errors import BadCall
 from thresher.log import open_log
-from thresher.operations.labels import Subject, label, label_campaign
-from thresher.records.public import Author, Post
+from thresher.operations.labels import Subject, identify, label, label_campaign
+from thresher.records.posts import as_edit
+from thresher.records.public import Author, Delete, Post
 from thresher.settings import Settings
 from thresher.state import groups
 from thresher.stream.policy import adopt
@@ -181,6 +184,59 @@ def test_a_label_of_normal_clears_the_accounts_of_a_spam_campaign(flow):
     label_campaign(flow.view, flow.campaigns()[0].id, "normal")
     flow.run(wave("w", 2, start=6))
     assert [verdict.label for verdict in flow.verdicts().values()] == ["normal"] * 8
+
+
+def test_clearing_a_campaign_does_not_clear_the_spammers_who_join_it(flow):
+    scam = "Official ETH giveaway is live, connect your wallet and claim now https://eth.test/"
+    flow.run([*craze("c", 6), *wave("w", 6), *(Post(str(n), "ann", scam) for n in range(6))], close=True)
+    petition = next(campaign for campaign in flow.campaigns() if campaign.label == "normal")
+    label_campaign(flow.view, petition.id, "normal")
+    spammers = flow.spammers()
+    assert {"ann", "w0"} <= spammers
+    flow.run([Post("x", user, HEADLINE) for user in ("ann", "w0", "bo")], close=True)
+    assert flow.spammers() == spammers
+    assert flow.verdicts()["bo"].stage == "manual"
+
+
+def test_a_label_of_spam_outranks_a_later_one_of_normal_on_another_campaign(flow):
+    other = "my sister finally came home after two years abroad https://t.co/x"
+    flow.run([*craze("c", 6), *craze("d", 6, other), Post("1", "ann", HEADLINE), Post("2", "ann", other)])
+    for campaign, given in zip(flow.campaigns(), ("spam", "normal"), strict=True):
+        label_campaign(flow.view, campaign.id, given)
+    assert "ann" in flow.spammers()
+
+
+def test_a_label_is_withdrawn_from_all_of_a_campaign_whose_posts_were_deleted(flow):
+    posts = craze("w", 8, f"{pitch(0)} {pitch(1)} https://lure.test/")
+    flow.run([*posts, *person("ann", 6), Post("x", "ann", "ugh don't open https://lure.test/")], live=True)
+    (campaign,) = flow.campaigns()
+    label_campaign(flow.view, campaign.id, "spam")
+    flow.run([Delete(post.user, post.id) for post in posts], live=True)
+    assert [each.id for each in flow.campaigns()] == [campaign.id]
+    label_campaign(flow.view, campaign.id, "clear")
+    assert "manual" not in {verdict.stage for verdict in flow.verdicts().values()}
+
+
+def test_a_campaign_is_never_taken_for_a_user(flow):
+    flow.run(craze("c", 6))
+    (campaign,) = flow.campaigns()
+    for name in (campaign.id, f"campaign:{campaign.id}"):
+        with pytest.raises(BadCall, match="is a campaign"):
+            identify(flow.view, name)
+
+
+def test_spam_that_is_edited_into_small_talk_is_caught(flow):
+    posts = [Post(f"p{n}", f"u{n}", f"good morning w{n}") for n in range(6)]
+    flow.run(posts, live=True)
+    scam = f"{pitch(0)} {pitch(1)} https://lure.test/"
+    edits = [as_edit(replace(post, text=scam)) for post in posts]
+    flow.run(edits[:1], live=True)
+    assert flow.spammers() == {"u0"}
+    flow.run(edits, live=True)
+    assert [(campaign.label, campaign.accounts, campaign.posts) for campaign in flow.campaigns()] == [("spam", 6, 6)]
+    assert {(verdict.label, verdict.evidence) for verdict in flow.verdicts().values()} == {("spam", 1)}
+    held = held_posts(flow.log, lambda posts: [post.text for post in posts])
+    assert held.posts["u0"] == {"p0": scam}
 
 
 def test_a_full_group_hands_its_label_on(flow, monkeypatch):

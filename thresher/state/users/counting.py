@@ -16,7 +16,7 @@ from thresher.state.hll import hash_of
 from thresher.state.users import habits
 from thresher.state.users.aggregate import EMPTY, Joined, decode_profile
 from thresher.state.users.author import author_rows
-from thresher.state.users.update import Measures, PostBatch, count_users
+from thresher.state.users.update import Measures, PostBatch, add_new_terms, count_users
 from thresher.text.folding import fold_all
 from thresher.text.terms import Terms, tokenise
 
@@ -41,6 +41,12 @@ def add_posts(posts: Sequence[Post], stored: Stored) -> Counted:
     gathering = Gathering()
     gathering.add(posts)
     return gathering.count(stored)
+
+
+def with_new_terms(aggregate: bytes, terms: Terms) -> bytes:
+    """For an edit, whose earlier terms are known only by their sums. The post is not counted again."""
+    words, profile_start = add_new_terms(Joined.of([aggregate]).words, terms.hashes)
+    return words.tobytes() + aggregate[profile_start:]
 
 
 class Gathering:

@@ -144,6 +144,22 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
 
 
 @kernel
+def add_new_terms(words: Words, hashes: Words) -> tuple[Words, int]:
+    """Add the terms that an aggregate lacks. Gives it without its profile, and the byte at which that started."""
+    head = np.empty(HEAD, np.uint32)
+    slots = np.empty(table.MOST_SLOTS, np.uint32)
+    ids = np.empty(2 * HORIZON, np.uint32)
+    profile_start = 4 * _load(words, head, slots, ids)
+    _make_room(head, slots, len(hashes))
+    size = wide(head[SLOTS])
+    for term in hashes:
+        if not slots[table.find(slots, size, wide(term) >> table.KEY_SHIFT)]:
+            head[USED_SLOTS], _ = table.add(slots, size, wide(head[USED_SLOTS]), term)
+    out, end = _save(np.empty(_LARGEST, np.uint32), 0, head, slots, ids)
+    return out[:end], profile_start
+
+
+@kernel
 def _copy(source: Words, target: Words, size: Any) -> int:
     for i in range(size):  # several times as fast as numba's assignment to a slice
         target[i] = source[i]

@@ -115,6 +115,7 @@ class CampaignProcessor(Processor):
         for user, _, member in self._groups.members_of({user for user, _ in posts}):
             if (user, member.id) in posts:
                 member.blank()
+                member.is_withdrawn = True
                 self._groups.changed_accounts.add(user)
         self.erasures.request()
 

@@ -16,14 +16,14 @@ from thresher.classifiers.campaigns import BROAD, SAMPLE, Sampled, judge_group, 
 from thresher.classifiers.model import probability
 from thresher.classifiers.users.model import aggregates_of
 from thresher.log import Log
-from thresher.records.campaigns import Campaign, Likeness, Participant, Participation
+from thresher.records.campaigns import Campaign, Participant, Participation
 from thresher.records.control import ManualLabel
-from thresher.records.posts import Membership
 from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS, POSTS, Message
 from thresher.state.erasures import subject_of
-from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement, PostGroup
+from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
+from thresher.stream.campaigns.memberships import WHAT_THEY_DO, bearing, membership_of
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.router import membership_messages
 
@@ -31,26 +31,8 @@ _LEAST_COMMON = 3  # accounts, of two groups of one campaign
 _ECLIPSED = 0.8
 _MOST_ALIASES = 100
 _MOST_LINKS = 10
-_MOST_NAMED = 10  # campaigns in a verdict
-_MOST_HARMLESS = 20  # posts; a longer timeline speaks for itself
-_WHAT_THEY_DO: dict[Likeness, str] = {
-    "text": "post nearly the same text",
-    "link": "post the same link",
-    "site": "link to the same site",
-    "shape": "post in the same shape under one hashtag",
-}
 
 _pack = msgspec.msgpack.Encoder().encode
-
-
-def _is_harmless_text(group: PostGroup) -> bool:
-    """A link is not enough, since spam can carry a popular one."""
-    return group.likeness == "text" and group.judgement is not None and group.judgement.label == "normal"
-
-
-def _bearing(group: PostGroup) -> tuple[float, bool]:
-    """All that a group's judgement says of its accounts."""
-    return group.judgement.weight if group.judgement else 0, _is_harmless_text(group)
 
 
 class CampaignPublisher:
@@ -96,9 +78,9 @@ class CampaignPublisher:
         prior = self._policy.current().spam_prior if ready else 0
         for id in ids:
             group = self._groups[id]
-            former = _bearing(group)
+            former = bearing(group)
             group.judgement = judge_group(group, ready[id], prior) if id in ready else None
-            if _bearing(group) != former:
+            if bearing(group) != former:
                 self._state.changed_accounts |= self._users_of(id)
 
     def _sample(self, id: str) -> list[Sampled]:
@@ -173,7 +155,14 @@ class CampaignPublisher:
         return parts
 
     def _belong_together(self, id: str, other: str) -> bool:
-        if not self._is_shown(other) or self._judgement(id).label != self._judgement(other).label:
+        """Groups that were labelled as one stay one, so that the label can be withdrawn from all."""
+        if not self._is_shown(other):
+            return False
+        first = self._groups[id]
+        second = self._groups[other]
+        if first.manual and first.labelled_at == second.labelled_at:
+            return True
+        if self._judgement(id).label != self._judgement(other).label:
             return False
         return len(self._users_of(id) & self._users_of(other)) >= _LEAST_COMMON
 
@@ -215,7 +204,7 @@ class CampaignPublisher:
         accounts = len(set().union(*map(self._users_of, parts)))
         times = [time for content in contents for time in content.times.values()]
         likenesses = {self._groups[part].likeness for part in parts}
-        alike = [likeness for likeness in _WHAT_THEY_DO if likeness in likenesses]
+        alike = [likeness for likeness in WHAT_THEY_DO if likeness in likenesses]
         aliases = [*parts[1:], *(alias for content in contents for alias in content.aliases)]
         return Campaign(
             id=parts[0],
@@ -227,7 +216,7 @@ class CampaignPublisher:
             last=iso_time(max(times)) if times else None,
             example=next((each.example for each in judgements if each.example), ""),
             links=list(dict.fromkeys(link for each in judgements for link in each.links))[:_MOST_LINKS],
-            reasons=[f"its accounts {' or '.join(map(_WHAT_THEY_DO.__getitem__, alike))}", *judgements[0].reasons],
+            reasons=[f"its accounts {' or '.join(map(WHAT_THEY_DO.__getitem__, alike))}", *judgements[0].reasons],
             alike=alike,
             aliases=aliases[:_MOST_ALIASES],
         )
@@ -238,7 +227,7 @@ class CampaignPublisher:
         memberships = []
         for user in users:
             account = self._accounts[user]
-            membership = self._membership(user, account)
+            membership = membership_of(user, account, self._groups)
             digest = xxh3_64_intdigest(_pack(membership)) if membership.watched else 0
             if digest != account.membership_digest:
                 account.membership_digest = digest
@@ -253,26 +242,6 @@ class CampaignPublisher:
                 self._accounts[user] = None
         if memberships:
             yield from membership_messages(memberships, self._log.partitions(POSTS))
-
-    def _membership(self, user: str, account: GroupedAccount) -> Membership:
-        """The weightiest of its groups counts, and the latest label."""
-        membership = Membership(user, watched=bool(account.groups))
-        groups = [group for group in map(self._groups.__getitem__, account.groups) if group.campaign]
-        if not groups:
-            return membership
-        harmless = [member for id, member in account.groups.items() if _is_harmless_text(self._groups[id])]
-        membership.harmless_posts = min(len({post for member in harmless for post in member.posts}), _MOST_HARMLESS)
-        weights = [(group.judgement.weight if group.judgement else 0, group) for group in groups]
-        weights.sort(key=lambda pair: (-pair[0], pair[1].likeness in BROAD, pair[1].born))
-        membership.campaigns = list(dict.fromkeys(group.campaign for _, group in weights))[:_MOST_NAMED]
-        membership.weight, weightiest = weights[0]
-        if membership.weight:
-            what = _WHAT_THEY_DO[weightiest.likeness]
-            membership.reason = f"one of the accounts of spam campaign {weightiest.campaign}, which {what}"
-        if labelled := [(*group.campaign_label, group.campaign) for group in groups if group.campaign_label]:
-            _, label, campaign = max(labelled, key=lambda each: each[0])
-            membership.manual = ManualLabel(campaign, label.label, label.note, campaign=True)
-        return membership
 
     def _participant(self, account: GroupedAccount) -> Participant:
         by_campaign: dict[str, list[GroupMember]] = defaultdict(list)

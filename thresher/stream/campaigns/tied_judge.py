@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import msgspec
 
 from thresher.records.control import Forget, ManualLabel, Policy
-from thresher.records.posts import HostRatings, Memberships, Relink
+from thresher.records.posts import SHORT_TIMELINE, HostRatings, Memberships, Relink
+from thresher.records.public import Post
 from thresher.records.sketches import OwnScore, OwnScores
 from thresher.state.users.aggregate import posts_in
-from thresher.state.users.counting import Counted, Gathering
+from thresher.state.users.counting import Counted
 from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
 from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.ties import Ties, UserTies
@@ -18,6 +19,7 @@ from thresher.stream.runtime.processor import Context
 from thresher.stream.scoring import Snapshot, log_ratios
 
 _AT_ONCE = 1000
+_LEAST_OTHER_POSTS = 3
 _NO_TIES = UserTies()
 
 
@@ -35,10 +37,10 @@ class TiedJudge(Judge):
         if not self.is_replaying:
             self.outputs.append(sketches_message(record))
 
-    def sight(self, batch: SketchBatch, gathering: Gathering, counted: Counted) -> None:
+    def sight(
+        self, batch: SketchBatch, posts: Sequence[Post], received: Sequence[float | None], counted: Counted
+    ) -> None:
         """Posts have been counted. The users of a file need no look at each post, since they are closed after it."""
-        posts = gathering.posts
-        received = gathering.received
         totals = {user: posts_in(aggregate) for user, aggregate in counted.aggregates.items()}
         for pack in batch.packs(posts, received, counted.fresh, totals):
             self.forward(pack)
@@ -88,9 +90,16 @@ class TiedJudge(Judge):
             self.forward(Forget(id))
 
     def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
-        """A user's own label outranks that of a campaign."""
+        """A user's own label outranks a campaign's. One who mostly posts other things is not cleared with it."""
         membership = self._ties.membership_of(id)
-        return state.manual or (membership.manual if membership else None)
+        if state.manual or not (membership and membership.manual):
+            return state.manual
+        if membership.manual.label == "normal":
+            (snapshot,) = self.snapshots([id])
+            others = min(snapshot.evidence, SHORT_TIMELINE) - membership.harmless_posts
+            if others >= _LEAST_OTHER_POSTS and others > membership.harmless_posts:
+                return None
+        return membership.manual
 
     def outside_evidence(self, snapshots: Sequence[Snapshot]) -> list[OutsideEvidence]:
         known = self._ties.of(snapshot.id for snapshot in snapshots)

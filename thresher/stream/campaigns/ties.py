@@ -12,7 +12,7 @@ import msgspec
 from xxhash import xxh3_64_digest
 
 from thresher.files.hostlists import UNDER
-from thresher.records.posts import Membership, Relink
+from thresher.records.posts import SHORT_TIMELINE, Membership, Relink
 from thresher.records.sketches import OwnScore
 from thresher.state.store import Store
 from thresher.state.verdicts import OutsideEvidence
@@ -28,7 +28,6 @@ _RATING = b"rating:"  # before `=` for a host or `*` for all under it, and the h
 _LINKER = b"linker:"  # before the hash of a host's last two labels, and a user who links to it
 _LINKERS = b"linkers:"  # before that hash: how many they are
 
-_SHORT_TIMELINE = 20  # posts
 _MOST_HOSTS = 32  # the latest that a user has linked to
 _RELINKED_AT_ONCE = 5000
 _HASH_BYTES = 8
@@ -47,7 +46,7 @@ class UserTies(msgspec.Struct, array_like=True, gc=False):
         """The more a user has posted, the less a campaign says of them."""
         membership = self.membership or Membership("")
         reasons = [membership.reason, self.spam_host and f"links to {self.spam_host}, which is spam"]
-        weight = membership.weight * _SHORT_TIMELINE / max(posts, _SHORT_TIMELINE) + SPAM_LINK * bool(self.spam_host)
+        weight = membership.weight * SHORT_TIMELINE / max(posts, SHORT_TIMELINE) + SPAM_LINK * bool(self.spam_host)
         if not weight and 0 < posts <= membership.harmless_posts:
             weight = ONLY_HARMLESS
             reasons = ["it has posted only what a normal campaign posts"]

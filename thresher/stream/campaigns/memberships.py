@@ -1,0 +1,68 @@
+"""What an account's groups say of it: the weight of the worst, the posts that are harmless, and a person's label."""
+
+from thresher.classifiers.campaigns import BROAD
+from thresher.records.campaigns import Likeness
+from thresher.records.control import ManualLabel
+from thresher.records.posts import SHORT_TIMELINE, Membership
+from thresher.state.groups import GroupedAccount, GroupMember, PostGroup, Table
+
+WHAT_THEY_DO: dict[Likeness, str] = {
+    "text": "post nearly the same text",
+    "link": "post the same link",
+    "site": "link to the same site",
+    "shape": "post in the same shape under one hashtag",
+}
+_MOST_NAMED = 10  # campaigns in a verdict
+
+
+def bearing(group: PostGroup) -> tuple[float, bool]:
+    """All that a group's judgement says of its accounts."""
+    return _weight(group), _has_harmless_text(group)
+
+
+def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGroup]) -> Membership:
+    membership = Membership(user, watched=bool(account.groups))
+    joined = [(all_groups[id], member) for id, member in account.groups.items() if all_groups[id].campaign]
+    if not joined:
+        return membership
+    groups = [group for group, _ in joined]
+    groups.sort(key=lambda group: (-_weight(group), group.likeness in BROAD, group.born))
+    membership.campaigns = list(dict.fromkeys(group.campaign for group in groups))[:_MOST_NAMED]
+    weightiest = groups[0]
+    membership.weight = _weight(weightiest)
+    if membership.weight:
+        what = WHAT_THEY_DO[weightiest.likeness]
+        membership.reason = f"one of the accounts of spam campaign {weightiest.campaign}, which {what}"
+    harmless = {post for group, member in joined if _is_harmless(group, member) for post in member.posts}
+    membership.harmless_posts = min(len(harmless), SHORT_TIMELINE)
+    membership.manual = _label(groups, has_weight=membership.weight > 0)
+    return membership
+
+
+def _label(groups: list[PostGroup], *, has_weight: bool) -> ManualLabel | None:
+    """Clearing one campaign does not clear an account that is in a spam campaign too."""
+    labels = [(*group.campaign_label, group.campaign) for group in groups if group.campaign_label]
+    if not labels:
+        return None
+    _, label, campaign = max(labels, key=lambda each: (each[1].label == "spam", each[0]))
+    if label.label == "normal" and has_weight:
+        return None
+    return ManualLabel(campaign, label.label, label.note, campaign=True)
+
+
+def _is_cleared(group: PostGroup) -> bool:
+    return group.campaign_label is not None and group.campaign_label[1].label == "normal"
+
+
+def _weight(group: PostGroup) -> float:
+    return group.judgement.weight if group.judgement and not _is_cleared(group) else 0
+
+
+def _has_harmless_text(group: PostGroup) -> bool:
+    """A link is not enough, since spam can carry a popular one."""
+    return group.likeness == "text" and group.judgement is not None and group.judgement.label == "normal"
+
+
+def _is_harmless(group: PostGroup, member: GroupMember) -> bool:
+    """A post that has been edited may say anything by now."""
+    return _is_cleared(group) or (_has_harmless_text(group) and not member.is_withdrawn)
