@@ -1,12 +1,15 @@
 """A web on loopback for the crawler's tests. It is an HTTP proxy that forwards nothing, so any name can be served."""
 
 import random
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import urlsplit
+
+from thresher.demo.sites import honest_site, spam_site
 
 TDMREP = "/.well-known/tdmrep.json"
 RULES = ("/robots.txt", TDMREP)
@@ -45,6 +48,27 @@ def site(size, *further):
         return html(words(host + path)) if path.startswith("/p") else None
 
     return serve
+
+
+def redirect(target):
+    return Answer(status=301, headers={"Location": target})
+
+
+def platform(people, spammer):
+    """A folder of eight pages for each person. The home page links to all but the spammer's."""
+    pages = {}
+    honest = [page for _, page in honest_site(0, 8 * len(people) + 1)]
+    texts = {person: honest[1 + 8 * n : 9 + 8 * n] for n, person in enumerate(people)}
+    texts[spammer] = [page for _, page in spam_site(0, 8)]
+    for person, own in texts.items():
+        paths = [f"/@{person}/", *(f"/@{person}/p{n}" for n in range(1, 8))]
+        pages |= {path: _relinked(page, "/", *paths) for path, page in zip(paths, own, strict=True)}
+    return pages | {"/": _relinked(honest[0], *(f"/@{person}/" for person in people))}
+
+
+def _relinked(page, *links):
+    anchors = "".join(f'<a href="{link}">more</a> ' for link in links)
+    return re.sub(r"<a .*?</a>", "", page).replace("</body>", f"{anchors}</body>")
 
 
 class Web(ThreadingHTTPServer):

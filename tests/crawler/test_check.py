@@ -2,8 +2,12 @@
 
 import csv
 import io
+import time
 
-from tests.web_server import Answer, site
+from msgspec.structs import replace
+
+from tests.web_server import Answer, html, platform, redirect, site, words
+from thresher.crawler.screening import check
 from thresher.demo.sites import honest_site, spam_site
 
 
@@ -49,3 +53,114 @@ def test_a_check_obeys_labels_and_blocks_and_leaves_the_crawl_as_it_was(web, thr
     known, blocked, bad = csv.DictReader(io.StringIO(said))
     assert (known["label"], "blocked" in blocked["cause"], bad["name"][0] != "=") == ("spam", True, True)
     assert ({hit.host for hit in web.hits}, thresher("verdicts").stdout) == ({"known.test"}, before)
+
+
+def checked(settings, *names, pages=10, **changes):
+    return check(replace(settings, **({"delay": 0} | changes)), names, pages)
+
+
+def test_names_on_one_redirector_each_get_the_verdict_of_where_they_end(web, settings):
+    web.hosts |= {
+        "spam.test": dict(spam_site(0, 30)),
+        "honest.test": dict(honest_site(0, 30)),
+        "short.test": {
+            "/": html(words("short")),
+            "/a": redirect("http://spam.test/"),
+            "/b": redirect("http://honest.test/"),
+            "/again": redirect("/a"),
+            "/stub": '<meta http-equiv="refresh" content="0;url=http://spam.test/">',
+            "/dead": redirect("http://honest.test/nothing"),
+            "/loop": redirect("/loop"),
+            "/inside": redirect(f"{web.address}/admin"),
+        },
+    }
+    paths = ["a", "b", "again", "stub", "dead", "loop", "inside", "unknown"]
+    rows = checked(settings, "short.test", *(f"short.test/{path}" for path in paths))
+    assert [(row.host, row.label or row.cause) for row in rows] == [
+        ("short.test", "unsure"),
+        ("spam.test", "spam"),
+        ("honest.test", "normal"),
+        ("spam.test", "spam"),
+        ("spam.test", "spam"),
+        ("honest.test", "HTTP 404"),
+        ("short.test", "too many redirects"),
+        ("127.0.0.1", "leads to a private address"),
+        ("short.test", "HTTP 404"),
+    ]
+    assert not web.paths("127.0.0.1")
+
+
+def test_a_name_that_redirects_into_a_section_gets_its_verdict(web, settings):
+    web.hosts["plat.test"] = platform(["ann", "bo", "cy"], spammer="lucky")
+    web.hosts["to.test"] = {"/": redirect("http://plat.test/@lucky/")}
+    (row,) = checked(settings, "http://to.test/")
+    assert (row.host, row.label, "/@lucky/" in row.reasons[0]) == ("plat.test", "spam", True)
+    assert len(web.paths("plat.test")) == 15
+
+
+def test_no_name_uses_up_the_pages_of_another_on_its_host(web, settings):
+    people = ["ann", "bo", "cy", "di"]
+    web.hosts["plat.test"] = platform(people, spammer="lucky") | {
+        "/robots.txt": "User-agent: *\nDisallow: /@shy/",
+        "/@left/": "<title>Page not found</title>",
+    }
+    honest = [f"/@{person}/p{n}" for person in people for n in range(1, 4)]
+    paths = [*honest, "/@lucky", "/@lucky/p1", "/@nobody/", "/@shy/", "/@left/"]
+    web.hosts["plat.test"]["/@lucky"] = redirect("/@lucky/")
+    rows = checked(settings, *(f"http://plat.test{path}" for path in paths))
+    causes = ["HTTP 404", "disallowed by robots.txt", "not-found page"]
+    assert [row.label or row.cause for row in rows] == [*["normal"] * 12, "spam", "spam", *causes]
+    assert set(paths) - set(web.paths("plat.test")) == {"/@shy/"}
+
+
+def test_a_name_may_end_where_a_link_has_already_led_or_was_left(web, settings):
+    """It arrives when the platform has had its pages."""
+
+    def late(host, path):
+        while path == "/" and "/out" not in web.paths("link.test"):
+            time.sleep(0.05)
+        time.sleep(1)
+        return {"/": redirect("http://link.test/out"), "/x": redirect("http://plat.test/@lucky/")}.get(path)
+
+    web.hosts["plat.test"] = platform(["ann", "bo", "cy"], spammer="lucky")
+    web.hosts["link.test"] = {"/": html(words("link"), "/out"), "/out": redirect("http://spam.test/")}
+    web.hosts["spam.test"] = dict(spam_site(0, 30))
+    web.hosts["late.test"] = late
+    rows = checked(settings, "http://plat.test/", "http://link.test/", "http://late.test/", "http://late.test/x")
+    assert [(row.host, row.label) for row in rows[2:]] == [("spam.test", "spam"), ("plat.test", "spam")]
+    assert (rows[0].label, web.paths("link.test")) == ("normal", ["/", "/out"])
+
+
+def test_a_home_page_under_a_path_gets_no_more_pages_and_a_chain_of_stubs_is_cut(web, settings):
+    pages = {f"/en/{n}": html(words(n), *(f"/en/{other}" for other in range(30))) for n in range(30)}
+    web.hosts["a.test"] = pages | {"/": redirect("/en/0")}
+    web.hosts["stubs.test"] = {
+        f"/{'x' * n}": f'<meta http-equiv="refresh" content="0;url=/{"x" * (n + 1)}">' for n in range(50)
+    }
+    site_row, stubs_row = checked(settings, "a.test", "http://stubs.test/", pages=4)
+    assert (site_row.evidence, stubs_row.cause) == (4, "too many redirects")
+
+
+def test_a_label_holds_for_its_section_and_clears_no_redirect_of_its_host(web, thresher):
+    web.hosts["*"] = {"/@ann/": html(words("ann")), "/out": redirect("http://spam.test/")}
+    web.hosts["spam.test"] = dict(spam_site(0, 30))
+    thresher("label", "plat.test/@ann/", "spam")
+    thresher("label", "search.test", "normal")
+    rows = thresher.json("check", "plat.test/@ann/", "search.test", "search.test/out", "--delay", "0")
+    assert [row["label"] for row in rows] == ["spam", "normal", "spam"]
+
+
+def test_a_bare_name_on_a_site_without_https_gets_its_true_cause_at_once(web, settings):
+    web.hosts |= {
+        "slow.test": {"/robots.txt": "User-agent: *\nCrawl-delay: 600"},
+        "plain.test": site(3),
+        "sub.plain.test": site(3),
+        "www.plain.test": site(3),
+        "lone.test": site(3),
+        "*": lambda host, path: Answer(status=502),
+    }
+    names = ["slow.test", "plain.test/gone/", "sub.plain.test/gone/", "lone.test/gone/"]
+    rows = checked(settings, *names, max_time=20)
+    slow = "it asks for too long a wait between requests (Crawl-delay: 600)"
+    assert [row.cause for row in rows] == [slow, *["HTTP 404"] * 3]
+    assert [row.host for row in rows] == [name.removesuffix("/gone/") for name in names]

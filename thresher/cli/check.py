@@ -25,7 +25,7 @@ _CSV_COLUMNS = ("name", "host", "label", "score", "evidence", "reasons", "spam_s
 @click.command(cls=Command)
 @click.argument("names", nargs=-1)
 @click.option("--file", "files", type=INPUT_FILE, multiple=True, help="A list of sites, or a table with a header.")
-@click.option("--pages", type=click.IntRange(1), default=10, show_default=True, help="Pages of each site, at most.")
+@click.option("--pages", type=click.IntRange(1), default=10, show_default=True, help="Pages to fetch of each site.")
 @click.option("--max-time", type=DURATION, help="How long the whole check may take, such as 90 or 2h.")
 @click.option("--delay", type=float, metavar="S", help="Seconds between requests to one domain.  [default: 1]")
 @click.option("--contact", metavar="TEXT", help="A URL or address for site owners, sent in the user agent.")

@@ -38,18 +38,18 @@ class Pages:
         self._counts = counts
         self._recent: set[int] = set()  # digests of pages and of their bodies, each with its host
 
-    def got_page(self, response: Response, entry: Entry, rules: SiteRules, fetched: Fetched) -> None:
-        """Publish the page unless it is unchanged, and put the outcome into `fetched`."""
+    def got_page(self, response: Response, entry: Entry, rules: SiteRules, fetched: Fetched) -> ParsedPage | None:
+        """Publish and return the page unless it is unchanged, and put the outcome into `fetched`."""
         if not (page := page_of(response, entry.visit)):
             fetched.outcome = NOT_HTML
-            return
+            return None
         page.withheld |= is_opted_out(response, rules.opt_outs)
         stand_in = why_not_content(page)
         last = entry.last_copy()
         may_pass = stand_in == NonContent.CHALLENGE or (stand_in == NonContent.EMPTY and not page.links)
         if last and may_pass:  # It does not replace the page that we hold.
             fetched.outcome = str(stand_in)
-            return
+            return None
         copy = fetched.copy = Copy(_digest(page), published=fetched.time, withheld=page.withheld)
         copy.opted_out = rules.opt_outs.cover(entry.url)
         if not stand_in:
@@ -60,7 +60,7 @@ class Pages:
         if comparable and comparable.digest == copy.digest:
             copy.published = comparable.published
             self._unchanged(entry, rules, fetched)
-            return
+            return None
         fetched.outcome = PAGE
         self._outbox.add(page_message(page))
         self._counts["pages"] += 1
@@ -74,6 +74,7 @@ class Pages:
             self._queue_links(entry, page, links, stand_in, is_repeat=is_repeat)
         self._queue_sitemaps(entry, rules)
         self._queue_feeds(entry, page)
+        return page
 
     def got_not_modified(
         self, response: Response, entry: Entry, rules: SiteRules, last: Copy, fetched: Fetched

@@ -14,13 +14,13 @@ from thresher.records.urls import REDIRECTS, Fetched, Queued
 from thresher.text.urls import domain_of, host_of
 
 MAX_REDIRECTS = 10
+TOO_MANY_REDIRECTS = "too many redirects"
 
 
 class Redirects:
-    def __init__(self, frontier: Frontier, cookies: Cookies, *, screening: bool) -> None:
+    def __init__(self, frontier: Frontier, cookies: Cookies) -> None:
         self._frontier = frontier
         self._cookies = cookies
-        self._screening = screening
 
     def follow(self, response: Response, errand: Errand, fetched: Fetched) -> Queued | None:
         """What to queue, if anything. The outcome goes into `fetched`."""
@@ -29,7 +29,7 @@ class Redirects:
             fetched.outcome = "redirects, but to no http or https URL"
             return None
         if entry.hops >= MAX_REDIRECTS:
-            fetched.outcome = "too many redirects"
+            fetched.outcome = TOO_MANY_REDIRECTS
             return None
         if without_session(target) != entry.url:
             target = without_session(target)
@@ -38,7 +38,7 @@ class Redirects:
         queued.retry = self._deserves_retry(target, entry)
         queued.is_news = entry.stage < Stage.NEW_PAGE
         is_a_seed = bool(errand.host.in_scope) and not (entry.depth or entry.sitemap)
-        queued.start = is_a_seed and (self._screening or domain_of(host_of(target)) == errand.host.domain)
+        queued.start = is_a_seed and domain_of(host_of(target)) == errand.host.domain
         return queued
 
     def _deserves_retry(self, target: str, entry: Entry) -> bool:

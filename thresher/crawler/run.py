@@ -30,6 +30,7 @@ from thresher.crawler.scope import Scope
 from thresher.crawler.seeds import publish_seeds
 from thresher.crawler.spider import Spider
 from thresher.crawler.summary import CrawlSummary, summarise
+from thresher.crawler.trails import Trails
 from thresher.errors import BadCall
 from thresher.log import Log, open_log
 from thresher.records.topics import URLS
@@ -51,7 +52,7 @@ class Plan(NamedTuple):
 
     revisit: float | None = None
     warc: Path | None = None
-    screening: bool = False  # only a quick verdict is wanted, on wherever the seeds lead
+    trails: Trails | None = None  # if only a quick verdict is wanted, on wherever the seeds lead
     on_progress: Callable[[Progress], None] = lambda progress: None
 
 
@@ -124,7 +125,7 @@ async def _run(
     loop.set_default_executor(ThreadPoolExecutor(_DNS_THREADS * settings.concurrency))
     runner = AsyncCrawlerRunner(_scrapy_settings(settings))
     crawler = runner.create_crawler(Spider)
-    scrapy_done = runner.crawl(crawler, frontier, revisits, archive=plan.warc is not None, screening=plan.screening)
+    scrapy_done = runner.crawl(crawler, frontier, revisits, archive=plan.warc is not None, trails=plan.trails)
     spider, scheduler = await _started(crawler, scrapy_done)
     run = Crawl(spider, scheduler, index, log, plan.on_progress)
     positions = frontier.positions()

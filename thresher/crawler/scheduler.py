@@ -20,6 +20,7 @@ from thresher.crawler.scope import TRAPPED, Scope
 from thresher.crawler.spider import Spider
 
 VOUCHED_FOR = "unchanged by its sitemap"
+_PAST_QUOTA = "past --pages"
 _SKIPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
 
 
@@ -33,7 +34,8 @@ class Scheduler(BaseScheduler):
         self._spider = crawler.spider
         self._frontier = crawler.spider.frontier
         self._settings = self._frontier.settings
-        self._scope = Scope(self._settings, screening=crawler.spider.screening)
+        self._scope = Scope(self._settings)
+        self._trails = crawler.spider.trails
         self._enqueued: deque[Request] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self.open_until = 0.0  # no request is made after this time, unless the log is heard from again
@@ -101,8 +103,12 @@ class Scheduler(BaseScheduler):
     def _put_aside(self, host: Host, entry: Entry, rules: SiteRules | None) -> bool:
         """Take a URL out of the queue if it is not to be fetched, and say whether it was."""
         frontier = self._frontier
-        if why := self._scope.reason_to_skip(host, entry, rules, frontier.traps):
-            frontier.skip(entry, why)
+        if self._trails and entry.url not in self._trails and not self._trails.quotas.allow(entry.url):
+            frontier.skip(entry, _PAST_QUOTA)
+            if self._trails.quotas.are_spent(host.name):
+                frontier.skip_links(host.name)
+        elif why := self._scope.reason_to_skip(host, entry, rules, frontier.traps):
+            self._spider.skip(entry, why)
             self._spider.counts[why] += 1
         elif self._settings.steer and host.has_parked_section_at(entry.url):
             frontier.park(entry)
@@ -131,7 +137,7 @@ class Scheduler(BaseScheduler):
         return Errand(Wanted.PAGE, host, entry, rules, copy)
 
     def _needs_tdmrep(self, rules: SiteRules, now: float) -> bool:
-        return rules.tdmrep_due <= now and not self._spider.screening and rules.allows(rules.origin + TDMREP_PATH)
+        return rules.tdmrep_due <= now and not self._trails and rules.allows(rules.origin + TDMREP_PATH)
 
     def _wake_in(self, seconds: float | None) -> None:
         if self._timer:

@@ -13,16 +13,14 @@ from thresher.settings import Settings
 PRIVATE = "leads to a private address"
 TRAPPED = "part of a trap"
 DISALLOWED = "disallowed by robots.txt"
-_SCREENING_FETCHES = 3  # for each page that is wanted of a host
 
 
 class Scope:
-    def __init__(self, settings: Settings, *, screening: bool = False) -> None:
+    def __init__(self, settings: Settings) -> None:
         """Raises BadCall for a pattern that is no regular expression."""
         self._settings = settings
         self._included = _compiled(settings.include, "--include")
         self._excluded = _compiled(settings.exclude, "--exclude")
-        self._max_fetches = _SCREENING_FETCHES * settings.max_pages_per_host if screening else 0
 
     def reason_to_skip(self, host: Host, entry: Entry, rules: Rules | None, traps: Traps) -> str | None:
         settings = self._settings
@@ -32,8 +30,6 @@ class Scope:
             return "past --max-depth"
         if host.is_full(settings) and entry.fetched is None:
             return "past --max-pages-per-host"
-        if 0 < self._max_fetches <= host.fetches:
-            return host.trouble
         if any(pattern.search(entry.url) for pattern in self._excluded):
             return "matches --exclude"
         if not self._is_included(host, entry):

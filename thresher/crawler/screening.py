@@ -11,18 +11,20 @@ from tempfile import TemporaryDirectory
 import msgspec
 from msgspec.structs import replace
 
-from thresher.crawler.crawl import FINISHED, INTERRUPTED, Progress
-from thresher.crawler.frontier import statistics
-from thresher.crawler.frontier.priority import Host
+from thresher.crawler.crawl import FINISHED, HORIZON_SECONDS, INTERRUPTED, Progress
+from thresher.crawler.frontier.priority import Tier
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.frontier.tables import open_tables
+from thresher.crawler.quotas import Quotas
 from thresher.crawler.run import Plan, check_settings, run_frontier
 from thresher.crawler.seeds import seed_of, without_rank
 from thresher.crawler.summary import trouble_of
+from thresher.crawler.trails import End, Trails, is_home_page
 from thresher.errors import BadRecord
 from thresher.log import Log, may_have_log, open_log, read_all
 from thresher.records.sections import section_of
 from thresher.records.topics import DOMAINS, Message
+from thresher.records.urls import Queued
 from thresher.records.verdicts import Label, Verdict
 from thresher.settings import Settings
 from thresher.stream.policy import adopt, model_bytes, policies, prior_in_force
@@ -33,13 +35,14 @@ from thresher.view.domains import rules
 from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 _BATCH_SIZE = 10_000
+_LONG_WAIT = "it asks for too long a wait between requests"
 
 
 class Checked(msgspec.Struct):
     """What came of one name. It has a label or a cause."""
 
     name: str  # as it was given
-    host: str | None = None  # the one that was judged, which a redirect may have led to
+    host: str | None = None  # where it ends, which a redirect may have led to
     label: Label | None = None
     score: float | None = None
     evidence: int = 0
@@ -51,28 +54,29 @@ class Checked(msgspec.Struct):
 def check(
     settings: Settings, names: Iterable[str], pages: int, on_progress: Callable[[Progress], None] = lambda now: None
 ) -> list[Checked]:
-    """In the order given. `pages` is the most to fetch of each site."""
+    """In the order given. `pages` is the quota of each site."""
     check_settings(settings)
     names = [without_rank(name) for name in names]
     with ExitStack() as stack:
         own = stack.enter_context(open_view(settings)) if may_have_log(settings) else None
-        scratch = _scratch_settings(settings, Path(stack.enter_context(TemporaryDirectory(prefix="thresher-"))), pages)
+        scratch = _scratch_settings(settings, Path(stack.enter_context(TemporaryDirectory(prefix="thresher-"))))
         log = stack.enter_context(open_log(scratch))
         if own:
             scratch = _take_over(own.log, log, scratch)
         view = stack.enter_context(closing(View(log, scratch)))
         frontier = Frontier(stack.enter_context(open_tables(scratch, log)), scratch, partitions=1)
-        _publish(log, names)
-        run, _ = run_frontier(view, frontier, Plan(screening=True, on_progress=on_progress))
+        trails = Trails(Quotas(frontier, pages))
+        _publish(log, trails, names)
+        run, _ = run_frontier(view, frontier, Plan(trails=trails, on_progress=on_progress))
         for each in filter(None, (view, own)):
             stack.enter_context(each.caught_up(VERDICTS_TABLE))
-        results = _Results(frontier, view, own, run.reason or FINISHED)
+        results = _Results(frontier, trails, view, own, run.reason or FINISHED)
         return [results.of(name) for name in names]
 
 
-def _scratch_settings(settings: Settings, folder: Path, pages: int) -> Settings:
+def _scratch_settings(settings: Settings, folder: Path) -> Settings:
     """Politeness stays the user's. The limits that were meant for a crawl do not."""
-    limits = {"max_pages": 0, "max_pages_per_host": pages, "max_depth": None, "include": (), "prefer": ()}
+    limits = {"max_pages": 0, "max_pages_per_host": 0, "max_depth": None, "include": (), "prefer": ()}
     extras = {"steer": False, "trends": False, "graph_seconds": 0}
     return replace(settings, data=folder, kafka=None, same_host=True, **limits, **extras)
 
@@ -86,20 +90,24 @@ def _take_over(own: Log, scratch: Log, settings: Settings) -> Settings:
     return settings
 
 
-def _publish(log: Log, names: list[str]) -> None:
+def _publish(log: Log, trails: Trails, names: list[str]) -> None:
     for start in range(0, len(names), _BATCH_SIZE):
-        log.write(list(_seed_messages(names[start : start + _BATCH_SIZE])))
+        seeds = list(_seeds(names[start : start + _BATCH_SIZE]))
+        for seed in seeds:
+            trails.begin(seed.url)
+        log.write([url_message(seed) for seed in seeds])
 
 
-def _seed_messages(names: list[str]) -> Iterator[Message]:
+def _seeds(names: list[str]) -> Iterator[Queued]:
     for name in names:
         with suppress(BadRecord):  # its row will say so
-            yield url_message(seed_of(name))
+            yield seed_of(name)
 
 
 class _Results:
-    def __init__(self, frontier: Frontier, view: View, own: View | None, reason: str) -> None:
+    def __init__(self, frontier: Frontier, trails: Trails, view: View, own: View | None, reason: str) -> None:
         self._frontier = frontier
+        self._trails = trails
         self._view = view
         self._own = own
         self._reason = reason
@@ -107,38 +115,53 @@ class _Results:
 
     def of(self, name: str) -> Checked:
         try:
-            url = seed_of(name).url
+            seed = seed_of(name)
         except BadRecord as error:
             return Checked(name, cause=str(error))
-        if not (seed := self._frontier.tables.hosts.get(host_of(url))):
-            return Checked(name, host_of(url), cause=self._unfinished())
-        host = statistics.destination(self._frontier, seed)
-        if labelled := self._by_manual_label(name, url, seed) or self._by_manual_label(name, url, host):
+        end = self._trails.end_of(seed)
+        labelled = self._by_manual_label(name, seed.url)
+        if labelled and (labelled.label == "spam" or is_home_page(seed.url)):  # An honest host may redirect anywhere.
             return labelled
-        if verdict := verdict_of(self._view, "host", host.name):
-            return _by_verdict(name, url, verdict)
-        return Checked(name, host.name, cause=self._cause(host))
+        if labelled := self._by_manual_label(name, end.url):
+            return labelled
+        host = host_of(end.url)
+        entry = self._frontier.entry_at(end.url)
+        if end.cause or not (entry and entry.copy):
+            return Checked(name, host, cause=self._cause(end))
+        if verdict := verdict_of(self._view, "host", host):
+            return _by_verdict(name, end.url, verdict)
+        return Checked(name, host, cause=self._unfinished() or "it lists no page of its own host")
 
-    def _by_manual_label(self, name: str, url: str, host: Host) -> Checked | None:
-        verdict = verdict_of(self._own, "host", host.name) if self._own else None
-        if verdict and verdict.stage == "manual":
-            return _by_verdict(name, url, verdict)
-        for domain in names_over(host.name):
+    def _by_manual_label(self, name: str, url: str) -> Checked | None:
+        host = host_of(url)
+        if self._own and (verdict := verdict_of(self._own, "host", host)):
+            section = section_of(url, verdict.sections)
+            if verdict.stage == "manual" or (section and section.is_manual):
+                return _by_verdict(name, url, verdict)
+        for domain in names_over(host):
             if (label := self._domain_labels.get(domain)) in ("spam", "normal"):
-                return Checked(name, host.name, label, reasons=[f"its domain is labelled {label} by a person"])
+                return Checked(name, host, label, reasons=[f"its domain is labelled {label} by a person"])
         return None
 
-    def _cause(self, host: Host) -> str:
-        return self._unfinished() if host.pages else trouble_of(host) or self._unfinished()
+    def _cause(self, end: End) -> str:
+        """Why a trail gave no page. A URL that was never tried was held up by its host."""
+        host = self._frontier.tables.hosts.get(host_of(end.url))
+        if host and host.delay > HORIZON_SECONDS:
+            return f"{_LONG_WAIT} (Crawl-delay: {host.delay:g})"
+        if end.cause:
+            return end.cause
+        if host and (host.failures or host.tier == Tier.EXCLUDED):
+            return trouble_of(host)
+        return self._unfinished() or _LONG_WAIT
 
-    def _unfinished(self) -> str:
+    def _unfinished(self) -> str | None:
         if self._reason == FINISHED:
-            return "it asks for too long a wait between requests"
+            return None
         return "the check was interrupted" if self._reason == INTERRUPTED else "the time ran out (--max-time)"
 
 
 def _by_verdict(name: str, url: str, verdict: Verdict) -> Checked:
-    """A name with a path gets the verdict on its section, if it lies in one."""
+    """A URL gets the verdict on its section, if it lies in one."""
     if section := section_of(url, verdict.sections):
         reasons = [f"its section {section.path} is judged apart from the host"]
         return Checked(name, verdict.id, section.label, section.score, section.evidence, reasons)

@@ -16,7 +16,7 @@ from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from thresher.crawler.bare_names import next_guess
+from thresher.crawler.bare_names import first_guess_again, next_guess
 from thresher.crawler.errands import HOST_COST, MALFORMED, MAX_TRIES, URL_COST, Errand, Wanted
 from thresher.crawler.fetching.cookies import Cookies
 from thresher.crawler.fetching.download import ABANDONED, PrivateAddress
@@ -39,6 +39,8 @@ from thresher.crawler.outbox import Outbox
 from thresher.crawler.pages import NOT_HTML, Pages
 from thresher.crawler.redirects import Redirects, rules_moved_to
 from thresher.crawler.scope import PRIVATE
+from thresher.crawler.trails import Trails
+from thresher.records.pages import ParsedPage
 from thresher.records.urls import Fetched, Queued
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent
@@ -53,19 +55,19 @@ logger = logging.getLogger(__name__)
 class Spider(scrapy.Spider):
     name = "thresher"
 
-    def __init__(self, frontier: Frontier, revisits: Revisits, *, archive: bool, screening: bool) -> None:
-        """`screening` is for a crawl that only wants a quick verdict on wherever its seeds lead."""
+    def __init__(self, frontier: Frontier, revisits: Revisits, *, archive: bool, trails: Trails | None) -> None:
+        """`trails` is for a crawl that only wants a quick verdict on wherever its seeds lead."""
         super().__init__()
         self.frontier = frontier
         self.revisits = revisits
-        self.screening = screening
+        self.trails = trails
         self.outbox = Outbox()
         self.counts = Counter[str]()  # of this run: pages, fetches, and URLs left out for each reason
         self.pages = Pages(frontier, self.outbox, self.counts)
         self.in_flight: dict[str, float] = {}  # by host: until when its request is expected to give a page
         self._listings = Listings(frontier, self.outbox)
         self._cookies = Cookies()
-        self._redirects = Redirects(frontier, self._cookies, screening=screening)
+        self._redirects = Redirects(frontier, self._cookies)
         self._archive = archive
         self._servers = Servers(frontier)
         self._abandoned = False
@@ -100,6 +102,14 @@ class Spider(scrapy.Spider):
         }
         self.in_flight[host.name] = math.inf if is_page else time.time() + _EXPECTED_SECONDS
         return Request(url, self._on_response, errback=self._on_failure, meta=meta, cb_kwargs={"errand": errand})
+
+    def skip(self, entry: Entry, why: str) -> None:
+        self.frontier.skip(entry, why)
+        self._note_trouble(entry, why)
+
+    def _note_trouble(self, entry: Entry, trouble: str) -> None:
+        if self.trails:
+            self.trails.note_trouble(entry.url, trouble)
 
     def _address(self, errand: Errand) -> str:
         if not errand.rules:
@@ -139,9 +149,11 @@ class Spider(scrapy.Spider):
     def _got_url(self, response: Response, errand: Errand, rules: SiteRules, *, set_cookie: bool) -> None:
         entry = errand.entry
         status = response.status
+        is_success = 200 <= status < 300
         fetched = errand.result(status, f"HTTP {status}")
         fetched.size = len(response.body)
         following = None
+        page = None
         if status in REDIRECT_STATUSES:
             fetched.set_cookie = set_cookie
             following = self._redirects.follow(response, errand, fetched)
@@ -152,33 +164,48 @@ class Spider(scrapy.Spider):
         elif status in REFUSED_STATUSES and is_challenge(response):
             fetched.outcome = f"{NonContent.CHALLENGE} (HTTP {status})"
             self.frontier.traps.count_blank(entry)
-        elif not 200 <= status < 300:
-            following = next_guess(entry) if entry.bare and status == 404 else None
-        elif "unwanted" in response.flags:
+        elif is_success and "unwanted" in response.flags:
             fetched.outcome = NOT_HTML
             following = (
                 Queued(entry.url, 0, entry.host, sitemap=True) if is_feed(response) and not entry.depth else None
             )
-        else:
-            self._read(response, entry, rules, fetched)
+        elif is_success:
+            page = self._read(response, entry, rules, fetched)
         leads_back = following is not None and following.url == entry.url
         if status in GONE_STATUSES and not (entry.sitemap or leads_back):
             self.pages.got_gone(entry, fetched)
+        self._finish(fetched, following, page)
+        if entry.bare and status == 404:
+            self._guess_again(entry)
+
+    def _finish(self, fetched: Fetched, following: Queued | None = None, page: ParsedPage | None = None) -> None:
         self.outbox.add(url_message(fetched))
         self.outbox.queue([following] if following else [])  # after the `Fetched`, since it may be the same URL
+        if self.trails:
+            self.outbox.queue(self.trails.note_result(fetched, page))
 
-    def _read(self, response: Response, entry: Entry, rules: SiteRules, fetched: Fetched) -> None:
+    def _guess_again(self, entry: Entry) -> None:
+        """When the guesses run out, only a crawl waits for a host that is down."""
+        guess = next_guess(entry)
+        if not (guess or self.trails):
+            guess = first_guess_again(entry, self.frontier)
+        self.outbox.queue([guess] if guess else [])
+        if self.trails:
+            self.outbox.queue(self.trails.note_wrong_guess(entry.url, guess))
+
+    def _read(self, response: Response, entry: Entry, rules: SiteRules, fetched: Fetched) -> ParsedPage | None:
         try:
             if entry.sitemap:
                 self._listings.got_sitemap(response, entry, fetched)
             else:
-                self.pages.got_page(response, entry, rules, fetched)
+                return self.pages.got_page(response, entry, rules, fetched)
         except apsw.Error:
             raise
         except Exception as error:  # Otherwise one bad response would end this run and every later one.
             logger.warning("%s could not be read: %r", entry.url, error)
             fetched.outcome = "could not be read"
             fetched.copy = None
+        return None
 
     def _got_robots(self, response: Response, errand: Errand) -> None:
         """Rules that are missing, or lie at the end of too many redirects, allow everything."""
@@ -221,7 +248,7 @@ class Spider(scrapy.Spider):
             self.frontier.robots.retry_tdmrep(errand.rules)
             self.frontier.leases.pause(entry.host, 0)
         elif isinstance(error, PrivateAddress):
-            self.frontier.skip(entry, PRIVATE)
+            self.skip(entry, PRIVATE)
             self.frontier.leases.pause(entry.host, 0)
         elif errand.rules and isinstance(error, MALFORMED) and not isinstance(error, aiohttp.ClientHttpProxyError):
             self._url_failed(errand, 0, _described(error))
@@ -231,6 +258,8 @@ class Spider(scrapy.Spider):
 
     def _host_failed(self, errand: Errand, status: int, trouble: str, wait: float = 0, cost: int = HOST_COST) -> None:
         entry = errand.entry
+        trouble = trouble if errand.rules else f"robots.txt: {trouble}"
+        self._note_trouble(entry, trouble)
         if errand.rules:
             self.frontier.leases.back_off(entry.host, trouble, wait)
             if not self._may_retry(entry, cost):
@@ -239,14 +268,14 @@ class Spider(scrapy.Spider):
         self.frontier.robots.clear_redirects(entry.url)
         is_unreachable = status == 0 or (status in DOWN_STATUSES and status not in BUSY_STATUSES)
         if entry.bare and is_unreachable:
-            self._give_up(errand, status, f"robots.txt: {trouble}")
-            guess = next_guess(entry)
-            self.outbox.queue([guess] if guess.bare or not self.screening else [])
+            self._give_up(errand, status, trouble)
+            self._guess_again(entry)
         else:
-            self.frontier.leases.back_off(entry.host, f"robots.txt: {trouble}", wait)
+            self.frontier.leases.back_off(entry.host, trouble, wait)
             self.frontier.set_origin_tries(entry, entry.tries + 1)
 
     def _url_failed(self, errand: Errand, status: int, trouble: str) -> None:
+        self._note_trouble(errand.entry, trouble)
         if self._may_retry(errand.entry, URL_COST):
             self.frontier.leases.pause(errand.host.name, 2 ** (errand.entry.tries // URL_COST))
         else:
@@ -257,7 +286,7 @@ class Spider(scrapy.Spider):
         return entry.tries < MAX_TRIES
 
     def _give_up(self, errand: Errand, status: int, trouble: str) -> None:
-        self.outbox.add(url_message(errand.result(status, trouble)))
+        self._finish(errand.result(status, trouble))
 
 
 def _described(error: BaseException | None) -> str:

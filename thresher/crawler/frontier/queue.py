@@ -93,12 +93,21 @@ class Frontier:
         with self.hosts.editing(entry.host) as (host, domain):
             host.delay = crawl_delay
             host.failures = 0
+            host.trouble = ""
             host.opened = True
             self.leases.release(host, domain, time.time())
 
     def skip(self, entry: Entry, why: str) -> None:
         with self._taking_out(entry, f"state = {State.SKIPPED}") as host:
             host.trouble = why
+
+    def skip_links(self, name: str) -> None:
+        """Skip all that a host has queued, except for seeds and their sitemaps."""
+        links = f"host = ? AND state = {State.QUEUED} AND depth > 0"
+        self.tables.db.execute(f"UPDATE urls SET state = {State.SKIPPED} WHERE {links}", (name,))
+        skipped = self.tables.db.changes()
+        with self.hosts.editing(name) as (host, _):
+            host.queued -= skipped
 
     def park(self, entry: Entry) -> None:
         with self._taking_out(entry, f"state = {State.PARKED}") as host:
@@ -128,6 +137,10 @@ class Frontier:
 
     def requeue_host(self, name: str, state: State) -> None:
         self.requeue(f"host = ? AND state = {state}", name)
+
+    def requeue_folder(self, name: str, path: str) -> None:
+        """Put a host's skipped URLs back into its queue, if they hold a folder's path."""
+        self.requeue(f"host = ? AND state = {State.SKIPPED} AND instr(url, ?)", name, path)
 
     def requeue(self, clause: str, *values: str | float, revisit: str = "") -> list[str]:
         """Put the URLs that meet a condition back into their queues. Returns their hosts.

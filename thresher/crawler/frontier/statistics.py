@@ -15,10 +15,10 @@ def parked_seeds(frontier: Frontier) -> Iterator[Host]:
 def failed_seeds(frontier: Frontier) -> Iterator[Host]:
     """The seeds that gave no page, because of an error or a block, and led to no host that did."""
     failed = frontier.tables.hosts.each("seeded AND NOT pages AND (trouble != '' OR tier = ?)", Tier.EXCLUDED)
-    return (host for host in failed if not destination(frontier, host).pages)
+    return (host for host in failed if not _destination(frontier, host).pages)
 
 
-def destination(frontier: Frontier, seed: Host) -> Host:
+def _destination(frontier: Frontier, seed: Host) -> Host:
     """The host that a seed stands for: its own, the one that it redirects to, or the `www` that responded for it."""
     host = seed
     for _ in range(_MAX_MOVES):

@@ -147,9 +147,11 @@ class UrlIndex:
         host.errors += not 200 <= record.status < 400
         if not record.failed:
             host.failures = 0
+        # A wrong guess at a bare name must not hide what the host has responded to another.
+        is_wrong_guess = entry.bare and record.failed and host.opened and host.trouble
         if record.outcome == PAGE:
             self._count_page(record, host, is_first_visit=entry.copy is None)
-        elif record.outcome not in (SITEMAP, UNCHANGED) and not entry.sitemap:
+        elif record.outcome not in (SITEMAP, UNCHANGED) and not (entry.sitemap or is_wrong_guess):
             host.trouble = record.outcome
         if record.outcome.startswith(REDIRECTS) and not (host.pages or entry.sitemap):
             target = host_of(record.outcome.removeprefix(REDIRECTS))

@@ -1,0 +1,126 @@
+"""Where each name of a `check` leads: from its own URL, through guesses and redirects, to a page or a failure.
+
+A URL on a trail is fetched whatever is left of the quotas. Trails may share URLs, each of which is fetched once.
+"""
+
+from typing import NamedTuple
+
+from thresher.crawler.frontier.traps import without_session
+from thresher.crawler.quotas import Quotas
+from thresher.crawler.redirects import MAX_REDIRECTS, TOO_MANY_REDIRECTS
+from thresher.records.pages import ParsedPage
+from thresher.records.urls import PAGE, REDIRECTS, SITEMAP, Fetched, Queued
+from thresher.text.non_content import NonContent, why_not_content
+from thresher.text.urls import host_of, origin_of
+
+_NOT_FOUND = "HTTP 404"
+
+
+class End(NamedTuple):
+    url: str
+    cause: str | None = None  # why it gave no page; None if it gave one, or was never tried
+
+
+class _Step(NamedTuple):
+    hops: int  # redirects from the name
+    is_home: bool  # it stands for its whole site, whatever its path
+
+
+class Trails:
+    def __init__(self, quotas: Quotas) -> None:
+        self.quotas = quotas
+        self._steps: dict[str, _Step] = {}  # by URL, as are the others
+        self._guesses: dict[str, str | None] = {}  # what was tried after a wrong guess at a bare name
+        # These two hold any URL, since a trail may come to one that has already been fetched as a link.
+        self._targets: dict[str, str] = {}
+        self._causes: dict[str, str] = {}
+
+    def __contains__(self, url: str) -> bool:
+        return url in self._steps
+
+    def begin(self, url: str) -> None:
+        self._reach(url, _Step(0, is_home_page(url)))
+
+    def note_trouble(self, url: str, trouble: str) -> None:
+        """Of a URL that was skipped, or that failed and may be tried again."""
+        if url in self:
+            self._causes[url] = trouble
+
+    def note_result(self, fetched: Fetched, page: ParsedPage | None) -> list[Queued]:
+        """Returns the URLs that have thereby come onto a trail."""
+        url = fetched.url
+        is_page = fetched.outcome == PAGE
+        if is_page or url not in self:
+            self.quotas.charge(url, is_page=is_page)
+        self._targets.pop(url, None)
+        self._causes.pop(url, None)
+        stand_in = why_not_content(page) if page else None
+        if fetched.outcome.startswith(REDIRECTS):
+            self._targets[url] = fetched.outcome.removeprefix(REDIRECTS)
+        elif page and stand_in == NonContent.REDIRECT and (target := _only_link(page)):
+            self._targets[url] = target
+        elif stand_in in (NonContent.NOT_FOUND, NonContent.CHALLENGE) and not is_home_page(url):
+            self._causes[url] = str(stand_in)
+        elif fetched.outcome not in (PAGE, SITEMAP):
+            self._causes[url] = fetched.outcome
+        return self._extend(url) if url in self else []
+
+    def note_wrong_guess(self, url: str, following: Queued | None) -> list[Queued]:
+        """Returns the URLs beyond the following guess that have thereby come onto a trail."""
+        self._guesses[url] = following.url if following else None
+        if not following:
+            return []
+        self._reach(following.url, self._steps[url])
+        return self._extend(following.url)
+
+    def _reach(self, url: str, step: _Step) -> None:
+        self._steps[url] = step
+        if not step.is_home:
+            self.quotas.open_folders(url)
+
+    def _extend(self, url: str) -> list[Queued]:
+        """Follow the redirects that are known, from a URL on a trail."""
+        reached = []
+        while (target := self._targets.get(url)) and target not in self and self._steps[url].hops < MAX_REDIRECTS:
+            last = self._steps[url]
+            is_home = is_home_page(target) or (last.is_home and _site_of(target) == _site_of(url))
+            step = _Step(last.hops + 1, is_home)
+            self._reach(target, step)
+            reached.append(Queued(target, referrer=host_of(url), hops=step.hops, start=True))
+            url = target
+        return reached
+
+    def end_of(self, seed: Queued) -> End:
+        url = self._best_guess(seed.url) if seed.bare else seed.url
+        for _ in range(MAX_REDIRECTS + 1):
+            if not (target := self._targets.get(url)):
+                return End(url, self._causes.get(url))
+            if target not in self:
+                break
+            url = target
+        return End(url, TOO_MANY_REDIRECTS)
+
+    def _best_guess(self, first: str) -> str:
+        """The one that was not wrong. If all were, a server's 404 says more than a failure to reach one."""
+        wrong = []
+        url: str | None = first
+        while url:
+            if url not in self._guesses:
+                return url
+            wrong.append(url)
+            url = self._guesses[url]
+        return next((url for url in wrong if self._causes.get(url) == _NOT_FOUND), first)
+
+
+def is_home_page(url: str) -> bool:
+    return url == f"{origin_of(url)}/"
+
+
+def _site_of(url: str) -> str:
+    return host_of(url).removeprefix("www.")
+
+
+def _only_link(stub: ParsedPage) -> str | None:
+    """Where a redirect stub leads, if that is beyond doubt."""
+    links = {without_session(link) for link in stub.links} - {stub.url}
+    return links.pop() if len(links) == 1 and not stub.nofollow else None
