@@ -2,12 +2,21 @@
 
 import gzip
 import json
+import time
 
+import msgspec
 import pytest
 
-from tests.web_server import Answer, html, site
+from tests.web_server import Answer, html, platform, redirect, site
 from thresher.crawler.frontier import priority
+from thresher.crawler.linked_hosts import linked_hosts
 from thresher.crawler.seeds import read_seeds, seed_of
+from thresher.demo.sites import spam_site
+from thresher.log import open_log
+from thresher.records.posts import Posts
+from thresher.records.public import Post
+from thresher.records.topics import POSTS, Message
+from thresher.text.durations import DAY
 from thresher.text.urls import host_of
 
 
@@ -63,3 +72,63 @@ def test_from_posts_seeds_the_most_linked_hosts_first(web, thresher, tmp_path):
     thresher("ingest", "posts.jsonl")
     thresher("crawl", "--from-posts", "--max-pages", "100", "--delay", "0")
     assert {hit.host for hit in web.hits} == {"card.test", *(f"host{n}.test" for n in range(3, 12))}
+
+
+def test_a_bare_name_whose_site_responds_is_not_blamed_on_https(web, crawl):
+    web.hosts |= {"plain.test": site(2), "www.plain.test": site(2), "lone.test": site(2)}
+    web.hosts["slow.test"] = {"/robots.txt": "User-agent: *\nCrawl-delay: 600"}
+    web.hosts["*"] = lambda host, path: Answer(status=502)
+    summary = crawl("plain.test/gone", "lone.test/gone", "slow.test", max_time=20)
+    assert summary.failed_seeds == {"plain.test": "HTTP 404", "lone.test": "HTTP 404"}
+    assert (summary.progress.queued, "long wait" in summary.reason) == (1, True)
+
+
+def ingest_links(thresher, tmp_path, *links, others=()):
+    posts = [{"id": link, "user": f"u{n}", "text": f"see {link}"} for n, link in enumerate(links)]
+    (tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, [*posts, *others])))
+    thresher("ingest", "posts.jsonl")
+
+
+def test_from_posts_judges_the_section_or_the_redirect_that_a_link_leads_to(web, thresher, tmp_path):
+    web.hosts["plat.test"] = platform(["ann", "bo", "cy", "di"], spammer="lucky")
+    web.hosts["go.test"] = {"/?to=7": redirect("http://spam.test/")}
+    web.hosts["spam.test"] = dict(spam_site(0, 30))
+    ingest_links(thresher, tmp_path, "http://plat.test/@lucky/p1", "http://go.test/?to=7")
+    thresher("crawl", "--from-posts", "--max-pages", "100", "--delay", "0")
+    verdicts = {verdict["id"]: verdict for verdict in thresher.json("verdicts", "--kind", "host")}
+    sections = [(section["path"], section["label"]) for section in verdicts["plat.test"]["sections"]]
+    assert (verdicts["plat.test"]["label"], sections) == ("normal", [("/@lucky/", "spam")])
+    assert verdicts["spam.test"]["label"] == "spam"
+
+
+def test_from_posts_takes_a_few_links_of_a_host_and_later_its_new_ones(web, thresher, tmp_path):
+    web.hosts["*"] = {"/": html("home")}
+    crowd = [f"http://a.test/big/{n}" for n in range(30)]
+    ingest_links(thresher, tmp_path, *crowd, "http://a.test/small/1?utm_source=ann#top", "http://a.test/x/cat.jpg")
+    for _ in range(2):
+        thresher("crawl", "--from-posts", "--delay", "0")
+    assert sorted(path.rstrip("0123456789") for path in web.paths("a.test")) == ["/", *["/big/"] * 4, "/small/"]
+    web.hits.clear()
+    ingest_links(thresher, tmp_path, "http://a.test/new/1")
+    thresher("crawl", "--from-posts", "--delay", "0")
+    assert web.paths("a.test") == ["/new/1"]
+
+
+def test_a_posted_link_reaches_no_private_address_and_no_host_that_a_person_seeded(web, thresher, tmp_path):
+    web.hosts["*"] = {"/": html("home"), "/out": redirect(f"{web.address}/admin")}
+    thresher("crawl", "http://intranet.test/", "--delay", "0")
+    web.hits.clear()
+    links = ["http://intranet.test/admin", f"{web.address}/admin", "http://go.test/out"]
+    ingest_links(thresher, tmp_path, *links, f"http://go.test@{web.address.removeprefix('http://')}/admin")
+    thresher("crawl", "--from-posts", "--delay", "0")
+    assert ({hit.host for hit in web.hits}, sorted(web.paths("go.test"))) == ({"go.test"}, ["/", "/out"])
+
+
+def test_a_post_that_is_deleted_forgotten_or_expired_gives_no_seed(thresher, settings, tmp_path):
+    links = [f"http://a.test/{path}" for path in ("kept", "deleted", "forgotten")]
+    ingest_links(thresher, tmp_path, *links, others=[{"user": "u1", "deletes": links[1]}])
+    thresher("forget", "u2")
+    expired = Posts([Post("9", "u9", "http://a.test/expired")], time.time() - (settings.post_retention_days + 1) * DAY)
+    with open_log(settings) as log:
+        log.write([Message(POSTS, msgspec.msgpack.encode(expired), None, "u9")])
+        assert linked_hosts(log, settings) == {"a.test": links[:1]}

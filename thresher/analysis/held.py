@@ -20,14 +20,19 @@ class Held(NamedTuple, Generic[T]):
     following: Following
 
 
-def held_posts(log: Log, keep: Callable[[list[Post]], list[T]]) -> Held[T]:
-    """`keep` says what to hold of each post of a pack, so that no text need stay in memory."""
+def held_posts(log: Log, keep: Callable[[list[Post]], list[T]], expired_before: float = 0) -> Held[T]:
+    """`keep` says what to hold of each post of a pack, so that no text need stay in memory.
+
+    Live posts that were received by `expired_before` are left out, though no worker may have erased them yet.
+    """
     posts: dict[str, dict[str, T]] = defaultdict(dict)
     following: Following = defaultdict(set)
     followers: Following = defaultdict(set)
     deleted: set[tuple[str, str]] = set()
     for _, record in read_decoded(log, POSTS, DECODER.decode, log.ends(POSTS)):
         if isinstance(record, Posts):
+            if record.received and record.received <= expired_before:
+                continue
             for post, kept in zip(record.posts, keep(record.posts), strict=True):
                 posts[post.user].setdefault(post.id, kept)
         elif isinstance(record, Follows):

@@ -28,7 +28,7 @@ _LINE_SECONDS = 10  # between lines of progress, where standard error is not a t
 @click.command(cls=Command)
 @click.argument("urls", nargs=-1)
 @click.option("--seeds", type=INPUT_FILE, multiple=True, help="A file of URLs, one a line, or a table with a header.")
-@click.option("--from-posts", is_flag=True, help="Seed the hosts that ingested posts link to most.")
+@click.option("--from-posts", is_flag=True, help="Seed the hosts that posts link to most, and those links.")
 @click.option("--max-pages", type=int, metavar="N", help="Pages in this run; 0 is no limit.  [default: 1000]")
 @click.option("--max-depth", type=int, metavar="N", help="Links from a seed; 0 is the seeds alone.")
 @click.option("--max-time", type=DURATION, help="How long this run may take, such as 90 or 2h.")

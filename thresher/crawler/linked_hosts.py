@@ -1,62 +1,112 @@
-"""`crawl --from-posts`: the hosts that posts link to most, as seeds.
+"""`crawl --from-posts`: the hosts that posts link to most, and a few of those links, as seeds.
 
-Anyone can post a link, so such a seed is never allowed a private address.
+Anyone can post a link, so such a seed is never allowed a private address. It holds nothing of its post but the URL.
 """
 
 import itertools
 import logging
 import re
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import lru_cache
 
 from thresher.analysis.held import held_posts
 from thresher.crawler.fetching.download import is_private
+from thresher.crawler.frontier.folders import folder_of
 from thresher.crawler.frontier.queue import Frontier
+from thresher.crawler.frontier.traps import without_session
+from thresher.crawler.outbox import names_a_file
 from thresher.errors import BadCall, BadRecord
 from thresher.log import Log
 from thresher.records.public import Post
 from thresher.records.urls import Queued
+from thresher.settings import Settings
 from thresher.stream.urls import url_message
+from thresher.text.durations import DAY
 from thresher.text.plurals import counted
 from thresher.text.post_links import SHORTENERS, links_of
-from thresher.text.urls import canonical, domain_of, host_of
+from thresher.text.urls import canonical, domain_of, host_of, origin_of
 
 _PAGES_PER_HOST = 10  # of a run's limit, so that its hosts can reach a verdict
 _MIN_HOSTS = 10
 _MAX_HOSTS = 10_000
+_LINKS_PER_HOST = 5  # beside its home page
 _ORIGIN = re.compile(r"https?://(?:[^\s/?#@]++@)?[\w-]++(?:\.[\w-]++)++(?::\d++)?", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 
 
 def publish_linked_hosts(log: Log, frontier: Frontier) -> None:
-    """Seed the home pages of the most linked hosts that are not seeds yet. So each run takes the next ones."""
-    ranked = linked_hosts(log)
+    """Seed the most linked hosts that have something new to seed. So each run takes the next ones."""
+    ranked = linked_hosts(log, frontier.settings)
     if not ranked:
         raise BadCall("--from-posts: no post that is held links to a site; ingest some first")
     max_pages = frontier.settings.max_pages
     limit = min(max(max_pages // _PAGES_PER_HOST, _MIN_HOSTS), _MAX_HOSTS) if max_pages else _MAX_HOSTS
-    homes = list(itertools.islice((home for home in ranked if not frontier.hosts.is_in_scope(host_of(home))), limit))
-    log.write([url_message(Queued(home, start=True)) for home in homes])
-    logger.info("Seeded %s, of the %s that posts link to.", counted(len(homes), "new host"), f"{len(ranked):,}")
+    new_by_host = (_new_seeds(frontier, host, links) for host, links in ranked.items())
+    chosen = list(itertools.islice(filter(None, new_by_host), limit))
+    seeds = [url_message(Queued(url, start=True)) for urls in chosen for url in urls]
+    log.write(seeds)
+    hosts = counted(len(chosen), "host")
+    logger.info("Seeded %s on %s, of the %s that posts link to.", counted(len(seeds), "URL"), hosts, f"{len(ranked):,}")
 
 
-def linked_hosts(log: Log) -> list[str]:
-    """A home page for each host, in the order of how many posts link there. No path is kept: a post may be deleted."""
-    held = held_posts(log, lambda posts: [_homes_linked_by(post) for post in posts])
-    by_home = Counter(home for posts in held.posts.values() for homes in posts.values() for home in homes)
+def linked_hosts(log: Log, settings: Settings) -> dict[str, list[str]]:
+    """The URLs that posts link to on each host. Hosts and URLs are in the order of how many posts link there."""
+    retention = settings.post_retention_days * DAY
+    expired_before = time.time() - retention if retention else 0
+    held = held_posts(log, lambda posts: [_urls_linked_by(post) for post in posts], expired_before)
+    by_url = Counter[str]()
     by_host = Counter[str]()
-    usual_home: dict[str, str] = {}
-    for home, posts in by_home.most_common():
-        by_host[host_of(home)] += posts
-        usual_home.setdefault(host_of(home), home)
-    return [usual_home[host] for host, _ in by_host.most_common()]
+    for posts in held.posts.values():
+        for urls in filter(None, posts.values()):
+            by_url.update(urls)
+            by_host.update(dict.fromkeys(map(host_of, urls), 1))
+    ranked: dict[str, list[str]] = {host: [] for host, _ in by_host.most_common()}
+    for url, _ in by_url.most_common():
+        ranked[host_of(url)].append(url)
+    return ranked
 
 
-def _homes_linked_by(post: Post) -> tuple[str, ...]:
-    homes = (_home_at(origin[0]) for origin in map(_ORIGIN.match, links_of(post)) if origin)
-    return tuple(dict.fromkeys(filter(None, homes)))
+def _new_seeds(frontier: Frontier, name: str, links: list[str]) -> list[str]:
+    """None on a host that a person has seeded, since that one may be private."""
+    host = frontier.tables.hosts.get(name)
+    if host and host.seeded:
+        return []
+    home = f"{origin_of(links[0])}/"
+    others = [link for link in links if link != home]
+    seeds = [home, *_in_turns_by_folder(others)[:_LINKS_PER_HOST]]
+    return [url for url in seeds if not frontier.entry_at(url)] if host and host.in_scope else seeds
+
+
+def _in_turns_by_folder(urls: list[str]) -> list[str]:
+    """So that the links into one folder do not hide those into another.
+
+    >>> _in_turns_by_folder(["http://a.test/x/1", "http://a.test/x/2", "http://a.test/y/1"])
+    ['http://a.test/x/1', 'http://a.test/y/1', 'http://a.test/x/2']
+    """
+    by_folder = defaultdict(list)
+    for url in urls:
+        by_folder[folder_of(url)].append(url)
+    return [url for turn in itertools.zip_longest(*by_folder.values()) for url in turn if url]
+
+
+def _urls_linked_by(post: Post) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_url_of, links_of(post)))))
+
+
+@lru_cache(1 << 16)
+def _url_of(link: str) -> str | None:
+    """Without session ids and tracking parameters. The home page stands in for a file, or for a malformed path."""
+    origin = _ORIGIN.match(link)
+    if not (origin and (home := _home_at(origin[0]))):
+        return None
+    with suppress(BadRecord):
+        url = without_session(canonical(link))
+        if url.startswith(home) and not names_a_file(url):
+            return url
+    return home
 
 
 @lru_cache(1 << 16)

@@ -78,10 +78,6 @@ class HostOrder:
         times = [self._tables.db.execute(query, (tier,)).get for tier in range(Tier.PARKED)]
         return min((when for when in times if when is not None), default=None) if self.active else None
 
-    def is_in_scope(self, name: str) -> bool:
-        host = self._tables.hosts.get(name)
-        return host is not None and host.in_scope
-
     def awaits_verdicts(self) -> bool:
         """Whether any host is waiting at a scoring point."""
         return bool(self._tables.hosts.where("waiting > 0 LIMIT 1"))
