@@ -44,6 +44,12 @@ def test_the_default_model_tells_a_doorway_site_from_a_diary_with_or_without_mar
         assert score(default, honest) < 0.5 < score(default, spam)
 
 
+@pytest.mark.parametrize(("head", "has_markup"), [("", False), ("<link rel=stylesheet href=a.css>", True)])
+def test_html_that_has_been_cleaned_is_judged_as_text(default, head, has_markup):
+    pages = [parse_html(page.url, f"{head}<p>{page.text}") for page in site("a.test", WORDS["normal"])]
+    assert default.assess(counted(pages).to_bytes()).features.has_markup == has_markup
+
+
 def test_a_host_that_turns_bad_is_caught_at_a_doubling(default):
     honest, spam = parsed(honest_site(0, 100)), parsed(spam_site(0, 100))
     assert score(default, honest) < 0.5 < score(default, honest + spam)

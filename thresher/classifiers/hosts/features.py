@@ -24,6 +24,7 @@ _MOST_DEVIATIONS = 3  # standard scores are clipped, so that no one feature can 
 _SMOOTHING_WORDS = 20  # added to a text's length, so that a few words in a short text count for less
 _THEME_STATISTICS = ("text", "titles")
 _MARKUP_PLACES = places_by_name(FEATURES, MARKUP)
+_DESIGN_PLACES = places_by_name(FEATURES, ("scripts", "resources"))
 
 
 class HostColumn(NamedTuple):
@@ -95,11 +96,17 @@ class HostVectoriser:
         in_titles = _log_theme_shares(titles, floor=0.01)
         if not len(host.titles.hashes):
             in_titles[:] = np.nan
-        computed = np.concatenate((in_text, in_titles, *host.statistics()), dtype=np.float32)
+        statistics = host.statistics()
+        computed = np.concatenate((in_text, in_titles, *statistics), dtype=np.float32)
         row = take_columns(computed, self._places)
         evidence = min(host.pages, FINAL, host.length / _TERMS_OF_A_PAGE)
-        has_markup = bool(2 * host.pages_with[_MARKUP_PLACES].max() > host.pages_with.max())
-        return HostFeatures(text, titles.senses, host.length, row, evidence, has_markup)
+        return HostFeatures(text, titles.senses, host.length, row, evidence, _has_markup(host, statistics.means))
+
+
+def _has_markup(host: HostAggregate, means: Floats) -> bool:
+    """HTML with no script and no <link> has most likely been cleaned, and what it lacks says nothing of the site."""
+    is_mostly_html = 2 * host.pages_with[_MARKUP_PLACES].max() > host.pages_with.max()
+    return bool(is_mostly_html and means[_DESIGN_PLACES].sum() > 0)
 
 
 def _log_theme_shares(found: SenseCounts, floor: float) -> Floats:
