@@ -7,6 +7,12 @@ from thresher.text.page import parse_html
 SCRIPT = '<script src="/app.js"></script>'
 MENU = "".join(f'<a href="/{n}">Department number {n}</a>' for n in range(200))
 ARTICLE = "<p>The lock keeper opens the lower gates once the water is level.</p>" * 40
+BARE_MENU = "".join(f'<a href="/{n}">Aisle {n}</a> ' for n in range(14))
+COOKIES = "<div>We use cookies to improve your experience. Accept all. Reject all.</div>"
+SMALL_PRINT = f"<p>{'Hartley is a family shop in York. ' * 12} We use cookies to remember your basket.</p>"
+PICKS = "<h2>You may like</h2><li>Garden set</li><li>Violin set</li>"
+NOSCRIPT = "<noscript>You need to enable JavaScript to run this app.</noscript>"
+SHORT_ARTICLE = "<p>The lock keeper opens the lower gates once the water is level.</p>" * 14
 
 
 @pytest.mark.parametrize(
@@ -29,6 +35,15 @@ ARTICLE = "<p>The lock keeper opens the lower gates once the water is level.</p>
         (f"<title>The Mill</title>{MENU}<p>The page you asked for doesn't exist.</p>", NonContent.NOT_FOUND),
         ("<title>商店</title><p>抱歉，页面不存在</p>", NonContent.NOT_FOUND),
         ('<meta http-equiv="refresh" content="0;/new"><a href="/new">Moved here</a>', NonContent.REDIRECT),
+        (f"<title>Hartley</title><h1>404 Page not found</h1>{PICKS}{SMALL_PRINT}", NonContent.NOT_FOUND),
+        (f"{MENU}<h1>Oops! That page can't be found.</h1>{PICKS}{SMALL_PRINT}", NonContent.NOT_FOUND),
+        (f"<h1>Hartley</h1><h2>Product <b>not found</b></h2>{SMALL_PRINT}", NonContent.NOT_FOUND),
+        (f"<h1 class=h1>Seite nicht gefunden</h1>{SMALL_PRINT}", NonContent.NOT_FOUND),
+        (f"<h1>404</h1>{PICKS}<footer>{ARTICLE}</footer>", NonContent.NOT_FOUND),
+        (f"<title>Rye set</title>{BARE_MENU}<div id=root></div>{NOSCRIPT}{SCRIPT}", NonContent.SHELL),
+        (f"<title>Rye set</title>{BARE_MENU}<div id=root>Loading...</div>{SMALL_PRINT}{SCRIPT}", NonContent.SHELL),
+        (f"<title>Rye set</title><div id=root></div>{COOKIES}{SCRIPT}", NonContent.SHELL),
+        (f"<header><h1>Hartley</h1><nav>{MENU}</nav></header><footer>York</footer>{SCRIPT}", NonContent.SHELL),
         ('<meta http-equiv="refresh" content="0;/check">', NonContent.REDIRECT),
     ],
 )
@@ -47,6 +62,18 @@ def test_a_stand_in_for_content_is_named(html, expected):
         "<title>Peugeot 404 spare parts</title><p>Doors and wings.</p>",
         f'<meta http-equiv="refresh" content="0;http://b.test/">{ARTICLE}',
         f"<title>Write to us</title>{MENU}<p>Show that you are human.</p>{SCRIPT}",
+        f"<title>HTTP</title><h1>404 Not Found</h1>{SHORT_ARTICLE}",
+        f"<h1>How to fix a 404 page not found error</h1>{SMALL_PRINT}",
+        f"<div hidden><h1>404</h1></div><h1>Opening hours</h1>{SMALL_PRINT}",
+        f"{BARE_MENU}{NOSCRIPT}<p>Closed on Mondays.</p>{COOKIES}{SCRIPT}",
+        f"<title>Index</title>{NOSCRIPT}{MENU}{SCRIPT}",
+        f"<nav>{MENU}</nav>{NOSCRIPT}{'<img src=a.jpg>' * 9}{SCRIPT}",
+        f"<nav>{MENU}</nav><iframe src=/film></iframe>{SCRIPT}",
+        f"<div id=root><div hidden>{SHORT_ARTICLE}</div></div>{SCRIPT}",
+        f"<header><p>{'We mend boilers in York. ' * 5}</p></header>{SCRIPT}",
+        f"<div class=menu>Soup, bread and cheese, all from the farms of the valley.</div>{SCRIPT}",
+        f"<h1>Cookie policy</h1>{SMALL_PRINT}{SCRIPT}",
+        f"<div>{'We mend boilers in York.<br>' * 9}© Hartley</div>{SCRIPT}",
     ],
 )
 def test_short_pages_and_pages_about_errors_are_content(html):

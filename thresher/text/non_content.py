@@ -1,7 +1,8 @@
 """Pages that a server sends with status 200 in place of content. They say nothing of their host.
 
 Size and structure decide first, so an article about bot checks or missing pages is content.
-Only what every stored page has is read: its text, its title and the counts of its markup.
+A page's text, its title and the counts of its markup are read first. Its outline, where it has one, then shows the
+notices and shells that stand within their site's menus and footer.
 
 >>> why_not_content(ParsedPage("http://a.test/x", "Diese Seite gibt es nicht.", "Fehler 404 | Bäckerei"))
 <NonContent.NOT_FOUND: 'not-found page'>
@@ -16,6 +17,7 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.records.pages import Markup, ParsedPage
 from thresher.records.sections import path_of
+from thresher.text.page_parts import Role, main_headings, own_parts
 
 
 class NonContent(StrEnum):
@@ -33,6 +35,14 @@ _LONGEST_NOTICE = 2000  # that its title gives away
 _LONGEST_CHALLENGE = 1000  # that only its text gives away
 _LONGEST_STUB = 400
 _LONGEST_PLACEHOLDER = 40  # such as "Loading…"
+_LONGEST_FRAMED_NOTICE = 6000  # with its site's footer, if it says 404
+_LONGEST_HEADING = 100
+_LONGEST_APOLOGY = 700  # of a not-found page's own text, which may hold suggestions and an unmarked footer
+_LONGEST_SMALL_PRINT = 1000  # of a shell's own text
+_LONGEST_SCRIPT_NOTICE = 250
+_LONGEST_COPYRIGHT = 120
+_LONGEST_MENU = 300  # of the text in a shell's own links
+_IMAGES_OF_A_SHELL = 3  # a logo, a spinner and a tracker
 _FEW_LINKS = 8
 _LINKS_OF_A_SHELL = 2
 
@@ -77,11 +87,35 @@ _NOT_FOUND_TITLES = (
     rf"(?:\w+ )?404(?: error| page)?|(?:404 |this )?(?:(?:file )?not found|nothing found|{_NOT_FOUND_PHRASES})"
 )
 
+_MISSING = r"(?:page|product|item|article|post|content|file|listing|category|resource|url)"
+_APOLOGY = r"(?:(?:wh)?o+ps|sorry|we.re sorry|uh.oh|oh no|(?:\w+ )?404(?: error)?|error)\W+"
+_NOT_FOUND_HEADINGS = (
+    rf"(?:{_APOLOGY})*(?:(?:error|fehler|erreur|erro|errore|ошибка) )?404(?: error)?"
+    rf"|(?:{_APOLOGY})*(?:(?:the|that|this|we|die|diese|la|cette|esta) )?(?:requested )?"
+    rf"(?:(?:{_MISSING} )?not found|{_NOT_FOUND_PHRASES})s?"
+)
+_LOADING = _any_of("""
+    loading | please wait | wird geladen | lädt | laden | chargement | cargando | carregando | caricamento | ładowanie
+    yükleniyor | memuat | загрузка | 加载中 | 載入中 | 読み込み中 | 로딩
+""")
+_SCRIPT_NOTICES = _any_of(r"""
+    enabl | disabl | requir | turn on | turned o | activ | aktiv | attiv | habilit | ativ | schakel | włącz | включ
+    启用 | 開啟 | 有効 | 활성화
+""")
+_COOKIE_NOTICES = _any_of(r"""
+    (?:we|site|website) uses? cookies | accept (?:all )?cookies
+    (?:verwende|nutz|utili[sz]|usa|gebruik|używa|использу)\w* (?:\w+ ){0,2}cookie
+""")
+
 _REQUEST_ID = re.compile(r"(?<!\S)(?=\S{8})[^\s\d]*+\d\S*+")  # or a time, or an address
 _TITLE_PARTS = re.compile(r"\s[-–—·•»]\s|[|:：｜]")
 _TITLE_PUNCTUATION = " .…!?¡¿。！"
 _is_challenge_title = re.compile(_CHALLENGE_TITLES).fullmatch
 _is_not_found_title = re.compile(_NOT_FOUND_TITLES).fullmatch
+_is_not_found_heading = re.compile(_NOT_FOUND_HEADINGS).fullmatch
+_is_loading = re.compile(rf"(?:\W*(?:{_LOADING}))+(?: \w+){{0,2}}\W*").fullmatch
+_has_script_notice = re.compile(_SCRIPT_NOTICES).search
+_has_cookie_notice = re.compile(_COOKIE_NOTICES).search
 _has_challenge_phrase = re.compile(_CHALLENGE_PHRASES).search
 _has_not_found_phrase = re.compile(_NOT_FOUND_PHRASES).search
 
@@ -90,8 +124,13 @@ def why_not_content(page: ParsedPage) -> NonContent | None:
     """What a page is, if it is not real content. The status is not looked at: see `ParsedPage.is_error`."""
     markup = page.markup if isinstance(page.markup, Markup) else _NO_MARKUP
     length = len(page.text) - (markup.anchor_text or 0)
-    if length > _LONGEST_NOTICE:
-        return None
+    if length <= _LONGEST_NOTICE:
+        return _by_words(page, markup, length) or _by_outline(page, markup)
+    may_be_notice = length <= _LONGEST_FRAMED_NOTICE and ("404" in page.title or "404" in page.text)
+    return NonContent.NOT_FOUND if may_be_notice and _is_headed_not_found(page) else None
+
+
+def _by_words(page: ParsedPage, markup: Markup, length: int) -> NonContent | None:
     links = markup.anchors or len(page.links)
     title_parts = [part.strip(_TITLE_PUNCTUATION) for part in _TITLE_PARTS.split(page.title.lower())]
     if any(map(_is_not_found_title, title_parts)):
@@ -112,6 +151,60 @@ def why_not_content(page: ParsedPage) -> NonContent | None:
     if markup.scripts and (is_placeholder or asks_for_scripts):
         return NonContent.SHELL
     return None if text.strip() else NonContent.EMPTY
+
+
+def _by_outline(page: ParsedPage, markup: Markup) -> NonContent | None:
+    if not page.outline:
+        return None
+    if markup.headings and _is_headed_not_found(page):
+        return NonContent.NOT_FOUND
+    shows_nothing = (markup.images or 0) <= _IMAGES_OF_A_SHELL and not markup.listings
+    return NonContent.SHELL if markup.scripts and shows_nothing and _is_only_a_frame(page, markup) else None
+
+
+def _is_headed_not_found(page: ParsedPage) -> bool:
+    """An article about missing pages may have such a heading too, but it has more to say."""
+    headings = [heading for heading in main_headings(page) if len(heading) <= _LONGEST_HEADING]
+    notices = {heading for heading in headings if _is_not_found_heading(heading.lower().strip(_TITLE_PUNCTUATION))}
+    if not notices:
+        return False
+    parts = [part for part in own_parts(page) if part.role in (Role.TEXT, Role.HIDDEN)]
+    is_hidden = any(role is Role.HIDDEN and text in notices for role, text in parts)
+    return not is_hidden and sum(len(text) for _, text in parts) <= _LONGEST_APOLOGY
+
+
+def _is_only_a_frame(page: ParsedPage, markup: Markup) -> bool:
+    """Whether a page has nothing but menus, small print and word that its content is still to come.
+
+    Links that are not marked as a menu, and frames, may be the content, unless the page says that it awaits more.
+    """
+    awaits_content = False
+    link_text = small_print = 0
+    for role, text in own_parts(page):
+        words = text.lower()
+        if role is Role.LINK:
+            link_text += len(text)
+        elif _awaits_content(words):
+            awaits_content = True
+        elif role is not Role.HEADING and _is_small_print(words):
+            small_print += len(text)
+        elif any(map(str.isalnum, words)):
+            return False
+        if link_text > _LONGEST_MENU or small_print > _LONGEST_SMALL_PRINT:
+            return False
+    return awaits_content or not (link_text or markup.frames)
+
+
+def _is_small_print(words: str) -> bool:
+    if "cookie" in words:
+        return bool(_has_cookie_notice(words))
+    return len(words) <= _LONGEST_COPYRIGHT and ("©" in words or "all rights reserved" in words)
+
+
+def _awaits_content(words: str) -> bool:
+    if "javascript" in words:
+        return len(words) <= _LONGEST_SCRIPT_NOTICE and bool(_has_script_notice(words))
+    return len(words) <= _LONGEST_PLACEHOLDER and bool(_is_loading(words))
 
 
 def _is_challenge(page: ParsedPage, title_parts: list[str], length: int) -> bool:
