@@ -95,11 +95,12 @@ def check(reason, pages):
         assert set(named) <= set(everywhere), reason
         expected = {
             "these words make up #% of its text": [100 * sum(map(everywhere.count, named)) / len(everywhere)],
-            "these words come # times in ten of its titles": [10 * sum(map(in_titles.count, named)) / len(pages)],
+            "on average a title has # of these words": [sum(map(in_titles.count, named)) / len(pages)],
             "it uses words that are common on spam sites": [],
             "it uses words that are common on normal sites": [],
         }
-        assert figures == pytest.approx(expected[saying], rel=0.05, abs=0.1), reason
+        slack = 0.01 if "a title" in saying else 0.1
+        assert figures == pytest.approx(expected[saying], rel=0.05, abs=slack), reason
     else:
         assert re.fullmatch("the evidence is mixed|it is most like the (spam|normal) sites known", reason)
 
@@ -139,3 +140,9 @@ def test_every_sentence_that_can_be_said_is_true_when_it_is():
 def test_pages_from_one_template_are_called_so():
     (explanation,) = HostModel.load().explain([counted(doorways()).to_bytes()], ["spam"])
     assert any("one template" in reason or "copied" in reason for reason in explanation.reasons)
+
+
+def test_a_normal_host_has_its_own_words_first():
+    for pages in HOSTS[3:]:
+        (explanation,) = HostModel.load().explain([counted(pages).to_bytes()], ["normal"])
+        assert explanation.reasons[0].startswith("it uses words that are common on normal sites")

@@ -1,6 +1,6 @@
 """Why a host scored as it did, in sentences that its owner could check: each has a figure, or the host's own words.
 
-What a spam host says can be checked at a glance, so it comes before how the host is built.
+What a host says can be checked at a glance, so it comes before how the host is built.
 """
 
 import math
@@ -20,7 +20,6 @@ from thresher.state.host_pages import COPY
 from thresher.state.hosts import HostAggregate
 from thresher.state.page_features import FEATURES, LOG_SCALED
 from thresher.state.points import POINTS
-from thresher.text.plurals import counted
 
 _TERMS = 8  # in the evidence, for each label
 _TERMS_IN_A_REASON = 4
@@ -66,6 +65,7 @@ _STATEMENTS = {
     "headings": _Statement("a typical page has {:.0f} headings", high=12),
 }
 _TITLES = FEATURES.index("title_words")
+_LEAST_TELLING = "title_words"  # of a normal host: short titles are no sign of honesty to a reader
 _LENGTH = HostColumn("deviation", "words")
 
 
@@ -74,13 +74,19 @@ def passed_over_reasons(passed_over: Mapping[str, int], pages: int) -> list[str]
 
     >>> passed_over_reasons({"bot challenge": 12, "copy": 1}, pages=1)
     ['12 of its 14 URLs gave a bot challenge, which is no evidence']
+    >>> passed_over_reasons({"script shell": 1}, pages=0)
+    ['its only URL gave a script shell, which is no evidence']
     """
     total = sum(passed_over.values())
     if not total or total < pages:
         return []
     kind = max(passed_over, key=passed_over.__getitem__)
     what = "a copy of another of its pages" if kind == COPY else f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
-    return [f"{passed_over[kind]:,} of its {counted(total + pages, 'URL')} gave {what}, which is no evidence"]
+    return [f"{_some_urls(passed_over[kind], total + pages)} gave {what}, which is no evidence"]
+
+
+def _some_urls(some: int, total: int) -> str:
+    return "its only URL" if total == 1 else f"{some:,} of its {total:,} URLs"
 
 
 def _copying_reasons(typical: Mapping[str, float]) -> list[str]:
@@ -134,12 +140,14 @@ class HostExplainer:
         typical = self.typical_page(host)
         notable, subjects = self._notable_columns(features, sign)
         theme = self._theme_reasons(subjects, host, own)
+        if side == "normal":
+            notable.sort(key=lambda pair: pair[0].name == _LEAST_TELLING)
         reasons = _copying_reasons(typical) if side == "spam" else []
         reasons += filter(None, (self._statement(column, is_high, host, typical) for column, is_high in notable))
         del reasons[_FEATURE_REASONS - len(theme) :]
         if words := _top_words(terms, sign):
-            words_say_spam = side == "spam" and self._estimators.term_score(features, contributions) > 0
-            place = 0 if theme or words_say_spam else 1
+            words_say_spam = self._estimators.term_score(features, contributions) > 0
+            place = 0 if theme or words_say_spam or side == "normal" else 1
             reasons.insert(place, f"it uses words that are common on {side} sites: {', '.join(words)}")
         reasons = theme + reasons
         if label == "unsure" or (label == "normal" and log_ratio > 0):
@@ -201,9 +209,7 @@ class HostExplainer:
                 continue
             words = ", ".join(lexicon.spelling(found.words[place]) for place in ranked)
             if in_titles:
-                return [
-                    f"these words come {10 * uses / host.pages_with[_TITLES]:.1f} times in ten of its titles: {words}"
-                ]
+                return [f"on average a title has {uses / host.pages_with[_TITLES]:.2g} of these words: {words}"]
             return [f"these words make up {uses / host.length:.1%} of its text: {words}"]
         return []
 
