@@ -77,8 +77,11 @@ def test_blank_pages_are_thinned_out_and_real_ones_beside_them_are_not(web, craw
         return serve
 
     article = words("article")
+    banner = "<nav><a href=/>Home</a></nav><div id=app></div><p>We use cookies to improve your experience of this site."
     web.hosts |= {
         "soft404.test": with_blank(lambda path: f"<title>Page not found</title>{path} {next(numbers)}"),
+        "framed.test": with_blank(lambda path: f"<h1>404 Page not found</h1>{next(numbers)}<footer>{article * 9}"),
+        "banner.test": with_blank(lambda path: f"<title>{path}</title>{banner}<script></script>"),
         "shell.test": with_blank(lambda path: f"<div id=app></div><script>start({next(numbers)})</script>"),
         "same.test": with_blank(lambda path: html(article, "further/")),
         "alias.test": with_blank(lambda path: f'<link rel=canonical href="/old/0">{html(article, next(numbers) % 9)}'),
@@ -87,3 +90,34 @@ def test_blank_pages_are_thinned_out_and_real_ones_beside_them_are_not(web, craw
     fetched = {host: folders_fetched(web, host) for host in web.hosts}
     assert {host: found.count("news") for host, found in fetched.items()} == dict.fromkeys(web.hosts, 40)
     assert {host: found.count("old") for host, found in fetched.items() if found.count("old") > 150} == {}
+
+
+def test_a_revisit_fetches_the_known_pages_of_what_the_model_parked_and_no_others(web, crawl, settings):
+    hosts = ("hacked.test", "labelled.test", "spam.test")
+    web.hosts |= {host: folders(pills=9) for host in hosts}
+    crawl(*(f"http://{host}/" for host in hosts), max_pages_per_host=4)
+    known = {host: web.paths(host) for host in hosts}
+    give_verdict(settings, "hacked.test", "normal", sections=[Section("/pills/", "spam", 0.99, 5)])
+    give_verdict(settings, "labelled.test", "normal", sections=[Section("/pills/", "spam", 1, 5)])
+    give_verdict(settings, "spam.test", "spam")
+    crawl(steer=True, revisit=0.001)
+    again = {host: sorted(web.paths(host)[len(known[host]) :]) for host in hosts}
+    assert again == {host: sorted(known[host]) for host in hosts} | {"labelled.test": ["/"]}
+
+
+def test_a_revisit_mends_a_spam_host_whose_pages_are_gone(web, crawl, thresher):
+    web.hosts["a.test"] = dict(spam_site(0, 30))
+    crawl("http://a.test/", steer=True)
+    assert [found["label"] for found in thresher.json("verdicts", "--json")] == ["spam"]
+    web.hosts["a.test"] = {}
+    crawl(steer=True, revisit=0.001)
+    assert [found["label"] for found in thresher.json("verdicts", "--json")] == ["unsure"]
+
+
+def test_spam_that_remains_among_pages_that_are_gone_is_counted_again(web, crawl, thresher):
+    web.hosts["a.test"] = dict(spam_site(0, 20))
+    crawl("http://a.test/")
+    web.hosts["a.test"] = dict(list(web.hosts["a.test"].items())[:7])
+    for _ in range(2):
+        crawl(steer=True, revisit=0.001)
+    assert [(found["label"], found["evidence"]) for found in thresher.json("verdicts", "--json")] == [("spam", 7)]

@@ -10,12 +10,15 @@ from thresher import score_host
 from thresher.demo.sites import honest_site, spam_site
 from thresher.log import open_log, read_all
 from thresher.records.control import Forget, ManualLabel
+from thresher.records.public import Page
+from thresher.records.sections import label_for
 from thresher.records.topics import PAGES
 from thresher.state.store import Store
 from thresher.stream.jobs import HOSTS
 from thresher.stream.policy import adopt
-from thresher.stream.router import control_message
+from thresher.stream.router import control_message, page_message
 from thresher.stream.runtime.processor import Context
+from thresher.text.page import parse_page
 
 
 def sections(verdict):
@@ -62,6 +65,17 @@ def test_a_label_on_a_section_outranks_the_model_until_it_is_cleared(log, settin
     assert sections(cleared) == [("/deals/", "spam")]
 
 
+def test_the_spellings_of_a_path_are_one_section(log, settings):
+    process(log, settings, honest("a.test", 30) + spam("a.test", 10, under="/%40lucky") + closes(log, "a.test"))
+    (*_, labelled) = process(log, settings, [section_label("normal", "/@lucky/")])
+    assert [(section.path, section.label, section.evidence) for section in labelled.sections] == [
+        ("/@lucky/", "normal", 10)
+    ]
+    assert label_for("http://a.test/%40lucky/1", "spam", labelled.sections) == "normal"
+    (*_, cleared) = process(log, settings, [section_label("clear", "/%40lucky/")])
+    assert sections(cleared) == [("/%40lucky/", "spam")]
+
+
 def test_a_section_outlives_its_folders_counts(log, settings):
     many = [(f"/folder{n}/page", html) for n, (_, html) in enumerate(honest_site(1, 150))]
     (*_, last) = process(log, settings, hacked() + pages("a.test", many) + closes(log, "a.test"))
@@ -103,3 +117,53 @@ def test_the_commands_label_show_and_list_a_section(log, settings, thresher):
     assert thresher("export", "--format", "list").stdout.split() == ["b.test"]
     assert "Section /deals/" in thresher("label", "http://a.test/deals", "normal").stdout
     assert "Host a.test" in thresher("label", "http://a.test/deals/page", "normal").stdout
+
+
+DEALS = [f"http://a.test/deals{path}" for path, _ in spam_site(0, 10)]
+HOME_PAGE, *OTHER_PAGES = (html for _, html in honest_site(0, 41))
+CLEANINGS = {
+    "404": lambda n: {"text": "Not found", "status": 404},
+    "410": lambda n: {"text": "", "status": 410},
+    "soft 404": lambda n: {"html": f"<title>Page not found</title>{n}"},
+    "home page": lambda n: {"html": HOME_PAGE},
+    "honest pages": lambda n: {"html": OTHER_PAGES[30 + n]},
+}
+
+
+def cleaned(how, urls=DEALS):
+    return [page_message(parse_page(Page(url, time=2e9, **CLEANINGS[how](n)))) for n, url in enumerate(urls)]
+
+
+@pytest.mark.parametrize("how", CLEANINGS)
+def test_a_section_mends_once_most_of_its_pages_are_cleaned(log, settings, how):
+    (*_, half) = process(log, settings, hacked() + cleaned(how)[:4] + closes(log, "a.test"))
+    assert sections(half) == [("/deals/", "spam")]
+    (*_, last) = process(log, settings, cleaned(how)[4:])
+    assert (last.label, last.sections) == ("normal", None)
+    assert not any("/deals/" in reason for reason in last.reasons)
+
+
+@pytest.mark.parametrize("how", ["404", "honest pages"])
+def test_a_section_whose_counts_were_merged_away_mends_too(log, settings, how):
+    many = [(f"/folder{n}/page", html) for n, (_, html) in enumerate(honest_site(1, 150))]
+    process(log, settings, hacked() + pages("a.test", many) + closes(log, "a.test"))
+    (*_, last) = process(log, settings, cleaned(how))
+    assert (last.label, last.sections) == ("normal", None)
+
+
+def test_a_spam_host_whose_pages_are_gone_is_unsure(log, settings):
+    (*_, first) = process(log, settings, spam("a.test", 10) + closes(log, "a.test"))
+    (*_, last) = process(log, settings, cleaned("404", [url.replace("/deals", "") for url in DEALS]))
+    assert (first.label, last.label, last.evidence) == ("spam", "unsure", 0)
+
+
+@pytest.mark.parametrize("loses_state", [False, True])
+def test_mending_depends_neither_on_batches_nor_on_restarts(log, settings, tmp_path, loses_state):
+    messages = hacked() + cleaned("404")[:3] + cleaned("honest pages")[3:]
+    with open_log(plain := replace(settings, data=tmp_path / "plain")) as other:
+        expected = process(other, plain, messages + closes(other, "a.test"))
+    for part in (messages[:44], messages[44:47], messages[47:] + closes(log, "a.test")):
+        found = process(log, settings, part, batch=3)
+        if loses_state:
+            shutil.rmtree(settings.data / "state")
+    assert found == expected and not expected[-1].sections

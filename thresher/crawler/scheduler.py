@@ -23,6 +23,13 @@ VOUCHED_FOR = "unchanged by its sitemap"
 _SKIPS_AT_ONCE = 200  # URLs that are skipped before the event loop gets a turn
 
 
+def _is_parked(host: Host, entry: Entry) -> bool:
+    """The pages of a section that the model found are still revisited, so that it mends once it is cleaned."""
+    if not host.has_parked_section_at(entry.url):
+        return False
+    return not entry.copy or host.is_labelled_at(entry.url)
+
+
 class Scheduler(BaseScheduler):
     supports_skip_dupefilter_once = True  # nothing is filtered here: the frontier gives each URL once
     _of_crawler: ClassVar[dict[Crawler, "Scheduler"]] = {}
@@ -88,7 +95,7 @@ class Scheduler(BaseScheduler):
         if now < safe_from:  # Its last owner, or a killed run, may have just fetched from it.
             self._frontier.leases.postpone(host.name, safe_from)
             return None
-        entry = self._frontier.tables.queue_head(host.name)
+        entry = self._next_entry(host)
         rules = self._frontier.robots.rules(entry.url)
         if rules and rules.checked_to is not None and not self._needs_tdmrep(rules, now):
             self._spider.pages.withdraw_some(host.name, rules)
@@ -98,13 +105,20 @@ class Scheduler(BaseScheduler):
         self._frontier.leases.take(host.name)
         return self._spider.request(errand)
 
+    def _next_entry(self, host: Host) -> Entry:
+        """A spam host is served for the sake of its revisits, so they come before any new URL."""
+        tables = self._frontier.tables
+        is_parked = self._settings.steer and host.label == "spam"
+        revisit = tables.next_revisit(host.name) if is_parked and host.revisiting else None
+        return revisit or tables.queue_head(host.name)
+
     def _put_aside(self, host: Host, entry: Entry, rules: SiteRules | None) -> bool:
         """Take a URL out of the queue if it is not to be fetched, and say whether it was."""
         frontier = self._frontier
         if why := self._scope.reason_to_skip(host, entry, rules, frontier.traps):
             frontier.skip(entry, why)
             self._spider.counts[why] += 1
-        elif self._settings.steer and host.has_parked_section_at(entry.url):
+        elif self._settings.steer and _is_parked(host, entry):
             frontier.park(entry)
         elif entry.depth and not (entry.sitemap or entry.copy) and frontier.traps.is_thinned_out(entry):
             frontier.thin_out(entry)

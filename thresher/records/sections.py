@@ -5,9 +5,13 @@
 ['spam', 'normal', 'unsure']
 """
 
+import re
 from collections.abc import Iterable
 
 from thresher.records.verdicts import Label, Section
+
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_is_plain = re.compile(r"[\w.~@-]", re.ASCII).match
 
 
 def path_of(url: str) -> str:
@@ -15,13 +19,27 @@ def path_of(url: str) -> str:
     return url[url.index("/", len("https://")) :].partition("?")[0]
 
 
+def normalised(path: str) -> str:
+    """What the spellings of a path have in common. It is for comparing them: URLs and sections keep their own.
+
+    >>> normalised("/%40lucky/%7eann/caf%c3%a9/a%2Fb")
+    '/@lucky/~ann/caf%C3%A9/a%2Fb'
+    """
+    return _ESCAPE.sub(_normalised_escape, path) if "%" in path else path
+
+
+def _normalised_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if _is_plain(character) else escape[0].upper()
+
+
 def section_of(url: str, sections: Iterable[Section] | None) -> Section | None:
     """The deepest section that covers a canonical URL. `/blog/` covers `/blog` too."""
     if not sections:
         return None
-    path = path_of(url) + "/"
-    covering = [section for section in sections if path.startswith(section.path)]
-    return max(covering, key=lambda section: len(section.path), default=None)
+    path = normalised(path_of(url)) + "/"
+    covering = [section for section in sections if path.startswith(normalised(section.path))]
+    return max(covering, key=lambda section: len(normalised(section.path)), default=None)
 
 
 def label_for(url: str, host_label: Label, sections: Iterable[Section] | None) -> Label:

@@ -5,10 +5,12 @@ parent. So the cost is bounded however many folders a host has, and the parts al
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Protocol
 
 from thresher.records.pages import ParsedPage
-from thresher.records.sections import path_of
+from thresher.records.sections import normalised, path_of
+from thresher.state.editions import Edition, Editions
 from thresher.state.hosts import HostAggregate, PageCounts
 from thresher.state.page_features import FEATURES
 
@@ -19,7 +21,11 @@ _LONGEST_PATH = 200
 _LINKS_OF_AN_INDEX = 3
 _SHARE_OF_MENUS = 0.02  # the least of a page's text that recurs, on a site with one design
 _REPEATED_TEXT = FEATURES.index("repeated_text")
-_FOLDER = b"f:"  # in the store, before a host and a path
+_LEAST_REWRITTEN = 3  # pages, to renew the root, since a front page may be new each day
+
+# In the store, each before a host and a path:
+_FOLDER = b"f:"
+SUCCESSOR = b"r:"
 
 
 class Storage(Protocol):
@@ -42,6 +48,27 @@ def parent_of(folder: str) -> str:
     return folder[: folder.rindex("/", 0, -1) + 1]
 
 
+def paths_over(folder: str) -> list[str]:
+    """
+    >>> paths_over("/a/b/"), paths_over("/")
+    (['/a/b/', '/a/'], [])
+    """
+    return [] if folder == ROOT else [folder, *paths_over(parent_of(folder))]
+
+
+def paths_above(url: str) -> list[str]:
+    """
+    >>> paths_above("http://a.test/a/b/page"), paths_above("http://a.test/a/")
+    (['/a/b/', '/a/'], [])
+    """
+    path = _as_folder(url)
+    return [] if path == ROOT else paths_over(_within_limits(parent_of(path)))
+
+
+def _as_folder(url: str) -> str:
+    return path_of(url).removesuffix("index.html").rstrip("/") + "/"
+
+
 def folder_of(counts: PageCounts, known: Collection[str]) -> str:
     """Where a page is counted. `/name/` is most often one more article of its parent, and gets no folder.
 
@@ -53,6 +80,10 @@ def folder_of(counts: PageCounts, known: Collection[str]) -> str:
     is_unlike_the_rest = given == path and not counts.features[_REPEATED_TEXT] > _SHARE_OF_MENUS
     if not (path == ROOT or path in known or is_unlike_the_rest or _is_index(page)):
         path = parent_of(path)
+    return _within_limits(path)
+
+
+def _within_limits(path: str) -> str:
     while path.count("/") > DEEPEST + 1 or len(path) > _LONGEST_PATH:
         path = parent_of(path)
     return path
@@ -70,16 +101,20 @@ def _is_index(page: ParsedPage) -> bool:
 class Folders:
     """While a host has one folder, that is the host's own aggregate, and nothing more is stored."""
 
-    def __init__(self, store: Storage, host: str, pages: dict[str, int]) -> None:
+    def __init__(self, store: Storage, host: str, pages: dict[str, int], editions: Editions) -> None:
         self.pages = pages  # counted in each folder itself, and not under it; the folder seen last comes last
         self.latest = ROOT  # the folder of the page that was added last
+        self.editions = editions
+        if not editions.by_folder:
+            editions.by_folder = {folder: Edition() for folder in pages}
         self._store = store
-        self._prefix = b"%s%s " % (_FOLDER, host.encode())
+        self._host = host.encode()
         self._changed: dict[str, HostAggregate] = {}
 
     def add(self, counts: PageCounts, whole: HostAggregate) -> None:
         """`whole` is the host's aggregate before it counts the page."""
-        folder = folder_of(counts, self.pages)
+        folder = folder_of(counts, self.editions.by_folder)
+        self._note_page_in(folder)
         if len(self.pages) == 1 and folder not in self.pages:
             (only,) = self.pages
             self._changed[only] = whole.without_shingles()
@@ -93,9 +128,62 @@ class Folders:
         while len(self.pages) > MOST_FOLDERS:
             self._merge_upwards(next(path for path in self.pages if path != ROOT))
 
+    def _note_page_in(self, folder: str) -> None:
+        editions = self.editions
+        now = editions.tick()
+        if folder not in editions.by_folder:
+            editions.by_folder[folder] = Edition(began=now)
+        for path in paths_over(folder) if editions.replaced else ():
+            editions.replaced.pop(path, None)
+
+    def holder_of(self, url: str, counted: int) -> str | None:
+        """The folder that took a URL's page at that tick, or has since taken it over. None if it has been emptied."""
+        paths = paths_over(_within_limits(_as_folder(url)))
+        folder = self.editions.holder_among([*paths, ROOT], counted)
+        return folder if folder in self.pages else None
+
+    def successor(self, folder: str) -> HostAggregate:
+        """The counts of a folder's rewritten pages."""
+        return HostAggregate.from_bytes(self._store.get(self._key(folder, SUCCESSOR)))
+
+    def keep_successor(self, folder: str, successor: HostAggregate | None) -> None:
+        self._store.put(self._key(folder, SUCCESSOR), successor.to_bytes() if successor else None)
+
+    def is_outdated(self, folder: str) -> bool:
+        """Whether most of its pages are gone or rewritten."""
+        if folder not in self.pages:
+            return False
+        outdated = self.editions.by_folder[folder].outdated
+        if 2 * outdated <= self.pages[folder]:
+            return False
+        return folder != ROOT or outdated >= _LEAST_REWRITTEN or not self.successor(folder).pages
+
+    def renew(self, folder: str) -> HostAggregate:
+        """Put a folder's successor in its place, and give the host's new aggregate.
+
+        That has only the successor's shingles, since the others hold the past of pages that may be counted again.
+        """
+        successor = self.successor(folder)
+        self.keep_successor(folder, None)
+        self.editions.count_replaced(paths_over(folder), self.pages.pop(folder))
+        self._drop(folder)
+        has_others = bool(self.pages)
+        if successor.pages:
+            self.pages[folder] = successor.pages
+            self._changed[folder] = successor.without_shingles()
+        self.editions.renew(folder, self.pages)
+        whole = successor
+        if has_others:
+            parts = [self._aggregate(path) for path in sorted(self.pages)]
+            whole = replace(HostAggregate.sum_of(parts), shingles=successor.shingles)
+        if len(self.pages) == 1:
+            self._drop(*self.pages)
+        return whole
+
     def under(self, path: str) -> list[str]:
-        """The kept folders that make up a path."""
-        return [folder for folder in self.pages if folder.startswith(path)]
+        """The kept folders that make up a path, however they are spelt."""
+        path = normalised(path)
+        return [folder for folder in self.pages if normalised(folder).startswith(path)]
 
     def pages_in(self, folders: Iterable[str]) -> int:
         return sum(map(self.pages.__getitem__, folders))
@@ -108,7 +196,10 @@ class Folders:
     def clear(self) -> None:
         for folder in self.pages if len(self.pages) > 1 else ():
             self._store.put(self._key(folder), None)
+        for folder in self.pages:
+            self.keep_successor(folder, None)
         self.pages.clear()
+        self.editions.clear()
         self._changed.clear()
 
     def save(self) -> None:
@@ -120,11 +211,18 @@ class Folders:
         parent = parent_of(folder)
         self._changed[parent] = self.sum_of(self.pages.keys() & {folder, parent})
         self.pages[parent] = self.pages.pop(parent, 0) + self.pages.pop(folder)
+        self._drop(folder)
+        if self._store.get(self._key(folder, SUCCESSOR)):
+            self.keep_successor(parent, HostAggregate.sum_of([self.successor(parent), self.successor(folder)]))
+            self.keep_successor(folder, None)
+        self.editions.merge(folder, parent)
+
+    def _drop(self, folder: str) -> None:
         self._changed.pop(folder, None)
         self._store.put(self._key(folder), None)
 
     def _aggregate(self, folder: str) -> HostAggregate:
         return self._changed.get(folder) or HostAggregate.from_bytes(self._store.get(self._key(folder)))
 
-    def _key(self, folder: str) -> bytes:
-        return self._prefix + folder.encode()
+    def _key(self, folder: str, prefix: bytes = _FOLDER) -> bytes:
+        return b"%s%s %s" % (prefix, self._host, folder.encode())

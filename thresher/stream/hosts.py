@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from thresher.classifiers.hosts.reasons import passed_over_reasons
-from thresher.classifiers.hosts.sections import SectionFinder, paths_over
+from thresher.classifiers.hosts.sections import SectionFinder, is_replaced
 from thresher.classifiers.model import Model
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
@@ -16,11 +16,13 @@ from thresher.records.control import Control, Forget, ManualLabel
 from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import ParsedPage
+from thresher.records.sections import normalised, section_of
 from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message
 from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.erasures import subject_of
-from thresher.state.host_pages import LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
+from thresher.state.folders import paths_over
+from thresher.state.host_pages import GONE_STATUSES, LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
 from thresher.state.hosts import HOST_AGGREGATES, pages_in
 from thresher.state.points import FINAL, POINTS
 from thresher.state.verdicts import VERDICT_STATE, VerdictState
@@ -81,17 +83,15 @@ class HostProcessor(Judge):
         for record in records:
             if isinstance(record, Edge):
                 self._count_backlink(record)
-            elif record.is_error:  # it says nothing of its host
-                self.counts["error_pages"] += 1
+            elif record.is_error:
+                self._count_error(record, hosts)
             else:
-                name = host_of(record.url)
-                if name not in hosts:
-                    hosts[name] = HostPages.open(self.store, name)
+                host = self._opened(host_of(record.url), hosts)
                 targets = hosts_beyond(record.url, record.links)
-                outcome = self._count_page(record, targets, hosts[name])
+                outcome = self._count_page(record, targets, host)
                 if outcome is not Outcome.REPEAT:
-                    self._publish_edges(name, targets)
-                if outcome not in (Outcome.REPEAT, Outcome.NO_EVIDENCE):
+                    self._publish_edges(host.host, targets)
+                if outcome in (Outcome.COUNTED, Outcome.REWRITTEN, Outcome.SUCCEEDED):
                     new_content.append(record)
         for host in hosts.values():
             host.save()
@@ -101,17 +101,42 @@ class HostProcessor(Judge):
     def evidence_in(self, aggregate: bytes) -> int:
         return pages_in(aggregate)
 
+    def _opened(self, name: str, hosts: dict[str, HostPages]) -> HostPages:
+        if name not in hosts:
+            hosts[name] = HostPages.open(self.store, name)
+        return hosts[name]
+
+    def _count_error(self, page: ParsedPage, hosts: dict[str, HostPages]) -> None:
+        """It says nothing of its host, unless it says that a known page is gone."""
+        self.counts["error_pages"] += 1
+        name = host_of(page.url)
+        if page.status in GONE_STATUSES and self.store.get(seen_key(name, page.url)) is not None:
+            host = self._opened(name, hosts)
+            self._judge_outdated(page, host, host.add(page))
+
     def _count_page(self, page: ParsedPage, targets: list[str], host: HostPages) -> Outcome:
         is_first = host.is_new
         outcome = host.add(page, targets)
         self.counts["repeats" if outcome is Outcome.REPEAT else "pages"] += 1
         is_counted = outcome is Outcome.COUNTED
         is_labelled = is_first and self._enrol(host.host)
-        if is_labelled or outcome is Outcome.SUCCEEDED or (is_counted and host.whole.pages in POINTS):
+        if is_labelled or (is_counted and host.whole.pages in POINTS):
             super().judge([self._divided(host, final=False)], final=False)
         elif is_counted and not self.is_replaying:
             self._judge_folder(host)
+        else:
+            self._judge_outdated(page, host, outcome)
         return outcome
+
+    def _judge_outdated(self, page: ParsedPage, host: HostPages, outcome: Outcome) -> None:
+        """The verdict keeps its stage, since no close need follow pages that are gone."""
+        if outcome in (Outcome.SUCCEEDED, Outcome.DROPPED):
+            super().judge([self._divided(host, final=None)], final=None)
+        elif outcome in (Outcome.GONE, Outcome.REWRITTEN) and not self.is_replaying:
+            state = self.verdict_state(host.host)
+            section = section_of(page.url, state.sections)
+            if section and not section.is_manual and is_replaced(section, host.folders):
+                self._judge_if_sections_differ(host, state)
 
     def _judge_folder(self, host: HostPages) -> None:
         """The folder of the latest page has scoring points of its own, and so has each folder above it."""
@@ -123,9 +148,12 @@ class HostProcessor(Judge):
         if state.published and state.published.label == "spam":
             return  # its normal folders are found when the host itself is next scored
         if any(map(self._finder(host, state).stands_out, paths)):
-            snapshot = self._divided(host, final=None)
-            if state.has_other_sections(snapshot.sections):
-                super().judge([snapshot], final=None)
+            self._judge_if_sections_differ(host, state)
+
+    def _judge_if_sections_differ(self, host: HostPages, state: VerdictState) -> None:
+        snapshot = self._divided(host, final=None)
+        if state.has_other_sections(snapshot.sections):
+            super().judge([snapshot], final=None)
 
     def judge(self, snapshots: list[Snapshot], *, final: bool | None) -> None:
         ids = [snapshot.id.encode() for snapshot in snapshots]
@@ -202,9 +230,10 @@ class HostProcessor(Judge):
         if not label.section:
             return super().label(label)
         state = self.verdict_state(label.id)
-        state.section_labels[label.section] = label
-        if label.label == "clear":
-            del state.section_labels[label.section]
+        path = normalised(label.section)
+        state.section_labels = {other: old for other, old in state.section_labels.items() if normalised(other) != path}
+        if label.label != "clear":
+            state.section_labels[label.section] = label
         self._keep_state(label.id, state)
         self._mark(_LABELLED_SECTION, label.id, label.section.encode())
         return [label.id]

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from thresher.classifiers.hosts.reasons import passed_over_reasons
 from thresher.classifiers.model import Model, probability
 from thresher.records.control import ManualLabel
+from thresher.records.sections import normalised
 from thresher.records.verdicts import Label, Section
-from thresher.state.folders import ROOT, parent_of
+from thresher.state.folders import ROOT, Folders
 from thresher.state.host_pages import HostPages
 from thresher.state.points import POINTS
 from thresher.text.plurals import counted
@@ -61,7 +62,8 @@ class SectionFinder:
         manual = [self._labelled(path, label) for path, label in labels.items()]
         folders = _outside(self._folders.pages, manual)
         found = [] if is_labelled else self._found(folders, final=final)
-        found = [section for section in found if not section.path.startswith(tuple(labels))]
+        labelled = tuple(map(normalised, labels))
+        found = [section for section in found if not normalised(section.path).startswith(labelled)]
         found = sorted(found, key=lambda section: (-section.evidence, section.path))[:MOST_SECTIONS]
         rest = _outside(folders, [section for section in found if section.label != "normal"])
         sections = sorted(manual + found, key=lambda section: section.path)
@@ -87,8 +89,7 @@ class SectionFinder:
         return Section(path, "spam" if is_spam else "normal", float(is_spam), self._pages_under(path))
 
     def _found(self, folders: list[str], *, final: bool) -> list[Section]:
-        # A section whose folder is no longer kept stays as it was published.
-        older = [old for path, old in self._published.items() if self._pages_under(path) < min(old.evidence, POINTS[0])]
+        older = list(filter(self._stays_as_published, self._published.values()))
         folders = _outside(folders, older)
         if folders in ([], [ROOT]):
             return older
@@ -97,6 +98,11 @@ class SectionFinder:
         if not looks_spam or self._is_explained(folders, spam, final=final):
             return spam + older
         return self._normal_under(ROOT, folders) + older
+
+    def _stays_as_published(self, section: Section) -> bool:
+        """One whose folder is no longer kept cannot be scored. It stays until most of its pages are outdated."""
+        has_counts = self._pages_under(section.path) >= min(section.evidence, POINTS[0])
+        return not (has_counts or is_replaced(section, self._folders))
 
     def _spam_under(self, path: str, folders: list[str], *, is_suspect: bool) -> list[Section]:
         """The spam sections strictly under a path. On a suspect host, less is asked of them.
@@ -178,12 +184,9 @@ class SectionFinder:
         return (self._whole if is_whole else self._folders.sum_of(folders)).to_bytes()
 
 
-def paths_over(folder: str) -> list[str]:
-    """
-    >>> paths_over("/a/b/"), paths_over("/")
-    (['/a/b/', '/a/'], [])
-    """
-    return [] if folder == ROOT else [folder, *paths_over(parent_of(folder))]
+def is_replaced(section: Section, folders: Folders) -> bool:
+    """Whether most of the pages that a section was found by are gone or rewritten."""
+    return 2 * folders.editions.replaced.get(section.path, 0) > section.evidence
 
 
 def _as_foreign(score: float) -> float:
@@ -200,8 +203,8 @@ def _by_child(path: str, folders: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _outside(folders: Iterable[str], sections: Iterable[Section]) -> list[str]:
-    paths = tuple(section.path for section in sections)
-    return [folder for folder in folders if not folder.startswith(paths)]
+    paths = tuple(normalised(section.path) for section in sections)
+    return [folder for folder in folders if not normalised(folder).startswith(paths)]
 
 
 def _after_colon(text: str) -> str:

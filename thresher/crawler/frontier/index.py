@@ -78,14 +78,16 @@ class Index:
         sections = msgspec.msgpack.encode(verdict.sections) if verdict.sections else b""
         traits = ",".join(_traits(verdict)).lower()
         with self._frontier.hosts.editing(name) as (host, domain):
-            was_spam = host.label == "spam"
-            spam_parts = host.spam_parts
+            former = msgspec.structs.replace(host)
             host.take_verdict(domain, verdict.label, verdict.stage == "manual", sections, traits)
             if verdict.label != "normal" and verdict.stage != "manual":
                 self._look_at_home_page(host)
-        if host.parked and host.spam_parts != spam_parts:
+        if former.paths_found_spam - host.paths_found_spam and not host.manual:
+            # Its counts may have been dropped with the pages that are gone. Those that remain must count again.
+            self._frontier.drop_digests(name, lambda url: former.is_spam_at(url) and not host.is_spam_at(url))
+        if host.parked and host.spam_parts != former.spam_parts:
             self._frontier.requeue_host(name, State.PARKED)
-        if was_spam != (verdict.label == "spam"):
+        if (former.label == "spam") != (verdict.label == "spam"):
             self._update_taint_from(name)
 
     def _look_at_home_page(self, host: Host) -> None:

@@ -166,6 +166,8 @@ class HostOrder:
         rules = {rule for name in names_over(host.name) for rule in self.rules.get(name, ())} if self.rules else set()
         host.revisiting = host.revisiting and host.queued > 0
         host.tier = tier_of(host, domain, rules, self._settings, looks_further=self._looks_further(host))
+        if host.tier == Tier.PARKED and host.revisiting and self._tables.next_revisit(host.name):
+            host.tier = Tier.LAST  # the pages that condemned it may be gone
         may_fetch = host.queued and not host.waiting and host.tier < Tier.PARKED_BY_LABEL
         host.ready = host.due if may_fetch else None
         if host.ready is not None and host.tier == Tier.PARKED:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import msgspec
 
 from thresher.records.links import RuleName
-from thresher.records.sections import label_for
+from thresher.records.sections import label_for, section_of
 from thresher.records.verdicts import Section
 from thresher.settings import Settings
 
@@ -93,7 +93,22 @@ class Host(msgspec.Struct):
         """Whether a URL is spam on a host that is served. A host that is spam throughout is parked whole instead."""
         if not self.sections or (self.label == "spam" and not self.has_open_section):
             return False
+        return self.is_spam_at(url)
+
+    def is_spam_at(self, url: str) -> bool:
         return label_for(url, "spam" if self.label == "spam" else "unsure", _unpack_sections(self.sections)) == "spam"
+
+    @property
+    def paths_found_spam(self) -> set[str]:
+        """By the model. The root stands for the host."""
+        sections = _unpack_sections(self.sections)
+        paths = {section.path for section in sections if section.label == "spam" and not section.is_manual}
+        return paths | {"/"} if self.label == "spam" and not self.manual else paths
+
+    def is_labelled_at(self, url: str) -> bool:
+        """Whether a URL has its label from a person."""
+        section = section_of(url, _unpack_sections(self.sections))
+        return section.is_manual if section else self.manual
 
     @property
     def spam_parts(self) -> tuple[bool, list[tuple[str, bool]]]:

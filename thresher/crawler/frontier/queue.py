@@ -4,9 +4,11 @@
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from thresher.crawler.frontier.leases import Leases
 from thresher.crawler.frontier.order import HostOrder
@@ -17,6 +19,7 @@ from thresher.crawler.frontier.traps import Traps
 from thresher.settings import Settings
 from thresher.text.urls import origin_of
 
+_READ_AT_ONCE = 1000  # URLs
 _LIMITS = attrgetter(
     *("steer", "prefer", "same_domain", "same_host", "include", "exclude"),
     *("max_depth", "max_pages_per_host", "hosts_per_domain"),
@@ -73,6 +76,16 @@ class Frontier:
         """Some of a host's URLs that have given a page, in the order of their ids."""
         pages = "host = ? AND copy IS NOT NULL AND NOT sitemap AND id > ? ORDER BY id LIMIT ?"
         return self.tables.urls.where(pages, name, id, limit)
+
+    def drop_digests(self, name: str, is_chosen: Callable[[str], bool]) -> None:
+        """Have the pages at some of a host's URLs published at their next visits, even if they are unchanged."""
+        last = 0
+        while entries := self.pages_after(name, last, _READ_AT_ONCE):
+            last = entries[-1].id
+            for entry in entries:
+                if is_chosen(entry.url) and (copy := entry.last_copy()):
+                    entry.keep(replace(copy, digest=0))
+                    self.tables.urls.put(entry)
 
     def add_tries(self, entry: Entry, cost: int) -> None:
         """Send a URL that failed to the back of its host's queue."""

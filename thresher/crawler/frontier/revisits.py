@@ -43,11 +43,12 @@ class Revisits:
             frontier.robots.expire_before(self._started - age)
 
     def queue_due(self, partition: int) -> None:
-        """Queue again a partition's skipped URLs, and those that are old enough or known to have changed."""
+        """Queue again a partition's skipped URLs and parked revisits, and those that are old enough or have changed."""
         if self._age is None:
             return
         in_partition = f"host IN (SELECT name FROM hosts WHERE part = {partition})"
         self._frontier.requeue(f"state = {State.SKIPPED} AND {in_partition}")
+        self._frontier.requeue(f"state = {State.PARKED} AND copy IS NOT NULL AND {in_partition}")
         is_due = f"(fetched <= ?1 - ?2 / (1 << pace) OR (fetched <= ?1 AND {_IS_OUTDATED}))"
         for name in self._queue_again(f"{is_due} AND {in_partition}", self._started, float(self._age)):
             self._frontier.traps.give_new_chance(name)

@@ -54,6 +54,7 @@ class Stage(IntEnum):
 
 QUEUE_ORDER = "tries, streak, stage, turn, depth"
 _QUEUE_HEAD = f"host = ? AND state = {State.QUEUED} ORDER BY {QUEUE_ORDER} LIMIT 1"
+_IS_REVISIT = f"state = {State.QUEUED} AND copy IS NOT NULL AND NOT sitemap"
 
 _pack_copy = msgspec.msgpack.Encoder().encode
 _unpack_copy = msgspec.msgpack.Decoder(Copy).decode
@@ -142,6 +143,7 @@ CREATE INDEX IF NOT EXISTS skipped ON urls (host) WHERE state = {State.SKIPPED};
 CREATE INDEX IF NOT EXISTS parked ON urls (host) WHERE state = {State.PARKED};
 CREATE INDEX IF NOT EXISTS thinned ON urls (host) WHERE state = {State.THINNED};
 CREATE INDEX IF NOT EXISTS copies ON urls (host) WHERE copy IS NOT NULL;
+CREATE INDEX IF NOT EXISTS revisits ON urls (host, tries) WHERE {_IS_REVISIT};
 CREATE INDEX IF NOT EXISTS listed ON urls (listed_in) WHERE listed_in > 0;
 CREATE INDEX IF NOT EXISTS hosts_of_domain ON hosts (domain);
 CREATE INDEX IF NOT EXISTS hosts_ready ON hosts (domain, admitted, tier, ready) WHERE ready IS NOT NULL;
@@ -216,6 +218,10 @@ class Tables:
     def queue_head(self, host: str) -> Entry:
         """Of a host that has URLs queued."""
         return self.urls.where(_QUEUE_HEAD, host)[0]
+
+    def next_revisit(self, host: str) -> Entry | None:
+        """A queued URL that has given a page before."""
+        return next(iter(self.urls.where(f"host = ? AND {_IS_REVISIT} ORDER BY tries LIMIT 1", host)), None)
 
     def recall(self, name: str) -> Any:
         """What this run or an earlier one stored with `remember`."""
