@@ -17,6 +17,7 @@ from thresher.records.sections import normalised
 from thresher.records.verdicts import Label, Section
 from thresher.state.folders import ROOT, Folders
 from thresher.state.host_pages import HostPages
+from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
 from thresher.text.plurals import counted
 
@@ -24,8 +25,8 @@ MOST_SECTIONS = 200  # that the model has found on one host
 SURE_SPAM = 0.9  # for a folder of a host that looks normal, where there are many chances to be wrong
 SURE_NORMAL = 0.01  # for a folder of a host that looks like spam
 HONEST_REST = 0.1
-FOREIGN = 0.4  # a folder whose words are less like its host's than this was most likely put there by someone else
-FOREIGN_ODDS = 4  # by how much that raises its odds of being spam
+FOREIGN = 0.33  # a folder that is less like its host than this was most likely put there by someone else
+FOREIGN_ODDS = 8  # by how much that raises its odds of being spam
 _LIKELY = 0.5
 _ENOUGH_TO_GENERALISE = 3  # so many spam folders, with nothing else seen beside them, stand for their parent
 _EXPLAINED = 3  # sections, in a verdict's reasons
@@ -97,6 +98,10 @@ class SectionFinder:
         spam = self._spam_under(ROOT, folders, is_suspect=looks_spam)
         if not looks_spam or self._is_explained(folders, spam, final=final):
             return spam + older
+        # Honest folders that only look doubtful beside the spam must not hide that it is foreign.
+        foreign = [each for each in spam if each.label == "spam" and self._is_foreign(self._folders.under(each.path))]
+        if _outside(folders, foreign) and self._is_explained(folders, foreign, final=final):
+            return foreign + older
         return self._normal_under(ROOT, folders) + older
 
     def _stays_as_published(self, section: Section) -> bool:
@@ -132,7 +137,7 @@ class SectionFinder:
     def _is_foreign(self, own: list[str]) -> bool:
         """A site's own folders share its menus, its name and its subject."""
         others = self._folders.pages.keys() - own
-        return bool(others) and self._folders.sum_of(own).terms.likeness(self._folders.sum_of(others).terms) < FOREIGN
+        return bool(others) and _likeness(self._folders.sum_of(own), self._folders.sum_of(others)) < FOREIGN
 
     def _is_explained(self, folders: list[str], spam: list[Section], *, final: bool) -> bool:
         """Whether folders that look like spam together do so only because of these sections."""
@@ -187,6 +192,14 @@ class SectionFinder:
 def is_replaced(section: Section, folders: Folders) -> bool:
     """Whether most of the pages that a section was found by are gone or rewritten."""
     return 2 * folders.editions.replaced.get(section.path, 0) > section.evidence
+
+
+def _likeness(first: HostAggregate, second: HostAggregate) -> float:
+    """Any two texts of one language share its commonest words, so titles, where both have them, count as much."""
+    of_terms = first.terms.likeness(second.terms)
+    if not (len(first.titles.hashes) and len(second.titles.hashes)):
+        return of_terms
+    return (of_terms + first.titles.likeness(second.titles)) / 2
 
 
 def _as_foreign(score: float) -> float:
