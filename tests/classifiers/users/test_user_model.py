@@ -74,6 +74,22 @@ def test_look_alike_letters_invisible_characters_and_spacing_change_nothing():
         assert ratio_of(f"{disguised}   {link}", "and again") == ratio_of(SCAM, "and again")
 
 
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda text: text.replace(" ", "\u200b"),
+        lambda text: " ".join(f"{word[:2]}\u200a{word[2:]}" for word in text.split()),
+        lambda text: text.translate(str.maketrans("aeiou", "áéíóú")),
+        lambda text: text.translate(str.maketrans("aeiou", "ạẹịọụ")),
+        lambda text: text.replace("o", "0"),
+        lambda text: text.replace("l", "I"),
+    ],
+)
+def test_narrow_spaces_accents_and_stand_ins_change_no_score(disguise):
+    words, link = SCAM.rsplit(" ", 1)
+    assert ratio_of(f"{disguise(words)} {link}") == ratio_of(SCAM)
+
+
 def test_fields_that_are_missing_are_no_evidence_and_those_that_are_known_count():
     bare = ratio_of(SCAM)
     assert ratio_of(SCAM, author=Author(), time=1.7e9) == bare
