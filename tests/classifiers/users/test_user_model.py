@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -9,13 +10,16 @@ from tests.posting import bot, labelled, person, weather_bot
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
 from thresher.classifiers.users import UserModel
+from thresher.classifiers.users.features import NAMES, behaviour
 from thresher.classifiers.users.model import AUTOMATION, SPAM, part_of
+from thresher.classifiers.users.reasons import UserExplainer
 from thresher.classifiers.users.training.corpus import count, is_original
 from thresher.classifiers.users.training.ensemble import train
 from thresher.classifiers.users.vocabulary import UserVocabulary
 from thresher.demo import posts as demo_posts
 from thresher.errors import ThresherError
 from thresher.records.public import Author, Follow, Post
+from thresher.records.verdicts import TELLING_WORDS
 from thresher.state.users.aggregate import Joined, profile_of, with_profile
 from thresher.state.users.table import KEY_SHIFT
 from thresher.text.terms import tokenise
@@ -58,7 +62,37 @@ def test_a_habit_that_is_just_the_usual_one_is_no_reason():
     timeline = [post for post in demo_posts.posts(1.7e9) if post.user == demo_posts.WEATHER_BOT]
     (explanation,) = MODEL.explain(aggregates(timeline), ["normal"])
     assert len(explanation.reasons) > 1
-    assert not [reason for reason in explanation.reasons if reason.endswith(": 0.00 (normal accounts: 0.00)")]
+    assert not [reason for reason in explanation.reasons if reason.endswith(": 0.00 (median normal account: 0.00)")]
+
+
+def test_a_reason_says_what_is_counted_and_what_it_is_compared_with_and_features_keep_their_names():
+    post = Post("1", "ann", SCAM, author=Author(followers=2000, following=1500))
+    (explanation,) = MODEL.explain(aggregates([post]), ["spam"])
+    assert "posts with a link: 100% (median normal account: 0%)" in explanation.reasons
+    assert any(
+        re.fullmatch(r"accounts it follows: 1,500 \(median normal account: \d+\)", r) for r in explanation.reasons
+    )
+    assert explanation.features["followed on its profile"] == pytest.approx(1500, abs=0.01)
+
+
+def test_a_pause_is_given_in_seconds():
+    posts = [Post(str(n), "ann", "hello", time=1.7e9 + 600 * n) for n in range(3)]
+    rows = behaviour(Joined.of(aggregates(posts)), None)
+    pulls = np.array([[name == "log seconds between posts" for name in NAMES]], float)
+    explainer = UserExplainer("spam", np.full(len(NAMES), np.nan, np.float32))
+    profiles = list(map(profile_of, aggregates(posts)))
+    (explanation,) = explainer.explain(["spam"], profiles, rows, pulls, lambda shown: np.zeros(len(shown.keys), "f4"))
+    assert explanation.reasons[1:] == ["typical seconds between posts: 600"]
+
+
+def test_telling_words_are_no_function_words_though_those_keep_their_weights():
+    post = Post("1", "ann", "Your account is suspended, verify your wallet now and DM us")
+    (explanation,) = MODEL.explain(aggregates([post]), ["spam"])
+    words = explanation.reasons[1].removeprefix(TELLING_WORDS).split(", ")
+    assert len(words) == 4 and set(words) <= {"account", "suspended", "verify", "wallet", "dm"}
+    assert explanation.terms["your"] > 0
+    (explanation,) = MODEL.explain(aggregates([Post("1", "ann", "your")]), ["spam"])
+    assert TELLING_WORDS not in str(explanation.reasons)
 
 
 def test_one_post_can_be_spam_but_never_normal():

@@ -4,6 +4,8 @@ The aggregate holds terms only as hashes, and a hash may be another word's too. 
 sample posts: each word shown is one that it wrote, and none outlives the deletion or expiry of its post.
 """
 
+import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
@@ -17,6 +19,7 @@ from thresher.state.users.aggregate import Profile, follow_counts
 from thresher.state.users.table import KEY_SHIFT
 from thresher.system.kernels import kernel
 from thresher.text.folding import fold_all
+from thresher.text.keywords import STOP_TERMS, term_hash
 from thresher.text.terms import Terms, tokenise
 
 _FEATURES = 6  # in an explanation
@@ -25,6 +28,19 @@ _TERMS_AGAINST = 3
 _HABITS = 3  # in the reasons
 _WORDS = 4
 _LOGARITHMIC_COLUMNS = [NAMES.index(name) for name in LOGARITHMIC]
+_STOP_HASHES = np.array(list(map(term_hash, STOP_TERMS)), np.uint32)
+_LOG_PAUSE = "log seconds between posts"
+# Model files go by the features' names. A reason uses these words where a name would mislead.
+_WORDING = {
+    "followers": "followers seen",
+    "followed": "accounts it was seen to follow",
+    "followed on its profile": "accounts it follows",
+    "followed for each follower": "accounts it follows per follower",
+    "followed for each post": "accounts it follows per post",
+    "days since the account was made": "age in days",
+    "variation in words": "variation in words a post",
+    _LOG_PAUSE: "typical seconds between posts",
+}
 
 Weights = dict[str, float]
 
@@ -39,7 +55,7 @@ class UserExplainer:
         }
         self._typical = typical
         usual = _readable(typical[None])[0].tolist()
-        self._habits = [_template(name, value).format for name, value in zip(NAMES, usual, strict=True)]
+        self._habits = [_habit_reason(name, value) for name, value in zip(NAMES, usual, strict=True)]
 
     def explain(
         self,
@@ -55,17 +71,19 @@ class UserExplainer:
         habits = _weightiest_features(behaviour, np.where(is_telling, feature_pulls * signs[:, None], 0))
         written = tokenise(fold_all(["\n".join([sample.text for sample in each.samples]) for each in profiles]))
         shown = ShownTerms(written.hashes >> np.uint32(KEY_SHIFT), written.bounds)
-        terms = _weightiest_terms(written, term_pulls(shown), signs)
+        pulls = term_pulls(shown)
+        terms = _weightiest_terms(written, pulls, signs)
+        telling = _telling_words(written, pulls, labels)
         evidence = behaviour[:, EVIDENCE_COLUMN].tolist()
-        for label, posts, values, (terms_for, terms_against) in zip(labels, evidence, habits, terms, strict=True):
+        for label, posts, values, weights, words in zip(labels, evidence, habits, terms, telling, strict=True):
             if not posts:
                 yield Explanation(["no post with text to go on"])
                 continue
             reasons = [self._summaries[label]]
-            if terms_for and label == "spam":
-                reasons.append(TELLING_WORDS + ", ".join(list(terms_for)[:_WORDS]))
+            if words:
+                reasons.append(TELLING_WORDS + ", ".join(words))
             reasons += [self._habits[column](value) for column, value in values[:_HABITS]]
-            yield Explanation(reasons, terms_for | terms_against, {NAMES[column]: value for column, value in values})
+            yield Explanation(reasons, weights, {NAMES[column]: value for column, value in values})
 
 
 def add_profiles(explanations: Sequence[Explanation], profiles: Sequence[Profile], automated: Sequence[float]) -> None:
@@ -81,10 +99,14 @@ def add_profiles(explanations: Sequence[Explanation], profiles: Sequence[Profile
         explanation.traits["automated"] = probability
 
 
-def _template(name: str, usual: float) -> str:
-    is_count = name in LOGARITHMIC and " for each " not in name
+def _habit_reason(name: str, median: float) -> Callable[[float], str]:
+    """What words a user's value of a feature."""
+    is_count = name == _LOG_PAUSE or (name in LOGARITHMIC and " for each " not in name)
     style = ".0%" if name in SHARES else ",.0f" if is_count else ".2f"
-    return f"{name}: {{:{style}}}" + ("" if np.isnan(usual) else f" (normal accounts: {usual:{style}})")
+    shown = math.expm1 if name == _LOG_PAUSE else float
+    subject = _WORDING.get(name, name)
+    comparison = "" if math.isnan(median) else f" (median normal account: {shown(median):{style}})"
+    return lambda value: f"{subject}: {shown(value):{style}}{comparison}"
 
 
 def _readable(behaviour: Singles) -> Floats:
@@ -103,20 +125,33 @@ def _weightiest_features(behaviour: Singles, pulls: Floats) -> Iterator[list[tup
         yield list(zip(columns[:count], row, strict=False))
 
 
-def _weightiest_terms(terms: Terms, pulls: Singles, signs: Singles) -> Iterator[tuple[Weights, Weights]]:
-    """For each user, the terms that speak for the label, and those that speak against it."""
+def _weightiest_terms(terms: Terms, pulls: Singles, signs: Singles) -> Iterator[Weights]:
+    """For each user, the terms that speak for the label, and then those that speak against it."""
     towards_label = pulls * np.repeat(signs, np.diff(terms.bounds))
+    terms_for = _best_terms(terms, pulls, towards_label, _TERMS_FOR)
+    terms_against = _best_terms(terms, pulls, -towards_label, _TERMS_AGAINST)
+    return map(operator.or_, terms_for, terms_against)
+
+
+def _telling_words(terms: Terms, pulls: Singles, labels: Sequence[Label]) -> Iterator[Weights]:
+    """The weightiest terms of each spammer, but for function words, which tell a reader nothing."""
+    is_spam = np.repeat([label == "spam" for label in labels], np.diff(terms.bounds))
+    places = np.flatnonzero(is_spam & (pulls > 0))
+    places = places[~np.isin(terms.hashes[places], _STOP_HASHES)]
+    ranks = np.zeros_like(pulls)
+    ranks[places] = pulls[places]
+    return _best_terms(terms, pulls, ranks, _WORDS)
+
+
+def _best_terms(terms: Terms, pulls: Singles, ranks: Singles, most: int) -> Iterator[Weights]:
+    """For each user, the terms with the largest positive ranks, and their pulls."""
+    best, counts = _largest(ranks, terms.bounds, most)
+    places = best[np.arange(most) < counts[:, None]]
     text = terms.points[1:].tobytes().decode("utf-32-le", "surrogatepass")  # but for the first byte-order mark
-
-    def side(values: Singles, most: int) -> Iterator[Weights]:
-        best, counts = _largest(values, terms.bounds, most)
-        places = best[np.arange(most) < counts[:, None]]
-        spans = map(slice, (terms.starts[places] - 1).tolist(), (terms.ends[places] - 1).tolist())
-        words = map(str.lower, map(text.__getitem__, spans))
-        weighted = zip(words, pulls[places].astype(float).round(4).tolist(), strict=True)
-        return (dict(islice(weighted, count)) for count in counts.tolist())
-
-    return zip(side(towards_label, _TERMS_FOR), side(-towards_label, _TERMS_AGAINST), strict=True)
+    spans = map(slice, (terms.starts[places] - 1).tolist(), (terms.ends[places] - 1).tolist())
+    words = map(str.lower, map(text.__getitem__, spans))
+    weighted = zip(words, pulls[places].astype(float).round(4).tolist(), strict=True)
+    return (dict(islice(weighted, count)) for count in counts.tolist())
 
 
 @kernel
