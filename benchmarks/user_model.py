@@ -65,6 +65,16 @@ def show_called(title: str, model: UserModel, timelines: Sequence[list[Post]], t
     report(f"{title}, {len(timelines):,}: called spam", str(metrics.share(judged(model, timelines)[1])), target)
 
 
+def show_look_alikes(model: UserModel, accounts: list[Account]) -> None:
+    """Honest accounts that write as scams do."""
+    desks = [each.posts for each in accounts if each.source == "support" and each.is_test]
+    for length in sorted(set(map(len, desks))):
+        show_called(f"support desks, by {length} of their replies", model, [own for own in desks if len(own) == length])
+    show_called(
+        "fundraisers", model, [each.posts for each in accounts if each.source == "fundraisers" and each.is_test]
+    )
+
+
 def show_automated(title: str, model: UserModel, accounts: list[Account], target: str, change: Change = list) -> None:
     automated = np.array(model.automated(count([change(account.posts) for account in accounts])))
     is_bot = np.array([account.is_spam for account in accounts])
@@ -99,6 +109,7 @@ def show_held_out(model: UserModel, accounts: list[Account]) -> None:
     show_called("x2024's people", model, [each.posts for each in tested("x2024") if not each.is_spam], "≤ .02")
     feeds = [each.posts for each in accounts if each.source == "news" and each.is_test and len(each.posts) > 1]
     show_called("feeds of real headlines", model, feeds)
+    show_look_alikes(model, accounts)
     show_called("two disasters, unlabelled", model, unlabelled(DISASTERS))
     show_called("wire samples, unlabelled", model, unlabelled((DATA / "wire").iterdir()))
 

@@ -5,6 +5,7 @@ import json
 import lzma
 import random
 import re
+import textwrap
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ from training.user_sources import messages, read_sources
 EXAMPLES = Path(__file__).with_name("user_examples")
 
 _MOST_MESSAGES = 10_000
+_REPLIES = (4, 20)  # in the timelines that are cut from a brand's
+_POST_LENGTH = 250  # without its link
 _LINK = "https://link.example/{}"
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？।])|\n")
 _SITE_NAME = re.compile(r"\s+[-|–—:]\s+.*|_.*")
@@ -73,13 +76,41 @@ def people(name: str) -> list[Account]:
 
 
 def public_messages() -> Iterator[Account]:
-    """Each message stands as an account. Of a large file, a sample is taken."""
+    """Where the writers are unknown, each message stands as an account. Of a large file, a sample is taken."""
     for source in read_sources():
-        labelled = list(messages(source).items())
+        if source.account_column:
+            continue
+        labelled = messages(source)
         sample = random.Random(0).sample(labelled, min(len(labelled), _MOST_MESSAGES))
-        for number, (text, is_spam) in enumerate(sample):
+        for number, (text, is_spam, _) in enumerate(sample):
             account = _account(source.set, f"{source.label} {number}", is_spam, [text])
             yield account._replace(is_test=source.split == "test")
+
+
+def _texts_by_account(name: str) -> dict[str, list[str]]:
+    texts = defaultdict(list)
+    for source in read_sources():
+        if source.set == name:
+            for message in messages(source):
+                texts[message.account].append(message.text)
+    return texts
+
+
+def support_desks() -> Iterator[Account]:
+    """Brands' replies to their customers: each alone, and in timelines. A brand is tested on or trained on whole."""
+    for brand, texts in _texts_by_account("support").items():
+        replies = list(dict.fromkeys(texts))
+        for length in (1, *_REPLIES):
+            for first in range(0, len(replies) - length + 1, length):
+                yield _account("support", f"{brand} {length} {first}", False, replies[first : first + length], brand)
+
+
+def fundraisers() -> Iterator[Account]:
+    """The title of each campaign, and the start of its story, each with a link, as a supporter would post them."""
+    for campaign, texts in _texts_by_account("fundraisers").items():
+        for number, text in enumerate(texts):
+            post = f"{textwrap.shorten(text, _POST_LENGTH, placeholder='…')} {_LINK.format(number)}"
+            yield _account("fundraisers", f"{campaign} {number}", False, [post], campaign)
 
 
 def disaster_posts() -> Iterator[Account]:

@@ -23,6 +23,8 @@ class Source(NamedTuple):
     commit: str
     path: str
     text_column: str  # if empty, each line of the file is a message
+    account_column: str  # who wrote it, if the file says
+    only: str  # `column=value`, if just those rows are wanted
     label_column: str
     label: str  # the values in that column that mean spam, between bars; without a column, `spam` or `normal`
     split: str  # `test` if the benchmark holds the whole set out
@@ -30,30 +32,47 @@ class Source(NamedTuple):
     terms: str
 
 
+class Message(NamedTuple):
+    text: str
+    is_spam: bool
+    account: str = ""
+
+
 def read_sources() -> list[Source]:
     with SOURCE_LIST.open(encoding="utf-8", newline="") as file:
         return [Source(**row) for row in csv.DictReader(file)]
 
 
-def messages(source: Source) -> dict[str, bool]:
-    """Each distinct text, and whether it is spam. The repository is cloned if need be."""
+def messages(source: Source) -> list[Message]:
+    """One for each distinct text. The repository is cloned if need be."""
     commit = Commit(cloned(source.repository, CACHE / "clones", ORIGIN), source.commit)
     content = commit.read(source.path).decode("utf-8-sig", "ignore")
     if not content:
         raise FileNotFoundError(f"{source.repository} has no {source.path} at {source.commit}")
-    return {_mended(text): is_spam for text, is_spam in _rows(source, content) if text.strip()}
+    return distinct_messages(source, content)
 
 
-def _rows(source: Source, content: str) -> Iterator[tuple[str, bool]]:
+def distinct_messages(source: Source, content: str) -> list[Message]:
+    mended = (each._replace(text=_mended(each.text)) for each in _rows(source, content) if each.text.strip())
+    return list({message.text: message for message in mended}.values())
+
+
+def _rows(source: Source, content: str) -> Iterator[Message]:
     """A row with too many cells is left out."""
     if not source.text_column:
-        yield from ((line, source.label == "spam") for line in content.splitlines())
+        yield from (Message(line, source.label == "spam") for line in content.splitlines())
         return
-    columns = [Column(name, blanks=True) for name in (source.text_column, source.label_column) if name]
+    filter_column, _, wanted = source.only.partition("=")
+    names = list(filter(None, (source.text_column, source.account_column, filter_column, source.label_column)))
+    columns = [Column(name, blanks=True) for name in names]
     spam_values = source.label.split("|")
     for rows in TableReader(source.path, [content.encode()], columns).batches(on_bad=lambda *_: None):
-        for _, (text, *label) in rows:
-            yield text or "", label[0] in spam_values if label else source.label == "spam"
+        for _, cells in rows:
+            row = dict(zip(names, cells, strict=True))
+            if filter_column and row[filter_column] != wanted:
+                continue
+            is_spam = row[source.label_column] in spam_values if source.label_column else source.label == "spam"
+            yield Message(row[source.text_column] or "", is_spam, row.get(source.account_column) or "")
 
 
 def _mended(text: str) -> str:

@@ -37,8 +37,8 @@ from training.user_words import Meanings, fit_words
 # What each source weighs: its spam, and its normal accounts. The classes are then balanced.
 WEIGHTS = {
     "honeypot": (1500, 1500),
-    "x2026": (1000, 5000),
-    "youtube": (2000, 1500),
+    "x2026": (1100, 8000),
+    "youtube": (2700, 2025),
     "weibo": (300, 300),
     "discord": (300, 400),
     "telegram-ru": (200, 200),
@@ -48,12 +48,14 @@ WEIGHTS = {
     "sms-id": (100, 100),
     "nostr": (50, 400),
     "instagram": (800, 800),
-    "smishtank": (600, 0),
+    "smishtank": (750, 0),
     "spam-hunter": (1000, 0),
     "written": (2500, 2200),
     "tweets": (0, 2500),
     "tweets-world": (0, 1500),
     "market-news": (0, 300),
+    "support": (0, 550),
+    "fundraisers": (0, 200),
     "storm": (0, 800),
     "prose": (0, 600),
     "news": (0, 300),
@@ -77,7 +79,7 @@ TIMELINE_WEIGHTS = {
     "pan19-es": (50, 200),
 }
 
-_CAUTION = 0.25  # taken off the log ratio of words: today's honest posts lie nearer to spam than most sets' do
+_CAUTION = 0.38  # taken off the log ratio of words: today's honest posts lie nearer to spam than most sets' do
 _LINK_PENALTY = 10.0
 _INTERCEPT_PENALTY = 30.0
 _NO_PENALTY = 1e-6

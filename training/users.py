@@ -36,6 +36,8 @@ def spam_accounts() -> list[Account]:
         *(account for name in (*SPAM_SETS, "weibo", "pan19-en", "pan19-es") for account in shared_set(name)),
         *user_data.people("x2024"),
         *user_data.public_messages(),
+        *user_data.support_desks(),
+        *user_data.fundraisers(),
         *user_data.disaster_posts(),
         *user_data.prose(),
         *user_data.news_feeds(),

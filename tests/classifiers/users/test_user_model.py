@@ -52,6 +52,26 @@ def test_a_harmless_bot_is_normal_and_automated():
     assert [automated > 0.9 for automated in MODEL.automated(aggregates(*timelines))] == [True, True, False]
 
 
+def posts_of(*texts):
+    return [Post(str(n), "ann", text) for n, text in enumerate(texts)]
+
+
+def test_a_support_desk_is_normal_and_a_fake_one_is_spam():
+    desk = posts_of(
+        "Sorry to hear that! Please DM us your order number and we'll look into it.",
+        "Thanks for reaching out. Please send us a DM with your account email so we can help.",
+        "We apologise for the delay! DM us your details and our team will check.",
+        "Hi there, please DM us your booking reference and we will assist you.",
+    )
+    fake = posts_of("@bo Sorry for the trouble, kindly DM our support team to validate your wallet https://a.example/x")
+    assert (label_of(desk), label_of(fake)) == ("normal", "spam")
+
+
+def test_a_fundraiser_with_a_link_is_not_spam():
+    appeal = posts_of("Help us raise money for Sam's medical bills, please donate and share https://fund.example/sam")
+    assert label_of(appeal) == "unsure"
+
+
 def test_an_account_that_says_it_is_a_bot_is_automated_and_no_more_spam_for_that():
     plain, declared = aggregates(person("ann", 9)) + aggregates(person("ann", 9, author=Author(bot=True)))
     assert MODEL.automated([declared]) == [1]
@@ -60,6 +80,7 @@ def test_an_account_that_says_it_is_a_bot_is_automated_and_no_more_spam_for_that
 
 def test_a_habit_that_is_just_the_usual_one_is_no_reason():
     timeline = [post for post in demo_posts.posts(1.7e9) if post.user == demo_posts.WEATHER_BOT]
+    timeline = [replace(post, author=Author(created=1.4e9)) for post in timeline]
     (explanation,) = MODEL.explain(aggregates(timeline), ["normal"])
     assert len(explanation.reasons) > 1
     assert not [reason for reason in explanation.reasons if reason.endswith(": 0.00 (median normal account: 0.00)")]
