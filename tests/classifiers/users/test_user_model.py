@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -9,13 +10,16 @@ from tests.posting import bot, labelled, person, weather_bot
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
 from thresher.classifiers.users import UserModel
+from thresher.classifiers.users.features import NAMES, behaviour
 from thresher.classifiers.users.model import AUTOMATION, SPAM, part_of
+from thresher.classifiers.users.reasons import UserExplainer
 from thresher.classifiers.users.training.corpus import count, is_original
 from thresher.classifiers.users.training.ensemble import train
 from thresher.classifiers.users.vocabulary import UserVocabulary
 from thresher.demo import posts as demo_posts
 from thresher.errors import ThresherError
 from thresher.records.public import Author, Follow, Post
+from thresher.records.verdicts import TELLING_WORDS
 from thresher.state.users.aggregate import Joined, profile_of, with_profile
 from thresher.state.users.table import KEY_SHIFT
 from thresher.text.terms import tokenise
@@ -48,6 +52,26 @@ def test_a_harmless_bot_is_normal_and_automated():
     assert [automated > 0.9 for automated in MODEL.automated(aggregates(*timelines))] == [True, True, False]
 
 
+def posts_of(*texts):
+    return [Post(str(n), "ann", text) for n, text in enumerate(texts)]
+
+
+def test_a_support_desk_is_normal_and_a_fake_one_is_spam():
+    desk = posts_of(
+        "Sorry to hear that! Please DM us your order number and we'll look into it.",
+        "Thanks for reaching out. Please send us a DM with your account email so we can help.",
+        "We apologise for the delay! DM us your details and our team will check.",
+        "Hi there, please DM us your booking reference and we will assist you.",
+    )
+    fake = posts_of("@bo Sorry for the trouble, kindly DM our support team to validate your wallet https://a.example/x")
+    assert (label_of(desk), label_of(fake)) == ("normal", "spam")
+
+
+def test_a_fundraiser_with_a_link_is_not_spam():
+    appeal = posts_of("Help us raise money for Sam's medical bills, please donate and share https://fund.example/sam")
+    assert label_of(appeal) == "unsure"
+
+
 def test_an_account_that_says_it_is_a_bot_is_automated_and_no_more_spam_for_that():
     plain, declared = aggregates(person("ann", 9)) + aggregates(person("ann", 9, author=Author(bot=True)))
     assert MODEL.automated([declared]) == [1]
@@ -56,9 +80,40 @@ def test_an_account_that_says_it_is_a_bot_is_automated_and_no_more_spam_for_that
 
 def test_a_habit_that_is_just_the_usual_one_is_no_reason():
     timeline = [post for post in demo_posts.posts(1.7e9) if post.user == demo_posts.WEATHER_BOT]
+    timeline = [replace(post, author=Author(created=1.4e9)) for post in timeline]
     (explanation,) = MODEL.explain(aggregates(timeline), ["normal"])
     assert len(explanation.reasons) > 1
-    assert not [reason for reason in explanation.reasons if reason.endswith(": 0.00 (normal accounts: 0.00)")]
+    assert not [reason for reason in explanation.reasons if reason.endswith(": 0.00 (median normal account: 0.00)")]
+
+
+def test_a_reason_says_what_is_counted_and_what_it_is_compared_with_and_features_keep_their_names():
+    post = Post("1", "ann", SCAM, author=Author(followers=2000, following=1500))
+    (explanation,) = MODEL.explain(aggregates([post]), ["spam"])
+    assert "posts with a link: 100% (median normal account: 0%)" in explanation.reasons
+    assert any(
+        re.fullmatch(r"accounts it follows: 1,500 \(median normal account: \d+\)", r) for r in explanation.reasons
+    )
+    assert explanation.features["followed on its profile"] == pytest.approx(1500, abs=0.01)
+
+
+def test_a_pause_is_given_in_seconds():
+    posts = [Post(str(n), "ann", "hello", time=1.7e9 + 600 * n) for n in range(3)]
+    rows = behaviour(Joined.of(aggregates(posts)), None)
+    pulls = np.array([[name == "log seconds between posts" for name in NAMES]], float)
+    explainer = UserExplainer("spam", np.full(len(NAMES), np.nan, np.float32))
+    profiles = list(map(profile_of, aggregates(posts)))
+    (explanation,) = explainer.explain(["spam"], profiles, rows, pulls, lambda shown: np.zeros(len(shown.keys), "f4"))
+    assert explanation.reasons[1:] == ["typical seconds between posts: 600"]
+
+
+def test_telling_words_are_no_function_words_though_those_keep_their_weights():
+    post = Post("1", "ann", "Your account is suspended, verify your wallet now and DM us")
+    (explanation,) = MODEL.explain(aggregates([post]), ["spam"])
+    words = explanation.reasons[1].removeprefix(TELLING_WORDS).split(", ")
+    assert len(words) == 4 and set(words) <= {"account", "suspended", "verify", "wallet", "dm"}
+    assert explanation.terms["your"] > 0
+    (explanation,) = MODEL.explain(aggregates([Post("1", "ann", "your")]), ["spam"])
+    assert TELLING_WORDS not in str(explanation.reasons)
 
 
 def test_one_post_can_be_spam_but_never_normal():
@@ -72,6 +127,22 @@ def test_look_alike_letters_invisible_characters_and_spacing_change_nothing():
     disguises = words.translate(str.maketrans("aeoc", "аеос")), "\u200b".join(words), spaced_out
     for disguised in disguises:
         assert ratio_of(f"{disguised}   {link}", "and again") == ratio_of(SCAM, "and again")
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda text: text.replace(" ", "\u200b"),
+        lambda text: " ".join(f"{word[:2]}\u200a{word[2:]}" for word in text.split()),
+        lambda text: text.translate(str.maketrans("aeiou", "áéíóú")),
+        lambda text: text.translate(str.maketrans("aeiou", "ạẹịọụ")),
+        lambda text: text.replace("o", "0"),
+        lambda text: text.replace("l", "I"),
+    ],
+)
+def test_narrow_spaces_accents_and_stand_ins_change_no_score(disguise):
+    words, link = SCAM.rsplit(" ", 1)
+    assert ratio_of(f"{disguise(words)} {link}") == ratio_of(SCAM)
 
 
 def test_fields_that_are_missing_are_no_evidence_and_those_that_are_known_count():
