@@ -115,7 +115,7 @@ def test_spam_that_copies_a_headline_does_not_take_its_readers_with_it(flow):
 
 @pytest.mark.parametrize("live", [True, False])
 def test_an_account_that_posts_only_a_normal_campaigns_text_is_not_spam_until_it_posts_more(flow, live):
-    appeal = "URGENT: evacuation order for Pine Ridge. Leave now. Free shelters are listed here https://county.test/evac"
+    appeal = "URGENT: evacuation order for Pine Ridge. Leave now. Free shelters are listed at https://county.test/evac"
     follows_many = Author(created=START - 2 * DAY, followers=3, following=5000, posts=1)
     flow.run([Post("1", "ann", appeal, START, author=follows_many)], live=live, close=not live)
     assert flow.spammers() == {"ann"}
