@@ -85,6 +85,7 @@ class HostVectoriser:
         self.lexicon = lexicon
         self.columns = columns
         self._translation = translation
+        self._weighs_images = HostColumn("mean", "own_images") in columns
         computed = _product(_THEME_STATISTICS, lexicon.theme_names)
         computed += _product(("mean", "deviation", "home"), FEATURES)
         self._places = places_by_name(list(map(str, computed)), list(map(str, columns)))
@@ -100,13 +101,16 @@ class HostVectoriser:
         computed = np.concatenate((in_text, in_titles, *statistics), dtype=np.float32)
         row = take_columns(computed, self._places)
         evidence = min(host.pages, FINAL, host.length / _TERMS_OF_A_PAGE)
-        return HostFeatures(text, titles.senses, host.length, row, evidence, _has_markup(host, statistics.means))
+        return HostFeatures(text, titles.senses, host.length, row, evidence, self._has_markup(host, statistics.means))
 
+    def _has_markup(self, host: HostAggregate, means: Floats) -> bool:
+        """HTML with no script and no <link> has most likely been cleaned, and its lack of images says nothing.
 
-def _has_markup(host: HostAggregate, means: Floats) -> bool:
-    """HTML with no script and no <link> has most likely been cleaned, and what it lacks says nothing of the site."""
-    is_mostly_html = 2 * host.pages_with[_MARKUP_PLACES].max() > host.pages_with.max()
-    return bool(is_mostly_html and means[_DESIGN_PLACES].sum() > 0)
+        That matters only to a model that weighs a site's own images. The scores of other models stay as they are.
+        """
+        if self._weighs_images and not means[_DESIGN_PLACES].sum() > 0:
+            return False
+        return bool(2 * host.pages_with[_MARKUP_PLACES].max() > host.pages_with.max())
 
 
 def _log_theme_shares(found: SenseCounts, floor: float) -> Floats:
