@@ -127,6 +127,7 @@ def main(kills: str = "200", *only: str) -> None:
         for scenario, share in zip(scenarios(folder), (0.45, 0.45, 0.1), strict=True):
             if only and scenario.name not in only:
                 continue
+            run(*command_of(scenario, folder / f"{scenario.name}-first"))  # compiling kernels would inflate the time
             seconds = run(*command_of(scenario, data := folder / scenario.name)).wall
             expected = scenario.outcome(data)
             kill_at_random(scenario, expected, seconds, round(int(kills) * share), chance)
