@@ -31,6 +31,20 @@ def hacked(host="a.test"):
     return messages
 
 
+def in_one_run(settings, tmp_path, messages):
+    with open_log(plain := replace(settings, data=tmp_path / "plain")) as other:
+        return process(other, plain, messages + closes(other, "a.test"))
+
+
+def in_three_runs(log, settings, messages, cuts, loses_state):
+    first, second = cuts
+    for part in (messages[:first], messages[first:second], messages[second:] + closes(log, "a.test")):
+        found = process(log, settings, part, batch=3)
+        if loses_state:
+            shutil.rmtree(settings.data / "state")
+    return found
+
+
 def section_label(label, path, host="a.test"):
     return control_message("host", host, ManualLabel(host, label, section=path))
 
@@ -85,12 +99,8 @@ def test_a_section_outlives_its_folders_counts(log, settings):
 @pytest.mark.parametrize("loses_state", [False, True])
 def test_sections_depend_neither_on_batches_nor_on_restarts(log, settings, tmp_path, loses_state):
     messages = hacked()
-    with open_log(plain := replace(settings, data=tmp_path / "plain")) as other:
-        expected = process(other, plain, messages + closes(other, "a.test"))
-    for part in (messages[:25], messages[25:35], messages[35:] + closes(log, "a.test")):
-        found = process(log, settings, part, batch=3)
-        if loses_state:
-            shutil.rmtree(settings.data / "state")
+    expected = in_one_run(settings, tmp_path, messages)
+    found = in_three_runs(log, settings, messages, (25, 35), loses_state)
     assert found == expected and expected[-1].sections
 
 
@@ -160,10 +170,6 @@ def test_a_spam_host_whose_pages_are_gone_is_unsure(log, settings):
 @pytest.mark.parametrize("loses_state", [False, True])
 def test_mending_depends_neither_on_batches_nor_on_restarts(log, settings, tmp_path, loses_state):
     messages = hacked() + cleaned("404")[:3] + cleaned("honest pages")[3:]
-    with open_log(plain := replace(settings, data=tmp_path / "plain")) as other:
-        expected = process(other, plain, messages + closes(other, "a.test"))
-    for part in (messages[:44], messages[44:47], messages[47:] + closes(log, "a.test")):
-        found = process(log, settings, part, batch=3)
-        if loses_state:
-            shutil.rmtree(settings.data / "state")
+    expected = in_one_run(settings, tmp_path, messages)
+    found = in_three_runs(log, settings, messages, (44, 47), loses_state)
     assert found == expected and not expected[-1].sections
