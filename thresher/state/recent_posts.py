@@ -113,7 +113,9 @@ class RecentPosts:
         index.authors[places] = np.fromiter(map(hash, pack.users), np.int64, len(places))
         index.ids[places] = np.fromiter(map(hash, pack.ids), np.int64, len(places))
         index.packs[places] = start
-        return _insert(index, np.frombuffer(pack.rows, ROW)["fingerprints"].copy(), start, WINDOW)
+        fingerprints = np.frombuffer(pack.rows, ROW)["fingerprints"].copy()
+        _prefetch(index, fingerprints.ravel())
+        return _insert(index, fingerprints, start, WINDOW)
 
     def _drop_old_packs(self) -> None:
         packs = self._index.packs
@@ -203,6 +205,13 @@ def _back(distances: NDArray[np.uint32], entry: int) -> int:
 @kernel(inline="always")
 def _point(distances: NDArray[np.uint32], entry: int, target: int, oldest: int) -> None:
     distances[entry % len(distances)] = entry - target if target >= oldest else 0
+
+
+@kernel
+def _prefetch(index: _Index, fingerprints: Fingerprints) -> int:
+    """Bring the start of each chain into the processor's cache, by reads that need not wait for each other."""
+    entries = index.heads[fingerprints & np.uint64(len(index.heads) - 1)] % len(index.earlier)
+    return int(index.fingerprints[entries].sum() + index.earlier[entries].sum())
 
 
 @kernel
