@@ -15,6 +15,7 @@ from thresher.records.posts import home_id
 from thresher.records.public import Post, iso_time
 from thresher.state.arrays import Flags
 from thresher.text.post_links import linked_host, links_of, plain_link
+from thresher.text.redirectors import target_of
 from thresher.trending.rows import BOOST, RaggedRows
 from thresher.view import View
 from thresher.view.campaigns import AccountRow, campaign_named, members_of
@@ -59,7 +60,7 @@ def _test_for(what: str) -> _Test:
         return partial(_match, parse(what))
     if not linked_host(what):
         raise BadCall(f"{what[:200]!r} names no host")
-    return partial(_lead_to, plain_link(what))
+    return partial(_lead_to, plain_link(target_of(what)))
 
 
 def _lead_to(target: str, posts: list[Post]) -> Flags:

@@ -181,7 +181,8 @@ def _is_prose(member: GroupMember) -> bool:
 def _spam_links(sample: Sequence[Sampled]) -> Sign:
     hosts = Counter(account.spam_host for account, _ in sample if account.spam_host)
     named = hosts.most_common(1)[0][0] if hosts else ""
-    what = f"link to the spam host {named}" if len(hosts) == 1 else f"link to spam hosts, such as {named}"
+    kind = "section" if "/" in named else "host"
+    what = f"link to the spam {kind} {named}" if len(hosts) == 1 else f"link to spam {kind}s, such as {named}"
     return _sign(_SPAM_LINKS, hosts.total(), len(sample), what)
 
 

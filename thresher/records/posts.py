@@ -104,9 +104,10 @@ class Memberships(msgspec.Struct, tag="memberships", array_like=True):
 
 
 class HostRatings(msgspec.Struct, tag="ratings", array_like=True):
-    """News of the hosts that posts may link to, by entry of a host list.
+    """News of the hosts that posts may link to, by entry of a host list, and of their sections, by host and path.
 
     A rating above 0 is spam, one below is not, and 0 withdraws it. Of those that cover a host, the largest counts.
+    The deepest section that covers a link counts instead, unless its rating is smaller.
     """
 
     ratings: dict[str, int]

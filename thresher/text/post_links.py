@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from thresher.errors import BadRecord
 from thresher.records.public import Post
+from thresher.text.redirectors import target_of
 from thresher.text.urls import domain_of, host_named
 
 # Where a link through one of these leads is unknown.
@@ -32,8 +33,8 @@ _TRACKING = re.compile(r"[?&](?:utm_\w+|fbclid|gclid|igshid|si|ref_src)=[^&]*")
 
 
 def links_of(post: Post) -> list[str]:
-    """Its expanded links and link cards, and then the links in its text."""
-    return [*(post.links or ()), *_LINK.findall(post.text)]
+    """Its expanded links and link cards, and then the links in its text. A known redirector gives way to its target."""
+    return list(map(target_of, [*(post.links or ()), *_LINK.findall(post.text)]))
 
 
 def linked_host(link: str) -> str:

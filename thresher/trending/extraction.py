@@ -14,6 +14,7 @@ from thresher.text import keywords
 from thresher.text.folding import fold_all
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.post_links import linked_host
+from thresher.text.redirectors import target_of
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms, tokenise
 from thresher.trending.heavy_hitters import MAX_COUNT
 from thresher.trending.rows import BOOST, ID, RaggedRows
@@ -66,7 +67,7 @@ def with_links(terms: Terms, posts: Sequence[Post]) -> Terms:
         return terms
     texts = fold_all([post.text for post in posts])
     for place, link in unshown:
-        texts[place] += f"{EXAMPLE_END}http://{linked_host(link)}"
+        texts[place] += f"{EXAMPLE_END}http://{linked_host(target_of(link))}"
     return tokenise(texts)
 
 

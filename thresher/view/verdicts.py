@@ -19,8 +19,10 @@ LabelFilter = Label | Collection[Label] | None  # one label, several, or any
 
 decode_verdict = msgspec.json.Decoder(Verdict).decode
 
+_HAS_SECTIONS = """kind = 'host' AND instr(json, CAST('"sections":[' AS BLOB))"""
+
 # Listing, search and review read `verdicts_by_score` alone, which is twenty times as fast as visiting the rows.
-_SCHEMA = """
+_SCHEMA = f"""
 DROP TABLE IF EXISTS verdicts;
 DROP TABLE IF EXISTS verdict_counts;
 CREATE TABLE verdicts (
@@ -30,6 +32,7 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_score ON verdicts (kind, label, score, id, handle, stage, evidence);
 CREATE INDEX verdicts_labelled ON verdicts (kind, label, score, id) WHERE stage = 'manual';
 CREATE INDEX verdicts_by_handle ON verdicts (handle) WHERE handle IS NOT NULL;
+CREATE INDEX verdicts_with_sections ON verdicts (id) WHERE {_HAS_SECTIONS};
 CREATE TABLE verdict_counts (kind TEXT, label TEXT, count INTEGER, PRIMARY KEY (kind, label)) WITHOUT ROWID;
 CREATE TRIGGER verdict_added AFTER INSERT ON verdicts BEGIN
     INSERT INTO verdict_counts VALUES (new.kind, new.label, 1) ON CONFLICT DO UPDATE SET count = count + 1;
@@ -69,8 +72,8 @@ def current(view: View, kind: Kind | None = None, label: LabelFilter = None, lim
 def with_sections(view: View) -> Iterator[Verdict]:
     """The hosts that have any, by name."""
     view.catch_up(VERDICTS_TABLE)
-    query = "SELECT json FROM verdicts WHERE kind = 'host' AND instr(json, ?) ORDER BY id"
-    return (decode_verdict(value) for (value,) in view.db.execute(query, (b'"sections":[',)))
+    query = f"SELECT json FROM verdicts INDEXED BY verdicts_with_sections WHERE {_HAS_SECTIONS} ORDER BY id"
+    return (decode_verdict(value) for (value,) in view.db.execute(query))
 
 
 def groups(kind: Kind | None, label: LabelFilter) -> list[tuple[Kind, Label]]:

@@ -4,6 +4,6 @@ user processor ─► sketches ─► campaign processor ─► campaigns, parti
       ▲                               │
       └──────────── posts ◄───────────┘ memberships
 
-`tied_judge`, `sketches` and `ties` are the user processor's side, `processor` and `publisher` the campaign
-processor's. `ratings` tells the user processors which hosts are spam.
+`tied_judge`, `sketching`, `ties` and `linked` are the user processor's side, `processor` and `publisher` the campaign
+processor's. `ratings` tells the user processors which hosts and sections are spam.
 """

@@ -1,15 +1,17 @@
-"""The two halves meet: the user processors are told which hosts are judged, labelled or listed as spam.
+"""The two halves meet: the user processors are told which hosts and sections are judged, labelled or listed as spam.
 
 The `ratings` topic holds what they have been told. Whoever finds that out of date sends the difference, so the
 order of events does not matter, and what two processes sent at once is put right the next time.
 """
 
 import itertools
+from collections.abc import Iterator
 from contextlib import closing
 
 from thresher.files.hostlists import UNDER
 from thresher.log import Log, Positions
 from thresher.records.posts import HostRatings
+from thresher.records.sections import normalised
 from thresher.records.topics import DOMAINS, LINKS, PAGES, POSTS, RATINGS, Message
 from thresher.settings import Settings
 from thresher.stream.jobs import HOSTS
@@ -17,7 +19,7 @@ from thresher.stream.router import to_every_partition
 from thresher.view import View
 from thresher.view.domains import RATINGS_TABLE, rules
 from thresher.view.links import listed
-from thresher.view.verdicts import VERDICTS_TABLE
+from thresher.view.verdicts import VERDICTS_TABLE, with_sections
 
 _JUDGED, _LISTED, _DOMAIN_LABELLED, _LABELLED = range(1, 5)  # each outranks those before it
 _IN_RECORD = 2000
@@ -65,7 +67,16 @@ def _current_ratings(view: View) -> dict[str, int]:
             ratings.append((UNDER + rule.name, _DOMAIN_LABELLED if rule.rule == "spam" else -_DOMAIN_LABELLED))
     labelled = view.db.execute("SELECT id, label FROM verdicts WHERE kind = 'host' AND stage = 'manual'")
     ratings += [(host, _LABELLED if label == "spam" else -_LABELLED) for host, label in labelled]
+    ratings += sorted(_section_ratings(view), key=lambda pair: abs(pair[1]))
     return {_without_www(entry): rating for entry, rating in ratings}
+
+
+def _section_ratings(view: View) -> Iterator[tuple[str, int]]:
+    """One that is not spam is rated too, since it may lie on a spam host or in a spam section."""
+    for verdict in with_sections(view):
+        for section in verdict.sections or ():
+            rank = _LABELLED if section.is_manual else _JUDGED
+            yield verdict.id + normalised(section.path), rank if section.label == "spam" else -rank
 
 
 def _without_www(entry: str) -> str:

@@ -40,7 +40,7 @@ class SketchBatch:
     """It is given the terms of the posts run by run, while they are in the processor's cache."""
 
     def __init__(self) -> None:
-        self.hosts: dict[str, list[str]] = defaultdict(list)  # that each user links to, in order
+        self.links: dict[str, list[tuple[str, str]]] = defaultdict(list)  # each user's in order, after their hosts
         self._fingerprints: list[Fingerprints] = []
         self._flags: list[NDArray[np.uint8]] = []
 
@@ -92,7 +92,7 @@ class SketchBatch:
                 if not (host := linked_host(link)):
                     continue
                 if host not in SHORTENERS:
-                    self.hosts[post.user].append(host)
+                    self.links[post.user].append((host, link))
                 if not site and ((site := site_of(host)) or not chosen[at]):
                     chosen[at] = link[:_LINK_LENGTH]
             digests.append(xxh3_64_intdigest(plain_link(chosen[at]).encode()) if chosen[at] else 0)

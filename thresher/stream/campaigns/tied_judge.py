@@ -44,7 +44,7 @@ class TiedJudge(Judge):
         totals = {user: posts_in(aggregate) for user, aggregate in counted.aggregates.items()}
         for pack in batch.packs(posts, received, counted.fresh, totals):
             self.forward(pack)
-        self._touch(self._ties.link(batch.hosts))
+        self._touch(self._ties.link(batch.links))
         if any(received):
             live = self._ties.of({post.user: None for post, time in zip(posts, received, strict=True) if time})
             self._touch([user for user, ties in live.items() if ties.membership or ties.spam_host])
