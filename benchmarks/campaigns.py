@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from os import environ
@@ -34,13 +34,13 @@ from thresher.records.verdicts import Verdict
 from thresher.settings import Settings
 from thresher.state.recent_posts import RecentPosts
 from thresher.state.store import Store
-from thresher.stream.campaigns.sketching import SketchBatch
+from thresher.state.users.post_runs import PostRun
+from thresher.stream.campaigns.sketching import sketch
 from thresher.stream.jobs import USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import close_messages, route
 from thresher.stream.runtime.worker import work
 from thresher.stream.users import UserProcessor
-from thresher.text.terms import tokenise
 from thresher.view import open_view
 from thresher.view.campaigns import largest
 from thresher.view.verdicts import current, decode_verdict
@@ -138,7 +138,6 @@ def process(posts: Sequence[Post], *, with_campaigns: bool) -> tuple[float, dict
     """The processors' CPU seconds for the posts of a file, the verdicts, and the campaigns."""
     with scratch() as data, open_view(Settings(data=data), create=True) as view, ExitStack() as stack:
         if not with_campaigns:
-            stack.enter_context(patch.object(SketchBatch, "measure", lambda *_: None))
             stack.enter_context(patch.object(UserProcessor, "sight", lambda *_: None))
         adopt(view.log, view.settings, "user")
         view.log.write([*route(posts, 1), *close_messages("user", list({post.user: None for post in posts}), 1)])
@@ -185,21 +184,16 @@ def against_datasketch() -> None:
     def theirs() -> None:
         index = MinHashLSH(num_perm=24, params=(8, 3))
         pairs = (map(" ".join, itertools.pairwise(post.text.lower().split())) for post in posts)
-        for number, sketch in enumerate(
+        for number, minhash in enumerate(
             MinHash.generator((list(map(str.encode, each)) for each in pairs), num_perm=24)
         ):
-            index.query(sketch)
-            index.insert(number, sketch)
-
-    def packs() -> Iterator:
-        batch = SketchBatch()
-        batch.measure(tokenise([post.text for post in posts]))
-        return batch.packs(posts, [None] * len(posts), np.ones(len(posts), bool), {})
+            index.query(minhash)
+            index.insert(number, minhash)
 
     def ours() -> None:
         with scratch() as folder:
             recent = RecentPosts(Store(folder / "state"))
-            for pack in packs():
+            for pack in sketch(PostRun.of(posts, [None] * len(posts)), np.ones(len(posts), int)).packs:
                 recent.add(pack, msgspec.msgpack.encode(pack))
 
     ours()

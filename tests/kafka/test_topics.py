@@ -137,5 +137,5 @@ def test_a_write_that_fails_halfway_leaves_nothing(log):
     first = Message(VERDICTS, json.dumps("first").encode(), b"k")
     with pytest.raises(ThresherError, match=r"max\.message\.bytes"):
         log.write([first, Message(VERDICTS, bytes(9 << 20), b"k")])
-    log.write([first._replace(value=b"second")])
+    log.write([replace(first, value=b"second")])
     assert [record.value for record in read_all(log, VERDICTS)] == [b"second"]

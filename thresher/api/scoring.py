@@ -90,7 +90,7 @@ def score_user(
     while batch := list(itertools.islice(parsed, _POSTS_AT_ONCE)):
         counted = add_posts(batch, lambda users: [aggregates.get(user) for user in users])
         aggregates.update(counted.aggregates)
-        count += int(counted.fresh.sum())
+        count += int((counted.ordinals > 0).sum())
     return _score(*_model("user", model, spam_prior), b"".join(aggregates.values()), count, spam_prior)
 
 

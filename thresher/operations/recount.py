@@ -84,11 +84,10 @@ def _keys(
         ids = (id for id in ids if id in wanted)
     while batch := list(itertools.islice(ids, _KEYS_AT_ONCE)):
         snapshots = judge.snapshots(batch)
-        if judged_by:
-            snapshots = [each._replace(aggregate=judge.aggregate_for(each, *judged_by)) for each in snapshots]
+        aggregates = [judge.aggregate_for(each, *judged_by) if judged_by else each.aggregate for each in snapshots]
         yield [
-            Recount(id, evidence, data, judge.verdict_state(id), outside)
-            for (id, evidence, data, *_), outside in zip(snapshots, judge.outside_evidence(snapshots), strict=True)
+            Recount(each.id, each.evidence, data, judge.verdict_state(each.id), outside)
+            for each, data, outside in zip(snapshots, aggregates, judge.outside_evidence(snapshots), strict=True)
             if data
         ]
 

@@ -3,6 +3,8 @@
 import zlib
 from typing import NamedTuple
 
+import msgspec
+
 
 class Topic(NamedTuple):
     name: str
@@ -46,7 +48,7 @@ TOPICS = (
 )
 
 
-class Message(NamedTuple):
+class Message(msgspec.Struct, frozen=True, gc=False):
     """A record on its way to a topic."""
 
     topic: Topic

@@ -1,5 +1,6 @@
 """Type aliases for arrays, and helpers for sorting arrays into groups."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,17 @@ Indices = NDArray[np.int64]
 Numbers = NDArray[np.uint32]
 Ints = NDArray[np.integer[Any]]  # of any width
 Arrays = dict[str, NDArray[Any]]  # by name, as a model file holds them
+
+
+def floats_of(values: Sequence[float | None]) -> Floats:
+    """With NaN for None, which numpy is slow to convert one by one.
+
+    >>> floats_of([2, None]).tolist(), floats_of([None]).tolist()
+    ([2.0, nan], [nan])
+    """
+    if values and values[0] is None and values.count(None) == len(values):
+        return np.full(len(values), np.nan)
+    return np.fromiter(values, float, len(values))
 
 
 def paired(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.uint64]:

@@ -7,6 +7,7 @@ import msgspec
 
 from thresher.records.control import ManualLabel, Policy
 from thresher.records.verdicts import Scoring, Section
+from thresher.state.points import FINAL
 
 VERDICT_STATE = b"s:"  # in the store, before an id
 _HISTORY = 16
@@ -25,7 +26,7 @@ class OutsideEvidence(NamedTuple):
         return _OUTSIDE + str((evidence, *self)) if any(self) else ""
 
 
-class VerdictState(msgspec.Struct, array_like=True):
+class VerdictState(msgspec.Struct, array_like=True, gc=False):
     version: int = 0
     final: bool = False  # the key was closed, or has reached the final scoring point
     manual: ManualLabel | None = None  # on this very key, and not on its domain
@@ -49,6 +50,10 @@ class VerdictState(msgspec.Struct, array_like=True):
     @property
     def had_outside_evidence(self) -> bool:
         return _OUTSIDE in self.basis
+
+    def set_stage(self, evidence: int, final: bool | None) -> None:
+        """With None it stays as it is, until the evidence makes it final."""
+        self.final = evidence >= FINAL or (self.final if final is None else final)
 
     def revise(
         self,

@@ -167,7 +167,8 @@ class HostProcessor(Judge):
         """Most hosts are too small to divide, and are not opened."""
         state = self.verdict_state(snapshot.id)
         if snapshot.evidence < _LEAST_TO_DIVIDE and not (state.sections or state.section_labels):
-            return snapshot._replace(remarks=passed_over_reasons(passed_over_in(ledger), snapshot.evidence))
+            remarks = passed_over_reasons(passed_over_in(ledger), snapshot.evidence)
+            return msgspec.structs.replace(snapshot, remarks=remarks)
         return self._divided(HostPages(self.store, snapshot.id, snapshot.aggregate, ledger), final=final)
 
     def _divided(self, host: HostPages, *, final: bool | None) -> Snapshot:

@@ -5,9 +5,10 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from thresher.classifiers.model import Model, probability
 from thresher.errors import ThresherError
@@ -17,27 +18,16 @@ from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
-from thresher.records.verdicts import (
-    REDACTED,
-    SCHEMA,
-    TELLING_WORDS,
-    Evidence,
-    Explanation,
-    Kind,
-    Scoring,
-    Verdict,
-    key_of,
-)
+from thresher.records.verdicts import SCHEMA, Evidence, Explanation, Kind, Scoring, Verdict, key_of
 from thresher.state.erasures import subject_of
 from thresher.state.layout import AggregateFormat
 from thresher.state.migrations import convert_aggregates, names_its_layout
-from thresher.state.points import FINAL
 from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState, verdict_state_in
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.recovery import VerdictRecovery
+from thresher.stream.revisions import Revision, reasons_for
 from thresher.stream.runtime.processor import Context, Processor
-from thresher.stream.scoring import Snapshot, explanations, has_too_little, log_ratios, weigh
-from thresher.text.plurals import counted
+from thresher.stream.scoring import Snapshot, explanations, log_ratios, weigh
 from thresher.trending.counter import TrendCounter
 
 AGGREGATE = b"a:"  # in the store, before an id
@@ -48,20 +38,6 @@ _JUDGED_AT_ONCE = 1000
 
 _pack = msgspec.msgpack.Encoder().encode
 _to_json = msgspec.json.Encoder().encode
-
-
-class _Revision(NamedTuple):
-    """A scoring that is a new verdict."""
-
-    snapshot: Snapshot
-    state: VerdictState
-    manual: ManualLabel | None
-    outside: OutsideEvidence
-
-    @property
-    def scoring(self) -> Scoring:
-        assert self.state.published
-        return self.state.published
 
 
 class Judge(Processor):
@@ -239,27 +215,31 @@ class Judge(Processor):
         """Score the snapshots in one call and publish what is news. With `final=None` each key keeps its stage."""
         if not snapshots:
             return
-        self.store.get_many([VERDICT_STATE + snapshot.id.encode() for snapshot in snapshots])  # one trip to the disk
+        states = self.verdict_states([snapshot.id for snapshot in snapshots])
         if self.is_replaying:
-            self._judge_again(snapshots, final)
-            return
+            self._judge_again(snapshots, states, final)
+        else:
+            self._judge_anew(snapshots, states, final)
+        for id, state in states.items():
+            self._keep_state(id, state)
+
+    def _judge_anew(self, snapshots: list[Snapshot], states: Mapping[str, VerdictState], final: bool | None) -> None:
         policy, model = self.policy.with_model()
         ratios = log_ratios(model, snapshots)
         self.note_ratios(snapshots, ratios)
         revisions = []
         for snapshot, ratio, outside in zip(snapshots, ratios, self.outside_evidence(snapshots), strict=True):
+            state = states[snapshot.id]
+            evidence = snapshot.evidence
             if snapshot.is_interim:
-                self._note_score(snapshot, probability(ratio, policy.spam_prior))
+                state.note(evidence, probability(ratio, policy.spam_prior))
                 continue
-            state = self._staged(snapshot, final)
+            state.set_stage(evidence, final)
             manual = self.manual_label(snapshot.id, state)
-            score, label = weigh(
-                model.thresholds, policy.spam_prior, ratio, outside, snapshot.evidence, final=state.final
-            )
-            scoring = Scoring(snapshot.evidence, score, "final" if state.final else "early", label)
-            if state.revise(scoring, manual, policy, outside.summary(snapshot.evidence), snapshot.sections):
-                revisions.append(_Revision(snapshot, state, manual, outside))
-            self._keep_state(snapshot.id, state)
+            score, label = weigh(model.thresholds, policy.spam_prior, ratio, outside, evidence, final=state.final)
+            scoring = Scoring(evidence, score, "final" if state.final else "early", label)
+            if state.revise(scoring, manual, policy, outside.summary(evidence), snapshot.sections):
+                revisions.append(Revision(snapshot, replace(state), manual, outside))  # the key may come again
         self._publish(revisions, model, policy)
 
     def redact(self, states: Mapping[str, VerdictState]) -> None:
@@ -271,47 +251,27 @@ class Judge(Processor):
             state = states[snapshot.id]
             state.redact()
             self._keep_state(snapshot.id, state)
-            revisions.append(_Revision(snapshot, state, None, outside))
+            revisions.append(Revision(snapshot, state, None, outside))
         self._publish(revisions, model, policy)
 
-    def _staged(self, snapshot: Snapshot, final: bool | None) -> VerdictState:
-        state = self.verdict_state(snapshot.id)
-        state.final = snapshot.evidence >= FINAL or (state.final if final is None else final)
-        return state
-
-    def _publish(self, revisions: list[_Revision], model: Model, policy: Policy) -> None:
+    def _publish(self, revisions: list[Revision], model: Model, policy: Policy) -> None:
         labels = [revision.scoring.label or "unsure" for revision in revisions]
         explained = explanations(model, [revision.snapshot for revision in revisions], labels)
         time = iso_time(self.now)
-        for revision, explanation in zip(revisions, explained, strict=True):
-            snapshot, state, manual, outside = revision
-            id, _, _, sections, remarks, _ = snapshot
+        for revision, label, explanation in zip(revisions, labels, explained, strict=True):
+            id = revision.snapshot.id
+            scoring = revision.scoring
             self.annotate(id, explanation)
-            evidence, score, stage, label = msgspec.structs.astuple(revision.scoring)
-            reasons = self._plain_reasons(evidence, label, manual, model) or explanation.reasons
-            if state.is_redacted:
-                reasons = [*(reason for reason in reasons if not reason.startswith(TELLING_WORDS)), REDACTED]
-            if outside.reasons and not manual:
-                reasons = [*outside.reasons, *reasons] if label == "spam" else [*reasons, *outside.reasons]
-            reasons = [*remarks, *reasons] if label == "unsure" else [*reasons, *remarks]
-            verdict = Verdict(
-                *(SCHEMA, self.kind, id, label, score, stage, evidence, reasons, policy.model, state.version, time),
-                campaigns=list(outside.campaigns) or None,
-                sections=list(sections) or None,
-                **explanation.traits,  # type: ignore[arg-type]
-            )
+            reasons = reasons_for(revision, label, explanation, model, self.kind)
+            judged = (label, scoring.score, scoring.stage, scoring.evidence, reasons)
+            verdict = Verdict(SCHEMA, self.kind, id, *judged, policy.model, revision.state.version, time)
+            verdict.campaigns = list(revision.outside.campaigns) or None
+            verdict.sections = list(revision.snapshot.sections) or None
+            for name, trait in explanation.traits.items():
+                setattr(verdict, name, trait)
             key = key_of(self.kind, id)
             self.outputs.append(Message(VERDICTS, _to_json(verdict), key))
-            self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, state.history)), key))
-
-    def _plain_reasons(self, evidence: int, label: str | None, manual: ManualLabel | None, model: Model) -> list[str]:
-        """Those that hold whatever the model says."""
-        if manual:
-            return [manual.reason]
-        if has_too_little(model, evidence, label):
-            seen = counted(evidence, KINDS[self.kind].unit)
-            return [f"too little to go on: {seen}, where {model.thresholds.least_evidence} are needed"]
-        return []
+            self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, revision.state.history)), key))
 
     def annotate(self, id: str, explanation: Explanation) -> None:
         """Add to an explanation what the processor knows and the model does not."""
@@ -347,29 +307,22 @@ class Judge(Processor):
     def resume(self) -> Iterator[None]:
         return self._recovery.read_back()
 
-    def _judge_again(self, snapshots: list[Snapshot], final: bool | None) -> None:
-        """All that `judge` does to the verdict states, as if no scoring were news."""
+    def _judge_again(self, snapshots: list[Snapshot], states: Mapping[str, VerdictState], final: bool | None) -> None:
+        """All that `_judge_anew` does to the verdict states, as if no scoring were news."""
         policy = self.policy.current()
         early = []
         for snapshot, outside in zip(snapshots, self.outside_evidence(snapshots), strict=True):
             if snapshot.is_interim:
                 early.append(snapshot)
                 continue
-            state = self._staged(snapshot, final)
+            state = states[snapshot.id]
+            state.set_stage(snapshot.evidence, final)
             manual = self.manual_label(snapshot.id, state)
             state.rebase(manual, policy, outside.summary(snapshot.evidence))
-            self._keep_state(snapshot.id, state)
             if not (state.final or manual or outside.weight):
                 early.append(snapshot)
         if early and self._replays_history and self.policy.is_latest():
             with suppress(ThresherError):  # the model cannot be loaded, and the history does without
-                self._note_scores(early, *self.policy.with_model())
-
-    def _note_scores(self, snapshots: list[Snapshot], policy: Policy, model: Model) -> None:
-        for snapshot, ratio in zip(snapshots, log_ratios(model, snapshots), strict=True):
-            self._note_score(snapshot, probability(ratio, policy.spam_prior))
-
-    def _note_score(self, snapshot: Snapshot, score: float) -> None:
-        state = self.verdict_state(snapshot.id)
-        state.note(snapshot.evidence, score)
-        self._keep_state(snapshot.id, state)
+                policy, model = self.policy.with_model()
+                for snapshot, ratio in zip(early, log_ratios(model, early), strict=True):
+                    states[snapshot.id].note(snapshot.evidence, probability(ratio, policy.spam_prior))

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+
+import msgspec
 
 from thresher.classifiers.model import Model, Thresholds
 from thresher.records.verdicts import Explanation, Label, Section
 from thresher.state.verdicts import OutsideEvidence
 
 
-class Snapshot(NamedTuple):
+class Snapshot(msgspec.Struct, frozen=True, gc=False):
     """A key's aggregate at the moment when it is to be scored."""
 
     id: str

@@ -19,15 +19,16 @@ from thresher.records.posts import DECODER, Deletes, Edit, Follows, Inherit, Pos
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
+from thresher.state.arrays import Indices
 from thresher.state.erasures import RecentDeletions, post_subject, subject_of
 from thresher.state.live_users import LiveUsers
 from thresher.state.points import FINAL
 from thresher.state.post_versions import PostVersions
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, term_keys, with_profile
 from thresher.state.users.conversion import USER_AGGREGATES
-from thresher.state.users.counting import Counted, Gathering, with_new_terms
+from thresher.state.users.counting import Gathering, with_new_terms
+from thresher.state.users.post_runs import PostRun
 from thresher.state.users.update import FIRST_POSTS
-from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.tied_judge import TiedJudge
 from thresher.stream.history import post_erasure
 from thresher.stream.judge import AGGREGATE
@@ -35,8 +36,6 @@ from thresher.stream.router import PACK, sweep_at
 from thresher.stream.runtime.processor import Context
 from thresher.stream.scoring import Snapshot, explanations
 from thresher.text.durations import DAY, HOUR
-from thresher.text.folding import fold_all
-from thresher.text.terms import Terms, tokenise
 
 _LAST_SWEEP = b"swept"  # in the store
 _SWEEP_SECONDS = 3 * HOUR
@@ -74,8 +73,7 @@ class UserProcessor(TiedJudge):
         return snapshots
 
     def _add_posts(self, records: Iterable[Posts]) -> list[Snapshot]:
-        sketches = SketchBatch()
-        batch = Gathering(sketches.measure)
+        batch = Gathering()
         for record in records:
             if self._deleted.subjects:
                 record.posts = list(map(self._unless_deleted, record.posts))
@@ -83,30 +81,30 @@ class UserProcessor(TiedJudge):
                 self._live.remember_authors(record.server, record.posts, record.received)
             batch.add(record.posts, record.received, awaits_close=record.awaits_close)
         posts = batch.posts
-        is_live = any(batch.received)
-        self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=is_live)
+        self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=any(batch.received))
 
         counted = batch.count(self._aggregates)
-        aggregates, snapshots, fresh = counted
-        for id, aggregate in aggregates.items():
+        for id, aggregate in counted.aggregates.items():
             self.store.put(AGGREGATE + id.encode(), aggregate)
-        for post, received in itertools.compress(zip(posts, batch.received, strict=True), fresh) if is_live else ():
-            if received:
-                self._live.open(post.user, received)
-
-        self.sight(sketches, posts, batch.received, counted)
-
-        untimed = count = int(fresh.sum())
-        for run, terms in batch.timed:
-            times = np.array([time or 0 for time in batch.received[run]]) if is_live else None
-            self.trends.add_posts(posts[run], terms, fresh[run], times)
-            untimed -= int(fresh[run].sum())
-        self.trends.add_untimed(untimed)
-        self.counts.update(posts=count, repeats=len(posts) - count)
+        for run, ordinals in batch.runs(counted):
+            self._pass_on(run, ordinals)
         return [
             Snapshot(posts[place].user, count, data, is_interim=batch.awaits_close[place] and count < FINAL)
-            for place, count, data in self._screened(snapshots)
+            for place, count, data in self._screened(counted.snapshots)
         ]
+
+    def _pass_on(self, run: PostRun, ordinals: Indices) -> None:
+        """To all else that counts posts."""
+        fresh = ordinals > 0
+        count = int(fresh.sum())
+        self.counts.update(posts=count, repeats=len(fresh) - count)
+        for at in np.flatnonzero(fresh & (run.received > 0)).tolist():
+            self._live.open(run.posts[at].user, float(run.received[at]))
+        self.sight(run, ordinals)
+        if np.isnan(run.times).all():
+            self.trends.add_untimed(count)
+        else:
+            self.trends.add_posts(run.posts, run.terms, fresh, run.received)
 
     def _screened(self, snapshots: list[tuple[int, int, bytes]]) -> list[tuple[int, int, bytes]]:
         """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state."""
@@ -172,11 +170,13 @@ class UserProcessor(TiedJudge):
             self.store.put(_LAST_SWEEP, b"%f" % received)
             self.erasures.start_clock(received)
 
-    def _aggregates(self, ids: list[str]) -> list[bytes | None]:
-        return self.store.get_many([AGGREGATE + id.encode() for id in ids])
+    def _aggregates(self, ids: list[str], *, keep: bool = True) -> list[bytes | None]:
+        return self.store.get_many([AGGREGATE + id.encode() for id in ids], keep=keep)
 
-    def _keep_profile(self, id: str, aggregate: bytes | None, profile: Profile) -> None:
-        self.store.put(AGGREGATE + id.encode(), with_profile(aggregate or EMPTY, profile))
+    def _keep_profile(self, id: str, aggregate: bytes | None, profile: Profile) -> bytes:
+        changed = with_profile(aggregate or EMPTY, profile)
+        self.store.put(AGGREGATE + id.encode(), changed)
+        return changed
 
     def obey_run(self, records: Mapping[int, Any]) -> None:
         if isinstance(next(iter(records.values())), Deletes):
@@ -222,29 +222,27 @@ class UserProcessor(TiedJudge):
         self.erasures.add([post_subject(post.user, post.id)], before=self.offset)
         self.trends.delete([Delete(post.user, post.id)])
         self.forward(Deletes([Delete(post.user, post.id)]))
-        terms = tokenise(fold_all([post.text]))
+        run = PostRun.of([post], [received])
         if post.time:
-            self.trends.add_posts([post], terms, None, np.array([received or 0]))
-        (aggregate,) = self._aggregates([post.user])
-        profile = profile_of(aggregate or EMPTY)
+            self.trends.add_posts(run.posts, run.terms, None, run.received)
+        (stored,) = self._aggregates([post.user])
+        aggregate = stored or EMPTY
+        profile = profile_of(aggregate)
         if any(sample.id == post.id for sample in profile.samples):
             profile.hide({post.id})
             profile.show(post.id, post.text, received)
-            self._keep_profile(post.user, aggregate, profile)
+            aggregate = self._keep_profile(post.user, aggregate, profile)
         self._republish([post.user])
-        self._count_new_terms(post, terms, received)
+        self._count_new_terms(post.user, aggregate, run)
 
-    def _count_new_terms(self, post: Post, terms: Terms, received: float | None) -> None:
+    def _count_new_terms(self, id: str, former: bytes, run: PostRun) -> None:
         """Otherwise spam could be posted as small talk, and edited in."""
-        (former,) = self._aggregates([post.user])
-        aggregate = with_new_terms(former or EMPTY, terms)
-        if len(term_keys(aggregate)) == len(term_keys(former or EMPTY)):
+        aggregate = with_new_terms(former, run.terms)
+        if len(term_keys(aggregate)) == len(term_keys(former)):
             return
-        self.store.put(AGGREGATE + post.user.encode(), aggregate)
-        sketches = SketchBatch()
-        sketches.measure(terms)
-        self.sight(sketches, [post], [received], Counted({post.user: aggregate}, [], np.ones(1, np.bool_)))
-        self.judge_keys([post.user], final=None)
+        self.store.put(AGGREGATE + id.encode(), aggregate)
+        self.sight(run, np.array([posts_in(aggregate)]))
+        self.judge_keys([id], final=None)
 
     def _with_users(self, record: Deletes) -> list[Delete]:
         if not record.server:
@@ -312,7 +310,7 @@ class UserProcessor(TiedJudge):
 
     def _drop_samples(self, ids: list[str], before: float) -> None:
         changed = []
-        for id, _, aggregate, *_ in self.snapshots(ids):
+        for id, aggregate in zip(ids, self._aggregates(ids, keep=False), strict=True):
             profile = profile_of(aggregate or EMPTY)
             if profile.drop_samples(before):
                 self._keep_profile(id, aggregate, profile)

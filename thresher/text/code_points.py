@@ -15,4 +15,9 @@ def text_of(points: Points) -> str:
     try:
         return str(points.data, "utf-32-le")
     except UnicodeDecodeError:
-        return str(points.data, "utf-32-le", "surrogatepass").encode(errors="replace").decode()
+        return encodable(str(points.data, "utf-32-le", "surrogatepass"))
+
+
+def encodable(text: str) -> str:
+    """Without lone surrogates, which JSON may hold and UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -8,6 +8,7 @@ from turbohtml import Element, XPath
 from thresher.errors import BadRecord
 from thresher.records.pages import Markup, ParsedPage
 from thresher.records.public import Page
+from thresher.text.code_points import encodable
 from thresher.text.page_code import listings_of
 from thresher.text.page_head import PageHead
 from thresher.text.page_limits import MAX_BYTES, bounded_tree, elements, take_out, values_of
@@ -57,13 +58,13 @@ def parse_page(page: Page) -> ParsedPage:
     if page.html or page.text is None:
         parsed = parse_html(page.url, page.html or "", status=page.status, time=page.time)
     else:
-        text = _encodable(page.text[:MAX_TEXT])
+        text = encodable(page.text[:MAX_TEXT])
         parsed = ParsedPage(canonical(page.url), text, time=page.time, status=page.status)
         parsed.cut = len(page.text) > MAX_TEXT
     if page.title:
         parsed.title = _normalised_spaces(page.title[:MAX_TITLE])
     if page.lang:
-        parsed.lang = _encodable(page.lang[:_MAX_LANG])
+        parsed.lang = encodable(page.lang[:_MAX_LANG])
     if page.links:
         unvouched = set(parsed.unvouched)
         parsed.links = [link for link in resolve(page.links, parsed.url) if link not in unvouched]
@@ -119,10 +120,10 @@ def parse_html(
         element.attrs["hidden"] = ""
     text, page.outline = text_and_outline(tree)
     page.text = text[:MAX_TEXT]
-    page.listings = list(map(_encodable, listings_of(tree, MAX_TEXT))) if "<pre" in page.outline else []
-    page.published = _encodable(head.published[:_MAX_DATE])
+    page.listings = list(map(encodable, listings_of(tree, MAX_TEXT))) if "<pre" in page.outline else []
+    page.published = encodable(head.published[:_MAX_DATE])
     page.title = _normalised_spaces(head.title)[:MAX_TITLE]
-    page.lang = _encodable(head.lang[:_MAX_LANG])
+    page.lang = encodable(head.lang[:_MAX_LANG])
     page.nofollow = head.nofollow
     page.withheld = head.withheld
     page.markup = Markup(
@@ -171,9 +172,4 @@ def _length_of(anchors: list[Element]) -> int:
 
 
 def _normalised_spaces(text: str) -> str:
-    return _encodable(" ".join(text.split()))
-
-
-def _encodable(text: str) -> str:
-    """Without lone surrogates, which JSON may hold and UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return encodable(" ".join(text.split()))

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
 from thresher.text import keywords
+from thresher.text.code_points import text_of
 from thresher.text.keywords import PLANE
 
 TOKENISER = 1  # the version that stored state names; raise it when a text would give other terms or hashes
@@ -30,7 +31,7 @@ STABLE_BLOCKS = (
     *((0xFE30, 0x10000), (0x1F000, 0x1FB00)),
 )
 _CHUNK = 500
-_AT_SIGN, _HASH_SIGN, _COLON, _SLASH, _SMALL_H = b"@#:/h"
+_AT_SIGN, _HASH_SIGN, _COLON, _SLASH, _SMALL_H, _LINE_END = b"@#:/h\n"
 _LOWER_CASE_BIT = 32
 _is_composed = partial(unicodedata.is_normalized, "NFC")
 _fold_in = njit(keywords.fold_in)
@@ -52,6 +53,11 @@ class Terms(NamedTuple):
         """A term as it was written."""
         return self.points[self.starts[index] : self.ends[index]].tobytes().decode("utf-32", "replace")
 
+    def lower_spellings(self, indexes: NDArray[np.int64]) -> list[str]:
+        """Many terms at once, in lower case."""
+        lines = _lines_of(self.points, self.starts[indexes], self.ends[indexes])
+        return text_of(lines).lower().split("\n")[:-1]
+
 
 def tokenise(texts: Sequence[str]) -> Terms:
     """Split many texts in one pass.
@@ -72,6 +78,18 @@ def tokenise(texts: Sequence[str]) -> Terms:
 def _points_of(texts: Sequence[str]) -> NDArray[np.uint32]:
     encoded = "\ufeff".join(texts).encode("utf-32", "surrogatepass")  # this adds the first byte-order mark
     return np.frombuffer(encoded, np.uint32)
+
+
+@kernel
+def _lines_of(points: NDArray[np.uint32], starts: NDArray[np.int32], ends: NDArray[np.int32]) -> NDArray[np.uint32]:
+    lines = np.full((ends - starts + 1).sum(), _LINE_END, np.uint32)
+    at = 0
+    for term, start in enumerate(starts):
+        for place in range(start, ends[term]):
+            lines[at] = points[place]
+            at += 1
+        at += 1
+    return lines
 
 
 @kernel

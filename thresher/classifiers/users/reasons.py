@@ -5,8 +5,8 @@ sample posts: each word shown is one that it wrote, and none outlives the deleti
 """
 
 import math
-import operator
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, FOLLOWS, LOGARITHMIC, NAMES, SHARES
 from thresher.classifiers.users.vocabulary import ShownTerms
 from thresher.records.verdicts import TELLING_WORDS, Explanation, Label
-from thresher.state.arrays import Floats, Indices, Singles
+from thresher.state.arrays import Floats, Indices, Singles, among
 from thresher.state.users.aggregate import Profile, follow_counts
 from thresher.state.users.table import KEY_SHIFT
 from thresher.system.kernels import kernel
@@ -27,6 +27,8 @@ _TERMS_FOR = 6  # in an explanation, on the side of the label
 _TERMS_AGAINST = 3
 _HABITS = 3  # in the reasons
 _WORDS = 4
+_WORDED_VALUES = 256  # that are remembered of each feature: a few posts give only a few shares
+_NO_PLACE = -1
 _LOGARITHMIC_COLUMNS = [NAMES.index(name) for name in LOGARITHMIC]
 _STOP_HASHES = np.array(list(map(term_hash, STOP_TERMS)), np.uint32)
 _LOG_PAUSE = "log seconds between posts"
@@ -55,7 +57,7 @@ class UserExplainer:
         }
         self._typical = typical
         usual = _readable(typical[None])[0].tolist()
-        self._habits = [_habit_reason(name, value) for name, value in zip(NAMES, usual, strict=True)]
+        self._habits = {name: _habit_reason(name, value) for name, value in zip(NAMES, usual, strict=True)}
 
     def explain(
         self,
@@ -81,9 +83,10 @@ class UserExplainer:
                 continue
             reasons = [self._summaries[label]]
             if words:
-                reasons.append(TELLING_WORDS + ", ".join(words))
-            reasons += [self._habits[column](value) for column, value in values[:_HABITS]]
-            yield Explanation(reasons, weights, {NAMES[column]: value for column, value in values})
+                reasons.append(TELLING_WORDS + words)
+            for name in islice(values, _HABITS):
+                reasons.append(self._habits[name](values[name]))
+            yield Explanation(reasons, weights, values)
 
 
 def add_profiles(explanations: Sequence[Explanation], profiles: Sequence[Profile], automated: Sequence[float]) -> None:
@@ -106,7 +109,7 @@ def _habit_reason(name: str, median: float) -> Callable[[float], str]:
     shown = math.expm1 if name == _LOG_PAUSE else float
     subject = _WORDING.get(name, name)
     comparison = "" if math.isnan(median) else f" (median normal account: {shown(median):{style}})"
-    return lambda value: f"{subject}: {shown(value):{style}}{comparison}"
+    return lru_cache(_WORDED_VALUES)(lambda value: f"{subject}: {shown(value):{style}}{comparison}")
 
 
 def _readable(behaviour: Singles) -> Floats:
@@ -115,59 +118,55 @@ def _readable(behaviour: Singles) -> Floats:
     return values
 
 
-def _weightiest_features(behaviour: Singles, pulls: Floats) -> Iterator[list[tuple[int, float]]]:
-    """For each user, the column and the value of each."""
+def _weightiest_features(behaviour: Singles, pulls: Floats) -> list[Weights]:
+    """For each user, the value of each by its name, the weightiest first."""
     known = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
     known[:, EVIDENCE_COLUMN] = 0
-    best, counts = _largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES)
-    values = _readable(behaviour).ravel()[best].round(3)
-    for count, columns, row in zip(counts.tolist(), (best % len(NAMES)).tolist(), values.tolist(), strict=True):
-        yield list(zip(columns[:count], row, strict=False))
+    places, counts = _found(_largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES))
+    names = map(NAMES.__getitem__, (places % len(NAMES)).tolist())
+    named = zip(names, _readable(behaviour).ravel()[places].round(3).tolist(), strict=True)
+    return [dict(islice(named, count)) for count in counts]
 
 
-def _weightiest_terms(terms: Terms, pulls: Singles, signs: Singles) -> Iterator[Weights]:
+def _weightiest_terms(terms: Terms, pulls: Singles, signs: Singles) -> list[Weights]:
     """For each user, the terms that speak for the label, and then those that speak against it."""
     towards_label = pulls * np.repeat(signs, np.diff(terms.bounds))
-    terms_for = _best_terms(terms, pulls, towards_label, _TERMS_FOR)
-    terms_against = _best_terms(terms, pulls, -towards_label, _TERMS_AGAINST)
-    return map(operator.or_, terms_for, terms_against)
+    terms_for = _largest(towards_label, terms.bounds, _TERMS_FOR)
+    terms_against = _largest(-towards_label, terms.bounds, _TERMS_AGAINST)
+    places, counts = _found(np.hstack((terms_for, terms_against)))
+    weighted = zip(terms.lower_spellings(places), pulls[places].astype(float).round(4).tolist(), strict=True)
+    return [dict(islice(weighted, count)) for count in counts]
 
 
-def _telling_words(terms: Terms, pulls: Singles, labels: Sequence[Label]) -> Iterator[Weights]:
+def _telling_words(terms: Terms, pulls: Singles, labels: Sequence[Label]) -> list[str]:
     """The weightiest terms of each spammer, but for function words, which tell a reader nothing."""
     is_spam = np.repeat([label == "spam" for label in labels], np.diff(terms.bounds))
-    places = np.flatnonzero(is_spam & (pulls > 0))
-    places = places[~np.isin(terms.hashes[places], _STOP_HASHES)]
-    ranks = np.zeros_like(pulls)
-    ranks[places] = pulls[places]
-    return _best_terms(terms, pulls, ranks, _WORDS)
+    ranks = pulls * (is_spam & ~among(terms.hashes, _STOP_HASHES))
+    places, counts = _found(_largest(ranks, terms.bounds, _WORDS))
+    words = iter(terms.lower_spellings(places))
+    return [", ".join(islice(words, count)) if count else "" for count in counts]
 
 
-def _best_terms(terms: Terms, pulls: Singles, ranks: Singles, most: int) -> Iterator[Weights]:
-    """For each user, the terms with the largest positive ranks, and their pulls."""
-    best, counts = _largest(ranks, terms.bounds, most)
-    places = best[np.arange(most) < counts[:, None]]
-    text = terms.points[1:].tobytes().decode("utf-32-le", "surrogatepass")  # but for the first byte-order mark
-    spans = map(slice, (terms.starts[places] - 1).tolist(), (terms.ends[places] - 1).tolist())
-    words = map(str.lower, map(text.__getitem__, spans))
-    weighted = zip(words, pulls[places].astype(float).round(4).tolist(), strict=True)
-    return (dict(islice(weighted, count)) for count in counts.tolist())
+def _found(best: Indices) -> tuple[Indices, list[int]]:
+    """Of rows that `_largest` gave: the places in all of them, and how many each has."""
+    is_place = best != _NO_PLACE
+    return best[is_place], is_place.sum(axis=1).tolist()
 
 
 @kernel
-def _largest(values: Singles, bounds: Indices, most: int) -> tuple[Indices, Indices]:
-    """In each span between bounds, the places of the largest positive values, the largest first, and their number."""
-    best = np.zeros((len(bounds) - 1, most), np.int64)
-    counts = np.zeros(len(bounds) - 1, np.int64)
-    for span in range(len(counts)):
+def _largest(values: Singles, bounds: Indices, most: int) -> Indices:
+    """For each span between bounds, a row with the places of the largest positive values, the largest first."""
+    best = np.full((len(bounds) - 1, most), _NO_PLACE)
+    for span in range(len(best)):
         floor = np.float32(0)
+        count = 0
         for place in range(bounds[span], bounds[span + 1]):
             if values[place] > floor:
-                counts[span] = min(counts[span] + 1, most)
-                rank = counts[span] - 1
+                count = min(count + 1, most)
+                rank = count - 1
                 while rank and values[best[span, rank - 1]] < values[place]:
                     best[span, rank] = best[span, rank - 1]
                     rank -= 1
                 best[span, rank] = place
-                floor = values[best[span, -1]] if counts[span] == most else floor
-    return best, counts
+                floor = values[best[span, -1]] if count == most else floor
+    return best

@@ -27,7 +27,7 @@ def fitted(message: Message, limit: int) -> Iterator[Message]:
     record = _unpack(value)
     if parts := _cut(record) if isinstance(record, ParsedPage) else _halves(record):
         for part in parts:
-            yield from fitted(message._replace(value=_pack(part)), limit)
+            yield from fitted(msgspec.structs.replace(message, value=_pack(part)), limit)
     else:
         yield Reject(message.topic.name, cause, value[: limit // 2]).message()
 

@@ -75,9 +75,9 @@ class Writer:
         producer.begin_transaction()
         for whole in messages:
             for message in fitted(whole, self._limit) if len(whole.value or b"") > self._limit else (whole,):
-                topic, value, key, _ = message
-                count = self._partitions[topic]
-                producer.produce(self._names[topic], value, key, message.partition(count) % count)
+                count = self._partitions[message.topic]
+                partition = message.partition(count) % count
+                producer.produce(self._names[message.topic], message.value, message.key, partition)
         if move:
             producer.send_offsets_to_transaction(*move)
         producer.flush()

@@ -14,6 +14,7 @@ from thresher.state import hll
 from thresher.state.users.author import AUTHOR_COLUMNS
 from thresher.state.users.habits import AMOUNTS, COLUMN_NAMES, COLUMNS, WATCHED
 from thresher.state.users.table import KEY_SHIFT
+from thresher.text.code_points import encodable
 
 # The head, in words of 32 bits: whole numbers, two doubles, then the named columns as floats.
 POSTS, SINCE_CHANGE, IDS, SLOTS, USED_SLOTS, HANDLE, LAST_SHAPE = range(7)
@@ -50,8 +51,8 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
     def show(self, id: str, text: str, received: float | None) -> None:
         """Keep a post among the latest samples."""
         if text:
-            start = text[:_SAMPLE_LENGTH].encode(errors="replace").decode()  # JSON cannot hold half a surrogate pair
-            self.samples = [*self.samples[1 - _SAMPLES :], SamplePost(id, start, received)]
+            self.samples.append(SamplePost(id, encodable(text[:_SAMPLE_LENGTH]), received))
+            del self.samples[:-_SAMPLES]
             self.shown_since = self.shown_since or received
 
     def hide(self, ids: Container[str]) -> None:

@@ -2,30 +2,26 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from thresher.records.posts import home_id
 from thresher.records.public import Post
+from thresher.state.arrays import Indices
 from thresher.state.hll import hash_of
 from thresher.state.users import habits
 from thresher.state.users.aggregate import EMPTY, Joined, decode_profile
-from thresher.state.users.author import author_rows
+from thresher.state.users.post_runs import MOST_IN_RUN, PostRun
 from thresher.state.users.update import Measures, PostBatch, add_new_terms, count_users
-from thresher.text.folding import fold_all
-from thresher.text.terms import Terms, tokenise
+from thresher.text.terms import Terms
 
-# So that what is worked on stays in the processor's cache.
-_POSTS_AT_ONCE = 1000
-_USERS_AT_ONCE = 64
+_USERS_AT_ONCE = 64  # so that their aggregates stay in the processor's cache
 
-_id, _user, _text = map(attrgetter, ("id", "user", "text"))
-_handle, _time, _original, _links = map(attrgetter, ("handle", "time", "repost_of", "links"))
+_id, _user, _handle, _original, _links = map(attrgetter, ("id", "user", "handle", "repost_of", "links"))
 
 Stored = Callable[[list[str]], Sequence[bytes | None]]
 
@@ -33,7 +29,7 @@ Stored = Callable[[list[str]], Sequence[bytes | None]]
 class Counted(NamedTuple):
     aggregates: dict[str, bytes]  # of the users who had a fresh post
     snapshots: list[tuple[int, int, bytes]]  # in order: a post's place, its user's count, the aggregate just then
-    fresh: NDArray[np.bool_]  # False for a repeat
+    ordinals: Indices  # each post's place among its user's, from 1; 0 for a repeat
 
 
 def add_posts(posts: Sequence[Post], stored: Stored) -> Counted:
@@ -52,14 +48,12 @@ def with_new_terms(aggregate: bytes, terms: Terms) -> bytes:
 class Gathering:
     """A batch in the making. Its posts are measured as they come, and then counted user by user."""
 
-    def __init__(self, on_terms: Callable[[Terms], None] | None = None) -> None:
-        """`on_terms` is given the terms of each run of posts, in order."""
-        self._on_terms = on_terms
+    def __init__(self) -> None:
         self.posts: list[Post] = []
         self.received: list[float | None] = []  # each post's live time
         self.awaits_close: list[bool] = []  # for each post; its user's first posts then give no snapshots
-        self.timed: list[tuple[slice, Terms]] = []  # the runs of posts in which any has a time, and their terms
         self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)  # of the users
+        self._runs: list[PostRun] = []
         self._measures: list[Measures] = []
         self._measured = 0
 
@@ -67,49 +61,44 @@ class Gathering:
         self.posts += posts
         self.awaits_close += [awaits_close] * len(posts)
         self.received += [received] * len(posts)
-        while len(self.posts) - self._measured >= _POSTS_AT_ONCE:
+        while len(self.posts) - self._measured >= MOST_IN_RUN:
             self._measure()
 
     def _measure(self) -> None:
-        run = slice(self._measured, self._measured + _POSTS_AT_ONCE)
-        posts = self.posts[run]
-        owners = np.fromiter(map(self._numbers.__getitem__, map(_user, posts)), np.int64, len(posts))
-        id_of = home_id if "@" in "".join(map(_user, posts)) else _id  # only federated users have one
+        span = slice(self._measured, self._measured + MOST_IN_RUN)
+        run = PostRun.of(self.posts[span], self.received[span])
+        posts = run.posts
+        users = list(map(_user, posts))
+        owners = np.fromiter(map(self._numbers.__getitem__, users), np.int64, len(posts))
+        id_of = home_id if "@" in "".join(users) else _id  # only federated users have one
         ids = np.fromiter(map(xxh3_64_intdigest, map(str.encode, map(id_of, posts))), np.uint64, len(posts))
-        terms = tokenise(fold_all(list(map(_text, posts))))
-        if self._on_terms:
-            self._on_terms(terms)
         handles = np.zeros(len(posts), np.uint32)
-        times = np.full(len(posts), np.nan)
         if any(map(_handle, posts)):
             handles[:] = [hash_of(handle) | 1 if handle else 0 for handle in map(_handle, posts)]
-        if (given := list(map(_time, posts))).count(None) < len(posts):
-            times[:] = given
-            self.timed.append((run, terms))
-        rows, fingerprints = habits.measure(terms, times)
-        if any(map(_original, posts)):
-            rows[np.fromiter(map(bool, map(_original, posts)), np.bool_, len(posts)), habits.REPOST] = 1
-        if any(map(_links, posts)):
-            habits.note_link_cards(rows, np.fromiter(map(bool, map(_links, posts)), np.bool_, len(posts)))
-        authors = author_rows(posts, self.received[run])
-        found = terms.hashes.copy(), terms.kinds.copy(), np.diff(terms.bounds)  # copies, so that the rest can go
-        is_screened = ~np.frombuffer(bytes(self.awaits_close[run]), np.bool_)
-        self._measures.append(Measures(owners, ids, handles, is_screened, times, rows, authors, fingerprints, *found))
+        rows, fingerprints = habits.measure(run.terms, run.times)
+        rows[run.has(_original), habits.REPOST] = 1
+        habits.note_link_cards(rows, run.has(_links))
+        is_screened = ~np.frombuffer(bytes(self.awaits_close[span]), np.bool_)
+        found = run.terms.hashes, run.terms.kinds, np.diff(run.terms.bounds)
+        measures = Measures(owners, ids, handles, is_screened, run.times, rows, run.authors, fingerprints, *found)
+        self._runs.append(run)
+        self._measures.append(measures)
         self._measured += len(posts)
 
     def count(self, stored: Stored) -> Counted:
         """Count all into the aggregates that `stored` gives for their users."""
-        self._measure()
+        if self._measured < len(self.posts) or not self._measures:
+            self._measure()
         users = list(self._numbers)
         batch, firsts = PostBatch.of(self._measures)
         formers = [former or EMPTY for former in stored(users)]
-        counted = Counted({}, [], batch.fresh)
+        counted = Counted({}, [], batch.ordinals)
         for first in range(0, len(users), _USERS_AT_ONCE):
             chunk = formers[first : first + _USERS_AT_ONCE]
             words, steps = count_users(*Joined.of(chunk), firsts[first:], batch)
             written = words.data
             profile = None  # of the present user, once it changes
-            for user, profile_start, place, count, start, end in steps.tolist():
+            for user, profile_start, place, count, start, end in zip(*steps.T.tolist(), strict=True):
                 if place < 0:
                     ending = profile.to_bytes() if profile else chunk[user][profile_start:]
                     counted.aggregates[users[first + user]] = b"".join((written[start:end], ending))
@@ -125,3 +114,8 @@ class Gathering:
                     counted.snapshots.append((place, count, b"".join((written[start:end], profile.to_bytes()))))
         counted.snapshots.sort()
         return counted
+
+    def runs(self, counted: Counted) -> Iterator[tuple[PostRun, Indices]]:
+        """The posts that have been counted, run by run, with their ordinals."""
+        for start, run in zip(itertools.count(0, MOST_IN_RUN), self._runs):
+            yield run, counted.ordinals[start : start + MOST_IN_RUN]

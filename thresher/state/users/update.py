@@ -76,7 +76,7 @@ class PostBatch(NamedTuple):
     hashes: Words
     kinds: NDArray[np.uint8]
     bounds: Indices
-    fresh: NDArray[np.bool_]  # filled in
+    ordinals: Indices  # filled in
 
     @classmethod
     def of(cls, parts: list[Measures]) -> tuple["PostBatch", Indices]:
@@ -85,7 +85,7 @@ class PostBatch(NamedTuple):
         narrow_owners = owners.astype(np.min_scalar_type(len(owners)))  # numpy sorts 16 bits by radix
         order = np.argsort(narrow_owners, kind="stable")
         bounds = np.append(0, sizes.cumsum())
-        batch = cls._make((order, *columns, bounds, np.zeros(len(owners), np.bool_)))
+        batch = cls._make((order, *columns, bounds, np.zeros(len(owners), np.int64)))
         return batch, np.append(0, np.bincount(owners).cumsum())
 
 
@@ -98,7 +98,7 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
     for a scoring point, for a new handle (with the count 0), and with the place -1 for the end of a user. Only those
     that end a user or give a snapshot have an aggregate.
     """
-    order, post_ids, handles, is_screened, times, rows, authors, fingerprints, hashes, kinds, bounds, fresh = batch
+    order, post_ids, handles, is_screened, times, rows, authors, fingerprints, hashes, kinds, bounds, ordinals = batch
     head = np.empty(HEAD, np.uint32)
     floats = head.view(np.float32)
     clock = head[CLOCK:SUMS].view(np.float64)
@@ -115,7 +115,7 @@ def count_users(words: Words, starts: Indices, firsts: Indices, batch: PostBatch
         for place in order[firsts[user] : firsts[user + 1]]:
             if not _admit(head, ids, post_ids[place]):
                 continue
-            fresh[place] = True
+            ordinals[place] = head[POSTS] + 1
             row = rows[place]
             if head[SINCE_CHANGE] % _BLOCK == 0:
                 _start_block(head, floats, slots)

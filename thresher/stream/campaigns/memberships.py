@@ -26,7 +26,7 @@ def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGrou
     if not joined:
         return membership
     groups = [group for group, _ in joined]
-    groups.sort(key=lambda group: (-_weight(group), group.likeness in BROAD, group.born))
+    groups.sort(key=lambda group: (-_weight(group), group.likeness in BROAD, group.born, group.likeness))
     membership.campaigns = list(dict.fromkeys(group.campaign for group in groups))[:_MOST_NAMED]
     weightiest = groups[0]
     membership.weight = _weight(weightiest)

@@ -1,17 +1,17 @@
 """The part of the user processor that talks to the campaign processor, and weighs what it hears."""
 
+import itertools
 from collections.abc import Sequence
 
 import msgspec
 
 from thresher.records.control import Forget, ManualLabel, Policy
 from thresher.records.posts import SHORT_TIMELINE, HostRatings, Memberships, Relink
-from thresher.records.public import Post
 from thresher.records.sketches import OwnScore, OwnScores
-from thresher.state.users.aggregate import posts_in
-from thresher.state.users.counting import Counted
+from thresher.state.arrays import Indices
+from thresher.state.users.post_runs import PostRun
 from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
-from thresher.stream.campaigns.sketching import SketchBatch
+from thresher.stream.campaigns.sketching import sketch
 from thresher.stream.campaigns.ties import Ties, UserTies
 from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.router import sketches_message
@@ -37,16 +37,15 @@ class TiedJudge(Judge):
         if not self.is_replaying:
             self.outputs.append(sketches_message(record))
 
-    def sight(
-        self, batch: SketchBatch, posts: Sequence[Post], received: Sequence[float | None], counted: Counted
-    ) -> None:
+    def sight(self, run: PostRun, ordinals: Indices) -> None:
         """Posts have been counted. The users of a file need no look at each post, since they are closed after it."""
-        totals = {user: posts_in(aggregate) for user, aggregate in counted.aggregates.items()}
-        for pack in batch.packs(posts, received, counted.fresh, totals):
+        packs, links = sketch(run, ordinals)
+        for pack in packs:
             self.forward(pack)
-        self._touch(self._ties.link(batch.links))
-        if any(received):
-            live = self._ties.of({post.user: None for post, time in zip(posts, received, strict=True) if time})
+        if links:
+            self._touch(self._ties.link(links))
+        if run.received.any():
+            live = self._ties.of({post.user: None for post in itertools.compress(run.posts, run.received.tolist())})
             self._touch([user for user, ties in live.items() if ties.membership or ties.spam_host])
 
     def _touch(self, users: list[str]) -> None:
