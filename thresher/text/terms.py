@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
 from thresher.text import keywords
-from thresher.text.code_points import text_of
+from thresher.text.code_points import points_of, text_of
 from thresher.text.keywords import PLANE
 
 TOKENISER = 1  # the version that stored state names; raise it when a text would give other terms or hashes
@@ -24,9 +24,10 @@ WORD, NUMBER, HASHTAG, MENTION, LINK, BIGRAM, EMOJI = range(7)  # kinds of term
 
 _OTHER, _SPACE, _PICTURE, _DIGIT, _LETTER, _UNSPACED = range(6)  # classes of character
 _UNSPACED_BLOCKS = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
-# NFC changes no text that has only these: Latin, Cyrillic, punctuation, symbols, Japanese, Chinese, Korean and emoji.
+# NFC changes no text that has only these: letters without loose marks, punctuation, symbols and emoji.
 STABLE_BLOCKS = (
-    *((0, 0x300), (0x400, 0x483), (0x2002, 0x20D0), (0x2100, 0x2126), (0x2190, 0x2329), (0x232B, 0x2ADC)),
+    *((0, 0x300), (0x388, 0x483), (0x48A, 0x591), (0x5D0, 0x610), (0x61B, 0x64B), (0x1E00, 0x1F00)),
+    *((0x2002, 0x20D0), (0x2100, 0x2126), (0x2190, 0x2329), (0x232B, 0x2ADC)),
     *((0x3000, 0x302A), (0x3030, 0x3099), (0x309B, 0xA000), (0xAC00, 0xD800), (0xE000, 0xF900), (0xFE00, 0xFE20)),
     *((0xFE30, 0x10000), (0x1F000, 0x1FB00)),
 )
@@ -76,8 +77,7 @@ def tokenise(texts: Sequence[str]) -> Terms:
 
 
 def _points_of(texts: Sequence[str]) -> NDArray[np.uint32]:
-    encoded = "\ufeff".join(texts).encode("utf-32", "surrogatepass")  # this adds the first byte-order mark
-    return np.frombuffer(encoded, np.uint32)
+    return points_of("\ufeff".join(["", *texts]))
 
 
 @kernel
