@@ -77,6 +77,11 @@ class Evidence(msgspec.Struct, array_like=True, gc=False):
     explanation: Explanation
     history: list[Scoring]
 
+    @classmethod
+    def of(cls, explanation: Explanation, history: list[Scoring]) -> "Evidence":
+        """Without the reasons and the traits, which the verdict has."""
+        return cls(Explanation([], explanation.terms, explanation.features, explanation.samples), history)
+
 
 def key_of(kind: Kind, id: str) -> bytes:
     """The key of a verdict and of its evidence."""

@@ -271,7 +271,7 @@ class Judge(Processor):
                 setattr(verdict, name, trait)
             key = key_of(self.kind, id)
             self.outputs.append(Message(VERDICTS, _to_json(verdict), key))
-            self.outputs.append(Message(EVIDENCE, _pack(Evidence(explanation, revision.state.history)), key))
+            self.outputs.append(Message(EVIDENCE, _pack(Evidence.of(explanation, revision.state.history)), key))
 
     def annotate(self, id: str, explanation: Explanation) -> None:
         """Add to an explanation what the processor knows and the model does not."""

@@ -328,7 +328,7 @@ class UserProcessor(TiedJudge):
         _, model = self.policy.with_model()
         labels = [state.published.label or "unsure" for state in states.values() if state.published]
         for id, explanation in zip(states, explanations(model, self.snapshots(list(states)), labels), strict=True):
-            evidence = _pack(Evidence(explanation, states[id].history))
+            evidence = _pack(Evidence.of(explanation, states[id].history))
             self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, id)))
 
     def expires_before(self, now: float) -> float:

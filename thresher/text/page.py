@@ -31,9 +31,7 @@ _UNREAD = ("head", "script", "style", "svg", "iframe", "noembed", "noframes")
 _RAW_LISTINGS = ("xmp", "plaintext", "listing")
 _HIDDEN = '[style]:is([style*="display:none"],[style*="display: none"],[style*="visibility:hidden"])'
 _COUNTED = {
-    "scripts": ["script"],
     "frames": ["iframe", "frame"],
-    "images": ["img"],
     "forms": ["form"],
     "listings": ["pre", "code"],
     "emphasis": ["b", "strong"],
@@ -96,14 +94,17 @@ def parse_html(
         html_syntax = with_end_tags(html_syntax)
     tree, left_out = bounded_tree(html_syntax)
     counts = {name: sum(map(len, map(tree.find_all, tags))) for name, tags in _COUNTED.items()}
+    images = tree.find_all("img")
+    scripts = tree.find_all("script")
+    counts |= {"images": len(images), "scripts": len(scripts)}
     counts["tags"] = int(_ELEMENTS(tree))  # type: ignore[arg-type]
-    head = PageHead(tree, robots)
+    head = PageHead(tree, scripts, robots)
     anchors = tree.select("a[href]")
     hrefs = in_encoding(values_of(anchors, "href"), encoding)
     rels = values_of(anchors, "rel")
     counts |= link_counts(hrefs, rels, values_of(anchors, "target"))
-    counts |= image_counts(tree.find_all("img"), page.url)
-    counts["ad_networks"] = ad_networks(tree.find_all("script"))
+    counts |= image_counts(images, page.url)
+    counts["ad_networks"] = ad_networks(scripts)
     base = next(iter(resolve([head.base], page.url)), page.url) if head.base else page.url
     page.links, page.unvouched = by_vouching(hrefs + in_encoding(head.hrefs, encoding), rels + head.rels, base)
     page.canonical = _sole(resolve(head.canonicals, base))

@@ -21,7 +21,7 @@ _text = attrgetter("text")
 
 
 class PageHead:
-    def __init__(self, tree: Document, robots_header: str) -> None:
+    def __init__(self, tree: Document, scripts: list[Element], robots_header: str) -> None:
         self.title = next((title.text for title in tree.find_all("title") if title.namespace is Namespace.HTML), "")
         self.base = _value(tree.select_one("base[href]"), "href")
         self.lang = _value(tree.root, "lang").strip()
@@ -33,7 +33,6 @@ class PageHead:
         self.description = 0  # its length
         self.keywords = 0  # likewise
         self.robots_rules = 0  # how many <meta> give some
-        scripts = tree.find_all("script")
         self.script_length = sum(map(len, map(_text, scripts)))
         self.published = _date_in_json_ld(scripts)  # it outranks <meta>, which outranks <time>
         self._rules = _rules_for_us(robots_header)

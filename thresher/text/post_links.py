@@ -27,7 +27,7 @@ _PLATFORMS = frozenset(
     """.split()
 )
 
-_LINK = re.compile(r"https?://[^\s\u2000-\U0010ffff]*[\w/]", re.IGNORECASE | re.ASCII)
+_LINK = re.compile(r"[Hh](?i:ttps?)://[^\s\u2000-\U0010ffff]*[\w/]", re.ASCII)  # a plain start is found faster
 _PARTS = re.compile(r"(?:\w+://)?([^/?#]*)([^#]*)")  # the authority, and the path with its query
 _TRACKING = re.compile(r"[?&](?:utm_\w+|fbclid|gclid|igshid|si|ref_src)=[^&]*")
 
