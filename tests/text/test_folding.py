@@ -14,6 +14,8 @@ PLAIN = "Claim a free copy now"
     [
         PLAIN.translate(str.maketrans("Caecopy", "Саесору")),  # Cyrillic, with two words wholly so
         PLAIN.translate(str.maketrans("ao", "αο")),  # Greek
+        PLAIN.replace("i", "ı"),
+        PLAIN.translate(str.maketrans("imo", "ıмо")),
         "Cl\u200baim a fr\u00adee co\u2060py n\u200dow\U000e0041",
         "𝐂𝐥𝐚𝐢𝐦 ⓐ ｆｒｅｅ ᴄᴏᴘʏ 𝓷𝓸𝔀",
         "C\u0336l\u0336a\u0336i\u0336m a free copy now",
@@ -44,6 +46,16 @@ def test_a_disguised_text_folds_to_the_plain_one(disguised):
         "@bob ура",
         "Ο καιρός στο Paris είναι καλός",
         "kırmızı déjà vu, straße",
+        "Nasılsın",
+        "kız",
+        "Bu yıl sınav zor olacak",
+        "Kadıköy'de yemek yaparken vapuru kaçırdım, yarınki ders kalırken yapıyorum",
+        "#HayırlıCumalar Ankara'nın Twitter'ı Irmak",
+        "The Walking Dead hayranı",
+        "Qarabağ xalqı yaxşıdır",
+        "Мама там, а кот так и тут",
+        "Купил Samsung, там такт",
+        "free bitcoin at https://bıtcoın.example/thıs",
         "می\u200cخواهم",
         "東 京 は 晴 れ，です",
         "Plan a or b in the U.S.A.\nI'm a fan",
@@ -94,6 +106,24 @@ def test_a_disguised_text_keeps_its_links_numbers_and_capitals(text, folded):
     assert fold(text) == folded
 
 
+@pytest.mark.parametrize("letters", [("i", "ı"), ("kmt", "кмт"), ("ikmtaeo", "ıкмтаео")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Win a free gift, click this link to take it #Bitcoin",
+        "When a man controls his temper",
+        "Don't miss it, I'm making 5k a week",
+        "Gana dinero gratis desde tu casa con criptomonedas",
+    ],
+)
+def test_a_dotless_i_and_cyrillic_small_capitals_change_nothing(text, letters):
+    assert fold(text.translate(str.maketrans(*letters))) == text
+
+
+def test_disguised_turkish_keeps_its_dotless_i():
+    assert fold("Hızlı раrа каzаnın") == "Hızlı para kazanın"
+
+
 def test_latin_letters_in_a_russian_word_become_cyrillic():
     assert fold("Быcтpый зapaбoтoк") == "Быстрый заработок"
 
@@ -107,6 +137,6 @@ def test_a_text_folds_alike_alone_and_among_others_and_never_grows(texts):
     assert all(len(new) <= len(old) for new, old in zip(folded, texts, strict=True))
 
 
-@given(st.text("ab .-\n'аяé0I@", max_size=20))
+@given(st.text("ab .-\n'аяéı0I@", max_size=20))
 def test_the_quick_test_misses_nothing(text):
     assert fold(text) == fold(text + "\u200b")

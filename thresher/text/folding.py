@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from thresher.system.kernels import kernel
 from thresher.text.code_points import Points, points_of
+from thresher.text.folding_dots import restore_dots
 from thresher.text.folding_letters import restore_letters, strip_accents, unmix
-from thresher.text.folding_risks import ACCENTED, NARROW, PADDING, STAND_IN, Entries, risk_table, risks_of
+from thresher.text.folding_risks import ACCENTED, DOTLESS, NARROW, PADDING, STAND_IN, Entries, risk_table, risks_of
 from thresher.text.folding_spaces import close_up, resolve_narrow_spaces
 from thresher.text.folding_tables import (
     INVISIBLE,
@@ -72,6 +73,9 @@ def _fold_texts(points: Points, offsets: Indices, tables: FoldingTables, entries
         if size and classes[:size].max() > LATIN:
             unmix(out[:size], classes[:size], tables)
         risks = risks_of(out[:size], entries, scratch)  # one disguise may have hidden another
+        if risks & DOTLESS:
+            restore_dots(out[:size], classes[:size])
+            risks = risks_of(out[:size], entries, scratch)
         if risks & STAND_IN:
             restore_letters(out[:size], classes[:size])
         if risks & ACCENTED:

@@ -38,21 +38,20 @@ def unmix(text: Points, classes: Classes, tables: FoldingTables) -> None:
     end = 0
     while end < len(text):
         start = end
-        latin = look_alikes = foreign = cyrillic = passing = 0
+        latin = look_alikes = foreign = could_be_cyrillic = 0
         while end < len(text) and classes[end] >= LATIN:
             point = text[end]
             latin += classes[end] == LATIN
             look_alikes += classes[end] == LOOK_ALIKE
             foreign += classes[end] == FOREIGN
-            cyrillic += _CYRILLIC[0] <= point < _CYRILLIC[1]
-            passing += point < 128 and tables.cyrillic[point] > 0
+            could_be_cyrillic += tables.cyrillic[point] > 0 if point < 128 else _CYRILLIC[0] <= point < _CYRILLIC[1]
             end += 1
         has_foreign |= foreign > 0
         if latin and look_alikes and not foreign:
             is_disguised = True
             for at in range(start, end):
                 text[at] = tables.latin[text[at]]
-        elif latin and foreign and passing + cyrillic == end - start:
+        elif latin and foreign and could_be_cyrillic == end - start:
             for at in range(start, end):
                 text[at] = tables.cyrillic[text[at]] if classes[at] == LATIN else text[at]
         end += end == start
@@ -65,7 +64,7 @@ def unmix(text: Points, classes: Classes, tables: FoldingTables) -> None:
 @kernel
 def strip_accents(text: Points, tables: FoldingTables) -> int:
     """Remove an accent that nearly all the vowels have, as no language's do. Gives the new length."""
-    is_prose = _prose(text)
+    is_prose = prose_in(text)
     accent = _prevailing_accent(text, is_prose, tables)
     if not accent:
         return len(text)
@@ -111,8 +110,8 @@ def restore_letters(text: Points, classes: Classes) -> None:
         word = text[start:end]
         with_zero += _has_zero_for_o(word)
         with_i += _has_i_for_l(word)
-        with_o += _has(word, _LOWER_O)
-        with_l += _has(word, _LOWER_L)
+        with_o += has(word, _LOWER_O)
+        with_l += has(word, _LOWER_L)
     for start, end in words:
         if with_zero > with_o:
             _restore_o(text[start:end])
@@ -123,7 +122,7 @@ def restore_letters(text: Points, classes: Classes) -> None:
 @inlined
 def _has_zero_for_o(word: Points) -> bool:
     """Between letters, as in `n0w` and `g00d`, and unlike `eth0` or `0x`."""
-    return _is_cased_as_a_word(word) and word[0] != _ZERO and word[-1] != _ZERO and _has(word, _ZERO)
+    return _is_cased_as_a_word(word) and word[0] != _ZERO and word[-1] != _ZERO and has(word, _ZERO)
 
 
 @inlined
@@ -177,7 +176,7 @@ def _restore_l(word: Points) -> None:
 @kernel
 def _words(text: Points, classes: Classes) -> NDArray[np.int64]:
     """The start and the end of each word of prose that has a letter, and no digit but zeros."""
-    is_prose = _prose(text)
+    is_prose = prose_in(text)
     words = np.empty((len(text), 2), np.int64)
     count = end = 0
     while end < len(text):
@@ -195,7 +194,7 @@ def _words(text: Points, classes: Classes) -> NDArray[np.int64]:
 
 
 @kernel
-def _prose(text: Points) -> NDArray[np.bool_]:
+def prose_in(text: Points) -> NDArray[np.bool_]:
     """Which characters are in no link, address, mention, hashtag or piece of code."""
     is_prose = np.zeros(len(text), np.bool_)
     end = 0
@@ -212,7 +211,7 @@ def _prose(text: Points) -> NDArray[np.bool_]:
 
 
 @inlined
-def _has(word: Points, wanted: int) -> bool:
+def has(word: Points, wanted: int) -> bool:
     for point in word:  # noqa: SIM110
         if point == wanted:
             return True

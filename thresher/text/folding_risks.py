@@ -12,6 +12,7 @@ from thresher.text.code_points import Points, points_of
 from thresher.text.folding_tables import (
     ACCENTS,
     BLANK,
+    DOTLESS_I,
     INVISIBLE,
     LATIN,
     NEWLINE,
@@ -19,24 +20,42 @@ from thresher.text.folding_tables import (
     SPACE,
     TABLE_SIZE,
     THIN_SPACES,
+    TURKIC_LETTERS,
     VOWELS,
     ZERO_WIDTH_SPACES,
     folding_tables,
 )
 
-# A character's entry has a byte for the risks that it may end, one for those that it may be the middle of, and one for
-# those that it may start. So a risk is found by three characters in a row.
-Entries = NDArray[np.int32]
-STYLED, NARROW, TWO_SPACES, INTO_LATIN, OUT_OF_LATIN, STAND_IN = (1 << bit for bit in range(6))
+# A risk is a sign that a text may be disguised. These are found by three characters in a row:
+STYLED = 1 << 0  # a styled or invisible character
+NARROW = 1 << 1  # a thin or zero-width space
+TWO_SPACES = 1 << 2
+INTO_LATIN = 1 << 3  # a Latin letter straight after one of another alphabet
+OUT_OF_LATIN = 1 << 4
+STAND_IN = 1 << 5  # `0` or `I` inside a word
 _IN_A_ROW = (1 << 6) - 1
-_IS_GAP, _IS_CODE_SIGN = 1 << 6, 1 << 7  # these two are of one character
-SPACED_OUT, ACCENTED = 1 << 8, 1 << 9  # and these of a whole text
-_MIDDLE, _START = 8, 16  # shifts
-_BALANCE = 24  # the last byte is what it adds to a sum that is positive where over a fifth of the vowels have accents
-_ACCENT_WEIGHT = 4
+# These are found in the text as a whole:
+SPACED_OUT = 1 << 8
+ACCENTED = 1 << 9  # over a fifth of its vowels have accents
+DOTLESS = 1 << 10  # it has a dotless i, and too few of the other letters of Turkish
+
+# Each character has an entry of four bytes. From the lowest, they hold the risks that it may end, those that it may be
+# the middle of, those that it may start, and what it adds to the balance of accented and plain vowels. Four flags lie
+# in the spare bits.
+Entries = NDArray[np.int32]
+_IS_GAP = 1 << 6
+_IS_CODE_SIGN = 1 << 7
+_IS_DOTLESS = 1 << 14
+_IS_TURKIC = 1 << 15
+_MIDDLE = 8  # this and the next two are shifts
+_START = 16
+_BALANCE = 24
+_ACCENT_WEIGHT = 4  # a plain vowel has -1
+_DOTLESS_PER_TURKIC = 3  # Turkish has about two
+
 _BEFORE = 4  # line breaks that are taken to lie before a text; one lies after it
 PADDING = _BEFORE + 1
-_LONGEST_CODE = 32  # how far back its sign is sought
+_LONGEST_CODE = 32  # how far before a stand-in the sign of a link, mention or hashtag is sought
 
 
 @cache
@@ -63,6 +82,8 @@ def risk_table() -> Entries:
     table[classes == SEPARATOR] |= _IS_GAP
     table[BLANK] |= _IS_GAP
     table[points_of("@#/")] |= _IS_CODE_SIGN
+    table[DOTLESS_I] |= _IS_DOTLESS
+    table[list(TURKIC_LETTERS)] |= _IS_TURKIC
     table[list(VOWELS)] |= -1 << _BALANCE
     table[[*np.flatnonzero(tables.accents), *range(*ACCENTS)]] |= _ACCENT_WEIGHT << _BALANCE
     return table
@@ -78,9 +99,10 @@ def risks_of(text: Points, table: Entries, scratch: Entries) -> int:
         entries[_BEFORE + at] = table[min(text[at], np.uint32(TABLE_SIZE - 1))]
     entries[-1] = table[NEWLINE]
 
-    found = gaps = balance = np.int32(0)
+    found = flags = gaps = balance = np.int32(0)
     for at in range(len(text) + 1):  # without a branch, so that it is vectorised
         found = np.int32(found | _in_a_row(entries, at))
+        flags = np.int32(flags | entries[at + _BEFORE])
         gaps = np.int32(gaps | entries[at] & entries[at + 2] & entries[at + 4])  # between four single letters
         balance = np.int32(balance + (entries[at + _BEFORE] >> _BALANCE))
     risks = int(found) & _IN_A_ROW
@@ -90,6 +112,8 @@ def risks_of(text: Points, table: Entries, scratch: Entries) -> int:
         risks |= SPACED_OUT
     if balance > 0:
         risks |= ACCENTED
+    if flags & _IS_DOTLESS and _count(entries, _IS_DOTLESS) > _DOTLESS_PER_TURKIC * _count(entries, _IS_TURKIC):
+        risks |= DOTLESS
     return risks
 
 
@@ -98,6 +122,14 @@ def _in_a_row(entries: Entries, at: int) -> int:
     """The risks that end at a character of the text."""
     end = at + _BEFORE
     return int(entries[end - 2] >> _START & entries[end - 1] >> _MIDDLE & entries[end])
+
+
+@inlined
+def _count(entries: Entries, flag: int) -> int:
+    count = 0
+    for at in range(len(entries)):
+        count += entries[at] & flag > 0
+    return count
 
 
 @inlined

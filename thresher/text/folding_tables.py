@@ -14,15 +14,17 @@ from thresher.text.code_points import Points
 
 Classes = NDArray[np.uint8]
 
-# Classes of character. A foreign letter is one of an alphabet with look-alikes that is no look-alike itself.
+# Classes of character, in an order that the kernels rely on: those from WORD_PART on belong to words, and those from
+# LATIN on are letters. Of an alphabet such as Cyrillic, a letter that passes for Latin is LOOK_ALIKE, others FOREIGN.
 OTHER, INVISIBLE, SPACE, SEPARATOR, WORD_PART, LATIN, LOOK_ALIKE, FOREIGN = range(8)
 TABLE_SIZE = 0x20000
 BLANK, NEWLINE = map(ord, " \n")
 ZERO_WIDTH_SPACES = tuple(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
 THIN_SPACES = tuple(map(ord, "\u2006\u2009\u200a\u202f\u205f"))
 VOWELS = tuple(map(ord, "aeiou"))
+DOTLESS_I = ord("ı")
+TURKIC_LETTERS = tuple(map(ord, "ğĞşŞİə"))  # few other languages have them
 ACCENTS = (0x300, 0x332)  # combining marks
-
 
 _LATIN_END = 0x250
 _LATIN_BLOCKS = ((0xC0, _LATIN_END), (0x1E00, 0x1F00))  # with accents
