@@ -1,5 +1,6 @@
 """Moving the clock of this process, and of the commands that it starts."""
 
+import os
 import time
 
 import pytest
@@ -18,6 +19,6 @@ def later(monkeypatch, tmp_path_factory):
     def move(days):
         monkeypatch.setattr(time, "time", lambda: real() + days * DAY)
         monkeypatch.setenv("SECONDS_AHEAD", str(days * DAY))
-        monkeypatch.setenv("PYTHONPATH", str(folder))
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
 
     return move

@@ -20,10 +20,13 @@ class Held(NamedTuple, Generic[T]):
     following: Following
 
 
-def held_posts(log: Log, keep: Callable[[list[Post]], list[T]], expired_before: float = 0) -> Held[T]:
+def held_posts(
+    log: Log, keep: Callable[[list[Post]], list[T]], expired_before: float = 0, *, sparse: bool = False
+) -> Held[T]:
     """`keep` says what to hold of each post of a pack, so that no text need stay in memory.
 
     Live posts that were received by `expired_before` are left out, though no worker may have erased them yet.
+    With `sparse`, so are follows and most posts of which nothing is kept, so that memory grows only with what is found.
     """
     posts: dict[str, dict[str, T]] = defaultdict(dict)
     following: Following = defaultdict(set)
@@ -35,11 +38,12 @@ def held_posts(log: Log, keep: Callable[[list[Post]], list[T]], expired_before: 
             if record.received and record.received <= expired_before:
                 continue
             for post, kept in zip(record.posts, keep(record.posts), strict=True):
-                posts[post.user].setdefault(post.id, kept)
+                if kept or not sparse:
+                    posts[post.user].setdefault(post.id, kept)
                 if record.versions is not None and len(record.versions) >= edits[post.user, post.id]:
                     edits[post.user, post.id] = len(record.versions)
                     posts[post.user][post.id] = kept
-        elif isinstance(record, Follows):
+        elif isinstance(record, Follows) and not sparse:
             for follow in record.follows:
                 if record.inbound:
                     followers[follow.follows].add(follow.user)

@@ -5,6 +5,7 @@ import click
 from thresher.cli.common import Command, current_settings
 from thresher.cli.labels import kind_option, remark
 from thresher.cli.output import printable
+from thresher.cli.unseeding import check_posted_links
 from thresher.records.verdicts import Kind
 
 
@@ -27,6 +28,7 @@ def forget(id: str, kind: Kind | None) -> None:
             erase_from_frontiers(view.settings, subject.id)
         else:
             forget_unmigrated(view.settings.data, subject.id)
+            check_posted_links(view.settings)
         click.echo(printable(f"Forgot {subject.kind} {subject.id}." + ("" if subject.known else " It had no verdict.")))
         remark(view, None if subject.known else subject, is_done=is_done)
 
@@ -39,5 +41,5 @@ def compact() -> None:
 
     settings = current_settings(min_free_mb=0)
     with open_log(settings, create=False) as log:
-        before, after = compact_data(log, settings)
+        before, after = compact_data(log, settings, also_erase=lambda: check_posted_links(settings))
     click.echo(printable(f"{settings.data} took {before / 1e6:,.1f} MB, and now takes {after / 1e6:,.1f} MB."))

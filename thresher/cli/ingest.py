@@ -9,6 +9,7 @@ import click
 
 from thresher.cli.common import Command, current_settings
 from thresher.cli.output import print_json, printable
+from thresher.cli.unseeding import checking_posted_links
 from thresher.errors import BadCall, ThresherError
 from thresher.system.tuning import tune_process
 
@@ -96,7 +97,12 @@ def _read(paths: tuple[str, ...], dry_run: bool, given: dict[str, Any]) -> None:
         if path != "-" and not Path(path).exists():
             raise BadCall(f"{path}: no such file")
     options = ReadOptions(**given)
-    summary = _dry_run(paths, options) if dry_run else ingest_files(current_settings(), paths, options)
+    if dry_run:
+        summary = _dry_run(paths, options)
+    else:
+        settings = current_settings()
+        with checking_posted_links(settings):
+            summary = ingest_files(settings, paths, options)
     _report(summary, stored=not dry_run)
     if summary.failures or (summary.read and not summary.usable):
         raise ThresherError("\n".join(summary.failures) or "none of the records could be used")
@@ -113,7 +119,8 @@ def _follow(service: str, url: str | None, max_posts: int | None) -> None:
     if service == "x":
         most = f"about {cap:,} of each at most" if cap else "and there is no limit"
         click.echo(f"X bills each post, those that it refers to included, and each author: {most}.", err=True)
-    _report(follow_feed(settings, feed, cap), stored=True)
+    with checking_posted_links(settings):
+        _report(follow_feed(settings, feed, cap), stored=True)
 
 
 def _dry_run(paths: tuple[str, ...], options: "ReadOptions") -> "Summary":

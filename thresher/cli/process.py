@@ -5,6 +5,7 @@ from contextlib import suppress
 import click
 
 from thresher.cli.common import Command, current_settings
+from thresher.cli.unseeding import checking_posted_links
 
 
 @click.command(cls=Command)
@@ -23,5 +24,6 @@ def process(only: tuple[str, ...], drain: bool) -> None:
     from thresher.stream.jobs import JOBS
     from thresher.stream.runtime.worker import serve
 
-    with suppress(KeyboardInterrupt):
-        serve(current_settings(), [job for name, job in JOBS.items() if not only or name in only], drain=drain)
+    settings = current_settings()
+    with suppress(KeyboardInterrupt), checking_posted_links(settings):
+        serve(settings, [job for name, job in JOBS.items() if not only or name in only], drain=drain)

@@ -1,6 +1,7 @@
 """`crawl --from-posts`: the hosts that posts link to most, and a few of those links, as seeds.
 
-Anyone can post a link, so such a seed is never allowed a private address. It holds nothing of its post but the URL.
+Anyone can post a link, so such a seed is never allowed a private address. It holds nothing of its post but the URL,
+which `unseeding.py` erases when no post has it any longer.
 """
 
 import itertools
@@ -8,6 +9,7 @@ import logging
 import re
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
@@ -22,17 +24,20 @@ from thresher.log import Log
 from thresher.records.public import Post
 from thresher.records.urls import Queued
 from thresher.settings import Settings
+from thresher.stream.history import posts_expire_before
+from thresher.stream.posted_links import posted_messages
 from thresher.stream.urls import url_message
-from thresher.text.durations import DAY
 from thresher.text.plurals import counted
 from thresher.text.post_links import SHORTENERS, links_of
-from thresher.text.urls import canonical, domain_of, host_of, origin_of
+from thresher.text.urls import canonical, domain_of, home_of, host_of
 
 _PAGES_PER_HOST = 10  # of a run's limit, so that its hosts can reach a verdict
 _MIN_HOSTS = 10
 _MAX_HOSTS = 10_000
 _LINKS_PER_HOST = 5  # beside its home page
 _ORIGIN = re.compile(r"https?://(?:[^\s/?#@]++@)?[\w-]++(?:\.[\w-]++)++(?::\d++)?", re.IGNORECASE)
+
+Urls = tuple[str, ...]
 
 logger = logging.getLogger(__name__)
 
@@ -46,27 +51,33 @@ def publish_linked_hosts(log: Log, frontier: Frontier) -> None:
     limit = min(max(max_pages // _PAGES_PER_HOST, _MIN_HOSTS), _MAX_HOSTS) if max_pages else _MAX_HOSTS
     new_by_host = (_new_seeds(frontier, host, links) for host, links in ranked.items())
     chosen = list(itertools.islice(filter(None, new_by_host), limit))
-    seeds = [url_message(Queued(url, start=True)) for urls in chosen for url in urls]
-    log.write(seeds)
+    seeds = list(itertools.chain.from_iterable(chosen))
+    log.write([*(url_message(Queued(url, start=True)) for url in seeds), *posted_messages(seeds)])
     hosts = counted(len(chosen), "host")
     logger.info("Seeded %s on %s, of the %s that posts link to.", counted(len(seeds), "URL"), hosts, f"{len(ranked):,}")
 
 
 def linked_hosts(log: Log, settings: Settings) -> dict[str, list[str]]:
     """The URLs that posts link to on each host. Hosts and URLs are in the order of how many posts link there."""
-    retention = settings.post_retention_days * DAY
-    expired_before = time.time() - retention if retention else 0
-    held = held_posts(log, lambda posts: [_urls_linked_by(post) for post in posts], expired_before)
     by_url = Counter[str]()
     by_host = Counter[str]()
-    for posts in held.posts.values():
-        for urls in filter(None, posts.values()):
-            by_url.update(urls)
-            by_host.update(dict.fromkeys(map(host_of, urls), 1))
+    for urls in links_in_posts(log, settings):
+        by_url.update(urls)
+        by_host.update(dict.fromkeys(map(host_of, urls), 1))
     ranked: dict[str, list[str]] = {host: [] for host, _ in by_host.most_common()}
     for url, _ in by_url.most_common():
         ranked[host_of(url)].append(url)
     return ranked
+
+
+def links_in_posts(log: Log, settings: Settings, is_wanted: Callable[[Urls], bool] = bool) -> Iterator[Urls]:
+    """Of each post that is neither deleted, forgotten nor expired, the URLs as they would be seeded."""
+
+    def keep(posts: list[Post]) -> list[Urls]:
+        return [urls if urls and is_wanted(urls) else () for urls in map(_urls_linked_by, posts)]
+
+    held = held_posts(log, keep, posts_expire_before(settings, time.time()), sparse=True)
+    return (urls for posts in held.posts.values() for urls in posts.values() if urls)
 
 
 def _new_seeds(frontier: Frontier, name: str, links: list[str]) -> list[str]:
@@ -74,7 +85,7 @@ def _new_seeds(frontier: Frontier, name: str, links: list[str]) -> list[str]:
     host = frontier.tables.hosts.get(name)
     if host and host.seeded:
         return []
-    home = f"{origin_of(links[0])}/"
+    home = home_of(links[0])
     others = [link for link in links if link != home]
     seeds = [home, *_in_turns_by_folder(others)[:_LINKS_PER_HOST]]
     return [url for url in seeds if not frontier.entry_at(url)] if host and host.in_scope else seeds
@@ -92,7 +103,7 @@ def _in_turns_by_folder(urls: list[str]) -> list[str]:
     return [url for turn in itertools.zip_longest(*by_folder.values()) for url in turn if url]
 
 
-def _urls_linked_by(post: Post) -> tuple[str, ...]:
+def _urls_linked_by(post: Post) -> Urls:
     return tuple(dict.fromkeys(filter(None, map(_url_of, links_of(post)))))
 
 

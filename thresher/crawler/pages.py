@@ -19,7 +19,7 @@ from thresher.records.urls import PAGE, UNCHANGED, Copy, Fetched, Queued, Withdr
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent, why_not_content
-from thresher.text.urls import domain_of, host_of, origin_of
+from thresher.text.urls import domain_of, host_of, is_home_page, origin_of
 
 NOT_HTML = "not HTML"
 CHANGED = "changed"  # among a run's counts, like these two
@@ -152,7 +152,7 @@ class Pages:
 
     def _queue_feeds(self, entry: Entry, page: ParsedPage) -> None:
         """Only a seed's and a home page's, since many sites give each article a feed of its comments."""
-        if page.feeds and not page.nofollow and (entry.depth == 0 or entry.url == f"{origin_of(entry.url)}/"):
+        if page.feeds and not page.nofollow and (entry.depth == 0 or is_home_page(entry.url)):
             self._queue_lists(entry, [url for url in page.feeds if _is_site_feed(url, page)][:_MAX_FEEDS])
 
     def _queue_lists(self, entry: Entry, urls: list[str]) -> None:
@@ -164,6 +164,8 @@ def _followed(page: ParsedPage) -> list[str]:
     if page.nofollow:
         return []
     links = page.links + page.unvouched
+    if page.url in links:  # A link to itself must not look like a second reason to know the URL.
+        links.remove(page.url)
     if page.canonical not in ("", page.url) and _share_a_domain(page.canonical, page.url):
         links.append(page.canonical)
     return links

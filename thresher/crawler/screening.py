@@ -19,7 +19,7 @@ from thresher.crawler.quotas import Quotas
 from thresher.crawler.run import Plan, check_settings, run_frontier
 from thresher.crawler.seeds import seed_of, without_rank
 from thresher.crawler.summary import trouble_of
-from thresher.crawler.trails import End, Trails, is_home_page
+from thresher.crawler.trails import End, Trails
 from thresher.errors import BadRecord
 from thresher.log import Log, may_have_log, open_log, read_all
 from thresher.records.sections import section_of
@@ -29,7 +29,7 @@ from thresher.records.verdicts import Label, Verdict
 from thresher.settings import Settings
 from thresher.stream.policy import adopt, model_bytes, policies, prior_in_force
 from thresher.stream.urls import url_message
-from thresher.text.urls import host_of, names_over
+from thresher.text.urls import host_of, is_home_page, names_over
 from thresher.view import View, open_view
 from thresher.view.domains import rules
 from thresher.view.verdicts import VERDICTS_TABLE, verdict_of

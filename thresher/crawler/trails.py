@@ -11,7 +11,7 @@ from thresher.crawler.redirects import MAX_REDIRECTS, TOO_MANY_REDIRECTS
 from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, REDIRECTS, SITEMAP, Fetched, Queued
 from thresher.text.non_content import NonContent, why_not_content
-from thresher.text.urls import host_of, origin_of
+from thresher.text.urls import host_of, is_home_page
 
 _NOT_FOUND = "HTTP 404"
 
@@ -110,10 +110,6 @@ class Trails:
             wrong.append(url)
             url = self._guesses[url]
         return next((url for url in wrong if self._causes.get(url) == _NOT_FOUND), first)
-
-
-def is_home_page(url: str) -> bool:
-    return url == f"{origin_of(url)}/"
 
 
 def _site_of(url: str) -> str:

@@ -13,6 +13,8 @@ ListName = Literal["trusted", "blocked"]
 
 # A key of `links` starts with what it holds: a `Shard`, a piece of a user's list, or a digest of the job's last inputs.
 SCORES_KEY, LIST_KEY, INPUTS_KEY = b"scores:", b"list:", b"inputs"
+POSTED_KEY = b"posted:"  # or a piece of the list of URLs that were seeded from posts
+POSTED_CHECK_KEY = POSTED_KEY + b"checked"
 SHARDS = 1 << 16
 NEUTRAL = 0.5  # the promise of a host of which links say nothing
 STORED = (

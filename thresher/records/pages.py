@@ -81,3 +81,9 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     def is_error(self) -> bool:
         """An error page says nothing of its host."""
         return self.status is not None and not 200 <= self.status < 300
+
+
+class ErasePages(msgspec.Struct, tag="erase", array_like=True):
+    """Erase the earlier pages at some URLs of one host. The host's counts and verdict stay."""
+
+    visits: dict[str, int]  # the last one to each URL

@@ -82,6 +82,13 @@ class Forgotten(msgspec.Struct, tag="forgotten", array_like=True):
     digest: int = 0
 
 
-UrlRecord = Queued | Fetched | Withdrawn | Forgotten
+class Unseeded(msgspec.Struct, tag="unseeded", array_like=True):
+    """A URL that came from a post has been erased with it. Like `Forgotten`, this stays in the log, as a digest."""
+
+    url: str  # empty in the log
+    digest: int = 0
+
+
+UrlRecord = Queued | Fetched | Withdrawn | Forgotten | Unseeded
 
 decode_url_record = msgspec.msgpack.Decoder(UrlRecord).decode

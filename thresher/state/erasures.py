@@ -24,7 +24,7 @@ _RECENT = b"deleted:"  # before the number of a chunk
 
 
 def subject_of(id: str) -> int:
-    """Of a host or a user."""
+    """Of a host, a user or a page's URL."""
     return xxh3_64_intdigest(id.encode())
 
 

@@ -10,7 +10,9 @@ import msgspec
 from thresher.log import Erasure, Record
 from thresher.records.posts import DECODER, Follows, Posts
 from thresher.records.public import Follow, Post
+from thresher.settings import Settings
 from thresher.state.erasures import post_subject, subject_of
+from thresher.text.durations import DAY
 from thresher.text.urls import host_of
 
 
@@ -33,12 +35,17 @@ _PAGE_URL = msgspec.msgpack.Decoder(_PageUrl)
 _OUTLINE = msgspec.msgpack.Decoder(_PostsOutline | Follows)
 
 
+def posts_expire_before(settings: Settings, now: float) -> float:
+    """A live post that was received by this time has expired. It is 0 if posts are kept for ever."""
+    return now - settings.post_retention_days * DAY if settings.post_retention_days else 0
+
+
 def page_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
-    """`before` gives, for each forgotten host, the offset before which its pages go."""
+    """`before` gives, for each forgotten host and erased URL, the offset before which its pages go."""
 
     def subjects_in(record: Record) -> list[int]:
         page = _decoded(_PAGE_URL, record)
-        return [subject_of(host_of(page.url))] if page else []
+        return [subject_of(host_of(page.url)), subject_of(page.url)] if page else []
 
     def edit(record: Record) -> Record | None:
         subjects = subjects_in(record)

@@ -15,7 +15,7 @@ from thresher.log.decoding import read_decoded
 from thresher.records.control import Control, Forget, ManualLabel
 from thresher.records.labels import Target
 from thresher.records.links import Edge
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import ErasePages, ParsedPage
 from thresher.records.sections import normalised, section_of
 from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message
 from thresher.records.verdicts import Explanation
@@ -68,7 +68,7 @@ class HostProcessor(Judge):
     kind = "host"
     aggregate_format = HOST_AGGREGATES
     data_types = (ParsedPage, Edge)
-    decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | Control)
+    decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | ErasePages | Control)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -241,6 +241,14 @@ class HostProcessor(Judge):
     def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
         stored = self.store.get(_DOMAIN_LABEL + domain_of(id).encode())
         return state.manual or (msgspec.msgpack.decode(stored, type=ManualLabel) if stored else None)
+
+    def obey(self, record: object) -> None:
+        if isinstance(record, ErasePages):
+            self.trends.delete_pages(record.visits)
+            self.erasures.add(map(subject_of, record.visits), before=self.offset)
+            self.erasures.request(urgent=True)
+        else:
+            super().obey(record)
 
     def forget(self, ids: Sequence[str]) -> None:
         super().forget(ids)

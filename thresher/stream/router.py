@@ -20,6 +20,7 @@ from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POSTS, SKETCHES, Message, Topic, partition_of
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
+from thresher.stream.history import posts_expire_before
 from thresher.stream.runs import in_runs
 from thresher.text.durations import DAY
 from thresher.text.urls import domain_of, host_of
@@ -110,7 +111,7 @@ def sweep_at(settings: Settings, now: float, *, deep: bool) -> Sweep:
 
     sweep = Sweep(ago(settings.idle_seconds))
     if deep:
-        sweep.blank_before = ago(settings.post_retention_days * DAY)
+        sweep.blank_before = posts_expire_before(settings, now)
         sweep.expire_before = ago(settings.user_expiry_days * DAY)
     return sweep
 

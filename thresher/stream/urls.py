@@ -8,9 +8,19 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.log import Log, Record, read_span
 from thresher.records.topics import URLS, Message, partition_of
-from thresher.records.urls import UNCHANGED, Fetched, Forgotten, Queued, UrlRecord, Withdrawn, decode_url_record
+from thresher.records.urls import (
+    UNCHANGED,
+    Fetched,
+    Forgotten,
+    Queued,
+    Unseeded,
+    UrlRecord,
+    Withdrawn,
+    decode_url_record,
+)
 from thresher.text.urls import domain_of, host_of, names_over
 
+START_KEY = b"t "  # before a URL at which a crawl starts, though no person gave it
 _READ_AT_ONCE = 20_000
 _NO_NAME = "(forgotten)"  # as a referrer
 _pack = msgspec.msgpack.Encoder().encode
@@ -29,6 +39,9 @@ def url_message(record: UrlRecord) -> Message:
         case Forgotten():
             record = Forgotten("", host_digest(record.host))
             key = f"f {record.digest:x}"
+        case Unseeded():
+            record = Unseeded("", url_digest(record.url))
+            key = f"e {record.digest:x}"
     return Message(URLS, _pack(record), key.encode(), route)
 
 
@@ -44,9 +57,13 @@ def host_digest(host: str) -> int:
     return xxh3_64_intdigest(host.encode()) >> 1
 
 
+def url_digest(url: str) -> int:
+    return xxh3_64_intdigest(url.encode()) >> 1
+
+
 def host_in(record: UrlRecord) -> str:
-    """Empty for a forgotten host, as the log holds it."""
-    return record.host if isinstance(record, Forgotten) else host_of(record.url)
+    """Empty for a forgotten host or an erased URL, as the log holds them."""
+    return record.host if isinstance(record, Forgotten) else record.url and host_of(record.url)
 
 
 def fetches(log: Log, name: str) -> Iterator[Fetched]:

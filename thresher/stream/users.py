@@ -29,12 +29,12 @@ from thresher.state.users.counting import Counted, Gathering, with_new_terms
 from thresher.state.users.update import FIRST_POSTS
 from thresher.stream.campaigns.sketching import SketchBatch
 from thresher.stream.campaigns.tied_judge import TiedJudge
-from thresher.stream.history import post_erasure
+from thresher.stream.history import post_erasure, posts_expire_before
 from thresher.stream.judge import AGGREGATE
 from thresher.stream.router import PACK, sweep_at
 from thresher.stream.runtime.processor import Context
 from thresher.stream.scoring import Snapshot, explanations
-from thresher.text.durations import DAY, HOUR
+from thresher.text.durations import HOUR
 from thresher.text.folding import fold_all
 from thresher.text.terms import Terms, tokenise
 
@@ -335,9 +335,8 @@ class UserProcessor(TiedJudge):
 
     def expires_before(self, now: float) -> float:
         """Only live records expire, but on Kafka any may be in the archive."""
-        retention = self.context.settings.post_retention_days * DAY
         may_expire = self._live.has_any() or self.erasures.is_requested or self.context.log.retention_seconds(POSTS)
-        return now - retention if retention and may_expire else 0
+        return posts_expire_before(self.context.settings, now) if may_expire else 0
 
     def erasure(self, before: Mapping[int, int], now: float) -> Erasure:
         return post_erasure(before, self.expires_before(now))

@@ -55,6 +55,15 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", len("https://"))]
 
 
+def home_of(url: str) -> str:
+    """The home page of a canonical URL's origin."""
+    return f"{origin_of(url)}/"
+
+
+def is_home_page(url: str) -> bool:
+    return url == home_of(url)
+
+
 def hosts_beyond(url: str, links: Iterable[str]) -> list[str]:
     """The host of each of a page's canonical links that leaves its origin."""
     own = f"{origin_of(url)}/"

@@ -1,6 +1,6 @@
 """Trend counting, inside the host processor and the user processor. docs/trends.md explains the method."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -94,7 +94,7 @@ class TrendCounter:
         timed = [page for page in pages if page.time]
         self.add_untimed(len(pages) - len(timed))
         if self._counting and timed:
-            posts = [Post(f"{page.visit} {page.url}", host_of(page.url), time=page.time) for page in timed]
+            posts = [Post(_page_id(page.url, page.visit), host_of(page.url), time=page.time) for page in timed]
             self.add_posts(posts, tokenise(list(map(_page_text, timed))))
 
     def delete(self, deletes: Sequence[Delete]) -> None:
@@ -102,6 +102,11 @@ class TrendCounter:
         authors = _hashes(delete.user for delete in deletes)
         ids = _hashes(delete.deletes for delete in deletes)
         self._changed(self._state.delete(paired(authors, ids)))
+
+    def delete_pages(self, last_visits: Mapping[str, int]) -> None:
+        """Erase every visit to some URLs, as `delete` does."""
+        visits = ((url, visit) for url, last in last_visits.items() for visit in range(last + 1))
+        self.delete([Delete(host_of(url), _page_id(url, visit)) for url, visit in visits])
 
     def forget(self, authors: Sequence[str]) -> None:
         """Erase all posts of some users, or all pages of some hosts, as `delete` does. One pass serves them all."""
@@ -141,6 +146,10 @@ class TrendCounter:
             self._state.flush()
             self._store.put(_UNPUBLISHED_KEY, b"%d" % self._unpublished)
             self._is_dirty = False
+
+
+def _page_id(url: str, visit: int) -> str:
+    return f"{visit} {url}"
 
 
 def _page_text(page: ParsedPage) -> str:

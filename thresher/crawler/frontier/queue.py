@@ -172,6 +172,27 @@ class Frontier:
                 host.revisiting |= bool(revisit)
         return [name for name, _, _ in counts]
 
+    def erase_url(self, id: int) -> None:
+        """Its host goes too, if nothing else is known of it."""
+        if not (entry := self.tables.urls.get(id)):
+            return
+        self.tables.erase_url(entry)
+        was_fetched = entry.state in (State.DONE, State.FAILED)
+        with self.hosts.editing(entry.host) as (host, _):
+            host.queued -= entry.state == State.QUEUED
+            host.parked -= entry.state == State.PARKED
+            host.fetches -= was_fetched
+            host.errors -= was_fetched and not 200 <= entry.status < 400
+            host.trouble = ""  # it may name the URL
+        if not (host.label or self.tables.has_urls(host)):
+            self.tables.erase_rules(origin_of(entry.url))
+            self.robots.forget()
+            self.hosts.erase(host)
+
+    def forget_limits(self) -> None:
+        """Have the next run rank every host anew, since some were ranked under settings that are not the crawl's."""
+        self.tables.remember("limits", "")
+
     def forget_urls(self, name: str) -> None:
         """Erase a host, except for its verdict, which has its own tombstone and may be a later one."""
         self.tables.erase_urls(name)

@@ -15,7 +15,6 @@ from typing import Any, Generic, TypeVar
 import apsw
 import msgspec
 from filelock import FileLock
-from xxhash import xxh3_64_intdigest
 
 from thresher.crawler.fetching.statuses import REDIRECT_STATUSES
 from thresher.crawler.frontier.priority import Domain, Host
@@ -23,7 +22,7 @@ from thresher.errors import ThresherError
 from thresher.log import Log
 from thresher.records.urls import Copy
 from thresher.settings import Settings
-from thresher.stream.urls import host_digest
+from thresher.stream.urls import host_digest, url_digest
 from thresher.system.sqlite import connect
 
 FORMAT = 2  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
@@ -101,7 +100,7 @@ class Entry(msgspec.Struct):
 
 
 def id_of(url: str) -> int:
-    return xxh3_64_intdigest(url.encode()) >> 1
+    return url_digest(url)
 
 
 Row = TypeVar("Row", Entry, Host, Domain)
@@ -248,6 +247,16 @@ class Tables:
         for table in ("robots", "tdmrep"):
             self.db.execute(f"DELETE FROM {table} WHERE {on_any_port}", (host,))
 
+    def erase_url(self, entry: Entry) -> None:
+        """Drop one URL, and its host's runs of stale and blank pages, which may name its path."""
+        self.db.execute("DELETE FROM urls WHERE id = ?", (entry.id,))
+        for table in ("runs", "blank_runs"):
+            self.db.execute(f"DELETE FROM {table} WHERE host = ?", (entry.host,))
+
+    def erase_rules(self, origin: str) -> None:
+        for table in ("robots", "tdmrep"):
+            self.db.execute(f"DELETE FROM {table} WHERE origin = ?", (origin,))
+
     def erase_host(self, name: str) -> None:
         """Drop the row of a host that has no URLs, and its name from the rows of others."""
         self.db.execute("DELETE FROM referrals WHERE host = ?1 OR referrer = ?1", (name,))
@@ -290,12 +299,17 @@ def open_tables(settings: Settings, log: Log) -> Iterator[Tables]:
 
 def erase_from_frontiers(settings: Settings, host: str) -> None:
     """Erase a forgotten host from the frontiers that are not in use. A running crawler reads of it in the log."""
+    for tables in idle_frontiers(settings):
+        tables.erase_urls(host)
+        tables.erase_host(host)
+        tables.commit()
+
+
+def idle_frontiers(settings: Settings) -> Iterator[Tables]:
     for path in settings.data.glob("frontier-*.db"):
         with _if_free(path) as tables:
             if tables:
-                tables.erase_urls(host)
-                tables.erase_host(host)
-                tables.commit()
+                yield tables
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Applies the `urls` topic to the frontier: URLs queued, fetched and withdrawn, and hosts forgotten."""
+"""Applies the `urls` topic to the frontier: URLs queued, fetched, withdrawn and erased, and hosts forgotten."""
 
 import re
 from collections import defaultdict
@@ -20,6 +20,7 @@ from thresher.records.urls import (
     Fetched,
     Forgotten,
     Queued,
+    Unseeded,
     Withdrawn,
     decode_url_record,
 )
@@ -48,6 +49,9 @@ class UrlIndex:
             if isinstance(record, Forgotten):
                 self._apply_by_host(by_host)
                 self._forgotten(record, stored.key)
+            elif isinstance(record, Unseeded):
+                self._apply_by_host(by_host)
+                self._frontier.erase_url(record.digest)
             else:
                 by_host[host_of(record.url)].append(record)
         self._apply_by_host(by_host)
