@@ -31,6 +31,7 @@ def test_an_ingest_returns_with_campaigns_found_and_one_label_covers_one(threshe
     assert "with its 8 accounts" in thresher("label", f"campaign:{small['id']}", "spam").stdout
     rows = map(json.loads, thresher("accounts", f"campaign:{small['id']}", "--json").stdout.splitlines())
     assert [row["label"] for row in rows] == ["spam"] * 8
+    assert {row.id for row in api.accounts(large["id"])} == users_of(spam)
     assert [campaign.id for campaign in api.campaigns(label="spam", account="c1")] == [small["id"]]
     assert "no campaign 'nope'" in thresher("label", "campaign:nope", "spam", status=1).stderr
 
@@ -45,6 +46,8 @@ def test_an_ingest_returns_with_campaigns_found_and_one_label_covers_one(threshe
         ("https://www.news.test/a?utm_source=x", {}, ["ann", "cat"]),
         ("news.test/a", {"start": START + 1}, ["cat"]),
         ("ws.test", {}, []),
+        ("blogs.test/@lucky/", {}, ["eve", "fay"]),
+        ("blogs.test/@lucky", {}, ["fay"]),
     ],
 )
 def test_the_accounts_behind_a_trend_or_a_link(view, what, options, expected):
@@ -54,6 +57,9 @@ def test_the_accounts_behind_a_trend_or_a_link(view, what, options, expected):
         Post("2", "bob", "#r\u0430in again https://m.news.test/b", START + 2),
         Post("1", "cat", "snow https://t.co/x", START + 3, links=["https://news.test/a/"]),
         Post("1", "dan", "#rain http://news.test/a", START),
+        Post("1", "eve", "http://blogs.test/%40lucky/1", START),
+        Post("1", "fay", "http://blogs.test/@lucky", START),
+        Post("1", "gus", "http://blogs.test/@lucky2/1", START),
     ]
     Flow(view).send([*posts, Delete("dan", "1")])
     assert [row.id for row in api.accounts(what, **options)] == expected

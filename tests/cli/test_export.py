@@ -105,6 +105,7 @@ def test_changes_bring_a_copy_up_to_date_through_ingest(thresher, log, settings)
 
 def test_accounts_go_out_as_a_list_and_for_mastodon(thresher, log):
     publish(log, verdict("bot@social.example", "spam", kind="user"), verdict("ann@social.example", kind="user"))
+    assert "add --kind user" in thresher("export", "--format", "list").stderr
     publish(log, verdict("bad.example", "spam"))
     assert thresher("export", "--format", "list", "--kind", "user").stdout == "bot@social.example\n"
     assert thresher("export", "--format", "mastodon").stdout == "Account address\nbot@social.example\n"

@@ -10,15 +10,16 @@ import numpy as np
 from thresher.analysis.held import held_posts
 from thresher.analysis.trends.query import Query, parse
 from thresher.errors import BadCall
-from thresher.records.campaigns import PREFIX
+from thresher.records.campaigns import PREFIX, is_campaign_id
 from thresher.records.posts import home_id
 from thresher.records.public import Post, iso_time
+from thresher.records.sections import normalised
 from thresher.state.arrays import Flags
 from thresher.text.post_links import linked_host, links_of, plain_link
 from thresher.text.redirectors import target_of
 from thresher.trending.rows import BOOST, RaggedRows
 from thresher.view import View
-from thresher.view.campaigns import AccountRow, campaign_named, members_of
+from thresher.view.campaigns import AccountRow, campaign_named, find_campaign, members_of
 from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 _LINK = re.compile(r"https?://\S+|(?:[\w-]+\.)+[^\W\d_][\w-]+(?P<path>[/?]\S*)?", re.IGNORECASE)
@@ -28,12 +29,12 @@ _Test = Callable[[list[Post]], Flags]
 
 
 def accounts_behind(view: View, what: str, start: float | None = None, end: float | None = None) -> list[AccountRow]:
-    """`what` is `campaign:ID`, a link, a host, or a query as trends take it. Those with most such posts come first.
+    """`what` is `campaign:ID`, a link, a folder, a host, or a query as trends take it.
 
-    The accounts of a campaign come in the order in which they joined.
+    Those with most such posts come first. The accounts of a campaign come in the order in which they joined.
     """
     what = what.strip()
-    if what.lower().startswith(PREFIX):
+    if what.lower().startswith(PREFIX) or (is_campaign_id(what) and find_campaign(view, what)):
         if start is not None or end is not None:
             raise BadCall("a campaign's accounts are listed whole; give a time only with a link or a trend")
         return list(members_of(view, campaign_named(view, what).id))
@@ -60,14 +61,18 @@ def _test_for(what: str) -> _Test:
         return partial(_match, parse(what))
     if not linked_host(what):
         raise BadCall(f"{what[:200]!r} names no host")
-    return partial(_lead_to, plain_link(target_of(what)))
+    target = target_of(what)
+    return partial(_lead_to, plain_link(target), is_folder=target.endswith("/"))
 
 
-def _lead_to(target: str, posts: list[Post]) -> Flags:
-    """A host stands for every link to it, and to the hosts under it."""
+def _lead_to(target: str, posts: list[Post], *, is_folder: bool) -> Flags:
+    """A host stands for every link to it, and to the hosts under it. A folder stands for every link into it."""
+    target = normalised(target)
+    inside = (f"{target}/", f"{target}?") if is_folder else ()
 
     def is_target(link: str) -> bool:
-        return plain_link(link) == target or f".{linked_host(link)}".endswith(f".{target}")
+        plain = normalised(plain_link(link))
+        return plain == target or plain.startswith(inside) or f".{linked_host(link)}".endswith(f".{target}")
 
     return np.array([any(map(is_target, links_of(post))) for post in posts], bool)
 

@@ -83,7 +83,7 @@ def _show(view: "View", id: str, as_json: bool) -> None:
 def accounts(what: tuple[str, ...], start: str | None, end: str | None, as_json: bool) -> None:
     """List the accounts behind a trend, a link or a campaign.
 
-    WHAT is a term or a query as `trends` takes it, a link, a host, or campaign:ID.
+    WHAT is a term or a query as `trends` takes it, a link, a host, a folder that ends in /, or campaign:ID.
     """
     from thresher.analysis.accounts import accounts_behind
     from thresher.text.times import parse_time

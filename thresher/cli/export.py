@@ -142,7 +142,10 @@ def _write_verdicts(view: "View", kind: Kind | None, labels: tuple[Label, ...], 
         kind = kind or _KIND_LISTED.get(form, "host")
         labels = labels or ("spam",)
         listed = write_block_list(current(view, kind, labels), form, file)
-        return listed + write_sections(with_sections(view) if kind == "host" else (), labels, form, file)
+        listed += write_sections(with_sections(view) if kind == "host" else (), labels, form, file)
+        if not listed and form == "list" and kind == "host" and any(current(view, "user", labels, limit=1)):
+            tell("This is a list of hosts. For one of accounts, add --kind user.")
+        return listed
     written: Counter[str | None] = Counter()
     write = write_csv if form == "csv" else write_verdicts_parquet if form == "parquet" else print_json
     write(_tallied(current(view, kind, labels), written), file)

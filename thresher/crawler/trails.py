@@ -1,6 +1,7 @@
 """Where each name of a `check` leads: from its own URL, through guesses and redirects, to a page or a failure.
 
-A URL on a trail is fetched whatever is left of the quotas. Trails may share URLs, each of which is fetched once.
+That chain of URLs is the name's *trail*. A URL on a trail is fetched whatever is left of the quotas.
+Trails may share URLs, each of which is fetched once.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,8 @@ _NOT_FOUND = "HTTP 404"
 
 
 class End(NamedTuple):
+    """The last URL of a trail."""
+
     url: str
     cause: str | None = None  # why it gave no page; None if it gave one, or was never tried
 
@@ -29,11 +32,11 @@ class _Step(NamedTuple):
 class Trails:
     def __init__(self, quotas: Quotas) -> None:
         self.quotas = quotas
-        self._steps: dict[str, _Step] = {}  # by URL, as are the others
-        self._guesses: dict[str, str | None] = {}  # what was tried after a wrong guess at a bare name
+        self._steps: dict[str, _Step] = {}  # of each URL that is on a trail
+        self._guesses: dict[str, str | None] = {}  # for each wrong guess at a bare name, the next one
         # These two hold any URL, since a trail may come to one that has already been fetched as a link.
-        self._targets: dict[str, str] = {}
-        self._causes: dict[str, str] = {}
+        self._targets: dict[str, str] = {}  # where a URL redirects
+        self._causes: dict[str, str] = {}  # why a URL gave no page
 
     def __contains__(self, url: str) -> bool:
         return url in self._steps
@@ -42,31 +45,31 @@ class Trails:
         self._reach(url, _Step(0, is_home_page(url)))
 
     def note_trouble(self, url: str, trouble: str) -> None:
-        """Of a URL that was skipped, or that failed and may be tried again."""
+        """Note why a URL was skipped, or why it failed while it may still be tried again."""
         if url in self:
             self._causes[url] = trouble
 
     def note_result(self, fetched: Fetched, page: ParsedPage | None) -> list[Queued]:
-        """Returns the URLs that have thereby come onto a trail."""
+        """Returns the URLs to queue: those that its redirect has added to a trail."""
         url = fetched.url
         is_page = fetched.outcome == PAGE
         if is_page or url not in self:
             self.quotas.charge(url, is_page=is_page)
         self._targets.pop(url, None)
         self._causes.pop(url, None)
-        stand_in = why_not_content(page) if page else None
+        non_content = why_not_content(page) if page else None
         if fetched.outcome.startswith(REDIRECTS):
             self._targets[url] = fetched.outcome.removeprefix(REDIRECTS)
-        elif page and stand_in == NonContent.REDIRECT and (target := _only_link(page)):
+        elif page and non_content == NonContent.REDIRECT and (target := _only_link(page)):
             self._targets[url] = target
-        elif stand_in in (NonContent.NOT_FOUND, NonContent.CHALLENGE) and not is_home_page(url):
-            self._causes[url] = str(stand_in)
+        elif non_content in (NonContent.NOT_FOUND, NonContent.CHALLENGE) and not is_home_page(url):
+            self._causes[url] = str(non_content)  # of a home page, the host's verdict says so
         elif fetched.outcome not in (PAGE, SITEMAP):
             self._causes[url] = fetched.outcome
         return self._extend(url) if url in self else []
 
     def note_wrong_guess(self, url: str, following: Queued | None) -> list[Queued]:
-        """Returns the URLs beyond the following guess that have thereby come onto a trail."""
+        """The trail goes on at the following guess. Returns the URLs to queue, if that is known to redirect."""
         self._guesses[url] = following.url if following else None
         if not following:
             return []
@@ -74,6 +77,7 @@ class Trails:
         return self._extend(following.url)
 
     def _reach(self, url: str, step: _Step) -> None:
+        """Put a URL on a trail. Unless it stands for its site, the folders over it get quotas of their own."""
         self._steps[url] = step
         if not step.is_home:
             self.quotas.open_folders(url)

@@ -1,6 +1,5 @@
 """Manual labels and blocks. Each works from any process, beside any writer."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
-from thresher.records.campaigns import PREFIX
+from thresher.records.campaigns import PREFIX, is_campaign_id
 from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
 from thresher.records.labels import Target
@@ -28,8 +27,6 @@ from thresher.view.campaigns import find_campaign
 from thresher.view.verdicts import find, verdict_of
 
 MAX_NOTE_LENGTH = 500
-
-_CAMPAIGN_ID = re.compile("[0-9a-f]{10}")
 
 
 class Subject(NamedTuple):
@@ -65,7 +62,7 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
 
 def _refuse_campaign(view: View, name: str) -> None:
     id = name.lower().removeprefix(PREFIX)
-    if name.lower().startswith(PREFIX) or (_CAMPAIGN_ID.fullmatch(id) and find_campaign(view, id)):
+    if name.lower().startswith(PREFIX) or (is_campaign_id(id) and find_campaign(view, id)):
         raise BadCall(f"{name} is a campaign: see `thresher campaigns {id}`, or label {PREFIX}{id}")
 
 

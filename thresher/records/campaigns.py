@@ -1,5 +1,6 @@
 """What the campaign processor publishes: campaigns, and each account's part in them."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from thresher.records.verdicts import Label
 
 PREFIX = "campaign:"  # before an id, where a name could also be a host or a user
+is_campaign_id = re.compile("[0-9a-f]{10}").fullmatch
 
 Likeness = Literal["text", "link", "site", "shape"]
 

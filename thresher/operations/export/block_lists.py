@@ -34,7 +34,8 @@ def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) ->
         else:
             unlisted += 1
     if unlisted:
-        logger.warning("Left out, since this kind of list cannot name them safely: %d.", unlisted)
+        cause = "they have no Mastodon address" if style == "mastodon" else "this kind of list cannot name them safely"
+        logger.warning("Left out, since %s: %d.", cause, unlisted)
     if style == "mastodon" and listed > MASTODON_ROWS:
         logger.warning("Mastodon imports at most %d accounts from one file: split this one.", MASTODON_ROWS)
     return listed
