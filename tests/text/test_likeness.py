@@ -3,12 +3,13 @@ import random
 import numpy as np
 import pytest
 
-from thresher.text.likeness import BANDS, FIRST_SHAPE, fingerprints
+from thresher.text.likeness import BANDS, FIRST_SHAPE, fingerprints, flags_of
 from thresher.text.terms import tokenise
 
 
 def rows(*texts):
-    return fingerprints(tokenise(texts))[0]
+    terms = tokenise(texts)
+    return fingerprints(terms, flags_of(terms), np.arange(len(texts)))
 
 
 @pytest.mark.parametrize("common", [6, 12, 18])

@@ -53,7 +53,9 @@ _MENTION = re.compile(rf"(?<![\w/]){_NAME}")
 _OPENING_MENTION = re.compile(rf"\W?({_NAME})")
 _CLOSING_MENTION = re.compile(rf"(?<!via)(?<!by) ({_NAME})\s*$")
 _FOREIGN = "[\u0370-\u0481]"  # Greek and Cyrillic
-_DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z][\u200b-\u200d\u2060\ufeff][a-z]")
+_INVISIBLE = "[\u200b-\u200d\u2060\ufeff]"
+_SUSPECT = re.compile(f"{_FOREIGN}|{_INVISIBLE}")  # much faster to rule out than what follows
+_DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z]{_INVISIBLE}[a-z]")
 
 
 class Sampled(NamedTuple):
@@ -154,7 +156,8 @@ def _unasked_mentions(members: list[GroupMember]) -> Sign:
 
 
 def _disguise(members: list[GroupMember]) -> Sign:
-    count = sum(not member.text.isascii() and bool(_DISGUISED.search(member.text)) for member in members)
+    suspects = [member.text for member in members if not member.text.isascii() and _SUSPECT.search(member.text)]
+    count = sum(bool(_DISGUISED.search(text)) for text in suspects)
     return _sign(_DISGUISE, count, len(members), "put look-alike or invisible characters into words")
 
 

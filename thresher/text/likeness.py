@@ -18,6 +18,7 @@ from thresher.text import keywords
 from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, LINK, MENTION, NUMBER, WORD, Terms
 
 Fingerprints = NDArray[np.uint64]
+PostFlags = NDArray[np.uint8]
 
 BANDS = 8
 FIRST_SHAPE, LAST_SHAPE, LINK_COLUMN, SITE_COLUMN = range(BANDS, BANDS + 4)
@@ -42,15 +43,16 @@ _STOPS = np.zeros(1 << 16, np.uint32)  # by the low bits of their hashes; the od
 _STOPS[_STOP_HASHES % len(_STOPS)] = _STOP_HASHES
 
 
-def fingerprints(terms: Terms) -> tuple[Fingerprints, NDArray[np.uint8]]:
-    """A row of `COLUMNS` for each text, with the link and the site left to the caller; and its flags.
+def fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64]) -> Fingerprints:
+    """A row of `COLUMNS` for each text, with the link and the site left to the caller. Only the chosen are filled.
 
     >>> from thresher.text.terms import tokenise
-    >>> rows, _ = fingerprints(tokenise(["@a Win 5 new phones here, only today", "WIN 70 new phones here only today!"]))
+    >>> terms = tokenise(["@a Win 5 new phones here, only today", "WIN 70 new phones here only today!"])
+    >>> rows = fingerprints(terms, flags_of(terms), np.arange(2))
     >>> bool(rows[0, 0]), (rows[0] == rows[1]).all().item()
     (True, True)
     """
-    return _fingerprints(terms, _STOPS)
+    return _fingerprints(terms, flags, chosen, _STOPS)
 
 
 @kernel(inline="always")
@@ -85,19 +87,40 @@ def _is_t_co(points: NDArray[np.uint32], start: int) -> bool:
 
 
 @kernel
-def _fingerprints(terms: Terms, stops: NDArray[np.uint32]) -> tuple[Fingerprints, NDArray[np.uint8]]:
+def flags_of(terms: Terms) -> PostFlags:
+    kinds = terms.kinds
+    bounds = terms.bounds
+    flags = np.zeros(len(bounds) - 1, np.uint8)
+    for post in range(len(flags)):
+        words = 0
+        is_plain = True
+        for term in range(bounds[post], bounds[post + 1]):
+            kind = kinds[term]
+            words += (kind == WORD) | (kind == BIGRAM)
+            is_plain &= (kind != NUMBER) & (kind != HASHTAG)
+            if kind == LINK:
+                flags[post] |= HAS_LINK if _is_t_co(terms.points, terms.starts[term]) else HAS_LINK | HAS_OPEN_LINK
+            elif kind == MENTION:
+                follows_rt = term > bounds[post] and terms.hashes[term - 1] == _RT
+                flags[post] |= HAS_MENTION | IS_REPOST if follows_rt else HAS_MENTION
+        if is_plain and words >= _LEAST_WORDS:
+            flags[post] |= IS_PROSE
+    return flags
+
+
+@kernel
+def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], stops: NDArray[np.uint32]) -> Fingerprints:
     hashes = terms.hashes
     kinds = terms.kinds
     bounds = terms.bounds
     rows = np.zeros((len(bounds) - 1, _WIDTH), np.uint64)
-    flags = np.zeros(len(rows), np.uint8)
     pairs = np.empty(_MOST_PAIRS, np.uint64)
-    for post in range(len(rows)):
+    for post in chosen:
         start = bounds[post]
         end = bounds[post + 1]
         words = pair_count = previous = first_hashtag = last_hashtag = 0
         previous_kind = -1
-        was_telling = has_number = False
+        was_telling = False
         shape = whole = np.uint64(0)
         for term in range(start, end):
             kind = int(kinds[term])
@@ -111,29 +134,21 @@ def _fingerprints(terms: Terms, stops: NDArray[np.uint32]) -> tuple[Fingerprints
                 previous = word
                 was_telling = is_telling
                 words += kind != NUMBER
-                has_number |= kind == NUMBER
                 kind = WORD
             elif kind == HASHTAG:
                 last_hashtag = int(hashes[term])
                 first_hashtag = first_hashtag or last_hashtag
-            elif kind == LINK:
-                flags[post] |= HAS_LINK if _is_t_co(terms.points, terms.starts[term]) else HAS_LINK | HAS_OPEN_LINK
-            elif kind == MENTION:
-                flags[post] |= HAS_MENTION
-                if term > start and hashes[term - 1] == _RT:
-                    flags[post] |= IS_REPOST
             if kind != previous_kind or (kind != WORD and kind != EMOJI):
                 shape = _mix(shape, kind)
             previous_kind = kind
 
         if words >= _LEAST_WORDS:
-            flags[post] |= 0 if first_hashtag or has_number else IS_PROSE
             for band in range(BANDS):
                 rows[post, band] = _band(pairs[:pair_count], band)
         elif (words > 1 and flags[post] & HAS_LINK) or (words and end - start >= _LEAST_TERMS):
             rows[post, 0] = whole
-        if first_hashtag and flags[post]:
+        if first_hashtag and flags[post] & (HAS_LINK | HAS_MENTION):
             rows[post, FIRST_SHAPE] = _mix(shape, first_hashtag)
             if last_hashtag != first_hashtag:
                 rows[post, LAST_SHAPE] = _mix(shape, last_hashtag)
-    return rows, flags
+    return rows

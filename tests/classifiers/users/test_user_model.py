@@ -93,7 +93,7 @@ def test_a_reason_says_what_is_counted_and_what_it_is_compared_with_and_features
     assert any(
         re.fullmatch(r"accounts it follows: 1,500 \(median normal account: \d+\)", r) for r in explanation.reasons
     )
-    assert explanation.features["followed on its profile"] == pytest.approx(1500, abs=0.01)
+    assert explanation.features["accounts it follows"] == pytest.approx(1500, abs=0.01)
 
 
 def test_a_pause_is_given_in_seconds():

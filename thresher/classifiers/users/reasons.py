@@ -32,14 +32,17 @@ _NO_PLACE = -1
 _LOGARITHMIC_COLUMNS = [NAMES.index(name) for name in LOGARITHMIC]
 _STOP_HASHES = np.array(list(map(term_hash, STOP_TERMS)), np.uint32)
 _LOG_PAUSE = "log seconds between posts"
-# Model files go by the features' names. A reason uses these words where a name would mislead.
-_WORDING = {
-    "followers": "followers seen",
-    "followed": "accounts it was seen to follow",
+# Model files go by the features' names. An explanation has plainer ones for these.
+_PLAIN_NAMES = {
     "followed on its profile": "accounts it follows",
     "followed for each follower": "accounts it follows per follower",
     "followed for each post": "accounts it follows per post",
     "days since the account was made": "age in days",
+}
+_SHOWN_NAMES = [_PLAIN_NAMES.get(name, name) for name in NAMES]
+_WORDING = _PLAIN_NAMES | {  # in a reason
+    "followers": "followers seen",
+    "followed": "accounts it was seen to follow",
     "variation in words": "variation in words a post",
     _LOG_PAUSE: "typical seconds between posts",
 }
@@ -57,7 +60,7 @@ class UserExplainer:
         }
         self._typical = typical
         usual = _readable(typical[None])[0].tolist()
-        self._habits = {name: _habit_reason(name, value) for name, value in zip(NAMES, usual, strict=True)}
+        self._habits = dict(zip(_SHOWN_NAMES, map(_habit_reason, NAMES, usual), strict=True))
 
     def explain(
         self,
@@ -123,7 +126,7 @@ def _weightiest_features(behaviour: Singles, pulls: Floats) -> list[Weights]:
     known = np.where(np.isnan(behaviour), 0, pulls).astype(np.float32)
     known[:, EVIDENCE_COLUMN] = 0
     places, counts = _found(_largest(known.ravel(), np.arange(len(pulls) + 1) * len(NAMES), _FEATURES))
-    names = map(NAMES.__getitem__, (places % len(NAMES)).tolist())
+    names = map(_SHOWN_NAMES.__getitem__, (places % len(NAMES)).tolist())
     named = zip(names, _readable(behaviour).ravel()[places].round(3).tolist(), strict=True)
     return [dict(islice(named, count)) for count in counts]
 

@@ -17,7 +17,7 @@ from thresher.state.recent_posts import IS_UNLISTED, MOST_IN_PACK, ROW
 from thresher.state.users.author import AGE
 from thresher.state.users.post_runs import PostRun
 from thresher.stream.campaigns.linked import Link
-from thresher.text.likeness import HAS_LINK, HAS_OPEN_LINK, IS_REPOST, LINK_COLUMN, SITE_COLUMN, fingerprints
+from thresher.text.likeness import HAS_LINK, HAS_OPEN_LINK, IS_REPOST, LINK_COLUMN, SITE_COLUMN, fingerprints, flags_of
 from thresher.text.post_links import SHORTENERS, linked_host, links_of, plain_link, site_of
 
 _EARLY_POSTS = 20  # a later one is sent only if it has a time, and is live or has a link
@@ -44,11 +44,12 @@ def sketch(run: PostRun, ordinals: Indices) -> Sketched:
     `ordinals` has each post's place among its user's, and 0 for a repeat.
     """
     rows = _rows(run)
-    flags = rows["flags"]
+    flags = np.ascontiguousarray(rows["flags"])
     is_own = (ordinals > 0) & (flags & IS_REPOST == 0)
     is_timely = (run.times > 0) & ((flags & HAS_LINK > 0) | (run.received > 0))
     is_early = ordinals <= _EARLY_POSTS  # a long timeline speaks for itself, and costs much to match
     is_wanted = is_own & (is_timely | is_early)
+    rows["fingerprints"] = fingerprints(run.terms, flags, np.flatnonzero(is_wanted))
     linking = np.flatnonzero(is_own & (flags & np.where(is_wanted, HAS_LINK, HAS_OPEN_LINK) > 0))
     chosen, links = _add_links(run.posts, rows, linking.tolist())
 
@@ -59,9 +60,9 @@ def sketch(run: PostRun, ordinals: Indices) -> Sketched:
 
 
 def _rows(run: PostRun) -> Rows:
-    """All but the fingerprints of links. A live post without a time has the one at which it came."""
+    """All but the fingerprints. A live post without a time has the one at which it came."""
     rows = np.zeros(len(run.posts), ROW)
-    rows["fingerprints"], flags = fingerprints(run.terms)
+    flags = flags_of(run.terms)
     for flag, field in ((IS_REPOST, _original), (HAS_LINK | HAS_OPEN_LINK, _links), (IS_UNLISTED, _unlisted)):
         flags[run.has(field)] |= flag
     rows["flags"] = flags
