@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 _MOST_RECORDS = 20_000  # in one transaction; their fingerprints must fit a Kafka message
 _LEAST_RECORDS = 256  # unless they are very large: a commit costs as much as parsing several pages
 _MOST_UNEXPLAINED = 1_000_000  # ids that are sought in one pass over the log
-_MOST_WAITING = 200  # log records, of a page or a hundred posts each
+_MOST_WAITING = 400  # log records, of a page or a hundred posts each
 _MOST_WAITING_CLOSES = 20  # each closes a hundred keys
 _MOST_READS = 32  # of about a megabyte each, in one transaction
 

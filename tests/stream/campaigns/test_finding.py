@@ -308,3 +308,11 @@ def test_the_outcome_is_the_same_after_crashes(flow, settings, undisturbed, seed
     for _ in send_in_pieces(flow):
         flow.run_in_batches(2, crash_or_checkpoint)
     assert outcome(flow) == undisturbed
+
+
+def test_a_link_card_counts_as_the_link_of_a_short_post(flow):
+    cards = [Post(str(n), f"c{n}", "Claim yours now", links=[f"https://bit.ly/{n}"]) for n in range(6)]
+    bare = [Post(str(n), f"b{n}", "Good morning everyone") for n in range(6)]
+    flow.run(cards + bare, close=True)
+    (campaign,) = flow.campaigns()
+    assert (campaign.accounts, campaign.alike, campaign.example) == (6, ["text"], "Claim yours now")
