@@ -34,7 +34,7 @@ STABLE_BLOCKS = (
 _CHUNK = 500
 _AT_SIGN, _HASH_SIGN, _COLON, _SLASH, _SMALL_H, _LINE_END = b"@#:/h\n"
 _LOWER_CASE_BIT = 32
-_is_composed = partial(unicodedata.is_normalized, "NFC")
+_compose = partial(unicodedata.normalize, "NFC")  # so that é is one term however it is encoded
 _fold_in = njit(keywords.fold_in)
 _finish = njit(keywords.finish)
 
@@ -68,9 +68,11 @@ def tokenise(texts: Sequence[str]) -> Terms:
     (['Cheap', '#pills', '@you', '東京', '京都', 'https://t.co/x'], [0, 3, 6])
     """
     points = _points_of(texts)
-    if not (_is_plainly_composed(points, _IS_STABLE) or all(map(_is_composed, texts))):
-        texts = [text if _is_composed(text) else _composed(text) for text in texts]
-        points = _points_of(texts)
+    if not _is_plainly_composed(points, _IS_STABLE):
+        composed = [_compose(text) if len(text) <= _CHUNK else _composed_in_pieces(text) for text in texts]
+        if composed != list(texts):
+            texts = composed
+            points = _points_of(texts)
     offsets = np.arange(len(texts) + 1)
     offsets += np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(offsets))
     return Terms(*_split(points, offsets, _CLASSES, FOLDED), points, offsets)
@@ -101,9 +103,9 @@ def _is_plainly_composed(points: NDArray[np.uint32], is_stable: NDArray[np.bool_
     return True
 
 
-def _composed(text: str) -> str:
-    """So that é is one term however it is encoded. In pieces, since a run of marks is sorted in quadratic time."""
-    return "".join([unicodedata.normalize("NFC", text[at : at + _CHUNK]) for at in range(0, len(text), _CHUNK)])
+def _composed_in_pieces(text: str) -> str:
+    """A run of marks is sorted in quadratic time, and one mark would slow down all the rest of a text."""
+    return "".join([_compose(text[at : at + _CHUNK]) for at in range(0, len(text), _CHUNK)])
 
 
 def _character_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
