@@ -21,7 +21,7 @@ EDGES = Topic("edges", compacted=True, erasable=True)  # by the registered domai
 VERDICTS = Topic("verdicts", compacted=True, erasable=True)
 EVIDENCE = Topic("evidence", compacted=True, erasable=True)
 TRENDS = Topic("trends", compacted=True, erasable=True)
-LINKS = Topic("links", compacted=True, partitioned=False, erasable=True)  # what the graph job found
+LINKS = Topic("links", compacted=True, partitioned=False, erasable=True)  # link scores, and links seeded from posts
 DOMAINS = Topic("domains", compacted=True, partitioned=False)  # blocks, and manual labels on whole domains
 POLICIES = Topic("policies", partitioned=False)
 MODELS = Topic("models", compacted=True, partitioned=False)
