@@ -42,6 +42,19 @@ def test_any_writes_and_compactions_leave_the_last_values(log, monkeypatch):
             assert values == sorted(item for item in expected.items() if item[1])
 
 
+def test_a_topic_that_had_nothing_to_drop_at_one_erasure_loses_its_old_values_at_the_next(log):
+    def erase():
+        list(log.erase(PAGES, 0, 0, Erasure(lambda record: record, lambda record: ())))
+        log.compact("erased")
+
+    log.write([Message(VERDICTS, b"1", key) for key in (b"a", b"b", b"c")])
+    erase()
+    assert len(held(log, VERDICTS)) == 3
+    log.write([Message(VERDICTS, b"2", b"a"), Message(VERDICTS, None, b"b")])
+    erase()
+    assert held(log, VERDICTS) == [(2, b"c", b"1"), (3, b"a", b"2")]
+
+
 def test_a_tombstone_stays_where_its_key_holds_nothing_to_erase(log):
     log.write([Message(topic, value, b"a") for topic in (VERDICTS, DOMAINS) for value in (b"1", None)])
     log.compact("all")

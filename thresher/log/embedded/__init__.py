@@ -4,6 +4,7 @@ Each topic has one partition. A group has one owner at a time, the process that 
 """
 
 import itertools
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -118,7 +119,9 @@ class EmbeddedLog:
             is_followed = at_once and self._has_members()
             for topic in (topic for topic in TOPICS if topic.compacted):
                 if at_once:
-                    compaction.compact(self.file, topic, float("inf"), keep_tombstones=is_followed)
+                    compaction.compact(
+                        self.file, topic, math.inf, keep_tombstones=is_followed, only_to_drop=effort != "all"
+                    )
                 elif compaction.is_due(self.file, topic, now):
                     compaction.compact(self.file, topic, now - compaction.FOLLOWER_SECONDS)
             if at_once and not is_followed:

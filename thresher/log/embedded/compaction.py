@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
@@ -21,6 +22,13 @@ _MOST_KEYS = 500_000  # in one pass
 _READ_AT_ONCE = 10_000
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+    latest: dict[bytes | None, int]  # the last offset of each key
+    tombstones_end: int  # just after the last, or 0
+
+
 def is_due(file: LogDatabase, topic: Topic, now: float) -> bool:
     """After some hours, or once the new part outweighs the old, so that all passes cost a multiple of the writes."""
     done = file.position(_COMPACTED, topic)
@@ -30,20 +38,29 @@ def is_due(file: LogDatabase, topic: Topic, now: float) -> bool:
     return new_bytes > _WORTH_COMPACTING_BYTES and new_bytes > file.size(topic, 0, done)
 
 
-def compact(file: LogDatabase, topic: Topic, before: float, *, keep_tombstones: bool = False) -> None:
-    """Compact the records written before a time. Tombstones that are kept wait for a later pass."""
+def compact(
+    file: LogDatabase, topic: Topic, before: float, *, keep_tombstones: bool = False, only_to_drop: bool = False
+) -> None:
+    """Compact the records written before a time. Tombstones that are kept wait for a later pass.
+
+    With `only_to_drop`, a new topic that has nothing to drop is left as it is, and a later pass indexes it.
+    """
     start = file.position(_COMPACTED, topic)
     end = file.end_at(topic, before, start)
     while start < end:
-        start = _compact_some(file, topic, start, end, drops_tombstones=topic.erasable and not keep_tombstones)
+        span = _survey(file, topic, start, end)
+        if only_to_drop and span.end == end == len(span.latest) and not span.tombstones_end:
+            return
+        _rewrite(file, topic, span, drops_tombstones=topic.erasable and not keep_tombstones)
+        start = span.end
         if not keep_tombstones:
             file.move(_COMPACTED, topic, start)
 
 
-def _compact_some(file: LogDatabase, topic: Topic, start: int, end: int, *, drops_tombstones: bool) -> int:
-    """Take in as many keys as memory allows, and give the offset reached."""
+def _survey(file: LogDatabase, topic: Topic, start: int, end: int) -> _Span:
+    """Take in as many keys as memory allows."""
     latest: dict[bytes | None, int] = {}
-    horizon = file.position(HORIZON, topic)
+    tombstones_end = 0
     reached = start
     while reached < end and len(latest) < _MOST_KEYS:
         batch = file.read(topic, reached, _READ_AT_ONCE)
@@ -51,19 +68,24 @@ def _compact_some(file: LogDatabase, topic: Topic, start: int, end: int, *, drop
         for record in batch.records:
             if record.offset < end:
                 latest[record.key] = record.offset
-                if record.value is None and drops_tombstones:
-                    horizon = max(horizon, record.offset + 1)
+                if record.value is None:
+                    tombstones_end = record.offset + 1
+    return _Span(start, reached, latest, tombstones_end)
+
+
+def _rewrite(file: LogDatabase, topic: Topic, span: _Span, *, drops_tombstones: bool) -> None:
+    latest = span.latest
 
     def edit(record: Record) -> Record | None:
         is_replaced = record.offset < latest.get(record.key, 0)
         return None if is_replaced or (record.value is None and drops_tombstones) else record
 
-    file.move(HORIZON, topic, horizon)
+    if drops_tombstones and span.tombstones_end > file.position(HORIZON, topic):
+        file.move(HORIZON, topic, span.tombstones_end)
     subjects = [xxh3_64_intdigest(key or b"") for key in latest]
-    rewrite = Rewrite(file, topic, Erasure(edit, _key_as_subject, subjects), reached)
-    deque(rewrite.edit_indexed(start), 0)  # the old part first, so that no value outlives its tombstone
-    deque(rewrite.edit_span(start, reached), 0)
-    return reached
+    rewrite = Rewrite(file, topic, Erasure(edit, _key_as_subject, subjects), span.end)
+    deque(rewrite.edit_indexed(span.start), 0)  # the old part first, so that no value outlives its tombstone
+    deque(rewrite.edit_span(span.start, span.end), 0)
 
 
 def _key_as_subject(record: Record) -> Iterable[int]:
