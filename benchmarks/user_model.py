@@ -22,6 +22,7 @@ from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.users.aggregate import posts_in
 from training import users
 from training.user_data import Account, shared_set
+from training.user_mixtures import MIXED, mixtures
 from training.user_views import count, views_of
 
 Change = Callable[[list[Post]], list[Post]]
@@ -45,8 +46,11 @@ def tested(name: str) -> list[Account]:
 
 
 def judged(model: UserModel, timelines: Sequence[list[Post]]) -> tuple[np.ndarray, np.ndarray]:
+    return judged_aggregates(model, count(timelines))
+
+
+def judged_aggregates(model: UserModel, aggregates: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
     """The score of each final verdict at the default prior, and whether it says spam."""
-    aggregates = count(timelines)
     verdicts = [
         model.thresholds.judge(ratio, DEFAULT_SPAM_PRIOR, posts_in(aggregate), final=True)
         for ratio, aggregate in zip(model.log_ratios(aggregates), aggregates, strict=True)
@@ -73,6 +77,15 @@ def show_look_alikes(model: UserModel, accounts: list[Account]) -> None:
     show_called(
         "fundraisers", model, [each.posts for each in accounts if each.source == "fundraisers" and each.is_test]
     )
+
+
+def show_mixtures(model: UserModel, accounts: list[Account]) -> None:
+    """Generated accounts, put together from real posts of the test parts."""
+    singles = views_of([account for account in accounts if account.is_test and len(account.posts) == 1])
+    mixed = [each for each in mixtures(singles) if each.source == MIXED]
+    for is_spam, title in ((True, "scams"), (False, "honest look-alikes")):
+        _, called = judged_aggregates(model, [each.whole for each in mixed if each.is_spam == is_spam])
+        report(f"generated, half {title} and half ordinary posts: called spam", f"{called.mean():.3f}")
 
 
 def show_automated(title: str, model: UserModel, accounts: list[Account], target: str, change: Change = list) -> None:
@@ -110,6 +123,7 @@ def show_held_out(model: UserModel, accounts: list[Account]) -> None:
     feeds = [each.posts for each in accounts if each.source == "news" and each.is_test and len(each.posts) > 1]
     show_called("feeds of real headlines", model, feeds)
     show_look_alikes(model, accounts)
+    show_mixtures(model, accounts)
     show_called("two disasters, unlabelled", model, unlabelled(DISASTERS))
     show_called("wire samples, unlabelled", model, unlabelled((DATA / "wire").iterdir()))
 

@@ -6,6 +6,7 @@ of training, so they come after it, for timelines only.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,21 +16,26 @@ from scipy import sparse
 from thresher.classifiers.folds import grouped_folds
 from thresher.classifiers.ssdm import SSDM
 from thresher.classifiers.users import features
+from thresher.classifiers.users.network import TimelineNetwork
 from thresher.classifiers.users.spam import (
     DAMPING,
     LINKS_COLUMN,
     Curve,
     CurveGroup,
     SpamHeader,
+    TextScores,
+    TimelineScorer,
     TimelineStacking,
     length_factors,
 )
 from thresher.classifiers.users.training.ensemble import shared_terms, term_matrix
 from thresher.classifiers.users.training.logistic import fit_logistic
 from thresher.classifiers.users.vocabulary import UserVocabulary, without_collisions
-from thresher.state.arrays import Arrays, Flags, Floats, Singles
+from thresher.state.arrays import Arrays, Flags, Floats, Indices, Singles
 from thresher.state.layout import by_name
 from thresher.state.users.aggregate import Joined
+from training import user_network
+from training.user_mixtures import MIXED, REPEATED, UNMIXED, mixtures
 from training.user_senses import Senses
 from training.user_views import Views
 from training.user_words import Meanings, fit_words
@@ -71,39 +77,31 @@ ACCOUNT_LABELS = ("honeypot", "weibo")
 TIMELINES = "honeypot"  # the one source of real spammers with several posts, times and authors
 TIMELINE_WEIGHTS = {
     TIMELINES: (10_000, 10_000),
-    "written": (300, 300),
-    "weibo": (100, 100),
-    "news": (0, 300),
-    "x2024": (0, 400),
-    "pan19-en": (600, 1000),
-    "pan19-es": (50, 200),
+    MIXED: (400, 200),
+    UNMIXED: (100, 75),
+    REPEATED: (300, 200),
+    "written": (800, 300),
+    "weibo": (150, 150),
+    "support": (0, 100),
+    "news": (0, 100),
+    "x2024": (0, 200),
+    "pan19-en": (300, 450),
+    "pan19-es": (20, 80),
 }
 
 _CAUTION = 0.38  # taken off the log ratio of words: today's honest posts lie nearer to spam than most sets' do
 _LINK_PENALTY = 10.0
 _INTERCEPT_PENALTY = 30.0
 _NO_PENALTY = 1e-6
+_TIMELINE_TERM_PENALTY = 0.15
+_TIMELINE_SENSE_PENALTY = 0.7
+_PRIOR_USES = 2  # of a term, added to each class
+_DONOR_POSTS = 5  # of an account whose timing is lent to others
 _LEAST_ACCOUNTS = 5  # that must use a term which has no sense vector
 _FOLDS = 3
 _TYPICAL_SOURCES = ("honeypot", "x2026", "x2024", "pan19-en")  # whose normal accounts reasons compare with
 
-# The features of each group of curves, with the way in which each may point to spam. Replies, reposts and mentions
-# are not among them, since some feeds leave those out.
-HABITS = {
-    "posts with new text": -1,
-    "variation in words": -1,
-    "capitalised words": 1,
-    "new hashtags a post": 1,
-    "letters a word": 1,
-    "posts that start with a capital": 1,
-    "posts that end in a bare word": 1,
-}
-TIMING = {
-    "pauses as long as the last": 1,
-    "log seconds between posts": 1,
-    "variation in pauses": -1,
-    "sameness of the time of day": -1,
-}
+# The features of the curves, with the way in which each may point to spam.
 AUTHOR = {
     "days since the account was made": -1,
     "followed on its profile": 1,
@@ -113,11 +111,7 @@ AUTHOR = {
 }
 # In 2009 spammers followed thousands, and today's may follow nobody. So that clears only an account with a past.
 _EARNED_TRUST = Curve("posts on its profile", np.log1p([5, 50]).tolist(), [0.0, -6.0])
-GROUPS = [
-    (HABITS, CurveGroup([], (-1.0, 1.0), least_posts=2)),
-    (TIMING, CurveGroup([], (-0.25, 0.5), least_posts=2)),
-    (AUTHOR, CurveGroup([], (-6.0, 3.5), caution=0.55, floor=_EARNED_TRUST)),
-]
+AUTHOR_GROUP = CurveGroup([], (-6.0, 3.5), caution=0.55, floor=_EARNED_TRUST)
 _KNOT_QUANTILES = np.linspace(0.02, 0.98, 8)
 
 
@@ -136,6 +130,10 @@ class Table(NamedTuple):
     def targets(self) -> Floats:
         return np.where(self.is_spam & np.isin(self.sources, BOT_SOURCES), BOT_TARGET, self.is_spam)
 
+    @property
+    def has_several(self) -> Flags:
+        return self.behaviour[:, features.EVIDENCE_COLUMN] > 1
+
     def weights(self, by_source: Mapping[str, tuple[int, int]], chosen: Flags) -> Floats:
         """0 for the rows that are not chosen."""
         weights = np.zeros(len(self.sources))
@@ -152,11 +150,14 @@ class TextModel(NamedTuple):
     link_weight: float
     intercept: float
     ssdm_weights: Floats
+    timeline_weights: Floats
 
     def scores(self, table: Table) -> Floats:
-        """Of the words and of SSDM, in two columns."""
+        """A column for each of `TextScores`. That of the words is not yet calibrated."""
         of_words = self.intercept + table.words @ self.weights + self.link_weight * table.behaviour[:, LINKS_COLUMN]
-        return np.column_stack([of_words, length_factors(table.behaviour) * (table.terms @ self.ssdm_weights)])
+        factors = length_factors(table.behaviour)
+        of_ssdm = factors * (table.terms @ self.ssdm_weights)
+        return np.column_stack([of_words, of_ssdm, factors * (table.terms @ self.timeline_weights)])
 
 
 def fit_spam(views: Sequence[Views], senses: Senses) -> tuple[dict[str, Any], Arrays]:
@@ -164,35 +165,54 @@ def fit_spam(views: Sequence[Views], senses: Senses) -> tuple[dict[str, Any], Ar
     vocabulary = _vocabulary(views, senses)
     meanings = senses.of(vocabulary.keys)
     is_word = np.isin(vocabulary.keys, list(views[0].word_keys)) | meanings.vectors.any(axis=1)
-    table = _table(views, vocabulary, is_word)
+    table = _table(*_with_mixtures(views), vocabulary, is_word)
     text = _fit_text(table, meanings, np.ones(len(table.folds), bool))
     return _assemble(table, vocabulary, text, _out_of_fold_scores(table, meanings))
 
 
+def _with_mixtures(views: Sequence[Views]) -> tuple[list[Views], Indices]:
+    """All accounts, and the fold of each. A mixture is of one fold's posts, so it too is scored out of fold."""
+    folds = grouped_folds([each.family for each in views], np.array([each.is_spam for each in views]), _FOLDS)
+    accounts = list(views)
+    all_folds = folds.tolist()
+    for fold in range(_FOLDS):
+        mixed = mixtures(list(compress(views, folds == fold)))
+        accounts += mixed
+        all_folds += [fold] * len(mixed)
+    return accounts, np.array(all_folds)
+
+
 def _out_of_fold_scores(table: Table, meanings: Meanings) -> Floats:
-    scores = np.empty((len(table.folds), 2))
+    scores = np.empty((len(table.folds), len(TextScores._fields)))
     for fold in range(_FOLDS):
         held = table.folds == fold
         scores[held] = _fit_text(table, meanings, ~held).scores(table)[held]
     return scores
 
 
-def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, scores: Floats) -> tuple[dict, Arrays]:
-    """The later stages are fitted on `scores`, from text models that did not see the account."""
-    slope, offset = _calibration(table, scores[:, 0])
+def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, columns: Floats) -> tuple[dict, Arrays]:
+    """The later stages are fitted on the scores in `columns`, from text models that did not see the account."""
+    raw = TextScores(*columns.T)
+    slope, offset = _calibration(table, raw.words)
     offset -= _CAUTION
-    of_words = slope * scores[:, 0] + offset
-    stacking = TimelineStacking()
-    groups = []
-    if TIMELINES in table.sources:
-        stacking = _fit_stacking(table, of_words, scores[:, 1])
-        groups = _fit_groups(table, stacking.log_ratios(of_words, scores[:, 1], table.behaviour))
-    header = SpamHeader(slope * text.intercept + offset, slope * text.link_weight, stacking, groups, _typical(table))
+    scores = raw._replace(words=slope * raw.words + offset)
+    intercept = slope * text.intercept + offset
+    header = SpamHeader(intercept, slope * text.link_weight, TimelineStacking(), [], _typical(table))
     arrays = {
         **vocabulary.to_arrays(),
         "weights": _rounded(slope * text.weights, 16),
         "ssdm_weights": _rounded(text.ssdm_weights, 128),
     }
+    if TIMELINES in table.sources:
+        header.stacking = _fit_stacking(table, scores)
+        header.network_features = list(user_network.FEATURES)
+        network = _fit_network(table, scores, header.stacking)
+        timelines = TimelineScorer(header.stacking, network, header.network_features)
+        ratios, _ = timelines.log_ratios(scores, table.behaviour)
+        curves = _fit_curves(table, (table.sources == TIMELINES) & table.is_whole, AUTHOR, ratios)
+        header.groups = [msgspec.structs.replace(AUTHOR_GROUP, curves=curves)]
+        arrays |= network.to_arrays()
+        arrays["timeline_weights"] = _rounded(text.timeline_weights, 16)
     return msgspec.to_builtins(header), arrays
 
 
@@ -203,25 +223,27 @@ def _calibration(table: Table, of_words: Floats) -> list[float]:
     return _fit_line(table, [of_words], table.weights(WEIGHTS, is_single & is_own_label))
 
 
-def _fit_stacking(table: Table, of_words: Floats, of_ssdm: Floats) -> TimelineStacking:
-    weights = table.weights(TIMELINE_WEIGHTS, table.behaviour[:, features.EVIDENCE_COLUMN] > 1)
-    return TimelineStacking(*_fit_line(table, [of_words, of_ssdm, table.behaviour[:, LINKS_COLUMN]], weights))
+def _fit_stacking(table: Table, scores: TextScores) -> TimelineStacking:
+    weights = table.weights(TIMELINE_WEIGHTS, table.has_several)
+    words, ssdm, timeline, links, offset = _fit_line(table, [*scores, table.behaviour[:, LINKS_COLUMN]], weights)
+    return TimelineStacking(words=words, ssdm=ssdm, timeline=timeline, links=links, offset=offset)
+
+
+def _fit_network(table: Table, scores: TextScores, stacking: TimelineStacking) -> TimelineNetwork:
+    weights = table.weights(TIMELINE_WEIGHTS, table.has_several)
+    rows = weights > 0
+    posts = table.behaviour[rows, features.EVIDENCE_COLUMN]
+    is_donor = (table.sources[rows] == TIMELINES) & (posts >= _DONOR_POSTS)
+    measured = by_name(table.behaviour[rows], features.NAMES, user_network.FEATURES)
+    varied = user_network.with_varied_timing(measured, posts, is_donor)
+    offsets = stacking.stacked(scores, table.behaviour)[rows]
+    return user_network.fit_network(varied, np.column_stack(scores)[rows], offsets, table.targets[rows], weights[rows])
 
 
 def _fit_line(table: Table, columns: list[Floats], weights: Floats) -> list[float]:
     """The slopes, and then the offset."""
     blocks = [(np.column_stack(columns), 1.0), (np.ones((len(weights), 1)), _NO_PENALTY)]
     return np.concatenate(fit_logistic(blocks, table.targets, weights)).tolist()
-
-
-def _fit_groups(table: Table, ratios: Floats) -> list[CurveGroup]:
-    groups = []
-    for directions, group in GROUPS:
-        has_enough = table.behaviour[:, features.EVIDENCE_COLUMN] >= group.least_posts
-        rows = (table.sources == TIMELINES) & table.is_whole & has_enough
-        groups.append(msgspec.structs.replace(group, curves=_fit_curves(table, rows, directions, ratios)))
-        ratios = ratios + groups[-1].log_ratios(table.behaviour)
-    return groups
 
 
 def _rounded(values: Floats, steps: int) -> np.ndarray:
@@ -251,7 +273,7 @@ def _vocabulary(views: Sequence[Views], senses: Senses) -> UserVocabulary:
     return UserVocabulary(keys[order], idf[order])
 
 
-def _table(views: Sequence[Views], vocabulary: UserVocabulary, is_word: Flags) -> Table:
+def _table(views: Sequence[Views], folds: Indices, vocabulary: UserVocabulary, is_word: Flags) -> Table:
     owners = np.repeat(np.arange(len(views)), [len(each.aggregates) for each in views])
     aggregates = [aggregate for each in views for aggregate in each.aggregates]
     joined = Joined.of(aggregates)
@@ -268,30 +290,54 @@ def _table(views: Sequence[Views], vocabulary: UserVocabulary, is_word: Flags) -
         np.array([each.source for each in views])[owners],
         is_spam[owners],
         np.array([aggregate is each.whole for each in views for aggregate in each.aggregates]),
-        grouped_folds([each.family for each in views], is_spam, _FOLDS)[owners],
+        folds[owners],
     )
 
 
 def _fit_text(table: Table, meanings: Meanings, known: Flags) -> TextModel:
+    known = known & ~np.isin(table.sources, (MIXED, UNMIXED, REPEATED))
     of_source = table.sources[known, None] == np.array(ACCOUNT_LABELS)
     others = np.column_stack([table.behaviour[known, LINKS_COLUMN], np.ones(known.sum()), of_source])
     penalties = [_LINK_PENALTY, _NO_PENALTY, *[_INTERCEPT_PENALTY] * len(ACCOUNT_LABELS)]
     row_weights = table.weights(WEIGHTS, known)[known]
     weights, of_others = fit_words(table.words[known], meanings, others, penalties, table.targets[known], row_weights)
     link_weight, intercept = of_others[:2].tolist()
-    return TextModel(weights, link_weight, intercept, _fit_ssdm(table, known))
+    return TextModel(weights, link_weight, intercept, _fit_ssdm(table, known), _fit_timelines(table, meanings, known))
 
 
 def _fit_ssdm(table: Table, known: Flags) -> Floats:
     """On whole timelines, which are what it will score."""
-    has_several = table.behaviour[:, features.EVIDENCE_COLUMN] > 1
-    rows = known & table.is_whole & has_several & (table.targets != BOT_TARGET)
+    rows = known & table.is_whole & table.has_several & (table.targets != BOT_TARGET)
     terms = table.terms[rows]
     used = np.flatnonzero(np.bincount(terms.indices))
     normal, spam = SSDM(l1=0.005, l2=2, tol=1e-2).fit(terms[:, used], table.is_spam[rows]).coef_
     weights = np.zeros(terms.shape[1])
     weights[used] = spam - normal
     return weights
+
+
+def _fit_timelines(table: Table, meanings: Meanings, known: Flags) -> Floats:
+    """Logistic regression on the timelines of real spammers alone, by their terms and the senses of those.
+
+    A term is scaled by how unevenly the two classes use it, so one that tells little is held nearer to 0.
+    """
+    rows = known & table.has_several & (table.sources == TIMELINES)
+    if not rows.any():
+        return np.zeros(table.terms.shape[1])
+    is_spam = table.is_spam[rows]
+    per_class = (rows & table.is_whole).sum() // 2
+    weights = table.weights({TIMELINES: (per_class, per_class)}, rows)[rows]
+    terms = sparse.csr_array(table.terms[rows] * length_factors(table.behaviour[rows])[:, None], dtype=np.float32)
+    spam_uses = (weights * is_spam) @ (terms > 0) + _PRIOR_USES
+    normal_uses = (weights * ~is_spam) @ (terms > 0) + _PRIOR_USES
+    scales = np.sqrt(np.abs(np.log(spam_uses / normal_uses)))
+    blocks = [
+        (sparse.csr_array(terms * scales, dtype=np.float32), _TIMELINE_TERM_PENALTY),
+        (terms @ meanings.vectors, _TIMELINE_SENSE_PENALTY),
+        (np.ones((len(weights), 1)), _NO_PENALTY),
+    ]
+    of_terms, of_senses, _ = fit_logistic(blocks, table.targets[rows], weights)
+    return of_terms * scales + meanings.vectors @ of_senses.astype(np.float32)
 
 
 def _fit_curves(table: Table, rows: Flags, directions: Mapping[str, int], offsets: Floats) -> list[Curve]:

@@ -29,6 +29,7 @@ class Views(NamedTuple):
     aggregates: list[bytes]  # the shortest first
     word_keys: set[int]  # the terms that a vocabulary may hold, of all the accounts
     form_keys: set[int]  # likewise, the fingerprints of posts' first words, last words and shapes
+    only_text: str = ""  # of an account with one post
 
 
 def count(timelines: Sequence[Sequence[Post]]) -> list[bytes]:
@@ -54,7 +55,8 @@ def views_of(accounts: Sequence[Account]) -> list[Views]:
     views = []
     for account, own in zip(accounts, timelines, strict=True):
         counted = [next(aggregates) for _ in own]
-        views.append(Views(account.source, account.family, account.is_spam, counted[-1], counted, keys, forms))
+        text = account.posts[0].text if len(account.posts) == 1 else ""
+        views.append(Views(account.source, account.family, account.is_spam, counted[-1], counted, keys, forms, text))
     return views
 
 

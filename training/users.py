@@ -58,7 +58,7 @@ def automation_model(accounts: Sequence[Account]) -> ModelFile:
     labels = {account.id: "spam" if account.is_spam else "normal" for account in accounts}
     posts = (replace(post, time=None) for account in accounts for post in account.posts)
     emphasis = {account.id: RECENT_EMPHASIS[account.is_spam] for account in accounts if account.source == "x2024"}
-    return train(count(posts, labels), labels, "automated", emphasis)
+    return train(count(posts, labels), labels, "automated", emphasis, log_scale=True)
 
 
 def whole_model(views: Sequence[Views], bots: Sequence[Account]) -> ModelFile:

@@ -82,7 +82,7 @@ class UserEnsemble:
         expected = self.header.familiar * word_counts(behaviour)
         return np.asarray(3 - 3 * (vectors.common + 1) / (expected + 1), float).clip(0, 1)
 
-    def feature_pulls(self, behaviour: Singles) -> Floats:
+    def feature_pulls(self, behaviour: Singles, _joined: Joined | None = None) -> Floats:
         """How far each feature moved each user towards spam."""
         moves = self._some_trees.contributions(take_columns(behaviour, self._places))
         return take_columns(moves, self._places_back, missing=0)

@@ -1,19 +1,23 @@
 """The spam scorer of the default model. Its log ratio is a sum, and evidence that is missing adds nothing.
 
-The words, their senses and the links score any account. From the second post on, that score is stacked with SSDM's,
-which also reads how posts begin and end. Curves over habits, timing and the author's counts are then added.
+The words, their senses and the links score any account. From the second post on, that score is stacked with two that
+are learnt from timelines and also read how posts begin and end, and a network shifts it by habits and timing. Curves
+over the author's counts are then added. Earlier model files have no network, and curves for habits and timing too.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES
+from thresher.classifiers.users.network import TimelineNetwork
 from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary, Vectors
-from thresher.state.arrays import Arrays, Flags, Floats, Singles
+from thresher.state.arrays import Arrays, Flags, Floats, Indices, Numbers, Singles
+from thresher.state.layout import places_by_name, take_columns
 from thresher.state.users.aggregate import Joined
+from thresher.system.kernels import kernel
 
 DAMPING = 8.0  # about the length of two words' vector
 LINKS_COLUMN = NAMES.index("posts with a link")
@@ -57,27 +61,60 @@ class CurveGroup(msgspec.Struct):
         return np.fmax(total, self.floor.of(behaviour)) if self.floor else total
 
 
+class TextScores(NamedTuple):
+    words: Floats  # with the links, as a log ratio
+    ssdm: Floats
+    timeline: Floats
+
+
 class TimelineStacking(msgspec.Struct):
-    """How the two scores of the text are weighed for an account with several posts."""
+    """How the scores of the text are weighed for an account with several posts."""
 
     words: float = 1.0
     ssdm: float = 0.0
     links: float = 0.0
     offset: float = 0.0
+    timeline: float = 0.0
 
-    def log_ratios(self, of_words: Floats, of_ssdm: Floats, behaviour: Singles) -> Floats:
-        stacked, holds = self.stacked(of_words, of_ssdm, behaviour)
-        return np.where(holds, stacked, of_words)
-
-    def stacked(self, of_words: Floats, of_ssdm: Floats, behaviour: Singles) -> tuple[Floats, Flags]:
-        """The stacked scores, and for whom they hold. The others are scored by their words alone.
-
-        The stacking knows the timelines of one set, so it may not talk down words that plainly are spam.
-        """
+    def stacked(self, scores: TextScores, behaviour: Singles) -> Floats:
         links = np.nan_to_num(behaviour[:, LINKS_COLUMN])
-        stacked = self.words * of_words + self.ssdm * of_ssdm + self.links * links + self.offset
-        is_overruled = (of_words > _PLAIN_SPAM) & (of_words > stacked)
-        return stacked, (behaviour[:, EVIDENCE_COLUMN] > 1) & ~is_overruled
+        stacked = self.words * scores.words + self.ssdm * scores.ssdm + self.links * links + self.offset
+        return stacked + self.timeline * scores.timeline
+
+
+class TimelineScorer:
+    """The stacking and the network."""
+
+    def __init__(self, stacking: TimelineStacking, network: TimelineNetwork | None, features: Sequence[str]) -> None:
+        self._stacking = stacking
+        self._network = network
+        self._places = places_by_name(NAMES, features)
+        self._places_back = places_by_name(features, NAMES)
+
+    def log_ratios(self, scores: TextScores, behaviour: Singles) -> tuple[Floats, Flags]:
+        """The log ratios, and which are of timelines. The other users are scored by their words alone.
+
+        Real spammers' timelines are known from one set, so what they taught may not talk down words that plainly are
+        spam.
+        """
+        has_several = behaviour[:, EVIDENCE_COLUMN] > 1
+        ratios = self._stacking.stacked(scores, behaviour)
+        if self._network and has_several.any():
+            features = take_columns(behaviour, self._places)[has_several]
+            ratios[has_several] += self._network.shifts(features, np.column_stack(scores)[has_several])
+        is_overruled = (scores.words > _PLAIN_SPAM) & (scores.words > ratios)
+        holds = has_several & ~is_overruled
+        return np.where(holds, ratios, scores.words), holds
+
+    def feature_pulls(self, scores: TextScores, behaviour: Singles, typical: Singles) -> Floats:
+        """How far each feature moved each user towards spam in the network."""
+        pulls = np.zeros(behaviour.shape)
+        if self._network:
+            _, holds = self.log_ratios(scores, behaviour)
+            features = take_columns(behaviour, self._places)[holds]
+            own = self._network.pulls(features, np.column_stack(scores)[holds], take_columns(typical, self._places))
+            pulls[holds] = take_columns(own, self._places_back, missing=0)
+        return pulls
 
 
 class SpamHeader(msgspec.Struct):
@@ -88,6 +125,7 @@ class SpamHeader(msgspec.Struct):
     stacking: TimelineStacking
     groups: list[CurveGroup]
     typical: dict[str, float]  # the median of each feature among normal accounts
+    network_features: list[str] = []
 
 
 def length_factors(behaviour: Singles) -> Floats:
@@ -106,28 +144,35 @@ class SpamScorer:
     def __init__(self, header: Mapping[str, Any], arrays: Arrays) -> None:
         self.header = msgspec.convert(header, SpamHeader)
         self.vocabulary = UserVocabulary.from_arrays(arrays)
-        self._weights = arrays["weights"].reshape(len(self.vocabulary.keys)).astype(np.float32)
-        self._ssdm_weights = arrays["ssdm_weights"].reshape(len(self.vocabulary.keys)).astype(np.float32)
+        size = len(self.vocabulary.keys)
+        of_timelines = arrays["timeline_weights"] if self.header.stacking.timeline else np.zeros(size)
+        columns = arrays["weights"], arrays["ssdm_weights"], of_timelines
+        self._weights = np.stack([column.reshape(size) for column in columns], axis=1, dtype=np.float32)
+        features = self.header.network_features
+        network = TimelineNetwork.from_arrays(arrays, len(features)) if features else None
+        self._timelines = TimelineScorer(self.header.stacking, network, features)
         self.typical = np.array([self.header.typical.get(name, np.nan) for name in NAMES], np.float32)
 
     def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
-        text_scores = self._text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
-        ratios = self.header.stacking.log_ratios(*text_scores, behaviour)
+        scores = self._text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
+        ratios, _ = self._timelines.log_ratios(scores, behaviour)
         for group in self.header.groups:
             ratios += group.log_ratios(behaviour)
         return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)
 
-    def _text_scores(self, vectors: Vectors, behaviour: Singles) -> tuple[Floats, Floats]:
-        """Of the words with the links, and of SSDM."""
+    def _text_scores(self, vectors: Vectors, behaviour: Singles) -> TextScores:
         factors = length_factors(behaviour)
         of_links = self.header.link_weight * np.nan_to_num(behaviour[:, LINKS_COLUMN])
-        of_words = self.header.intercept + factors * vectors.dot(self._weights) + of_links
-        return of_words, factors * vectors.dot(self._ssdm_weights)
+        of_words, of_ssdm, of_timeline = factors * _dots(vectors.values, vectors.terms, vectors.bounds, self._weights)
+        return TextScores(self.header.intercept + of_words + of_links, of_ssdm, of_timeline)
 
-    def feature_pulls(self, behaviour: Singles) -> Floats:
-        """How far each feature moved each user towards spam."""
-        pulls = np.zeros(behaviour.shape)
-        pulls[:, LINKS_COLUMN] = self.header.link_weight * (behaviour[:, LINKS_COLUMN] - self.typical[LINKS_COLUMN])
+    def feature_pulls(self, behaviour: Singles, joined: Joined | None = None) -> Floats:
+        """How far each feature moved each user towards spam. Without `joined`, the text is taken to be middling."""
+        scores = TextScores(*np.full((len(TextScores._fields), len(behaviour)), np.nan))
+        if joined:
+            scores = self._text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
+        pulls = self._timelines.feature_pulls(scores, behaviour, self.typical)
+        pulls[:, LINKS_COLUMN] += self.header.link_weight * (behaviour[:, LINKS_COLUMN] - self.typical[LINKS_COLUMN])
         for group in self.header.groups:
             counts = group.log_ratios(behaviour) != 0  # a group that is held at its floor explains nothing
             for curve, part in zip(group.curves, group.parts(behaviour), strict=True):
@@ -141,8 +186,24 @@ class SpamScorer:
         terms, values = self.vocabulary.entries(vectors, shown)
         sizes = np.diff(shown.bounds)
         stacking = self.header.stacking
-        of_words = self._weights[terms]
-        stacked = stacking.words * of_words + stacking.ssdm * self._ssdm_weights[terms]
-        _, is_stacked = stacking.stacked(*self._text_scores(vectors, behaviour), behaviour)
+        of_words, of_ssdm, of_timeline = self._weights[terms].T
+        stacked = stacking.words * of_words + stacking.ssdm * of_ssdm + stacking.timeline * of_timeline
+        _, is_stacked = self._timelines.log_ratios(self._text_scores(vectors, behaviour), behaviour)
         weights = np.where(np.repeat(is_stacked, sizes), stacked, of_words)
         return np.asarray(weights * values * np.repeat(length_factors(behaviour), sizes), np.float32)
+
+
+@kernel
+def _dots(values: Singles, terms: Numbers, bounds: Indices, weights: Singles) -> Floats:
+    """A row for each of the three columns of `weights`. A term's weights lie together, and so cost one cache miss."""
+    sums = np.zeros((3, len(bounds) - 1))
+    for user in range(len(bounds) - 1):
+        first = second = third = 0.0
+        for i in range(np.uint64(bounds[user]), np.uint64(bounds[user + 1])):
+            first += values[i] * weights[terms[i], 0]
+            second += values[i] * weights[terms[i], 1]
+            third += values[i] * weights[terms[i], 2]
+        sums[0, user] = first
+        sums[1, user] = second
+        sums[2, user] = third
+    return sums

@@ -40,6 +40,7 @@ _FOLDS = 4
 _LEAST_CLUSTERED = 400
 _TREES = 48
 _ROWS_A_TREE = 20_000
+_FLOOR = 0.003  # added before the logarithm: well under one post in a hundred
 _FAMILIAR = 0.55  # of the share of common words that most users of training reach
 _EVIDENCE_BINS = (5, 20)
 _AT_ONCE = 2000
@@ -97,10 +98,13 @@ def train(
     labels: Mapping[str, str],
     spam_means: str = "known spam",
     emphasis: Mapping[str, float] | None = None,
+    *,
+    log_scale: bool = False,
 ) -> ModelFile:
     """`spam_means` completes "behaves like … accounts" in the reasons. The same input gives the same model.
 
-    `emphasis` makes some users weigh more than 1 in the trees and the stacking.
+    `emphasis` makes some users weigh more than 1 in the trees and the stacking. `log_scale` grows the trees on the
+    logarithms of the features, which suits new families of bots in long timelines, and does not suit short ones.
     """
     labels = corpus.usable(labels, LEAST_LABELS)
     network = Network.of(corpus, labels)
@@ -109,7 +113,7 @@ def train(
     rows = TrainingRows.of([view for own in views for view in own], network.vocabulary)
     is_spam = network.is_spam[owners]
     weights = np.array([(emphasis or {}).get(id, 1.0) for id in labels])[owners]
-    scores = _out_of_fold_scores(network, rows, owners, weights)
+    scores = _out_of_fold_scores(network, rows, owners, weights, log_scale=log_scale)
     fullness = np.minimum(rows.evidence, FINAL) / FINAL  # final verdicts matter most
     stacking = (
         LogisticRegression(C=10, class_weight="balanced").fit(scores, is_spam, fullness * weights).coef_[0].clip(0)
@@ -128,7 +132,7 @@ def train(
         familiar=_FAMILIAR * float(np.percentile(whole.common_share, 15)),
     )
     arrays = {
-        **_forest(rows.behaviour, is_spam, weights).to_arrays(),
+        **_forest(rows.behaviour, is_spam, weights, log_scale=log_scale).to_arrays(),
         **Mahalanobis.fit(rows.behaviour, is_spam).to_arrays(),
         **network.vocabulary.to_arrays(),
         "weights": network.weights(np.arange(len(labels)), _ssdm()).astype(np.float32),
@@ -175,13 +179,23 @@ def _ssdm() -> SSDM:
     return SSDM(l1=0.05, l2=1, smoothing=1, tol=1e-4)
 
 
-def _forest(behaviour: Singles, is_spam: Flags, weights: Floats) -> Forest:
+def _forest(behaviour: Singles, is_spam: Flags, weights: Floats, *, log_scale: bool) -> Forest:
+    """Extra trees cut a feature's range anywhere with equal chance, and so seldom part "never" from "now and then".
+
+    On the logarithms they do. The thresholds are then taken back to the features' own scale.
+    """
     ensemble = ExtraTreesClassifier(_TREES, min_samples_leaf=2, max_features=0.15, random_state=0)
     ensemble.set_params(bootstrap=True, max_samples=min(len(is_spam), _ROWS_A_TREE))
-    return Forest.of(ensemble.fit(behaviour, is_spam, weights * compute_sample_weight("balanced", is_spam)))
+    balanced = weights * compute_sample_weight("balanced", is_spam)
+    if not log_scale:
+        return Forest.of(ensemble.fit(behaviour, is_spam, balanced))
+    forest = Forest.of(ensemble.fit(np.log(behaviour + _FLOOR), is_spam, balanced))
+    return forest._replace(thresholds=np.exp(forest.thresholds) - np.float32(_FLOOR))
 
 
-def _out_of_fold_scores(network: Network, rows: TrainingRows, owners: Indices, weights: Floats) -> Floats:
+def _out_of_fold_scores(
+    network: Network, rows: TrainingRows, owners: Indices, weights: Floats, *, log_scale: bool
+) -> Floats:
     """For each row, the scores of the trees, the distance and the terms, from models that never saw its family."""
     families = _families(network.terms[: len(network.is_spam)], network.is_spam)
     folds = grouped_folds(families, network.is_spam, _FOLDS)
@@ -190,7 +204,8 @@ def _out_of_fold_scores(network: Network, rows: TrainingRows, owners: Indices, w
         held = folds[owners] == fold
         known_rows = rows.behaviour[~held]
         is_spam = network.is_spam[owners][~held]
-        of_trees = log_odds(_forest(known_rows, is_spam, weights[~held]).predict(rows.behaviour[held]))
+        forest = _forest(known_rows, is_spam, weights[~held], log_scale=log_scale)
+        of_trees = log_odds(forest.predict(rows.behaviour[held]))
         of_distance = Mahalanobis.fit(known_rows, is_spam).of(rows.behaviour[held], rows.evidence[held])
         of_terms = rows.terms @ network.weights(np.flatnonzero(folds != fold), _ssdm())
         scores[held] = np.column_stack([of_trees, of_distance, of_terms[held]])
