@@ -34,7 +34,7 @@ class TimelineNetwork(NamedTuple):
         """Checks the shapes, since the kernel does not."""
         inputs = features + TEXT_SCORES
         units = arrays[_PREFIX + "biases"].size
-        shapes = inputs, inputs, (inputs, units), units, units, 1, 1
+        shapes: list[tuple[int, ...]] = [(inputs,), (inputs,), (inputs, units), (units,), (units,), (1,), (1,)]
         named = zip(cls._fields, shapes, strict=True)
         return cls(*(arrays[_PREFIX + name].reshape(shape).astype(np.float32) for name, shape in named))
 
