@@ -7,11 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from thresher.crawler.frontier.queue import Frontier
-from thresher.records.sections import path_of
+from thresher.records.sections import path_of, paths_over, within_limits
 from thresher.text.urls import host_of
 
 _FETCHES_PER_PAGE = 3
-_MAX_DEPTH = 3  # No deeper folder can be a section.
 
 
 @dataclass(slots=True)
@@ -78,7 +77,7 @@ def _folders_over(url: str) -> list[str]:
     """A path counts as a folder itself, as it does for sections.
 
     >>> _folders_over("http://a.test/users/ann?tab=2"), _folders_over("http://a.test/")
-    (['/users/', '/users/ann/'], [])
+    (['/users/ann/', '/users/'], [])
     """
-    segments = path_of(url).removesuffix("/").split("/")[1 : _MAX_DEPTH + 1]
-    return [f"/{'/'.join(segments[:depth])}/" for depth in range(1, len(segments) + 1)]
+    folder = path_of(url).removesuffix("/") + "/"
+    return paths_over(within_limits(folder))

@@ -10,6 +10,9 @@ from collections.abc import Iterable
 
 from thresher.records.verdicts import Label, Section
 
+ROOT = "/"
+DEEPEST = 3  # no deeper folder is told apart from its parent
+_LONGEST_PATH = 200
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _is_plain = re.compile(r"[\w.~@-]", re.ASCII).match
 
@@ -17,6 +20,33 @@ _is_plain = re.compile(r"[\w.~@-]", re.ASCII).match
 def path_of(url: str) -> str:
     """The path of a canonical URL, without its query."""
     return url[url.index("/", len("https://")) :].partition("?")[0]
+
+
+def parent_of(folder: str) -> str:
+    """
+    >>> parent_of("/a/b/"), parent_of("/a/")
+    ('/a/', '/')
+    """
+    return folder[: folder.rindex("/", 0, -1) + 1]
+
+
+def paths_over(folder: str) -> list[str]:
+    """
+    >>> paths_over("/a/b/"), paths_over("/")
+    (['/a/b/', '/a/'], [])
+    """
+    return [] if folder == ROOT else [folder, *paths_over(parent_of(folder))]
+
+
+def within_limits(folder: str) -> str:
+    """The nearest folder that can be a section, or else the root.
+
+    >>> within_limits("/a/b/c/d/e/"), within_limits(f"/a/{'b' * 200}/")
+    ('/a/b/c/', '/a/')
+    """
+    while folder.count("/") > DEEPEST + 1 or len(folder) > _LONGEST_PATH:
+        folder = parent_of(folder)
+    return folder
 
 
 def normalised(path: str) -> str:

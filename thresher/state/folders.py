@@ -9,15 +9,12 @@ from dataclasses import replace
 from typing import Protocol
 
 from thresher.records.pages import ParsedPage
-from thresher.records.sections import normalised, path_of
+from thresher.records.sections import ROOT, normalised, parent_of, path_of, paths_over, within_limits
 from thresher.state.editions import Edition, Editions
 from thresher.state.hosts import HostAggregate, PageCounts
 from thresher.state.page_features import FEATURES
 
-ROOT = "/"
 MOST_FOLDERS = 128
-DEEPEST = 3
-_LONGEST_PATH = 200
 _LINKS_OF_AN_INDEX = 3
 _SHARE_OF_MENUS = 0.02  # the least of a page's text that recurs, on a site with one design
 _REPEATED_TEXT = FEATURES.index("repeated_text")
@@ -40,29 +37,13 @@ class MemoryStorage(dict[bytes, bytes | None]):
         self[key] = value
 
 
-def parent_of(folder: str) -> str:
-    """
-    >>> parent_of("/a/b/"), parent_of("/a/")
-    ('/a/', '/')
-    """
-    return folder[: folder.rindex("/", 0, -1) + 1]
-
-
-def paths_over(folder: str) -> list[str]:
-    """
-    >>> paths_over("/a/b/"), paths_over("/")
-    (['/a/b/', '/a/'], [])
-    """
-    return [] if folder == ROOT else [folder, *paths_over(parent_of(folder))]
-
-
 def paths_above(url: str) -> list[str]:
     """
     >>> paths_above("http://a.test/a/b/page"), paths_above("http://a.test/a/")
     (['/a/b/', '/a/'], [])
     """
     path = _as_folder(url)
-    return [] if path == ROOT else paths_over(_within_limits(parent_of(path)))
+    return [] if path == ROOT else paths_over(within_limits(parent_of(path)))
 
 
 def _as_folder(url: str) -> str:
@@ -75,18 +56,12 @@ def folder_of(counts: PageCounts, known: Collection[str]) -> str:
     It does get one if there are signs of pages under it, or if it has not even the menus of the host's other pages.
     """
     page = counts.page
-    given = path_of(page.url).removesuffix("index.html")
-    path = given.rstrip("/") + "/"
-    is_unlike_the_rest = given == path and not counts.features[_REPEATED_TEXT] > _SHARE_OF_MENUS
+    path = _as_folder(page.url)
+    is_spelt_as_folder = path_of(page.url).removesuffix("index.html") == path
+    is_unlike_the_rest = is_spelt_as_folder and not counts.features[_REPEATED_TEXT] > _SHARE_OF_MENUS
     if not (path == ROOT or path in known or is_unlike_the_rest or _is_index(page)):
         path = parent_of(path)
-    return _within_limits(path)
-
-
-def _within_limits(path: str) -> str:
-    while path.count("/") > DEEPEST + 1 or len(path) > _LONGEST_PATH:
-        path = parent_of(path)
-    return path
+    return within_limits(path)
 
 
 def _is_index(page: ParsedPage) -> bool:
@@ -138,7 +113,7 @@ class Folders:
 
     def holder_of(self, url: str, counted: int) -> str | None:
         """The folder that took a URL's page at that tick, or has since taken it over. None if it has been emptied."""
-        paths = paths_over(_within_limits(_as_folder(url)))
+        paths = paths_over(within_limits(_as_folder(url)))
         folder = self.editions.holder_among([*paths, ROOT], counted)
         return folder if folder in self.pages else None
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_digest
 
 from thresher.records.pages import ParsedPage
+from thresher.records.sections import ROOT
 from thresher.state.counts import Hashes
 from thresher.state.editions import Edition, Editions
-from thresher.state.folders import ROOT, SUCCESSOR, Folders, Storage, paths_above
+from thresher.state.folders import SUCCESSOR, Folders, Storage, paths_above
 from thresher.state.hosts import HostAggregate
 from thresher.system.kernels import kernel
 from thresher.text.non_content import NonContent, content_digest, why_not_content

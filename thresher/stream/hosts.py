@@ -16,12 +16,11 @@ from thresher.records.control import Control, Forget, ManualLabel
 from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import ParsedPage
-from thresher.records.sections import normalised, section_of
+from thresher.records.sections import normalised, paths_over, section_of
 from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message
 from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.erasures import subject_of
-from thresher.state.folders import paths_over
 from thresher.state.host_pages import GONE_STATUSES, LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
 from thresher.state.hosts import HOST_AGGREGATES, pages_in
 from thresher.state.points import FINAL, POINTS

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from thresher.classifiers.hosts.reasons import passed_over_reasons
 from thresher.classifiers.model import Model, probability
 from thresher.records.control import ManualLabel
-from thresher.records.sections import normalised
+from thresher.records.sections import ROOT, normalised
 from thresher.records.verdicts import Label, Section
-from thresher.state.folders import ROOT, Folders
+from thresher.state.folders import Folders
 from thresher.state.host_pages import HostPages
 from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
