@@ -135,6 +135,7 @@ def test_closing_many_hosts_does_not_bring_them_all_into_memory(log, settings, t
     [
         ("<div id=root></div><script src=app.js></script>", "script shell"),
         ("<title>Just a moment...</title><p>Wait.", "bot challenge"),
+        ("<title>Sign in</title><form>Email <input> Password <input type=password></form>", "login wall"),
         ("<title>Page not found</title><p>Sorry.", "not-found page"),
         ("<p>The same words, whatever is asked for, and nothing else.", "copy"),
     ],

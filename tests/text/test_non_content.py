@@ -12,6 +12,9 @@ COOKIES = "<div>We use cookies to improve your experience. Accept all. Reject al
 SMALL_PRINT = f"<p>{'Hartley is a family shop in York. ' * 12} We use cookies to remember your basket.</p>"
 PICKS = "<h2>You may like</h2><li>Garden set</li><li>Violin set</li>"
 NOSCRIPT = "<noscript>You need to enable JavaScript to run this app.</noscript>"
+LOGIN_FORM = (
+    "<form><label>Email</label><input><label>Password</label><input type=password><button>Log in</button></form>"
+)
 SHORT_ARTICLE = "<p>The lock keeper opens the lower gates once the water is level.</p>" * 14
 
 
@@ -45,6 +48,15 @@ SHORT_ARTICLE = "<p>The lock keeper opens the lower gates once the water is leve
         (f"<title>Rye set</title><div id=root></div>{COOKIES}{SCRIPT}", NonContent.SHELL),
         (f"<header><h1>Hartley</h1><nav>{MENU}</nav></header><footer>York</footer>{SCRIPT}", NonContent.SHELL),
         ('<meta http-equiv="refresh" content="0;/check">', NonContent.REDIRECT),
+        (f"<title>Sign in · The Mill</title>{MENU}{LOGIN_FORM}", NonContent.LOGIN),
+        (f"<title>Log In ‹ The Mill</title>{LOGIN_FORM}<footer>{SHORT_ARTICLE}</footer>", NonContent.LOGIN),
+        ("<title>Sign in to The Mill</title><a href=/sso>Continue with your firm's account</a>", NonContent.LOGIN),
+        (f"<title>Rye set</title>{MENU}<h1>Member login</h1>{LOGIN_FORM}", NonContent.LOGIN),
+        (f"<title>Rye set</title>{LOGIN_FORM}", NonContent.LOGIN),
+        (f"<nav>{MENU}</nav><h1>Rye set</h1><p>Please <a href=/in>log in</a> to view this page.</p>", NonContent.LOGIN),
+        ("<h1>Protected: Rye</h1><form>This content is password protected. Password:</form>", NonContent.LOGIN),
+        ("<title>Mühle | Anmelden</title><form>Benutzername Passwort</form>", NonContent.LOGIN),
+        ("<title>商店</title><p>请登录后查看</p>", NonContent.LOGIN),
     ],
 )
 def test_a_stand_in_for_content_is_named(html, expected):
@@ -74,6 +86,12 @@ def test_a_stand_in_for_content_is_named(html, expected):
         f"<div class=menu>Soup, bread and cheese, all from the farms of the valley.</div>{SCRIPT}",
         f"<h1>Cookie policy</h1>{SMALL_PRINT}{SCRIPT}",
         f"<div>{'We mend boilers in York.<br>' * 9}© Hartley</div>{SCRIPT}",
+        f"<title>Login | Lucky Slots</title>{LOGIN_FORM}{SHORT_ARTICLE}",
+        "<title>Login fails after an update</title><p>Clear the cache and reset your password.</p>",
+        f"{MENU}<h1>Opening hours</h1><p>Closed on Mondays.</p><aside><h2>Log in</h2>{LOGIN_FORM}</aside>",
+        "<h1>Snow</h1><p>The first of the year.</p><p>You must be logged in to post a comment.</p>",
+        "<h1>Rye set</h1><p>Six loaves.</p><p>Log in to see prices.</p>",
+        f"<h1>Locks</h1>{SHORT_ARTICLE}<p>Sign in to continue reading.</p>{LOGIN_FORM}",
     ],
 )
 def test_short_pages_and_pages_about_errors_are_content(html):

@@ -136,7 +136,7 @@ class Pages:
         self._outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
         self._frontier.hosts.count_page(entry.host, stale=stale)
 
-        is_blank = is_repeat or stand_in in (NonContent.CHALLENGE, NonContent.NOT_FOUND)
+        is_blank = is_repeat or stand_in in (NonContent.CHALLENGE, NonContent.LOGIN, NonContent.NOT_FOUND)
         is_alias = stale and page.canonical not in ("", page.url)
         if stand_in or is_alias:  # A list or a frameset has no text of its own either, but it leads elsewhere.
             prefix = prefix_of(entry.url)

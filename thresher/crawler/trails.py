@@ -59,7 +59,7 @@ class Trails:
             self._targets[url] = fetched.outcome.removeprefix(REDIRECTS)
         elif page and stand_in == NonContent.REDIRECT and (target := _only_link(page)):
             self._targets[url] = target
-        elif stand_in in (NonContent.NOT_FOUND, NonContent.CHALLENGE) and not is_home_page(url):
+        elif stand_in in (NonContent.NOT_FOUND, NonContent.CHALLENGE, NonContent.LOGIN) and not is_home_page(url):
             self._causes[url] = str(stand_in)
         elif fetched.outcome not in (PAGE, SITEMAP):
             self._causes[url] = fetched.outcome

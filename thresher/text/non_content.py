@@ -26,6 +26,7 @@ class NonContent(StrEnum):
     EMPTY = "empty page"
     SHELL = "script shell"
     CHALLENGE = "bot challenge"
+    LOGIN = "login wall"
     NOT_FOUND = "not-found page"
     REDIRECT = "redirect stub"
 
@@ -34,6 +35,9 @@ class NonContent(StrEnum):
 _LONGEST_NOTICE = 2000  # that its title gives away
 _LONGEST_CHALLENGE = 1000  # that only its text gives away
 _LONGEST_STUB = 400
+_LONGEST_LOGIN = 500  # of a login wall's own text
+_LONGEST_DEMAND = 250  # likewise, if neither its title nor its heading gives it away
+_LONGEST_BARE_FORM = 150
 _LONGEST_PLACEHOLDER = 40  # such as "Loading…"
 _LONGEST_FRAMED_NOTICE = 6000  # with its site's footer, if it says 404
 _LONGEST_HEADING = 100
@@ -94,6 +98,28 @@ _NOT_FOUND_HEADINGS = (
     rf"|(?:{_APOLOGY})*(?:(?:the|that|this|we|die|diese|la|cette|esta) )?(?:requested )?"
     rf"(?:(?:{_MISSING} )?not found|{_NOT_FOUND_PHRASES})s?"
 )
+_LOG_IN = _any_of(r"""
+    log[ -]?[io]n | sign[ -]?in | anmelden | anmeldung | einloggen | connexion | se connecter | connectez-vous
+    inicia(?:r)? sesi[oó]n | inicio de sesi[oó]n | acceder | entrar | iniciar sessão | accedi | inloggen | aanmelden
+    logowanie | zaloguj(?: się)? | přihlášení | logga in | giriş(?: yap)? | masuk | đăng nhập
+    вход | войти | авторизация | вхід | 登录 | 登入 | ログイン | 로그인 | تسجيل الدخول | ورود | เข้าสู่ระบบ | σύνδεση
+""")
+_LOGIN_TITLES = (
+    rf"(?:please |member |customer |user |account )?(?:{_LOG_IN})(?: required| page| (?:to|or|with) [\w .]{{1,40}})?"
+    r"|(?:authentication|authori[sz]ation|password) required|members only|password protected"
+)
+_LOGIN_DEMANDS = _any_of(r"""
+    (?:log|sign)(?:ged|ed)?[ -]?in (?:or (?:\w+ ){1,3})?to (?:continue|view|see|read|access)(?! \w* ?(?:pric|comment))
+    (?:content|page|post|site) is password.protected | (?:content|page) is (?:only )?for (?:members|subscribers)
+    melden sie sich an,? um (?:fortzufahren|diese) | müssen angemeldet sein,? um diese
+    connecte[rz](?:-vous)? pour (?:continuer|accéder) | inicia\w? sesión para (?:continuar|acceder)
+    faça login para (?:continuar|acessar) | accedi per continuare | log in om verder | zaloguj się, aby kontynuować
+    войдите, чтобы продолжить | 登录后(?:查看|继续) | ログインが必要です | 로그인이 필요
+""")
+_PASSWORDS = _any_of("""
+    password | passwort | kennwort | mot de passe | contraseña | senha | wachtwoord | hasło | heslo | lösenord | şifre
+    kata sandi | mật khẩu | пароль | 密码 | 密碼 | パスワード | 비밀번호 | كلمة المرور | รหัสผ่าน
+""").split("|")
 _LOADING = _any_of("""
     loading | please wait | wird geladen | lädt | laden | chargement | cargando | carregando | caricamento | ładowanie
     yükleniyor | memuat | загрузка | 加载中 | 載入中 | 読み込み中 | 로딩
@@ -108,11 +134,14 @@ _COOKIE_NOTICES = _any_of(r"""
 """)
 
 _REQUEST_ID = re.compile(r"(?<!\S)(?=\S{8})[^\s\d]*+\d\S*+")  # or a time, or an address
-_TITLE_PARTS = re.compile(r"\s[-–—·•»]\s|[|:：｜]")
+_TITLE_PARTS = re.compile(r"\s[-–—·•»]\s|[|:：｜‹]")
 _TITLE_PUNCTUATION = " .…!?¡¿。！"
 _is_challenge_title = re.compile(_CHALLENGE_TITLES).fullmatch
 _is_not_found_title = re.compile(_NOT_FOUND_TITLES).fullmatch
 _is_not_found_heading = re.compile(_NOT_FOUND_HEADINGS).fullmatch
+_is_login_title = re.compile(_LOGIN_TITLES).fullmatch
+_has_login_demand = re.compile(_LOGIN_DEMANDS).search
+_has_log_in = re.compile(_LOG_IN).search
 _is_loading = re.compile(rf"(?:\W*(?:{_LOADING}))+(?: \w+){{0,2}}\W*").fullmatch
 _has_script_notice = re.compile(_SCRIPT_NOTICES).search
 _has_cookie_notice = re.compile(_COOKIE_NOTICES).search
@@ -137,6 +166,8 @@ def _by_words(page: ParsedPage, markup: Markup, length: int) -> NonContent | Non
         return NonContent.NOT_FOUND
     if links <= _FEW_LINKS and _is_challenge(page, title_parts, length):
         return NonContent.CHALLENGE
+    if _is_login_wall(page, markup, title_parts, length):
+        return NonContent.LOGIN
     if length > _LONGEST_STUB:
         return None
     text = page.text.lower()
@@ -211,6 +242,36 @@ def _is_challenge(page: ParsedPage, title_parts: list[str], length: int) -> bool
     if _is_challenge_title(title_parts[0]):
         return True
     return length <= _LONGEST_CHALLENGE and bool(_has_challenge_phrase(f"{page.title} {page.text}".lower()))
+
+
+def _is_login_wall(page: ParsedPage, markup: Markup, title_parts: list[str], length: int) -> bool:
+    """A short page may have a login form or a call to log in beside its content, so those alone are not enough."""
+    is_titled = any(map(_is_login_title, title_parts))
+    is_brief = length <= (_LONGEST_STUB if page.outline else _LONGEST_DEMAND)
+    if not (is_titled or markup.forms or is_brief):
+        return False
+    text = page.text.lower()
+    has_password = bool(markup.forms) and any(word in text for word in _PASSWORDS)
+    if is_titled or (has_password and _is_headed_login(page)):
+        return len(_own_text(page)) <= _LONGEST_LOGIN
+    if has_password and length <= _LONGEST_BARE_FORM and len(page.links) <= _FEW_LINKS and _has_log_in(text):
+        return True
+    if not ((has_password or is_brief) and _has_login_demand(text)):
+        return False
+    own = _own_text(page, with_links=True).lower()
+    return len(own) <= _LONGEST_DEMAND and bool(_has_login_demand(own))
+
+
+def _is_headed_login(page: ParsedPage) -> bool:
+    """Only the first heading counts, since a later one may be that of a box beside the content."""
+    heading = next(main_headings(page), "")
+    return bool(_is_login_title(heading.lower().strip(_TITLE_PUNCTUATION)))
+
+
+def _own_text(page: ParsedPage, *, with_links: bool = False) -> str:
+    if not page.outline:
+        return page.text
+    return " ".join(text for role, text in own_parts(page) if with_links or role is not Role.LINK)
 
 
 def content_digest(page: ParsedPage) -> int:
