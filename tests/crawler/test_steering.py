@@ -23,7 +23,7 @@ def test_a_spam_host_is_parked_early_and_a_label_releases_it(web, crawl, threshe
     summary = crawl("http://spam.test/", "http://honest.test/", steer=True)
     found = verdicts(thresher)["spam.test"]
     assert (found["label"], found["stage"], found["evidence"]) == ("spam", "early", len(web.paths("spam.test")))
-    assert found["evidence"] in (5, 10, 20)
+    assert found["evidence"] == 3
     assert (summary.parked_seeds, summary.progress.parked_hosts, len(web.paths("honest.test"))) == (
         ["spam.test"],
         1,

@@ -65,6 +65,21 @@ def test_one_writer_who_is_met_first_does_not_condemn_a_platform(log, settings):
     assert (last.label, sections(last)) == ("normal", [("/@lucky/", "spam")])
 
 
+def test_a_first_look_does_not_condemn_an_honest_home_page_with_two_pages_of_spam_under_it(log, settings):
+    assert process(log, settings, honest("a.test", 1) + spam("a.test", 2, under="/@lucky")) == []
+
+
+def test_a_first_look_gives_no_verdict_but_spam(log, settings):
+    verdicts = process(log, settings, honest("a.test", 4) + spam("b.test", 4) + spam("c.test", 4, under="/deals"))
+    assert [(verdict.id, verdict.label, verdict.evidence) for verdict in verdicts] == [("b.test", "spam", 3)]
+
+
+@pytest.mark.parametrize("made", [spam, honest])
+def test_a_first_look_is_not_published_again_after_the_state_is_lost(log, settings, tmp_path, made):
+    messages = made("a.test", 12)
+    assert in_three_runs(log, settings, messages, (3, 4), loses_state=True) == in_one_run(settings, tmp_path, messages)
+
+
 def test_a_site_that_is_spam_in_every_folder_is_spam_as_a_whole(log, settings):
     messages = [page for n in range(4) for page in pages("a.test", spam_site(n, 8), f"/part{n}")]
     (*_, last) = process(log, settings, messages + closes(log, "a.test"))

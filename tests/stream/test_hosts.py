@@ -31,7 +31,7 @@ def word(id, label, **more):
 def test_a_host_is_judged_early_at_a_hundred_and_on_close(log, settings):
     verdicts = process(log, settings, spam("a.test", 110) + closes(log, "a.test", "a.test"))
     assert [course(v) for v in verdicts[1:]] == [("spam", "final", 100, 2), ("spam", "final", 110, 3)]
-    assert (verdicts[0].label, verdicts[0].stage, verdicts[0].evidence in (5, 10, 20)) == ("spam", "early", True)
+    assert (verdicts[0].label, verdicts[0].stage, verdicts[0].evidence) == ("spam", "early", 3)
 
 
 def test_too_little_evidence_is_unsure(log, settings):

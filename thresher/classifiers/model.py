@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 from thresher.records.verdicts import Explanation, Label
 
+_FIRST_LOOK_ODDS = 2
+
 
 class Thresholds(NamedTuple):
     """How much a model must have seen, and how sure it must be, to say spam or normal."""
@@ -13,6 +15,16 @@ class Thresholds(NamedTuple):
     least_evidence: int = 3
     sure_spam: float = 0.9  # the scores that allow an early verdict
     sure_normal: float = 0.02
+
+    @property
+    def plain_spam(self) -> float:
+        """The score that allows a verdict at a host's first look. It has twice the odds of `sure_spam`.
+
+        >>> round(Thresholds(sure_spam=0.6).plain_spam, 6)
+        0.75
+        """
+        weight = _FIRST_LOOK_ODDS * self.sure_spam
+        return weight / (weight + 1 - self.sure_spam)
 
     def label(self, score: float, evidence: int, *, final: bool) -> Label:
         if evidence < self.least_evidence:

@@ -23,7 +23,7 @@ from thresher.state import hll
 from thresher.state.erasures import subject_of
 from thresher.state.host_pages import GONE_STATUSES, LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
 from thresher.state.hosts import HOST_AGGREGATES, pages_in
-from thresher.state.points import FINAL, POINTS
+from thresher.state.points import FINAL, FIRST_LOOK, POINTS
 from thresher.state.verdicts import VERDICT_STATE, VerdictState
 from thresher.stream.history import page_erasure
 from thresher.stream.host_repair import HostRepair
@@ -121,11 +121,24 @@ class HostProcessor(Judge):
         is_labelled = is_first and self._enrol(host.host)
         if is_labelled or (is_counted and host.whole.pages in POINTS):
             super().judge([self._divided(host, final=False)], final=False)
+        elif is_counted and host.whole.pages == FIRST_LOOK:
+            self._take_first_look(host)
         elif is_counted and not self.is_replaying:
             self._judge_folder(host)
         else:
             self._judge_outdated(page, host, outcome)
         return outcome
+
+    def _take_first_look(self, host: HostPages) -> None:
+        """It gives a verdict or leaves no trace. A replay cannot tell which, and notes the basis of any verdict."""
+        state = self.verdict_state(host.host)
+        if state.is_scored:
+            return
+        if self.is_replaying:
+            state.rebase(None, self.policy.current())
+            self._keep_state(host.host, state)
+        elif self._finder(host, state).is_plainly_spam():
+            super().judge([self._divided(host, final=False)], final=False)
 
     def _judge_outdated(self, page: ParsedPage, host: HostPages, outcome: Outcome) -> None:
         """The verdict keeps its stage, since no close need follow pages that are gone."""

@@ -58,6 +58,13 @@ class SectionFinder:
         """Whether a folder may have become spam, or ceased to be. It is much cheaper than `divide`."""
         return path in self._published or self._is_spam(self._folders.under(path), is_lenient=False)
 
+    def is_plainly_spam(self) -> bool:
+        """So few pages may all be one spammer's, so those at the top of the host must look like spam by themselves."""
+        folders = list(self._folders.pages)
+        if ROOT not in folders:
+            return False
+        return self._score(folders) >= self._model.thresholds.plain_spam and self._score([ROOT]) > _LIKELY
+
     def divide(self, labels: Mapping[str, ManualLabel], *, final: bool, is_labelled: bool = False) -> Division:
         """`labels` are a person's, by path. Where the host itself `is_labelled`, the model finds no sections."""
         manual = [self._labelled(path, label) for path, label in labels.items()]

@@ -23,7 +23,7 @@ from thresher.records.urls import (
     Withdrawn,
     decode_url_record,
 )
-from thresher.state.points import POINTS
+from thresher.state.points import FIRST_LOOK, POINTS
 from thresher.stream.urls import host_digest
 from thresher.text.urls import domain_of, host_of
 
@@ -170,7 +170,8 @@ class UrlIndex:
             host.in_folder += 1
         else:
             host.last_outside = host.evidence
-        if host.evidence in POINTS and self._frontier.settings.steer:
+        awaits_verdict = host.evidence in POINTS or (host.evidence == FIRST_LOOK and not host.label)
+        if awaits_verdict and self._frontier.settings.steer:
             host.waiting = record.time
 
     def _withdrawn(self, record: Withdrawn) -> None:

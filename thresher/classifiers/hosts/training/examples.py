@@ -9,12 +9,12 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.records.pages import ParsedPage
 from thresher.state.hosts import HostAggregate
-from thresher.state.points import POINTS
+from thresher.state.points import FIRST_LOOK, POINTS
 from thresher.text.non_content import content_digest, why_not_content
 from thresher.text.terms import BIGRAM, WORD, Terms, tokenise
 from thresher.text.urls import domain_of, host_of
 
-SNAPSHOTS = frozenset((1, 3, *POINTS))
+SNAPSHOTS = frozenset((1, FIRST_LOOK, *POINTS))
 _LATER_STARTS = (20, 50, 80)  # a host is counted again from each of these pages
 _LATER_SNAPSHOTS = (5, 10)
 _SPELT_PAGES = 5  # new words are looked for on so many of a host's first pages

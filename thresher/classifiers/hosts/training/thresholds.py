@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thresher.classifiers.model import Thresholds
-from thresher.state.points import FINAL, POINTS
+from thresher.state.points import FINAL, FIRST_LOOK, POINTS
 
 SURE_SPAM = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _LEAST_NORMAL_HOSTS = 30
@@ -19,12 +19,16 @@ class ScoreHistory(NamedTuple):
     scores: list[float]
 
     def fetched(self, thresholds: Thresholds) -> int:
-        """How many of the host's pages a steered crawl would fetch.
+        """How many of the host's pages a steered crawl would fetch, if it had no folders.
 
         >>> ScoreHistory(True, [1, 5, 10, 40], [0.99, 0.7, 0.95, 0.99]).fetched(Thresholds(sure_spam=0.9))
         10
+        >>> ScoreHistory(True, [1, 3, 5, 40], [0.99, 0.95, 0.95, 0.99]).fetched(Thresholds(sure_spam=0.9))
+        3
         """
         for pages, score in zip(self.pages, self.scores, strict=True):
+            if pages == FIRST_LOOK and score >= thresholds.plain_spam:
+                return pages
             if pages in POINTS and thresholds.label(score, pages, final=pages >= FINAL) == "spam":
                 return pages
         return self.pages[-1]
