@@ -1,6 +1,6 @@
 """What steering saves and costs on the recorded sites, by real crawls. Each fold's model has never seen it.
 
-python -m benchmarks.crawl_steering [--models FOLDER | --test-model FILE] [--priors P ...]
+python -m benchmarks.crawl_steering [--models FOLDER | --test-model FILE] [--sets NAME ...] [--priors P ...]
 """
 
 import argparse
@@ -16,6 +16,8 @@ from benchmarks.host_data import SITES, fold_models, folds, site_file
 from thresher.classifiers.metrics import Estimate, bootstrap
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.points import POINTS
+
+LINKED_SETS = ("sites", "hard-sites", "more-sites")  # the others hold articles that no link joins
 
 Fetches = dict[str, dict[str, float]]  # by host, when each distinct page was first served
 
@@ -41,9 +43,8 @@ class Fold:
         return fetches
 
 
-def research_folds(stack: ExitStack, models: list[Path]) -> list[Fold]:
-    """Of the sets `sites` and `hard-sites`, without the articles that no link joins."""
-    hosts = [host for host, site in SITES.items() if site.set in ("sites", "hard-sites")]
+def training_folds(stack: ExitStack, models: list[Path], sets: list[str]) -> list[Fold]:
+    hosts = [host for host, site in SITES.items() if site.set in sets and host in folds()]
     return [Fold(stack, [host for host in hosts if folds()[host] == n], model) for n, model in enumerate(models)]
 
 
@@ -69,6 +70,7 @@ def waits(fold: Fold, delay: float) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="keep the folds' models here")
+    parser.add_argument("--sets", nargs="+", choices=LINKED_SETS, default=["sites", "hard-sites"])
     parser.add_argument("--priors", type=float, nargs="+", default=[0.01, 0.03, 0.1, 0.3, 0.5])
     parser.add_argument("--test-model", type=Path, help="crawl the test split with this model instead")
     options = parser.parse_args()
@@ -76,7 +78,8 @@ def main() -> None:
         if options.test_model:
             parts = [Fold(stack, [host for host, site in SITES.items() if site.split == "test"], options.test_model)]
         else:
-            parts = research_folds(stack, fold_models(options.models or stack.enter_context(scratch())))
+            models = fold_models(options.models or stack.enter_context(scratch()))
+            parts = training_folds(stack, models, options.sets)
         unsteered = pages_fetched(parts, "--no-steer")
         report("--no-steer, pages reached", unsteered.total())
         for prior in options.priors:
