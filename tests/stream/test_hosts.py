@@ -31,7 +31,7 @@ def word(id, label, **more):
 def test_a_host_is_judged_early_at_a_hundred_and_on_close(log, settings):
     verdicts = process(log, settings, spam("a.test", 110) + closes(log, "a.test", "a.test"))
     assert [course(v) for v in verdicts[1:]] == [("spam", "final", 100, 2), ("spam", "final", 110, 3)]
-    assert (verdicts[0].label, verdicts[0].stage, verdicts[0].evidence in (5, 10, 20)) == ("spam", "early", True)
+    assert (verdicts[0].label, verdicts[0].stage, verdicts[0].evidence) == ("spam", "early", 3)
 
 
 def test_too_little_evidence_is_unsure(log, settings):
@@ -135,6 +135,7 @@ def test_closing_many_hosts_does_not_bring_them_all_into_memory(log, settings, t
     [
         ("<div id=root></div><script src=app.js></script>", "script shell"),
         ("<title>Just a moment...</title><p>Wait.", "bot challenge"),
+        ("<title>Sign in</title><form>Email <input> Password <input type=password></form>", "login wall"),
         ("<title>Page not found</title><p>Sorry.", "not-found page"),
         ("<p>The same words, whatever is asked for, and nothing else.", "copy"),
     ],

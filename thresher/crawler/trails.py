@@ -62,7 +62,7 @@ class Trails:
             self._targets[url] = fetched.outcome.removeprefix(REDIRECTS)
         elif page and non_content == NonContent.REDIRECT and (target := _only_link(page)):
             self._targets[url] = target
-        elif non_content in (NonContent.NOT_FOUND, NonContent.CHALLENGE) and not is_home_page(url):
+        elif non_content in (NonContent.NOT_FOUND, NonContent.CHALLENGE, NonContent.LOGIN) and not is_home_page(url):
             self._causes[url] = str(non_content)  # of a home page, the host's verdict says so
         elif fetched.outcome not in (PAGE, SITEMAP):
             self._causes[url] = fetched.outcome

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from thresher.classifiers.hosts.reasons import passed_over_reasons
 from thresher.classifiers.model import Model, probability
 from thresher.records.control import ManualLabel
-from thresher.records.sections import normalised
+from thresher.records.sections import ROOT, normalised
 from thresher.records.verdicts import Label, Section
-from thresher.state.folders import ROOT, Folders
+from thresher.state.folders import Folders
 from thresher.state.host_pages import HostPages
 from thresher.state.hosts import HostAggregate
 from thresher.state.points import POINTS
@@ -57,6 +57,13 @@ class SectionFinder:
     def stands_out(self, path: str) -> bool:
         """Whether a folder may have become spam, or ceased to be. It is much cheaper than `divide`."""
         return path in self._published or self._is_spam(self._folders.under(path), is_lenient=False)
+
+    def is_plainly_spam(self) -> bool:
+        """So few pages may all be one spammer's, so those at the top of the host must look like spam by themselves."""
+        folders = list(self._folders.pages)
+        if ROOT not in folders:
+            return False
+        return self._score(folders) >= self._model.thresholds.plain_spam and self._score([ROOT]) > _LIKELY
 
     def divide(self, labels: Mapping[str, ManualLabel], *, final: bool, is_labelled: bool = False) -> Division:
         """`labels` are a person's, by path. Where the host itself `is_labelled`, the model finds no sections."""
