@@ -7,6 +7,7 @@ from thresher.classifiers.users.features import NAMES, behaviour
 from thresher.classifiers.users.model import SPAM, aggregates_of, part_of, with_part
 from thresher.classifiers.users.network import TEXT_SCORES, TimelineNetwork
 from thresher.classifiers.users.spam import SpamScorer
+from thresher.classifiers.users.vocabulary import ShownTerms
 from thresher.errors import ThresherError
 from thresher.state.users.aggregate import Joined
 
@@ -49,7 +50,8 @@ def test_near_the_typical_account_the_pulls_add_up_to_the_difference_in_shift():
 
 def test_habits_are_no_reason_where_the_words_decide_alone():
     joined = Joined.of(aggregates_of([CHATTER[:1], [SCAM, SCAM], CHATTER]))
-    pulls = SpamScorer(HEADER, ARRAYS).feature_pulls(behaviour(joined, None), joined)
+    no_terms = ShownTerms(np.empty(0, np.uint32), np.zeros(len(joined.starts) + 1, np.int64))
+    pulls = SpamScorer(HEADER, ARRAYS).pulls(joined, behaviour(joined, None), no_terms).features
     pulls[:, NAMES.index("posts with a link")] = 0
     assert pulls.any(axis=1).tolist() == [False, False, True]
 

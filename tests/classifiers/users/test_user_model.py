@@ -15,7 +15,7 @@ from thresher.classifiers.users.model import AUTOMATION, SPAM, part_of
 from thresher.classifiers.users.reasons import UserExplainer
 from thresher.classifiers.users.training.corpus import count, is_original
 from thresher.classifiers.users.training.ensemble import train
-from thresher.classifiers.users.vocabulary import UserVocabulary
+from thresher.classifiers.users.vocabulary import Pulls, UserVocabulary
 from thresher.demo import posts as demo_posts
 from thresher.errors import ThresherError
 from thresher.records.public import Author, Follow, Post
@@ -102,7 +102,9 @@ def test_a_pause_is_given_in_seconds():
     pulls = np.array([[name == "log seconds between posts" for name in NAMES]], float)
     explainer = UserExplainer("spam", np.full(len(NAMES), np.nan, np.float32))
     profiles = list(map(profile_of, aggregates(posts)))
-    (explanation,) = explainer.explain(["spam"], profiles, rows, pulls, lambda shown: np.zeros(len(shown.keys), "f4"))
+    (explanation,) = explainer.explain(
+        ["spam"], profiles, rows, lambda shown: Pulls(pulls, np.zeros(len(shown.keys), "f4"))
+    )
     assert explanation.reasons[1:] == ["typical seconds between posts: 600"]
 
 

@@ -11,7 +11,7 @@ from thresher.classifiers.forest import Forest
 from thresher.classifiers.odds import log_odds
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, only_originals, word_counts
 from thresher.classifiers.users.mahalanobis import Mahalanobis
-from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary, Vectors
+from thresher.classifiers.users.vocabulary import Pulls, ShownTerms, UserVocabulary, Vectors
 from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.users.aggregate import Joined
@@ -82,12 +82,7 @@ class UserEnsemble:
         expected = self.header.familiar * word_counts(behaviour)
         return np.asarray(3 - 3 * (vectors.common + 1) / (expected + 1), float).clip(0, 1)
 
-    def feature_pulls(self, behaviour: Singles, _joined: Joined | None = None) -> Floats:
-        """How far each feature moved each user towards spam."""
+    def pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Pulls:
         moves = self._some_trees.contributions(take_columns(behaviour, self._places))
-        return take_columns(moves, self._places_back, missing=0)
-
-    def term_pulls(self, joined: Joined, _behaviour: Singles, shown: ShownTerms) -> Singles:
-        """How far each shown term moved its user towards spam."""
         terms, values = self.vocabulary.entries(self.vocabulary.vectors(joined), shown)
-        return np.asarray(values * self._weights[terms])
+        return Pulls(take_columns(moves, self._places_back, missing=0), values * self._weights[terms])

@@ -17,7 +17,7 @@ from thresher.classifiers.users.features import NAMES, SAYS_BOT, behaviour
 from thresher.classifiers.users.reasons import UserExplainer, add_profiles
 from thresher.classifiers.users.residual import UserResidual
 from thresher.classifiers.users.spam import SpamScorer
-from thresher.classifiers.users.vocabulary import ShownTerms
+from thresher.classifiers.users.vocabulary import Pulls, ShownTerms
 from thresher.errors import ThresherError
 from thresher.records.public import Post
 from thresher.records.verdicts import Explanation, Label
@@ -129,15 +129,15 @@ class UserModel:
         explanations: list[Explanation] = []
         for batch, joined, rows in self._read(aggregates):
             profiles = list(map(profile_of, aggregates[batch]))
-            term_pulls = partial(self._term_pulls, joined, rows)
-            feature_pulls = self._scorer.feature_pulls(rows)
-            explanations += self._explainer.explain(labels[batch], profiles, rows, feature_pulls, term_pulls)
+            explanations += self._explainer.explain(labels[batch], profiles, rows, partial(self._pulls, joined, rows))
             add_profiles(explanations[batch], profiles, self._automated(joined, rows))
         return explanations
 
-    def _term_pulls(self, joined: Joined, rows: Singles, shown: ShownTerms) -> Singles:
-        pulls = self._scorer.term_pulls(joined, rows, shown)
-        return pulls + self._residual.term_pulls(joined, shown) if self._residual else pulls
+    def _pulls(self, joined: Joined, rows: Singles, shown: ShownTerms) -> Pulls:
+        pulls = self._scorer.pulls(joined, rows, shown)
+        if not self._residual:
+            return pulls
+        return Pulls(pulls.features, pulls.terms + self._residual.term_pulls(joined, shown))
 
     def _read(self, aggregates: Sequence[bytes]) -> Iterator[tuple[slice, Joined, Singles]]:
         """A batch at a time: its place, its aggregates end to end, and a row of features for each."""

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, FOLLOWS, LOGARITHMIC, NAMES, SHARES
-from thresher.classifiers.users.vocabulary import ShownTerms
+from thresher.classifiers.users.vocabulary import Pulls, ShownTerms
 from thresher.records.verdicts import TELLING_WORDS, Explanation, Label
 from thresher.state.arrays import Floats, Indices, Singles, among
 from thresher.state.users.aggregate import Profile, follow_counts
@@ -67,18 +67,15 @@ class UserExplainer:
         labels: Sequence[Label],
         profiles: Sequence[Profile],
         behaviour: Singles,
-        feature_pulls: Floats,
-        term_pulls: Callable[[ShownTerms], Singles],
+        pulls_of: Callable[[ShownTerms], Pulls],
     ) -> Iterator[Explanation]:
-        """The pulls say how far each feature and term moved each user towards spam."""
         signs = np.array([-1 if label == "normal" else 1 for label in labels], np.float32)
-        is_telling = behaviour != self._typical  # "0, where normal accounts have 0" is no reason
-        habits = _weightiest_features(behaviour, np.where(is_telling, feature_pulls * signs[:, None], 0))
         written = tokenise(fold_all(["\n".join([sample.text for sample in each.samples]) for each in profiles]))
-        shown = ShownTerms(written.hashes >> np.uint32(KEY_SHIFT), written.bounds)
-        pulls = term_pulls(shown)
-        terms = _weightiest_terms(written, pulls, signs)
-        telling = _telling_words(written, pulls, labels)
+        pulls = pulls_of(ShownTerms(written.hashes >> np.uint32(KEY_SHIFT), written.bounds))
+        is_telling = behaviour != self._typical  # "0, where normal accounts have 0" is no reason
+        habits = _weightiest_features(behaviour, np.where(is_telling, pulls.features * signs[:, None], 0))
+        terms = _weightiest_terms(written, pulls.terms, signs)
+        telling = _telling_words(written, pulls.terms, labels)
         evidence = behaviour[:, EVIDENCE_COLUMN].tolist()
         for label, posts, values, weights, words in zip(labels, evidence, habits, terms, telling, strict=True):
             if not posts:

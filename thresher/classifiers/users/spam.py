@@ -13,7 +13,7 @@ import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES
 from thresher.classifiers.users.network import TimelineNetwork
-from thresher.classifiers.users.vocabulary import ShownTerms, UserVocabulary, Vectors
+from thresher.classifiers.users.vocabulary import Pulls, ShownTerms, UserVocabulary, Vectors
 from thresher.state.arrays import Arrays, Flags, Floats, Indices, Numbers, Singles
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.users.aggregate import Joined
@@ -106,11 +106,10 @@ class TimelineScorer:
         holds = has_several & ~is_overruled
         return np.where(holds, ratios, scores.words), holds
 
-    def feature_pulls(self, scores: TextScores, behaviour: Singles, typical: Singles) -> Floats:
-        """How far each feature moved each user towards spam in the network."""
+    def feature_pulls(self, scores: TextScores, behaviour: Singles, holds: Flags, typical: Singles) -> Floats:
+        """How far each feature moved each user towards spam in the network, for those whose timeline `holds`."""
         pulls = np.zeros(behaviour.shape)
         if self._network:
-            _, holds = self.log_ratios(scores, behaviour)
             features = take_columns(behaviour, self._places)[holds]
             own = self._network.pulls(features, np.column_stack(scores)[holds], take_columns(typical, self._places))
             pulls[holds] = take_columns(own, self._places_back, missing=0)
@@ -166,12 +165,15 @@ class SpamScorer:
         of_words, of_ssdm, of_timeline = factors * _dots(vectors.values, vectors.terms, vectors.bounds, self._weights)
         return TextScores(self.header.intercept + of_words + of_links, of_ssdm, of_timeline)
 
-    def feature_pulls(self, behaviour: Singles, joined: Joined | None = None) -> Floats:
-        """How far each feature moved each user towards spam. Without `joined`, the text is taken to be middling."""
-        scores = TextScores(*np.full((len(TextScores._fields), len(behaviour)), np.nan))
-        if joined:
-            scores = self._text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
-        pulls = self._timelines.feature_pulls(scores, behaviour, self.typical)
+    def pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Pulls:
+        vectors = self.vocabulary.vectors(joined, DAMPING)
+        scores = self._text_scores(vectors, behaviour)
+        _, is_timeline = self._timelines.log_ratios(scores, behaviour)
+        of_features = self._feature_pulls(scores, behaviour, is_timeline)
+        return Pulls(of_features, self._term_pulls(vectors, behaviour, is_timeline, shown))
+
+    def _feature_pulls(self, scores: TextScores, behaviour: Singles, is_timeline: Flags) -> Floats:
+        pulls = self._timelines.feature_pulls(scores, behaviour, is_timeline, self.typical)
         pulls[:, LINKS_COLUMN] += self.header.link_weight * (behaviour[:, LINKS_COLUMN] - self.typical[LINKS_COLUMN])
         for group in self.header.groups:
             counts = group.log_ratios(behaviour) != 0  # a group that is held at its floor explains nothing
@@ -180,16 +182,13 @@ class SpamScorer:
                     pulls[:, _COLUMN_OF[curve.feature]] += part * counts
         return pulls
 
-    def term_pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Singles:
-        """How far each shown term moved its user towards spam."""
-        vectors = self.vocabulary.vectors(joined, DAMPING)
+    def _term_pulls(self, vectors: Vectors, behaviour: Singles, is_timeline: Flags, shown: ShownTerms) -> Singles:
         terms, values = self.vocabulary.entries(vectors, shown)
         sizes = np.diff(shown.bounds)
         stacking = self.header.stacking
         of_words, of_ssdm, of_timeline = self._weights[terms].T
         stacked = stacking.words * of_words + stacking.ssdm * of_ssdm + stacking.timeline * of_timeline
-        _, is_stacked = self._timelines.log_ratios(self._text_scores(vectors, behaviour), behaviour)
-        weights = np.where(np.repeat(is_stacked, sizes), stacked, of_words)
+        weights = np.where(np.repeat(is_timeline, sizes), stacked, of_words)
         return np.asarray(weights * values * np.repeat(length_factors(behaviour), sizes), np.float32)
 
 

@@ -39,6 +39,13 @@ class ShownTerms(NamedTuple):
     bounds: Indices
 
 
+class Pulls(NamedTuple):
+    """How far each feature, and each shown term, moved its user towards spam."""
+
+    features: Floats  # a row for each user
+    terms: Singles
+
+
 class UserVocabulary:
     def __init__(self, keys: Numbers, idf: Singles, is_common: Flags | None = None):
         """`keys` are as the term table holds them."""
