@@ -22,7 +22,7 @@ _MOST_KEYS = 500_000  # in one pass
 _READ_AT_ONCE = 10_000
 
 
-class _Span(NamedTuple):
+class _SurveyedSpan(NamedTuple):
     start: int
     end: int
     latest: dict[bytes | None, int]  # the last offset of each key
@@ -57,7 +57,7 @@ def compact(
             file.move(_COMPACTED, topic, start)
 
 
-def _survey(file: LogDatabase, topic: Topic, start: int, end: int) -> _Span:
+def _survey(file: LogDatabase, topic: Topic, start: int, end: int) -> _SurveyedSpan:
     """Take in as many keys as memory allows."""
     latest: dict[bytes | None, int] = {}
     tombstones_end = 0
@@ -70,10 +70,10 @@ def _survey(file: LogDatabase, topic: Topic, start: int, end: int) -> _Span:
                 latest[record.key] = record.offset
                 if record.value is None:
                     tombstones_end = record.offset + 1
-    return _Span(start, reached, latest, tombstones_end)
+    return _SurveyedSpan(start, reached, latest, tombstones_end)
 
 
-def _rewrite(file: LogDatabase, topic: Topic, span: _Span, *, drops_tombstones: bool) -> None:
+def _rewrite(file: LogDatabase, topic: Topic, span: _SurveyedSpan, *, drops_tombstones: bool) -> None:
     latest = span.latest
 
     def edit(record: Record) -> Record | None:
