@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from thresher.crawler.frontier.tables import id_of
 from thresher.crawler.frontier.traps import without_session
 from thresher.records.topics import Message
 from thresher.records.urls import Queued
-from thresher.stream.urls import url_message
+from thresher.stream.urls import url_digest, url_message
 
 if TYPE_CHECKING:
     from thresher.crawler.fetching.warc import Capture
@@ -37,7 +36,7 @@ class Outbox:
         new = [url for url in urls if depths.get(url, depth + 1) > depth]
         depths.update(dict.fromkeys(new, depth))
         # In the order of their ids, so that a host's first pages are a fair sample and not just its menu.
-        return sorted((without_session(url) for url in new if not names_a_file(url)), key=id_of)
+        return sorted((without_session(url) for url in new if not names_a_file(url)), key=url_digest)
 
     def is_new_sitemap(self, url: str, depth: int) -> bool:
         key = f"sitemap {url}"

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from thresher.crawler.frontier.queue import Frontier
-from thresher.crawler.frontier.tables import id_of, idle_frontiers
+from thresher.crawler.frontier.tables import idle_frontiers
 from thresher.crawler.linked_hosts import links_in_posts
 from thresher.log import Log, Record, read_span
 from thresher.records.pages import ErasePages
@@ -21,7 +21,7 @@ from thresher.stream.posted_links import PostedLinks
 from thresher.stream.router import control_message
 from thresher.stream.runtime.maintenance import compact_log
 from thresher.stream.runtime.worker import settle
-from thresher.stream.urls import START_KEY, url_message
+from thresher.stream.urls import START_KEY, url_digest, url_message
 from thresher.text.plurals import counted
 from thresher.text.urls import domain_of, home_of, host_of, is_home_page
 from thresher.view import View
@@ -54,7 +54,7 @@ def _held_ids(view: View, ids: set[int]) -> set[int]:
     """Those that a post still links to. A link stands for its home page too."""
 
     def ids_of(urls: Iterable[str]) -> set[int]:
-        return ids.intersection(id_of(each) for url in urls for each in (url, home_of(url)))
+        return ids.intersection(url_digest(each) for url in urls for each in (url, home_of(url)))
 
     held: set[int] = set()
     for urls in links_in_posts(view.log, view.settings, is_wanted=lambda urls: bool(ids_of(urls))):
@@ -65,11 +65,11 @@ def _held_ids(view: View, ids: set[int]) -> set[int]:
 def _to_erase(log: Log, gone: set[int], held: set[int]) -> dict[str, _Records]:
     """A seed takes its redirects within its domain with it, since they are most often other spellings of it."""
     starts = {_url_in(record) for record in _stored(log) if record.key and record.key.startswith(START_KEY)}
-    links = {url for url in starts if id_of(url) in gone}
+    links = {url for url in starts if url_digest(url) in gone}
     domains = {domain_of(host_of(url)) for url in links}
     records, targets = _read(log, {url for url in starts if domain_of(host_of(url)) in domains})
     doubtful = _with_redirects(links, targets)
-    kept = {url for url in doubtful if id_of(url) in held or _stands_alone(url, records[url].values())}
+    kept = {url for url in doubtful if url_digest(url) in held or _stands_alone(url, records[url].values())}
     kept |= targets.keys() - doubtful
     staying = _with_redirects(kept, targets)
     return {url: records[url] for url in sorted(doubtful - staying) if records[url]}
@@ -125,7 +125,7 @@ def _erase_from_idle_frontiers(view: View, urls: Collection[str]) -> None:
     for tables in idle_frontiers(view.settings) if urls else ():
         frontier = Frontier(tables, view.settings, view.log.partitions(URLS))
         for url in urls:
-            frontier.erase_url(id_of(url))
+            frontier.erase_url(url_digest(url))
         frontier.forget_limits()
         tables.commit()
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN
+from thresher.classifiers.users.network import standardised
 from thresher.state.arrays import Arrays, Flags, Floats, Singles
 from thresher.system.kernels import kernel
 
 _FLOOR = np.float32(0.03)  # added before the logarithm
-_REACH = 4  # in standard deviations: no one feature can make a user more unusual than this
 _SHRINKAGE = 0.2
 _SETTLED = 20  # posts
 _LEAST_SPREAD = 1e-3
@@ -62,9 +62,7 @@ class Mahalanobis(NamedTuple):
         return np.log1p(squares) - usual
 
     def _standardised(self, behaviour: Singles) -> Singles:
-        """What is missing counts as usual."""
-        rows = ((np.log(behaviour + _FLOOR) - self.centre) * self.scale).clip(-_REACH, _REACH)
-        return np.where(np.isnan(rows), np.float32(0), rows)
+        return standardised(np.log(behaviour + _FLOOR), self.centre, self.scale)
 
 
 def _basis(posts: Singles) -> Floats:

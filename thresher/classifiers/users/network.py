@@ -11,7 +11,7 @@ from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.system.kernels import kernel
 
 TEXT_SCORES = 3  # the last inputs
-_REACH = 4  # in standard deviations
+_REACH = 4  # in standard deviations: no one feature can make a user more unusual than this
 _PREFIX = "network_"  # of its arrays in a model file
 
 
@@ -64,6 +64,7 @@ def network_inputs(features: Singles, text_scores: Floats) -> Singles:
 
 
 def standardised(inputs: Singles, centre: Singles, scale: Singles) -> Singles:
+    """What is missing counts as usual."""
     rows = ((inputs - centre) * scale).clip(-_REACH, _REACH)
     return np.where(np.isnan(rows), np.float32(0), rows)
 

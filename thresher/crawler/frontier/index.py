@@ -8,13 +8,14 @@ import msgspec
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.frontier.revisits import Revisits
-from thresher.crawler.frontier.tables import Entry, State, id_of
+from thresher.crawler.frontier.tables import Entry, State
 from thresher.crawler.frontier.url_index import UrlIndex
 from thresher.log import Batch, Record, behind
 from thresher.records.links import NEUTRAL, DomainRule, Edge, promises
 from thresher.records.topics import DOMAINS, EDGES, LINKS, URLS, VERDICTS, Topic
 from thresher.records.verdicts import Verdict, key_of
 from thresher.state.points import POINTS
+from thresher.stream.urls import url_digest
 from thresher.text.urls import domain_of, origin_of
 from thresher.view import View
 from thresher.view.verdicts import VERDICTS_TABLE, decode_verdict, verdict_of
@@ -97,7 +98,7 @@ class Index:
         if host.label == "spam" or host.evidence >= POINTS[0]:
             url = f"{origin_of(host.folder)}/"
             if not self._frontier.entry_at(url):
-                self._tables.urls.put(Entry(id_of(url), host.name, url, depth=1))
+                self._tables.urls.put(Entry(url_digest(url), host.name, url, depth=1))
                 host.queued += 1
 
     def _erased_verdict(self, name: str) -> None:

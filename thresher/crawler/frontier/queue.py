@@ -14,9 +14,10 @@ from thresher.crawler.frontier.leases import Leases
 from thresher.crawler.frontier.order import HostOrder
 from thresher.crawler.frontier.priority import Host, Tier
 from thresher.crawler.frontier.robots_cache import RobotsCache
-from thresher.crawler.frontier.tables import Entry, State, Tables, id_of
+from thresher.crawler.frontier.tables import Entry, State, Tables
 from thresher.crawler.frontier.traps import Traps
 from thresher.settings import Settings
+from thresher.stream.urls import url_digest
 from thresher.text.urls import origin_of
 
 _READ_AT_ONCE = 1000  # URLs
@@ -67,7 +68,7 @@ class Frontier:
         self.tables.commit()
 
     def entry_at(self, url: str) -> Entry | None:
-        return self.tables.urls.get(id_of(url))
+        return self.tables.urls.get(url_digest(url))
 
     def entries_listed_in(self, sitemap: Entry) -> Iterator[Entry]:
         return self.tables.urls.each("listed_in > 0 AND listed_in = ?", sitemap.id)

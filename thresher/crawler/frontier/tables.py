@@ -22,7 +22,7 @@ from thresher.errors import ThresherError
 from thresher.log import Log
 from thresher.records.urls import Copy
 from thresher.settings import Settings
-from thresher.stream.urls import host_digest, url_digest
+from thresher.stream.urls import host_digest
 from thresher.system.sqlite import connect
 
 FORMAT = 2  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
@@ -97,10 +97,6 @@ class Entry(msgspec.Struct):
     def keep(self, copy: Copy) -> None:
         self.copy = _pack_copy(copy)
         self.pace = copy.pace
-
-
-def id_of(url: str) -> int:
-    return url_digest(url)
 
 
 Row = TypeVar("Row", Entry, Host, Domain)

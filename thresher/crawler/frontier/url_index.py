@@ -8,7 +8,7 @@ from thresher.crawler.frontier.folders import MAX_TURN, folder_of, take_turn
 from thresher.crawler.frontier.priority import Domain, Host
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.frontier.revisits import Revisits
-from thresher.crawler.frontier.tables import Entry, Stage, State, id_of
+from thresher.crawler.frontier.tables import Entry, Stage, State
 from thresher.log import Record
 from thresher.records.topics import URLS, Message
 from thresher.records.urls import (
@@ -25,7 +25,7 @@ from thresher.records.urls import (
     decode_url_record,
 )
 from thresher.state.points import FIRST_LOOK, POINTS
-from thresher.stream.urls import host_digest
+from thresher.stream.urls import host_digest, url_digest
 from thresher.text.urls import domain_of, host_of
 
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.xml(\.gz)?$")
@@ -87,7 +87,7 @@ class UrlIndex:
             self._frontier.hosts.admit(host, domain)
         elif record.referrer != host.name:
             self._frontier.hosts.add_referrer(host, record.referrer)
-        id = id_of(record.url)
+        id = url_digest(record.url)
         is_sitemap = record.sitemap or bool(_SITEMAP_NAME.search(record.url))
         if not (entry := self._tables.urls.get(id)):
             entry = Entry(id, host.name, record.url, record.depth, record.streak, record.hops, is_sitemap)
@@ -140,7 +140,7 @@ class UrlIndex:
         host.delay = record.delay
         self._frontier.hosts.admit(host, domain)
         self._frontier.leases.release(host, domain, record.time)
-        id = id_of(record.url)
+        id = url_digest(record.url)
         entry = self._tables.urls.get(id) or Entry(id, host.name, record.url, _UNKNOWN_DEPTH, state=State.SKIPPED)
         next_visit = entry.visit + (entry.state == State.DONE)
         if record.visit < next_visit:
@@ -179,7 +179,7 @@ class UrlIndex:
             host.waiting = record.time
 
     def _withdrawn(self, record: Withdrawn) -> None:
-        if entry := self._tables.urls.get(id_of(record.url)):
+        if entry := self._tables.urls.get(url_digest(record.url)):
             entry.keep(Copy(withheld=True, opted_out=True))
             self._tables.urls.put(entry)
 
