@@ -10,7 +10,6 @@ import numpy as np
 from thresher.analysis.held import held_posts
 from thresher.analysis.trends.query import Query, parse
 from thresher.errors import BadCall
-from thresher.records.campaigns import PREFIX, is_campaign_id
 from thresher.records.posts import home_id
 from thresher.records.public import Post, iso_time
 from thresher.records.sections import normalised
@@ -19,7 +18,7 @@ from thresher.text.post_links import linked_host, links_of, plain_link
 from thresher.text.redirectors import target_of
 from thresher.trending.rows import BOOST, RaggedRows
 from thresher.view import View
-from thresher.view.campaigns import AccountRow, campaign_named, find_campaign, members_of
+from thresher.view.campaigns import AccountRow, campaign_named, means_campaign, members_of
 from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 _LINK = re.compile(r"https?://\S+|(?:[\w-]+\.)+[^\W\d_][\w-]+(?P<path>[/?]\S*)?", re.IGNORECASE)
@@ -34,7 +33,7 @@ def accounts_behind(view: View, what: str, start: float | None = None, end: floa
     Those with most such posts come first. The accounts of a campaign come in the order in which they joined.
     """
     what = what.strip()
-    if what.lower().startswith(PREFIX) or (is_campaign_id(what) and find_campaign(view, what)):
+    if means_campaign(view, what):
         if start is not None or end is not None:
             raise BadCall("a campaign's accounts are listed whole; give a time only with a link or a trend")
         return list(members_of(view, campaign_named(view, what).id))

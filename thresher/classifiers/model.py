@@ -18,13 +18,8 @@ class Thresholds(NamedTuple):
 
     @property
     def plain_spam(self) -> float:
-        """The score that allows a verdict at a host's first look. It has twice the odds of `sure_spam`.
-
-        >>> round(Thresholds(sure_spam=0.6).plain_spam, 6)
-        0.75
-        """
-        weight = _FIRST_LOOK_ODDS * self.sure_spam
-        return weight / (weight + 1 - self.sure_spam)
+        """The score that allows a verdict at a host's first look. It has twice the odds of `sure_spam`."""
+        return with_odds_times(_FIRST_LOOK_ODDS, self.sure_spam)
 
     def label(self, score: float, evidence: int, *, final: bool) -> Label:
         if evidence < self.least_evidence:
@@ -68,3 +63,12 @@ def probability(log_ratio: float, spam_prior: float) -> float:
     """
     log_odds = math.log(spam_prior / (1 - spam_prior)) + (0 if math.isnan(log_ratio) else log_ratio)
     return round((1 + math.tanh(log_odds / 2)) / 2, 6)
+
+
+def with_odds_times(factor: float, score: float) -> float:
+    """The score whose odds are so many times those of another.
+
+    >>> with_odds_times(2, 0.6)
+    0.75
+    """
+    return round(factor * score / (factor * score + 1 - score), 6)

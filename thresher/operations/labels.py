@@ -8,7 +8,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
-from thresher.records.campaigns import PREFIX, is_campaign_id
+from thresher.records.campaigns import PREFIX
 from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
 from thresher.records.labels import Target
@@ -23,7 +23,7 @@ from thresher.stream.runtime.worker import settle
 from thresher.text.profiles import account_at
 from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle
 from thresher.view import View
-from thresher.view.campaigns import find_campaign
+from thresher.view.campaigns import means_campaign
 from thresher.view.verdicts import find, verdict_of
 
 MAX_NOTE_LENGTH = 500
@@ -61,8 +61,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
 
 
 def _refuse_campaign(view: View, name: str) -> None:
-    id = name.lower().removeprefix(PREFIX)
-    if name.lower().startswith(PREFIX) or (is_campaign_id(id) and find_campaign(view, id)):
+    if means_campaign(view, name):
+        id = name.lower().removeprefix(PREFIX)
         raise BadCall(f"{name} is a campaign: see `thresher campaigns {id}`, or label {PREFIX}{id}")
 
 

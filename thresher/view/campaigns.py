@@ -9,7 +9,7 @@ import msgspec
 
 from thresher.errors import ThresherError
 from thresher.log import Record
-from thresher.records.campaigns import PREFIX, Campaign, Participant
+from thresher.records.campaigns import PREFIX, Campaign, Participant, is_campaign_id
 from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS
 from thresher.records.verdicts import Label
@@ -111,6 +111,12 @@ def campaign_counts(view: View) -> dict[Label, int]:
     view.catch_up(CAMPAIGNS_TABLE)
     counts = dict(view.db.execute("SELECT label, count(*) FROM campaigns GROUP BY label"))
     return {label: counts.get(label, 0) for label in LABELS}
+
+
+def means_campaign(view: View, name: str) -> bool:
+    """Of a name that could also be a host, a user or a word. A bare id does only if a campaign has it."""
+    name = name.lower()
+    return name.startswith(PREFIX) or bool(is_campaign_id(name) and find_campaign(view, name))
 
 
 def campaign_named(view: View, name: str) -> Campaign:

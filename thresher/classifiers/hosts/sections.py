@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from thresher.classifiers.hosts.reasons import passed_over_reasons
-from thresher.classifiers.model import Model, probability
+from thresher.classifiers.model import Model, probability, with_odds_times
 from thresher.records.control import ManualLabel
 from thresher.records.sections import ROOT, normalised
 from thresher.records.verdicts import Label, Section
@@ -139,7 +139,7 @@ class SectionFinder:
         score = self._score(own)
         if score > (_LIKELY if is_lenient else SURE_SPAM):
             return True
-        return _as_foreign(score) > _LIKELY and self._is_foreign(own)
+        return with_odds_times(FOREIGN_ODDS, score) > _LIKELY and self._is_foreign(own)
 
     def _is_foreign(self, own: list[str]) -> bool:
         """A site's own folders share its menus, its name and its subject."""
@@ -177,7 +177,7 @@ class SectionFinder:
     def _section(self, path: str, folders: list[str], label: Label) -> Section:
         score = self._score(folders)
         if label != "normal" and self._is_foreign(folders):
-            score = _as_foreign(score)
+            score = with_odds_times(FOREIGN_ODDS, score)
         score = min(max(score, _MARGIN), 1 - _MARGIN)
         return Section(path, label, score, self._folders.pages_in(folders))
 
@@ -207,10 +207,6 @@ def _likeness(first: HostAggregate, second: HostAggregate) -> float:
     if not (len(first.titles.hashes) and len(second.titles.hashes)):
         return of_terms
     return (of_terms + first.titles.likeness(second.titles)) / 2
-
-
-def _as_foreign(score: float) -> float:
-    return round(FOREIGN_ODDS * score / (FOREIGN_ODDS * score + 1 - score), 6)
 
 
 def _by_child(path: str, folders: Iterable[str]) -> dict[str, list[str]]:
