@@ -72,6 +72,23 @@ def test_follow_prints_what_another_process_changes(judged):
     assert follower.wait() == 0
 
 
+def test_a_follower_of_the_spam_hears_of_a_reversal_and_an_erasure_if_it_asks(judged):
+    command = ("verdicts", "--follow", "--label", "spam", "--json")
+    plain, told = judged.start(*command), judged.start(*command, "--removals")
+
+    def next_of(follower):
+        return json.loads(follower.stdout.readline())
+
+    assert next_of(plain)["id"] == next_of(told)["id"] == "spam.test"
+    judged("label", "spam.test", "normal")
+    assert next_of(told) == {"kind": "host", "id": "spam.test", "removed": "normal"}
+    judged("label", "ok.test", "spam")
+    assert next_of(plain)["id"] == next_of(told)["id"] == "ok.test"
+    judged("forget", "ok.test")
+    assert next_of(told) == {"kind": "host", "id": "ok.test", "removed": "erased"}
+    assert "needs --follow" in judged("verdicts", "--removals", status=2).stderr
+
+
 def test_forget_leaves_no_trace_and_the_host_can_come_back(judged, settings):
     judged("forget", "spam.test")
     assert [row["id"] for row in judged.json("verdicts")] == ["ok.test"]

@@ -1,17 +1,20 @@
 """`thresher verdicts` and `explain`."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from thresher.cli.common import KIND, LABEL, Command, current_settings, json_option
 from thresher.cli.output import print_json, print_table, printable, tell
+from thresher.errors import BadCall
 from thresher.records.verdicts import Kind, Label, Verdict
 from thresher.text.plurals import counted
 
 if TYPE_CHECKING:
     from thresher.operations.explain import VerdictExplanation
+    from thresher.view.follow import Removal
 
 _TABLE_ROWS = 200
 _DETAILS = ("Features", "Link scores", "History")
@@ -23,16 +26,19 @@ _REASONS_IN_A_ROW = {"host": 1, "user": 2}  # a user's first only sums up
 @click.option("--kind", type=KIND, help="Only this kind.")
 @click.option("--label", type=LABEL, multiple=True, help="Only this label; may be repeated.")
 @click.option("--follow", is_flag=True, help="Then print each change as it comes, until interrupted.")
+@click.option("--removals", is_flag=True, help="With --follow, also print the keys that leave the list.")
 @json_option
-def verdicts(kind: Kind | None, label: tuple[Label, ...], follow: bool, as_json: bool) -> None:
+def verdicts(kind: Kind | None, label: tuple[Label, ...], follow: bool, removals: bool, as_json: bool) -> None:
     """List the current verdict of each host and user."""
     from thresher.operations.status import backlog
     from thresher.view import open_view
     from thresher.view.follow import changes
     from thresher.view.verdicts import current
 
+    if removals and not follow:
+        raise BadCall("--removals needs --follow")
     with open_view(current_settings(), create=follow) as view:
-        later = changes(view, kind, label) if follow else ()
+        later = changes(view, kind, label, removals=removals) if follow else ()
         if as_json:
             print_json(current(view, kind, label))
         else:
@@ -42,14 +48,18 @@ def verdicts(kind: Kind | None, label: tuple[Label, ...], follow: bool, as_json:
                 click.echo(f"These are the first {_TABLE_ROWS}; --json prints all.", err=True)
         if not follow and not any(current(view, kind, label, 1)):
             tell("No verdict matches." if kind or label else "There is no verdict yet.", backlog(view))
-        try:
-            for verdict in later:
-                if as_json:
-                    print_json([verdict])
-                else:
-                    click.echo(printable("{}  {}  {}  {:.3f}  {}  {}  {}".format(*_row(verdict))))
-        except KeyboardInterrupt:
-            pass
+        with suppress(KeyboardInterrupt):
+            for change in later:
+                _print_change(change, as_json=as_json)
+
+
+def _print_change(change: "Verdict | Removal", *, as_json: bool) -> None:
+    if as_json:
+        print_json([change])
+    elif isinstance(change, Verdict):
+        click.echo(printable("{}  {}  {}  {:.3f}  {}  {}  {}".format(*_row(change))))
+    else:
+        click.echo(printable(f"{change.kind}  {change.id}  removed: {change.removed}"))
 
 
 def print_verdicts(verdicts: Iterable[Verdict]) -> None:
