@@ -6,6 +6,7 @@ Otherwise each fold of the training split is judged by a model trained on the ot
 
 import argparse
 import random
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -24,7 +25,7 @@ from thresher.records.verdicts import Section
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.folders import MemoryStorage
 from thresher.state.host_pages import HostPages
-from thresher.text.urls import host_of
+from thresher.text.urls import host_of, origin_of
 
 ModelOf = Callable[[str], HostModel]  # one that has not seen the host
 
@@ -109,12 +110,20 @@ def sections(pages: list[ParsedPage], model_of: ModelOf) -> None:
     report("sites lost to a planted folder", sum(lost), "0")
 
 
+def with_flat_urls(page: ParsedPage) -> ParsedPage:
+    home = f"{origin_of(page.url)}/"
+
+    def flat(url: str) -> str:
+        return f"{home}?p={zlib.crc32(url.encode()) % 10**6}" if url.startswith(home) else url
+
+    return replace(page, url=flat(page.url), links=list(map(flat, page.links)))
+
+
 def measure(sites: list[ParsedPage], others: list[ParsedPage], model_of: ModelOf) -> None:
     pages = sites + others
     headline("HTML", scored(pages, model_of))
     headline("text alone", scored([ParsedPage(page.url, page.text) for page in pages], model_of))
-    flat = [replace(page, url=f"http://{host_of(page.url)}/?page={n}") for n, page in enumerate(pages)]
-    headline("flat URLs", scored(flat, model_of))
+    headline("flat URLs", scored(list(map(with_flat_urls, pages)), model_of))
     sections(sites, model_of)
 
 

@@ -21,6 +21,14 @@ def test_bm25_follows_its_formula():
     assert weights[0] == pytest.approx(math.log(4.5 / 1.5) * 3 * 2 / (3 + 0.5 + 0.5 * 4 / 2.4))
 
 
+def test_bm25_leaves_out_rare_terms_only_if_its_model_says_so():
+    document = TermCounts.empty().plus(np.array([1] * 9 + [2], np.uint32))
+    arrays = BM25.fit([document], [10], least_documents=1, flat=True)._replace(least_share=0.2).to_arrays()
+    assert BM25.from_arrays(arrays).weigh(document, 10)[0].tolist() == [0]
+    del arrays["bm25_least_share"]
+    assert BM25.from_arrays(arrays).weigh(document, 10)[0].tolist() == [0, 1]
+
+
 def test_calibration_finds_the_true_ratio_whatever_the_share_of_spam():
     random = np.random.default_rng(0)
     spam, evidence = random.random(40_000) < 0.1, random.choice([1, 100], 40_000)

@@ -60,11 +60,12 @@ def test_images_links_and_advertising_are_counted_from_the_markup():
     html = """
         <meta name=robots content="index, follow"><script src="//pagead2.googlesyndication.com/a.js"></script>
         <img src=/logo.png alt=Logo><img src=https://images.pexels.com/1><img src=//b.test/2 alt=Bread>
-        <a href=mailto:me@site.test>Write</a><a href=#>Top</a><a href=//c.test rel=sponsored target=_blank>Buy</a>
+        <a href=mailto:me@site.test>Write</a><a href=#>Top</a><a href=tel:1>Call</a>
+        <a href=//c.test rel=sponsored target=_blank>Buy</a>
     """
     page = parse_html(URL, html)
-    once = "robots_rules ad_networks own_images stock_images mail_links dead_links sponsored new_tabs".split()
-    expected = {"hotlinked": 2, "alt_text": 3, **dict.fromkeys(once, 1)}
+    once = "robots_rules ad_networks own_images stock_images mail_links phone_links dead_links sponsored new_tabs"
+    expected = {"hotlinked": 2, "alt_text": 3, **dict.fromkeys(once.split(), 1)}
     assert {name: getattr(page.markup, name) for name in expected} == expected
     assert content(counted([page]))["hotlinked_share"] == pytest.approx(2 / 3)
 
@@ -86,6 +87,29 @@ def test_one_text_under_many_urls_is_noticed():
     distinct = site("site.test", WORDS["normal"])
     copies = [ParsedPage(page.url, distinct[0].text) for page in distinct]
     assert content(counted(copies))["repeated_text"] == 1 and content(counted(distinct))["repeated_text"] < 0.1
+
+
+def test_a_pages_links_to_its_own_site_are_measured_by_their_paths():
+    links = ["http://my-site.test/a-b-c", "http://my-site.test/d_e", "http://other.test/x-y"]
+    found = content(counted([ParsedPage("http://my-site.test/", "words", links=links)]))
+    means = [math.expm1(found[name]) for name in ("own_links", "own_link_length", "own_link_words")]
+    assert means == pytest.approx([2, 4, 1.5])
+
+
+def test_a_doorway_repeats_the_words_that_are_new_in_its_title():
+    def doorway(town):
+        return ParsedPage(f"{URL}{town}", f"A plumber in {town}, for {town} and near {town}", f"Plumber {town} {town}")
+
+    assert math.isnan(content(counted([doorway("Leeds")]))["title_focus"])
+    found = content(counted(map(doorway, ("Leeds", "York", "Hull"))))
+    assert math.expm1(found["title_focus"]) == pytest.approx(3)
+    assert found["title_capitals"] == pytest.approx((3 / 24 + 2 * 3 / 22) / 3)
+
+
+def test_pages_with_as_many_elements_as_an_earlier_one_are_noticed():
+    pages = [parse_html(f"{URL}{n}", f"<p>page {n}" + "<br>" * breaks) for n, breaks in enumerate((1, 2, 1, 3, 2))]
+    stored = counted(pages[:2]).to_bytes()
+    assert content(counted(pages[2:], HostAggregate.from_bytes(stored)))["repeated_markup"] == 0.5
 
 
 def test_a_page_of_plain_text_leaves_the_markup_features_alone():

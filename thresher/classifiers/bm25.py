@@ -29,6 +29,7 @@ class BM25(NamedTuple):
     hashes: Hashes  # the vocabulary, sorted
     idf: Singles
     mean_length: float
+    least_share: float = 0  # of a document's terms; a rarer one is left out
 
     @classmethod
     def fit(
@@ -53,6 +54,9 @@ class BM25(NamedTuple):
     def weigh(self, document: TermCounts, length: float, *, unit: bool = True) -> tuple[NDArray[np.intp], Floats]:
         """The document's columns of the vocabulary and their weights, scaled to length 1 if `unit`."""
         columns, counts = look_up(self.hashes, *document)
+        is_frequent = counts > self.least_share * length
+        columns = columns[is_frequent]
+        counts = counts[is_frequent]
         saturation = K1 * (1 - B + B * length / self.mean_length)
         weights = self.idf[columns] * counts * (K1 + 1) / (counts + saturation)
         return columns, unit_length(weights) if unit else weights
@@ -66,7 +70,8 @@ class BM25(NamedTuple):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "BM25":
-        return cls(arrays["bm25_hashes"], arrays["bm25_idf"], float(arrays["bm25_mean_length"]))
+        least_share = float(arrays.get("bm25_least_share", 0))
+        return cls(arrays["bm25_hashes"], arrays["bm25_idf"], float(arrays["bm25_mean_length"]), least_share)
 
 
 def stacked(rows: Iterable[tuple[NDArray[np.intp], NDArray[Any]]], width: int) -> "csr_array":

@@ -37,6 +37,7 @@ class Markup(msgspec.Struct, omit_defaults=True, gc=False):
     stock_images: int | None = None
     alt_text: int | None = None  # characters an image
     mail_links: int | None = None
+    phone_links: int | None = None
     dead_links: int | None = None  # that lead nowhere
     sponsored: int | None = None
     new_tabs: int | None = None

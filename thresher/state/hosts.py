@@ -20,7 +20,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import Markup, ParsedPage
 from thresher.state import hll
 from thresher.state.arrays import Floats
 from thresher.state.counts import Hashes, TermCounts, merge
@@ -39,6 +39,7 @@ _MOST_SHINGLES = 1024
 DECAY = 0.25  # what the pages so far weigh after the 100th, the 200th, the 400th…
 _DECAYS_AFTER = frozenset(point for point in POINTS if point >= FINAL)
 _REGISTERS = 128
+_TAG_COUNTS = 32
 _SAMPLES = 5
 _SAMPLE_CHARACTERS = 200
 _NO_COUNTS = TermCounts.empty()  # counts are never changed in place
@@ -59,6 +60,7 @@ class _StoredHost(msgspec.Struct, array_like=True, gc=False):
     linked: bytearray
     samples: list[str]
     lang: str
+    tag_counts: list[int] = []
 
 
 class _StoredStart(msgspec.Struct, array_like=True, gc=False):
@@ -102,6 +104,7 @@ class HostAggregate:
     linked: bytearray = field(default_factory=lambda: bytearray(_REGISTERS))  # HyperLogLog of the domains linked to
     samples: list[str] = field(default_factory=list)  # the openings of the first page and of some later ones
     lang: str = ""  # the first that a page declared
+    tag_counts: list[int] = field(default_factory=list)  # how many elements each of the latest pages had
 
     @classmethod
     def from_bytes(cls, data: bytes | None) -> "HostAggregate":
@@ -120,6 +123,7 @@ class HostAggregate:
             stored.linked,
             stored.samples,
             stored.lang,
+            stored.tag_counts,
         )
 
     def to_bytes(self) -> bytes:
@@ -135,6 +139,7 @@ class HostAggregate:
             self.linked,
             self.samples,
             self.lang,
+            self.tag_counts,
         )
         return _pack(fields)
 
@@ -147,13 +152,13 @@ class HostAggregate:
         outside = _outside_links(page, targets)
         title = terms.hashes[: terms.bounds[1]]
         shingles = shingles_of(terms.hashes[terms.bounds[1] :])
-        earlier = EarlierPages(self.shingles.hashes, self.titles.hashes, self.terms.hashes)
+        earlier = EarlierPages(self.shingles.hashes, self.titles.hashes, self.terms.hashes, self.tag_counts)
         features = features_of(page, terms, shingles, earlier, outside)
         linked = list(map(hll.hash_of, outside))
         return PageCounts(page, np.sort(terms.hashes), np.sort(title), np.sort(shingles), features, linked)
 
     def add_counts(self, counts: PageCounts, *, with_shingles: bool = True) -> None:
-        """A folder takes the counts that its host has measured, and so needs no shingles."""
+        """A folder takes the counts that its host has measured, and so needs no shingles and no tag counts."""
         page, terms, title, shingles, features, linked = counts
         if self.pages in _DECAYS_AFTER:
             self._decay()
@@ -167,6 +172,7 @@ class HostAggregate:
         self.titles = _capped(self.titles, title, _MOST_TITLE_TERMS)
         if with_shingles:
             self.shingles = _capped(self.shingles, shingles, _MOST_SHINGLES)
+            self._note_tags(page.markup)
         self.pages += 1
         self.length += len(terms)
         self.lang = self.lang or page.lang
@@ -174,7 +180,7 @@ class HostAggregate:
 
     def without_shingles(self) -> "HostAggregate":
         """A copy to count a folder in."""
-        return replace(self, shingles=_NO_COUNTS, moments=self.moments.copy(), linked=self.linked.copy())
+        return replace(self, shingles=_NO_COUNTS, tag_counts=[], moments=self.moments.copy(), linked=self.linked.copy())
 
     @classmethod
     def sum_of(cls, parts: Sequence["HostAggregate"]) -> "HostAggregate":
@@ -222,6 +228,10 @@ class HostAggregate:
         self.shingles = self.shingles.scaled(DECAY)
         self.moments = self.moments * DECAY
         self.length *= DECAY
+
+    def _note_tags(self, markup: object) -> None:
+        if isinstance(markup, Markup) and markup.tags:
+            self.tag_counts = [*self.tag_counts[1 - _TAG_COUNTS :], markup.tags]
 
     def _sample(self, page: ParsedPage) -> None:
         """Keep the first sample and the latest few."""

@@ -7,7 +7,7 @@ feature changes, give it a new name.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +21,14 @@ from thresher.state.counts import Hashes, places_in
 from thresher.state.page_wording import FIGURES, WORDING, figures_of, wording_of
 from thresher.system.kernels import kernel
 from thresher.text.terms import Terms
+from thresher.text.urls import origin_of
 
 _SHINGLE_TERMS = 5
 _ONE_SHINGLE_IN = 8
 _SAMPLED_TERMS = 256  # of a page, to look for among those of earlier pages
 _SMOOTHING_SHINGLES = 4
+_SMOOTHING_CHARACTERS = 5
+_WORD_SEPARATORS = "-_+"  # in a URL
 _COMPRESSED_CHARACTERS = 8000
 
 _PROFILES = {
@@ -39,26 +42,31 @@ _PROFILES = {
     "youtube.com",
 }
 
-ACROSS_PAGES = ("repeated_text", "template_gaps", "repeated_title", "repeated_words")  # as `_recurrence` returns them
+RECURRENCE = ("repeated_text", "template_gaps", "repeated_title", "repeated_words")  # as `_recurrence` returns them
 ADDRESS = ("path_length", "path_depth", "path_words")
-LINKING = ("outside_links", "outside_domains", "top_outside_domain", "profile_links")
-MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share", "hotlinked_share")
-TEXT_FEATURES = (*WORDING, *FIGURES, "compression", *ACROSS_PAGES, *ADDRESS)  # these need only a text and a URL
+OWN_ADDRESSES = ("own_link_length", "own_link_words")  # the means over its links to its own site
+LINKING = ("outside_links", "outside_domains", "top_outside_domain", "profile_links", "own_links", *OWN_ADDRESSES)
+MARKUP = (*Markup.__struct_fields__, "visible_text", "anchor_share", "hotlinked_share", "repeated_markup")
+TEXT_FEATURES = (*WORDING, *FIGURES, "compression", "title_capitals", *RECURRENCE, "title_focus", *ADDRESS)
 HTML_FEATURES = (*LINKING, *MARKUP)
 FEATURES = (*TEXT_FEATURES, *HTML_FEATURES)
+ACROSS_PAGES = (*RECURRENCE, "title_focus", "repeated_markup")  # a host's first page has none of these
 # These are counts, kept as ln(1 + count).
-LOG_SCALED = frozenset(("words", "title_words", "years", "prices", *ADDRESS, *LINKING, *Markup.__struct_fields__))
+LOG_SCALED = frozenset(
+    ("words", "title_words", "years", "prices", "title_focus", *ADDRESS, *LINKING, *Markup.__struct_fields__)
+)
 
 _NO_LINKS = (math.nan,) * len(LINKING)
 _NO_MARKUP = (math.nan,) * len(MARKUP)
 
 
 class EarlierPages(NamedTuple):
-    """What the earlier pages of a host held, as sorted hashes."""
+    """What the earlier pages of a host held. The hashes are sorted."""
 
     shingles: Hashes
     title_terms: Hashes
     terms: Hashes
+    tag_counts: Sequence[int]  # of the latest
 
 
 def features_of(
@@ -70,10 +78,12 @@ def features_of(
         *wording_of(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.points, title_words),
         *figures_of(terms.kinds, terms.starts, terms.ends, terms.points),
         _compression(page.text),
-        *_recurrence(terms.hashes, title_words, shingles, *earlier),
+        _capitals(page.title),
+        *_recurrence(terms.hashes, title_words, shingles, earlier.shingles, earlier.title_terms, earlier.terms),
+        _title_focus(terms.hashes, title_words, earlier.title_terms),
         *_address(path_of(page.url)[1:]),
-        *(_linking(outside) if page.markup or page.links else _NO_LINKS),
-        *(_markup(page.markup, len(page.text)) if isinstance(page.markup, Markup) else _NO_MARKUP),
+        *(_linking(page, outside) if page.markup or page.links else _NO_LINKS),
+        *(_markup(page.markup, len(page.text), earlier.tag_counts) if isinstance(page.markup, Markup) else _NO_MARKUP),
     )
     return np.array(values)
 
@@ -81,17 +91,30 @@ def features_of(
 def _address(path: str) -> Iterable[float]:
     length = len(path)
     depth = path.count("/")
-    words = sum(map(path.count, "-_+"))
-    return map(math.log1p, (length, depth, words))
+    return map(math.log1p, (length, depth, _separators_in(path)))
 
 
-def _linking(outside: Counter[str]) -> Iterable[float]:
+def _separators_in(address: str) -> int:
+    return sum(map(address.count, _WORD_SEPARATORS))
+
+
+def _linking(page: ParsedPage, outside: Counter[str]) -> Iterable[float]:
     to_top_domain = max(outside.values(), default=0)
     profiles = len(_PROFILES & outside.keys())
-    return map(math.log1p, (outside.total(), len(outside), to_top_domain, profiles))
+    return map(math.log1p, (outside.total(), len(outside), to_top_domain, profiles, *_own_links(page)))
 
 
-def _markup(markup: Markup, characters: int) -> Iterable[float]:
+def _own_links(page: ParsedPage) -> tuple[float, float, float]:
+    """How many, and the mean length and word separators of their paths. They tell of pages that are yet to come."""
+    home = f"{origin_of(page.url)}/"
+    own = [link for link in page.links if link.startswith(home)]
+    if not own:
+        return 0, math.nan, math.nan
+    paths = "".join(own).replace(home, "")
+    return len(own), len(paths) / len(own), _separators_in(paths) / len(own)
+
+
+def _markup(markup: Markup, characters: int, earlier_tag_counts: Sequence[int]) -> Iterable[float]:
     counts = [math.nan if count is None else math.log1p(count) if count > 0 else 0.0 for count in astuple(markup)]
     visible_text = anchor_share = hotlinked_share = math.nan
     if markup.size is not None:
@@ -100,7 +123,12 @@ def _markup(markup: Markup, characters: int) -> Iterable[float]:
         anchor_share = markup.anchor_text / max(characters, markup.anchor_text, 1)
     if markup.hotlinked or markup.own_images:
         hotlinked_share = (markup.hotlinked or 0) / ((markup.hotlinked or 0) + (markup.own_images or 0))
-    return *counts, visible_text, anchor_share, hotlinked_share
+    repeated_markup = float(markup.tags in earlier_tag_counts) if markup.tags and earlier_tag_counts else math.nan
+    return *counts, visible_text, anchor_share, hotlinked_share, repeated_markup
+
+
+def _capitals(title: str) -> float:
+    return sum(map(str.isupper, title)) / (len(title) + _SMOOTHING_CHARACTERS) if title else math.nan
 
 
 def _compression(text: str) -> float:
@@ -133,7 +161,7 @@ def _share_among(hashes: Hashes, known: Hashes) -> float:
 def _recurrence(
     hashes: Hashes, title_words: int, shingles: Hashes, known_shingles: Hashes, known_titles: Hashes, known: Hashes
 ) -> tuple[float, ...]:
-    """The ACROSS_PAGES features. Menus recur in one or two long runs, and a filled-in template in many short ones."""
+    """The RECURRENCE features. Menus recur in one or two long runs, and a filled-in template in many short ones."""
     repeated_text = template_gaps = math.nan
     if len(shingles) and len(known_shingles):
         recurs = places_in(known_shingles, shingles) >= 0
@@ -141,3 +169,15 @@ def _recurrence(
         template_gaps = np.count_nonzero(recurs[1:] != recurs[:-1]) / (len(shingles) + _SMOOTHING_SHINGLES)
     sampled = hashes[:: len(hashes) // _SAMPLED_TERMS + 1].copy()
     return repeated_text, template_gaps, _share_among(hashes[:title_words], known_titles), _share_among(sampled, known)
+
+
+@kernel
+def _title_focus(hashes: Hashes, title_words: int, known_titles: Hashes) -> float:
+    """How often the text repeats each word that no earlier title had. A doorway repeats its town or its product."""
+    new_words = uses = 0
+    for at, place in enumerate(places_in(known_titles, hashes[:title_words])):
+        word = hashes[at]
+        if place < 0 and word not in hashes[:at]:
+            new_words += 1
+            uses += np.count_nonzero(hashes[title_words:] == word)
+    return math.log1p(uses / new_words) if new_words and len(known_titles) else math.nan

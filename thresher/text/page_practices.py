@@ -47,11 +47,12 @@ def link_counts(hrefs: list[str], rels: list[str], targets: list[str]) -> dict[s
     """From those three attributes of each anchor.
 
     >>> link_counts(["#", "mailto:me@a.test", "/go", "javascript:;"], ["", "", "nofollow sponsored", ""], ["_blank"])
-    {'mail_links': 1, 'dead_links': 2, 'sponsored': 1, 'new_tabs': 1}
+    {'mail_links': 1, 'phone_links': 0, 'dead_links': 2, 'sponsored': 1, 'new_tabs': 1}
     """
     joined = "\n" + "\n".join(hrefs)
     return {
         "mail_links": joined.count("\nmailto:") + joined.count("/cdn-cgi/l/email-protection"),  # as Cloudflare has them
+        "phone_links": joined.count("\ntel:"),
         "dead_links": sum(map(hrefs.count, _DEAD_ENDS)) + joined.count("\njavascript:"),
         "sponsored": "".join(rels).count("sponsored"),
         "new_tabs": targets.count("_blank"),

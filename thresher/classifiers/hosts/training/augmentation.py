@@ -4,7 +4,7 @@ import numpy as np
 
 from thresher.classifiers.hosts.features import HostColumn
 from thresher.state.arrays import Flags, Floats, Singles
-from thresher.state.page_features import ACROSS_PAGES, ADDRESS
+from thresher.state.page_features import ACROSS_PAGES, ADDRESS, OWN_ADDRESSES
 
 # The share of rows that each change is made to.
 _UNTITLED = 0.15  # titles are masked, as a record of plain text may have none
@@ -30,6 +30,6 @@ def augmented(rows: Singles, columns: list[HostColumn], weights: Floats, is_last
     one_page = np.isnan(rows[:, is_deviation]).all(axis=1)
     across_pages = [column.statistic == "deviation" or column.name in ACROSS_PAGES for column in columns]
     copy_columns(random_rows(_GROWN) & one_page & is_last, weights * ~one_page, across_pages)
-    copy_columns(random_rows(_OTHER_URLS), weights, [column.name in ADDRESS for column in columns])
+    copy_columns(random_rows(_OTHER_URLS), weights, [column.name in ADDRESS + OWN_ADDRESSES for column in columns])
     result[np.outer(random_rows(_UNTITLED), [column.needs_title for column in columns])] = np.nan
     return result

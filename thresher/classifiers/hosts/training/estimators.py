@@ -21,7 +21,8 @@ from thresher.state.arrays import Flags, Floats, Singles
 from thresher.state.counts import TermCounts
 
 _SENSES = 20_000
-_REFERENCE_LENGTH = 100.0
+_REFERENCE_LENGTH = 200.0
+_LEAST_SHARE = 1 / 5000
 _SMOOTHING_HOSTS = 2
 _LEAST_CONTRAST = 0.3
 _LINEAR_C = 8.0
@@ -61,7 +62,8 @@ def fit_bm25(data: HostDataset) -> BM25:
     """Each host's last snapshot is a document.
 
     Lengths are measured against a short text, and not against the mean host. A term then saturates at about
-    one in 200 of a host's words, so its weight tells its share of the text, however many pages were counted.
+    one in 400 of a host's words, so its weight tells its share of the text, however many pages were counted.
+    The rarest terms are left out, since only a host of many pages has any.
     """
     hosts = data.only(data.is_last).features
     senses = [host.text.senses for host in hosts]
@@ -69,7 +71,7 @@ def fit_bm25(data: HostDataset) -> BM25:
     bm25 = BM25.fit(senses, lengths, size=_SENSES, least_documents=3 if len(hosts) > 30 else 1, flat=True)
     if not len(bm25.hashes):
         raise ThresherError("the labelled hosts have no words in common to learn from")
-    return bm25._replace(mean_length=_REFERENCE_LENGTH)
+    return bm25._replace(mean_length=_REFERENCE_LENGTH, least_share=_LEAST_SHARE)
 
 
 def _with_contrast(bm25: BM25, data: HostDataset, weights: Floats) -> BM25:
