@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tests.hosts import WORDS, counted, site
 from thresher.classifiers.hosts import HostModel, reasons
 from thresher.demo.sites import honest_site, spam_site
+from thresher.records.pages import ParsedPage
 from thresher.text.page import parse_html
 from thresher.text.urls import domain_of, host_of
 
@@ -146,3 +147,11 @@ def test_a_normal_host_has_its_own_words_first():
     for pages in HOSTS[3:]:
         (explanation,) = HostModel.load().explain([counted(pages).to_bytes()], ["normal"])
         assert explanation.reasons[0].startswith("it uses words that are common on normal sites")
+
+
+def test_no_reason_quotes_two_kana_as_a_word():
+    text = "オンラインカジノの入金不要ボーナスとフリースピン。人気スロットのランキングを徹底比較。"
+    pages = [ParsedPage(f"http://site.test/{n}", text * n, f"オンラインカジノ{n}") for n in range(5, 15)]
+    (explanation,) = HostModel.load().explain([counted(pages).to_bytes()], ["spam"])
+    assert any(re.search("[ァ-ン]", term) for term in explanation.terms)
+    assert not re.search("[ぁ-ン]", "".join(explanation.reasons))

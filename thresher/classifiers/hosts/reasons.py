@@ -20,6 +20,7 @@ from thresher.state.host_pages import COPY
 from thresher.state.hosts import HostAggregate
 from thresher.state.page_features import FEATURES, LOG_SCALED
 from thresher.state.points import POINTS
+from thresher.text.fragments import is_fragment
 
 _TERMS = 8  # in the evidence, for each label
 _TERMS_IN_A_REASON = 4
@@ -110,7 +111,7 @@ def _length_reason(host: HostAggregate) -> str:
 def _top_words(terms: dict[str, float], sign: int) -> list[str]:
     """The words that contribute most towards spam, or with a sign of -1 towards normal."""
     ranked = sorted(terms, key=lambda term: -sign * terms[term])
-    words = [term for term in ranked if sign * terms[term] > 0]
+    words = [term for term in ranked if sign * terms[term] > 0 and not is_fragment(term)]
     return [word for word in words if len(word) >= _SHORTEST_WORD or not word.isascii()][:_TERMS_IN_A_REASON]
 
 
@@ -203,7 +204,7 @@ class HostExplainer:
             weights = found.counts * lexicon.strengths[found.words]
             in_theme = lexicon.themes[found.words] == lexicon.theme_names.index(theme.name)
             ranked = _highest_first(weights, np.flatnonzero(in_theme & (weights > 0) & (found.counts > 1)))
-            ranked = ranked[:_THEME_WORDS]
+            ranked = [place for place in ranked if not is_fragment(lexicon.spelling(found.words[place]))][:_THEME_WORDS]
             uses = found.counts[ranked].sum()
             if len(ranked) < _LEAST_THEME_WORDS or (not in_titles and uses < _LEAST_THEME_SHARE * host.length):
                 continue
