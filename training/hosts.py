@@ -14,7 +14,7 @@ from training.host_data import add_source_options, corpus_of, pages_in, read_sit
 # The honest sites of the list were sought out for looking like spam, so a calibration on them is too timid for the
 # web at large. Both values were chosen on out-of-fold scores of the training split.
 SHIFT = 1.0
-THRESHOLDS = Thresholds(sure_spam=0.6)
+THRESHOLDS = Thresholds(sure_spam=0.7)
 
 
 def train_default(corpus: HostCorpus) -> ModelFile:
