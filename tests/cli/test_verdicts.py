@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -110,6 +111,21 @@ def test_a_view_or_state_that_is_lost_is_rebuilt(judged, settings):
     judged("label", "spam.test", "clear")
     after = judged.json("verdicts")[0]
     assert (after["score"], after["version"]) == (before[0]["score"], before[0]["version"] + 2)
+
+
+def test_a_backup_that_is_restored_in_place_leaves_nothing_of_what_came_after_it(judged, settings):
+    before = judged.json("verdicts")
+    shutil.copy(settings.data / "log.db", "backup.db")
+    judged("ingest", write_pages("3.jsonl", "lost.test", honest_site(1, 6)))
+    judged("label", "ok.test", "spam")
+    assert len(judged.json("verdicts", "--label", "spam")) == 2
+    shutil.copy("backup.db", settings.data / "log.db")
+    later = [write_pages(f"{n}.jsonl", f"new{n}.test", honest_site(n % 2, 6)) for n in range(4, 9)]
+    assert "older than the files beside it" in judged("ingest", *later).stderr
+    after = judged.json("verdicts")
+    assert [row for row in after if not row["id"].startswith("new")] == before
+    assert len(after) == len(before) + len(later)
+    assert not [file for file in settings.data.rglob("*") if file.is_file() and b"lost.test" in file.read_bytes()]
 
 
 def test_a_damaged_view_is_named_with_its_remedy(judged, settings):

@@ -15,6 +15,7 @@ from thresher.errors import ThresherError
 from thresher.log import BATCH_RECORDS, Batch, Effort, Erasure, Positions, read_span
 from thresher.log.embedded import compaction
 from thresher.log.embedded.database import END, FORMAT, LogDatabase
+from thresher.log.embedded.high_water import HighWaterMark
 from thresher.log.embedded.rewriting import Rewrite
 from thresher.log.embedded.segments import SEGMENT_BYTES, pack_messages, split
 from thresher.records.topics import PAGES, TOPICS, VERDICTS, Message, Topic
@@ -52,6 +53,8 @@ class EmbeddedLog:
         if self.file.format < FORMAT:
             self.file.migrate()
         self.identity = self.file.identity()
+        self._high_water = HighWaterMark(self.file, self.identity)
+        self._high_water.discard_copies_if_ahead()
 
     def partitions(self, topic: Topic) -> int:
         return 1
@@ -72,6 +75,7 @@ class EmbeddedLog:
                     self.file.move(*move)
 
         with_room(self.settings, attempt)
+        self._high_water.update()
 
     def ends(self, topic: Topic) -> Positions:
         return self.committed(END, topic)

@@ -73,6 +73,10 @@ class LogDatabase:
         query = "SELECT position FROM positions WHERE name = ? AND topic = ?"
         return self.db.execute(query, (name, topic.name)).get or 0
 
+    def appended(self) -> int:
+        """How many records all topics have had."""
+        return int(self.db.execute("SELECT total(position) FROM positions WHERE name = ?", (END,)).get)
+
     def move(self, name: str, topic: Topic, position: int) -> None:
         self.db.execute("REPLACE INTO positions VALUES (?, ?, ?)", (name, topic.name, position))
 
