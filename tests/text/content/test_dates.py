@@ -34,3 +34,20 @@ BODY = "<p>On 9 June 1998 the old mill burned down, and it was not rebuilt for t
 def test_the_date_is_that_of_publication_and_no_other(path, markup, date):
     page = parse_html(f"http://a.test{path}", f"<h1>The mill</h1>{markup}{BODY}")
     assert date_published(MainContent(page)) == date
+
+
+@pytest.mark.parametrize(
+    ("lang", "written", "date"),
+    [
+        ("en-US", "03/05/2024", "2024-03-05"),
+        ("en-GB", "05/03/2024", "2024-03-05"),
+        ("fr", "5/3/2024", "2024-03-05"),
+        ("en", "03/05/2024", None),
+        ("en", "05/05/2024", "2024-05-05"),
+        ("en", "03/25/2024", "2024-03-25"),
+        ("en-US", "25/03/2024", "2024-03-25"),
+    ],
+)
+def test_the_order_of_day_and_month_goes_by_the_language(lang, written, date):
+    page = parse_html("http://a.test/", f"<html lang={lang}><h1>The mill</h1><p>Published {written}</p>{BODY}")
+    assert date_published(MainContent(page)) == date

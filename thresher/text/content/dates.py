@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from html import escape
 from itertools import filterfalse
 
@@ -13,6 +14,8 @@ _FIRST_PUBLISHED = DateExtraction(original=True)
 _LONGEST_DATELINE = 50  # characters, of one that ends in a full stop
 _YEAR = re.compile(r"(?<!\d)(?:199|20\d)\d")
 _IN_URL = re.compile(r"/(\d{4})[/-](\d\d?)[/-](\d\d?)(?!\d)")
+_WITH_SLASHES = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)/(\d{4})")
+_MONTHS = 12
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
 
 
@@ -24,8 +27,10 @@ def date_published(content: MainContent) -> str | None:
     '2021-03-03'
     """
     for words in _candidates(content):
+        words = _EAST_ASIAN.sub(_as_iso, words)
+        words = _WITH_SLASHES.sub(partial(_day_first, content.page.lang), words)
         years = _YEAR.findall(words)
-        found = dates(escape(_EAST_ASIAN.sub(_as_iso, words)), _FIRST_PUBLISHED) if years else None
+        found = dates(escape(words), _FIRST_PUBLISHED) if years else None
         if found and found.date[:4] in years:  # version 1.2.10 is no date
             return found.date
     return None
@@ -41,6 +46,17 @@ def _candidates(content: MainContent) -> Iterator[str]:
 def _is_sentence(line: str) -> bool:
     """It tells of the day of some event."""
     return line.endswith((".", "。")) and len(line) > _LONGEST_DATELINE
+
+
+def _day_first(lang: str, date: re.Match[str]) -> str:
+    """Where either number may be the month, the page's language tells. If it does not, there is no date."""
+    first, second, year = map(int, date.groups())
+    lang = lang.lower().replace("_", "-")
+    is_ambiguous = max(first, second) <= _MONTHS and first != second
+    if is_ambiguous and lang in ("", "en"):
+        return ""
+    is_month_first = lang == "en-us" if is_ambiguous else second > _MONTHS
+    return f"{second}/{first}/{year}" if is_month_first else date[0]
 
 
 def _as_iso(date: re.Match[str]) -> str:
