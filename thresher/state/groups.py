@@ -18,7 +18,8 @@ from thresher.records.control import ManualLabel
 from thresher.records.verdicts import Label
 from thresher.state.recent_posts import PostSketch
 from thresher.state.store import Store
-from thresher.text.likeness import BANDS, COLUMNS, Fingerprints
+from thresher.text.likeness import BANDS, COLUMNS, HAS_LINK, LINK_COLUMN, SITE_COLUMN, Fingerprints
+from thresher.text.post_links import SHORTENERS, linked_host
 
 T = TypeVar("T")
 
@@ -26,6 +27,7 @@ MOST_POSTS = 20_000  # in a group. Then a new one takes over its fingerprints an
 _MOST_INHERITED = 1000
 _FILTER_MASK = (1 << 22) - 1
 _ID_LENGTH = 10
+_NOWHERE = 0  # the destination of a post without a link
 
 # In the store:
 _GROUP = b"g:"  # before a group's id
@@ -58,6 +60,13 @@ class Judgement(msgspec.Struct, array_like=True, gc=False):
     text_evidence: TextEvidence
 
 
+class Bystanders(msgspec.Struct, array_like=True, gc=False):
+    """The accounts of a group that have no part in its campaign, since the others have only copied their words."""
+
+    destinations: list[int]  # where their posts lead
+    is_normal: bool  # as they are judged by themselves
+
+
 class PostGroup(msgspec.Struct, array_like=True, gc=False):
     """All that is small of a group."""
 
@@ -70,6 +79,7 @@ class PostGroup(msgspec.Struct, array_like=True, gc=False):
     campaign: str = ""  # empty unless it is part of one
     campaign_label: tuple[int, ManualLabel] | None = None  # the latest label on any part of its campaign
     expired_evidence: TextEvidence | None = None  # as it stood before the texts expired
+    bystanders: Bystanders | None = None
 
 
 class GroupContent(msgspec.Struct, array_like=True, gc=False):
@@ -79,6 +89,7 @@ class GroupContent(msgspec.Struct, array_like=True, gc=False):
     related: set[str] = set()  # groups of another likeness with which it has a post in common
     aliases: list[str] = []  # groups that were merged into it
     parts: list[str] = []  # of the campaign that has this group's id
+    destinations: dict[int, int] = {}  # by the post's number, where known; only of a text or a shape
 
 
 class GroupMember(msgspec.Struct, array_like=True, gc=False):
@@ -160,6 +171,16 @@ class Table(Generic[T]):
         self._stored.clear()
 
 
+def _destination(post: PostSketch) -> int | None:
+    """The fingerprint of a post's site, or of its link to a platform. None if a shortener hides where it leads."""
+    if not post.flags & HAS_LINK:
+        return _NOWHERE
+    if site := post.fingerprints[SITE_COLUMN]:
+        return site
+    is_open = post.link and linked_host(post.link) not in SHORTENERS
+    return post.fingerprints[LINK_COLUMN] if is_open else None
+
+
 class Groups:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -229,6 +250,8 @@ class Groups:
         content.authors[post.number] = post.user
         if post.time:
             content.times[post.number] = post.time
+        if self.groups[id].likeness in ("text", "shape") and (destination := _destination(post)) is not None:
+            content.destinations[post.number] = destination
         account = self.accounts[post.user] = self.accounts.get(post.user) or GroupedAccount()
         account.handle = (post.handle or "").removeprefix("@") or account.handle
         first_post = (post.id, post.text, post.link, post.time, post.received, post.age, post.flags)
@@ -249,9 +272,12 @@ class Groups:
             if merged.labelled_at > group.labelled_at:
                 group.manual = merged.manual
                 group.labelled_at = merged.labelled_at
+                group.bystanders = merged.bystanders
+                self.changed_accounts.update(content.authors.values())
             taken = self._take_content(id)
             content.authors |= taken.authors
             content.times |= taken.times
+            content.destinations |= taken.destinations
             content.related |= taken.related
             self._assign(taken.fingerprints, kept)
             for alias in [id, *taken.aliases]:
@@ -280,6 +306,7 @@ class Groups:
         self._assign(fingerprints[:_MOST_INHERITED], heir)
         label = full.campaign_label or (full.labelled_at, full.manual)
         self.groups[heir].labelled_at, self.groups[heir].manual = label
+        self.groups[heir].bystanders = full.bystanders
 
     def _release(self, fingerprints: list[int]) -> None:
         for fingerprint in fingerprints:
@@ -291,6 +318,7 @@ class Groups:
         for number in self.accounts[user].groups.pop(id).posts:
             del content.authors[number]
             content.times.pop(number, None)
+            content.destinations.pop(number, None)
         self.changed_accounts.add(user)
         self.changed_groups.add(id)
         self.end_if_empty(id)

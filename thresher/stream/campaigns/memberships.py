@@ -4,7 +4,7 @@ from thresher.classifiers.campaigns import BROAD
 from thresher.records.campaigns import Likeness
 from thresher.records.control import ManualLabel
 from thresher.records.posts import SHORT_TIMELINE, Membership
-from thresher.state.groups import GroupedAccount, GroupMember, PostGroup, Table
+from thresher.state.groups import Bystanders, GroupedAccount, GroupMember, PostGroup, Table
 
 WHAT_THEY_DO: dict[Likeness, str] = {
     "text": "post nearly the same text",
@@ -15,14 +15,19 @@ WHAT_THEY_DO: dict[Likeness, str] = {
 _MOST_NAMED = 10  # campaigns in a verdict
 
 
-def bearing(group: PostGroup) -> tuple[float, bool]:
+def bearing(group: PostGroup) -> tuple[float, bool, Bystanders | None]:
     """All that a group's judgement says of its accounts."""
-    return _weight(group), _has_harmless_text(group)
+    return _weight(group), _has_harmless_text(group), group.bystanders
 
 
-def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGroup]) -> Membership:
+def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGroup], apart: set[str]) -> Membership:
+    """`apart` has the groups in which the account is a bystander."""
     membership = Membership(user, watched=bool(account.groups))
-    joined = [(all_groups[id], member) for id, member in account.groups.items() if all_groups[id].campaign]
+    own = [(all_groups[id], member) for id, member in account.groups.items() if id not in apart]
+    joined = [(group, member) for group, member in own if group.campaign]
+    harmless = [member for group, member in joined if _is_harmless(group, member)]
+    harmless += [account.groups[id] for id in apart if _is_harmless_bystander(all_groups[id], account.groups[id])]
+    membership.harmless_posts = min(len({post for member in harmless for post in member.posts}), SHORT_TIMELINE)
     if not joined:
         return membership
     groups = [group for group, _ in joined]
@@ -33,8 +38,6 @@ def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGrou
     if membership.weight:
         what = WHAT_THEY_DO[weightiest.likeness]
         membership.reason = f"one of the accounts of spam campaign {weightiest.campaign}, which {what}"
-    harmless = {post for group, member in joined if _is_harmless(group, member) for post in member.posts}
-    membership.harmless_posts = min(len(harmless), SHORT_TIMELINE)
     membership.manual = _label(groups, has_weight=membership.weight > 0)
     return membership
 
@@ -66,3 +69,8 @@ def _has_harmless_text(group: PostGroup) -> bool:
 def _is_harmless(group: PostGroup, member: GroupMember) -> bool:
     """A post that has been edited may say anything by now."""
     return _is_cleared(group) or (_has_harmless_text(group) and not member.is_withdrawn)
+
+
+def _is_harmless_bystander(group: PostGroup, member: GroupMember) -> bool:
+    is_normal = group.bystanders is not None and group.bystanders.is_normal
+    return group.likeness == "text" and is_normal and not member.is_withdrawn

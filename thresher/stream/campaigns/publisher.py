@@ -4,7 +4,6 @@ A campaign is the groups that have posts and accounts in common, and that are ju
 texts and links is one campaign, and spam that copies a headline stays apart from the people who shared it.
 """
 
-import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,18 +11,18 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from thresher.classifiers.campaigns import BROAD, SAMPLE, Sampled, judge_group, scored_texts
+from thresher.classifiers.campaigns import BROAD
 from thresher.classifiers.model import probability
-from thresher.classifiers.users.model import aggregates_of
 from thresher.log import Log
 from thresher.records.campaigns import Campaign, Participant, Participation
 from thresher.records.control import ManualLabel
 from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS, POSTS, Message
-from thresher.state.erasures import subject_of
 from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement
-from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
-from thresher.stream.campaigns.memberships import WHAT_THEY_DO, bearing, membership_of
+from thresher.state.recent_posts import IS_UNLISTED
+from thresher.stream.campaigns.judging import GroupJudge
+from thresher.stream.campaigns.memberships import WHAT_THEY_DO, membership_of
+from thresher.stream.campaigns.rosters import Rosters
 from thresher.stream.policy import PartitionPolicy
 from thresher.stream.router import membership_messages
 
@@ -43,60 +42,28 @@ class CampaignPublisher:
         self._accounts = groups.accounts
         self._policy = policy
         self._log = log
-        self._users: dict[str, set[str]] = {}  # of the groups that have been looked at in this call
-        self._shown: dict[str, bool] = {}  # likewise
+        self._rosters = Rosters(groups)
+        self._judge = GroupJudge(groups, self._rosters, policy)
+        self._shown: dict[str, bool] = {}  # of the groups that have been looked at in this call
 
     def publish(self) -> list[Message]:
         for user in self._state.changed_accounts:  # a group is judged by what else its accounts take part in, too
             self._state.changed_groups.update(self._accounts[user].groups)
         changed = self._existing(self._state.changed_groups)
         spam = set(filter(self._is_spam, changed))
-        self._judge(changed)
+        self._judge.judge(changed)
         for id in spam.union(filter(self._is_spam, changed)):
             changed |= self._related(id)  # it may have come to eclipse them, or ceased to
         messages = [*self._campaign_messages(changed), *self._account_messages()]
         self._state.changed_groups.clear()
         self._state.changed_accounts.clear()
         self._state.ended_campaigns.clear()
-        self._users.clear()
+        self._rosters.clear()
         self._shown.clear()
         return messages
 
     def _existing(self, ids: Iterable[str]) -> set[str]:
         return set(map(self._state.resolve, ids)) - {""}
-
-    def _users_of(self, id: str) -> set[str]:
-        if id not in self._users:
-            self._users[id] = set(self._contents[id].authors.values())
-        return self._users[id]
-
-    def _judge(self, ids: set[str]) -> None:
-        """A group waits until the user processors have sent the scores of enough of its accounts."""
-        samples = {id: self._sample(id) for id in ids}
-        ready = {id: each for id, each in samples.items() if len(each) >= LEAST_ACCOUNTS or self._groups[id].manual}
-        self._score_texts([member for sample in ready.values() for member in scored_texts(sample)])
-        prior = self._policy.current().spam_prior if ready else 0
-        for id in ids:
-            group = self._groups[id]
-            former = bearing(group)
-            group.judgement = judge_group(group, ready[id], prior) if id in ready else None
-            if bearing(group) != former:
-                self._state.changed_accounts |= self._users_of(id)
-
-    def _sample(self, id: str) -> list[Sampled]:
-        """The accounts with the smallest hashes, which are the same in whatever order they came."""
-        users = heapq.nsmallest(SAMPLE, self._users_of(id), key=subject_of)
-        self._accounts.load(users)
-        accounts = map(self._accounts.__getitem__, users)
-        return [Sampled(account, account.groups[id]) for account in accounts if account.is_scored]
-
-    def _score_texts(self, members: list[GroupMember]) -> None:
-        unscored = [member for member in members if member.text_ratio is None]
-        if texts := list({member.text: None for member in unscored}):
-            _, model = self._policy.with_model()
-            ratios = dict(zip(texts, model.log_ratios(aggregates_of([[text] for text in texts])), strict=True))
-            for member in unscored:
-                member.text_ratio = 0 if math.isnan(ratios[member.text]) else ratios[member.text]
 
     def _campaign_messages(self, changed: set[str]) -> Iterator[Message]:
         """Every campaign that a changed group was or is part of is put together anew."""
@@ -140,9 +107,9 @@ class CampaignPublisher:
 
     def _is_eclipsed(self, id: str) -> bool:
         """Whether it is only the milder side of a spam group, which has nearly all its accounts."""
-        users = self._users_of(id)
+        users = self._rosters.members(id)
         spam = filter(self._is_spam, self._related(id))
-        return any(len(users & self._users_of(other)) >= _ECLIPSED * len(users) for other in spam)
+        return any(len(users & self._rosters.members(other)) >= _ECLIPSED * len(users) for other in spam)
 
     def _connected(self, first: str) -> set[str]:
         parts = {first}
@@ -164,7 +131,7 @@ class CampaignPublisher:
             return True
         if self._judgement(id).label != self._judgement(other).label:
             return False
-        return len(self._users_of(id) & self._users_of(other)) >= _LEAST_COMMON
+        return len(self._rosters.members(id) & self._rosters.members(other)) >= _LEAST_COMMON
 
     def _judgement(self, id: str) -> Judgement:
         judgement = self._groups[id].judgement
@@ -176,7 +143,7 @@ class CampaignPublisher:
         if (group.campaign, group.campaign_label) != (campaign, label):
             group.campaign = campaign
             group.campaign_label = label
-            self._state.changed_accounts |= self._users_of(id)
+            self._state.changed_accounts |= self._rosters.authors(id)
 
     def _assemble(self, parts: list[str]) -> Campaign:
         """It has the id of its oldest part."""
@@ -197,12 +164,13 @@ class CampaignPublisher:
 
     def _describe(self, parts: list[str]) -> Campaign:
         contents = [self._contents[part] for part in parts]
-        sizes = {part: max(len(self._users_of(part)), 1) for part in parts}
+        sizes = {part: max(len(self._rosters.members(part)), 1) for part in parts}
         by_size = sorted(parts, key=lambda part: (-sizes[part], self._groups[part].likeness in BROAD))
         judgements = list(map(self._judgement, by_size))
         log_ratio = math.fsum(self._judgement(part).log_ratio * sizes[part] for part in parts) / sum(sizes.values())
-        accounts = len(set().union(*map(self._users_of, parts)))
-        times = [time for content in contents for time in content.times.values()]
+        accounts = len(set().union(*map(self._rosters.members, parts)))
+        posts = set().union(*map(self._rosters.posts, parts))
+        times = [time for content in contents for number, time in content.times.items() if number in posts]
         likenesses = {self._groups[part].likeness for part in parts}
         alike = [likeness for likeness in WHAT_THEY_DO if likeness in likenesses]
         aliases = [*parts[1:], *(alias for content in contents for alias in content.aliases)]
@@ -211,7 +179,7 @@ class CampaignPublisher:
             label=judgements[0].label,
             score=probability(log_ratio, self._policy.current().spam_prior),
             accounts=accounts,
-            posts=len(set().union(*(content.authors for content in contents))),
+            posts=len(posts),
             first=iso_time(min(times)) if times else None,
             last=iso_time(max(times)) if times else None,
             example=next((each.example for each in judgements if each.example), ""),
@@ -227,12 +195,13 @@ class CampaignPublisher:
         memberships = []
         for user in users:
             account = self._accounts[user]
-            membership = membership_of(user, account, self._groups)
+            apart = {id for id in account.groups if self._rosters.is_bystander(user, id)}
+            membership = membership_of(user, account, self._groups, apart)
             digest = xxh3_64_intdigest(_pack(membership)) if membership.watched else 0
             if digest != account.membership_digest:
                 account.membership_digest = digest
                 memberships.append(membership)
-            participant = self._participant(account)
+            participant = self._participant(account, apart)
             value = _pack(participant) if participant.participations else None
             digest = xxh3_64_intdigest(value) if value else 0
             if digest != account.participant_digest:
@@ -243,10 +212,10 @@ class CampaignPublisher:
         if memberships:
             yield from membership_messages(memberships, self._log.partitions(POSTS))
 
-    def _participant(self, account: GroupedAccount) -> Participant:
+    def _participant(self, account: GroupedAccount, apart: set[str]) -> Participant:
         by_campaign: dict[str, list[GroupMember]] = defaultdict(list)
         for id, member in account.groups.items():
-            if campaign := self._groups[id].campaign:
+            if id not in apart and (campaign := self._groups[id].campaign):
                 by_campaign[campaign].append(member)
         participations = []
         for campaign, members in sorted(by_campaign.items()):

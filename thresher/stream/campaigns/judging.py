@@ -1,0 +1,113 @@
+"""Judging the groups that have changed, each without its bystanders.
+
+Spam may copy a headline and put its own link under it. The group of that text then holds the headline's readers too.
+They are told from the spammers by where their posts lead, and by lacking the evidence that the others show.
+"""
+
+import heapq
+import math
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from thresher.classifiers.campaigns import Sampled, judge_group, scored_texts
+from thresher.classifiers.users.model import aggregates_of
+from thresher.state.groups import Bystanders, Groups, Judgement, PostGroup
+from thresher.state.recent_posts import LEAST_ACCOUNTS
+from thresher.stream.campaigns.memberships import bearing
+from thresher.stream.campaigns.rosters import Rosters, sample_of
+from thresher.stream.policy import PartitionPolicy
+
+_MOST_DESTINATIONS = 32  # that are looked at in one group
+_ROTATION = 3  # destinations
+_LEAST_CONTRAST = 2.0  # in log ratio, between bystanders and the rest
+
+Sample = list[Sampled]
+
+
+class GroupJudge:
+    def __init__(self, groups: Groups, rosters: Rosters, policy: PartitionPolicy) -> None:
+        self._state = groups
+        self._groups = groups.groups
+        self._accounts = groups.accounts
+        self._rosters = rosters
+        self._policy = policy
+
+    def judge(self, ids: set[str]) -> None:
+        former = {id: bearing(self._groups[id]) for id in ids}
+        self._judge_by({id: self._rosters.authors(id) for id in ids})
+        for id in ids:
+            self._groups[id].bystanders = self._find_bystanders(id)
+        self._judge_by({id: self._rosters.members(id) for id in ids if self._groups[id].bystanders})
+        for id in ids:
+            if bearing(self._groups[id]) != former[id]:
+                self._state.changed_accounts |= self._rosters.authors(id)
+
+    def _judge_by(self, users: dict[str, set[str]]) -> None:
+        """A group waits until the user processors have sent the scores of enough of its accounts."""
+        samples = {id: self._sample(id, each) for id, each in users.items()}
+        ready = {id: each for id, each in samples.items() if len(each) >= LEAST_ACCOUNTS or self._groups[id].manual}
+        self._score_texts(ready.values())
+        for id in users:
+            group = self._groups[id]
+            group.judgement = self._judgement(group, ready[id]) if id in ready else None
+
+    def _find_bystanders(self, id: str) -> Bystanders | None:
+        """A label holds for the accounts that a person saw, and texts that have expired can show nothing new."""
+        group = self._groups[id]
+        if group.manual or (group.bystanders and group.expired_evidence):
+            return group.bystanders
+        if not group.judgement or group.judgement.label == "normal":
+            return None
+        authors = self._rosters.authors(id)
+        users = self._rosters.by_destination(id)
+        largest = heapq.nlargest(_MOST_DESTINATIONS, users, key=lambda each: (len(users[each]), each))
+        common = [each for each in largest if len(users[each]) >= LEAST_ACCOUNTS]
+        unlike = [each for each in common if self._is_unlike_the_rest(id, users[each], authors)]
+        if min(len(unlike), len(common) - len(unlike)) >= _ROTATION:  # a wave, some of whose sites are known as spam
+            return None
+        bystanders = set().union(*(users[each] for each in unlike))
+        if not bystanders or len(authors - bystanders) < LEAST_ACCOUNTS:
+            return None
+        # Taken together, the sites through which a wave rotates are spam again.
+        label = self._judgement(group, self._scored_sample(id, bystanders)).label
+        return None if label == "spam" else Bystanders(sorted(unlike), is_normal=label == "normal")
+
+    def _is_unlike_the_rest(self, id: str, users: set[str], authors: set[str]) -> bool:
+        """Links are left out of the comparison, since a wave's rotating sites show in no one of them."""
+        if len(authors) - len(users) < LEAST_ACCOUNTS:
+            return False
+        group = self._groups[id]
+        own = self._scored_sample(id, users)
+        if len(own) < LEAST_ACCOUNTS or self._judgement(group, own).label == "spam":
+            return False
+        rest = self._scored_sample(id, authors - users)
+        own_ratio = self._judgement(group, _without_links(own)).log_ratio
+        rest_ratio = self._judgement(group, _without_links(rest)).log_ratio
+        return len(rest) >= LEAST_ACCOUNTS and rest_ratio - own_ratio >= _LEAST_CONTRAST
+
+    def _judgement(self, group: PostGroup, sample: Sample) -> Judgement:
+        return judge_group(group, sample, self._policy.current().spam_prior)
+
+    def _sample(self, id: str, users: set[str]) -> Sample:
+        chosen = sample_of(users)
+        self._accounts.load(chosen)
+        accounts = map(self._accounts.__getitem__, chosen)
+        return [Sampled(account, account.groups[id]) for account in accounts if account.is_scored]
+
+    def _scored_sample(self, id: str, users: set[str]) -> Sample:
+        sample = self._sample(id, users)
+        self._score_texts([sample])
+        return sample
+
+    def _score_texts(self, samples: Iterable[Sample]) -> None:
+        unscored = [member for sample in samples for member in scored_texts(sample) if member.text_ratio is None]
+        if texts := list({member.text: None for member in unscored}):
+            _, model = self._policy.with_model()
+            ratios = dict(zip(texts, model.log_ratios(aggregates_of([[text] for text in texts])), strict=True))
+            for member in unscored:
+                member.text_ratio = 0 if math.isnan(ratios[member.text]) else ratios[member.text]
+
+
+def _without_links(sample: Sample) -> Sample:
+    return [Sampled(account, replace(member, link="")) for account, member in sample]

@@ -1,0 +1,68 @@
+"""Who counts in each group: its accounts, less the bystanders whose words the others have copied."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable
+
+from thresher.classifiers.campaigns import SAMPLE
+from thresher.state.erasures import subject_of
+from thresher.state.groups import Groups
+
+
+def sample_of(users: Iterable[str]) -> list[str]:
+    """Those with the smallest hashes, which are the same in whatever order they came."""
+    return heapq.nsmallest(SAMPLE, users, key=subject_of)
+
+
+class Rosters:
+    """Answers are cached until `clear`."""
+
+    def __init__(self, groups: Groups) -> None:
+        self._groups = groups.groups
+        self._contents = groups.contents
+        self._members: dict[str, set[str]] = {}
+
+    def authors(self, id: str) -> set[str]:
+        """Members and bystanders."""
+        return set(self._contents[id].authors.values())
+
+    def members(self, id: str) -> set[str]:
+        if id not in self._members:
+            self._members[id] = self.authors(id) - self._bystanders(id)
+        return self._members[id]
+
+    def _bystanders(self, id: str) -> set[str]:
+        bystanders = self._groups[id].bystanders
+        if not bystanders:
+            return set()
+        users = self.by_destination(id)
+        return set().union(*(users.get(destination, ()) for destination in bystanders.destinations))
+
+    def is_bystander(self, user: str, id: str) -> bool:
+        """Of one of the group's authors."""
+        return self._groups[id].bystanders is not None and user not in self.members(id)
+
+    def by_destination(self, id: str) -> dict[int, set[str]]:
+        """The accounts whose posts in a group all lead to one known place."""
+        content = self._contents[id]
+        destinations: dict[str, int | None] = {}
+        for number, user in content.authors.items():
+            destination = content.destinations.get(number)
+            if destinations.setdefault(user, destination) != destination:
+                destinations[user] = None
+        users = defaultdict(set)
+        for user, destination in destinations.items():
+            if destination is not None:
+                users[destination].add(user)
+        return users
+
+    def posts(self, id: str) -> set[int]:
+        """The numbers of its members' posts."""
+        authors = self._contents[id].authors
+        if not self._groups[id].bystanders:
+            return set(authors)
+        members = self.members(id)
+        return {number for number, user in authors.items() if user in members}
+
+    def clear(self) -> None:
+        self._members.clear()
