@@ -28,7 +28,7 @@ class Campaign(msgspec.Struct, gc=False):
     reasons: list[str]
     alike: list[Likeness] = []  # what its posts have in common
     manual: bool = False  # the label is a person's
-    aliases: list[str] = []  # the ids of campaigns that have become part of it
+    aliases: list[str] = []  # the ids of campaigns that have become part of it, or have left it their accounts
 
 
 class Participation(msgspec.Struct, array_like=True, gc=False):

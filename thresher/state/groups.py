@@ -24,6 +24,7 @@ from thresher.text.post_links import SHORTENERS, linked_host
 T = TypeVar("T")
 
 MOST_POSTS = 20_000  # in a group. Then a new one takes over its fingerprints and its label
+MOST_ALIASES = 100
 _MOST_INHERITED = 1000
 _FILTER_MASK = (1 << 22) - 1
 _ID_LENGTH = 10
@@ -80,6 +81,7 @@ class PostGroup(msgspec.Struct, array_like=True, gc=False):
     campaign_label: tuple[int, ManualLabel] | None = None  # the latest label on any part of its campaign
     expired_evidence: TextEvidence | None = None  # as it stood before the texts expired
     bystanders: Bystanders | None = None
+    successor: str = ""  # of one that is in no campaign: the group whose campaign answers to its id
 
 
 class GroupContent(msgspec.Struct, array_like=True, gc=False):
@@ -90,6 +92,7 @@ class GroupContent(msgspec.Struct, array_like=True, gc=False):
     aliases: list[str] = []  # groups that were merged into it
     parts: list[str] = []  # of the campaign that has this group's id
     destinations: dict[int, int] = {}  # by the post's number, where known; only of a text or a shape
+    former_ids: list[str] = []  # of groups of its campaign that have ended
 
 
 class GroupMember(msgspec.Struct, array_like=True, gc=False):
@@ -212,6 +215,14 @@ class Groups:
         group = self.groups.get(id)
         return (group.merged_into or id) if group else ""
 
+    def existing(self, ids: Iterable[str]) -> set[str]:
+        return set(map(self.resolve, ids)) - {""}
+
+    def related(self, id: str) -> set[str]:
+        content = self.contents[id]
+        content.related = self.existing(content.related)
+        return content.related
+
     def found(self, post: PostSketch, column: int) -> None:
         """Give one of a post's fingerprints a group: a new one, unless its text has one by another band."""
         bands = post.fingerprints[:BANDS] if column < BANDS else ()
@@ -279,6 +290,7 @@ class Groups:
             content.times |= taken.times
             content.destinations |= taken.destinations
             content.related |= taken.related
+            self._inherit_ids(kept, taken.former_ids)
             self._assign(taken.fingerprints, kept)
             for alias in [id, *taken.aliases]:
                 content.aliases.append(alias)
@@ -293,6 +305,7 @@ class Groups:
         if content.parts:
             self.ended_campaigns[id] = content.parts
         self.changed_groups.add(self.groups[id].campaign)
+        self.changed_groups.add(self.groups[id].successor)
         self.contents[id] = None
         return content
 
@@ -325,10 +338,27 @@ class Groups:
 
     def end_if_empty(self, id: str) -> None:
         if not (self.contents[id].authors or self.groups[id].manual):
+            heirs = self._possible_heirs(id)
             content = self._take_content(id)
             self._release(content.fingerprints)
             for name in [id, *content.aliases]:
                 self.groups[name] = None
+            if heir := next(filter(None, map(self.resolve, heirs)), ""):
+                self._inherit_ids(heir, [id, *content.former_ids, *content.aliases])
+
+    def _possible_heirs(self, id: str) -> list[str]:
+        """The parts of a group's campaign, or else its successor."""
+        group = self.groups[id]
+        if not group.campaign:
+            return [group.successor]
+        campaign = self.contents.get(group.campaign)
+        return campaign.parts if campaign else self.ended_campaigns.get(group.campaign, [])
+
+    def _inherit_ids(self, heir: str, ids: list[str]) -> None:
+        content = self.contents[heir]
+        content.former_ids = [*ids, *content.former_ids][:MOST_ALIASES]
+        self.changed_groups.add(heir)
+        self.changed_groups.add(self.groups[heir].successor)
 
     def members_of(self, users: Iterable[str]) -> Iterator[tuple[str, str, GroupMember]]:
         """Each of these users who has an account here, with each of its groups."""

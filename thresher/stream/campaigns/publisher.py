@@ -6,7 +6,7 @@ texts and links is one campaign, and spam that copies a headline stays apart fro
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -20,6 +20,7 @@ from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS, POSTS, Message
 from thresher.state.groups import GroupedAccount, GroupMember, Groups, Judgement
 from thresher.state.recent_posts import IS_UNLISTED
+from thresher.stream.campaigns.aliases import Aliases
 from thresher.stream.campaigns.judging import GroupJudge
 from thresher.stream.campaigns.memberships import WHAT_THEY_DO, membership_of
 from thresher.stream.campaigns.rosters import Rosters
@@ -28,7 +29,6 @@ from thresher.stream.router import membership_messages
 
 _LEAST_COMMON = 3  # accounts, of two groups of one campaign
 _ECLIPSED = 0.8
-_MOST_ALIASES = 100
 _MOST_LINKS = 10
 
 _pack = msgspec.msgpack.Encoder().encode
@@ -44,16 +44,18 @@ class CampaignPublisher:
         self._log = log
         self._rosters = Rosters(groups)
         self._judge = GroupJudge(groups, self._rosters, policy)
+        self._aliases = Aliases(groups, self._rosters, self._is_shown)
         self._shown: dict[str, bool] = {}  # of the groups that have been looked at in this call
 
     def publish(self) -> list[Message]:
         for user in self._state.changed_accounts:  # a group is judged by what else its accounts take part in, too
             self._state.changed_groups.update(self._accounts[user].groups)
-        changed = self._existing(self._state.changed_groups)
+        changed = self._state.existing(self._state.changed_groups)
         spam = set(filter(self._is_spam, changed))
         self._judge.judge(changed)
         for id in spam.union(filter(self._is_spam, changed)):
-            changed |= self._related(id)  # it may have come to eclipse them, or ceased to
+            changed |= self._state.related(id)  # it may have come to eclipse them, or ceased to
+        changed |= self._aliases.appoint_successors(changed)
         messages = [*self._campaign_messages(changed), *self._account_messages()]
         self._state.changed_groups.clear()
         self._state.changed_accounts.clear()
@@ -62,13 +64,12 @@ class CampaignPublisher:
         self._shown.clear()
         return messages
 
-    def _existing(self, ids: Iterable[str]) -> set[str]:
-        return set(map(self._state.resolve, ids)) - {""}
-
     def _campaign_messages(self, changed: set[str]) -> Iterator[Message]:
         """Every campaign that a changed group was or is part of is put together anew."""
         former = set(self._state.ended_campaigns)
-        waiting = changed | self._existing(part for parts in self._state.ended_campaigns.values() for part in parts)
+        waiting = changed | self._state.existing(
+            part for parts in self._state.ended_campaigns.values() for part in parts
+        )
         seen: set[str] = set()
         campaigns = []
         while waiting:
@@ -77,7 +78,7 @@ class CampaignPublisher:
             campaigns.append(parts)
             for id in {self._groups[part].campaign for part in parts} - former - {""}:
                 former.add(id)
-                waiting |= self._existing(self._contents[id].parts) - seen
+                waiting |= self._state.existing(self._contents[id].parts) - seen
                 self._contents[id].parts = []
             waiting.difference_update(parts)
         for parts in sorted(campaigns):
@@ -92,11 +93,6 @@ class CampaignPublisher:
         judgement = self._groups[id].judgement
         return judgement is not None and judgement.label == "spam"
 
-    def _related(self, id: str) -> set[str]:
-        content = self._contents[id]
-        content.related = self._existing(content.related)
-        return content.related
-
     def _is_shown(self, id: str) -> bool:
         """That many people link to one site, or use a hashtag in the same way, is no news unless it is spam."""
         if id not in self._shown:
@@ -108,7 +104,7 @@ class CampaignPublisher:
     def _is_eclipsed(self, id: str) -> bool:
         """Whether it is only the milder side of a spam group, which has nearly all its accounts."""
         users = self._rosters.members(id)
-        spam = filter(self._is_spam, self._related(id))
+        spam = filter(self._is_spam, self._state.related(id))
         return any(len(users & self._rosters.members(other)) >= _ECLIPSED * len(users) for other in spam)
 
     def _connected(self, first: str) -> set[str]:
@@ -116,7 +112,7 @@ class CampaignPublisher:
         waiting = [first] if self._is_shown(first) else []
         while waiting:
             id = waiting.pop()
-            linked = [other for other in self._related(id) - parts if self._belong_together(id, other)]
+            linked = [other for other in self._state.related(id) - parts if self._belong_together(id, other)]
             parts.update(linked)
             waiting += linked
         return parts
@@ -173,7 +169,6 @@ class CampaignPublisher:
         times = [time for content in contents for number, time in content.times.items() if number in posts]
         likenesses = {self._groups[part].likeness for part in parts}
         alike = [likeness for likeness in WHAT_THEY_DO if likeness in likenesses]
-        aliases = [*parts[1:], *(alias for content in contents for alias in content.aliases)]
         return Campaign(
             id=parts[0],
             label=judgements[0].label,
@@ -186,7 +181,7 @@ class CampaignPublisher:
             links=list(dict.fromkeys(link for each in judgements for link in each.links))[:_MOST_LINKS],
             reasons=[f"its accounts {' or '.join(map(WHAT_THEY_DO.__getitem__, alike))}", *judgements[0].reasons],
             alike=alike,
-            aliases=aliases[:_MOST_ALIASES],
+            aliases=self._aliases.of(parts),
         )
 
     def _account_messages(self) -> Iterator[Message]:
