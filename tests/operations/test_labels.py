@@ -2,7 +2,7 @@ import pytest
 
 from tests.made import publish, verdict
 from thresher.errors import ThresherError
-from thresher.operations.labels import Subject, identify, identify_to_label
+from thresher.operations.labels import Subject, identify, identify_to_forget, identify_to_label
 from thresher.view import open_view
 
 
@@ -25,6 +25,23 @@ def test_a_handle_at_a_server_never_means_that_server(settings):
         ("https://x.com/Bo/status/5?s=20", Subject("user", "8")),
         ("https://m.example/@stranger", Subject("host", "m.example", section="/@stranger/")),
         ("https://m.example/@stranger?page=2", Subject("host", "m.example", section="/@stranger/")),
+        ("https://m.example/users/ann", Subject("user", "7")),
+        ("https://m.example/users/ann/statuses/12/activity", Subject("user", "7")),
+        ("https://M.example:443/%40Ann/with_replies#top", Subject("user", "7")),
+        ("m.example/@ann.rss", Subject("user", "7")),
+        ("https://home.example/deck/@ann@m.example/12", Subject("user", "7")),
+        ("https://client.example/m.example/@ann", Subject("user", "7")),
+        ("https://x.com/i/user/8", Subject("user", "8")),
+        ("https://x.com/i/user/9", Subject("user", "9", known=False)),
+        ("https://mobile.twitter.com/bo/status/5/photo/1", Subject("user", "8")),
+        ("https://twitter.com/#!/bo", Subject("user", "8")),
+        ("https://x.com/intent/follow?screen_name=bo", Subject("user", "8")),
+        ("https://bsky.app/profile/did:plc:cy/post/3k/quotes", Subject("user", "did:plc:cy", known=False)),
+        ("at://did:plc:cy/app.bsky.feed.post/3k", Subject("user", "did:plc:cy", known=False)),
+        ("https://m.example/@stranger/12", Subject("host", "m.example", section="/@stranger/")),
+        ("https://m.example/users/stranger", Subject("host", "m.example", section="/users/stranger/")),
+        ("https://m.example/@ann/", Subject("host", "m.example", section="/@ann/")),
+        ("https://m.example/@ann/*", Subject("host", "m.example", section="/@ann/")),
         ("host:m.example/@ann", Subject("host", "m.example", section="/@ann/")),
     ],
 )
@@ -33,3 +50,27 @@ def test_a_label_on_a_profile_never_reaches_its_whole_server(settings, name, mea
         users = verdict("7", kind="user", handle="ann@m.example"), verdict("8", kind="user", handle="bo")
         publish(view.log, verdict("m.example"), *users)
         assert identify_to_label(view, name) == meant
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "https://x.com/i/web/status/5",
+        "https://m.example/deck/@stranger@far.example",
+        "https://m.example/web/statuses/12",
+        "https://m.example/notice/A1b2",
+        "https://bsky.app/starter-pack/cy.example/3k",
+    ],
+)
+def test_an_address_that_leads_to_no_user_and_no_section_is_refused(view, address):
+    with pytest.raises(ThresherError, match="user:ID"):
+        identify_to_label(view, address)
+
+
+def test_forgetting_a_profile_never_erases_its_server(view):
+    publish(view.log, verdict("m.example"), verdict("7", kind="user", handle="ann@m.example"))
+    assert identify_to_forget(view, "https://m.example/users/ann") == Subject("user", "7")
+    assert identify_to_forget(view, "https://m.example/about") == Subject("host", "m.example")
+    for address in ("https://m.example/@stranger", "https://m.example/@ann/"):
+        with pytest.raises(ThresherError, match="user:ID"):
+            identify_to_forget(view, address)

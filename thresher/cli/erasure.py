@@ -18,11 +18,11 @@ def forget(id: str, kind: Kind | None) -> None:
     from thresher.ingest.migration import forget_unmigrated
     from thresher.kinds import KINDS
     from thresher.operations.forget import forget as forget_subject
-    from thresher.operations.labels import identify
+    from thresher.operations.labels import identify_to_forget
     from thresher.view import open_view
 
     with open_view(current_settings(min_free_mb=0)) as view:
-        subject = identify(view, id, kind)
+        subject = identify_to_forget(view, id, kind)
         is_done = forget_subject(view, subject)
         if KINDS[subject.kind].has_domain:
             erase_from_frontiers(view.settings, subject.id)

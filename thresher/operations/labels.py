@@ -20,7 +20,7 @@ from thresher.stream.jobs import CAMPAIGN_JOB, JUDGES, USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
-from thresher.text.profiles import account_at
+from thresher.text.profiles import profile_at
 from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle
 from thresher.view import View
 from thresher.view.campaigns import means_campaign
@@ -46,8 +46,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         raise BadCall("the id is empty")
     if kind is None:
         _refuse_campaign(view, name)
-    if kind != "host" and (account := account_at(name)) and (verdict := find(view, account, "user")):
-        return Subject("user", verdict.id)
+    if kind != "host" and (user := _user_at(view, name)):
+        return user
     may_be_id = kind is not None and KINDS[kind].has_handle and not name.startswith("@")
     by_handle = is_handle(name) and not may_be_id
     if by_handle and kind and not KINDS[kind].has_handle:
@@ -60,6 +60,16 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     return Subject(kind, host_given(name) if KINDS[kind].has_domain else name, known=False)
 
 
+def _user_at(view: View, address: str) -> Subject | None:
+    """Of a profile or a post. An id needs no verdict to tell whose it is, as a handle does."""
+    profile = profile_at(address)
+    if not (profile and profile.account):
+        return None
+    if verdict := find(view, profile.account, "user"):
+        return Subject("user", verdict.id)
+    return Subject("user", profile.account, known=False) if profile.is_id else None
+
+
 def _refuse_campaign(view: View, name: str) -> None:
     if means_campaign(view, name):
         id = name.lower().removeprefix(PREFIX)
@@ -69,18 +79,46 @@ def _refuse_campaign(view: View, name: str) -> None:
 def identify_to_label(view: View, name: str, kind: Kind | None = None) -> Subject:
     """Like `identify`, but a URL means a section if it ends in a slash, is a profile's, or is a section already."""
     subject = identify(view, name, kind)
-    address = name.strip().removeprefix("host:").removesuffix("*")
-    if not KINDS[subject.kind].has_domain or ("?" in address and not account_at(address)):
+    if not KINDS[subject.kind].has_domain:
         return subject
+    address = _address_in(name)
+    profile = profile_at(address)
+    section = _section_at(view, subject.id, address) or (profile.folder if profile else "")
+    if profile and not section:
+        raise _no_user_at(address, subject.id)
+    return subject._replace(section=section)
+
+
+def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subject:
+    """Like `identify`, but the address of a profile never means its whole server."""
+    subject = identify(view, name, kind)
+    address = _address_in(name)
+    if KINDS[subject.kind].has_domain and profile_at(address.rstrip("/")):
+        raise _no_user_at(address, subject.id)
+    return subject
+
+
+def _address_in(name: str) -> str:
+    return name.strip().removeprefix("host:").strip().removesuffix("*")
+
+
+def _no_user_at(address: str, host: str) -> ThresherError:
+    advice = f"give the user's id, as user:ID, or {host} for the whole host"
+    return ThresherError(f"{address} is the address of an account or a post, but of no user with a verdict; {advice}")
+
+
+def _section_at(view: View, host: str, address: str) -> str:
+    """Empty unless the address ends in a slash, or is that of a section which the host has."""
+    if "?" in address:
+        return ""
     try:
-        path = path_of(canonical(address if "://" in address else f"http://{address}")).partition("?")[0]
+        path = path_of(canonical(address if "://" in address else f"http://{address}"))
     except BadRecord:
-        return subject
-    verdict = verdict_of(view, "host", subject.id)
-    listed = [section.path for section in (verdict and verdict.sections) or ()]
-    if f"{path}/" in listed or (account_at(address) and not path.endswith("/")):
-        path += "/"
-    return subject._replace(section=path) if path.endswith("/") and path != "/" else subject
+        return ""
+    verdict = verdict_of(view, "host", host)
+    if f"{path}/" in [section.path for section in (verdict and verdict.sections) or ()]:
+        return f"{path}/"
+    return path if path.endswith("/") and path != "/" else ""
 
 
 def _likely_kind(name: str) -> Kind:

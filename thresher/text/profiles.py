@@ -1,26 +1,83 @@
 """The account that the address of a profile, or of one of its posts, belongs to."""
 
 import re
+from typing import NamedTuple
+from urllib.parse import parse_qs, unquote, urlsplit
 
-_FEDERATED = re.compile(r"(?:https?://)?([^/@\s]+\.[^/@\s]+)/@([\w.-]+)(@[\w.-]+)?(?:/\d+)?")
-_CENTRAL = re.compile(
-    r"(?:https?://)?(?:(?:www\.|mobile\.)?(?:x|twitter)\.com|bsky\.app/profile)/([\w.:-]+)(?:/(?:status|post)/\w+)?/?"
-)
+from thresher.errors import BadRecord
+from thresher.text.urls import canonical, host_of, is_handle
+
+_X_HOST = re.compile(r"(?:\w+\.)?(?:x|twitter|fxtwitter|vxtwitter|fixupx)\.com")
+_X_ID = re.compile(r"/i/user/(\d+)")
+_X_NAME = re.compile(r"/(?!i/|intent/)@?(\w+)(?=/|$)")
+_X_POST = re.compile(r"/(\w+)(?=/status/\d+)")  # as its mirrors write it too
+_BLUESKY_HOST = re.compile(r"(?:\w+\.)?bsky\.app")
+_BLUESKY_NAME = re.compile(r"/profile/@?([\w.:-]+)")
+_AT_URI = re.compile(r"at://([\w.:-]+)")
+_FEDERATED = re.compile(r"/(?:@|(?:users?|u|profile|accounts)/@?)(?P<name>[\w.-]+)(?:@(?P<home>[\w.-]+))?")
+_IN_CLIENT = re.compile(r"(?:/deck|/web|/(?P<server>[\w-]+\.[\w.-]+))/@(?P<name>[\w.-]+)(?:@(?P<home>[\w.-]+))?")
+_NUMBERED = re.compile(r"(?:/deck|/web|/ap|/api/v1)/(?:accounts|statuses|users)/|/(?:notice|notes|objects)/[^\W_]*\d")
+_FEED = re.compile(r"\.(?:rss|atom|json)$")
 
 
-def account_at(address: str) -> str:
-    """Its handle or id, or "" for any other address. With a slash at its end, `/@name/` is a folder of a site.
+class Profile(NamedTuple):
+    account: str = ""  # its handle or id; empty if the address does not tell
+    folder: str = ""  # the section of the host that is the account's own, if it has one
+    is_id: bool = False
 
-    >>> account_at("https://social.example/@ann/12"), account_at("social.example/@bo@far.example")
-    ('ann@social.example', 'bo@far.example')
-    >>> account_at("https://x.com/ann/status/12?s=20"), account_at("https://bsky.app/profile/ann.example")
-    ('ann', 'ann.example')
-    >>> account_at("https://social.example/@ann/"), account_at("https://x.com/")
-    ('', '')
+
+def profile_at(address: str) -> Profile | None:
+    """None for any other address. With a slash at its end, `/@name/` is a folder of a site.
+
+    >>> profile_at("https://social.example/@ann/12")
+    Profile(account='ann@social.example', folder='/@ann/', is_id=False)
+    >>> profile_at("https://x.com/ann/status/12?s=20").account, profile_at("x.com/i/user/7").account
+    ('ann', '7')
+    >>> profile_at("https://social.example/@ann/"), profile_at("https://x.com/")
+    (None, None)
     """
-    address = address.partition("?")[0]
-    if found := _FEDERATED.fullmatch(address):
-        server, name, home = found.groups()
-        return name + (home or f"@{server}")
-    found = _CENTRAL.fullmatch(address)
-    return found[1] if found else ""
+    if found := _AT_URI.match(address):
+        return Profile(found[1], is_id=found[1].startswith("did:"))
+    if is_handle(address):
+        return None
+    try:
+        url = canonical((address if "://" in address else f"http://{address}").replace("/#!/", "/", 1))
+    except BadRecord:
+        return None
+    host = host_of(url)
+    parts = urlsplit(url)
+    path = unquote(parts.path)
+    if _X_HOST.fullmatch(host):
+        return _on_x(path, parse_qs(parts.query))
+    if _BLUESKY_HOST.fullmatch(host):
+        return _on_bluesky(path)
+    return None if address.endswith(("/", "/*")) else _on_any_server(host, path)
+
+
+def _on_x(path: str, query: dict[str, list[str]]) -> Profile | None:
+    if found := _X_ID.match(path):
+        return Profile(found[1], is_id=True)
+    if found := _X_NAME.match(path):
+        return Profile(found[1], f"{found[0]}/")
+    if "user_id" in query:
+        return Profile(query["user_id"][0], is_id=True)
+    if "screen_name" in query:
+        return Profile(query["screen_name"][0])
+    return None if path == "/" else Profile()
+
+
+def _on_bluesky(path: str) -> Profile | None:
+    if found := _BLUESKY_NAME.match(path):
+        return Profile(found[1], f"{found[0]}/", is_id=found[1].startswith("did:"))
+    return None if path == "/" else Profile()
+
+
+def _on_any_server(host: str, path: str) -> Profile | None:
+    path = _FEED.sub("", path)
+    if found := _FEDERATED.match(path):
+        return Profile(f"{found['name']}@{found['home'] or host}".lower(), f"{found[0]}/")
+    if found := _IN_CLIENT.match(path):
+        return Profile(f"{found['name']}@{found['home'] or found['server'] or host}".lower())
+    if found := _X_POST.match(path):
+        return Profile(folder=f"{found[0]}/")
+    return Profile() if "/@" in path or _NUMBERED.match(path) else None
