@@ -39,3 +39,10 @@ def test_a_redirector_gives_way_to_its_target_also_inside_another(start):
 )
 def test_an_imitation_or_a_redirector_without_a_target_stays(link):
     assert target_of(link) == link
+
+
+@pytest.mark.parametrize("start", ["https://www.google.co.uk/amp/", "https://shop-test.cdn.ampproject.org/c/"])
+def test_an_amp_page_gives_way_to_the_page_itself(start):
+    assert target_of(f"{start}s/shop.test/a") == "https://shop.test/a"
+    assert target_of(f"{start}shop.test/a") == "http://shop.test/a"
+    assert target_of(f"{start}s/") == f"{start}s/"

@@ -7,6 +7,7 @@ from functools import lru_cache
 from thresher.errors import BadRecord
 from thresher.records.public import Post
 from thresher.text.redirectors import target_of
+from thresher.text.text_links import bare_links, full_links
 from thresher.text.urls import domain_of, host_named
 
 # Where a link through one of these leads is unknown.
@@ -27,14 +28,17 @@ _PLATFORMS = frozenset(
     """.split()
 )
 
-_LINK = re.compile(r"[Hh](?i:ttps?)://[^\s\u2000-\U0010ffff]*[\w/]", re.ASCII)  # a plain start is found faster
 _PARTS = re.compile(r"(?:\w+://)?([^/?#]*)([^#]*)")  # the authority, and the path with its query
 _TRACKING = re.compile(r"[?&](?:utm_\w+|fbclid|gclid|igshid|si|ref_src)=[^&]*")
 
 
-def links_of(post: Post) -> list[str]:
-    """Its expanded links and link cards, and then the links in its text. A known redirector gives way to its target."""
-    return list(map(target_of, [*(post.links or ()), *_LINK.findall(post.text)]))
+def links_of(post: Post, bare: list[str] | None = None) -> list[str]:
+    """Its expanded links and link cards, and then the links in its text. A known redirector gives way to its target.
+
+    `bare` has the `bare_links` of its text, if the caller knows them.
+    """
+    bare = bare_links(post.text) if bare is None else bare
+    return list(map(target_of, [*(post.links or ()), *full_links(post.text), *bare]))
 
 
 def linked_host(link: str) -> str:

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 # Each host and path, as a pattern, with the parameters that hold the target. With none, it is the whole query.
 _REDIRECTORS: dict[str, tuple[str, ...]] = {
     r"(?:\w+\.)?google\.(?:com|(?:com?\.)?[a-z]{2})/url": ("q", "url"),
+    r"translate\.google\.(?:com|(?:com?\.)?[a-z]{2})/(?:translate|website)": ("u",),
     r"(?:m\.)?youtube\.com/redirect": ("q",),
     r"(?:\w+\.)?(?:facebook|messenger)\.com/l\.php": ("u",),
     r"l\.(?:instagram\.com|threads\.net|threads\.com)": ("u",),
@@ -23,6 +24,10 @@ _REDIRECTORS: dict[str, tuple[str, ...]] = {
 _PARAMETERS = list(_REDIRECTORS.values())
 _ANY_REDIRECTOR = "|".join(f"({pattern})" for pattern in _REDIRECTORS)
 _BEFORE_QUERY = re.compile(rf"https?://(?:www\.)?(?:{_ANY_REDIRECTOR})/?\?", re.IGNORECASE)
+# An AMP viewer or cache has the target in its path, after `s/` if that is https.
+_AMP_VIEWER = r"(?:www\.)?google\.(?:com|(?:com?\.)?[a-z]{2})/amp"
+_AMP_CACHE = r"(?:[\w-]+\.)?(?:cdn\.ampproject\.org|bing-amp\.com)/[cv]"
+_AMP = re.compile(rf"https?://(?:{_AMP_VIEWER}|{_AMP_CACHE})/(s/)?(?=[\w-]+\.\w)", re.IGNORECASE)
 _URL = re.compile(r"https?://[^/\s]", re.IGNORECASE)
 _MOST_HOPS = 5
 
@@ -35,7 +40,7 @@ def target_of(link: str) -> str:
     >>> target_of("https://www.google.com/search?q=https://shop.example/")
     'https://www.google.com/search?q=https://shop.example/'
     """
-    if "?" not in link:
+    if "?" not in link and "amp" not in link:
         return link
     for _ in range(_MOST_HOPS):
         if not (target := _next_hop(link)):
@@ -45,6 +50,8 @@ def target_of(link: str) -> str:
 
 
 def _next_hop(link: str) -> str | None:
+    if amp := _AMP.match(link):
+        return ("https://" if amp[1] else "http://") + link[amp.end() :]
     redirector = _BEFORE_QUERY.match(link)
     if not (redirector and redirector.lastindex):
         return None

@@ -101,6 +101,15 @@ def domain_of(host: str) -> str:
     return host if is_address(host) else _suffixes(punycode="xn--" in host).privatesuffix(host) or host
 
 
+def is_top_level_domain(label: str) -> bool:
+    """Of an ASCII label.
+
+    >>> is_top_level_domain("de"), is_top_level_domain("js")
+    (True, False)
+    """
+    return _suffixes(punycode=False).publicsuffix(label, accept_unknown=False) is not None
+
+
 def is_address(host: str) -> bool:
     if host[-1:] not in "0123456789]":
         return False

@@ -160,3 +160,19 @@ def test_a_link_through_a_known_redirector_counts_as_its_target(flow):
     assert spam_links(flow) == dict.fromkeys(wrapped, "pills.test")
     for asked in ("pills.test", "pills.test/a", wrapped[0]):
         assert {row.id for row in accounts_behind(flow.view, asked)} == set(wrapped)
+
+
+def test_a_link_counts_however_the_text_spells_it(flow):
+    spellings = [
+        "pills.test/x",
+        "www.pills.test",
+        "https://pil\u200bls.test/x",
+        "https://例え.test/x",
+        "https://fine.test/a,https://pills.test/x",
+        "https://www.google.com/amp/s/pills.test/x",
+    ]
+    label(flow.view, [(HOST, "spam"), (Subject("host", "xn--r8jz45g.test"), "spam")])
+    posts = [Post("1", f"u{n}", f"have a look at {link}") for n, link in enumerate(spellings)]
+    flow.run([*posts, Post("1", "ann", "write to ann@pills.test")], close=True)
+    linkers = {id for id, verdict in flow.verdicts().items() if "links to" in " ".join(verdict.reasons)}
+    assert linkers == users_of(posts)

@@ -12,13 +12,15 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.records.public import Post
 from thresher.records.sketches import PostSketches
-from thresher.state.arrays import Floats, Indices
+from thresher.state.arrays import Flags, Floats, Indices
 from thresher.state.recent_posts import IS_UNLISTED, MOST_IN_PACK, ROW
 from thresher.state.users.author import AGE
 from thresher.state.users.post_runs import PostRun
 from thresher.stream.campaigns.linked import Link
+from thresher.text.dotted_names import may_have_bare_link
 from thresher.text.likeness import HAS_LINK, HAS_OPEN_LINK, IS_REPOST, LINK_COLUMN, SITE_COLUMN, fingerprints, flags_of
 from thresher.text.post_links import SHORTENERS, linked_host, links_of, plain_link, site_of
+from thresher.text.text_links import bare_links
 
 _EARLY_POSTS = 20  # a later one is sent only if it has a time, and is live or has a link
 _TEXT_LENGTH = 400  # that is kept of a post, to judge a campaign by and to show
@@ -46,12 +48,15 @@ def sketch(run: PostRun, ordinals: Indices) -> Sketched:
     rows = _rows(run)
     flags = np.ascontiguousarray(rows["flags"])
     is_own = (ordinals > 0) & (flags & IS_REPOST == 0)
+    bare = _bare_links(run, is_own)
+    flags[list(bare)] |= HAS_LINK | HAS_OPEN_LINK
+    rows["flags"] = flags
     is_timely = (run.times > 0) & ((flags & HAS_LINK > 0) | (run.received > 0))
     is_early = ordinals <= _EARLY_POSTS  # a long timeline speaks for itself, and costs much to match
     is_wanted = is_own & (is_timely | is_early)
     rows["fingerprints"] = fingerprints(run.terms, flags, np.flatnonzero(is_wanted))
     linking = np.flatnonzero(is_own & (flags & np.where(is_wanted, HAS_LINK, HAS_OPEN_LINK) > 0))
-    chosen, links = _add_links(run.posts, rows, linking.tolist())
+    chosen, links = _add_links(run.posts, rows, linking.tolist(), bare)
 
     is_sent = is_wanted & rows["fingerprints"].any(axis=1)
     posts = list(itertools.compress(run.posts, is_sent.tolist()))
@@ -72,12 +77,20 @@ def _rows(run: PostRun) -> Rows:
     return rows
 
 
+def _bare_links(run: PostRun, chosen: Flags) -> dict[int, list[str]]:
+    """By place, of the posts that have any. The tokeniser takes a link without a scheme for words."""
+    places = np.flatnonzero(may_have_bare_link(run.terms) & chosen).tolist()
+    return {at: links for at in places if (links := bare_links(run.posts[at].text))}
+
+
 def _seconds(values: Floats) -> Floats:
     """What is not known is 0."""
     return np.fmin(np.fmax(values, 0), _LAST_SECOND)
 
 
-def _add_links(posts: Sequence[Post], rows: Rows, places: list[int]) -> tuple[list[str], UserLinks]:
+def _add_links(
+    posts: Sequence[Post], rows: Rows, places: list[int], bare: dict[int, list[str]]
+) -> tuple[list[str], UserLinks]:
     """Gives each post's own link, which is the first that leads to a site of its own, or else the first of all."""
     chosen = [""] * len(posts)
     links: UserLinks = defaultdict(list)
@@ -85,7 +98,7 @@ def _add_links(posts: Sequence[Post], rows: Rows, places: list[int]) -> tuple[li
     for at in places:
         post = posts[at]
         site = ""
-        for link in links_of(post):
+        for link in links_of(post, bare.get(at, [])):
             if not (host := linked_host(link)):
                 continue
             if host not in SHORTENERS:
