@@ -176,6 +176,30 @@ def test_a_status_becomes_the_text_that_its_author_wrote():
     assert (boost.user, boost.text, boost.repost_of) == ("name8@m.test", "RT @name7@m.test: Hello", "1")
 
 
+@pytest.mark.parametrize("before", [[], [tweet_v1(9)], [status(9)], [post(9)], [commit(9, {"text": "Hi"})]])
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"accounts": [status(1)["account"]], "statuses": [status(1), status(2)], "hashtags": [{"name": "rain"}]},
+        {"statuses": [status(1), status(2)]},
+        {"ancestors": [status(1)], "descendants": [status(2)]},
+    ],
+    ids=["search", "statuses alone", "context"],
+)
+def test_mastodons_search_results_and_contexts_give_their_statuses(before, response):
+    empty = {"accounts": [], "statuses": [], "hashtags": []}
+    *records, tweet = read(lines(*before, response, empty, {"statuses": [tweet_v1(3)]}))
+    assert records[len(before) :] == read(lines(status(1), status(2)))
+    assert (tweet.id, tweet.user) == ("3", "7")
+
+
+@pytest.mark.parametrize("format", [None, "mastodon"])
+def test_a_private_or_bad_status_in_a_context_is_left_out_alone(format):
+    context = {"ancestors": [status(1, "secret", visibility="direct"), {"id": "2"}], "descendants": [status(3)]}
+    reject, kept = read(json.dumps(context), format=format)
+    assert (reject.record, kept.id) == (b'{"id": "2"}', "3")
+
+
 def test_a_mastodon_deletion_finds_its_author():
     events = [{"event": "update", "payload": json.dumps(status(1))}, {"event": "filters_changed"}]
     _, deletion = read(lines(*events, {"event": "delete", "payload": "1"}))

@@ -2,7 +2,7 @@
 
 import io
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import tzinfo
 
 import msgspec
@@ -20,8 +20,10 @@ from thresher.stream.router import Routable
 Reader = Callable[[bytes], Iterable[PublicRecord | Forget | BadRecord]]
 
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _KEYS_OF_X = {"data", "statuses", "tweet", "author_id", "id_str", "delete", "drop", "errors", "detail"}
 _KEYS_OF_X |= {*ACCOUNT_EVENTS_OF_X, *NOTICES_OF_X}
+_LISTS_OF_MASTODON = ("ancestors", "statuses", "descendants")  # in a search result, or in a status's context
 _OF_WHOLE_FILES = ("x archive", "mastodon outbox")
 COMMENTS = (b"//", b"#", b"```")
 
@@ -69,7 +71,7 @@ class JsonFile:
         records: list[Routable] = []
         for line, data in objects:
             try:
-                for record in self._records_in(data):
+                for record in self._records_in(line, data):
                     if isinstance(record, BadRecord):
                         records.append(Reject(f"{self._name}:{line}", str(record), data))
                     else:
@@ -94,7 +96,7 @@ class JsonFile:
         self._has_pages = True
         return parse_page(page)
 
-    def _records_in(self, data: bytes) -> list[PublicRecord | Forget | BadRecord]:
+    def _records_in(self, line: int, data: bytes) -> Sequence[PublicRecord | Forget | Reject | BadRecord]:
         """The last object's format is tried first, which spares most objects a second decoding."""
         if len(data) > MAX_LINE_BYTES:
             raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long")
@@ -105,13 +107,29 @@ class JsonFile:
                     return records
             except BadRecord:
                 pass
-        format = self._forced if self._forced in _OF_WHOLE_FILES else _format_of(decode_json(data, _KEYS))
+        fields = {} if self._forced in _OF_WHOLE_FILES else decode_json(data, _KEYS)
+        if self._forced in (None, "mastodon") and _lists_statuses(fields):
+            return list(self._statuses_in(line, fields))
+        format = self._forced if self._forced in _OF_WHOLE_FILES else _format_of(fields)
         self._last_format = format if not self._forced or format.startswith(self._forced) else self._forced
         if self._last_format not in self._readers:
             self._readers[self._last_format] = self._reader_of(self._last_format)
         records = list(self._readers[self._last_format](data))
         self.formats.add(self._last_format)
         return records
+
+    def _statuses_in(self, line: int, fields: dict[str, msgspec.Raw]) -> Iterator[PublicRecord | Reject]:
+        """A bad status is set aside alone, since those beside it may be private."""
+        from thresher.ingest.formats.mastodon import read_status
+
+        self.formats.add("mastodon")
+        for status in map(bytes, _listed(fields)):
+            try:
+                yield read_status(status)
+            except NotPublic:
+                self.private += 1
+            except BadRecord as error:
+                yield Reject(f"{self._name}:{line}", str(error), status)
 
     def _reader_of(self, format: str) -> Reader:
         if format == "thresher":
@@ -133,6 +151,22 @@ class JsonFile:
             case "mastodon outbox":
                 return outbox.Activities(self._folder, self._head)
         return mastodon.Events()
+
+
+def _lists_statuses(fields: dict[str, msgspec.Raw]) -> bool:
+    """X's search results have `statuses` too, but no list of accounts, and no `account` in a post."""
+    if "id" in fields or fields.keys().isdisjoint(_LISTS_OF_MASTODON):
+        return False
+    if "statuses" not in fields or "accounts" in fields or "hashtags" in fields:
+        return True
+    first = bytes(next(_listed(fields), b""))
+    return first.startswith(b"{") and "account" in decode_json(first, _KEYS)
+
+
+def _listed(fields: dict[str, msgspec.Raw]) -> Iterator[msgspec.Raw]:
+    for name in _LISTS_OF_MASTODON:
+        if (value := bytes(fields.get(name, b""))).startswith(b"["):
+            yield from decode_json(value, _ITEMS)
 
 
 def _format_of(fields: dict[str, msgspec.Raw]) -> str:
