@@ -20,24 +20,24 @@ _NUMBERED = re.compile(r"(?:/deck|/web|/ap|/api/v1)/(?:accounts|statuses|users)/
 _FEED = re.compile(r"\.(?:rss|atom|json)$")
 
 
-class Profile(NamedTuple):
+class ProfileAddress(NamedTuple):
     account: str = ""  # its handle or id; empty if the address does not tell
     folder: str = ""  # the section of the host that is the account's own, if it has one
     is_id: bool = False
 
 
-def profile_at(address: str) -> Profile | None:
+def profile_at(address: str) -> ProfileAddress | None:
     """None for any other address. With a slash at its end, `/@name/` is a folder of a site.
 
     >>> profile_at("https://social.example/@ann/12")
-    Profile(account='ann@social.example', folder='/@ann/', is_id=False)
+    ProfileAddress(account='ann@social.example', folder='/@ann/', is_id=False)
     >>> profile_at("https://x.com/ann/status/12?s=20").account, profile_at("x.com/i/user/7").account
     ('ann', '7')
     >>> profile_at("https://social.example/@ann/"), profile_at("https://x.com/")
     (None, None)
     """
     if found := _AT_URI.match(address):
-        return Profile(found[1], is_id=found[1].startswith("did:"))
+        return ProfileAddress(found[1], is_id=found[1].startswith("did:"))
     if is_handle(address):
         return None
     try:
@@ -54,30 +54,30 @@ def profile_at(address: str) -> Profile | None:
     return None if address.endswith(("/", "/*")) else _on_any_server(host, path)
 
 
-def _on_x(path: str, query: dict[str, list[str]]) -> Profile | None:
+def _on_x(path: str, query: dict[str, list[str]]) -> ProfileAddress | None:
     if found := _X_ID.match(path):
-        return Profile(found[1], is_id=True)
+        return ProfileAddress(found[1], is_id=True)
     if found := _X_NAME.match(path):
-        return Profile(found[1], f"{found[0]}/")
+        return ProfileAddress(found[1], f"{found[0]}/")
     if "user_id" in query:
-        return Profile(query["user_id"][0], is_id=True)
+        return ProfileAddress(query["user_id"][0], is_id=True)
     if "screen_name" in query:
-        return Profile(query["screen_name"][0])
-    return None if path == "/" else Profile()
+        return ProfileAddress(query["screen_name"][0])
+    return None if path == "/" else ProfileAddress()
 
 
-def _on_bluesky(path: str) -> Profile | None:
+def _on_bluesky(path: str) -> ProfileAddress | None:
     if found := _BLUESKY_NAME.match(path):
-        return Profile(found[1], f"{found[0]}/", is_id=found[1].startswith("did:"))
-    return None if path == "/" else Profile()
+        return ProfileAddress(found[1], f"{found[0]}/", is_id=found[1].startswith("did:"))
+    return None if path == "/" else ProfileAddress()
 
 
-def _on_any_server(host: str, path: str) -> Profile | None:
+def _on_any_server(host: str, path: str) -> ProfileAddress | None:
     path = _FEED.sub("", path)
     if found := _FEDERATED.match(path):
-        return Profile(f"{found['name']}@{found['home'] or host}".lower(), f"{found[0]}/")
+        return ProfileAddress(f"{found['name']}@{found['home'] or host}".lower(), f"{found[0]}/")
     if found := _IN_CLIENT.match(path):
-        return Profile(f"{found['name']}@{found['home'] or found['server'] or host}".lower())
+        return ProfileAddress(f"{found['name']}@{found['home'] or found['server'] or host}".lower())
     if found := _X_POST.match(path):
-        return Profile(folder=f"{found[0]}/")
-    return Profile() if "/@" in path or _NUMBERED.match(path) else None
+        return ProfileAddress(folder=f"{found[0]}/")
+    return ProfileAddress() if "/@" in path or _NUMBERED.match(path) else None
