@@ -179,5 +179,5 @@ def _title_focus(hashes: Hashes, title_words: int, known_titles: Hashes) -> floa
         word = hashes[at]
         if place < 0 and word not in hashes[:at]:
             new_words += 1
-            uses += np.count_nonzero(hashes[title_words:] == word)
+            uses += int(np.count_nonzero(hashes[title_words:] == word))
     return math.log1p(uses / new_words) if new_words and len(known_titles) else math.nan

@@ -36,7 +36,7 @@ def _records_from(log: Log, positions: Positions, *, needs_tombstones: bool) -> 
             if batches and needs_tombstones and behind(positions, log.tombstone_horizon(VERDICTS)):
                 raise ThresherError("a key was erased before this command had read of it; list the verdicts again")
             for batch in batches:
-                positions = positions | {batch.partition: batch.end}
+                positions = {**positions, batch.partition: batch.end}
                 yield from batch.records
 
 
