@@ -6,6 +6,7 @@ from email.utils import formatdate
 import msgspec
 import pytest
 
+from tests.stand_ins import LASTING, TEMPORARY
 from tests.web_server import Answer, html, site, words
 from thresher.crawler.frontier import revisits
 from thresher.log import open_log, read_all
@@ -95,6 +96,23 @@ def test_a_page_that_is_gone_leaves_the_export_and_one_that_fails_stays(web, cra
     web.hosts["a.test"] = pages_at(*later)
     assert crawl(revisit=0).revisited == (3, 6, 0, 0)
     assert len(exported(thresher)) == 9
+
+
+def test_a_temporary_page_leaves_the_last_copy_and_a_lasting_one_takes_it_away(web, crawl, thresher):
+    temporary = TEMPORARY | {"/202": Answer("<p>Hetkinen, tarkistamme selaimesi.", 202)}
+    web.hosts["a.test"] = pages_at(*temporary, *LASTING)
+    crawl("http://a.test/")
+    since = time.time()
+    web.hosts["a.test"] |= temporary | LASTING
+    assert crawl(revisit=0, same_host=True).revisited.changed == len(LASTING)
+    changes = {row["url"]: row["change"] for row in thresher.json("export", "--include-spam", "--since", str(since))}
+    assert changes == {f"http://a.test{path}": "gone" for path in LASTING}
+
+
+def test_a_shell_that_was_always_one_is_unchanged(web, crawl):
+    web.hosts["a.test"] = {"/": "<title>Shop</title><div id=root></div><script></script>"}
+    crawl("http://a.test/")
+    assert crawl(revisit=0).revisited.unchanged == 1
 
 
 def test_a_sitemaps_dates_spare_a_visit_or_call_for_one(web, crawl):

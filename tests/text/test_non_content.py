@@ -56,6 +56,8 @@ SHORT_ARTICLE = "<p>The lock keeper opens the lower gates once the water is leve
         (f"<nav>{MENU}</nav><h1>Rye set</h1><p>Please <a href=/in>log in</a> to view this page.</p>", NonContent.LOGIN),
         ("<h1>Protected: Rye</h1><form>This content is password protected. Password:</form>", NonContent.LOGIN),
         ("<title>Mühle | Anmelden</title><form>Benutzername Passwort</form>", NonContent.LOGIN),
+        (f"<title>Service Unavailable | The Mill</title>{MENU}<p>Try later.</p>", NonContent.NOTICE),
+        ("<title>Moulin</title><p>Le site est actuellement en maintenance.</p>", NonContent.NOTICE),
         ("<title>商店</title><p>请登录后查看</p>", NonContent.LOGIN),
     ],
 )
@@ -67,6 +69,9 @@ def test_a_stand_in_for_content_is_named(html, expected):
     "html",
     [
         "<p>Closed on Mondays.</p>",
+        "<title>Maintenance</title><p>We service boilers in York. Ring for a quote.</p>",
+        f"<title>429 Too Many Requests</title>{SHORT_ARTICLE}",
+        f"{MENU}<p>The shop is down for maintenance on Sunday.</p><h1>Rye set</h1><p>Six loaves.</p>",
         f"<title>Contact</title><p>Ring the bell.</p><a href=/>Home</a>{SCRIPT}",
         f"<title>Index</title>{MENU}{SCRIPT}",
         f"<title>404 Not Found</title>{ARTICLE}",

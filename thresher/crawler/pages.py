@@ -18,7 +18,8 @@ from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, UNCHANGED, Copy, Fetched, Queued, Withdrawn
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
-from thresher.text.non_content import NonContent, why_not_content
+from thresher.text.non_content import REFUSALS, NonContent, why_not_content
+from thresher.text.temporary_pages import is_temporary
 from thresher.text.urls import domain_of, host_of, is_home_page, origin_of
 
 NOT_HTML = "not HTML"
@@ -46,11 +47,13 @@ class Pages:
         page.withheld |= is_opted_out(response, rules.opt_outs)
         stand_in = why_not_content(page)
         last = entry.last_copy()
-        may_pass = stand_in == NonContent.CHALLENGE or (stand_in == NonContent.EMPTY and not page.links)
-        if last and may_pass:  # It does not replace the page that we hold.
+        digest = _digest(page)
+        if (
+            last and last.digest != digest and is_temporary(page, stand_in)
+        ):  # It does not replace the page that we hold.
             fetched.outcome = str(stand_in)
             return None
-        copy = fetched.copy = Copy(_digest(page), published=fetched.time, withheld=page.withheld)
+        copy = fetched.copy = Copy(digest, published=fetched.time, withheld=page.withheld)
         copy.opted_out = rules.opt_outs.cover(entry.url)
         if not stand_in:
             copy.etag, copy.last_modified = validators_of(response)
@@ -136,7 +139,7 @@ class Pages:
         self._outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
         self._frontier.hosts.count_page(entry.host, stale=stale)
 
-        is_blank = is_repeat or stand_in in (NonContent.CHALLENGE, NonContent.LOGIN, NonContent.NOT_FOUND)
+        is_blank = is_repeat or stand_in in REFUSALS
         is_alias = stale and page.canonical not in ("", page.url)
         if stand_in or is_alias:  # A list or a frameset has no text of its own either, but it leads elsewhere.
             prefix = prefix_of(entry.url)

@@ -11,7 +11,7 @@ from thresher.crawler.quotas import Quotas
 from thresher.crawler.redirects import MAX_REDIRECTS, TOO_MANY_REDIRECTS
 from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, REDIRECTS, SITEMAP, Fetched, Queued
-from thresher.text.non_content import NonContent, why_not_content
+from thresher.text.non_content import REFUSALS, NonContent, why_not_content
 from thresher.text.urls import host_of, is_home_page
 
 _NOT_FOUND = "HTTP 404"
@@ -62,7 +62,7 @@ class Trails:
             self._targets[url] = fetched.outcome.removeprefix(REDIRECTS)
         elif page and non_content == NonContent.REDIRECT and (target := _only_link(page)):
             self._targets[url] = target
-        elif non_content in (NonContent.NOT_FOUND, NonContent.CHALLENGE, NonContent.LOGIN) and not is_home_page(url):
+        elif non_content in REFUSALS and not is_home_page(url):
             self._causes[url] = str(non_content)  # of a home page, the host's verdict says so
         elif fetched.outcome not in (PAGE, SITEMAP):
             self._causes[url] = fetched.outcome

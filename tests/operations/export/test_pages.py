@@ -8,6 +8,7 @@ from msgspec.structs import replace
 import thresher
 from tests.made import publish, verdict
 from tests.operations.export.made import article, prose, records_after
+from tests.stand_ins import LASTING, TEMPORARY
 from thresher.errors import BadCall
 from thresher.operations import labels
 from thresher.records.control import Forget
@@ -56,6 +57,13 @@ def test_spam_hosts_are_left_out_and_unjudged_ones_are_kept(view):
 )
 def test_the_latest_visit_decides(view, first, second, kept):
     assert exported(view, ParsedPage(URL, "first", **first), ParsedPage(URL, "second", **second)) == kept
+
+
+@pytest.mark.parametrize(("path", "html"), (TEMPORARY | LASTING).items())
+def test_a_temporary_page_from_any_source_replaces_no_earlier_one(view, path, html):
+    url = f"http://a.test{path}"
+    kept = exported(view, ParsedPage(url, "first"), parse_html(url, html, status=200))
+    assert kept == (["first"] if path in TEMPORARY else [])
 
 
 def test_repeats_far_apart_go_out_once(view):

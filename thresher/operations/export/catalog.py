@@ -17,7 +17,8 @@ from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
 from thresher.system.progress import ProgressLog
-from thresher.text.non_content import NonContent, why_not_content
+from thresher.text.non_content import why_not_content
+from thresher.text.temporary_pages import is_temporary
 from thresher.text.urls import host_of
 
 GONE_STATUSES = (404, 410)
@@ -79,8 +80,8 @@ class Catalog:
     def _offer(self, page: ParsedPage, partition: int, offset: int) -> None:
         host = host_of(page.url)
         non_content = why_not_content(page)
-        is_challenge = non_content == NonContent.CHALLENGE and page.status not in GONE_STATUSES
-        is_lasting = not is_challenge and page.status not in _PASSING_STATUSES
+        is_stand_in = is_temporary(page, non_content) and page.status not in GONE_STATUSES
+        is_lasting = not is_stand_in and page.status not in _PASSING_STATUSES
         cause = _cause_in(page) or non_content
         about = (page.url, host, site_of(host), page.canonical or None, page.status, cause)
         self.db.execute(_OFFER, (*about, is_lasting, page.visit, page.time, partition, offset))
