@@ -1,5 +1,9 @@
 """Made-up pages in the shapes that firewalls and busy servers send in place of any other."""
 
+from hashlib import sha256
+
+from thresher.text.page import parse_html
+
 COOKIE_SCRIPT = (
     '<script src="/aes.js"></script><script>document.cookie="pass=1";location.href="/?i=1"</script>'
     "<noscript>Turn on JavaScript to see this site.</noscript>"
@@ -26,3 +30,31 @@ LASTING = {
     "/unlisted": "<title>Shop</title><meta name=robots content=noindex><div id=root></div><script></script>",
     "/blanked": "<meta name=robots content=noindex>",
 }
+
+MENU = "".join(f"<a href=/aisle/{name}>{name}</a> " for name in "abcdefghijkl")
+TOWNS = ["Leeds", "York", "Hull", "Bath", "Ely"]
+VARYING_NOTICES = [
+    "<title>Estetty</title><p>Pyyntösi estettiin. Viite: {id}",
+    f"<title>Mylly</title>{MENU}<p>Sivua ei löytynyt. Virhetunnus {{id}}, osoite 192.0.2.{{count}}",
+    "<title>Jono</title><p>Olet jonossa sijalla {count}. Päivitetty 10:{count}",
+    "<title>拦截</title><p>您的请求已被拦截，编号：{id}。请联系管理员",
+    f"<title>Ei löydy: {{path}}</title>{MENU}<p>Sivua {{path}} ei ole.",
+]
+SHORT_PAGES = [
+    "<title>Plumber</title><p>The best plumber in {town}. Ring today for a free quote.<script></script>",
+    "<title>Bolts</title><p>Steel bolt, size M{number}, in boxes of a hundred or by weight.<script></script>",
+    "<title>Bolts</title><p>Steel bolt, in boxes, at £{count}.",
+    "<title>Part {id}</title><p>The part {id} is in stock.",
+    f"<title>Bolts</title>{MENU}<p>Steel bolt, {{count}} mm, EAN 40063813339{{count}}.",
+]
+
+
+def pages_like(template):
+    """One for each town. `number` is in its URL, and `count` is not."""
+    pages = []
+    for number, town in enumerate(TOWNS):
+        path = f"/{town}-{number}"
+        id = sha256(path.encode()).hexdigest()[:16]
+        html = template.format(path=path, town=town, number=number, count=number + 20, id=id)
+        pages.append(parse_html(f"http://a.test{path}", html))
+    return pages

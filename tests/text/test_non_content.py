@@ -58,6 +58,7 @@ SHORT_ARTICLE = "<p>The lock keeper opens the lower gates once the water is leve
         ("<title>Mühle | Anmelden</title><form>Benutzername Passwort</form>", NonContent.LOGIN),
         (f"<title>Service Unavailable | The Mill</title>{MENU}<p>Try later.</p>", NonContent.NOTICE),
         ("<title>Moulin</title><p>Le site est actuellement en maintenance.</p>", NonContent.NOTICE),
+        ("<title>The Mill</title><p>This site is not available in your country.</p>", NonContent.NOTICE),
         ("<title>商店</title><p>请登录后查看</p>", NonContent.LOGIN),
     ],
 )

@@ -18,7 +18,8 @@ from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, UNCHANGED, Copy, Fetched, Queued, Withdrawn
 from thresher.stream.router import page_message
 from thresher.stream.urls import url_message
-from thresher.text.non_content import REFUSALS, NonContent, why_not_content
+from thresher.text.non_content import REFUSALS, NonContent, content_digest, why_not_content
+from thresher.text.request_details import is_brief
 from thresher.text.temporary_pages import is_temporary
 from thresher.text.urls import domain_of, host_of, is_home_page, origin_of
 
@@ -72,7 +73,7 @@ class Pages:
         if last:
             self._outbox.queue(Queued(link, entry.depth + 1, entry.host, is_news=True) for link in links)
         else:
-            is_repeat = self._is_repeat(entry, copy.digest, response.body)
+            is_repeat = self._is_repeat(entry, page, digest, response.body)
             fetched.is_evidence = not (stand_in or is_repeat)
             self._queue_links(entry, page, links, stand_in, is_repeat=is_repeat)
         self._queue_sitemaps(entry, rules)
@@ -121,11 +122,13 @@ class Pages:
         self._counts[UNCHANGED] += 1
         self._queue_sitemaps(entry, rules)
 
-    def _is_repeat(self, entry: Entry, digest: int, body: bytes) -> bool:
+    def _is_repeat(self, entry: Entry, page: ParsedPage, digest: int, body: bytes) -> bool:
         """Whether another URL of the host lately gave this page. The same body can hold other relative links."""
         if len(self._recent) > _RECENT_DIGESTS:
             self._recent.clear()
-        keys = (hash((entry.host, digest)), hash((entry.host, xxh3_64_intdigest(body))))
+        keys = [hash((entry.host, digest)), hash((entry.host, xxh3_64_intdigest(body)))]
+        if is_brief(page):
+            keys.append(hash((entry.host, content_digest(page), *page.links, *page.unvouched)))
         is_repeat = not self._recent.isdisjoint(keys)
         self._recent.update(keys)
         return is_repeat

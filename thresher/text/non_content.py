@@ -17,9 +17,9 @@ from http import HTTPStatus
 from xxhash import xxh3_64_intdigest
 
 from thresher.records.pages import Markup, ParsedPage
-from thresher.records.sections import path_of
 from thresher.text import non_content_phrases as phrases
 from thresher.text.page_parts import Role, main_headings, own_parts
+from thresher.text.request_details import without_request_details
 
 
 class NonContent(StrEnum):
@@ -28,7 +28,7 @@ class NonContent(StrEnum):
     EMPTY = "empty page"
     SHELL = "script shell"
     CHALLENGE = "bot challenge"
-    NOTICE = "service notice"  # of maintenance, an outage or a rate limit
+    NOTICE = "service notice"  # of maintenance, an outage, a rate limit, a queue or a block
     LOGIN = "login wall"
     NOT_FOUND = "not-found page"
     REDIRECT = "redirect stub"
@@ -58,7 +58,6 @@ _LINKS_OF_A_SHELL = 2
 
 _NO_MARKUP = Markup()
 
-_REQUEST_ID = re.compile(r"(?<!\S)(?=\S{8})[^\s\d]*+\d\S*+")  # or a time, or an address
 _CHALLENGE_URL = re.compile(r"/\.well-known/\w*captcha|/cdn-cgi/|/_sec/|[?&](?:bm-verify|__cf_chl\w*)=")
 _TITLE_PARTS = re.compile(r"\s[-–—·•»]\s|[|:：｜‹]")
 _TITLE_PUNCTUATION = " .…!?¡¿。！"
@@ -213,17 +212,8 @@ def _own_text(page: ParsedPage, *, with_links: bool = False) -> str:
 def content_digest(page: ParsedPage) -> int:
     """The same for one page under many URLs. That covers notices in words that `why_not_content` does not know.
 
-    A short page may echo the path that was asked for, and a short one with few links the id of the request.
-
     >>> first, second = (ParsedPage(f"http://a.test{path}", f"Ekki {path} hér") for path in ("/one", "/two"))
     >>> content_digest(first) == content_digest(second)
     True
     """
-    content = f"{page.title}\n{page.text}"
-    markup = page.markup if isinstance(page.markup, Markup) else _NO_MARKUP
-    length = len(page.text) - (markup.anchor_text or 0)
-    if length <= _LONGEST_NOTICE:
-        content = content.replace(path_of(page.url), "/")
-    if length <= _LONGEST_CHALLENGE and markup.scripts and len(page.links) <= _LINKS_OF_A_SHELL:
-        content = _REQUEST_ID.sub("", content)
-    return xxh3_64_intdigest(content.encode())
+    return xxh3_64_intdigest(without_request_details(page).encode())

@@ -4,8 +4,8 @@ import re
 
 
 def _any_of(phrases: str) -> str:
-    """A pattern for phrases that are parted by bars or line ends."""
-    return "|".join(phrase.strip() for phrase in re.split(r"[|\n]", phrases) if phrase.strip())
+    """A pattern for phrases that are parted by line ends, or by bars between spaces."""
+    return "|".join(phrase.strip() for phrase in re.split(r" \| |\n", phrases) if phrase.strip())
 
 
 _CHALLENGE_TITLES = _any_of("""
@@ -34,6 +34,14 @@ _NOTICE_TITLES = _any_of(r"""
     (?:(?:web)?site (?:is )?)?(?:under(?:going)?|down for|closed for) maintenance | we.ll be (?:right )?back(?: soon)?
 """)
 _NOTICE_PHRASES = _any_of(r"""
+    (?:site|content|service|page) is (?:currently )?(?:not |un)available (?:in|from|to) (?:your|most|visitors)
+    (?:not |un)available in your (?:region|country|location)
+    access from your (?:\w+ )?(?:has been|is) (?:blocked|limited)
+    (?:your|the|this) (?:request|ip(?: address)?) (?:has been|was) (?:blocked|banned) | requested url was rejected
+    you are now in line | you are (?:now )?in (?:a|the) (?:virtual )?(?:queue|waiting room)
+    (?:anfrage|zugriff) wurde (?:\w+ ){0,3}(?:blockiert|gesperrt) | in ihre[mr] (?:land|region) nicht verfügbar
+    requête a été bloquée | pas disponible dans votre (?:pays|région) | solicitud ha sido bloqueada
+    no está disponible en [st]u (?:país|región) | запрос (?:был )?заблокирован | недоступен в вашем регионе
     (?:sent|made|making|sending|received) too many requests | too many requests (?:from|in a)
     you(?: are|.re| have|.ve) be(?:ing|en) rate.limited | error establishing a database connection
     (?:unavailable|down|offline) (?:for|due to) (?:\w+ )?maintenance | maintenance mode is on

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import thresher
 from tests.made import publish, verdict
 from tests.operations.export.made import article, prose, records_after
-from tests.stand_ins import LASTING, TEMPORARY
+from tests.stand_ins import LASTING, SHORT_PAGES, TEMPORARY, VARYING_NOTICES, pages_like
 from thresher.errors import BadCall
 from thresher.operations import labels
 from thresher.records.control import Forget
@@ -64,6 +64,11 @@ def test_a_temporary_page_from_any_source_replaces_no_earlier_one(view, path, ht
     url = f"http://a.test{path}"
     kept = exported(view, ParsedPage(url, "first"), parse_html(url, html, status=200))
     assert kept == (["first"] if path in TEMPORARY else [])
+
+
+@pytest.mark.parametrize("template", VARYING_NOTICES + SHORT_PAGES)
+def test_a_notice_that_varies_with_the_request_is_left_out(view, template):
+    assert bool(exported(view, *pages_like(template))) == (template in SHORT_PAGES)
 
 
 def test_repeats_far_apart_go_out_once(view):

@@ -12,6 +12,7 @@ import msgspec
 
 from thresher.log import Batch, Log, Positions, Record
 from thresher.log.decoding import decoded
+from thresher.operations.export.notices import leave_out_notices, wording_and_variant
 from thresher.operations.export.records import Cause
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
@@ -28,6 +29,7 @@ _SCHEMA = """
 CREATE TABLE pages (
     url TEXT UNIQUE, host TEXT, site TEXT, canonical TEXT, status INTEGER, cause TEXT,
     lasting INTEGER, visit INTEGER, time REAL, part INTEGER, offset INTEGER,
+    wording INTEGER, variant INTEGER, -- of pages that may be notices
     blocks BLOB, signature BLOB, exact INTEGER -- of pages that may have copies
 );
 CREATE INDEX pages_by_site ON pages (site);
@@ -35,10 +37,10 @@ CREATE TABLE doubts (host TEXT PRIMARY KEY, site TEXT); -- of a past moment: hos
 """
 # A visit that met a passing fault replaces none that did not. The row keeps its id, which tells when it was first seen.
 _OFFER = """
-INSERT INTO pages (url, host, site, canonical, status, cause, lasting, visit, time, part, offset)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-SET (canonical, status, cause, lasting, visit, time, offset) = (
-    excluded.canonical, excluded.status, excluded.cause,
+INSERT INTO pages (url, host, site, canonical, status, cause, wording, variant, lasting, visit, time, part, offset)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET (canonical, status, cause, wording, variant, lasting, visit, time, offset) = (
+    excluded.canonical, excluded.status, excluded.cause, excluded.wording, excluded.variant,
     excluded.lasting, excluded.visit, excluded.time, excluded.offset
 )
 WHERE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), excluded.offset)
@@ -71,6 +73,7 @@ class Catalog:
                         self._forget(found.id, record.offset)
                     elif is_early_enough is None or is_early_enough(record, found):
                         self._offer(found, batch.partition, record.offset)
+        leave_out_notices(self.db)
         self.db.execute("CREATE INDEX pages_by_place ON pages (part, offset)")
 
     def _forget(self, host: str, offset: int) -> None:
@@ -84,7 +87,9 @@ class Catalog:
         is_lasting = not is_stand_in and page.status not in _PASSING_STATUSES
         cause = _cause_in(page) or non_content
         about = (page.url, host, site_of(host), page.canonical or None, page.status, cause)
-        self.db.execute(_OFFER, (*about, is_lasting, page.visit, page.time, partition, offset))
+        self.db.execute(
+            _OFFER, (*about, *wording_and_variant(page), is_lasting, page.visit, page.time, partition, offset)
+        )
 
     def leave_out(self, cause_for: Callable[[str], Cause | None]) -> None:
         """`cause_for` takes a URL."""

@@ -1,0 +1,82 @@
+"""What a notice says of the request that it answers: its path, id, time and address, or a place in a queue.
+
+Those make one notice look like many pages. The less else a page has, the more is taken for such a detail.
+What its title or its URL names is the page's subject, as a doorway's town or a product's number is, and stays.
+"""
+
+import re
+from urllib.parse import unquote
+
+from thresher.records.pages import Markup, ParsedPage
+from thresher.records.sections import path_of
+from thresher.text.urls import origin_of
+
+# In characters of text outside links.
+_LONGEST_WITH_PATH = 2000
+_LONGEST_WITH_ID = 1000
+_LONGEST_WITH_NUMBER = 400
+_LINKS_OF_A_BARE_PAGE = 2
+
+_WORD_WITH_DIGIT = re.compile(r"(?<![!-~])[!-/:-~]*+[0-9][!-~]*+")  # ASCII, since some scripts have no spaces
+_NUMBER = re.compile(r"[0-9]+")
+_PRICE = re.compile(r"[$£¥€₹₽₩₫円元]|\b(?:USD|EUR|GBP|CHF|kr|zł|Kč|Rp|руб)\b")
+_has_id = re.compile(
+    r"(?<![0-9a-f])(?=[0-9.-]{0,40}[a-f])[0-9a-f.-]{12}"  # hex, or a UUID
+    r"|[0-9]{15}|(?<![a-z0-9])(?=[0-9]*+[a-z])(?=[a-z]*+[0-9])[a-z0-9]{20}"
+    r"|[0-9]:[0-9]{2}:[0-9]{2}|(?:[0-9]{1,3}\.){3}[0-9]",  # a time, or an address
+    re.IGNORECASE,
+).search
+_SHORTEST_ID = 8
+
+_NO_MARKUP = Markup()
+
+
+def is_brief(page: ParsedPage) -> bool:
+    """Whether a page is short enough to be a notice with a request id."""
+    return _own_length(page) <= _LONGEST_WITH_ID
+
+
+def without_request_details(page: ParsedPage) -> str:
+    """Its title and its text.
+
+    >>> without_request_details(ParsedPage("http://a.test/a%20b?c", "Ekki /a b?c hér: 9f3a00c1d2e4", "Villa"))
+    'Villa\\nEkki / hér: '
+    """
+    title = page.title
+    text = page.text
+    length = _own_length(page)
+    if length <= _LONGEST_WITH_PATH:
+        for echo in _echoes_of(page.url):
+            title = title.replace(echo, "/")
+            text = text.replace(echo, "/")
+    if length <= _LONGEST_WITH_ID:
+        text = _without_ids(text, page, length)
+    return f"{title}\n{text}"
+
+
+def _own_length(page: ParsedPage) -> int:
+    markup = page.markup if isinstance(page.markup, Markup) else _NO_MARKUP
+    return len(page.text) - (markup.anchor_text or 0)
+
+
+def _echoes_of(url: str) -> list[str]:
+    """The longest first."""
+    spellings = (url.removeprefix(origin_of(url)), path_of(url))
+    return list(dict.fromkeys(echo for spelling in spellings for echo in (spelling, unquote(spelling))))
+
+
+def _without_ids(text: str, page: ParsedPage, length: int) -> str:
+    markup = page.markup if isinstance(page.markup, Markup) else None
+    is_bare = markup is not None and len(page.links) <= _LINKS_OF_A_BARE_PAGE and not _PRICE.search(text)
+    subject = f"{page.title} {page.url.removeprefix(origin_of(page.url))}".lower()
+    numbers_of_subject = set(_NUMBER.findall(subject))
+
+    def kept_of(found: re.Match[str]) -> str:
+        word = found[0]
+        if len(word) >= _SHORTEST_ID and (is_bare or _has_id(word)):
+            return word if numbers_of_subject.issuperset(_NUMBER.findall(word)) else ""
+        if is_bare and length <= _LONGEST_WITH_NUMBER:
+            return _NUMBER.sub(lambda number: number[0] if number[0] in numbers_of_subject else "", word)
+        return word
+
+    return _WORD_WITH_DIGIT.sub(kept_of, text)
