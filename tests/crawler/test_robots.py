@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scrapy.http import Response
 
+from tests.stand_ins import COOKIE_SCRIPT, MAINTENANCE, VENDOR_SCRIPT
 from tests.web_server import Answer, site
 from thresher.crawler.fetching.responses import stands_in_for_robots
-from thresher.crawler.fetching.robots import Rules
+from thresher.crawler.fetching.robots import Rules, robots_text
 
 CHALLENGE = "<title>Just a moment...</title><script src=/check.js></script>Checking your browser"
 
@@ -62,6 +63,14 @@ def test_groups_for_other_agents_change_nothing(others):
         (202, {}, "", True),
         (200, {}, CHALLENGE, True),
         (403, {}, CHALLENGE, True),
+        (200, {}, COOKIE_SCRIPT, True),
+        (200, {}, VENDOR_SCRIPT, True),
+        (200, {}, MAINTENANCE, True),
+        (200, {}, "<p>Hetkinen, tarkistamme selaimesi.<script>document.cookie='a=1';location.reload()</script>", True),
+        (200, {}, "<script src=/bundle.js></script><noscript>Please enable JavaScript.</noscript>", False),
+        (200, {}, f"<div id=root></div>{VENDOR_SCRIPT}", False),
+        (200, {}, "<shop-app></shop-app><script>document.cookie='lang=en';location.href='/en'</script>", False),
+        (403, {}, "<p>Your request has been blocked.", False),
         (403, {"cf-mitigated": "challenge"}, "", True),
         (200, {}, '<meta http-equiv="refresh" content="0;/check?r=%2Frobots.txt">', True),
         (200, {}, '<meta http-equiv="refresh" content="0;/">', False),
@@ -72,6 +81,21 @@ def test_groups_for_other_agents_change_nothing(others):
 )
 def test_a_challenge_is_no_robots_txt_and_any_other_page_is_a_missing_one(status, headers, body, stands_in):
     assert stands_in_for_robots(Response("http://a.test/robots.txt", status, headers, body.encode())) == stands_in
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<html><body><pre>User-agent: *\nDisallow: /a?b&amp;copy=1</pre></body></html>",
+        "User-agent: *<br>\nDisallow: /a?b&copy=1<br>\n",
+        "# Rules\nUser-agent: *<BR />Disallow: /a",
+        "<p><b>User-agent:</b>&nbsp;*</p><p>Disallow: <span class=path>/a</span></p>",
+        "User-agent: *\nDisallow: /<br>\nDisallow: /a",
+    ],
+)
+def test_rules_hold_within_html_and_a_plain_file_keeps_its_brackets(body):
+    rules = rules_of(robots_text(body.encode()))
+    assert (rules.allows("http://a.test/"), rules.allows("http://a.test/a?b&copy=1")) == (True, False)
 
 
 def test_after_a_challenge_robots_txt_is_asked_for_again(web, crawl):

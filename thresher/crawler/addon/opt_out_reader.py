@@ -11,6 +11,7 @@ from scrapy.http import Response
 from scrapy.utils.asyncio import sleep
 
 from thresher.crawler.fetching.opt_outs import TDMREP_PATH, OptOuts
+from thresher.crawler.fetching.responses import stands_in_for_robots
 from thresher.crawler.fetching.robots import Rules, robots_text
 from thresher.text.durations import HOUR
 
@@ -78,6 +79,6 @@ class OptOutReader:
             return None
         finally:
             self._seen.pop(url, None)
-        if response.status >= 500 or response.status == 429:
+        if response.status >= 500 or response.status == 429 or stands_in_for_robots(response):
             return None
         return response.body if response.status < 300 else b""

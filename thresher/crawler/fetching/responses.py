@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from scrapy.http import Response
 
+from thresher.crawler.fetching.challenge_scripts import has_challenge_script
 from thresher.crawler.fetching.opt_outs import OptOuts, refuses_reuse
 from thresher.crawler.fetching.robots import names_an_agent, robots_text
 from thresher.crawler.fetching.statuses import ACCEPTED, REDIRECT_STATUSES
@@ -14,12 +15,14 @@ from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.page import parse_html
+from thresher.text.request_details import is_brief
 from thresher.text.retry_after import retry_after
 from thresher.text.urls import canonical
 
 MAX_RETRY_AFTER = 24 * 3600
 _MAX_VALIDATOR_LENGTH = 200
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+_LINKS_OF_A_CHALLENGE = 2
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha")
 _BINARY_SIGNATURES = (
     b"%PDF-",
     b"%!PS",
@@ -84,13 +87,18 @@ def stands_in_for_robots(response: Response) -> bool:
     """Whether a response hides a site's robots.txt. Any other page, such as its home page, means that it has none."""
     if response.status in (404, 410, *REDIRECT_STATUSES) or names_an_agent(robots_text(response.body)):
         return False
-    promises_to_lead_back = b"robots.txt" in response.body and _stand_in(response) == NonContent.REDIRECT
-    return response.status == ACCEPTED or promises_to_lead_back or is_challenge(response)
+    if response.status == ACCEPTED or is_challenge(response):
+        return True
+    stand_in = _stand_in(response)
+    promises_to_lead_back = stand_in == NonContent.REDIRECT and b"robots.txt" in response.body
+    return promises_to_lead_back or (stand_in == NonContent.NOTICE and response.status < 300)
 
 
 def _stand_in(response: Response) -> NonContent | None:
-    page = page_of(response) if b"<" in response.body else None
-    return why_not_content(page) if page else None
+    if b"<" not in response.body or not (page := page_of(response)):
+        return None
+    is_bare = is_brief(page) and len(page.links + page.unvouched) <= _LINKS_OF_A_CHALLENGE
+    return NonContent.CHALLENGE if is_bare and has_challenge_script(response.body) else why_not_content(page)
 
 
 def is_feed(response: Response) -> bool:

@@ -4,6 +4,7 @@ Protego matches the paths. The groups are chosen here, since Protego ends a grou
 and takes any start of our name for our name.
 """
 
+import html
 import math
 import re
 from collections import defaultdict
@@ -35,6 +36,11 @@ _RECORD = re.compile(
     rf"\s*+(?:{'|'.join(f'(?P<{name}>{spelling})' for name, spelling in _FIELDS.items())})(?:\s*+:|\s|$)", re.IGNORECASE
 )
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[\w-]+")  # owners copy our name from their logs, version and all
+
+_IN_HTML = re.compile(r"\A\s*+<|^user-agent:[^<\n]*+<(?:br|/p)\b", re.IGNORECASE | re.MULTILINE)
+_BLOCK_TAG = re.compile(r"</?(?:br|p|pre|div|li|td|html|head|body|textarea|xmp)\b[^<>]*+>", re.IGNORECASE)
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|code|font|span|strong|tt)\b[^<>]*+>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,10};")
 
 Records = list[tuple[str, str]]  # fields and values
 
@@ -114,4 +120,11 @@ def robots_text(body: bytes) -> str:
     if len(body) >= MAX_BYTES:
         body = body[: max(body.rfind(end, 0, MAX_BYTES) for end in (b"\n", b"\r")) + 1]
     encoding, _ = read_bom(body)
-    return body.decode(encoding or "utf-8", "ignore").lstrip("\ufeff")
+    text = body.decode(encoding or "utf-8", "ignore").lstrip("\ufeff")
+    return _without_markup(text) if _IN_HTML.search(text) else text
+
+
+def _without_markup(text: str) -> str:
+    """Some sites serve their rules through a page template. A parser would join the lines that no tag parts."""
+    lines = _INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", text))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), lines)
