@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from scrapy.http import Response
 
+from tests.ingest.samples import read, warc_record
 from tests.web_server import TDMREP, Answer, html, words
-from thresher.crawler.fetching.opt_outs import OptOuts
-from thresher.crawler.fetching.robots import Rules
+from thresher.crawler.fetching.responses import page_of
+from thresher.text.opt_outs import OptOuts
+from thresher.text.robots import Rules
 
 RESERVED = '[{"location": "/", "tdm-reservation": 1}]'
 SIGNAL = "User-agent: *\nContent-Signal: search=yes, ai-train=no\nAllow: /"
@@ -83,3 +86,49 @@ def test_tdmrep_is_asked_for_again_after_a_failure_and_never_against_robots(web,
     crawl("http://flaky.test/", "http://shy.test/", "http://own.test/")
     assert exported(thresher) == ["own.test/", "shy.test/"]
     assert ("shy.test", TDMREP) not in [(hit.host, hit.path) for hit in web.hits]
+
+
+@pytest.mark.parametrize(
+    ("headers", "head", "is_withheld"),
+    [
+        ([("Content-Usage", "search=y, train-ai=n")], "", True),
+        ([("content-usage", "search=y"), ("content-usage", "bots=n")], "", True),
+        ([("Content-Usage", "train-ai=y")], "", False),
+        ([("Content-Signal", "ai-train=no")], "", True),
+        ([("TDM-Reservation", "1"), ("tdm-reservation", "1")], "", True),
+        ([("TDM-Reservation", "0, 1")], "", True),
+        ([("TDM-Reservation", "0")], "", False),
+        ([("X-Robots-Tag", "otherbot: nofollow; noindex")], "", False),
+        ([], '<meta name=robots content="noindex;nofollow">', True),
+        ([], '<meta name=robots content="noindex max-snippet:-1">', True),
+        ([], '<meta name=robots content="index; max-image-preview:none">', False),
+    ],
+)
+def test_a_page_opts_out_alike_in_a_crawl_and_in_an_archive(headers, head, is_withheld):
+    body = f"{head}<p>Rye".encode()
+    fetched = page_of(Response("http://a.test/", 200, headers, body))
+    [archived] = read(warc_record("http://a.test/", body, "\r\n".join(map(": ".join, headers))))
+    assert (fetched.withheld, archived.withheld) == (is_withheld, is_withheld)
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_rules_in_an_archive_reserve_its_pages_wherever_they_stand(thresher, tmp_path, order):
+    records = [
+        warc_record("http://signal.test/robots.txt", SIGNAL.encode(), "Content-Type: text/plain"),
+        warc_record(f"http://tdm.test{TDMREP}", RESERVED.encode(), "Content-Type: application/json"),
+        warc_record("http://open.test/user/robots.txt", SIGNAL.encode(), "Content-Type: text/plain"),
+        warc_record("http://robots.txt", b"a host of that name", "Content-Type: text/plain"),
+        warc_record("http://tdm.test/own", html(words("own")).encode(), "TDM-Reservation: 0"),
+        *(warc_record(f"http://{name}.test/", html(words(name)).encode()) for name in ("signal", "tdm", "open")),
+    ]
+    (tmp_path / "a.warc").write_bytes(b"".join(order(records)))
+    thresher("ingest", "a.warc")
+    assert exported(thresher) == ["open.test/", "tdm.test/own"]
+
+
+def test_the_warc_of_a_later_run_keeps_an_opt_out_without_its_robots_txt(web, crawl, tmp_path):
+    web.hosts["a.test"] = {"/robots.txt": SIGNAL, "/": html(words("home")), "/later": html(words("later"))}
+    crawl("http://a.test/")
+    crawl("http://a.test/later", warc=tmp_path / "warc")
+    [path] = (tmp_path / "warc").iterdir()
+    assert [page.withheld for page in read(path.read_bytes())] == [True]

@@ -6,9 +6,9 @@ from email.utils import formatdate
 import pytest
 
 from tests.web_server import Answer, html, site, words
-from thresher.crawler.fetching.robots import Rules
 from thresher.crawler.frontier import priority, robots_cache
 from thresher.operations.labels import block
+from thresher.text.robots import Rules
 from thresher.view import open_view
 
 

@@ -8,7 +8,7 @@ from scrapy.http import Response
 from tests.stand_ins import COOKIE_SCRIPT, MAINTENANCE, VENDOR_SCRIPT
 from tests.web_server import Answer, site
 from thresher.crawler.fetching.responses import stands_in_for_robots
-from thresher.crawler.fetching.robots import Rules, robots_text
+from thresher.text.robots import Rules, robots_text
 
 CHALLENGE = "<title>Just a moment...</title><script src=/check.js></script>Checking your browser"
 

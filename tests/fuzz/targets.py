@@ -11,7 +11,6 @@ import msgspec
 from tests.ingest.samples import as_v2, commit, lines, post, status, tweet_v1, tweet_v2, warc_record
 from tests.ingest.test_archives import ARCHIVE_OF_X, activity, captured, outbox, tarred, zipped
 from thresher.analysis.trends.query import parse as parse_query
-from thresher.crawler.fetching.robots import Rules
 from thresher.crawler.fetching.sitemaps import read_sitemap
 from thresher.crawler.frontier.traps import without_session
 from thresher.crawler.seeds import seed_of
@@ -30,6 +29,7 @@ from thresher.records.topics import POSTS
 from thresher.stream.router import route
 from thresher.text.durations import parse_duration
 from thresher.text.page import parse_html
+from thresher.text.robots import Rules
 from thresher.text.times import parse_time
 from thresher.text.urls import canonical, host_of
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import aiohttp
 
-from thresher.crawler.fetching import opt_outs, robots, sitemaps
+from thresher.crawler.fetching import sitemaps
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.tables import Entry
 from thresher.records.urls import Copy, Fetched
+from thresher.text import opt_outs, robots
 from thresher.text.page_limits import MAX_BYTES
 
 MAX_TRIES = 12

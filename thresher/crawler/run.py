@@ -19,7 +19,6 @@ from scrapy.logformatter import LogFormatter, LogFormatterResult
 from thresher.crawler.crawl import INTERRUPTED, Crawl, Progress
 from thresher.crawler.exchange import Exchange, Incoming, Outgoing
 from thresher.crawler.fetching.download import Downloader, proxies
-from thresher.crawler.fetching.robots import AGENT
 from thresher.crawler.frontier.index import Index
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.frontier.revisits import Revisits
@@ -39,6 +38,7 @@ from thresher.stream.jobs import HOSTS
 from thresher.stream.policy import adopt, trait_names
 from thresher.stream.runtime.child import WorkerProcess, worker_process
 from thresher.system.stopping import on_stop
+from thresher.text.robots import AGENT
 from thresher.view import View
 
 _GRACE_SECONDS = 2  # after an interrupt, for what was fetched to reach the log

@@ -10,7 +10,6 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
 from thresher.crawler.errands import Errand, Wanted
-from thresher.crawler.fetching.opt_outs import TDMREP_PATH
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.revisits import copy_to_compare
 from thresher.crawler.frontier.robots_cache import SiteRules
@@ -18,6 +17,7 @@ from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.outbox import FULL_BYTES
 from thresher.crawler.scope import TRAPPED, Scope
 from thresher.crawler.spider import Spider
+from thresher.text.opt_outs import TDMREP_PATH
 
 VOUCHED_FOR = "unchanged by its sitemap"
 _PAST_QUOTA = "past --pages"

@@ -3,12 +3,12 @@
 import re
 
 from thresher.crawler.fetching.download import is_private
-from thresher.crawler.fetching.robots import Rules
 from thresher.crawler.frontier.priority import Host
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.frontier.traps import Traps
 from thresher.errors import BadCall
 from thresher.settings import Settings
+from thresher.text.robots import Rules
 
 PRIVATE = "leads to a private address"
 TRAPPED = "part of a trap"

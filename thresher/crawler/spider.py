@@ -20,7 +20,7 @@ from thresher.crawler.bare_names import first_guess_again, next_guess
 from thresher.crawler.errands import HOST_COST, MALFORMED, MAX_TRIES, URL_COST, Errand, Wanted
 from thresher.crawler.fetching.cookies import Cookies
 from thresher.crawler.fetching.download import ABANDONED, PrivateAddress
-from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, stands_in_for_robots
+from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, is_opted_out, stands_in_for_robots
 from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
     DOWN_STATUSES,
@@ -132,7 +132,8 @@ class Spider(scrapy.Spider):
         if self._archive:
             from thresher.crawler.fetching.warc import Capture
 
-            self.outbox.capture(Capture(response, time.time()))
+            is_reserved = errand.rules is not None and is_opted_out(response, errand.rules.opt_outs)
+            self.outbox.capture(Capture(response, time.time(), is_reserved))
         status = response.status
         set_cookie = self._cookies.take(response, is_redirect=status in REDIRECT_STATUSES)
         if errand.wanted == Wanted.TDMREP:

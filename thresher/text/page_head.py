@@ -16,6 +16,8 @@ _PUBLICATION_METAS = (
 )
 _names_publication = re.compile(_PUBLICATION_METAS, re.IGNORECASE).fullmatch
 _FEW_TIMES = 2
+_LIMIT = re.compile(r"max-[\w-]{1,20} *+: *+[\w-]*+")  # a robots rule with a value
+_SEPARATOR = re.compile(r"[,;|]")
 _REFRESH = re.compile(r"""\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 _text = attrgetter("text")
 
@@ -112,11 +114,11 @@ def _rules_for_us(directives: str) -> set[str]:
     ['nofollow', 'noindex']
     """
     rules: set[str] = set()
-    for line in directives.lower().splitlines():
+    for line in _LIMIT.sub(" ", directives.lower()).splitlines():
         ours = True
-        for directive in line.split(","):
+        for directive in _SEPARATOR.split(line):
             name, colon, rest = (part.strip() for part in directive.partition(":"))
-            if colon and (name.startswith(("max-", "unavailable")) or " " in name):  # a rule's value, or a date
+            if colon and (name.startswith("unavailable") or " " in name):  # a rule's value, or a date
                 continue
             ours = name in _ROBOTS_NAMES if colon else ours
             if ours:

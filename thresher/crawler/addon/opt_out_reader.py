@@ -10,10 +10,10 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.asyncio import sleep
 
-from thresher.crawler.fetching.opt_outs import TDMREP_PATH, OptOuts
 from thresher.crawler.fetching.responses import stands_in_for_robots
-from thresher.crawler.fetching.robots import Rules, robots_text
 from thresher.text.durations import HOUR
+from thresher.text.opt_outs import TDMREP_PATH, OptOuts
+from thresher.text.robots import Rules, robots_text
 
 _ROBOTS_PATH = "/robots.txt"
 _FRESH_SECONDS = 23 * HOUR

@@ -3,20 +3,21 @@
 import string
 import time
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote
 
 from scrapy.http import Response
 
 from thresher.crawler.fetching.challenge_scripts import has_challenge_script
-from thresher.crawler.fetching.opt_outs import OptOuts, refuses_reuse
-from thresher.crawler.fetching.robots import names_an_agent, robots_text
 from thresher.crawler.fetching.statuses import ACCEPTED, REDIRECT_STATUSES
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.text.non_content import NonContent, why_not_content
-from thresher.text.page import parse_html
+from thresher.text.opt_outs import OptOuts, waives_reservation
+from thresher.text.page_headers import parse_response
 from thresher.text.request_details import is_brief
 from thresher.text.retry_after import retry_after
+from thresher.text.robots import names_an_agent, robots_text
 from thresher.text.urls import canonical
 
 MAX_RETRY_AFTER = 24 * 3600
@@ -41,27 +42,15 @@ def page_of(response: Response, visit: int = 0) -> ParsedPage | None:
     """None for a file that is plainly no HTML, whatever its server calls it."""
     if response.body.startswith(_BINARY_SIGNATURES):
         return None
-    page = parse_html(
-        response.url,
-        response.body,
-        _header(response, "Content-Type"),
-        robots=_header(response, "X-Robots-Tag"),
-        status=response.status,
-        time=time.time(),
-        visit=visit,
-    )
+    header = partial(_header, response)
+    page = parse_response(response.url, response.body, header, status=response.status, time=time.time(), visit=visit)
     page.cut |= "cut" in response.flags
-    page.withheld |= _header(response, "TDM-Reservation") == "1" or refuses_reuse(_header(response, "Content-Signal"))
     return page
 
 
 def is_opted_out(response: Response, opt_outs: OptOuts) -> bool:
-    """Whether its site's rules reserve a page. By TDMRep, the page's own header outranks the site's file."""
-    if not opt_outs:
-        return False
-    return (
-        opt_outs.refuse(response.url) if _header(response, "TDM-Reservation") == "0" else opt_outs.cover(response.url)
-    )
+    """Whether its site's rules reserve a page."""
+    return bool(opt_outs) and opt_outs.cover(response.url, is_waived=waives_reservation(partial(_header, response)))
 
 
 def validators_of(response: Response) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from scrapy.http import Response
 from warcio import StatusAndHeaders, WARCWriter
 
 from thresher.records.public import iso_time
+from thresher.text.opt_outs import WARC_FIELD
 
 _FILE_BYTES = 1 << 30
 _TRANSFER_HEADERS = (b"Content-Encoding", b"Transfer-Encoding", b"Content-Length")  # bodies are stored decoded
@@ -23,6 +24,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 class Capture(NamedTuple):
     response: Response
     time: float
+    is_opted_out: bool = False  # by its site's rules, which an earlier run or another file may hold
 
 
 class WarcFiles:
@@ -57,7 +59,7 @@ class WarcFiles:
             raise
         self._size += written
 
-    def _record(self, response: Response, when: float) -> object:
+    def _record(self, response: Response, when: float, is_opted_out: bool) -> object:
         headers = [
             (name.decode("latin-1"), value.decode("latin-1"))
             for name, values in response.headers.items()
@@ -69,6 +71,8 @@ class WarcFiles:
         warc_headers = {"WARC-Date": iso_time(when)}
         if "cut" in response.flags:
             warc_headers["WARC-Truncated"] = "length"
+        if is_opted_out:
+            warc_headers[WARC_FIELD] = "true"
         return self._writer.create_warc_record(
             response.url,
             "response",

@@ -6,8 +6,8 @@ import time
 import apsw
 from cachetools import LRUCache
 
-from thresher.crawler.fetching.opt_outs import TDMREP_PATH, OptOuts
-from thresher.crawler.fetching.robots import Rules, robots_text
+from thresher.text.opt_outs import TDMREP_PATH, OptOuts
+from thresher.text.robots import Rules, robots_text
 from thresher.text.urls import origin_of
 
 MAX_REDIRECTS = 5

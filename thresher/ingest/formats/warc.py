@@ -4,18 +4,23 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
+from fastwarc.warc import ArchiveIterator, HeaderMap, WarcRecord, WarcRecordType
 
 from thresher.errors import BadRecord
 from thresher.files.reading import CutShort
+from thresher.ingest.formats.warc_opt_outs import ArchivedOptOuts, is_rules_file
 from thresher.records.fields import unix_time
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
-from thresher.text.page import parse_html, parse_page
+from thresher.text.opt_outs import WARC_FIELD, waives_reservation
+from thresher.text.page import parse_page
+from thresher.text.page_headers import parse_response
 from thresher.text.page_limits import MAX_BYTES
+from thresher.text.urls import canonical
 
 _SLACK = 64  # bytes between two records that are only line ends and padding
 _BATCH_SIZE = 256
@@ -69,14 +74,15 @@ def read_warc(name: str, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
 
 def _pages_and_rejects(name: str, stream: _Stream) -> Iterator[Routable]:
     end = 0
+    opt_outs = ArchivedOptOuts()
     try:
         for record in ArchiveIterator(stream, parse_http=False, quirks_mode=True, stream_detect=False):  # type: ignore[arg-type]
             if record.stream_pos - end > _SLACK:
                 yield Reject(f"{name}@{end}", f"{record.stream_pos - end:,} bytes here are no WARC record")
             end = record.stream_pos + record.headers.write(io.BytesIO()) + record.content_length
             try:
-                if page := _page(record):
-                    yield page
+                if pages := _pages(record, opt_outs):
+                    yield from pages
                 else:
                     _skip(record)
             except (BadRecord, OSError) as error:
@@ -100,31 +106,42 @@ def _url(record: WarcRecord) -> str:
     return (record.headers.get("WARC-Target-URI") or "").strip("<>")
 
 
-def _page(record: WarcRecord) -> ParsedPage | None:
+def _pages(record: WarcRecord, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
+    """Its page, or the withdrawal of earlier ones."""
     url = _url(record)
-    kind = record.record_type
     if "Content-Length" not in record.headers:
         raise BadRecord("the record's header is cut short, or gives no length")
-    if kind not in _WITH_PAGES or url[:4].lower() != "http":
-        return None
+    if record.record_type not in _WITH_PAGES or url[:4].lower() != "http":
+        return []
     time = unix_time(record.headers.get("WARC-Date"))
-    if kind == WarcRecordType.conversion:
-        return parse_page(Page(url, text=_payload(record).decode(errors="replace"), time=time))
+    if record.record_type == WarcRecordType.conversion:
+        converted = parse_page(Page(url, text=_payload(record).decode(errors="replace"), time=time))
+        opt_outs.apply(converted, is_waived=False)
+        return [converted]
     record.parse_http("none", quirks_mode=True)
     headers = record.http_headers if record.is_http else record.headers
+    header = partial(_header, headers)
     status = headers.status_code if record.is_http else None
-    content_type = headers.get("Content-Type")
-    if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower()):
-        return None
+    content_type = header("Content-Type")
+    has_rules = is_rules_file(url)
+    if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower() and not has_rules):
+        return []
     codings = ",".join(headers.get(name) or "" for name in _CODINGS).lower().replace(",", " ").split()
     stored = _payload(record)
     body = _decoded(stored, codings)
+    if has_rules:
+        return opt_outs.read(canonical(url), body)
     if not content_type and not body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-        return None
-    robots = [*headers.get_multiple("X-Robots-Tag"), "noai" if headers.get("TDM-Reservation") == "1" else ""]
-    page = parse_html(url, body, content_type, robots="\n".join(robots), status=status, time=time)
+        return []
+    page = parse_response(url, body, header, status=status, time=time)
     page.cut |= "WARC-Truncated" in record.headers or len(stored) > MAX_BYTES
-    return page
+    page.withheld |= WARC_FIELD in record.headers
+    opt_outs.apply(page, is_waived=waives_reservation(header))
+    return [page]
+
+
+def _header(headers: HeaderMap, name: str) -> str:
+    return "\n".join(headers.get_multiple(name))
 
 
 def _payload(record: WarcRecord) -> bytes:

@@ -1,29 +1,45 @@
-"""How a whole site opts out of reuse: by a Content-Signal in robots.txt, or by TDMRep's well-known file."""
+"""How a site opts out of reuse: by a page's headers, a Content-Signal in robots.txt, or TDMRep's well-known file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 
-from thresher.crawler.fetching.robots import PathRules
+from thresher.text.robots import PathRules
 
 TDMREP_PATH = "/.well-known/tdmrep.json"
+WARC_FIELD = "Thresher-Opted-Out"  # on a record of `crawl --warc`, if its site's rules reserved the page
 MAX_TDMREP_BYTES = 100 << 10
 _MAX_RULES = 1000
 
-# Content-Usage, the IETF's draft of the same signal, says `train-ai=n` for `ai-train=no`.
-_REFUSAL = re.compile(r"\b(?:search|ai-train|ai-input|train-ai)\s*=\s*no?\b", re.IGNORECASE)
+# Content-Usage, the IETF's draft of the same signal, says `train-ai=n` for `ai-train=no`. Earlier drafts had more uses.
+_USES = "search|ai-train|ai-input|train-ai|train-genai|ai-use|ai-output|bots|all|tdm"
+_REFUSAL = re.compile(rf"\b(?:{_USES})\s*=\s*no?\b", re.IGNORECASE)
 _CONSENT = re.compile(r"\b(?:ai-train|train-ai)\s*=\s*y(?:es)?\b", re.IGNORECASE)
 
+Header = Callable[[str], str]  # gives a response's header by name, with a line for each time that it was sent
 
-def refuses_reuse(signal: str) -> bool:
+
+def opts_out(header: Header) -> bool:
     """An export may feed a search index or a model, so a refusal of either counts.
 
-    >>> refuses_reuse("search=yes, ai-train=no"), refuses_reuse("search=yes")
-    (True, False)
+    >>> opts_out(lambda name: "search=y, train-ai=n" if name == "Content-Usage" else "")
+    True
     """
-    return bool(_REFUSAL.search(signal))
+    return "1" in _reservations(header) or bool(
+        _REFUSAL.search(f"{header('Content-Signal')} {header('Content-Usage')}")
+    )
+
+
+def waives_reservation(header: Header) -> bool:
+    """By TDMRep, a page's own header outranks its site's file."""
+    return _reservations(header) == {"0"}
+
+
+def _reservations(header: Header) -> set[str]:
+    """A proxy may join repeated headers with commas."""
+    return set(header("TDM-Reservation").replace(",", " ").split())
 
 
 class OptOuts:
@@ -41,10 +57,11 @@ class OptOuts:
     def __bool__(self) -> bool:
         return bool(self._signals or self._locations)
 
-    def cover(self, url: str) -> bool:
-        return self.refuse(url) or self._reserve(url)
+    def cover(self, url: str, *, is_waived: bool = False) -> bool:
+        """`is_waived` is what `waives_reservation` says of the page."""
+        return self._refuse(url) or (not is_waived and self._reserve(url))
 
-    def refuse(self, url: str) -> bool:
+    def _refuse(self, url: str) -> bool:
         """By a Content-Signal alone."""
         return self._signals is not None and not self._signals.allows(url)
 
