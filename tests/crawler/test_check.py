@@ -164,3 +164,29 @@ def test_a_bare_name_on_a_site_without_https_gets_its_true_cause_at_once(web, se
     slow = "it asks for too long a wait between requests (Crawl-delay: 600)"
     assert [row.cause for row in rows] == [slow, *["HTTP 404"] * 3]
     assert [row.host for row in rows] == [name.removesuffix("/gone/") for name in names]
+
+
+def linking_to(host):
+    return {path: page.replace('href="/', f'href="http://{host}/') for path, page in spam_site(0, 30)}
+
+
+def test_a_site_is_followed_to_the_www_that_its_links_name_and_through_a_refresh_header(web, settings):
+    web.hosts |= {
+        "to.test": linking_to("www.to.test"),
+        "www.to.test": linking_to("www.to.test"),
+        "from.test": linking_to("from.test"),
+        "www.from.test": linking_to("from.test"),
+        "back.test": linking_to("www.back.test"),
+        "www.back.test": lambda host, path: redirect(f"http://back.test{path}"),
+        "dead.test": linking_to("www.dead.test"),
+        "www.dead.test": {"/x": "x"},
+        "refresh.test": {"/": Answer("", 200, {"Refresh": "0; url=http://from.test/"})},
+    }
+    rows = checked(settings, *(f"http://{name}.test/" for name in ("to", "www.from", "back", "dead", "refresh")))
+    assert [(row.host, row.label) for row in rows] == [
+        ("www.to.test", "spam"),
+        ("from.test", "spam"),
+        ("back.test", "spam"),
+        ("dead.test", "unsure"),
+        ("from.test", "spam"),
+    ]

@@ -5,6 +5,7 @@ It is a crawl in a temporary directory. Of the user's data it reads only the mod
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -124,6 +125,12 @@ class _Results:
             return labelled
         if labelled := self._by_manual_label(name, end.url):
             return labelled
+        checked = self._at(name, end)
+        if not (twin := self._trails.twin_of(end)):
+            return checked
+        return self._by_manual_label(name, twin.url) or max(checked, self._at(name, twin), key=attrgetter("evidence"))
+
+    def _at(self, name: str, end: End) -> Checked:
         host = host_of(end.url)
         entry = self._frontier.entry_at(end.url)
         if end.cause or not (entry and entry.copy):

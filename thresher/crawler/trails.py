@@ -12,7 +12,7 @@ from thresher.crawler.redirects import MAX_REDIRECTS, TOO_MANY_REDIRECTS
 from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, REDIRECTS, SITEMAP, Fetched, Queued
 from thresher.text.non_content import REFUSALS, NonContent, why_not_content
-from thresher.text.urls import host_of, is_home_page
+from thresher.text.urls import host_of, is_home_page, origin_of
 
 _NOT_FOUND = "HTTP 404"
 
@@ -34,6 +34,7 @@ class Trails:
         self.quotas = quotas
         self._steps: dict[str, _Step] = {}  # of each URL that is on a trail
         self._guesses: dict[str, str | None] = {}  # for each wrong guess at a bare name, the next one
+        self._twins: dict[str, str] = {}  # for a page whose links mostly add or drop `www.`, its URL there
         # These two hold any URL, since a trail may come to one that has already been fetched as a link.
         self._targets: dict[str, str] = {}  # where a URL redirects
         self._causes: dict[str, str] = {}  # why a URL gave no page
@@ -50,7 +51,7 @@ class Trails:
             self._causes[url] = trouble
 
     def note_result(self, fetched: Fetched, page: ParsedPage | None) -> list[Queued]:
-        """Returns the URLs to queue: those that its redirect has added to a trail."""
+        """Returns the URLs to queue: those that its redirect or its links have added to a trail."""
         url = fetched.url
         is_page = fetched.outcome == PAGE
         if is_page or url not in self:
@@ -66,7 +67,18 @@ class Trails:
             self._causes[url] = str(non_content)  # of a home page, the host's verdict says so
         elif fetched.outcome not in (PAGE, SITEMAP):
             self._causes[url] = fetched.outcome
+        elif page and url in self and (twin := _linked_twin(page)):
+            return self._reach_twin(url, twin)
         return self._extend(url) if url in self else []
+
+    def _reach_twin(self, url: str, twin: str) -> list[Queued]:
+        """Its site's other pages are on that host, so a second trail begins there."""
+        self._twins[url] = twin
+        if twin in self:
+            return []
+        step = self._steps[url]
+        self._reach(twin, step)
+        return [Queued(twin, referrer=host_of(url), hops=step.hops, start=True), *self._extend(twin)]
 
     def note_wrong_guess(self, url: str, following: Queued | None) -> list[Queued]:
         """The trail goes on at the following guess. Returns the URLs to queue, if that is known to redirect."""
@@ -95,7 +107,16 @@ class Trails:
         return reached
 
     def end_of(self, seed: Queued) -> End:
-        url = self._best_guess(seed.url) if seed.bare else seed.url
+        return self._end_from(self._best_guess(seed.url) if seed.bare else seed.url)
+
+    def twin_of(self, end: End) -> End | None:
+        """The same page with or without `www.`, if the links lead there and it stays on the site."""
+        if not (twin := self._twins.get(end.url)):
+            return None
+        twin_end = self._end_from(twin)
+        return twin_end if _site_of(twin_end.url) == _site_of(end.url) else None
+
+    def _end_from(self, url: str) -> End:
         for _ in range(MAX_REDIRECTS + 1):
             if not (target := self._targets.get(url)):
                 return End(url, self._causes.get(url))
@@ -118,6 +139,17 @@ class Trails:
 
 def _site_of(url: str) -> str:
     return host_of(url).removeprefix("www.")
+
+
+def _linked_twin(page: ParsedPage) -> str | None:
+    """Its URL with `www.` added or dropped, if more of its links name that host than its own."""
+    host = host_of(page.url)
+    twin_host = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+    links = [link for link in page.links + page.unvouched if link != page.url]
+    to_twin = [link for link in links if host_of(link) == twin_host]
+    if page.nofollow or len(to_twin) <= sum(host_of(link) == host for link in links):
+        return None
+    return origin_of(to_twin[0]) + page.url.removeprefix(origin_of(page.url))
 
 
 def _only_link(stub: ParsedPage) -> str | None:

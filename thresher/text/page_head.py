@@ -75,13 +75,19 @@ class PageHead:
                 self.robots_rules += 1
             case "tdm-reservation" if content.strip() == "1":
                 self._rules.add("noai")
-            case "refresh" if found := _REFRESH.match(content):
-                self._add_link(found[1])
+            case "refresh" if target := refresh_target(content):
+                self._add_link(target)
                 self.redirects += 1
             case "description":
                 self.description = len(content)
             case "keywords":
                 self.keywords = len(content)
+
+
+def refresh_target(refresh: str) -> str:
+    """The href in a Refresh header or its <meta>. It is empty if the page only reloads."""
+    found = _REFRESH.match(refresh)
+    return found[1] if found else ""
 
 
 def _date_in_json_ld(scripts: list[Element]) -> str:

@@ -1,8 +1,10 @@
 """A page with what its HTTP headers say of it, whether it was fetched or read from an archive."""
 
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import Markup, ParsedPage
 from thresher.text.opt_outs import Header, opts_out
 from thresher.text.page import parse_html
+from thresher.text.page_head import refresh_target
+from thresher.text.page_links import resolve
 
 
 def parse_response(
@@ -11,4 +13,15 @@ def parse_response(
     robots = header("X-Robots-Tag")
     page = parse_html(url, body, header("Content-Type"), robots=robots, status=status, time=time, visit=visit)
     page.withheld |= opts_out(header)
+    if target := refresh_target(header("Refresh").partition("\n")[0]):
+        _add_refresh(page, target)
     return page
+
+
+def _add_refresh(page: ParsedPage, href: str) -> None:
+    """It counts as its <meta> would."""
+    assert isinstance(page.markup, Markup)
+    page.markup.redirects = (page.markup.redirects or 0) + 1
+    known = page.links + page.unvouched
+    links = page.unvouched if page.nofollow else page.links
+    links.extend(link for link in resolve([href], page.url) if link not in known)
