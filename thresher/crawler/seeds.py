@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from thresher.crawler.seed_columns import names_sites, seed_column
 from thresher.errors import BadCall, BadRecord
 from thresher.files.reading import is_pipe, name_of, read_blocks, read_chunks, read_list
-from thresher.files.tables import Column, NoSuchTable, TableReader
+from thresher.files.tables import TableReader
 from thresher.log import Log
 from thresher.records.reports import Reject
 from thresher.records.topics import URLS, Message
@@ -25,9 +26,6 @@ _SCHEME = re.compile(r"[a-zA-Z][\w+-]*:(?!\d+(/|$))")
 # Lists of top sites give a rank before or after each name. After a path, a comma may be part of the URL.
 _RANK_BEFORE = re.compile(r"""^\d+\.?"?[,;\s]\s*"?""")
 _RANKS_AFTER = re.compile(r"""^((?:\w+://)?[^/\s,;"]++/?|\S+?(?=\s))(?:"?[,;\s]\s*+"?\d[\d.]*+)+$""")
-
-_NAMES = "url seed origin website site domain host hostname rootdomain domainname siteurl link address name".split()
-_SEED_COLUMN = Column("url", aliases=(*_NAMES, *(f"{name}s" for name in _NAMES)))
 
 logger = logging.getLogger(__name__)
 
@@ -45,13 +43,11 @@ def read_seeds(path: Path) -> Iterator[tuple[str, str]]:
 
 def _read_file(path: Path, name: str) -> Iterator[tuple[str, str]]:
     _, first = next(read_list(path), ("", ""))
-    if not _is_seed(first):
-        with suppress(NoSuchTable):
-            table = TableReader(name, read_blocks(path), [_SEED_COLUMN])
-            if len(table.header) > 1:
-                yield from _table_seeds(table, name)
-                return
-    has_header = first.lower() in _SEED_COLUMN.names
+    is_plain = _is_seed(first)
+    if not is_plain and (column := seed_column(path)):
+        yield from _table_seeds(TableReader(name, read_blocks(path), [column]), name)
+        return
+    has_header = not is_plain and names_sites(first)
     for place, text in itertools.islice(read_list(path), int(has_header), None):
         yield name + place.removeprefix(str(path)), text
 
