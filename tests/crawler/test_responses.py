@@ -113,6 +113,22 @@ def test_a_sitemap_expands_no_entity(tmp_path):
     assert [listed.url for listed in read_sitemap(body.encode())] == ["http://a.test/&e;"]
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("declared", "actual"),
+    [
+        ("UTF-16", "utf-16"),
+        ("ISO-8859-1", "latin-1"),
+        ("ISO-8859-1", "utf-8-sig"),
+        ("UTF-16", "utf-8"),
+        ("none", "utf-8"),
+    ],
+)
+def test_a_sitemap_is_decoded_by_its_bom_or_else_its_declaration(declared, actual, pack):
+    text = f'<?xml version="1.0" encoding="{declared}"?><urlset><url><loc>http://a.test/café</loc></url></urlset>'
+    assert [listed.url for listed in read_sitemap(pack(text.encode(actual)))] == ["http://a.test/caf%C3%A9"]
+
+
 def test_one_bad_entry_of_a_sitemap_spoils_no_other():
     locations = [
         "http://a.test/&#xD83D;",

@@ -14,12 +14,15 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
+from w3lib.encoding import html_body_declared_encoding, read_bom, to_unicode
+
 from thresher.errors import BadRecord
 from thresher.files.compression import DamagedStream, unpacked
 from thresher.text.urls import canonical
 
 MAX_BYTES = 50 << 20  # both limits are the sitemap protocol's own
 MAX_URLS = 50_000
+_DECLARED_WITHIN = 200  # bytes
 
 
 def _element(names: str) -> re.Pattern[str]:
@@ -51,7 +54,7 @@ def read_sitemap(body: bytes, base: str | None = None) -> Iterator[Listed]:
     >>> list(read_sitemap(b"<urlset><url><loc> http://a.test/1 </loc><lastmod>1970-01-02</lastmod></url></urlset>"))
     [Listed(url='http://a.test/1', is_sitemap=False, lastmod=86400.0, in_feed=False)]
     """
-    text = _unpack(body).decode("utf-8-sig", "replace")
+    text = _decoded(bytes(_unpack(body)))
     root = _ROOT.search(text)
     if not root:
         found = _plain_lines(text)
@@ -118,6 +121,13 @@ def _time_of(text: str) -> float:
 def _plain_lines(text: str) -> Iterator[Listed]:
     if text.lstrip().startswith("http"):
         yield from (Listed(found[1]) for found in _LINE.finditer(text))
+
+
+def _decoded(body: bytes) -> str:
+    """By its BOM or its declaration, and else as UTF-8. A guess would let one stray byte garble every URL."""
+    head = body[:_DECLARED_WITHIN] + b">"  # the decoder behind w3lib panics at an unclosed "<meta"
+    encoding = read_bom(body)[0] or html_body_declared_encoding(head) or "utf-8"
+    return to_unicode(body, encoding).removeprefix("\ufeff")
 
 
 def _unpack(body: bytes) -> bytearray:
