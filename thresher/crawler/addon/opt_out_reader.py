@@ -10,9 +10,10 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.asyncio import sleep
 
-from thresher.crawler.fetching.opt_outs import TDMREP_PATH, OptOuts
-from thresher.crawler.fetching.robots import Rules, robots_text
+from thresher.crawler.fetching.responses import stands_in_for_robots
 from thresher.text.durations import HOUR
+from thresher.text.opt_outs import TDMREP_PATH, OptOuts
+from thresher.text.robots import Rules, robots_text
 
 _ROBOTS_PATH = "/robots.txt"
 _FRESH_SECONDS = 23 * HOUR
@@ -78,6 +79,6 @@ class OptOutReader:
             return None
         finally:
             self._seen.pop(url, None)
-        if response.status >= 500 or response.status == 429:
+        if response.status >= 500 or response.status == 429 or stands_in_for_robots(response):
             return None
         return response.body if response.status < 300 else b""

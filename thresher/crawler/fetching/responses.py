@@ -3,23 +3,27 @@
 import string
 import time
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote
 
 from scrapy.http import Response
 
-from thresher.crawler.fetching.opt_outs import OptOuts, refuses_reuse
-from thresher.crawler.fetching.robots import names_an_agent, robots_text
+from thresher.crawler.fetching.challenge_scripts import has_challenge_script
 from thresher.crawler.fetching.statuses import ACCEPTED, REDIRECT_STATUSES
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
 from thresher.text.non_content import NonContent, why_not_content
-from thresher.text.page import parse_html
+from thresher.text.opt_outs import OptOuts, waives_reservation
+from thresher.text.page_headers import parse_response
+from thresher.text.request_details import is_brief
 from thresher.text.retry_after import retry_after
+from thresher.text.robots import names_an_agent, robots_text
 from thresher.text.urls import canonical
 
 MAX_RETRY_AFTER = 24 * 3600
 _MAX_VALIDATOR_LENGTH = 200
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+_LINKS_OF_A_CHALLENGE = 2
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha")
 _BINARY_SIGNATURES = (
     b"%PDF-",
     b"%!PS",
@@ -38,27 +42,15 @@ def page_of(response: Response, visit: int = 0) -> ParsedPage | None:
     """None for a file that is plainly no HTML, whatever its server calls it."""
     if response.body.startswith(_BINARY_SIGNATURES):
         return None
-    page = parse_html(
-        response.url,
-        response.body,
-        _header(response, "Content-Type"),
-        robots=_header(response, "X-Robots-Tag"),
-        status=response.status,
-        time=time.time(),
-        visit=visit,
-    )
+    header = partial(_header, response)
+    page = parse_response(response.url, response.body, header, status=response.status, time=time.time(), visit=visit)
     page.cut |= "cut" in response.flags
-    page.withheld |= _header(response, "TDM-Reservation") == "1" or refuses_reuse(_header(response, "Content-Signal"))
     return page
 
 
 def is_opted_out(response: Response, opt_outs: OptOuts) -> bool:
-    """Whether its site's rules reserve a page. By TDMRep, the page's own header outranks the site's file."""
-    if not opt_outs:
-        return False
-    return (
-        opt_outs.refuse(response.url) if _header(response, "TDM-Reservation") == "0" else opt_outs.cover(response.url)
-    )
+    """Whether its site's rules reserve a page."""
+    return bool(opt_outs) and opt_outs.cover(response.url, is_waived=waives_reservation(partial(_header, response)))
 
 
 def validators_of(response: Response) -> tuple[str, str]:
@@ -84,13 +76,18 @@ def stands_in_for_robots(response: Response) -> bool:
     """Whether a response hides a site's robots.txt. Any other page, such as its home page, means that it has none."""
     if response.status in (404, 410, *REDIRECT_STATUSES) or names_an_agent(robots_text(response.body)):
         return False
-    promises_to_lead_back = b"robots.txt" in response.body and _stand_in(response) == NonContent.REDIRECT
-    return response.status == ACCEPTED or promises_to_lead_back or is_challenge(response)
+    if response.status == ACCEPTED or is_challenge(response):
+        return True
+    stand_in = _stand_in(response)
+    promises_to_lead_back = stand_in == NonContent.REDIRECT and b"robots.txt" in response.body
+    return promises_to_lead_back or (stand_in == NonContent.NOTICE and response.status < 300)
 
 
 def _stand_in(response: Response) -> NonContent | None:
-    page = page_of(response) if b"<" in response.body else None
-    return why_not_content(page) if page else None
+    if b"<" not in response.body or not (page := page_of(response)):
+        return None
+    is_bare = is_brief(page) and len(page.links + page.unvouched) <= _LINKS_OF_A_CHALLENGE
+    return NonContent.CHALLENGE if is_bare and has_challenge_script(response.body) else why_not_content(page)
 
 
 def is_feed(response: Response) -> bool:
