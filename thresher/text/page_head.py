@@ -5,11 +5,11 @@ from operator import attrgetter
 
 from turbohtml import Document, Element, Namespace
 
+from thresher.text.json_ld import date_in_json_ld
 from thresher.text.page_limits import elements, values_of
 
 _ROBOTS_NAMES = ("robots", "thresher")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
-_DATE_PUBLISHED = re.compile(r'"datePublished"\s*+:\s*+"([^"]++)')
 _PUBLICATION_METAS = (
     r"(?:\w++[:.-])?(?:publi(?:sh|shed|cation)[_-]?(?:time|date|at)|pub_?date|date[._]?(?:published|issued|created))"
     r"|(?:dc\.|dcterms\.|citation_)?(?:date|issued|created|publication_date)"
@@ -36,7 +36,7 @@ class PageHead:
         self.keywords = 0  # likewise
         self.robots_rules = 0  # how many <meta> give some
         self.script_length = sum(map(len, map(_text, scripts)))
-        self.published = _date_in_json_ld(scripts)  # it outranks <meta>, which outranks <time>
+        self.published = _date_in_scripts(scripts)  # it outranks <meta>, which outranks <time>
         self._rules = _rules_for_us(robots_header)
         for meta in tree.find_all("meta"):
             if name := meta.attr("name") or meta.attr("http-equiv"):
@@ -90,10 +90,10 @@ def refresh_target(refresh: str) -> str:
     return found[1] if found else ""
 
 
-def _date_in_json_ld(scripts: list[Element]) -> str:
+def _date_in_scripts(scripts: list[Element]) -> str:
     for script, kind in zip(scripts, values_of(scripts, "type"), strict=True):
-        if kind == "application/ld+json" and (found := _DATE_PUBLISHED.search(script.text)):
-            return found[1]
+        if kind == "application/ld+json" and (date := date_in_json_ld(script.text)):
+            return date
     return ""
 
 

@@ -51,3 +51,22 @@ def test_the_date_is_that_of_publication_and_no_other(path, markup, date):
 def test_the_order_of_day_and_month_goes_by_the_language(lang, written, date):
     page = parse_html("http://a.test/", f"<html lang={lang}><h1>The mill</h1><p>Published {written}</p>{BODY}")
     assert date_published(MainContent(page)) == date
+
+
+@pytest.mark.parametrize(
+    ("script", "published"),
+    [
+        ('{"comment": [{"datePublished": "2025-01-01"}], "datePublished": "2024-03-05"}', "2024-03-05"),
+        (
+            '{"@graph": [{"@type": "WebSite", "datePublished": "2009-01-01"}, {"datePublished": "2024-03-05"}]}',
+            "2024-03-05",
+        ),
+        ('[{"@type": ["QAPage"], "mainEntity": {"datePublished": "2024-03-05"}}]', "2024-03-05"),
+        ('{"@type": "Product", "review": [{"datePublished": "2025-01-01"}]}', ""),
+        ('{"datePublished": "2024-03-05", "headline": "A "quoted" word"}', "2024-03-05"),
+        pytest.param("[" * 100_000 + '{"datePublished": "2024-03-05"}' + "]" * 100_000, "2024-03-05", id="deep"),
+    ],
+)
+def test_json_ld_dates_the_page_and_not_what_it_holds(script, published):
+    page = parse_html("http://a.test/", f'<script type="application/ld+json">{script}</script>{BODY}')
+    assert page.published == published
