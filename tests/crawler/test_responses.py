@@ -233,3 +233,18 @@ def test_a_warc_write_that_runs_out_of_room_leaves_no_half_record(tmp_path):
     [file] = (tmp_path / "warc").iterdir()
     with file.open("rb") as stream:
         assert [record.rec_type for record in ArchiveIterator(stream)] == ["warcinfo", "response", "response"]
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        '<feed xml:base="/post/"><entry><link href="1"/></entry></feed>',
+        '<feed xml:base="http://a.test/x/"><entry xml:base="/post/"><link href="1"/></entry></feed>',
+        '<feed><entry><source><link href="http://b.test/"/></source><link href="/post/1"/></entry></feed>',
+        '<rss><item><source url="http://b.test/"/><link>/post/1</link></item></rss>',
+        '<feed xml:base="http://["><entry><link href="http://a.test/post/1"/></entry></feed>',
+    ],
+)
+def test_an_entry_gives_its_own_link_under_the_base_that_is_declared(feed):
+    found = read_sitemap(feed.encode(), "http://a.test/feeds/all.xml")
+    assert [listed.url for listed in found] == ["http://a.test/post/1"]

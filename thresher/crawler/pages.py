@@ -49,10 +49,8 @@ class Pages:
         stand_in = why_not_content(page)
         last = entry.last_copy()
         digest = _digest(page)
-        if (
-            last and last.digest != digest and is_temporary(page, stand_in)
-        ):  # It does not replace the page that we hold.
-            fetched.outcome = str(stand_in)
+        if last and last.digest != digest and is_temporary(page, stand_in):
+            fetched.outcome = str(stand_in)  # It does not replace the page that we hold.
             return None
         copy = fetched.copy = Copy(digest, published=fetched.time, withheld=page.withheld)
         copy.opted_out = rules.opt_outs.cover(entry.url)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 from w3lib.encoding import html_body_declared_encoding, read_bom, to_unicode
 
@@ -37,6 +38,8 @@ _FEED_ITEM = re.compile(r"<(?:\w++:)?(?:item|entry)[\s>]")
 _RSS_LINK = _element("link")
 _RSS_PERMALINK = _element("""guid(?![^<>]*?isPermaLink=.false)""")
 _ATOM_LINK = re.compile(r"<(?:\w++:)?link\s([^<>]*+)>")
+_ATOM_SOURCE = re.compile(r"<source(?:\s[^<>]*+)?(?<!/)>.*?(?:</source>|\Z)", re.DOTALL)  # another feed's links
+_XML_BASE = re.compile(r"""[^<>]*?\sxml:base\s*+=\s*+["']([^"']*+)""")  # within a start tag
 _ATTRIBUTE = re.compile(r"""\b(href|rel)\s*+=\s*+["']([^"']*+)""")
 _FEED_DATE = _element(r"(?:\w++:)?(?:updated|modified|published|date|pubDate)")
 
@@ -62,6 +65,7 @@ def read_sitemap(body: bytes, base: str | None = None) -> Iterator[Listed]:
         found = _sitemap_entries(text, root["prefix"], is_index=root["name"] == "sitemapindex")
     else:
         found = _feed_entries(text)
+        base = _base_in(text, root.end(), base or "") or None
     for listed in itertools.islice(found, MAX_URLS):
         with suppress(BadRecord):
             yield listed._replace(url=canonical(listed.url, base))
@@ -77,9 +81,24 @@ def _sitemap_entries(text: str, prefix: str, *, is_index: bool) -> Iterator[List
 
 def _feed_entries(text: str) -> Iterator[Listed]:
     for entry in itertools.islice(_parts(text, _FEED_ITEM), 1, None):
+        entry = _ATOM_SOURCE.sub("", entry)
         links = itertools.chain(_texts(_RSS_LINK, entry), _atom_links(entry), _permalinks(entry))
         if url := next(links, None):
+            url = _resolved(url, _base_in(entry, len("<"), ""))
             yield Listed(url, lastmod=max(map(_time_of, _texts(_FEED_DATE, entry)), default=0), in_feed=True)
+
+
+def _base_in(text: str, at: int, outer: str) -> str:
+    """What the links of the element that starts here are relative to."""
+    declared = _XML_BASE.match(text, at)
+    return _resolved(_unescaped(declared[1]), outer) if declared else outer
+
+
+def _resolved(href: str, base: str) -> str:
+    """Either may be relative. An href that is no URL leaves the base."""
+    with suppress(ValueError):
+        return urljoin(base, href)
+    return base
 
 
 def _permalinks(entry: str) -> Iterator[str]:
