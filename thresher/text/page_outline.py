@@ -31,7 +31,7 @@ ZERO = ord("0")
 _MAX_OUTLINE = 400_000  # characters. A page with a longer one gets none.
 _MAX_NAME = 80  # characters of a tag, or of one attribute's value
 _LT, _GT, _SLASH, _BANG, _QUERY, _DASH, _QUOTE, _EQUALS, _BLANK, _AMPERSAND, _SEMICOLON = b'<>/!?-"= &;'
-_A, _G, _L, _T = b"aglt"
+_A, _G, _L, _T, _U = b"agltu"
 _NO_BREAK_SPACE = 0xA0
 _IS_SPACE = np.array([chr(point).isspace() for point in range(0x3002)])
 
@@ -152,11 +152,17 @@ def _copy_start_tag(html: Points, at: int, outline: Points, start: int) -> tuple
         if attribute in _NAMING:
             outline[size] = _BLANK
             size = _copy_name(html, value, closing_quote, outline, size + 1)
-        elif attribute == _HIDDEN or (attribute == _ARIA_HIDDEN and html[value] == _T):
+        elif _hides(attribute, html[value]):
             outline[start] = HIDDEN_START
         end = closing_quote + 1
     outline[size] = NAME_END
     return tag, end + 1, size + 1
+
+
+@inlined
+def _hides(attribute: int, initial: int) -> bool:
+    """By its value's first letter. What is hidden "until-found" is only collapsed, as in an accordion."""
+    return (attribute == _HIDDEN and initial != _U) or (attribute == _ARIA_HIDDEN and initial == _T)
 
 
 @inlined
