@@ -82,7 +82,7 @@ def test_hidden_text_stays_out_however_long(hiding):
         f"<div hidden id=streamed><h1>Mill</h1><p>{FIRST}</div>",
         f"<nav><a href=/>Home</a><h1>Mill</h1><p>{FIRST}",
         f"<h1>Mill</h1><p class='hidden md:block'>{FIRST}",
-        f"<h1>Mill</h1><p>{LAST}<p>{LAST} Again.<div hidden=until-found><p>{FIRST}</div>",
+        f"<p>{LAST}<p>{LAST} Again.<h2>Mill</h2><div hidden=until-found><p>{FIRST}</div>",
         f"<h1>Mill</h1><div aria-hidden=false style=font-size:0><p>{FIRST}",
         f"<style>@media print {{ .a {{display:none}} }}</style><h1>Mill</h1><p class=a>{FIRST}",
     ],
