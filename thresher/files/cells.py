@@ -10,14 +10,14 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from functools import partial
 from itertools import chain, islice
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord
-from thresher.records.fields import LAST_SECOND, MAX_ID_LENGTH, are_plain, exact_id, unix_time
+from thresher.files.dates import plain_times, time_parser
+from thresher.records.fields import MAX_ID_LENGTH, are_plain, exact_id
 
 Parse = Callable[[str], Any]
 
@@ -28,9 +28,6 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _POINTED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \xa0\u202f']*,\d+([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_NUMERIC_DATE = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)\d\d")
-_DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
-_NOT_IN_ANY_DATE = datetime(1, 1, 1)
 
 
 class CellKind(NamedTuple):
@@ -130,74 +127,9 @@ def times(zone: tzinfo = UTC) -> CellKind:
     """Times as Unix seconds. Those that name no offset are in `zone`."""
 
     def fit(sample: Sequence[str]) -> Parse:
-        if (filled := [cell for cell in sample if cell]) and all(map(_DAY_NUMBER.fullmatch, filled)):
-            raise BadRecord(f"{filled[0]} may be a spreadsheet's day number or Unix seconds; write dates as 2024-01-31")
-        dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
-        orders = {int(date["first"]) > 12 or date["mark"] == "." for date in dates if _order_shows(date)}
-        day_first = orders.pop() if len(orders) == 1 else None
-        one = partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
-        return ColumnParse(one, partial(_plain_times, zone))
+        return ColumnParse(time_parser(sample, zone), partial(plain_times, zone))
 
     return CellKind(fit)
-
-
-def _plain_times(zone: tzinfo, cells: list[str]) -> list[float]:
-    """Unix seconds, or ISO 8601."""
-    if "".join(cells).isdecimal() and 8 not in set(map(len, cells)):  # eight digits are a date
-        values = list(map(float, cells))
-    elif set(map(itemgetter(slice(4, 5)), cells)) == {"-"} and min(cells) > "1970":
-        dates = map(datetime.fromisoformat, cells)
-        values = [(date if date.tzinfo else datetime.combine(date, date.time(), zone)).timestamp() for date in dates]
-    else:
-        raise ValueError
-    if min(values) < 0 or max(values) >= LAST_SECOND:
-        raise ValueError
-    return values
-
-
-def _order_shows(date: re.Match[str]) -> bool:
-    return max(int(date["first"]), int(date["second"])) > 12 or date["mark"] == "."
-
-
-def _format_of(cell: str, day_first: bool | None) -> str | None:
-    """The common format that a cell is in, if any. Reading by a format is ten times as fast as without one."""
-    order = () if day_first is None else ("%d/%m/%Y", "%d.%m.%Y") if day_first else ("%m/%d/%Y",)
-    clocks = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-    for format in ("%a %b %d %H:%M:%S %z %Y", *(date + clock for date in (*order, "%Y/%m/%d") for clock in clocks)):
-        with suppress(ValueError):
-            datetime.strptime(cell, format)
-            return format
-    return None
-
-
-def _time(zone: tzinfo, day_first: bool | None, format: str | None, cell: str) -> float | None:
-    try:
-        return unix_time(datetime.strptime(cell, format) if format else cell, zone)
-    except ValueError:
-        return _time(zone, day_first, None, cell) if format else unix_time(_written_time(cell, day_first), zone)
-
-
-def _written_time(cell: str, day_first: bool | None) -> datetime:
-    from dateutil import parser
-
-    date = _NUMERIC_DATE.match(cell)
-    if date and day_first is None and not _order_shows(date) and int(date["first"]) != int(date["second"]):
-        raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
-    try:
-        time: datetime = parser.parse(
-            cell[:80], default=_NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset
-        )
-    except (ValueError, ArithmeticError) as error:
-        raise error if isinstance(error, BadRecord) else BadRecord(f"{cell[:80]!r} is not a time") from None
-    if time.year == _NOT_IN_ANY_DATE.year:
-        raise BadRecord(f"{cell[:80]!r} is not a whole date")
-    return time
-
-
-def _offset(name: str | None, seconds: int | None) -> int | None:
-    if name and seconds is None:
-        raise BadRecord(f"the time zone {name} has several meanings; write its offset, such as +01:00")
-    return seconds
 
 
 def lenient(kind: CellKind) -> CellKind:

@@ -12,6 +12,7 @@ LAST_SECOND = 1e11  # in the year 5138; a larger number counts thousandths or mi
 
 _FLOAT = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+\d\d?|\d\.\d+[eE]\d\d?")  # 12e34 alone may be hexadecimal
 _EXACT_DIGITS = 15
+_COMPACT_DIGITS = 17  # of a date and a time with milliseconds
 _PLAIN = bytes(range(0x21, 0x7F)).translate(None, b".+")
 
 
@@ -43,7 +44,7 @@ def are_plain(ids: Iterable[str]) -> bool:
 def unix_time(value: str | float | datetime | None, zone: tzinfo = UTC) -> float | None:
     """ISO 8601, or Unix seconds or their thousandths or millionths, as seconds. `zone` holds where none is named.
 
-    A time before 1970 is some program's way to write none.
+    A time before 1970 is some program's way to write none. A number such as 20240305114510 is a date and a time.
 
     >>> unix_time("1970-01-02T01:00+01:00"), unix_time("1700000000500"), unix_time("0001-01-01T00:00:00Z")
     (86400.0, 1700000000.5, None)
@@ -60,13 +61,29 @@ def unix_time(value: str | float | datetime | None, zone: tzinfo = UTC) -> float
     if isinstance(value, datetime):
         value = (value if value.tzinfo else value.replace(tzinfo=zone)).timestamp() if value.year > 1 else -1
         return value if 0 <= value < LAST_SECOND else None
-    for unit in (1, 1e3, 1e6, 1e9):
+    if value < LAST_SECOND:
+        return float(value) if value >= 0 else None
+    # 12, 14 or 17 digits that start with a year from 1970 to 2099. As Unix time they would be in 1976 or after 2590.
+    if 1970e8 <= value < 2100e8 or 1970e10 <= value < 2100e10 or 1970e13 <= value < 2100e13:
+        return unix_time(_compact_time(str(int(value))), zone)
+    for unit in (1e3, 1e6, 1e9):
         if value < LAST_SECOND * unit:
-            return value / unit if value >= 0 else None
+            return value / unit
     raise BadRecord(f"{str(value)[:80]} is not a time")
 
 
+def _compact_time(digits: str) -> datetime:
+    """The date, the hour and the minute, and perhaps seconds and milliseconds, with nothing between them."""
+    try:
+        time = datetime.fromisoformat(f"{digits[:8]}T{digits[8:14]}")
+    except ValueError:
+        raise BadRecord(f"{digits} is not a time") from None
+    return time.replace(microsecond=1000 * int(digits[14:] or 0))
+
+
 def _read_time(text: str) -> float | datetime:
+    if len(text) == _COMPACT_DIGITS and text.isdecimal():
+        return int(text)  # a float would round it
     is_number = len(text) != 8 and text.replace(".", "", 1).isdigit()  # eight digits are a date: 20240131
     for read in (float,) if is_number else (datetime.fromisoformat, float):
         try:

@@ -1,0 +1,103 @@
+"""Times in a table's cells, as people, spreadsheets and programs write them."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime, tzinfo
+from functools import partial
+from operator import itemgetter
+
+from thresher.errors import BadRecord
+from thresher.records.fields import LAST_SECOND, unix_time
+
+_NUMERIC_DATE = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)\d\d")
+_DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
+_NOT_IN_ANY_DATE = datetime(1, 1, 1)
+_OFFSET = re.compile(
+    r"""(?P<clock>:\d\d(?:[.,]\d+)?+(?:\s*(?i:[AP]M))?+) [\s(]*
+    (?: (?i:UTC?|GMT) | (?P<local_zone>[A-Z]{1,5}) )? \s*
+    (?P<offset>[-+]\d\d?(?P<minutes>:?\d\d)?) (?![\d/-]) \)?
+    (?: \s*\(.* | \s+[A-Z]{3,5}$ )?  # the zone's name, as JavaScript and Go add it
+    """,
+    re.VERBOSE,
+)
+
+
+def time_parser(sample: Sequence[str], zone: tzinfo) -> Callable[[str], float | None]:
+    """Reads the cells of the column that starts with `sample`, as Unix seconds."""
+    if (filled := [cell for cell in sample if cell]) and all(map(_DAY_NUMBER.fullmatch, filled)):
+        raise BadRecord(f"{filled[0]} may be a spreadsheet's day number or Unix seconds; write dates as 2024-01-31")
+    dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
+    orders = {int(date["first"]) > 12 or date["mark"] == "." for date in dates if _order_shows(date)}
+    day_first = orders.pop() if len(orders) == 1 else None
+    return partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
+
+
+def plain_times(zone: tzinfo, cells: list[str]) -> list[float]:
+    """Unix seconds, or ISO 8601."""
+    if "".join(cells).isdecimal() and 8 not in set(map(len, cells)):  # eight digits are a date
+        values = list(map(float, cells))
+    elif set(map(itemgetter(slice(4, 5)), cells)) == {"-"} and min(cells) > "1970":
+        dates = map(datetime.fromisoformat, cells)
+        values = [(date if date.tzinfo else datetime.combine(date, date.time(), zone)).timestamp() for date in dates]
+    else:
+        raise ValueError
+    if min(values) < 0 or max(values) >= LAST_SECOND:
+        raise ValueError
+    return values
+
+
+def _order_shows(date: re.Match[str]) -> bool:
+    return max(int(date["first"]), int(date["second"])) > 12 or date["mark"] == "."
+
+
+def _format_of(cell: str, day_first: bool | None) -> str | None:
+    """The common format that a cell is in, if any. Reading by a format is ten times as fast as without one."""
+    order = () if day_first is None else ("%d/%m/%Y", "%d.%m.%Y") if day_first else ("%m/%d/%Y",)
+    clocks = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+    for format in ("%a %b %d %H:%M:%S %z %Y", *(date + clock for date in (*order, "%Y/%m/%d") for clock in clocks)):
+        with suppress(ValueError):
+            datetime.strptime(cell, format)
+            return format
+    return None
+
+
+def _time(zone: tzinfo, day_first: bool | None, format: str | None, cell: str) -> float | None:
+    try:
+        return unix_time(datetime.strptime(cell, format) if format else cell, zone)
+    except ValueError:
+        return _time(zone, day_first, None, cell) if format else unix_time(_written_time(cell, day_first), zone)
+
+
+def _written_time(cell: str, day_first: bool | None) -> datetime:
+    from dateutil import parser
+
+    date = _NUMERIC_DATE.match(cell)
+    if date and day_first is None and not _order_shows(date) and int(date["first"]) != int(date["second"]):
+        raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
+    if cell.isdigit():  # dateutil would try other orders of the digits
+        raise BadRecord(f"{cell[:80]!r} is not a time")
+    text = _OFFSET.sub(_bare_offset, cell[:200].replace("−", "-"))
+    try:
+        time: datetime = parser.parse(
+            text, default=_NOT_IN_ANY_DATE, dayfirst=bool(date and day_first), tzinfos=_offset
+        )
+    except (ValueError, ArithmeticError) as error:
+        raise error if isinstance(error, BadRecord) else BadRecord(f"{cell[:80]!r} is not a time") from None
+    if time.year == _NOT_IN_ANY_DATE.year:
+        raise BadRecord(f"{cell[:80]!r} is not a whole date")
+    return time
+
+
+def _bare_offset(found: re.Match[str]) -> str:
+    """Without the zone's name, after which dateutil would take `GMT+2` as POSIX does: two hours behind UTC."""
+    if found["local_zone"] and not found["minutes"]:
+        zone = found["local_zone"] + found["offset"]
+        raise BadRecord(f"the time zone {zone} has several meanings; write its offset, such as +01:00")
+    return f"{found['clock']} {found['offset']}"
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise BadRecord(f"the time zone {name} has several meanings; write its offset, such as +01:00")
+    return seconds
