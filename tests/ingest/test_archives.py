@@ -153,6 +153,29 @@ def test_any_other_zip_file_is_read_member_by_member(caplog):
     assert "Passed over: file/README" in caplog.text
 
 
+def test_a_folder_named_archive_makes_no_wacz():
+    files = {f"proj/{name}.warc": warc_record(f"http://a.test/{name}", b"<p>a") for name in ("archive/old", "new")}
+    old, new, written = read(zipped(files | {"proj/posts.jsonl": lines(post(1))}))
+    assert (old.url, new.url, written.id) == ("http://a.test/archive/old", "http://a.test/new", "1")
+
+
+@pytest.mark.parametrize("archive", [ARCHIVE_OF_X, {"outbox.json": outbox("https://m.test/users/Ann")}])
+def test_an_account_s_archive_takes_only_its_own_folder(archive, caplog):
+    alone = read(zipped(archive))
+    assert "other file" not in caplog.text
+    files = {f"proj/ann/{name}": content for name, content in archive.items()}
+    files |= {"proj/ann/messages.csv": "user,text\nann,Secret", "proj/posts.jsonl": lines(post(8))}
+    *own, beside, above = read(zipped(files | {"../more.jsonl": lines(post(9))}))
+    assert (own, beside.id, above.id) == (alone, "8", "9")
+    assert "left out 1 other file in the folder of an archive" in caplog.text
+    assert "proj/ann/messages.csv" in caplog.text
+
+
+def test_all_the_files_that_are_passed_over_are_counted(caplog):
+    read(zipped({f"{number}.pdf": "%PDF-1.7" for number in range(7)} | {"a.jsonl": lines(post(1))}))
+    assert "passed over 7 files in all" in caplog.text
+
+
 def test_a_zip_file_may_come_through_a_pipe(thresher):
     Path("archive.zip").write_bytes(zipped(ARCHIVE_OF_X))
     with Path("archive.zip").open("rb") as file:

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 import tarfile
 import tempfile
 import zipfile
@@ -17,6 +18,8 @@ from thresher.files.reading import CutShort, FilePath, is_pipe, read_chunks, unp
 _ZIP = b"PK\x03\x04"
 _TAR_MARK_AT = 257
 _ENCRYPTED = 1  # among a zip member's flags
+_WORKBOOK = re.compile(r"xl/workbook\.(xml|bin)|content\.xml|word/document\.xml")
+_HIDDEN = re.compile(r"(^|/)(\.(?!\./)|__MACOSX/)")
 
 
 class Folder(NamedTuple):
@@ -46,6 +49,12 @@ class Container:
         self.name = name
         self._members = {posixpath.normpath(path): opener for path, opener in members.items()}
         self.paths = list(self._members)
+
+    def visible_paths(self) -> list[str]:
+        """Without the hidden files that systems add. A workbook is a zip file too, and is refused."""
+        if any(map(_WORKBOOK.fullmatch, self.paths)):
+            raise ThresherError(f"{self.name} is a workbook or a document; save it as CSV")
+        return [path for path in self.paths if not _HIDDEN.search(path)]
 
     def chunks(self, path: str) -> Iterator[bytes]:
         """A member's bytes, unpacked if it is itself compressed."""

@@ -101,6 +101,8 @@ class Source:
             raise ThresherError(refusals[0] if refusals else f"{self.name} holds no file of posts or pages")
         for refusal in refusals[:_REJECTS_SHOWN]:
             logger.warning("Passed over: %s", refusal)
+        if len(refusals) > _REJECTS_SHOWN:
+            logger.warning("%s: passed over %s in all.", self.name, counted(len(refusals), "file"))
         self.description = f"an archive with {self.description}"
 
     def _read_file(self, name: str, chunks: Iterator[bytes], folder: Folder) -> Iterator[list[Routable]]:
