@@ -5,6 +5,7 @@ import io
 import json
 import tarfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,18 @@ def test_an_outbox_gives_the_posts_that_anyone_may_read(actor, indent, caplog):
 def test_the_keys_of_an_outbox_may_come_in_any_order():
     text = outbox("https://m.test/users/Ann")
     assert read(json.dumps(dict(reversed(json.loads(text).items())))) == read(text)
+
+
+def test_an_outbox_may_hold_its_first_page():
+    text = outbox("https://m.test/users/Ann")
+    assert read("\n " + json.dumps({"type": "OrderedCollection", "first": json.loads(text)})) == read(text)
+
+
+@pytest.mark.parametrize("field", [{"raw": {"replies": {"orderedItems": []}}}, {"orderedItems": []}])
+@pytest.mark.parametrize("write", [lambda posts: lines(*posts), json.dumps, partial(json.dumps, indent=2)])
+def test_a_collection_in_an_unknown_field_makes_no_outbox(field, write):
+    for posts in ([field | post(1), post(2)], [post(1), post(2) | field]):
+        assert [each.id for each in read(write(posts))] == ["1", "2"]
 
 
 def test_an_outbox_may_be_longer_than_any_record(monkeypatch):

@@ -12,6 +12,7 @@ from thresher.files.containers import Container, Folder, folder_of, is_container
 from thresher.files.reading import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
 from thresher.files.signatures import foreign_kind
 from thresher.files.tables import NoSuchTable
+from thresher.ingest.formats.collection import start_of_items
 from thresher.ingest.formats.json import COMMENTS, JsonFile
 from thresher.ingest.formats.table import Columns, TableFile
 from thresher.ingest.members import wanted_members
@@ -25,7 +26,6 @@ logger = logging.getLogger(__name__)
 _REJECTS_SHOWN = 5
 _ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
 _ARCHIVED_POSTS = re.compile(rb"\s*(window\.YTD\.(tweets?|community_tweet)\.|Grailbird\.)")
-_OUTBOX = re.compile(rb'"orderedItems"\s*:\s*\[')
 _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
 
@@ -126,19 +126,24 @@ class Source:
             yield from table.batches()
             _tell_of_private(name, table.private)
         else:
-            format = "x archive" if _ARCHIVE.match(head) else "mastodon outbox" if _OUTBOX.search(head) else format
+            items_at = start_of_items(head)
+            format = "x archive" if _ARCHIVE.match(head) else "mastodon outbox" if items_at else format
             file = JsonFile(name, zone, format, folder, head)
-            for batch in _json_batches(file, head, chunks):
+            for batch in _json_batches(file, head, chunks, items_at):
                 self.description = f"JSON ({', '.join(sorted(file.formats)) or 'of no known format'})"
                 yield batch
             _tell_of_private(name, file.private)
 
 
-def _json_batches(file: JsonFile, head: bytes, chunks: Iterator[bytes]) -> Iterator[list[Routable]]:
+def _json_batches(
+    file: JsonFile, head: bytes, chunks: Iterator[bytes], items_at: int | None
+) -> Iterator[list[Routable]]:
     """An outbox is one object, often too large to hold, so it is read from its first activity on."""
-    if _OUTBOX.search(head):
-        before, items = _OUTBOX.split(next(chunks), maxsplit=1)
-        return file.read_document(itertools.chain([b"\n" * before.count(b"\n") + items], chunks))
+    if items_at:
+        first = next(chunks)
+        start = first.index(head) + items_at
+        line_ends = b"\n" * first.count(b"\n", 0, start)
+        return file.read_document(itertools.chain([line_ends + first[start:]], chunks))
     return file.read_document(chunks) if _is_document(head) else file.read_lines(chunks)
 
 
