@@ -14,6 +14,7 @@ from tests.ingest.samples import NOON, lines, outcomes, post, read, warc_record
 from thresher.errors import ThresherError
 from thresher.ingest.formats import objects
 from thresher.records.public import Author
+from thresher.records.reports import Reject
 
 WRITTEN = "Sat Mar 02 12:00:00 +0000 2024"
 LONG = "We took the boat through the locks & it rained the whole way. " * 6 + "https://t.co/a1"
@@ -194,6 +195,31 @@ def test_a_zip_file_may_come_through_a_pipe(thresher):
     with Path("archive.zip").open("rb") as file:
         assert thresher.start("ingest", "-", stdin=file).wait() == 0
     assert outcomes(thresher) == {"7": ("final", 2)}
+
+
+def three_members():
+    """A plain tar file, and its posts."""
+    files = {f"{user}.jsonl": lines(*(post(id, user) for id in range(400))) for user in "abc"}
+    return gzip.decompress(tarred(files)), read("".join(files.values()))
+
+
+@pytest.mark.parametrize("pack", [bytes, partial(gzip.compress, compresslevel=0)])
+@pytest.mark.parametrize(("mark", "least"), [(b"./c.jsonl", 800), (b'"200", "user": "c"', 1000)])
+@pytest.mark.parametrize("beyond", [0, 10])
+def test_a_truncated_tar_file_gives_all_before_the_cut_and_says_so(pack, mark, least, beyond):
+    archive, posts = three_members()
+    packed = pack(archive)
+    records = read(packed[: packed.index(mark) + beyond])
+    assert [record for record in records if not isinstance(record, Reject)] == posts[:least]
+    assert all("cut short" in reject.cause for reject in records[least:])
+    assert records[-1].place == "file"
+
+
+def test_a_damaged_header_is_not_taken_for_the_end_of_a_tar_file():
+    archive, posts = three_members()
+    *kept, reject = read(archive.replace(b"./b.jsonl", b"./?.jsonl"))
+    assert kept == posts[:400]
+    assert "the archive is cut short or damaged" in reject.cause
 
 
 def test_a_damaged_member_costs_only_itself():

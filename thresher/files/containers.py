@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 
 from thresher.errors import ThresherError
 from thresher.files.reading import CutShort, FilePath, is_pipe, read_chunks, unpacked_chunks
+from thresher.files.tar import ENDS_EARLY, Listing, list_tar
 
 _ZIP = b"PK\x03\x04"
 _TAR_MARK_AT = 257
@@ -43,11 +44,16 @@ def is_container(start: bytes) -> bool:
 
 
 class Container:
-    """An archive's members, by their paths in it. Nothing is ever written to those paths."""
+    """An archive's members, by their paths in it. Nothing is ever written to those paths.
 
-    def __init__(self, name: str, members: dict[str, Callable[[], IO[bytes] | None]]) -> None:
+    `damage` is for the reader to raise, once it has read the members that came before it.
+    """
+
+    def __init__(self, name: str, listing: Listing, damage: CutShort | None = None) -> None:
         self.name = name
-        self._members = {posixpath.normpath(path): opener for path, opener in members.items()}
+        self.damage = damage or (CutShort(name, listing.damage, "the archive") if listing.damage else None)
+        self._cut = listing.cut and posixpath.normpath(listing.cut)
+        self._members = {posixpath.normpath(path): opener for path, opener in listing.members.items()}
         self.paths = list(self._members)
 
     def visible_paths(self) -> list[str]:
@@ -66,6 +72,8 @@ class Container:
             raise
         except Exception as error:  # each method of compression has its own
             raise CutShort(name, error) from error
+        if path == self._cut:
+            raise CutShort(name, ENDS_EARLY, "the file")
 
     def folder_of(self, path: str) -> Folder:
         parent = posixpath.dirname(path)
@@ -78,17 +86,21 @@ def open_container(name: str, chunks: Iterable[bytes], path: FilePath | None) ->
     """One that is no plain zip file at `path` is copied to a temporary file, since members are read out of order."""
     with ExitStack() as stack:
         file: IO[bytes]
+        damage = None
         if path and _is_plain_zip(path):
             file = stack.enter_context(Path(path).open("rb"))
         else:
             file = stack.enter_context(tempfile.TemporaryFile())
-            file.writelines(chunks)
+            try:
+                file.writelines(chunks)
+            except CutShort as error:
+                damage = error
         file.seek(0)
         try:
-            members = _zip_members(name, file) if file.read(len(_ZIP)) == _ZIP else _tar_members(file)
+            listing = _list_zip(name, file) if file.read(len(_ZIP)) == _ZIP else list_tar(file)
         except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, ValueError) as error:
             raise ThresherError(f"{name}: the archive is cut short or damaged ({error})") from None
-        yield Container(name, members)
+        yield Container(name, listing, damage)
 
 
 def _is_plain_zip(path: FilePath) -> bool:
@@ -98,15 +110,9 @@ def _is_plain_zip(path: FilePath) -> bool:
         return file.read(len(_ZIP)) == _ZIP
 
 
-def _zip_members(name: str, file: IO[bytes]) -> dict[str, Callable[[], IO[bytes] | None]]:
+def _list_zip(name: str, file: IO[bytes]) -> Listing:
     archive = zipfile.ZipFile(file)
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise ThresherError(f"{name} is locked with a password; unpack it first")
-    return {member.filename: partial(archive.open, member) for member in members}
-
-
-def _tar_members(file: IO[bytes]) -> dict[str, Callable[[], IO[bytes] | None]]:
-    file.seek(0)
-    archive = tarfile.TarFile(fileobj=file)
-    return {member.name: partial(archive.extractfile, member) for member in archive if member.isfile()}
+    return Listing({member.filename: partial(archive.open, member) for member in members})

@@ -21,11 +21,11 @@ FilePath = str | Path
 
 
 class CutShort(ThresherError):
-    """A compressed file is truncated or damaged. All that came before the damage has been given."""
+    """A compressed file or an archive is truncated or damaged. All that came before the damage has been given."""
 
-    def __init__(self, path: FilePath, cause: object) -> None:
+    def __init__(self, path: FilePath, cause: object, what: str = "the compressed data") -> None:
         self.place = name_of(path)
-        self.cause = f"the compressed data is cut short or damaged ({cause})"
+        self.cause = f"{what} is cut short or damaged ({cause})"
         super().__init__(f"{self.place}: {self.cause}")
 
 

@@ -97,13 +97,15 @@ class Source:
                 yield from _up_to_damage(batches)
             except NoSuchTable as error:
                 refusals.append(str(error))
-        if len(refusals) == len(paths):
+        if len(refusals) == len(paths) and not container.damage:
             raise ThresherError(refusals[0] if refusals else f"{self.name} holds no file of posts or pages")
         for refusal in refusals[:_REJECTS_SHOWN]:
             logger.warning("Passed over: %s", refusal)
         if len(refusals) > _REJECTS_SHOWN:
             logger.warning("%s: passed over %s in all.", self.name, counted(len(refusals), "file"))
         self.description = f"an archive with {self.description}"
+        if container.damage:
+            raise container.damage
 
     def _read_file(self, name: str, chunks: Iterator[bytes], folder: Folder) -> Iterator[list[Routable]]:
         head, chunks = _peek(as_utf8(chunks))
