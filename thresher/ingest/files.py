@@ -14,7 +14,8 @@ from thresher.files.signatures import foreign_kind
 from thresher.files.tables import NoSuchTable
 from thresher.ingest.formats.collection import start_of_items
 from thresher.ingest.formats.json import COMMENTS, JsonFile
-from thresher.ingest.formats.table import Columns, TableFile
+from thresher.ingest.formats.table import TableFile
+from thresher.ingest.formats.table_shapes import Columns
 from thresher.ingest.members import wanted_members
 from thresher.ingest.spellings import Spellings
 from thresher.records.reports import Reject
