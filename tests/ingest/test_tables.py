@@ -3,6 +3,7 @@
 import pytest
 
 from tests.ingest.samples import NOON, read
+from thresher.ingest.files import ReadOptions, Source
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Post
 
@@ -47,3 +48,37 @@ def test_articles_with_ids_are_posts_and_a_warning_says_how_to_make_them_pages(c
     assert type(read(table)[0]) is Post
     assert "--columns title=title" in caplog.text
     assert type(read(table, columns={"title": "title"})[0]) is ParsedPage
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("date,time", "2024-03-02,12:00:00"),
+        ("Time,Date", "1:00 PM +01:00,2 March 2024"),
+        ("date,time", "02.03.2024, 12:00"),
+        ("date,time", "20240302,12:00"),
+        ("date,time", "2024-03-02 00:00:00,12:00:00"),
+        ("date,time", "2024-03-02T12:00:00Z,13:00"),
+        ("date,time", "2024-03-02,2024-03-02 12:00"),
+        ("date,timestamp", "2024-03-02,12:00"),
+        ("created_at,time", "2024-03-02,12:00"),
+        ("created_at,date,time", f"{NOON},2024-03-02,13:00"),
+    ],
+)
+def test_a_date_and_a_time_of_day_may_be_two_columns(header, cells):
+    assert read(f"id,user,{header},text\n1,ann,{cells},Hi\n") == [Post("1", "ann", "Hi", NOON)]
+
+
+def test_two_such_columns_settle_the_order_of_days_and_may_have_gaps():
+    cells = ["02/03/2024,12:00", "15/03/2024,", ",", ",12:00"]
+    *posts, reject = read("user,text,date,time\n" + "".join(f"ann,Hi,{each}\n" for each in cells))
+    assert [post.time for post in posts] == [NOON, 1710460800, None]
+    assert "not a whole date" in reject.cause
+    source = Source("file", ReadOptions())
+    list(source.batches())
+    assert "time=date+time" in source.description
+
+
+def test_a_day_number_beside_a_time_of_day_is_not_guessed():
+    [reject] = read("user,text,date,time\nann,Hi,45353,12:00\n")
+    assert "45353" in reject.cause

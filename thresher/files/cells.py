@@ -34,6 +34,7 @@ class CellKind(NamedTuple):
     """Gives a column's parser, from its first cells. Either may raise ValueError with the cause."""
 
     fit: Callable[[Sequence[str]], Parse]
+    is_time: bool = False  # its date and its time of day may be two columns
 
 
 @dataclass
@@ -129,7 +130,7 @@ def times(zone: tzinfo = UTC) -> CellKind:
     def fit(sample: Sequence[str]) -> Parse:
         return ColumnParse(time_parser(sample, zone), partial(plain_times, zone))
 
-    return CellKind(fit)
+    return CellKind(fit, is_time=True)
 
 
 def lenient(kind: CellKind) -> CellKind:

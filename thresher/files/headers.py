@@ -106,6 +106,12 @@ def normalised(name: str) -> str:
     return re.sub(r"[\s_#.\ufeff-]", "", name).casefold()
 
 
+def all_places(header: Sequence[str], column: Column) -> list[int]:
+    """The place of each of a column's names that the header has, in order of preference."""
+    places = _places(header, [Column(name) for name in column.names])
+    return list(dict.fromkeys(at for at in places if at is not None))
+
+
 def _places(cells: Sequence[str], columns: Sequence[Column]) -> list[int | None]:
     known = {normalised(cell): at for at, cell in reversed(list(enumerate(cells)))}
     return [next((known[n] for n in map(normalised, c.names) if n in known), None) for c in columns]

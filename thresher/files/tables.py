@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import NUMBER, CellKind, Parse, parse_all, with_neighbours
-from thresher.files.headers import HEADER_WITHIN, find_header, given_header, no_header, why_not
+from thresher.files.clocks import DateAndClock, find_date_and_clock
+from thresher.files.headers import HEADER_WITHIN, all_places, find_header, given_header, no_header, why_not
 from thresher.files.headers import Column as Column
 from thresher.files.reading import NOT_UTF8, FilePath, name_of, read_blocks
 from thresher.files.rows import SplitRows, decoded_lines, split_rows
@@ -69,6 +70,7 @@ class TableReader:
     ) -> None:
         self._name = name
         self._columns = columns
+        self._pairs: dict[int, DateAndClock] = {}  # by the place of the column that each stands in for
         batches = decoded_lines(blocks)
         head = []
         layout = None
@@ -83,6 +85,10 @@ class TableReader:
             raise NoSuchTable(name + why_not(head, columns))
         self._separator, skipped, self.header, self.places = layout
         self._rows = split_rows(itertools.chain([head[skipped:]], batches), self._separator, skipped + 1)
+
+    def name_at(self, place: int) -> str:
+        """The name of a column that is read. Once rows have been read, it may be that of two, as `date+time`."""
+        return "+".join(self.header[at] for at in self._pairs.get(place, (place,)))
 
     def batches(self, on_bad: OnBad | None = None) -> Iterator[list[Row]]:
         """The rows, a list for each block as it arrives."""
@@ -109,7 +115,10 @@ class TableReader:
             if not isinstance(parse := column.parse, CellKind):
                 parsers.append(parse)
                 continue
-            sample = [] if at is None else [row[at].strip() for row in rows if at < len(row)]
+            sample = [] if at is None else _sample(rows, at)
+            if parse.is_time and at is not None and (pair := self._find_pair(column, rows)):
+                self._pairs[at] = pair
+                sample = pair.sample(rows)
             if parse is NUMBER and self._separator != ",":
                 sample = with_neighbours(sample, rows)
             try:
@@ -118,14 +127,23 @@ class TableReader:
                 raise BadRecord(f"{self._name}: column {column.name}: {error}") from None
         return parsers
 
+    def _find_pair(self, column: Column, rows: list[list[str]]) -> DateAndClock | None:
+        places = all_places(self.header, column)
+        if len(places) < 2:
+            return None
+        return find_date_and_clock({at: _sample(rows[:_BATCH_ROWS], at) for at in places})
+
     def _convert(self, cells: list[tuple[str, ...]], parsers: list[Parse]) -> list[list[Any]]:
         """From all the table's columns, the values of those that were asked for."""
         if len(cells) != len(self.header):
             raise BadRecord(f"it has {len(cells)} cells where the header has {len(self.header)}; is a quote missing?")
+        joined = {at: pair.joined(cells) for at, pair in self._pairs.items()}
         values: list[list[Any]] = []
         for column, at, parse in zip(self._columns, self.places, parsers, strict=True):
             try:
-                values.append([None] * len(cells[0]) if at is None else _values(cells[at], column, parse))
+                values.append(
+                    [None] * len(cells[0]) if at is None else _values(joined.get(at, cells[at]), column, parse)
+                )
             except ValueError as error:
                 cause = NOT_UTF8 if isinstance(error, UnicodeError) else error
                 raise BadRecord(f"column {column.name}: {cause}") from None
@@ -158,6 +176,10 @@ class TableReader:
 
     def _fail(self, line: int, cause: str, text: str) -> None:
         raise BadRecord(f"{self._name}:{line}: {cause}")
+
+
+def _sample(rows: list[list[str]], at: int) -> list[str]:
+    return [row[at].strip() for row in rows if at < len(row)]
 
 
 def _values(column_cells: Iterable[str], column: Column, parse: Parse) -> list[Any]:

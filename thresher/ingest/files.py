@@ -125,8 +125,9 @@ class Source:
             yield from read_warc(name, chunks)
         elif format == "csv" or not (format or _is_json(head)):
             table = TableFile(name, whole_lines(with_last_line(chunks)), zone, columns, self._spellings)
-            self.description = table.description
-            yield from table.batches()
+            for batch in table.batches():
+                self.description = table.description
+                yield batch
             _tell_of_private(name, table.private)
         else:
             items_at = start_of_items(head)

@@ -21,7 +21,7 @@ _PLAIN_FIELDS = 8  # the first of a post's columns, which go into the record as 
 
 
 class TableFile:
-    """`description` says how the table is read. Raises NoSuchTable if its header is not one that we know."""
+    """Raises NoSuchTable if its header is not one that we know."""
 
     def __init__(self, name: str, blocks: Iterable[bytes], zone: tzinfo, given: Columns, spellings: Spellings) -> None:
         blocks = iter(blocks)
@@ -30,21 +30,25 @@ class TableFile:
         kind, shape = recognise(name, first, zone, given)
         header = () if isinstance(given, Mapping) else given
         self._name = name
+        self._kind = kind
+        self._fields = [column.name for column in table_shapes(zone)[kind].columns]
         self._make = shape.make
         self._table = TableReader(name, itertools.chain([first], blocks), shape.columns, header=header)
-        found = zip(table_shapes(zone)[kind].columns, self._table.places, strict=True)
-        names = ", ".join(f"{column.name}={self._table.header[at]}" for column, at in found if at is not None)
-        self.description = f"a table of {kind} ({names})"
         self._has_plain_posts = kind == "posts" and set(self._table.places[_PLAIN_FIELDS:]) == {None}
         self.private = 0  # how many posts were left out
         self._spellings = spellings
         self._user_columns = {
             number: self._table.header[at]
-            for number, (column, at) in enumerate(
-                zip(table_shapes(zone)[kind].columns, self._table.places, strict=True)
-            )
-            if column.name in ("user", "follows") and at is not None
+            for number, (field, at) in enumerate(zip(self._fields, self._table.places, strict=True))
+            if field in ("user", "follows") and at is not None
         }
+
+    @property
+    def description(self) -> str:
+        """How the table is read."""
+        found = zip(self._fields, self._table.places, strict=True)
+        names = ", ".join(f"{field}={self._table.name_at(at)}" for field, at in found if at is not None)
+        return f"a table of {self._kind} ({names})"
 
     def batches(self) -> Iterator[list[Routable]]:
         rejects: list[Routable] = []

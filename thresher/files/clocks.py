@@ -1,0 +1,45 @@
+"""A time that a table gives in two columns: the date, and the time of day."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+_CLOCK = re.compile(r"\d\d?(:\d\d|\s*[AP]M)", re.IGNORECASE)
+_MIDNIGHT = re.compile(r"[ T]00?:00(:00(\.0+)?)?$")  # which spreadsheets and pandas add to a date
+_UNIX_TIME = re.compile(r"\d{9}")
+
+
+class DateAndClock(NamedTuple):
+    """The places of the two columns."""
+
+    date: int
+    clock: int
+
+    def joined(self, columns: Sequence[Sequence[str]]) -> list[str]:
+        return list(map(_join, columns[self.date], columns[self.clock]))
+
+    def sample(self, rows: Sequence[Sequence[str]]) -> list[str]:
+        return [_join(row[self.date], row[self.clock]) for row in rows if len(row) > max(self)]
+
+
+def find_date_and_clock(samples: Mapping[int, Sequence[str]]) -> DateAndClock | None:
+    """Among the columns named like a time, by place and in order of preference. None if the first needs no other."""
+    filled = {at: cells for at, sample in samples.items() if (cells := list(filter(None, sample)))}
+    clocks = [at for at, cells in filled.items() if 2 * sum(map(bool, map(_CLOCK.match, cells))) >= len(cells)]
+    dates = [at for at in filled if at not in clocks]
+    if not (clocks and dates):
+        return None
+    is_whole = dates[0] == next(iter(samples)) and any(map(_has_clock, filled[dates[0]]))
+    return None if is_whole else DateAndClock(dates[0], clocks[0])
+
+
+def _has_clock(date: str) -> bool:
+    return ":" in _MIDNIGHT.sub("", date) or bool(_UNIX_TIME.match(date))
+
+
+def _join(date: str, clock: str) -> str:
+    date = date.strip()
+    clock = clock.strip()
+    if not clock or _has_clock(date):
+        return date
+    return f"{_MIDNIGHT.sub('', date)} {clock}"
