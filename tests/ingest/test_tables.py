@@ -82,3 +82,42 @@ def test_two_such_columns_settle_the_order_of_days_and_may_have_gaps():
 def test_a_day_number_beside_a_time_of_day_is_not_guessed():
     [reject] = read("user,text,date,time\nann,Hi,45353,12:00\n")
     assert "45353" in reject.cause
+
+
+def followers(*cells):
+    posts = read("user,text,followers\n" + "".join(f'ann,Hi,"{cell}"\n' for cell in cells))
+    return [post.author and post.author.followers for post in posts]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("1200", "15", "1234000"),
+        ("1.200E+03", "1.5E+01", "1.234E+06"),
+        ("1,200E+03", "1,5E+01", "1,234E+06"),
+        ("1,200", "15", "12,34,000"),
+        ("1.200", "15", "1.234.000"),
+        ("1\u202f200", "+15", "1'234'000"),
+        ("1200.000", "15.000", "1234000.000"),
+        ("1200,000", "15,000", "1234000,000"),
+        ("1.200,00", "15,00", "1.234.000,00"),
+        ("1,200.0", "15.0", "1,234,000.0"),
+        ("１２００", "１５", "１，２３４，０００"),
+        ("1.2K", "15", "1234k"),
+    ],
+)
+def test_a_count_is_the_same_however_it_is_written(cells, caplog):
+    assert (followers(*cells), caplog.text) == ([1200, 15, 1234000], "")
+
+
+def test_round_thousands_are_not_taken_for_decimals():
+    assert followers("15.000", "7") == [15000, 7]
+    assert followers("15,000", "7,000") == [15000, 7000]
+
+
+@pytest.mark.parametrize("cells", [("many", "n/a"), ("1.5", "1,234K"), ("15.000", "7.000")])
+def test_a_count_that_cannot_be_read_is_unknown_and_is_told_of_once(cells, caplog):
+    assert followers(*cells) == [None, None]
+    [warning] = caplog.messages
+    assert "followers" in warning
+    assert cells[0] in warning

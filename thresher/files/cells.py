@@ -4,6 +4,7 @@ One cell is often ambiguous (1,234 or 01/02/2024) where its column is not, so a 
 before it reads any.
 """
 
+import logging
 import math
 import re
 import unicodedata
@@ -18,6 +19,8 @@ from typing import Any, NamedTuple
 from thresher.errors import BadRecord
 from thresher.files.dates import plain_times, time_parser
 from thresher.records.fields import MAX_ID_LENGTH, are_plain, exact_id
+
+logger = logging.getLogger(__name__)
 
 Parse = Callable[[str], Any]
 
@@ -133,23 +136,33 @@ def times(zone: tzinfo = UTC) -> CellKind:
     return CellKind(fit, is_time=True)
 
 
-def lenient(kind: CellKind) -> CellKind:
-    """For a column that is no reason to refuse a row: what cannot be read is None."""
+def lenient(kind: CellKind, name: str) -> CellKind:
+    """For a column that is no reason to refuse a row: what cannot be read is None, and the first such is told of."""
 
     def fit(sample: Sequence[str]) -> Parse:
         try:
-            return partial(_or_none, kind.fit(sample))
-        except ValueError:
+            return _OrNone(kind.fit(sample), name)
+        except ValueError as error:
+            logger.warning("Column %s is left out: %s", name, error)
             return lambda _: None
 
     return CellKind(fit)
 
 
-def _or_none(parse: Parse, cell: str) -> Any:
-    try:
-        return parse(cell)
-    except ValueError:
-        return None
+@dataclass
+class _OrNone:
+    parse: Parse
+    name: str
+    has_warned: bool = False
+
+    def __call__(self, cell: str) -> Any:
+        try:
+            return self.parse(cell)
+        except ValueError as error:
+            if not self.has_warned:
+                logger.warning("Column %s: %s. Such cells are taken as unknown.", self.name, error)
+                self.has_warned = True
+            return None
 
 
 ID = CellKind(_fit_ids)

@@ -4,13 +4,13 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import tzinfo
-from functools import partial
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
 from thresher.errors import BadCall
-from thresher.files.cells import ID, lenient, times
+from thresher.files.cells import ID, CellKind, lenient, times
+from thresher.files.counts import COUNT
 from thresher.files.headers import normalised
 from thresher.files.tables import Column, NoSuchTable, TableReader
 from thresher.ingest.formats import NotPublic
@@ -30,7 +30,6 @@ _FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", 
 _OWNERS = ("", "author_", "user_", "account_", "author_public_metrics_")
 _FIELDS_OF_ARTICLES = {"id", "user", "text", "time", "source", "url", "links"}  # among those of a post
 _LINK = re.compile(r"""https?://(?:[^\s,;|"'\]]|[,;|'](?![\s,\]]|https?://|$))+""")
-_THOUSANDS_MARK = re.compile(r"[,.'\s](?=\d{3}(?!\d))")
 
 Columns = Mapping[str, str] | Sequence[str]  # the column of each field, or the fields of a table with no header
 
@@ -43,7 +42,6 @@ class Shape(NamedTuple):
 def table_shapes(zone: tzinfo) -> dict[str, Shape]:
     user = Column("user", ID, _USERS)
     time = Column("time", times(zone), _TIMES, required=False)
-    count = partial(_THOUSANDS_MARK.sub, "")
     post = [
         Column("id", ID, _IDS, required=False),
         user,
@@ -56,10 +54,10 @@ def table_shapes(zone: tzinfo) -> dict[str, Shape]:
         Column("links", str, ("expanded_urls", "expanded_url", "urls", "outlinks"), required=False),
         Column("unlisted", str.lower, required=False),
         Column("visibility", str.lower, required=False),
-        Column("author_created", lenient(times(zone)), _of_author("created_at", "created", bare=False), required=False),
-        Column("followers", count, _of_author("followers_count", "followers"), required=False),
-        Column("following", count, _of_author("following_count", "friends_count", "following"), required=False),
-        Column("author_posts", count, _of_author("statuses_count", "tweet_count"), required=False),
+        _lenient("author_created", times(zone), _of_author("created_at", "created", bare=False)),
+        _lenient("followers", COUNT, _of_author("followers_count", "followers")),
+        _lenient("following", COUNT, _of_author("following_count", "friends_count", "following")),
+        _lenient("author_posts", COUNT, _of_author("statuses_count", "tweet_count")),
         Column("author_bot", str.lower, ("account_bot",), required=False),  # a bare `bot` is often a data set's label
     ]
     follow = [Column("user", ID, _FOLLOWERS), Column("follows", ID, _FOLLOWED)]
@@ -72,6 +70,10 @@ def table_shapes(zone: tzinfo) -> dict[str, Shape]:
         "pages": Shape([Column("text", blanks=True) if c.name == "text" else c for c in page], _page),
         "pages as HTML": Shape([Column("html", blanks=True) if c.name == "html" else c for c in page], _page),
     }
+
+
+def _lenient(name: str, kind: CellKind, aliases: tuple[str, ...]) -> Column:
+    return Column(name, lenient(kind, name), aliases, required=False)
 
 
 def _of_author(*names: str, bare: bool = True) -> tuple[str, ...]:
