@@ -41,7 +41,8 @@ def test_a_table_as_people_save_it_gives_the_clean_result(text):
     ("text", "message"),
     [
         ("", "t.csv is empty"),
-        ("PK\x03\x04", "workbook"),
+        (b"\xd0\xcf\x11\xe0", "workbook"),
+        ("PK\x03\x04", "the archive is cut short"),
         ("id,size\na,1\n", "no header names the column weight; the nearest row has: id, size"),
         ("id,weight\na,1\nb,n/a\n", "t.csv:3: column weight: 'n/a' is not a number"),
         ("id,weight\na,NaN\n", "t.csv:2: column weight: 'NaN' is not a number"),

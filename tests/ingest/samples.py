@@ -1,6 +1,9 @@
 """Small records in each service's shape, written from its documents, and helpers to read them."""
 
+import io
 import json
+import tarfile
+import zipfile
 from pathlib import Path
 
 from thresher.ingest.files import ReadOptions, read_records
@@ -10,6 +13,24 @@ NOON = 1709380800  # 2024-03-02T12:00:00Z
 
 def lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"./{name}")
+            member.size = len(content.encode())
+            archive.addfile(member, io.BytesIO(content.encode()))
+    return buffer.getvalue()
 
 
 def read(content, name="file", **reading):

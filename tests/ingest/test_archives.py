@@ -3,14 +3,13 @@
 import gzip
 import io
 import json
-import tarfile
 import zipfile
 from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.ingest.samples import NOON, lines, outcomes, post, read, warc_record
+from tests.ingest.samples import NOON, lines, outcomes, post, read, tarred, warc_record, zipped
 from thresher.errors import ThresherError
 from thresher.ingest.formats import objects
 from thresher.records.public import Author
@@ -19,24 +18,6 @@ from thresher.records.reports import Reject
 WRITTEN = "Sat Mar 02 12:00:00 +0000 2024"
 LONG = "We took the boat through the locks & it rained the whole way. " * 6 + "https://t.co/a1"
 PUBLIC = ["https://www.w3.org/ns/activitystreams#Public"]
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(files):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(f"./{name}")
-            member.size = len(content.encode())
-            archive.addfile(member, io.BytesIO(content.encode()))
-    return buffer.getvalue()
 
 
 def script(part, key, *entries):

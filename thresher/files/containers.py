@@ -1,6 +1,7 @@
 """Files that belong together: those of a zip or tar archive, and those of one folder on disk."""
 
 import io
+import itertools
 import posixpath
 import re
 import tarfile
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from thresher.errors import ThresherError
-from thresher.files.reading import CutShort, FilePath, is_pipe, read_chunks, unpacked_chunks
+from thresher.files.chunks import CutShort, FilePath, is_pipe, name_of, read_chunks, unpacked_chunks
 from thresher.files.tar import ENDS_EARLY, Listing, list_tar
 
 _ZIP = b"PK\x03\x04"
@@ -101,6 +102,25 @@ def open_container(name: str, chunks: Iterable[bytes], path: FilePath | None) ->
         except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, ValueError) as error:
             raise ThresherError(f"{name}: the archive is cut short or damaged ({error})") from None
         yield Container(name, listing, damage)
+
+
+def read_only_file(path: FilePath) -> Iterator[bytes]:
+    """A file's bytes; if it is an archive, those of its only file. One of several files is refused."""
+    chunks = read_chunks(path)
+    first = next(chunks, b"")
+    chunks = itertools.chain([first], chunks)
+    if not is_container(first):
+        yield from chunks
+        return
+    with open_container(name_of(path), chunks, path) as container:
+        paths = container.visible_paths()
+        if len(paths) != 1:
+            raise ThresherError(
+                f"{container.name} is an archive of {len(paths):,} files; unpack it, and give one of them"
+            )
+        yield from container.chunks(paths[0])
+        if container.damage:
+            raise container.damage
 
 
 def _is_plain_zip(path: FilePath) -> bool:

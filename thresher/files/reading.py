@@ -1,76 +1,22 @@
-"""Files as people keep them: compressed or not, with any line ends, on disk or on standard input (`-`)."""
+"""Text files as people keep them: compressed, zipped or plain, in UTF-8 or UTF-16, with any line ends."""
 
 import codecs
 import itertools
 import json
-import os
-import stat
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
 
 from thresher.errors import ThresherError
-from thresher.files.compression import DamagedStream, unpacked
+from thresher.files.chunks import CHUNK_BYTES as CHUNK_BYTES
+from thresher.files.chunks import CutShort as CutShort
+from thresher.files.chunks import FilePath as FilePath
+from thresher.files.chunks import is_pipe as is_pipe
+from thresher.files.chunks import name_of as name_of
+from thresher.files.chunks import read_chunks as read_chunks
+from thresher.files.containers import read_only_file
+from thresher.files.signatures import foreign_kind
 
-CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 32 << 20
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
-
-FilePath = str | Path
-
-
-class CutShort(ThresherError):
-    """A compressed file or an archive is truncated or damaged. All that came before the damage has been given."""
-
-    def __init__(self, path: FilePath, cause: object, what: str = "the compressed data") -> None:
-        self.place = name_of(path)
-        self.cause = f"{what} is cut short or damaged ({cause})"
-        super().__init__(f"{self.place}: {self.cause}")
-
-
-def _is_standard_input(path: FilePath) -> bool:
-    return str(path) == "-"
-
-
-def name_of(path: FilePath) -> str:
-    """A file as messages name it."""
-    return "standard input" if _is_standard_input(path) else str(path)
-
-
-def is_pipe(path: FilePath) -> bool:
-    """Whether its bytes may be slow to come."""
-    found = os.fstat(sys.stdin.fileno()) if _is_standard_input(path) else Path(path).stat()
-    return not stat.S_ISREG(found.st_mode)
-
-
-def _opened(path: FilePath) -> BinaryIO:
-    """With no buffer, so that a read from a pipe gives what has come."""
-    return open(sys.stdin.fileno(), "rb", 0, closefd=False) if _is_standard_input(path) else Path(path).open("rb", 0)
-
-
-def read_chunks(path: FilePath) -> Iterator[bytes]:
-    """A file's bytes; a pipe's as they arrive. Gzip, bzip2, xz and zstd are known by their content, and unpacked."""
-    with _opened(path) as file:
-        yield from unpacked_chunks(path, file.read, 1 if is_pipe(path) else CHUNK_BYTES)
-
-
-def unpacked_chunks(path: FilePath, read: Callable[[int], bytes], enough: int = CHUNK_BYTES) -> Iterator[bytes]:
-    """The same for a file that is open. Each chunk but the last has at least `enough` bytes."""
-    parts = []
-    size = 0
-    try:
-        for part in unpacked(read, CHUNK_BYTES):
-            parts.append(part)
-            size += len(part)
-            if size >= enough:
-                yield b"".join(parts)
-                parts = []
-                size = 0
-    except DamagedStream as error:
-        yield b"".join(parts)
-        raise CutShort(path, error) from error
-    yield b"".join(parts)
 
 
 def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -124,8 +70,8 @@ def with_last_line(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def read_blocks(path: FilePath) -> Iterator[bytes]:
-    """A text file in blocks of whole lines of UTF-8."""
-    return whole_lines(with_last_line(as_utf8(read_chunks(path))))
+    """A text file in blocks of whole lines of UTF-8. It may be the one file of a zip or tar archive."""
+    return whole_lines(with_last_line(as_utf8(read_only_file(path))))
 
 
 def read_list(path: FilePath) -> Iterator[tuple[str, str]]:
@@ -136,11 +82,14 @@ def read_list(path: FilePath) -> Iterator[tuple[str, str]]:
     """
     name = name_of(path)
     lines = (line for block in read_blocks(path) for line in block.splitlines())
+    start = b""
     for number, line in enumerate(lines, 1):
+        start = start or line
         try:
             text = line.decode().replace("\t", " ").strip()
         except UnicodeDecodeError:
-            raise ThresherError(f"{name}:{number}: {NOT_UTF8}") from None
+            kind = foreign_kind(start)
+            raise ThresherError(f"{name} is {kind}" if kind else f"{name}:{number}: {NOT_UTF8}") from None
         entry = text.partition(" #")[0].rstrip(",; ").strip('"“”\ufeff\u200b ')
         if entry and not entry.startswith(("#", "```")):
             yield f"{name}:{number}", entry
