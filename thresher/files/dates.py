@@ -14,7 +14,8 @@ _NUMERIC_DATE = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P
 _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
 _NOT_IN_ANY_DATE = datetime(1, 1, 1)
 _OFFSET = re.compile(
-    r"""(?P<clock>:\d\d(?:[.,]\d+)?+(?:\s*(?i:[AP]M))?+) [\s(]*
+    r"""(?P<clock>:\d\d(?:[.,]\d+)?+(?:\s*(?i:[AP]M))?+)
+    (?!\s[-+][\d:]+$) [\s(]*  # a bare offset at the end needs no change
     (?: (?i:UTC?|GMT) | (?P<local_zone>[A-Z]{1,5}) )? \s*
     (?P<offset>[-+]\d\d?(?P<minutes>:?\d\d)?) (?![\d/-]) \)?
     (?: \s*\(.* | \s+[A-Z]{3,5}$ )?  # the zone's name, as JavaScript and Go add it
