@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 
 from thresher.errors import ThresherError
 from thresher.files.chunks import CutShort, FilePath, is_pipe, name_of, read_chunks, unpacked_chunks
-from thresher.files.tar import ENDS_EARLY, Listing, list_tar
+from thresher.files.tar import ENDS_EARLY, MemberIndex, list_tar
 
 _ZIP = b"PK\x03\x04"
 _TAR_MARK_AT = 257
@@ -50,11 +50,11 @@ class Container:
     `damage` is for the reader to raise, once it has read the members that came before it.
     """
 
-    def __init__(self, name: str, listing: Listing, damage: CutShort | None = None) -> None:
+    def __init__(self, name: str, index: MemberIndex, damage: CutShort | None = None) -> None:
         self.name = name
-        self.damage = damage or (CutShort(name, listing.damage, "the archive") if listing.damage else None)
-        self._cut = listing.cut and posixpath.normpath(listing.cut)
-        self._members = {posixpath.normpath(path): opener for path, opener in listing.members.items()}
+        self.damage = damage or (CutShort(name, index.damage, "the archive") if index.damage else None)
+        self._cut = index.cut and posixpath.normpath(index.cut)
+        self._members = {posixpath.normpath(path): opener for path, opener in index.members.items()}
         self.paths = list(self._members)
 
     def visible_paths(self) -> list[str]:
@@ -98,10 +98,10 @@ def open_container(name: str, chunks: Iterable[bytes], path: FilePath | None) ->
                 damage = error
         file.seek(0)
         try:
-            listing = _list_zip(name, file) if file.read(len(_ZIP)) == _ZIP else list_tar(file)
+            index = _list_zip(name, file) if file.read(len(_ZIP)) == _ZIP else list_tar(file)
         except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, ValueError) as error:
             raise ThresherError(f"{name}: the archive is cut short or damaged ({error})") from None
-        yield Container(name, listing, damage)
+        yield Container(name, index, damage)
 
 
 def read_only_file(path: FilePath) -> Iterator[bytes]:
@@ -130,9 +130,9 @@ def _is_plain_zip(path: FilePath) -> bool:
         return file.read(len(_ZIP)) == _ZIP
 
 
-def _list_zip(name: str, file: IO[bytes]) -> Listing:
+def _list_zip(name: str, file: IO[bytes]) -> MemberIndex:
     archive = zipfile.ZipFile(file)
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise ThresherError(f"{name} is locked with a password; unpack it first")
-    return Listing({member.filename: partial(archive.open, member) for member in members})
+    return MemberIndex({member.filename: partial(archive.open, member) for member in members})

@@ -12,7 +12,7 @@ _READ_BYTES = 1 << 20
 Opener = Callable[[], IO[bytes] | None]
 
 
-class Listing(NamedTuple):
+class MemberIndex(NamedTuple):
     """An archive's members, by their paths."""
 
     members: dict[str, Opener]
@@ -20,7 +20,7 @@ class Listing(NamedTuple):
     cut: str | None = None  # the member of which only the start is there
 
 
-def list_tar(file: IO[bytes]) -> Listing:
+def list_tar(file: IO[bytes]) -> MemberIndex:
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     archive = tarfile.TarFile(fileobj=file)
@@ -30,10 +30,10 @@ def list_tar(file: IO[bytes]) -> Listing:
             members[member.name] = partial(archive.extractfile, member)
             if member.offset_data + member.size > size and not member.issparse():
                 member.size = size - member.offset_data
-                return Listing(members, ENDS_EARLY, member.name)
+                return MemberIndex(members, ENDS_EARLY, member.name)
     except tarfile.TarError as error:
-        return Listing(members, str(error))
-    return Listing(members, _damage_after(file, archive.offset, size))
+        return MemberIndex(members, str(error))
+    return MemberIndex(members, _damage_after(file, archive.offset, size))
 
 
 def _damage_after(file: IO[bytes], end: int, size: int) -> str | None:
