@@ -3,38 +3,21 @@
 import gzip
 import io
 import json
-import tarfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.ingest.samples import NOON, lines, outcomes, post, read, warc_record
+from tests.ingest.samples import NOON, lines, outcomes, post, read, tarred, warc_record, zipped
 from thresher.errors import ThresherError
 from thresher.ingest.formats import objects
 from thresher.records.public import Author
+from thresher.records.reports import Reject
 
 WRITTEN = "Sat Mar 02 12:00:00 +0000 2024"
 LONG = "We took the boat through the locks & it rained the whole way. " * 6 + "https://t.co/a1"
 PUBLIC = ["https://www.w3.org/ns/activitystreams#Public"]
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(files):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(f"./{name}")
-            member.size = len(content.encode())
-            archive.addfile(member, io.BytesIO(content.encode()))
-    return buffer.getvalue()
 
 
 def script(part, key, *entries):
@@ -128,6 +111,18 @@ def test_the_keys_of_an_outbox_may_come_in_any_order():
     assert read(json.dumps(dict(reversed(json.loads(text).items())))) == read(text)
 
 
+def test_an_outbox_may_hold_its_first_page():
+    text = outbox("https://m.test/users/Ann")
+    assert read("\n " + json.dumps({"type": "OrderedCollection", "first": json.loads(text)})) == read(text)
+
+
+@pytest.mark.parametrize("field", [{"raw": {"replies": {"orderedItems": []}}}, {"orderedItems": []}])
+@pytest.mark.parametrize("write", [lambda posts: lines(*posts), json.dumps, partial(json.dumps, indent=2)])
+def test_a_collection_in_an_unknown_field_makes_no_outbox(field, write):
+    for posts in ([field | post(1), post(2)], [post(1), post(2) | field]):
+        assert [each.id for each in read(write(posts))] == ["1", "2"]
+
+
 def test_an_outbox_may_be_longer_than_any_record(monkeypatch):
     monkeypatch.setattr(objects, "MAX_LINE_BYTES", 1000)
     assert len(read(outbox("https://m.test/users/Ann"))) == 3
@@ -153,11 +148,59 @@ def test_any_other_zip_file_is_read_member_by_member(caplog):
     assert "Passed over: file/README" in caplog.text
 
 
+def test_a_folder_named_archive_makes_no_wacz():
+    files = {f"proj/{name}.warc": warc_record(f"http://a.test/{name}", b"<p>a") for name in ("archive/old", "new")}
+    old, new, written = read(zipped(files | {"proj/posts.jsonl": lines(post(1))}))
+    assert (old.url, new.url, written.id) == ("http://a.test/archive/old", "http://a.test/new", "1")
+
+
+@pytest.mark.parametrize("archive", [ARCHIVE_OF_X, {"outbox.json": outbox("https://m.test/users/Ann")}])
+def test_an_account_s_archive_takes_only_its_own_folder(archive, caplog):
+    alone = read(zipped(archive))
+    assert "other file" not in caplog.text
+    files = {f"proj/ann/{name}": content for name, content in archive.items()}
+    files |= {"proj/ann/messages.csv": "user,text\nann,Secret", "proj/posts.jsonl": lines(post(8))}
+    *own, beside, above = read(zipped(files | {"../more.jsonl": lines(post(9))}))
+    assert (own, beside.id, above.id) == (alone, "8", "9")
+    assert "left out 1 other file in the folder of an archive" in caplog.text
+    assert "proj/ann/messages.csv" in caplog.text
+
+
+def test_all_the_files_that_are_passed_over_are_counted(caplog):
+    read(zipped({f"{number}.pdf": "%PDF-1.7" for number in range(7)} | {"a.jsonl": lines(post(1))}))
+    assert "passed over 7 files in all" in caplog.text
+
+
 def test_a_zip_file_may_come_through_a_pipe(thresher):
     Path("archive.zip").write_bytes(zipped(ARCHIVE_OF_X))
     with Path("archive.zip").open("rb") as file:
         assert thresher.start("ingest", "-", stdin=file).wait() == 0
     assert outcomes(thresher) == {"7": ("final", 2)}
+
+
+def three_members():
+    """A plain tar file, and its posts."""
+    files = {f"{user}.jsonl": lines(*(post(id, user) for id in range(400))) for user in "abc"}
+    return gzip.decompress(tarred(files)), read("".join(files.values()))
+
+
+@pytest.mark.parametrize("pack", [bytes, partial(gzip.compress, compresslevel=0)])
+@pytest.mark.parametrize(("mark", "least"), [(b"./c.jsonl", 800), (b'"200", "user": "c"', 1000)])
+@pytest.mark.parametrize("beyond", [0, 10])
+def test_a_truncated_tar_file_gives_all_before_the_cut_and_says_so(pack, mark, least, beyond):
+    archive, posts = three_members()
+    packed = pack(archive)
+    records = read(packed[: packed.index(mark) + beyond])
+    assert [record for record in records if not isinstance(record, Reject)] == posts[:least]
+    assert all("cut short" in reject.cause for reject in records[least:])
+    assert records[-1].place == "file"
+
+
+def test_a_damaged_header_is_not_taken_for_the_end_of_a_tar_file():
+    archive, posts = three_members()
+    *kept, reject = read(archive.replace(b"./b.jsonl", b"./?.jsonl"))
+    assert kept == posts[:400]
+    assert "the archive is cut short or damaged" in reject.cause
 
 
 def test_a_damaged_member_costs_only_itself():

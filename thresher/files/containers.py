@@ -1,7 +1,9 @@
 """Files that belong together: those of a zip or tar archive, and those of one folder on disk."""
 
 import io
+import itertools
 import posixpath
+import re
 import tarfile
 import tempfile
 import zipfile
@@ -12,11 +14,14 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from thresher.errors import ThresherError
-from thresher.files.reading import CutShort, FilePath, is_pipe, read_chunks, unpacked_chunks
+from thresher.files.chunks import CutShort, FilePath, is_pipe, name_of, read_chunks, unpacked_chunks
+from thresher.files.tar import ENDS_EARLY, MemberIndex, list_tar
 
 _ZIP = b"PK\x03\x04"
 _TAR_MARK_AT = 257
 _ENCRYPTED = 1  # among a zip member's flags
+_WORKBOOK = re.compile(r"xl/workbook\.(xml|bin)|content\.xml|word/document\.xml")
+_HIDDEN = re.compile(r"(^|/)(\.(?!\./)|__MACOSX/)")
 
 
 class Folder(NamedTuple):
@@ -40,12 +45,23 @@ def is_container(start: bytes) -> bool:
 
 
 class Container:
-    """An archive's members, by their paths in it. Nothing is ever written to those paths."""
+    """An archive's members, by their paths in it. Nothing is ever written to those paths.
 
-    def __init__(self, name: str, members: dict[str, Callable[[], IO[bytes] | None]]) -> None:
+    `damage` is for the reader to raise, once it has read the members that came before it.
+    """
+
+    def __init__(self, name: str, index: MemberIndex, damage: CutShort | None = None) -> None:
         self.name = name
-        self._members = {posixpath.normpath(path): opener for path, opener in members.items()}
+        self.damage = damage or (CutShort(name, index.damage, "the archive") if index.damage else None)
+        self._cut = index.cut and posixpath.normpath(index.cut)
+        self._members = {posixpath.normpath(path): opener for path, opener in index.members.items()}
         self.paths = list(self._members)
+
+    def visible_paths(self) -> list[str]:
+        """Without the hidden files that systems add. A workbook is a zip file too, and is refused."""
+        if any(map(_WORKBOOK.fullmatch, self.paths)):
+            raise ThresherError(f"{self.name} is a workbook or a document; save it as CSV")
+        return [path for path in self.paths if not _HIDDEN.search(path)]
 
     def chunks(self, path: str) -> Iterator[bytes]:
         """A member's bytes, unpacked if it is itself compressed."""
@@ -57,6 +73,8 @@ class Container:
             raise
         except Exception as error:  # each method of compression has its own
             raise CutShort(name, error) from error
+        if path == self._cut:
+            raise CutShort(name, ENDS_EARLY, "the file")
 
     def folder_of(self, path: str) -> Folder:
         parent = posixpath.dirname(path)
@@ -69,17 +87,40 @@ def open_container(name: str, chunks: Iterable[bytes], path: FilePath | None) ->
     """One that is no plain zip file at `path` is copied to a temporary file, since members are read out of order."""
     with ExitStack() as stack:
         file: IO[bytes]
+        damage = None
         if path and _is_plain_zip(path):
             file = stack.enter_context(Path(path).open("rb"))
         else:
             file = stack.enter_context(tempfile.TemporaryFile())
-            file.writelines(chunks)
+            try:
+                file.writelines(chunks)
+            except CutShort as error:
+                damage = error
         file.seek(0)
         try:
-            members = _zip_members(name, file) if file.read(len(_ZIP)) == _ZIP else _tar_members(file)
+            index = _list_zip(name, file) if file.read(len(_ZIP)) == _ZIP else list_tar(file)
         except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, ValueError) as error:
             raise ThresherError(f"{name}: the archive is cut short or damaged ({error})") from None
-        yield Container(name, members)
+        yield Container(name, index, damage)
+
+
+def read_only_file(path: FilePath) -> Iterator[bytes]:
+    """A file's bytes; if it is an archive, those of its only file. One of several files is refused."""
+    chunks = read_chunks(path)
+    first = next(chunks, b"")
+    chunks = itertools.chain([first], chunks)
+    if not is_container(first):
+        yield from chunks
+        return
+    with open_container(name_of(path), chunks, path) as container:
+        paths = container.visible_paths()
+        if len(paths) != 1:
+            raise ThresherError(
+                f"{container.name} is an archive of {len(paths):,} files; unpack it, and give one of them"
+            )
+        yield from container.chunks(paths[0])
+        if container.damage:
+            raise container.damage
 
 
 def _is_plain_zip(path: FilePath) -> bool:
@@ -89,15 +130,9 @@ def _is_plain_zip(path: FilePath) -> bool:
         return file.read(len(_ZIP)) == _ZIP
 
 
-def _zip_members(name: str, file: IO[bytes]) -> dict[str, Callable[[], IO[bytes] | None]]:
+def _list_zip(name: str, file: IO[bytes]) -> MemberIndex:
     archive = zipfile.ZipFile(file)
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise ThresherError(f"{name} is locked with a password; unpack it first")
-    return {member.filename: partial(archive.open, member) for member in members}
-
-
-def _tar_members(file: IO[bytes]) -> dict[str, Callable[[], IO[bytes] | None]]:
-    file.seek(0)
-    archive = tarfile.TarFile(fileobj=file)
-    return {member.name: partial(archive.extractfile, member) for member in archive if member.isfile()}
+    return MemberIndex({member.filename: partial(archive.open, member) for member in members})

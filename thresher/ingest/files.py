@@ -12,8 +12,10 @@ from thresher.files.containers import Container, Folder, folder_of, is_container
 from thresher.files.reading import CutShort, FilePath, as_utf8, name_of, read_chunks, whole_lines, with_last_line
 from thresher.files.signatures import foreign_kind
 from thresher.files.tables import NoSuchTable
+from thresher.ingest.formats.collection import start_of_items
 from thresher.ingest.formats.json import COMMENTS, JsonFile
-from thresher.ingest.formats.table import Columns, TableFile
+from thresher.ingest.formats.table import TableFile
+from thresher.ingest.formats.table_shapes import Columns
 from thresher.ingest.members import wanted_members
 from thresher.ingest.spellings import Spellings
 from thresher.records.reports import Reject
@@ -25,7 +27,6 @@ logger = logging.getLogger(__name__)
 _REJECTS_SHOWN = 5
 _ARCHIVE = re.compile(rb"\s*(window\.YTD\.|Grailbird\.)")
 _ARCHIVED_POSTS = re.compile(rb"\s*(window\.YTD\.(tweets?|community_tweet)\.|Grailbird\.)")
-_OUTBOX = re.compile(rb'"orderedItems"\s*:\s*\[')
 _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
 
@@ -97,11 +98,15 @@ class Source:
                 yield from _up_to_damage(batches)
             except NoSuchTable as error:
                 refusals.append(str(error))
-        if len(refusals) == len(paths):
+        if len(refusals) == len(paths) and not container.damage:
             raise ThresherError(refusals[0] if refusals else f"{self.name} holds no file of posts or pages")
         for refusal in refusals[:_REJECTS_SHOWN]:
             logger.warning("Passed over: %s", refusal)
+        if len(refusals) > _REJECTS_SHOWN:
+            logger.warning("%s: passed over %s in all.", self.name, counted(len(refusals), "file"))
         self.description = f"an archive with {self.description}"
+        if container.damage:
+            raise container.damage
 
     def _read_file(self, name: str, chunks: Iterator[bytes], folder: Folder) -> Iterator[list[Routable]]:
         head, chunks = _peek(as_utf8(chunks))
@@ -120,23 +125,29 @@ class Source:
             yield from read_warc(name, chunks)
         elif format == "csv" or not (format or _is_json(head)):
             table = TableFile(name, whole_lines(with_last_line(chunks)), zone, columns, self._spellings)
-            self.description = table.description
-            yield from table.batches()
+            for batch in table.batches():
+                self.description = table.description
+                yield batch
             _tell_of_private(name, table.private)
         else:
-            format = "x archive" if _ARCHIVE.match(head) else "mastodon outbox" if _OUTBOX.search(head) else format
+            items_at = start_of_items(head)
+            format = "x archive" if _ARCHIVE.match(head) else "mastodon outbox" if items_at else format
             file = JsonFile(name, zone, format, folder, head)
-            for batch in _json_batches(file, head, chunks):
+            for batch in _json_batches(file, head, chunks, items_at):
                 self.description = f"JSON ({', '.join(sorted(file.formats)) or 'of no known format'})"
                 yield batch
             _tell_of_private(name, file.private)
 
 
-def _json_batches(file: JsonFile, head: bytes, chunks: Iterator[bytes]) -> Iterator[list[Routable]]:
+def _json_batches(
+    file: JsonFile, head: bytes, chunks: Iterator[bytes], items_at: int | None
+) -> Iterator[list[Routable]]:
     """An outbox is one object, often too large to hold, so it is read from its first activity on."""
-    if _OUTBOX.search(head):
-        before, items = _OUTBOX.split(next(chunks), maxsplit=1)
-        return file.read_document(itertools.chain([b"\n" * before.count(b"\n") + items], chunks))
+    if items_at:
+        first = next(chunks)
+        start = first.index(head) + items_at
+        line_ends = b"\n" * first.count(b"\n", 0, start)
+        return file.read_document(itertools.chain([line_ends + first[start:]], chunks))
     return file.read_document(chunks) if _is_document(head) else file.read_lines(chunks)
 
 

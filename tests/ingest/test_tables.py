@@ -1,0 +1,123 @@
+"""Tables whose header or cells could be read in more than one way."""
+
+import pytest
+
+from tests.ingest.samples import NOON, read
+from thresher.ingest.files import ReadOptions, Source
+from thresher.records.pages import ParsedPage
+from thresher.records.public import Post
+
+ARTICLES = "url,title,author,date,text\nhttp://a.test/1,Rain,Ann Lee,2024-03-02 12:00,Wet\nhttp://a.test/2,Sun,,,Dry\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        (ARTICLES, {}),
+        (ARTICLES, {"url": "url", "text": "text"}),
+        (ARTICLES.replace("text", "Content"), {}),
+        (ARTICLES.replace("url", "link"), {"url": "link"}),
+    ],
+)
+def test_articles_with_a_byline_are_pages(table, columns, caplog):
+    first, second = read(table, columns=columns)
+    assert (type(first), first.url, first.title, first.time) == (ParsedPage, "http://a.test/1", "Rain", NOON)
+    assert second.url == "http://a.test/2"
+    assert "--columns user=author" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("url,title,user,note,text", {}),
+        ("url,title,user,note,text", {"url": "url", "text": "text"}),
+        ("url,note,author,more,text", {}),
+        ("url,title,author,note,text", {"user": "author"}),
+        ("url,title,author,post_id,text", {}),
+        ("url,title,author,followers,text", {}),
+        ("link,note,author,id,text", {"url": "link"}),
+    ],
+)
+def test_posts_with_a_url_stay_posts(header, columns, caplog):
+    [post] = read(f"{header}\nhttp://a.test/1,Rain,ann,7,Wet\n", columns=columns)
+    assert (type(post), post.user, post.url, caplog.text) == (Post, "ann", "http://a.test/1", "")
+
+
+def test_articles_with_ids_are_posts_and_a_warning_says_how_to_make_them_pages(caplog):
+    table = "id,url,title,author,text\n1,http://a.test/1,Rain,ann,Wet\n"
+    assert type(read(table)[0]) is Post
+    assert "--columns title=title" in caplog.text
+    assert type(read(table, columns={"title": "title"})[0]) is ParsedPage
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("date,time", "2024-03-02,12:00:00"),
+        ("Time,Date", "1:00 PM +01:00,2 March 2024"),
+        ("date,time", "02.03.2024, 12:00"),
+        ("date,time", "20240302,12:00"),
+        ("date,time", "2024-03-02 00:00:00,12:00:00"),
+        ("date,time", "2024-03-02T12:00:00Z,13:00"),
+        ("date,time", "2024-03-02,2024-03-02 12:00"),
+        ("date,timestamp", "2024-03-02,12:00"),
+        ("created_at,time", "2024-03-02,12:00"),
+        ("created_at,date,time", f"{NOON},2024-03-02,13:00"),
+    ],
+)
+def test_a_date_and_a_time_of_day_may_be_two_columns(header, cells):
+    assert read(f"id,user,{header},text\n1,ann,{cells},Hi\n") == [Post("1", "ann", "Hi", NOON)]
+
+
+def test_two_such_columns_settle_the_order_of_days_and_may_have_gaps():
+    cells = ["02/03/2024,12:00", "15/03/2024,", ",", ",12:00"]
+    *posts, reject = read("user,text,date,time\n" + "".join(f"ann,Hi,{each}\n" for each in cells))
+    assert [post.time for post in posts] == [NOON, 1710460800, None]
+    assert "not a whole date" in reject.cause
+    source = Source("file", ReadOptions())
+    list(source.batches())
+    assert "time=date+time" in source.description
+
+
+def test_a_day_number_beside_a_time_of_day_is_not_guessed():
+    [reject] = read("user,text,date,time\nann,Hi,45353,12:00\n")
+    assert "45353" in reject.cause
+
+
+def followers(*cells):
+    posts = read("user,text,followers\n" + "".join(f'ann,Hi,"{cell}"\n' for cell in cells))
+    return [post.author and post.author.followers for post in posts]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("1200", "15", "1234000"),
+        ("1.200E+03", "1.5E+01", "1.234E+06"),
+        ("1,200E+03", "1,5E+01", "1,234E+06"),
+        ("1,200", "15", "12,34,000"),
+        ("1.200", "15", "1.234.000"),
+        ("1\u202f200", "+15", "1'234'000"),
+        ("1200.000", "15.000", "1234000.000"),
+        ("1200,000", "15,000", "1234000,000"),
+        ("1.200,00", "15,00", "1.234.000,00"),
+        ("1,200.0", "15.0", "1,234,000.0"),
+        ("１２００", "１５", "１，２３４，０００"),
+        ("1.2K", "15", "1234k"),
+    ],
+)
+def test_a_count_is_the_same_however_it_is_written(cells, caplog):
+    assert (followers(*cells), caplog.text) == ([1200, 15, 1234000], "")
+
+
+def test_round_thousands_are_not_taken_for_decimals():
+    assert followers("15.000", "7") == [15000, 7]
+    assert followers("15,000", "7,000") == [15000, 7000]
+
+
+@pytest.mark.parametrize("cells", [("many", "n/a"), ("1.5", "1,234K"), ("15.000", "7.000")])
+def test_a_count_that_cannot_be_read_is_unknown_and_is_told_of_once(cells, caplog):
+    assert followers(*cells) == [None, None]
+    [warning] = caplog.messages
+    assert "followers" in warning
+    assert cells[0] in warning
