@@ -16,7 +16,7 @@ from thresher.ingest.formats.mastodon import UNKNOWN_AUTHOR
 from thresher.ingest.last_seen import LastSeen, keys_in
 from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
-from thresher.ingest.spellings import Spellings, folded
+from thresher.ingest.spellings import Spellings
 from thresher.ingest.summary import Summary
 from thresher.records.control import Forget
 from thresher.records.posts import Withdraw
@@ -26,6 +26,7 @@ from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.stream.jobs import JUDGES
 from thresher.stream.router import Routable, close_messages
+from thresher.text.handles import folded
 from thresher.view import open_view
 from thresher.view.verdicts import current
 

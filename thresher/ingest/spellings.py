@@ -1,21 +1,13 @@
 """In a table whose users are handles, `Ann`, `@ann` and `ａｎｎ` are one account."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
 import apsw
 
+from thresher.text.handles import folded
+
 _IN_MEMORY = 100_000
-
-
-def folded(handle: str) -> str:
-    """What all spellings of a handle share.
-
-    >>> folded("@Zoë"), folded("ZOE\\u0308")
-    ('zoë', 'zoë')
-    """
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", handle).casefold()).removeprefix("@")
 
 
 class Spellings:

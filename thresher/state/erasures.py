@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.state.store import Store
 from thresher.text.durations import HOUR
+from thresher.text.handles import folded
 
 PERIOD_SECONDS = 8 * HOUR  # between two erasures that nobody is waiting for
 
@@ -30,6 +31,16 @@ def subject_of(id: str) -> int:
 
 def post_subject(user: str, id: str) -> int:
     return xxh3_64_intdigest(f"{user}\0{id}".encode())
+
+
+def post_id_subject(id: str) -> int:
+    """Of a post, for records that do not say exactly whose it is."""
+    return xxh3_64_intdigest(id.encode(), seed=1)
+
+
+def handle_subject(name: str) -> int:
+    """Of every spelling of a user's id or handle. Only bad records go by it: `Ann` and `ann` may be two users."""
+    return xxh3_64_intdigest(folded(name).encode(), seed=2)
 
 
 class _Schedule(msgspec.Struct):

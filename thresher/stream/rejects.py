@@ -7,42 +7,30 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from thresher.log import Log, Record, read_span
-from thresher.records.reports import Reject
+from thresher.records.reports import MAX_KEPT_BYTES, Reject
 from thresher.records.topics import REJECTS, Message
 from thresher.settings import Settings
-from thresher.state.erasures import post_subject, subject_of
+from thresher.stream.reject_subjects import subjects_in
 from thresher.text.durations import DAY, HOUR
 
 LIVE_RECORD_SECONDS = 6 * HOUR
 
-_WORD = re.compile(r"[\w.:@+-]+")
-_NAMED = re.compile(r'(?:"(?:user|follows|did|repo|author_id|id_str)"\s*:\s*"([^"]+)|"user"\s*:\s*(\d+)|//([\w.-]+))')
-_UNMISTAKABLE_LENGTH = 12  # a word so long that it equals an id is that id, wherever it stands
-_MOST_PAIRS = 10_000
 _LIVE_PLACE = re.compile(r"X|Bluesky|Mastodon at \S+|\w+\[\d+\]@\d+")  # release 0.1.0 stored no `received`
 
 _decode = msgspec.msgpack.Decoder(Reject).decode
 
 
 def naming(log: Log, subjects: Collection[int]) -> Iterator[list[Message]]:
-    """Tombstones, a batch at a time, for the rejects that name one of these hosts, users or posts."""
+    """Tombstones, a batch at a time, for the rejects that may name one of these hosts, users or posts."""
     for batch in read_span(log, REJECTS) if subjects else ():
         named = (record for record in batch.records if record.value and _names(_decode(record.value), subjects))
         yield [Message(REJECTS, None, record.key) for record in named]
 
 
 def _names(reject: Reject, subjects: Collection[int]) -> bool:
-    text = reject.record.decode(errors="replace")
-    words = set(_WORD.findall(text))
-    if text.lstrip().startswith("{"):
-        owners = {word for word in words if len(word) >= _UNMISTAKABLE_LENGTH}
-    else:
-        owners = set(words)  # a row of a table, where any cell may be the user
-    owners.update(map("".join, _NAMED.findall(text)))
-    if any(subject_of(owner) in subjects for owner in owners):
-        return True
-    few_enough = len(owners) * len(words) <= _MOST_PAIRS
-    return few_enough and any(post_subject(owner, word) in subjects for owner in owners for word in words)
+    """A record that was cut short may be anyone's."""
+    is_cut = len(reject.record) >= MAX_KEPT_BYTES
+    return is_cut or any(subject in subjects for subject in subjects_in(reject.record))
 
 
 def expire_rejects(log: Log, settings: Settings) -> None:

@@ -20,7 +20,7 @@ from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
 from thresher.state.arrays import Indices
-from thresher.state.erasures import RecentDeletions, post_subject, subject_of
+from thresher.state.erasures import RecentDeletions, handle_subject, post_id_subject, post_subject, subject_of
 from thresher.state.live_users import LiveUsers
 from thresher.state.points import FINAL
 from thresher.state.post_versions import PostVersions
@@ -187,6 +187,8 @@ class UserProcessor(TiedJudge):
             super().obey_run(records)
 
     def obey(self, record: object) -> None:
+        if isinstance(record, Forget):
+            self._note_spellings(record.id)
         match record:
             case Posts():
                 self._edit(record)
@@ -204,6 +206,13 @@ class UserProcessor(TiedJudge):
                     self.store.put(AGGREGATE + id.encode(), aggregate)
             case _:
                 super().obey(record)
+
+    def _note_spellings(self, id: str) -> None:
+        """A bad record may spell a user's id in another way, or have only the handle."""
+        (aggregate,) = self._aggregates([id], keep=False)
+        handle = profile_of(aggregate or EMPTY).handle
+        names = [id, handle] if handle and "@" not in id else [id]  # on Mastodon a bare handle is many users'
+        self.erasures.add(map(handle_subject, names), before=self.offset)
 
     def _edit(self, record: Posts) -> None:
         """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
@@ -270,6 +279,7 @@ class UserProcessor(TiedJudge):
     def _note_deleted(self, deletes: list[Delete]) -> None:
         subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
         self.erasures.add(subjects, before=self.offset)
+        self.erasures.add((post_id_subject(delete.deletes) for delete in deletes), before=self.offset)
         for subject in subjects:
             self._deleted.add(subject)
 
@@ -355,5 +365,5 @@ class UserProcessor(TiedJudge):
                 case Deletes(deletes):
                     self._note_deleted(deletes)
                 case Forget(id):
-                    self.erasures.add([subject_of(id)], before=self.offset)
+                    self.erasures.add([subject_of(id), handle_subject(id)], before=self.offset)
             yield

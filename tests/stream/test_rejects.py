@@ -1,0 +1,87 @@
+"""A set-aside record goes with its user or its post, however it spells them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.ingest.samples import commit, lines, status, tweet_v1
+from tests.searching import in_the_files, left_in
+from thresher.records.reports import MAX_KEPT_BYTES
+from thresher.state.erasures import handle_subject, post_id_subject, subject_of
+from thresher.stream.reject_subjects import subjects_in
+
+LOCAL = status(12, account={"id": "5", "acct": "Ann", "url": "https://a.test/profile/5"}, url=None)
+EVENT = json.dumps({"event": "update", "payload": json.dumps(LOCAL).replace("/", "\\/")})
+
+
+@pytest.mark.parametrize(
+    ("user", "record"),
+    [
+        ("ann@a.test", json.dumps(LOCAL)),
+        ("ann@a.test", EVENT),
+        ("ann@a.test", EVENT[:-9]),
+        ("ann@a.test", '{"actor": "https://a.test/users/ann", "type": "Like"}'),
+        ("Ann", "2,@ANN,words,yesterday"),
+        ("Ann Lee", "2;Ann Lee;words"),
+        ("Ann Lee", '2,Ann Lee,"an open quote'),
+        ("Ann Lee", '{"app": 1},Ann Lee,words'),
+        ("Lee, Ann", "2,Lee, Ann,words"),
+        ('Ann "Al" Lee', '2,"Ann ""Al"" Lee",words'),
+        ("Ann O'Lee", repr(("2", "Ann O'Lee", None))),
+        ("Zoë/1", r'{"user": "Zo\u00eb\/1"}'),
+        ("Zoë", "2,Zoë,words".encode("cp1252")),
+        ("12", '{"user": 12.0}'),
+        ("7", '{"user": {"id": 7}}'),
+    ],
+)
+def test_a_user_is_found_in_any_spelling(user, record):
+    subjects = set(subjects_in(record if isinstance(record, bytes) else record.encode()))
+    assert handle_subject(user) in subjects
+    assert subjects.isdisjoint(map(handle_subject, ["bob", "ann@b.test"]))
+
+
+@pytest.mark.parametrize(
+    ("id", "record"),
+    [
+        ("12", EVENT),
+        ("a b", "a b,ann,words"),
+        ("at://did:plc:ann/app.bsky.feed.post/3", json.dumps(commit(3, {"text": 5}))),
+    ],
+)
+def test_a_post_is_found_by_its_id(id, record):
+    assert post_id_subject(id) in set(subjects_in(record.encode()))
+
+
+@pytest.mark.parametrize("record", [b"", b"(", b"(1)", b"\0\r\xff", rb'{"a": "\ud800", "b": "\x', b"(" * 9999])
+def test_any_bytes_can_be_searched(record):
+    assert subject_of("ann") not in set(subjects_in(record))
+
+
+@pytest.mark.parametrize(
+    ("user", "content"),
+    [
+        (
+            "name7@m.test",
+            lines(status(1), status(2, "kingfisher", created_at="?"), status(3, "wren", 8, created_at="?")),
+        ),
+        ("Ann", "id,username,text,time\n1,Ann,hello,2024-03-05\n2,ann,kingfisher,?\n3,bob,wren,?\n"),
+        ("Ann Lee", "id,user,text,time\n1,Ann Lee,hello,2024-03-05\n2,Ann Lee,kingfisher,?\n3,Bob Lee,wren,?\n"),
+        ("7", lines(tweet_v1(1), {"handle": "Name7", "text": "kingfisher"}, {"handle": "name8", "text": "wren"})),
+        ("7", lines(tweet_v1(1), {"text": "kingfisher " * MAX_KEPT_BYTES, "user": "7"}, {"text": "wren"})),
+    ],
+    ids=["mastodon", "case", "space", "handle", "cut short"],
+)
+def test_forget_erases_the_users_bad_records_and_leaves_the_others(thresher, settings, user, content):
+    Path("posts").write_text(content.replace("?", "yesterday"))
+    thresher("ingest", "posts")
+    assert len(thresher.json("status", "--rejects")) == 2
+    thresher("forget", user)
+    assert left_in(in_the_files(settings.data), "kingfisher", "wren") == ["wren"]
+
+
+def test_forgetting_a_user_leaves_the_posts_of_an_id_in_another_case(thresher, settings):
+    Path("posts.csv").write_text("id,user_id,text\n1,Ann,kingfisher\n2,ann,wren\n")
+    thresher("ingest", "posts.csv")
+    thresher("forget", "Ann")
+    assert left_in(in_the_files(settings.data), "kingfisher", "wren") == ["wren"]
