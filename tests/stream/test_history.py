@@ -1,25 +1,26 @@
 """What was deleted, forgotten or has expired leaves every topic and file, and all else stays."""
 
 import time
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
 from tests.posting import person
-from tests.searching import in_the_files, left_in
+from tests.searching import left_in
+from tests.stream.erasing import close, everywhere, run_users
 from tests.stream.hosting import closes, honest, process
 from thresher.analysis.held import held_posts
-from thresher.log import open_log, read_all
+from thresher.log import open_log
 from thresher.operations.export.pages import kept_pages
 from thresher.operations.forget import forget
 from thresher.operations.labels import Subject
 from thresher.records.control import Forget
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.reports import Reject
-from thresher.records.topics import PAGES, POSTS, TOPICS
-from thresher.stream.jobs import HOSTS, USERS
-from thresher.stream.policy import adopt
-from thresher.stream.router import close_messages, control_message, route
+from thresher.records.topics import POSTS
+from thresher.stream.jobs import HOSTS
+from thresher.stream.router import control_message, route
 from thresher.stream.runtime.worker import work
 from thresher.view.reports import rejects
 from thresher.view.verdicts import verdict_of
@@ -30,41 +31,11 @@ on_both_logs = pytest.mark.usefixtures("both_logs")
 
 @pytest.fixture
 def run(log, settings):
-    """A short run of a worker, after some records and further messages have been published."""
-
-    def run(records=(), *also, live=False):
-        adopt(log, settings, "user")
-        log.write([*route(records, log.partitions(POSTS), live=live), *also])
-        work(log, settings, [USERS], until=lambda: True)
-
-    return run
-
-
-def close(log, *users):
-    return close_messages("user", users, log.partitions(POSTS))
+    return partial(run_users, log, settings)
 
 
 def post_ids(log):
     return sorted(id for posts in held_posts(log, list).posts.values() for id in posts)
-
-
-def in_the_topics(log):
-    """As compaction will leave them, on Kafka."""
-    found = [
-        record.value
-        for topic in (PAGES, POSTS)
-        for batch in log.history(topic, log.ends(topic))
-        for record in batch.records
-    ]
-    for topic in TOPICS:
-        if topic.compacted:
-            latest = {record.key: record.value for record in read_all(log, topic)}
-            found += [key + value for key, value in latest.items() if value is not None]
-    return b"\n".join(found)
-
-
-def everywhere(log, settings):
-    return in_the_topics(log) + in_the_files(settings.data)
 
 
 @on_both_logs

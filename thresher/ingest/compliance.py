@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget
-from thresher.records.posts import DECODER, Posts
+from thresher.records.posts import DECODER, Posts, home_id
 from thresher.records.public import Delete
 from thresher.records.topics import POSTS
 from thresher.view import View
@@ -28,8 +28,11 @@ def erasures_of(view: View, ids: Collection[str]) -> Iterator[Delete | Forget]:
 
 
 def status_deletions(view: View, ids: Collection[str]) -> Iterator[Delete]:
-    """A deletion for each post that has one of the ids, and whose user is named as Mastodon's are."""
+    """A deletion for each post that has one of the ids, and whose user is named as Mastodon's are.
+
+    The id may be that of the status's home server, though only another server gave it.
+    """
     for _, record in read_decoded(view.log, POSTS, DECODER.decode, view.log.ends(POSTS)):
         for post in record.posts if isinstance(record, Posts) else ():
-            if post.id in ids and "@" in post.user[1:]:
+            if "@" in post.user[1:] and (post.id in ids or home_id(post) in ids):
                 yield Delete(post.user, post.id)

@@ -15,7 +15,7 @@ from thresher.errors import ThresherError
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget, Policy
-from thresher.records.posts import DECODER, Deletes, Edit, Follows, Inherit, Posts, Sweep, Unfollow, Withdraw
+from thresher.records.posts import DECODER, Deletes, Edit, Follows, Inherit, Posts, Sweep, Unfollow, Withdraw, home_id
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
@@ -24,6 +24,7 @@ from thresher.state.erasures import RecentDeletions, handle_subject, post_id_sub
 from thresher.state.live_users import LiveUsers
 from thresher.state.points import FINAL
 from thresher.state.post_versions import PostVersions
+from thresher.state.status_copies import StatusCopies
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, term_keys, with_profile
 from thresher.state.users.conversion import USER_AGGREGATES
 from thresher.state.users.counting import Gathering, with_new_terms
@@ -55,6 +56,7 @@ class UserProcessor(TiedJudge):
         self._live = LiveUsers(self.store, AGGREGATE)
         self._deleted = RecentDeletions(self.store)
         self._versions = PostVersions(self.store)
+        self._copies = StatusCopies(self.store)
 
     def evidence_in(self, aggregate: bytes) -> int:
         return posts_in(aggregate)
@@ -81,6 +83,7 @@ class UserProcessor(TiedJudge):
                 self._live.remember_authors(record.server, record.posts, record.received)
             batch.add(record.posts, record.received, awaits_close=record.awaits_close)
         posts = batch.posts
+        self._copies.add(posts, batch.received)
         self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=any(batch.received))
 
         counted = batch.count(self._aggregates)
@@ -133,11 +136,16 @@ class UserProcessor(TiedJudge):
 
     def _unless_deleted(self, post: Post) -> Post:
         """Of a post that comes after its deletion only the count is kept."""
-        subject = post_subject(post.user, post.id)
-        if subject not in self._deleted.subjects:
+        if not self._is_deleted(post):
             return post
-        self.erasures.add([subject], before=self.end)
-        return Post(post.id, post.user)
+        self.erasures.add([post_subject(post.user, post.id)], before=self.end)
+        return Post(home_id(post), post.user)
+
+    def _is_deleted(self, post: Post) -> bool:
+        deleted = self._deleted.subjects
+        if post_subject(post.user, post.id) in deleted:
+            return True
+        return "@" in post.user and post_subject(post.user, home_id(post)) in deleted
 
     def _add_follows(self, records: list[Follows]) -> None:
         others: dict[str, list[tuple[bool, str]]] = defaultdict(list)
@@ -223,22 +231,23 @@ class UserProcessor(TiedJudge):
             self._delete([Delete(post.user, post.id)])
         counted = self.counts["posts"]
         self.judge(self.count([record]), final=False)
-        is_deleted = post_subject(post.user, post.id) in self._deleted.subjects
-        if is_latest and self.counts["posts"] == counted and not is_deleted:
+        if is_latest and self.counts["posts"] == counted and not self._is_deleted(post):
             self._replace_text(post, record.received)
 
     def _replace_text(self, post: Post, received: float | None) -> None:
-        self.erasures.add([post_subject(post.user, post.id)], before=self.offset)
-        self.trends.delete([Delete(post.user, post.id)])
-        self.forward(Deletes([Delete(post.user, post.id)]))
+        ids = self._copies.ids_of(post.user, post.id)
+        deletes = [Delete(post.user, id) for id in ids]
+        self.erasures.add((post_subject(post.user, id) for id in ids), before=self.offset)
+        self.trends.delete(deletes)
+        self.forward(Deletes(deletes))
         run = PostRun.of([post], [received])
         if post.time:
             self.trends.add_posts(run.posts, run.terms, None, run.received)
         (stored,) = self._aggregates([post.user])
         aggregate = stored or EMPTY
         profile = profile_of(aggregate)
-        if any(sample.id == post.id for sample in profile.samples):
-            profile.hide({post.id})
+        if any(sample.id in ids for sample in profile.samples):
+            profile.hide(ids)
             profile.show(post.id, post.text, received)
             aggregate = self._keep_profile(post.user, aggregate, profile)
         self._republish([post.user])
@@ -261,10 +270,11 @@ class UserProcessor(TiedJudge):
 
     def _delete(self, deletes: list[Delete]) -> None:
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
+        self.counts["deletes"] += len(deletes)
+        deletes = list(self._copies.delete(deletes))
         self.trends.delete(deletes)
         for start in range(0, len(deletes), PACK):
             self.forward(Deletes(deletes[start : start + PACK]))
-        self.counts["deletes"] += len(deletes)
         self._note_deleted(deletes)
         ids_of: dict[str, set[str]] = defaultdict(set)
         for delete in deletes:
@@ -287,6 +297,7 @@ class UserProcessor(TiedJudge):
         super().forget(ids)
         self._live.forget(ids)
         self._versions.forget(ids)
+        self._copies.forget(ids)
         unfollow = _pack(Unfollow(list(map(subject_of, ids))))
         others = set(range(self.context.log.partitions(POSTS))) - {self.context.partition}
         self.outputs += [Message(POSTS, unfollow, route=partition) for partition in sorted(others)]
@@ -314,6 +325,7 @@ class UserProcessor(TiedJudge):
                 self.trends.expire(sweep.blank_before)
             self._drop_samples(ids, sweep.blank_before)
             self._live.drop_authored(ids, sweep.blank_before)
+            self._copies.expire(ids, sweep.blank_before)
             self.erasures.request()
         if len(ids) == _SWEPT_AT_ONCE:
             self.outputs.append(self.to_self(msgspec.structs.replace(sweep, after=ids[-1])))
