@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from thresher.ingest.formats.mastodon import UNKNOWN_AUTHOR
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget
 from thresher.records.posts import DECODER, Posts, home_id
@@ -12,13 +13,15 @@ from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 
 def erasures_of(view: View, ids: Collection[str]) -> Iterator[Delete | Forget]:
-    """A deletion for each id that is a post's, and an order to forget for each other that is a user's."""
-    deletions = {}
+    """A deletion for each id of a post or of a repost's original, and an order to forget for each of a user."""
+    deletions: dict[str, Delete] = {}
     users = set()
     for _, record in read_decoded(view.log, POSTS, DECODER.decode, view.log.ends(POSTS)):
         for post in record.posts if isinstance(record, Posts) else ():
             if post.user in ids:
                 users.add(post.user)
+            if post.repost_of and post.repost_of in ids:
+                deletions.setdefault(post.repost_of, Delete(UNKNOWN_AUTHOR, post.repost_of))
             for id in (post.id, *(record.versions or ())):
                 if id in ids:
                     deletions[id] = Delete(post.user, post.id)
@@ -30,9 +33,14 @@ def erasures_of(view: View, ids: Collection[str]) -> Iterator[Delete | Forget]:
 def status_deletions(view: View, ids: Collection[str]) -> Iterator[Delete]:
     """A deletion for each post that has one of the ids, and whose user is named as Mastodon's are.
 
-    The id may be that of the status's home server, though only another server gave it.
+    The id may be that of the status's home server, though only another server gave it. Or it may be that of a status
+    that was seen only inside a boost.
     """
     for _, record in read_decoded(view.log, POSTS, DECODER.decode, view.log.ends(POSTS)):
         for post in record.posts if isinstance(record, Posts) else ():
-            if "@" in post.user[1:] and (post.id in ids or home_id(post) in ids):
+            if "@" not in post.user[1:]:
+                continue
+            if post.id in ids or home_id(post) in ids:
                 yield Delete(post.user, post.id)
+            if post.repost_of and post.repost_of in ids:
+                yield Delete(UNKNOWN_AUTHOR, post.repost_of)

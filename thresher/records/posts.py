@@ -36,6 +36,11 @@ def home_id(post: Post) -> str:
     return found["id"] if found and post.user.endswith(f"@{found['host']}") else post.id
 
 
+def is_repost(post: Post) -> bool:
+    """Its words are then another user's. They are never shown, since their deletion would not reach them."""
+    return bool(post.repost_of) or post.text.startswith("RT @")
+
+
 class Posts(msgspec.Struct, tag="posts", array_like=True):
     posts: list[Post]
     received: float | None = None  # when a live feed gave them. Posts from files have no such time, and never expire
@@ -71,6 +76,12 @@ class Unfollow(msgspec.Struct, tag="unfollow", array_like=True):
     """Users of another partition were forgotten, so the follows that name them must leave this one too."""
 
     subjects: list[int]
+
+
+class DeletedPosts(msgspec.Struct, tag="deleted", array_like=True):
+    """Posts of another partition were deleted, so their reposts in this one must lose their text."""
+
+    subjects: list[int]  # of their ids alone
 
 
 class Inherit(msgspec.Struct, tag="inherit", array_like=True):
@@ -121,10 +132,10 @@ class Relink(msgspec.Struct, tag="relink", array_like=True):
 
 
 OutsideNews = Memberships | HostRatings | Relink
-PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | Inherit | Withdraw | OutsideNews | Control
+PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | DeletedPosts | Inherit | Withdraw | OutsideNews | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
 
-_CONTINUING = (Rescore, Sweep, Unfollow, Relink)
+_CONTINUING = (Rescore, Sweep, Unfollow, DeletedPosts, Relink)
 _CONTINUING_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in _CONTINUING)
 
 

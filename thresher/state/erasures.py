@@ -21,7 +21,8 @@ _RECENT_CHUNKS = 50
 # In the store:
 _SCHEDULE = b"erasure"
 _PENDING = b"erasure:"  # before a subject
-_RECENT = b"deleted:"  # before the number of a chunk
+DELETED_POSTS = b"deleted:"  # before the number of a chunk of this partition's post subjects
+DELETED_IDS = b"deleted-ids:"  # the same, for the subjects of all partitions' post ids
 
 
 def subject_of(id: str) -> int:
@@ -126,10 +127,11 @@ class PendingErasures:
 class RecentDeletions:
     """The last 50,000 posts or so that were deleted, since a deletion may overtake its post."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, prefix: bytes) -> None:
         self._store = store
-        keys = list(store.keys(_RECENT))
-        numbers = [int.from_bytes(key.removeprefix(_RECENT)) for key in keys]
+        self._prefix = prefix
+        keys = list(store.keys(prefix))
+        numbers = [int.from_bytes(key.removeprefix(prefix)) for key in keys]
         chunks = [array("Q", value or b"") for value in store.get_many(keys, keep=False)]
         self._chunks = dict(zip(numbers, chunks, strict=True))
         self.subjects = set(itertools.chain.from_iterable(chunks))
@@ -143,8 +145,8 @@ class RecentDeletions:
         chunk = self._chunks.setdefault(number, array("Q"))
         chunk.append(subject)
         self.subjects.add(subject)
-        self._store.put(_RECENT + number.to_bytes(8), chunk.tobytes())
+        self._store.put(self._prefix + number.to_bytes(8), chunk.tobytes())
         if len(self._chunks) > _RECENT_CHUNKS:
             oldest = next(iter(self._chunks))
             self.subjects.difference_update(self._chunks.pop(oldest))
-            self._store.put(_RECENT + oldest.to_bytes(8), None)
+            self._store.put(self._prefix + oldest.to_bytes(8), None)

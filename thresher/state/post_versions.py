@@ -26,11 +26,14 @@ class PostVersions:
         self._store.put(_VERSIONS + user.encode(), msgspec.msgpack.encode(dict(latest)))
         return is_new
 
-    def first_versions(self, deletes: Sequence[Delete]) -> list[Delete]:
-        """An edited post goes by its first id. So a deletion that names a later version needs another."""
+    def other_versions(self, deletes: Sequence[Delete]) -> list[Delete]:
+        """Deletions of the posts' other ids. An edited post goes by its first, and a repost may name any."""
         stored = self._store.get_many([_VERSIONS + delete.user.encode() for delete in deletes], keep=False)
-        firsts = [_unpack(known or _NONE).get(delete.deletes) for delete, known in zip(deletes, stored, strict=True)]
-        return [Delete(delete.user, id) for delete, id in zip(deletes, firsts, strict=True) if id]
+        others: list[Delete] = []
+        for delete, known in zip(deletes, stored, strict=True):
+            if known:
+                others += [Delete(delete.user, id) for id in _other_ids(_unpack(known), delete.deletes)]
+        return others
 
     def forget(self, users: Iterable[str]) -> None:
         keys = [_VERSIONS + user.encode() for user in users]
@@ -40,3 +43,9 @@ class PostVersions:
 
     def _of(self, user: str) -> dict[str, str]:
         return _unpack(self._store.get(_VERSIONS + user.encode()) or _NONE)
+
+
+def _other_ids(first_ids: dict[str, str], id: str) -> list[str]:
+    first = first_ids.get(id, id)
+    later = [version for version, its_first in first_ids.items() if its_first == first]
+    return [version for version in (first, *later) if version != id]

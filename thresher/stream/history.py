@@ -11,7 +11,7 @@ from thresher.log import Erasure, Record
 from thresher.records.posts import DECODER, Follows, Posts
 from thresher.records.public import Follow, Post
 from thresher.settings import Settings
-from thresher.state.erasures import post_subject, subject_of
+from thresher.state.erasures import post_id_subject, post_subject, subject_of
 from thresher.text.durations import DAY
 from thresher.text.urls import host_of
 
@@ -23,6 +23,7 @@ class _PageUrl(msgspec.Struct, tag="page", array_like=True, gc=False):
 class _PostIds(msgspec.Struct, gc=False):
     id: str
     user: str
+    repost_of: str | None = None
 
 
 class _PostsOutline(Posts, tag="posts"):
@@ -56,7 +57,10 @@ def page_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
 
 
 def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
-    """`before` gives, for each forgotten user and deleted post, the offset before which its records go."""
+    """`before` gives, for each forgotten user and deleted post, the offset before which its records go.
+
+    A repost of a deleted post stays, without the text and the links that it copied.
+    """
 
     def edit(record: Record) -> Record | None:
         outline = _decoded(_OUTLINE, record)
@@ -67,6 +71,10 @@ def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
         pack = _decoded(DECODER, record)
         items = _items(pack)
         items[:] = [item for item in items if not _is_erased(_subjects_of(item), record, before)]
+        for item in items:
+            if _is_erased(_originals_of(item), record, before):
+                item.text = ""
+                item.links = None
         return msgspec.structs.replace(record, value=msgspec.msgpack.encode(pack)) if items else None
 
     return Erasure(edit, lambda record: _subjects_in_pack(_decoded(_OUTLINE, record)), before.keys(), expire_before)
@@ -91,6 +99,13 @@ def _items(pack: Posts | Follows) -> list[Any]:
 def _subjects_in_pack(pack: Posts | Follows | None) -> Iterator[int]:
     for item in _items(pack) if pack else ():
         yield from _subjects_of(item)
+        yield from _originals_of(item)
+
+
+def _originals_of(item: Post | _PostIds | Follow) -> tuple[int, ...]:
+    if isinstance(item, Follow) or not item.repost_of:
+        return ()
+    return (post_id_subject(item.repost_of),)
 
 
 def _subjects_of(item: Post | _PostIds | Follow) -> tuple[int, int]:

@@ -15,12 +15,32 @@ from thresher.errors import ThresherError
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget, Policy
-from thresher.records.posts import DECODER, Deletes, Edit, Follows, Inherit, Posts, Sweep, Unfollow, Withdraw, home_id
+from thresher.records.posts import (
+    DECODER,
+    DeletedPosts,
+    Deletes,
+    Edit,
+    Follows,
+    Inherit,
+    Posts,
+    Sweep,
+    Unfollow,
+    Withdraw,
+    home_id,
+)
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
 from thresher.state.arrays import Indices
-from thresher.state.erasures import RecentDeletions, handle_subject, post_id_subject, post_subject, subject_of
+from thresher.state.deleted_originals import DeletedOriginals
+from thresher.state.erasures import (
+    DELETED_POSTS,
+    RecentDeletions,
+    handle_subject,
+    post_id_subject,
+    post_subject,
+    subject_of,
+)
 from thresher.state.live_users import LiveUsers
 from thresher.state.points import FINAL
 from thresher.state.post_versions import PostVersions
@@ -54,7 +74,8 @@ class UserProcessor(TiedJudge):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._live = LiveUsers(self.store, AGGREGATE)
-        self._deleted = RecentDeletions(self.store)
+        self._deleted = RecentDeletions(self.store, DELETED_POSTS)
+        self._originals = DeletedOriginals(self.store, self.erasures)
         self._versions = PostVersions(self.store)
         self._copies = StatusCopies(self.store)
 
@@ -84,6 +105,7 @@ class UserProcessor(TiedJudge):
             batch.add(record.posts, record.received, awaits_close=record.awaits_close)
         posts = batch.posts
         self._copies.add(posts, batch.received)
+        self._originals.check_reposts(posts, before=self.end)
         self._note_sources(zip((post.user for post in posts), batch.received, strict=True), is_live=any(batch.received))
 
         counted = batch.count(self._aggregates)
@@ -190,7 +212,9 @@ class UserProcessor(TiedJudge):
         if isinstance(next(iter(records.values())), Deletes):
             self.offset = max(records)
             deletes = [delete for record in records.values() for delete in self._with_users(record)]
-            self._delete(deletes + self._versions.first_versions(deletes))
+            self._delete(deletes)
+            unattributed = [delete for record in records.values() if record.server for delete in record.deletes]
+            self._originals.add(_id_subjects(unattributed), before=self.offset)  # only a repost may have been seen
         else:
             super().obey_run(records)
 
@@ -208,6 +232,8 @@ class UserProcessor(TiedJudge):
                 self._sweep(record)
             case Unfollow(subjects):
                 self.erasures.add(subjects, before=self.offset)
+            case DeletedPosts(subjects):
+                self._originals.add(subjects, before=self.offset)
             case Inherit(id, aggregate):
                 (own,) = self.snapshots([id])
                 if posts_in(aggregate) > own.evidence:
@@ -271,10 +297,12 @@ class UserProcessor(TiedJudge):
     def _delete(self, deletes: list[Delete]) -> None:
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
         self.counts["deletes"] += len(deletes)
-        deletes = list(self._copies.delete(deletes))
+        deletes = list(self._copies.delete(deletes + self._versions.other_versions(deletes)))
         self.trends.delete(deletes)
         for start in range(0, len(deletes), PACK):
-            self.forward(Deletes(deletes[start : start + PACK]))
+            pack = deletes[start : start + PACK]
+            self.forward(Deletes(pack))
+            self._to_other_partitions(DeletedPosts(_id_subjects(pack)))
         self._note_deleted(deletes)
         ids_of: dict[str, set[str]] = defaultdict(set)
         for delete in deletes:
@@ -289,7 +317,7 @@ class UserProcessor(TiedJudge):
     def _note_deleted(self, deletes: list[Delete]) -> None:
         subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
         self.erasures.add(subjects, before=self.offset)
-        self.erasures.add((post_id_subject(delete.deletes) for delete in deletes), before=self.offset)
+        self._originals.add(_id_subjects(deletes), before=self.offset)
         for subject in subjects:
             self._deleted.add(subject)
 
@@ -298,9 +326,12 @@ class UserProcessor(TiedJudge):
         self._live.forget(ids)
         self._versions.forget(ids)
         self._copies.forget(ids)
-        unfollow = _pack(Unfollow(list(map(subject_of, ids))))
+        self._to_other_partitions(Unfollow(list(map(subject_of, ids))))
+
+    def _to_other_partitions(self, record: msgspec.Struct) -> None:
+        value = _pack(record)
         others = set(range(self.context.log.partitions(POSTS))) - {self.context.partition}
-        self.outputs += [Message(POSTS, unfollow, route=partition) for partition in sorted(others)]
+        self.outputs += [Message(POSTS, value, route=partition) for partition in sorted(others)]
 
     def tick(self, now: float) -> list[Message]:
         messages = super().tick(now)
@@ -379,3 +410,7 @@ class UserProcessor(TiedJudge):
                 case Forget(id):
                     self.erasures.add([subject_of(id), handle_subject(id)], before=self.offset)
             yield
+
+
+def _id_subjects(deletes: Iterable[Delete]) -> list[int]:
+    return [post_id_subject(delete.deletes) for delete in deletes]

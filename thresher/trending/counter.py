@@ -8,6 +8,7 @@ from xxhash import xxh32_intdigest
 
 from thresher.kinds import KINDS
 from thresher.records.pages import ParsedPage
+from thresher.records.posts import is_repost
 from thresher.records.public import Delete, Post
 from thresher.records.topics import PAGES, Message
 from thresher.records.trends import EVERYONE
@@ -79,8 +80,8 @@ class TrendCounter:
         columns[ID] = _hashes(map(attrgetter("id"), posts))[chosen]
         if received is not None:
             columns[RECEIVED] = received[chosen]
-        is_unlisted = np.frombuffer(bytes([post.unlisted for post in posts]), bool)
-        self._state.add(TermBatch.of(columns, with_links(terms, posts), chosen, ~is_unlisted[chosen]))
+        is_hidden = np.frombuffer(bytes([post.unlisted or is_repost(post) for post in posts]), bool)
+        self._state.add(TermBatch.of(columns, with_links(terms, posts), chosen, ~is_hidden[chosen]))
         self._changed(len(chosen))
 
     def add_untimed(self, count: int) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from thresher.records.posts import home_id
+from thresher.records.posts import home_id, is_repost
 from thresher.records.public import Post
 from thresher.state.arrays import Indices
 from thresher.state.hll import hash_of
@@ -108,7 +108,7 @@ class Gathering:
                 post = self.posts[place]
                 if post.handle:
                     profile.handle = post.handle.removeprefix("@") or profile.handle
-                if count:
+                if count and not is_repost(post):
                     profile.show(post.id, post.text, self.received[place])
                 if end > start:
                     counted.snapshots.append((place, count, b"".join((written[start:end], profile.to_bytes()))))

@@ -1,0 +1,80 @@
+"""A deleted post's text does not live on in other users' reposts."""
+
+import json
+import time
+
+import pytest
+
+from tests.ingest.samples import lines, status, tweet_v1
+from tests.searching import in_the_files, left_in
+from tests.stream.erasing import close, everywhere, run_users
+from thresher.analysis.held import held_posts
+from thresher.records.posts import as_edit
+from thresher.records.public import Delete, Post
+from thresher.view.verdicts import verdict_of
+
+TEXT, LINK = "my Zq8xWv0Kj7 is a secret", "https://a.test/Hy4tRb9M"
+USERS = [f"user{n}" for n in range(8)]  # enough for every partition
+
+
+def reposts(original="1"):
+    return [Post(f"r{user}", user, f"RT @ann: {TEXT}", time.time(), repost_of=original, links=[LINK]) for user in USERS]
+
+
+def texts(log):
+    return sorted(post.text for posts in held_posts(log, list).posts.values() for post in posts.values())
+
+
+def test_reposts_lose_their_text_in_every_partition_and_keep_their_verdicts(both_logs, log, settings, view):
+    other = Post("3", "bo", "RT @cy: a wren", repost_of="2")
+    run_users(log, settings, [Post("1", "ann", TEXT, time.time()), *reposts(), other], *close(log, *USERS))
+    verdicts = [verdict_of(view, "user", user) for user in USERS]
+    run_users(log, settings, [Delete("ann", "0")])  # after this erasure, records are found by the index or the archive
+    run_users(log, settings, [Delete("ann", "1")])
+    assert left_in(everywhere(log, settings), TEXT, LINK) == []
+    assert texts(log) == [""] * len(USERS) + [other.text]
+    assert [verdict_of(view, "user", user) for user in USERS] == verdicts
+
+
+def test_a_repost_that_comes_after_the_deletion_loses_its_text_and_is_judged_with_it(both_logs, log, settings, view):
+    run_users(log, settings, [Delete("ann", "1")])
+    twin = Post("3", "twin", f"RT @ann: {TEXT}", time.time(), repost_of="2", links=[LINK])
+    run_users(log, settings, [*reposts(), twin], *close(log, "user0", "twin"))
+    assert texts(log) == [""] * len(USERS) + [twin.text]
+    assert verdict_of(view, "user", "user0").score == verdict_of(view, "user", "twin").score
+
+
+def test_a_live_deletion_reaches_the_reposts_of_a_post_that_was_never_seen(log, settings):
+    run_users(log, settings, [*reposts(), Delete("", "1")], live=True, server="a.test")
+    assert left_in(everywhere(log, settings), TEXT, LINK) == []
+
+
+def test_a_deletion_reaches_the_reposts_of_a_later_version(log, settings):
+    edit = as_edit(Post("1", "ann", TEXT), ["2"])
+    run_users(log, settings, [edit, *reposts("2"), Delete("ann", "1")])
+    assert left_in(everywhere(log, settings), TEXT, LINK) == []
+
+
+@pytest.mark.parametrize(
+    ("repost", "deletion"),
+    [
+        (status(2, "", user=8, reblog=status(1, TEXT)), {"event": "delete", "payload": "1"}),
+        (tweet_v1(2, f"RT @name7: {TEXT}", 8, retweeted_status=tweet_v1(1, TEXT)), {"id": "1", "action": "delete"}),
+    ],
+    ids=["mastodon", "x"],
+)
+def test_a_bare_id_in_a_file_reaches_the_reposts_of_a_post_that_was_never_seen(thresher, settings, repost, deletion):
+    thresher("ingest", "-", input=lines(repost))
+    assert left_in(in_the_files(settings.data), TEXT) == [TEXT]
+    thresher("ingest", "-", input=lines(deletion))
+    thresher("compact")
+    assert left_in(in_the_files(settings.data), TEXT) == []
+
+
+@pytest.mark.parametrize("repost", [{"text": TEXT, "repost_of": "1"}, {"text": f"RT @ann: {TEXT}"}])
+def test_a_repost_is_counted_but_is_no_sample_and_no_example(thresher, repost):
+    posts = [{"id": str(n), "user": f"user{n}", "time": 1_700_000_000, **repost} for n in range(100, 164)]
+    thresher("ingest", "-", input=lines(*posts))
+    trend = thresher.json("trends", "secret", "--include-spam")
+    assert trend[0]["count"] == len(posts)
+    assert TEXT not in json.dumps([trend, thresher.json("explain", "user100")])

@@ -1,0 +1,27 @@
+"""A repost holds a copy of its original's text, and names it only by id. It may lie in any partition."""
+
+from collections.abc import Iterable, Sequence
+
+from thresher.records.public import Post
+from thresher.state.erasures import DELETED_IDS, PendingErasures, RecentDeletions, post_id_subject
+from thresher.state.store import Store
+
+
+class DeletedOriginals:
+    """Has the copies erased from the log. Reposts are still counted with their text, so no verdict depends on this."""
+
+    def __init__(self, store: Store, erasures: PendingErasures) -> None:
+        self._erasures = erasures
+        self._recent = RecentDeletions(store, DELETED_IDS)
+
+    def add(self, subjects: Sequence[int], before: int) -> None:
+        """Each is the `post_id_subject` of a deleted post."""
+        self._erasures.add(subjects, before)
+        for subject in subjects:
+            self._recent.add(subject)
+
+    def check_reposts(self, posts: Iterable[Post], before: int) -> None:
+        """A repost may come after the deletion of its original."""
+        if self._recent.subjects:
+            originals = {post_id_subject(post.repost_of) for post in posts if post.repost_of and post.text}
+            self._erasures.add(originals & self._recent.subjects, before)
