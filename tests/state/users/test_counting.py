@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.posting import bot, interleaved, person
 from thresher.classifiers.users.features import NAMES, TIMING, behaviour
 from thresher.records.public import Author, Post
-from thresher.state.users import aggregate, table
+from thresher.state.users import aggregate, habits, table
 from thresher.state.users.counting import add_posts
 from thresher.state.users.update import HORIZON
 from thresher.text.folding import fold_all
@@ -111,6 +111,18 @@ def test_a_link_card_counts_as_a_link_unless_the_text_has_one():
     card = ["https://example.org/a"]
     found = features_of(said("See this", "See https://t.co/a", links=card))
     assert (found["links a post"], found["posts that end in a link"]) == (1, 1)
+
+
+def test_the_host_of_a_link_is_counted_however_it_is_written_and_t_co_is_not():
+    def host_of(text):
+        return habits.measure(tokenise([text]), np.array([np.nan]))[1][0, habits.HOST]
+
+    host = host_of("http://bit.ly/a")
+    spellings = ["see HTTPS://www.Bit.ly?x", "https://t.co/a http://bit.ly:80/b", "http://bit.ly#c http://ow.ly"]
+    assert list(map(host_of, spellings)) == [host] * 3
+    assert list(map(host_of, ["bit.ly", "https://t.co/a", "http://"])) == [0] * 3
+    assert host_of("http://bit.ly.test/a") not in (0, host)
+    assert host >> table.KEY_SHIFT in aggregate.term_keys(count(said(spellings[0]))[0]["ann"])
 
 
 def test_a_repeat_counts_once_within_the_horizon():

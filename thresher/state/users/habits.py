@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.state.arrays import Flags, Floats, Numbers, Singles
-from thresher.system.kernels import kernel
+from thresher.system.kernels import inlined, kernel
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, MENTION, WORD, Terms
 
 wide: Any = np.int64  # for kernels: numba's arithmetic on unsigned words would not stay whole and signed
@@ -51,7 +51,11 @@ COLUMN_NAMES = tuple(_names)
 COLUMNS = len(COLUMN_NAMES)
 WATCHED = (REPOST, REPLY, HAS_HASHTAG, HAS_MENTION, HAS_LINK, NEW_TEXT)  # a change of habits is noticed in these
 
-FINGERPRINTS = 4  # hashes of a post's words, its first word, its last word, and the order of its kinds of term
+# A post's fingerprints, which are counted among its terms: hashes of its words, its first word, its last word, the
+# order of its kinds of term, and the host that it links to. The last is 0 where there is none.
+TEXT, OPENING, CLOSING, SHAPE, HOST = range(5)
+FINGERPRINTS = HOST + 1
+_SALTS = 4  # models hold these hashes, so it never changes
 
 _SIGNS = {
     COMMAS: ",，、،",
@@ -67,7 +71,11 @@ _SIGNS = {
 }
 _UPPER = POST  # a capital that is no letter, such as Ⓐ, counts in a column that is then overwritten
 _LAST = 0xFFFF
-_BLANK, _R, _T = map(ord, " RT")
+_BLANK, _R, _T, _SLASH = map(ord, " RT/")
+_HOST_ENDS = tuple(map(ord, "/:?#"))
+_LOWER_CASE_BIT = 32
+_BASE = 1_000_003
+_MULTIPLIER = 0x2545F4914F6CDD1D
 
 
 def _column_table() -> NDArray[np.uint8]:
@@ -79,7 +87,14 @@ def _column_table() -> NDArray[np.uint8]:
     return table.astype(np.uint8)
 
 
+def _digest(name: str) -> int:
+    """What `_host_digest` makes of a name."""
+    return int(np.polyval(list(name.encode()), np.int64(_BASE)))
+
+
 _COLUMN_OF = _column_table()
+_WWW = _digest("www.")
+_T_CO = _digest("t.co")
 
 
 def measure(terms: Terms, times: Floats) -> tuple[Singles, Numbers]:
@@ -91,9 +106,10 @@ def measure(terms: Terms, times: Floats) -> tuple[Singles, Numbers]:
     [4.0, 1.0, 0.5, 1.0, 1.0, 0.0]
     """
     rows = np.zeros((len(times), COLUMNS), np.float32)
-    fingerprints = np.empty((len(times), FINGERPRINTS), np.uint32)
+    fingerprints = np.zeros((len(times), FINGERPRINTS), np.uint32)
     _count_terms(terms, _COLUMN_OF, rows, fingerprints)
     _note_form(terms, _COLUMN_OF, rows)
+    _note_hosts(terms, rows, fingerprints)
     _note_times(times, rows)
     return rows, fingerprints
 
@@ -126,7 +142,7 @@ def _count_terms(terms: Terms, column_of: NDArray[np.uint8], rows: Singles, fing
                 kind = WORD
                 closing = wide(hashes[term])
                 opening = opening if words else closing
-                text = text * 1_000_003 + closing
+                text = text * _BASE + closing
                 words += 1
                 letters += end - start
                 capitalised += column_of[min(points[start], _LAST)] == _UPPER
@@ -144,8 +160,8 @@ def _count_terms(terms: Terms, column_of: NDArray[np.uint8], rows: Singles, fing
         rows[post, CAPITALISED] = capitalised / max(words, 1)
         rows[post, SHOUTED] = shouted / max(words, 1)
         for number, value in enumerate((text, opening, closing, shape)):
-            salted = value * FINGERPRINTS + number + 1
-            fingerprints[post, number] = (salted * 0x2545F4914F6CDD1D) >> 32
+            salted = value * _SALTS + number + 1
+            fingerprints[post, number] = (salted * _MULTIPLIER) >> 32
 
 
 @kernel
@@ -174,6 +190,36 @@ def _note_form(terms: Terms, column_of: NDArray[np.uint8], rows: Singles) -> Non
         rows[post, ENDS_HASHTAG] = kinds[last] == HASHTAG
         rows[post, ENDS_STOP] = column_of[min(points[stop - 1], _LAST)] == STOPS
         rows[post, ENDS_WORD] = kinds[last] == WORD and ends[last] == stop
+
+
+@kernel
+def _note_hosts(terms: Terms, rows: Singles, fingerprints: Numbers) -> None:
+    """Of each post's first link that is not through t.co, which wraps every link on X and so says nothing."""
+    _, kinds, starts, ends, bounds, points, _ = terms
+    for post in range(len(rows)):
+        if not rows[post, LINKS]:
+            continue
+        for term in range(bounds[post], bounds[post + 1]):
+            host = _host_digest(points, starts[term], ends[term]) if kinds[term] == LINK else 0
+            if host and host != _T_CO:
+                fingerprints[post, HOST] = (host * _MULTIPLIER) >> 32
+                break
+
+
+@inlined
+def _host_digest(points: Numbers, start: int, end: int) -> int:
+    """The host's characters as the digits of a number, in lower case and without `www.`."""
+    at = start
+    while at < end and points[at] != _SLASH:
+        at += 1
+    digest = 0
+    for place in range(at + len("//"), end):
+        point = wide(points[place])
+        if point in _HOST_ENDS:
+            break
+        digest = digest * _BASE + (point | _LOWER_CASE_BIT)
+        digest = 0 if digest == _WWW else digest
+    return digest
 
 
 @kernel

@@ -236,13 +236,15 @@ def _add_terms(
     for i in range(len(hashes)):
         used, is_new = table.add(slots, size, used, hashes[i])
         new[kinds[i]] += is_new
-    for i in range(habits.FINGERPRINTS):
+    for i in range(habits.HOST):
         used, row[habits.NEW_TEXT + i] = table.add(slots, size, used, fingerprints[i])
+    if fingerprints[habits.HOST]:
+        used, _ = table.add(slots, size, used, fingerprints[habits.HOST])
     row[habits.NEW_WORDS] = new[WORD] + new[BIGRAM]
     row[habits.NEW_HASHTAGS] = new[HASHTAG]
     row[habits.NEW_MENTIONS] = new[MENTION]
     row[habits.NEW_LINKS] = new[LINK]
-    shape = fingerprints[-1]
+    shape = fingerprints[habits.SHAPE]
     row[habits.SAME_SHAPE] = shape == head[LAST_SHAPE]
     head[LAST_SHAPE] = shape
     head[USED_SLOTS] = used
