@@ -1,25 +1,22 @@
 """Judging a group of accounts that post alike, from a sample of them.
 
 Posting alike is not yet spam: a headline, a petition or a puzzle is posted by thousands. The log ratio is the sum of
-what the user model makes of the posts or of their accounts, and of signs that show only in the group. There is no
-labelled set of campaigns to fit the weights to, so they are round numbers. docs/campaigns.md says what they achieve.
+what the user model makes of the posts or of their accounts, and of signs that show only in the group.
+docs/campaigns.md says what they achieve.
 """
 
 import math
-import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from thresher.classifiers import campaign_signs
+from thresher.classifiers.campaign_signs import Sampled
 from thresher.classifiers.model import probability
 from thresher.records.campaigns import Likeness
 from thresher.records.verdicts import Label
-from thresher.state.groups import GroupedAccount, GroupMember, Judgement, PostGroup, Sign, TextEvidence
+from thresher.state.groups import GroupMember, Judgement, PostGroup, Sign, TextEvidence
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
-from thresher.text.durations import DAY
-from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_PROSE
-from thresher.text.post_links import linked_host, site_of
 
 SAMPLE = 32  # accounts
 BROAD: tuple[Likeness, ...] = ("site", "shape")  # strangers have these in common every day
@@ -27,20 +24,11 @@ BROAD: tuple[Likeness, ...] = ("site", "shape")  # strangers have these in commo
 _SCORED_TEXTS = 9
 _SURE_SPAM = 0.6
 _SURE_NORMAL = 0.4
-_NEW_SECONDS = 30 * DAY
-_MANY_SITES = 3
 _MOST_LINKS = 5
 
-# Log ratios. A sign counts in full when all accounts show it, and not at all up to a usual share of them.
-_USUAL_SHARE = 0.3
+# Log ratios.
 _LIMIT = 6.0  # of one text or account
 _ALIKE = 1.0
-_NEW_ACCOUNTS = 3.0
-_UNASKED_MENTIONS = 3.0
-_DISGUISE = 4.0
-_ROTATING_SITES = 1.5
-_COPIED_PROSE = 6.0
-_SPAM_LINKS = 9.0
 _CLEAN_ACCOUNTS = 1.0  # the most that they take from what the posts show
 
 _TYPICAL_MEMBER = 7.0  # the log ratio to which a spam group lifts its median account
@@ -48,31 +36,17 @@ _LEAST_WEIGHT = 2
 _MOST_WEIGHT = 9
 _BEYOND_GROUP = 2.0  # how far the weight may pass the group's own log ratio
 
-_NAME = r"@[\w.@-]*\w"
-_MENTION = re.compile(rf"(?<![\w/]){_NAME}")
-_OPENING_MENTION = re.compile(rf"\W?({_NAME})")
-_CLOSING_MENTION = re.compile(rf"(?<!via)(?<!by) ({_NAME})\s*$")
-_FOREIGN = "[\u0370-\u0481]"  # Greek and Cyrillic
-_INVISIBLE = "[\u200b-\u200d\u2060\ufeff]"
-_SUSPECT = re.compile(f"{_FOREIGN}|{_INVISIBLE}")  # much faster to rule out than what follows
-_DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z]{_INVISIBLE}[a-z]")
-
-
-class Sampled(NamedTuple):
-    account: GroupedAccount
-    member: GroupMember
-
 
 def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
     texts = _text_evidence(group, sample)
-    signs = [*texts.signs, _spam_links(sample)]
+    signs = [*texts.signs, campaign_signs.spam_links(sample)]
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
-        signs += [_content(texts.log_ratio, []), _new_accounts(members, _NEW_ACCOUNTS / 2)]
+        signs += [_content(texts.log_ratio, []), campaign_signs.new_accounts(members, share=0.5)]
     else:
-        signs += [_content(texts.log_ratio, own), _new_accounts(members, _NEW_ACCOUNTS), Sign(_ALIKE)]
-        signs += [_copied_prose(sample)] if group.likeness == "text" else []
+        signs += [_content(texts.log_ratio, own), campaign_signs.new_accounts(members), Sign(_ALIKE)]
+        signs += [campaign_signs.copied_prose(sample)] if group.likeness == "text" else []
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
     label: Label = "spam" if score >= _SURE_SPAM else "unsure" if score > _SURE_NORMAL else "normal"
@@ -106,9 +80,17 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
         return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
-    signs = [_unasked_mentions(members), _disguise(members)]
+    signs = [
+        campaign_signs.unasked_mentions(members),
+        campaign_signs.disguise(members),
+        campaign_signs.random_endings(members),
+    ]
     if group.likeness not in BROAD:
-        signs.append(_rotating_sites(members))
+        signs.append(campaign_signs.rotating_sites(members))
+        signs.append(campaign_signs.throwaway_sites(members))
+        signs.append(campaign_signs.private_chats(members))
+    if group.likeness == "text":
+        signs.append(campaign_signs.stray_hashtags(members))
     return TextEvidence(_cautious_mean(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
 
 
@@ -133,70 +115,6 @@ def _cautious_mean(values: list[float]) -> float:
     """Less one standard error, since the first few posts or accounts of a craze may be odd ones."""
     mean = statistics.fmean(values)
     return mean - math.sqrt(math.fsum((value - mean) ** 2 for value in values)) / len(values)
-
-
-def _new_accounts(members: list[GroupMember], weight: float) -> Sign:
-    """Of those whose age is known, if they are enough to go by."""
-    ages = [member.age for member in members if member.age]
-    new = sum(age < _NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
-    return _sign(weight, new, len(ages), "were under 30 days old")
-
-
-def _unasked_mentions(members: list[GroupMember]) -> Sign:
-    """A share button names one account in every post. Spam takes its link or contact to another each time."""
-    texts = [(member.text.lower(), member.flags & HAS_LINK) for member in members if member.flags & HAS_MENTION]
-    mentions = [set(_MENTION.findall(text)) for text, _ in texts]
-    uses = Counter(name for names in mentions for name in names)
-    count = 0
-    for (text, has_link), names in zip(texts, mentions, strict=True):
-        addressee = _OPENING_MENTION.match(text) or _CLOSING_MENTION.search(text)
-        has_lure = has_link or any(uses[name] > 2 for name in names)
-        count += bool(addressee and uses[addressee[1]] == 1 and has_lure)
-    return _sign(_UNASKED_MENTIONS, count, len(members), "each address it to someone else")
-
-
-def _disguise(members: list[GroupMember]) -> Sign:
-    suspects = [member.text for member in members if not member.text.isascii() and _SUSPECT.search(member.text)]
-    count = sum(bool(_DISGUISED.search(text)) for text in suspects)
-    return _sign(_DISGUISE, count, len(members), "put look-alike or invisible characters into words")
-
-
-def _rotating_sites(members: list[GroupMember]) -> Sign:
-    sites = {site_of(linked_host(member.link)) for member in members if member.link} - {""}
-    return Sign(_ROTATING_SITES, "its links lead to several sites") if len(sites) >= _MANY_SITES else Sign(0)
-
-
-def _copied_prose(sample: Sequence[Sampled]) -> Sign:
-    """Bought accounts fill their timelines from one stock of other people's words.
-
-    What people share has a link or a hashtag, and what weather bots and other feeds fill in has numbers.
-    """
-    others = [sum(map(_is_prose, account.groups.values())) - 1 for account, member in sample if _is_prose(member)]
-    excess = _excess(sum(min(count, 2) for count in others) / 2, len(sample))  # one may be chance, and counts half
-    reason = f"{sum(map(bool, others))} of {len(sample)} sampled accounts post the texts of other campaigns too"
-    return Sign(_COPIED_PROSE * excess, reason) if excess else Sign(0)
-
-
-def _is_prose(member: GroupMember) -> bool:
-    return member.flags & (IS_PROSE | HAS_LINK) == IS_PROSE
-
-
-def _spam_links(sample: Sequence[Sampled]) -> Sign:
-    hosts = Counter(account.spam_host for account, _ in sample if account.spam_host)
-    named = hosts.most_common(1)[0][0] if hosts else ""
-    kind = "section" if "/" in named else "host"
-    what = f"link to the spam {kind} {named}" if len(hosts) == 1 else f"link to spam {kind}s, such as {named}"
-    return _sign(_SPAM_LINKS, hosts.total(), len(sample), what)
-
-
-def _sign(weight: float, count: int, sampled: int, what: str) -> Sign:
-    excess = _excess(count, sampled)
-    return Sign(weight * excess, f"{count} of {sampled} sampled accounts {what}") if excess else Sign(0)
-
-
-def _excess(count: float, sampled: int) -> float:
-    """0 up to the usual share, and near 1 for all. One more account is counted, so that a few prove less."""
-    return max(count / (max(sampled, LEAST_ACCOUNTS) + 1) - _USUAL_SHARE, 0) / (1 - _USUAL_SHARE)
 
 
 def _weight(own: list[float], log_ratio: float) -> int:

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from thresher.classifiers.campaigns import BROAD, SAMPLE, Sampled, judge_group, scored_texts
+from thresher.classifiers.campaign_signs import Sampled
+from thresher.classifiers.campaigns import BROAD, SAMPLE, judge_group, scored_texts
 from thresher.classifiers.model import probability
 from thresher.classifiers.users.model import aggregates_of
 from thresher.log import Log

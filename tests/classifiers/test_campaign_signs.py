@@ -1,0 +1,80 @@
+import pytest
+
+from thresher.classifiers import campaign_signs
+from thresher.state.groups import GroupMember
+from thresher.text.likeness import HAS_LINK
+
+TRENDS = ["#oscars", "#football", "#friday", "#election", "#storm", "#music"]
+TOWNS = ["Leeds", "York", "New Delhi", "Oslo", "Turin", "Perth"]
+CODES = ["szy", "kae", "dfp", "uab", "jgn", "bay"]
+
+
+def members(template, values, link="https://t.co/a", posts=1):
+    flags = HAS_LINK if link else 0
+    texts = [template.format(value, tag=value.replace(" ", ""), link=link) for value in values]
+    return [GroupMember(list(range(posts)), 0, "1", text, link, 0, 0, 0, flags) for text in texts]
+
+
+def test_one_text_under_changing_hashtags_is_a_sign():
+    sign = campaign_signs.stray_hashtags(members("Watch it here {link} #stream {}", TRENDS))
+    assert sign.log_ratio > 2
+    assert sign.reason == "6 of 6 sampled accounts post it with a link under changing hashtags"
+
+
+@pytest.mark.parametrize(
+    "group",
+    [
+        members("Sign the letter {link} {}", ["#OurLibrary"] * 6),
+        members("Rain in {} today {link} #{tag}", TOWNS),
+        members("Delays of 20 minutes {link} #{tag}", TOWNS),
+        members("Nurse wanted {link} #{tag}", TOWNS, posts=9),
+        members("Say where you are from #{tag}", TOWNS, link=""),
+        members("Read the part on this https://a.test/{}", TRENDS),
+    ],
+    ids=["its own hashtag", "spelt in the text", "numbers", "many posts", "no link", "a link's fragment"],
+)
+def test_the_hashtags_of_crazes_and_feeds_are_no_sign(group):
+    assert not campaign_signs.stray_hashtags(group).log_ratio
+
+
+@pytest.mark.parametrize(
+    ("endings", "is_sign"),
+    [
+        (CODES, True),
+        (["a1b2c3", "x9y8zz", "q7r5ta", "k3m4no", "banana", "p0q1rs"], True),
+        (["wow", "omg", "sad", "smh", "lol", "yes"], False),
+        (["pdf"] * 6, False),
+        (["12mph", "9mph", "30mph", "4mph", "7mph", "15mph"], False),
+    ],
+)
+def test_random_endings_are_a_sign_and_comments_and_units_are_not(endings, is_sign):
+    assert bool(campaign_signs.random_endings(members("Get it now {link} {}", endings)).log_ratio) == is_sign
+
+
+@pytest.mark.parametrize(
+    ("link", "is_sign"),
+    [
+        ("https://profile-peek.test/", True),
+        ("https://shop.vip88.test/", True),
+        ("https://my-town.paper.test/a-1", False),
+        ("https://xn--bcher-kva.test/", False),
+        ("https://t.co/a-1", False),
+    ],
+)
+def test_a_hyphen_or_a_digit_counts_only_in_a_registered_name(link, is_sign):
+    assert bool(campaign_signs.throwaway_sites(members("{} {link}", TOWNS, link)).log_ratio) == is_sign
+
+
+@pytest.mark.parametrize(
+    ("text", "link", "is_sign"),
+    [
+        ("Come in", "https://chat.whatsapp.com/Abc", True),
+        ("Come in", "https://t.me/+abc", True),
+        ("Text me on WhatsApp +1 555 0100", "", True),
+        ("Today's news", "https://t.me/dailyledger/12", False),
+        ("Today's news", "https://chat.me/+abc", False),
+        ("WhatsApp is down for 2 billion people", "", False),
+    ],
+)
+def test_an_invitation_to_a_private_chat_is_a_sign_and_a_public_channel_is_not(text, link, is_sign):
+    assert bool(campaign_signs.private_chats(members("{}", [text] * 6, link)).log_ratio) == is_sign
