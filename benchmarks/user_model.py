@@ -21,7 +21,7 @@ from thresher.records.public import Post
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.users.aggregate import posts_in
 from training import users
-from training.user_data import Account, shared_set
+from training.user_data import NOTICES, Account, shared_set
 from training.user_mixtures import MIXED, mixtures
 from training.user_views import count, views_of
 
@@ -141,7 +141,7 @@ def main() -> None:
         model = UserModel(users.spam_model([each for each in views if each.source != name]))
         show_spam(f"{name} left out, its test part", model, tested(name), "≥ .80")
         show_spam(f"{name} left out, all of it", model, shared_set(name), "≥ .80")
-    model = UserModel(users.spam_model([each for each in views if each.source not in ("x2026", "written")]))
+    model = UserModel(users.spam_model([each for each in views if each.source not in ("x2026", "written", NOTICES)]))
     show_spam("x2026 and the written examples left out, all of it", model, shared_set("x2026"))
 
 

@@ -19,12 +19,14 @@ from thresher.text.page import parse_html
 from training.user_sources import messages, read_sources
 
 EXAMPLES = Path(__file__).with_name("user_examples")
+NOTICES = "notices"  # the source of the written warnings and appeals
 
 _MOST_MESSAGES = 10_000
 _REPLIES = (4, 20)  # in the timelines that are cut from a brand's
 _POST_LENGTH = 250  # without its link
 _LINK = "https://link.example/{}"
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？।])|\n")
+_STORM_SPAM = re.compile(r"#\w*SAT")  # the hashtags of an advertiser who rode on the storm's trends
 _SITE_NAME = re.compile(r"\s+[-|–—:]\s+.*|_.*")
 
 
@@ -117,7 +119,8 @@ def disaster_posts() -> Iterator[Account]:
     """Warnings, appeals and shared news around one storm, taken as normal. The other disasters are left for tests."""
     with lzma.open(DATA / "posts" / "crisislex" / "sandy.jsonl.xz") as lines:
         for post in map(decode_public, lines):
-            yield _account("storm", post.id, False, [post.text])._replace(is_test=False)
+            if not _STORM_SPAM.search(post.text):
+                yield _account("storm", post.id, False, [post.text])._replace(is_test=False)
 
 
 def prose() -> Iterator[Account]:
@@ -153,12 +156,12 @@ def written_examples() -> Iterator[Account]:
         text = text.replace("LINK", _LINK.format(chance.getrandbits(30)))
         return re.sub("NUM", lambda _: str(chance.randrange(100)), text)
 
-    for label in ("spam", "normal"):
+    for label, source in (("spam", "written"), ("normal", "written"), ("notices", NOTICES)):
         for kind in (EXAMPLES / f"{label}.txt").read_text().split("\n## ")[1:]:
             title, *texts = kind.strip().splitlines()
             for number, text in enumerate(texts):
                 others = chance.choices(texts, k=chance.choice((2, 4, 19)))
                 family = f"{title} {number}"
                 for form, own in enumerate(([text], [text] * chance.choice((3, 10, 30)), [text, *others])):
-                    account = _account("written", f"{family} {form}", label == "spam", list(map(filled, own)), family)
+                    account = _account(source, f"{family} {form}", label == "spam", list(map(filled, own)), family)
                     yield account._replace(is_test=False)

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from thresher.records.public import Post
+from training.user_data import NOTICES
 from training.user_views import Views, count
 
 MIXED = "mixed"  # the source of timelines in which every other post is an ordinary one
@@ -16,7 +17,7 @@ UNMIXED = "unmixed"  # of those whose posts are of one kind
 REPEATED = "repeated"  # of those that say one thing two or three times
 
 _SPAM_SOURCES = ("x2026", "youtube", "smishtank", "spam-hunter", "written")
-_LOOK_ALIKE_SOURCES = ("x2026", "youtube", "fundraisers", "written", "support", "storm", "news", "market-news")
+_LOOK_ALIKE_SOURCES = ("x2026", "youtube", "fundraisers", "written", NOTICES, "support", "storm", "news", "market-news")
 _ORDINARY_SOURCES = ("tweets", "tweets", "x2026")  # one is drawn for each timeline
 _PAIRS = (1, 2, 3, 5, 10)  # of posts in a timeline
 _TIMELINES = {MIXED: 750, UNMIXED: 250, REPEATED: 250}  # of each label
@@ -31,7 +32,7 @@ def mixtures(views: Sequence[Views]) -> list[Views]:
     drawn = [*_drawn(texts, _SPAM_SOURCES, is_spam=True), *_drawn(texts, _LOOK_ALIKE_SOURCES, is_spam=False)]
     aggregates = count([[Post(str(n), "", text) for n, text in enumerate(own)] for _, _, own in drawn])
     return [
-        Views(source, "", is_spam, aggregate, [aggregate], set(), set())
+        Views(source, "", is_spam, aggregate, [aggregate], set(), set(), set())
         for (source, is_spam, _), aggregate in zip(drawn, aggregates, strict=True)
     ]
 
@@ -47,6 +48,7 @@ def _drawn(
         for _ in range(timelines):
             pool = chance.choice(pools)
             if source == REPEATED:
+                pool = pool if is_spam else chance.choice([pool, *ordinary_pools[:1]])  # as fans repeat a greeting
                 yield source, is_spam, [chance.choice(pool)] * chance.choice((2, 3))
                 continue
             pairs = chance.choice(_PAIRS)

@@ -1,9 +1,10 @@
-"""Fitting the network that shifts the scores of timelines: Adam on the logistic loss, with noise on the habits."""
+"""Fitting the network that shifts the scores of timelines."""
 
 import numpy as np
-from scipy.special import expit
 
-from thresher.classifiers.users.network import TimelineNetwork, network_inputs, standardised
+from thresher.classifiers.users.layers import standardised
+from thresher.classifiers.users.network import TimelineNetwork, network_inputs
+from thresher.classifiers.users.training.perceptron import fit_perceptron
 from thresher.state.arrays import Flags, Floats, Singles
 
 # Replies, reposts and mentions are not among these, since some feeds leave them out.
@@ -47,17 +48,11 @@ _CLOCKWORK_PAUSES = (600, 3600, 21_600, 86_400)  # seconds
 _LONGEST_BURST_PAUSE = 20  # seconds
 _UNTIMED_SHARE = 0.3
 
-_UNITS = 32
 _LIMIT = 3.0
 _CAUTION = 0.1  # taken off every shift
 _NOISE = 0.4  # on the habits, in standard deviations
 _PENALTY = 1e-3
 _LIGHT_PENALTY = 3e-4  # on the weights of timing and of the text scores
-_STEPS = 6000
-_BATCH = 256
-_FIRST_RATE = 0.01
-_MOMENTUM = 0.9
-_SQUARES_MOMENTUM = 0.99
 
 
 def with_varied_timing(features: Singles, posts: Singles, is_donor: Flags) -> Singles:
@@ -100,39 +95,9 @@ def fit_network(
     centre = np.nanmean(inputs, axis=0)
     spread = np.nanstd(inputs, axis=0)
     scale = 1 / np.where(spread > 0, spread, np.inf)
-    hidden, biases, outputs, offset = _descend(standardised(inputs, centre, scale), offsets, targets, weights)
-    arrays = centre, scale, hidden, biases, outputs, offset - _CAUTION, np.array([_LIMIT])
-    return TimelineNetwork(*(array.astype(np.float32) for array in arrays))
-
-
-def _descend(inputs: Singles, offsets: Floats, targets: Floats, weights: Floats) -> list[Floats]:
-    """Rows are drawn by their weights, and the rate falls evenly to 0."""
-    chance = np.random.default_rng(0)
-    width = inputs.shape[1]
-    is_habit = np.arange(width) < len(HABITS)
-    penalties = np.where(is_habit, _PENALTY, _LIGHT_PENALTY)[:, None]
-    hidden = chance.normal(0, 0.5 / np.sqrt(width), (width, _UNITS))
-    biases = np.zeros(_UNITS)
-    outputs = chance.normal(0, 0.05, _UNITS)
-    offset = np.zeros(1)
-    parameters = [hidden, biases, outputs, offset]
-    means = list(map(np.zeros_like, parameters))
-    squares = list(map(np.zeros_like, parameters))
-    batches = chance.choice(len(inputs), (_STEPS, _BATCH), p=weights / weights.sum())
-    for step, batch in enumerate(batches):
-        rows = inputs[batch] + chance.normal(0, _NOISE, (_BATCH, width)) * is_habit
-        activations = np.maximum(rows @ hidden + biases, 0)
-        errors = (expit(offsets[batch] + activations @ outputs + offset) - targets[batch]) / _BATCH
-        by_unit = np.outer(errors, outputs) * (activations > 0)
-        gradients = (
-            rows.T @ by_unit + penalties * hidden,
-            by_unit.sum(axis=0),
-            activations.T @ errors + _PENALTY * outputs,
-            errors.sum(),
-        )
-        rate = _FIRST_RATE * (1 - step / _STEPS) * np.sqrt(1 - _SQUARES_MOMENTUM ** (step + 1))
-        for parameter, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):
-            mean += (1 - _MOMENTUM) * (gradient - mean)
-            square += (1 - _SQUARES_MOMENTUM) * (gradient**2 - square)
-            parameter -= rate * mean / (np.sqrt(square) + 1e-8)
-    return parameters
+    is_habit = np.arange(len(centre)) < len(HABITS)
+    penalties = np.where(is_habit, _PENALTY, _LIGHT_PENALTY)
+    rows = standardised(inputs, centre, scale)
+    fitted = fit_perceptron(rows, offsets, targets, weights, noise=_NOISE * is_habit, penalties=penalties)
+    cautious = fitted._replace(offset=fitted.offset - _CAUTION)
+    return TimelineNetwork(centre, scale, np.array([_LIMIT], np.float32), cautious)

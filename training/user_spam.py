@@ -20,6 +20,7 @@ from thresher.classifiers.users.network import TimelineNetwork
 from thresher.classifiers.users.spam import (
     DAMPING,
     LINKS_COLUMN,
+    NO_NOTICE,
     Curve,
     CurveGroup,
     SpamHeader,
@@ -33,8 +34,9 @@ from thresher.classifiers.users.training.logistic import fit_logistic
 from thresher.classifiers.users.vocabulary import UserVocabulary, without_collisions
 from thresher.state.arrays import Arrays, Flags, Floats, Indices, Singles
 from thresher.state.layout import by_name
-from thresher.state.users.aggregate import Joined
+from thresher.state.users.aggregate import EMPTY, Joined
 from training import user_network
+from training.user_data import NOTICES
 from training.user_mixtures import MIXED, REPEATED, UNMIXED, mixtures
 from training.user_senses import Senses
 from training.user_views import Views
@@ -56,7 +58,8 @@ WEIGHTS = {
     "instagram": (800, 800),
     "smishtank": (750, 0),
     "spam-hunter": (1000, 0),
-    "written": (2500, 2200),
+    "written": (2900, 1800),
+    NOTICES: (0, 250),
     "tweets": (0, 2500),
     "tweets-world": (0, 1500),
     "market-news": (0, 300),
@@ -77,10 +80,11 @@ ACCOUNT_LABELS = ("honeypot", "weibo")
 TIMELINES = "honeypot"  # the one source of real spammers with several posts, times and authors
 TIMELINE_WEIGHTS = {
     TIMELINES: (10_000, 10_000),
-    MIXED: (400, 200),
+    MIXED: (1500, 750),
     UNMIXED: (100, 75),
-    REPEATED: (300, 200),
-    "written": (800, 300),
+    REPEATED: (300, 300),
+    "written": (800, 250),
+    NOTICES: (0, 150),
     "weibo": (150, 150),
     "support": (0, 100),
     "news": (0, 100),
@@ -94,10 +98,19 @@ _LINK_PENALTY = 10.0
 _INTERCEPT_PENALTY = 30.0
 _NO_PENALTY = 1e-6
 _TIMELINE_TERM_PENALTY = 0.15
-_TIMELINE_SENSE_PENALTY = 0.7
-_PRIOR_USES = 2  # of a term, added to each class
+_TIMELINE_SENSE_PENALTY = 1.5
+_HOST_SCALE = 3.0  # a link's host tells more than a word does, and so is held less near to 0
+_LURE_FLOOR = 1.0  # of a word's weight before calibration; about one word in 40 passes it
+_NOTICE_TERM_PENALTY = 0.3
+_NOTICE_SENSE_PENALTY = 3.0  # with less, whole languages lean towards the few notices in them
+_NOTICE_WEIGHT = 10.0  # of each notice
+_SPAM_PER_NOTICE = 10.0  # by weight, since notices are rare
+_PHISHING_SOURCES = ("smishtank", "spam-hunter", "written")  # whose spam is most like a notice
+_PHISHING_EMPHASIS = 4.0
+_PRIOR_USES = 1  # of a term, added to each class
 _DONOR_POSTS = 5  # of an account whose timing is lent to others
 _LEAST_ACCOUNTS = 5  # that must use a term which has no sense vector
+_LEAST_LINKERS = 20  # of a host, so that it is a public service and nobody's own address
 _FOLDS = 3
 _TYPICAL_SOURCES = ("honeypot", "x2026", "x2024", "pan19-en")  # whose normal accounts reasons compare with
 
@@ -125,6 +138,7 @@ class Table(NamedTuple):
     is_spam: Flags
     is_whole: Flags
     folds: np.ndarray
+    is_host: Flags  # for each term
 
     @property
     def targets(self) -> Floats:
@@ -133,6 +147,12 @@ class Table(NamedTuple):
     @property
     def has_several(self) -> Flags:
         return self.behaviour[:, features.EVIDENCE_COLUMN] > 1
+
+    @property
+    def is_labelled_post(self) -> Flags:
+        """Whether a row is a single post, and its label is the post's own."""
+        is_single = self.behaviour[:, features.EVIDENCE_COLUMN] == 1
+        return is_single & ~(self.is_spam & np.isin(self.sources, ACCOUNT_LABELS + BOT_SOURCES))
 
     def weights(self, by_source: Mapping[str, tuple[int, int]], chosen: Flags) -> Floats:
         """0 for the rows that are not chosen."""
@@ -151,13 +171,18 @@ class TextModel(NamedTuple):
     intercept: float
     ssdm_weights: Floats
     timeline_weights: Floats
+    notice_weights: Floats
+    notice_intercept: float
 
     def scores(self, table: Table) -> Floats:
-        """A column for each of `TextScores`. That of the words is not yet calibrated."""
+        """A column for each of `TextScores`. Those of the words and the lures are not yet calibrated."""
         of_words = self.intercept + table.words @ self.weights + self.link_weight * table.behaviour[:, LINKS_COLUMN]
         factors = length_factors(table.behaviour)
         of_ssdm = factors * (table.terms @ self.ssdm_weights)
-        return np.column_stack([of_words, of_ssdm, factors * (table.terms @ self.timeline_weights)])
+        of_timeline = factors * (table.terms @ self.timeline_weights)
+        of_lures = table.words @ np.maximum(self.weights - _LURE_FLOOR, 0)
+        of_notice = self.notice_intercept + table.words @ self.notice_weights
+        return np.column_stack([of_words, of_ssdm, of_timeline, of_lures, of_notice])
 
 
 def fit_spam(views: Sequence[Views], senses: Senses) -> tuple[dict[str, Any], Arrays]:
@@ -195,17 +220,21 @@ def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, columns
     raw = TextScores(*columns.T)
     slope, offset = _calibration(table, raw.words)
     offset -= _CAUTION
-    scores = raw._replace(words=slope * raw.words + offset)
+    scores = raw._replace(words=slope * raw.words + offset, lures=slope * raw.lures).held_down()
     intercept = slope * text.intercept + offset
     header = SpamHeader(intercept, slope * text.link_weight, TimelineStacking(), [], _typical(table))
+    header.lure_floor = slope * _LURE_FLOOR
+    header.notice_intercept = text.notice_intercept
     arrays = {
         **vocabulary.to_arrays(),
         "weights": _rounded(slope * text.weights, 16),
         "ssdm_weights": _rounded(text.ssdm_weights, 128),
+        "notice_weights": _rounded(text.notice_weights, 4),
     }
     if TIMELINES in table.sources:
         header.stacking = _fit_stacking(table, scores)
         header.network_features = list(user_network.FEATURES)
+        header.network_text_scores = len(scores)
         network = _fit_network(table, scores, header.stacking)
         timelines = TimelineScorer(header.stacking, network, header.network_features)
         ratios, _ = timelines.log_ratios(scores, table.behaviour)
@@ -218,14 +247,13 @@ def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, columns
 
 def _calibration(table: Table, of_words: Floats) -> list[float]:
     """Dropout leaves scores too timid. The slope and the offset that make them log ratios of single posts."""
-    is_own_label = ~(table.is_spam & np.isin(table.sources, ACCOUNT_LABELS + BOT_SOURCES))
-    is_single = table.behaviour[:, features.EVIDENCE_COLUMN] == 1
-    return _fit_line(table, [of_words], table.weights(WEIGHTS, is_single & is_own_label))
+    return _fit_line(table, [of_words], table.weights(WEIGHTS, table.is_labelled_post))
 
 
 def _fit_stacking(table: Table, scores: TextScores) -> TimelineStacking:
     weights = table.weights(TIMELINE_WEIGHTS, table.has_several)
-    words, ssdm, timeline, links, offset = _fit_line(table, [*scores, table.behaviour[:, LINKS_COLUMN]], weights)
+    columns = [scores.words, scores.ssdm, scores.timeline, table.behaviour[:, LINKS_COLUMN]]
+    words, ssdm, timeline, links, offset = _fit_line(table, columns, weights)
     return TimelineStacking(words=words, ssdm=ssdm, timeline=timeline, links=links, offset=offset)
 
 
@@ -242,7 +270,7 @@ def _fit_network(table: Table, scores: TextScores, stacking: TimelineStacking) -
 
 def _fit_line(table: Table, columns: list[Floats], weights: Floats) -> list[float]:
     """The slopes, and then the offset."""
-    blocks = [(np.column_stack(columns), 1.0), (np.ones((len(weights), 1)), _NO_PENALTY)]
+    blocks = [(np.column_stack(columns), 1.0), _intercept_block(weights)]
     return np.concatenate(fit_logistic(blocks, table.targets, weights)).tolist()
 
 
@@ -262,7 +290,9 @@ def _vocabulary(views: Sequence[Views], senses: Senses) -> UserVocabulary:
     allowed = views[0].word_keys | views[0].form_keys
     firsts = [each.aggregates[0] for each in views]
     used, _ = shared_terms([each.whole for each in views], allowed, _LEAST_ACCOUNTS)
-    candidates = np.concatenate([used, senses.keys])
+    of_timelines = [each.whole for each in views if each.source == TIMELINES] or [EMPTY]
+    hosts, _ = shared_terms(of_timelines, views[0].host_keys, _LEAST_LINKERS)
+    candidates = np.concatenate([hosts, used, senses.keys])
     keys = np.sort(candidates[without_collisions(candidates)])
     counted, posts = shared_terms(firsts, allowed, 1)
     frequencies = dict(zip(counted.tolist(), posts.tolist(), strict=True))
@@ -291,6 +321,7 @@ def _table(views: Sequence[Views], folds: Indices, vocabulary: UserVocabulary, i
         is_spam[owners],
         np.array([aggregate is each.whole for each in views for aggregate in each.aggregates]),
         folds[owners],
+        np.isin(vocabulary.keys, list(views[0].host_keys)),
     )
 
 
@@ -302,7 +333,36 @@ def _fit_text(table: Table, meanings: Meanings, known: Flags) -> TextModel:
     row_weights = table.weights(WEIGHTS, known)[known]
     weights, of_others = fit_words(table.words[known], meanings, others, penalties, table.targets[known], row_weights)
     link_weight, intercept = of_others[:2].tolist()
-    return TextModel(weights, link_weight, intercept, _fit_ssdm(table, known), _fit_timelines(table, meanings, known))
+    of_timelines = _fit_ssdm(table, known), _fit_timelines(table, meanings, known)
+    return TextModel(weights, link_weight, intercept, *of_timelines, *_fit_notices(table, meanings, known))
+
+
+def _fit_notices(table: Table, meanings: Meanings, known: Flags) -> tuple[Floats, float]:
+    """The weights and the intercept that tell spam from warnings and appeals.
+
+    A warning has all the words of the scam that it quotes, and the one or two that set it apart cannot outweigh them
+    in a model of all normal posts. Against notices alone, the words that both have count for nothing.
+    """
+    is_notice = table.sources == NOTICES
+    rows = known & table.is_labelled_post & (table.is_spam | is_notice)
+    if not (rows & is_notice).any():
+        return np.zeros(table.words.shape[1]), NO_NOTICE
+    is_spam = table.is_spam[rows]
+    emphasis = np.where(np.isin(table.sources, _PHISHING_SOURCES), _PHISHING_EMPHASIS, 1)
+    of_spam = (table.weights(WEIGHTS, rows) * emphasis)[rows] * is_spam
+    weights = _NOTICE_WEIGHT * np.where(is_spam, _SPAM_PER_NOTICE * (~is_spam).sum() * of_spam / of_spam.sum(), 1)
+    words = table.words[rows]
+    blocks = [
+        (words, _NOTICE_TERM_PENALTY),
+        (words @ meanings.vectors, _NOTICE_SENSE_PENALTY),
+        _intercept_block(weights),
+    ]
+    of_terms, of_senses, (intercept,) = fit_logistic(blocks, table.targets[rows], weights)
+    return of_terms + meanings.vectors @ of_senses.astype(np.float32), float(intercept)
+
+
+def _intercept_block(weights: Floats) -> tuple[Floats, float]:
+    return np.ones((len(weights), 1)), _NO_PENALTY
 
 
 def _fit_ssdm(table: Table, known: Flags) -> Floats:
@@ -321,20 +381,20 @@ def _fit_timelines(table: Table, meanings: Meanings, known: Flags) -> Floats:
 
     A term is scaled by how unevenly the two classes use it, so one that tells little is held nearer to 0.
     """
-    rows = known & table.has_several & (table.sources == TIMELINES)
+    rows = known & table.is_whole & table.has_several & (table.sources == TIMELINES)
     if not rows.any():
         return np.zeros(table.terms.shape[1])
     is_spam = table.is_spam[rows]
-    per_class = (rows & table.is_whole).sum() // 2
+    per_class = rows.sum() // 2
     weights = table.weights({TIMELINES: (per_class, per_class)}, rows)[rows]
     terms = sparse.csr_array(table.terms[rows] * length_factors(table.behaviour[rows])[:, None], dtype=np.float32)
     spam_uses = (weights * is_spam) @ (terms > 0) + _PRIOR_USES
     normal_uses = (weights * ~is_spam) @ (terms > 0) + _PRIOR_USES
-    scales = np.sqrt(np.abs(np.log(spam_uses / normal_uses)))
+    scales = np.sqrt(np.abs(np.log(spam_uses / normal_uses))) * np.where(table.is_host, _HOST_SCALE, 1)
     blocks = [
         (sparse.csr_array(terms * scales, dtype=np.float32), _TIMELINE_TERM_PENALTY),
         (terms @ meanings.vectors, _TIMELINE_SENSE_PENALTY),
-        (np.ones((len(weights), 1)), _NO_PENALTY),
+        _intercept_block(weights),
     ]
     of_terms, of_senses, _ = fit_logistic(blocks, table.targets[rows], weights)
     return of_terms * scales + meanings.vectors @ of_senses.astype(np.float32)

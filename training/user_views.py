@@ -4,17 +4,13 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
-from thresher.classifiers.users.training.corpus import is_original, word_keys
+from thresher.classifiers.users.training.corpus import FORMS, fingerprint_keys, is_original, word_keys
 from thresher.records.public import Post
 from thresher.state.users import habits
 from thresher.state.users.aggregate import EMPTY
 from thresher.state.users.counting import add_posts
-from thresher.state.users.table import KEY_SHIFT
-from thresher.text.folding import fold_all
-from thresher.text.terms import tokenise
 from training.user_data import Account
 
 _AT_ONCE = 500
@@ -29,6 +25,7 @@ class Views(NamedTuple):
     aggregates: list[bytes]  # the shortest first
     word_keys: set[int]  # the terms that a vocabulary may hold, of all the accounts
     form_keys: set[int]  # likewise, the fingerprints of posts' first words, last words and shapes
+    host_keys: set[int]  # and those of the hosts that posts link to
     only_text: str = ""  # of an account with one post
 
 
@@ -48,22 +45,20 @@ def views_of(accounts: Sequence[Account]) -> list[Views]:
     aggregates = iter(count([posts for own in timelines for posts in own]))
     keys: set[int] = set()
     forms: set[int] = set()
+    hosts: set[int] = set()
     for first in range(0, len(accounts), _AT_ONCE):
         texts = [post.text for account in accounts[first : first + _AT_ONCE] for post in account.posts]
         keys |= word_keys(texts, keys)
-        forms |= _form_keys(texts)
+        fingerprints = fingerprint_keys(texts)
+        forms.update(fingerprints[:, FORMS].ravel().tolist())
+        hosts.update(filter(None, fingerprints[:, habits.HOST].tolist()))
     views = []
     for account, own in zip(accounts, timelines, strict=True):
         counted = [next(aggregates) for _ in own]
         text = account.posts[0].text if len(account.posts) == 1 else ""
-        views.append(Views(account.source, account.family, account.is_spam, counted[-1], counted, keys, forms, text))
+        about = account.source, account.family, account.is_spam
+        views.append(Views(*about, counted[-1], counted, keys, forms, hosts, text))
     return views
-
-
-def _form_keys(texts: list[str]) -> set[int]:
-    """The first fingerprint is of a whole text, which says nothing of another."""
-    _, fingerprints = habits.measure(tokenise(fold_all(texts)), np.full(len(texts), np.nan))
-    return set((fingerprints[:, 1:] >> KEY_SHIFT).ravel().tolist())
 
 
 def _timelines(account: Account) -> list[list[Post]]:

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.names import default_path
 from thresher.classifiers.users.model import AUTOMATION, SPAM, with_part
-from thresher.classifiers.users.training.corpus import count
-from thresher.classifiers.users.training.ensemble import train
+from thresher.classifiers.users.training.corpus import FORMS, count, fingerprint_keys
+from thresher.classifiers.users.training.ensemble import Recipe, train
 from training import user_data
 from training.user_data import Account, shared_set
 from training.user_senses import Senses
@@ -55,10 +55,15 @@ def spam_model(views: Sequence[Views]) -> ModelFile:
 
 def automation_model(accounts: Sequence[Account]) -> ModelFile:
     """Only the smallest set has times, so they would tell the sets apart. They are dropped."""
-    labels = {account.id: "spam" if account.is_spam else "normal" for account in accounts}
-    posts = (replace(post, time=None) for account in accounts for post in account.posts)
-    emphasis = {account.id: RECENT_EMPHASIS[account.is_spam] for account in accounts if account.source == "x2024"}
-    return train(count(posts, labels), labels, "automated", emphasis, log_scale=True)
+    named = {f"{account.source} {account.id}": account for account in accounts}
+    labels = {id: "spam" if account.is_spam else "normal" for id, account in named.items()}
+    posts = (replace(post, user=id, time=None) for id, account in named.items() for post in account.posts)
+    emphasis = {id: RECENT_EMPHASIS[account.is_spam] for id, account in named.items() if account.source == "x2024"}
+    forms: set[int] = set()
+    for account in accounts:
+        forms.update(fingerprint_keys([post.text for post in account.posts])[:, FORMS].ravel().tolist())
+    recipe = Recipe(log_scale=True, form_keys=forms, terms_by_view=True, has_perceptron=True)
+    return train(count(posts, labels), labels, "automated", emphasis, recipe)
 
 
 def whole_model(views: Sequence[Views], bots: Sequence[Account]) -> ModelFile:

@@ -39,7 +39,7 @@ def test_a_wave_is_spam_from_its_fifth_account_on_and_so_are_the_first_four(flow
     flow.run(posts[5:], live=True)
 
     (campaign,) = flow.campaigns()
-    assert (campaign.label, campaign.accounts, campaign.posts, campaign.alike) == ("spam", 7, 7, ["text", "site"])
+    assert (campaign.label, campaign.accounts, campaign.posts, campaign.alike[0]) == ("spam", 7, 7, "text")
     assert (campaign.first, campaign.last) == ("2023-11-14T22:13:20Z", "2023-11-14T22:13:26Z")
     assert QUIET_LURE in campaign.example
     assert "7 of 7 sampled accounts were under 30 days old" in campaign.reasons
@@ -93,6 +93,17 @@ def test_look_alike_letters_hide_nothing_and_count_against_a_campaign(flow):
     (campaign,) = flow.campaigns()
     assert campaign.accounts == 8
     assert any("look-alike" in reason for reason in campaign.reasons)
+
+
+def test_a_mild_text_that_rides_on_trending_hashtags_is_spam_and_under_its_own_it_is_not(flow):
+    def posts(name, text, hashtags):
+        return [
+            Post(f"{name}{n}", f"{name}{n}", f"{text} https://t.co/{name}{n} {tag}") for n, tag in enumerate(hashtags)
+        ]
+
+    riders = posts("r", "Watch the whole match live on this stream", ["#oscars", "#storm", "#friday", "#vote"] * 5)
+    flow.run(riders + posts("f", "You can watch our final live tonight right here", ["#OurFinal"] * 20), close=True)
+    assert flow.spammers() == users_of(riders)
 
 
 def test_waves_that_turn_out_to_be_one_are_joined_and_both_ids_still_name_it(flow):

@@ -1,4 +1,7 @@
-"""Three base estimators, stacked and calibrated: extra trees and a Mahalanobis distance on behaviour, SSDM on terms."""
+"""Base estimators, stacked and calibrated: extra trees and a Mahalanobis distance on behaviour, and SSDM on terms.
+
+The default's estimator of automation also has a perceptron on behaviour.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +13,7 @@ from thresher.classifiers.calibration import Calibration
 from thresher.classifiers.forest import Forest
 from thresher.classifiers.odds import log_odds
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, only_originals, word_counts
+from thresher.classifiers.users.layers import Perceptron
 from thresher.classifiers.users.mahalanobis import Mahalanobis
 from thresher.classifiers.users.vocabulary import Pulls, ShownTerms, UserVocabulary, Vectors
 from thresher.state.arrays import Arrays, Floats, Singles
@@ -33,6 +37,7 @@ class EnsembleHeader(msgspec.Struct):
     familiar: float  # a user with a lower share of common words may write in a language that training did not see
     # For users who show no repost or reply. It is fitted among those alone, so the absence itself is no evidence.
     originals_calibration: list[float] | None = None
+    perceptron_weight: float = 0.0  # in the stacking; 0 where there is none
 
 
 class UserEnsemble:
@@ -50,6 +55,7 @@ class UserEnsemble:
         self._forest = Forest.from_arrays(arrays)
         self._some_trees = self._forest._replace(roots=self._forest.roots[:_SOME_TREES])
         self._distance = Mahalanobis.from_arrays(arrays, len(trained_on))
+        self._perceptron = Perceptron.from_arrays(arrays, len(trained_on)) if self.header.perceptron_weight else None
         self.vocabulary = UserVocabulary.from_arrays(arrays)
         self._weights = arrays["weights"].reshape(len(self.vocabulary.keys))
         self.typical = take_columns(arrays["typical"].reshape(len(trained_on)), self._places_back)
@@ -61,8 +67,13 @@ class UserEnsemble:
         vectors = self.vocabulary.vectors(joined)
         foreignness = self._foreignness(behaviour, vectors)
         of_trees, of_distance, of_terms = self.header.stacking
-        by_language = of_distance * self._distance.of(rows, evidence) + of_terms * vectors.dot(self._weights)
-        scores = of_trees * log_odds(self._votes(rows, evidence)) + (1 - foreignness) * by_language
+        votes = log_odds(self._votes(rows, evidence))
+        standardised = self._distance.standardised(rows)
+        by_language = of_distance * self._distance.of(standardised, evidence) + of_terms * vectors.dot(self._weights)
+        if self._perceptron:  # in a foreign language the trees stand in for it
+            of_trees += self.header.perceptron_weight
+            by_language += self.header.perceptron_weight * (self._perceptron.of(standardised) - votes)
+        scores = of_trees * votes + (1 - foreignness) * by_language
         ratios = Calibration(*self.header.calibration).log_ratios(scores, evidence)
         if self.header.originals_calibration:
             among_originals = Calibration(*self.header.originals_calibration).log_ratios(scores, evidence)

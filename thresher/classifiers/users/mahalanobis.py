@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thresher.classifiers.users.features import EVIDENCE_COLUMN
-from thresher.classifiers.users.network import standardised
+from thresher.classifiers.users.layers import product, standardised
 from thresher.state.arrays import Arrays, Flags, Floats, Singles
-from thresher.system.kernels import kernel
 
 _FLOOR = np.float32(0.03)  # added before the logarithm
 _SHRINKAGE = 0.2
@@ -40,12 +39,13 @@ class Mahalanobis(NamedTuple):
         identity = np.eye(len(scale), dtype=np.float32)
         distance = cls(centre.astype(np.float32), scale.astype(np.float32), identity, np.zeros(2, np.float32))
 
-        rows = distance._standardised(behaviour[settled]).astype(float)
+        rows = distance.standardised(behaviour[settled]).astype(float)
         covariance = rows.T @ rows / len(rows) + _SHRINKAGE * identity
         whitening = np.linalg.cholesky(np.linalg.inv(covariance))
         distance = distance._replace(whitening=whitening.astype(np.float32))
 
-        usual = np.linalg.lstsq(_basis(posts[normal]), distance.of(behaviour[normal], posts[normal]))[0]
+        distances = distance.of(distance.standardised(behaviour[normal]), posts[normal])
+        usual = np.linalg.lstsq(_basis(posts[normal]), distances)[0]
         return distance._replace(usual=usual.astype(np.float32))
 
     def to_arrays(self) -> Arrays:
@@ -56,32 +56,15 @@ class Mahalanobis(NamedTuple):
         shapes = {"centre": features, "scale": features, "whitening": (features, features), "usual": 2}
         return cls(**{name: arrays[_PREFIX + name].reshape(shape) for name, shape in shapes.items()})
 
-    def of(self, behaviour: Singles, posts: Singles) -> Floats:
-        squares = _squared_lengths(self._standardised(behaviour), self.whitening)
+    def of(self, rows: Singles, posts: Singles) -> Floats:
+        """Of rows that `standardised` gave."""
+        squares = np.square(product(rows, self.whitening)).sum(axis=1)
         usual: Floats = (_basis(posts) * self.usual).sum(axis=1)
-        return np.log1p(squares) - usual
+        return np.asarray(np.log1p(squares) - usual)
 
-    def _standardised(self, behaviour: Singles) -> Singles:
+    def standardised(self, behaviour: Singles) -> Singles:
         return standardised(np.log(behaviour + _FLOOR), self.centre, self.scale)
 
 
 def _basis(posts: Singles) -> Floats:
     return np.column_stack([np.ones(len(posts)), 1 / np.sqrt(np.maximum(posts, 1))])
-
-
-@kernel
-def _squared_lengths(rows: Singles, matrix: Singles) -> Floats:
-    """Of `rows @ matrix`. The last bits of a product by BLAS would depend on how many rows there are."""
-    squares = np.zeros(len(rows))
-    product = np.empty(matrix.shape[1], np.float32)
-    for row in range(len(rows)):
-        product[:] = 0
-        for i in range(len(matrix)):
-            value = rows[row, i]
-            if value == 0:  # as a missing feature is
-                continue
-            for j in range(len(product)):
-                product[j] += value * matrix[i, j]
-        for value in product:
-            squares[row] += value * value
-    return squares

@@ -140,8 +140,11 @@ def _weightiest_terms(terms: Terms, pulls: Singles, signs: Singles) -> list[Weig
 
 def _telling_words(terms: Terms, pulls: Singles, labels: Sequence[Label]) -> list[str]:
     """The weightiest terms of each spammer, but for function words, which tell a reader nothing."""
-    is_spam = np.repeat([label == "spam" for label in labels], np.diff(terms.bounds))
-    ranks = pulls * (is_spam & ~among(terms.hashes, _STOP_HASHES))
+    if "spam" not in labels:
+        return [""] * len(labels)
+    ranks = pulls * np.repeat([label == "spam" for label in labels], np.diff(terms.bounds))
+    candidates = np.flatnonzero(ranks > 0)
+    ranks[candidates[among(terms.hashes[candidates], _STOP_HASHES)]] = 0
     places, counts = _found(_largest(ranks, terms.bounds, _WORDS))
     words = iter(terms.lower_spellings(places))
     return [", ".join(islice(words, count)) if count else "" for count in counts]

@@ -1,8 +1,9 @@
 """The spam scorer of the default model. Its log ratio is a sum, and evidence that is missing adds nothing.
 
-The words, their senses and the links score any account. From the second post on, that score is stacked with two that
-are learnt from timelines and also read how posts begin and end, and a network shifts it by habits and timing. Curves
-over the author's counts are then added. Earlier model files have no network, and curves for habits and timing too.
+The words, their senses and the links score any account, and a second score holds that one down where the words are
+those of a public notice. From the second post on, it is stacked with two that are learnt from timelines and also read
+how posts begin and end and where they link, and a network shifts it by habits and timing. Curves over the author's
+counts are then added. Earlier model files lack some of these parts, and may have curves for habits and timing too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,16 +15,16 @@ import numpy as np
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES
 from thresher.classifiers.users.network import TimelineNetwork
 from thresher.classifiers.users.vocabulary import Pulls, ShownTerms, UserVocabulary, Vectors
-from thresher.state.arrays import Arrays, Flags, Floats, Indices, Numbers, Singles
+from thresher.state.arrays import Arrays, Flags, Floats, Singles
 from thresher.state.layout import places_by_name, take_columns
 from thresher.state.users.aggregate import Joined
-from thresher.system.kernels import kernel
 
 DAMPING = 8.0  # about the length of two words' vector
+NO_NOTICE = 100.0  # a log ratio that holds nothing down
 LINKS_COLUMN = NAMES.index("posts with a link")
 _DISTINCT_COLUMN = NAMES.index("distinct words")
 _LENGTH_POWER = 0.3
-_PLAIN_SPAM = 3.0  # a log ratio
+_PLAIN_SPAM = 4.0  # a log ratio
 _COLUMN_OF = {name: column for column, name in enumerate(NAMES)}
 
 
@@ -65,6 +66,16 @@ class TextScores(NamedTuple):
     words: Floats  # with the links, as a log ratio
     ssdm: Floats
     timeline: Floats
+    lures: Floats  # of the most telling words alone, which ordinary posts beside them cannot cancel
+    notice: Floats  # the log ratio of spam to a public notice, such as a warning that quotes a scam
+
+    def held_down(self) -> "TextScores":
+        """A normal post is an ordinary one or a notice, and spam has to be unlike both."""
+        return self._replace(words=-np.logaddexp(-self.words, -self.notice))
+
+    def first(self, count: int) -> Floats:
+        """A column for each of so many."""
+        return np.column_stack(self[:count])
 
 
 class TimelineStacking(msgspec.Struct):
@@ -88,6 +99,7 @@ class TimelineScorer:
     def __init__(self, stacking: TimelineStacking, network: TimelineNetwork | None, features: Sequence[str]) -> None:
         self._stacking = stacking
         self._network = network
+        self._text_inputs = len(network.centre) - len(features) if network else 0
         self._places = places_by_name(NAMES, features)
         self._places_back = places_by_name(features, NAMES)
 
@@ -101,7 +113,7 @@ class TimelineScorer:
         ratios = self._stacking.stacked(scores, behaviour)
         if self._network and has_several.any():
             features = take_columns(behaviour, self._places)[has_several]
-            ratios[has_several] += self._network.shifts(features, np.column_stack(scores)[has_several])
+            ratios[has_several] += self._network.shifts(features, scores.first(self._text_inputs)[has_several])
         is_overruled = (scores.words > _PLAIN_SPAM) & (scores.words > ratios)
         holds = has_several & ~is_overruled
         return np.where(holds, ratios, scores.words), holds
@@ -111,7 +123,8 @@ class TimelineScorer:
         pulls = np.zeros(behaviour.shape)
         if self._network:
             features = take_columns(behaviour, self._places)[holds]
-            own = self._network.pulls(features, np.column_stack(scores)[holds], take_columns(typical, self._places))
+            texts = scores.first(self._text_inputs)[holds]
+            own = self._network.pulls(features, texts, take_columns(typical, self._places))
             pulls[holds] = take_columns(own, self._places_back, missing=0)
         return pulls
 
@@ -125,6 +138,9 @@ class SpamHeader(msgspec.Struct):
     groups: list[CurveGroup]
     typical: dict[str, float]  # the median of each feature among normal accounts
     network_features: list[str] = []
+    network_text_scores: int = 3  # it reads the first so many of `TextScores`
+    lure_floor: float = 0.0  # a word is a lure by as much as its weight passes this
+    notice_intercept: float = NO_NOTICE
 
 
 def length_factors(behaviour: Singles) -> Floats:
@@ -136,6 +152,16 @@ def length_factors(behaviour: Singles) -> Floats:
     return np.asarray(np.maximum(posts, 1) ** -_LENGTH_POWER)
 
 
+def _weight_table(header: SpamHeader, arrays: Arrays, size: int) -> Singles:
+    """A row for each term, and a column for each of `TextScores`."""
+    absent = np.zeros(size)
+    of_words = arrays["weights"].astype(np.float32)
+    of_timeline = arrays["timeline_weights"] if header.stacking.timeline else absent
+    of_lures = np.maximum(of_words - header.lure_floor, 0)
+    columns = of_words, arrays["ssdm_weights"], of_timeline, of_lures, arrays.get("notice_weights", absent)
+    return np.stack([column.reshape(size) for column in columns], axis=1, dtype=np.float32)
+
+
 class SpamScorer:
     spam_means = "spam"
     reads_follows = False
@@ -143,12 +169,10 @@ class SpamScorer:
     def __init__(self, header: Mapping[str, Any], arrays: Arrays) -> None:
         self.header = msgspec.convert(header, SpamHeader)
         self.vocabulary = UserVocabulary.from_arrays(arrays)
-        size = len(self.vocabulary.keys)
-        of_timelines = arrays["timeline_weights"] if self.header.stacking.timeline else np.zeros(size)
-        columns = arrays["weights"], arrays["ssdm_weights"], of_timelines
-        self._weights = np.stack([column.reshape(size) for column in columns], axis=1, dtype=np.float32)
+        self._weights = _weight_table(self.header, arrays, len(self.vocabulary.keys))
         features = self.header.network_features
-        network = TimelineNetwork.from_arrays(arrays, len(features)) if features else None
+        inputs = len(features) + min(self.header.network_text_scores, len(TextScores._fields))
+        network = TimelineNetwork.from_arrays(arrays, inputs) if features else None
         self._timelines = TimelineScorer(self.header.stacking, network, features)
         self.typical = np.array([self.header.typical.get(name, np.nan) for name in NAMES], np.float32)
 
@@ -160,17 +184,17 @@ class SpamScorer:
         return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)
 
     def _text_scores(self, vectors: Vectors, behaviour: Singles) -> TextScores:
-        factors = length_factors(behaviour)
+        sums = TextScores(*(length_factors(behaviour) * vectors.dots(self._weights).T))
         of_links = self.header.link_weight * np.nan_to_num(behaviour[:, LINKS_COLUMN])
-        of_words, of_ssdm, of_timeline = factors * _dots(vectors.values, vectors.terms, vectors.bounds, self._weights)
-        return TextScores(self.header.intercept + of_words + of_links, of_ssdm, of_timeline)
+        of_words = self.header.intercept + sums.words + of_links
+        return sums._replace(words=of_words, notice=self.header.notice_intercept + sums.notice).held_down()
 
     def pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Pulls:
         vectors = self.vocabulary.vectors(joined, DAMPING)
         scores = self._text_scores(vectors, behaviour)
         _, is_timeline = self._timelines.log_ratios(scores, behaviour)
         of_features = self._feature_pulls(scores, behaviour, is_timeline)
-        return Pulls(of_features, self._term_pulls(vectors, behaviour, is_timeline, shown))
+        return Pulls(of_features, self._term_pulls(vectors, scores, behaviour, is_timeline, shown))
 
     def _feature_pulls(self, scores: TextScores, behaviour: Singles, is_timeline: Flags) -> Floats:
         pulls = self._timelines.feature_pulls(scores, behaviour, is_timeline, self.typical)
@@ -182,27 +206,15 @@ class SpamScorer:
                     pulls[:, _COLUMN_OF[curve.feature]] += part * counts
         return pulls
 
-    def _term_pulls(self, vectors: Vectors, behaviour: Singles, is_timeline: Flags, shown: ShownTerms) -> Singles:
+    def _term_pulls(
+        self, vectors: Vectors, scores: TextScores, behaviour: Singles, is_timeline: Flags, shown: ShownTerms
+    ) -> Singles:
         terms, values = self.vocabulary.entries(vectors, shown)
         sizes = np.diff(shown.bounds)
         stacking = self.header.stacking
-        of_words, of_ssdm, of_timeline = self._weights[terms].T
+        of_words, of_ssdm, of_timeline, _, of_notice = self._weights.take(terms, axis=0).T
+        is_notice = scores.notice - scores.words < np.log(2)  # it is the lower of the two
+        of_words = np.where(np.repeat(is_notice, sizes), of_notice, of_words)
         stacked = stacking.words * of_words + stacking.ssdm * of_ssdm + stacking.timeline * of_timeline
         weights = np.where(np.repeat(is_timeline, sizes), stacked, of_words)
         return np.asarray(weights * values * np.repeat(length_factors(behaviour), sizes), np.float32)
-
-
-@kernel
-def _dots(values: Singles, terms: Numbers, bounds: Indices, weights: Singles) -> Floats:
-    """A row for each of the three columns of `weights`. A term's weights lie together, and so cost one cache miss."""
-    sums = np.zeros((3, len(bounds) - 1))
-    for user in range(len(bounds) - 1):
-        first = second = third = 0.0
-        for i in range(np.uint64(bounds[user]), np.uint64(bounds[user + 1])):
-            first += values[i] * weights[terms[i], 0]
-            second += values[i] * weights[terms[i], 1]
-            third += values[i] * weights[terms[i], 2]
-        sums[0, user] = first
-        sums[1, user] = second
-        sums[2, user] = third
-    return sums

@@ -29,7 +29,11 @@ class Vectors(NamedTuple):
     common: Singles  # how many of each user's words were common terms
 
     def dot(self, weights: Singles) -> Floats:
-        return _dot(self.values, self.terms, self.bounds, weights)
+        return self.dots(weights.reshape(-1, 1))[:, 0]
+
+    def dots(self, weights: Singles) -> Floats:
+        """A column for each of `weights`. A term's weights lie together, and so cost one cache miss."""
+        return _dots(self.values, self.terms, self.bounds, weights, tuple(range(weights.shape[1])))
 
 
 class ShownTerms(NamedTuple):
@@ -138,11 +142,13 @@ def _vectors(
 
 
 @kernel
-def _dot(values: Singles, terms: Numbers, bounds: Indices, weights: Singles) -> Floats:
-    sums = np.zeros(len(bounds) - 1)
+def _dots(values: Singles, terms: Numbers, bounds: Indices, weights: Singles, columns: tuple[int, ...]) -> Floats:
+    """The length of `columns` is known when this is compiled, so the loop over them is unrolled."""
+    sums = np.zeros((len(bounds) - 1, len(columns)))
     for user in range(len(sums)):
-        total = 0.0
         for i in range(np.uint64(bounds[user]), np.uint64(bounds[user + 1])):
-            total += values[i] * weights[terms[i]]
-        sums[user] = total
+            value = values[i]
+            own = weights[terms[i]]
+            for column in range(len(columns)):
+                sums[user, column] += value * own[column]
     return sums

@@ -14,12 +14,16 @@ from scipy import sparse
 from thresher.classifiers.pagerank import adjacency
 from thresher.errors import ThresherError
 from thresher.records.public import Follow, Post
+from thresher.state.arrays import Numbers
+from thresher.state.users import habits
 from thresher.state.users.aggregate import EMPTY, posts_in, profile_of, with_profile
 from thresher.state.users.counting import add_posts
 from thresher.state.users.table import KEY_SHIFT
 from thresher.state.users.update import FIRST_POSTS
 from thresher.text.folding import fold_all
 from thresher.text.terms import BIGRAM, EMOJI, HASHTAG, WORD, tokenise
+
+FORMS = [habits.OPENING, habits.CLOSING, habits.SHAPE]  # the fingerprint of a whole text says nothing of another
 
 _AT_ONCE = 20_000
 _THIN, _BARE, _PUBLIC = "\0thin", "\0bare", "\0public"  # after an id: the variants of a user
@@ -139,6 +143,12 @@ def word_keys(texts: list[str], known: Container[int] = ()) -> set[int]:
     keys, firsts = np.unique(terms.hashes[places] >> KEY_SHIFT, return_index=True)
     found = zip(keys.tolist(), places[firsts].tolist(), strict=True)
     return {key for key, place in found if key not in known and not _LIKE_A_HANDLE.search(terms.spelling(place))}
+
+
+def fingerprint_keys(texts: list[str]) -> Numbers:
+    """A row for each text, with the keys of its fingerprints."""
+    _, fingerprints = habits.measure(tokenise(fold_all(texts)), np.full(len(texts), np.nan))
+    return fingerprints >> np.uint32(KEY_SHIFT)
 
 
 def _add_follows(corpus: UserCorpus) -> None:
