@@ -2,7 +2,7 @@
 
 python -m benchmarks.user_model
 
-It trains five models, in about four minutes, and needs what `training.users` needs.
+It trains five models, in about five minutes, and needs what `training.users` needs.
 """
 
 from collections import defaultdict

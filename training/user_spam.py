@@ -45,8 +45,8 @@ from training.user_words import Meanings, fit_words
 # What each source weighs: its spam, and its normal accounts. The classes are then balanced.
 WEIGHTS = {
     "honeypot": (1500, 1500),
-    "x2026": (1100, 8000),
-    "youtube": (2700, 2025),
+    "x2026": (2200, 8000),
+    "youtube": (3000, 2250),
     "weibo": (300, 300),
     "discord": (300, 400),
     "telegram-ru": (200, 200),

@@ -1,4 +1,4 @@
-"""Rebuild the default user model. It takes about five minutes.
+"""Rebuild the default user model. It takes about six minutes.
 
     pip install '.[lexicon]'
     python -m training.users

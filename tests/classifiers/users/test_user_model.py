@@ -81,6 +81,10 @@ def test_a_warning_that_quotes_a_scam_is_not_spam_and_its_terms_say_why():
     assert explanation.terms["scam"] < 0
 
 
+def test_the_words_of_a_warning_do_not_make_a_scam_look_like_chatter():
+    assert ratio_of(f"{SCAM} Warning, beware: scam, phishing, fake, do not click") > -1.5
+
+
 def test_ordinary_posts_between_its_scams_do_not_clear_an_account():
     ordinary = [post.text for post in person("ann", 5)]
     scams = [

@@ -25,6 +25,7 @@ LINKS_COLUMN = NAMES.index("posts with a link")
 _DISTINCT_COLUMN = NAMES.index("distinct words")
 _LENGTH_POWER = 0.3
 _PLAIN_SPAM = 4.0  # a log ratio
+_PLAIN_NOTICE = -1.0  # likewise
 _COLUMN_OF = {name: column for column, name in enumerate(NAMES)}
 
 
@@ -70,8 +71,12 @@ class TextScores(NamedTuple):
     notice: Floats  # the log ratio of spam to a public notice, such as a warning that quotes a scam
 
     def held_down(self) -> "TextScores":
-        """A normal post is an ordinary one or a notice, and spam has to be unlike both."""
-        return self._replace(words=-np.logaddexp(-self.words, -self.notice))
+        """A normal post is an ordinary one or a notice, and spam has to be unlike both.
+
+        The words of a warning can only cast doubt, since a spammer may add them too.
+        """
+        notice = np.maximum(self.notice, _PLAIN_NOTICE)
+        return self._replace(words=-np.logaddexp(-self.words, -notice), notice=notice)
 
     def first(self, count: int) -> Floats:
         """A column for each of so many."""
