@@ -56,15 +56,33 @@ def test_a_label_on_a_profile_never_reaches_its_whole_server(settings, name, mea
     "address",
     [
         "https://x.com/i/web/status/5",
+        "https://x.com/hashtag/rain",
         "https://m.example/deck/@stranger@far.example",
         "https://m.example/web/statuses/12",
-        "https://m.example/notice/A1b2",
+        "https://m.example/notice/AbCd3fGh1jKlMn0pQr",
         "https://bsky.app/starter-pack/cy.example/3k",
     ],
 )
 def test_an_address_that_leads_to_no_user_and_no_section_is_refused(view, address):
     with pytest.raises(ThresherError, match="user:ID"):
         identify_to_label(view, address)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "help.x.com/en/rules",
+        "docs.bsky.app/docs/start",
+        "blog.example/notes/2024/hello",
+        "museum.example/objects/1234",
+        "shop.example/order/status/123",
+        "cdn.example/npm/@scope/x",
+    ],
+)
+def test_an_ordinary_page_that_resembles_a_profile_means_its_host(view, address):
+    publish(view.log, verdict("8", kind="user", handle="en"))
+    host = Subject("host", address.partition("/")[0], known=False)
+    assert identify_to_label(view, f"https://{address}") == identify_to_forget(view, f"https://{address}") == host
 
 
 def test_forgetting_a_profile_never_erases_its_server(view):

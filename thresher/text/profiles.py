@@ -7,16 +7,18 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from thresher.errors import BadRecord
 from thresher.text.urls import canonical, host_of, is_handle
 
-_X_HOST = re.compile(r"(?:\w+\.)?(?:x|twitter|fxtwitter|vxtwitter|fixupx)\.com")
+_X_HOST = re.compile(r"(?:www\.|mobile\.|m\.)?(?:x|twitter|fxtwitter|vxtwitter|fixupx)\.com")
 _X_ID = re.compile(r"/i/user/(\d+)")
-_X_NAME = re.compile(r"/(?!i/|intent/)@?(\w+)(?=/|$)")
-_X_POST = re.compile(r"/(\w+)(?=/status/\d+)")  # as its mirrors write it too
-_BLUESKY_HOST = re.compile(r"(?:\w+\.)?bsky\.app")
+_X_OWN_PAGES = "i|intent|search|hashtag|explore|home|share|settings|messages|notifications|compose"
+_X_NAME = re.compile(rf"/(?!(?:{_X_OWN_PAGES})\b)@?(\w+)(?=/|$)")
+_X_POST = re.compile(r"/(\w+)(?=/status/\d{15})")  # as its mirrors write it too
+_BLUESKY_HOST = re.compile(r"(?:www\.)?bsky\.app")
 _BLUESKY_NAME = re.compile(r"/profile/@?([\w.:-]+)")
 _AT_URI = re.compile(r"at://([\w.:-]+)")
 _FEDERATED = re.compile(r"/(?:@|(?:users?|u|profile|accounts)/@?)(?P<name>[\w.-]+)(?:@(?P<home>[\w.-]+))?")
 _IN_CLIENT = re.compile(r"(?:/deck|/web|/(?P<server>[\w-]+\.[\w.-]+))/@(?P<name>[\w.-]+)(?:@(?P<home>[\w.-]+))?")
-_NUMBERED = re.compile(r"(?:/deck|/web|/ap|/api/v1)/(?:accounts|statuses|users)/|/(?:notice|notes|objects)/[^\W_]*\d")
+_NUMBERED = re.compile(r"(?:/deck|/web|/ap|/api/v1)/(?:accounts|statuses|users)/")
+_OPAQUE_POST = re.compile(r"/(?:notice|notes|objects)/(?=[^\W_]*\d)[^\W_]{8}[\w-]*")  # Pleroma's and Misskey's
 _FEED = re.compile(r"\.(?:rss|atom|json)$")
 
 
@@ -80,4 +82,4 @@ def _on_any_server(host: str, path: str) -> ProfileAddress | None:
         return ProfileAddress(f"{found['name']}@{found['home'] or found['server'] or host}".lower())
     if found := _X_POST.match(path):
         return ProfileAddress(folder=f"{found[0]}/")
-    return ProfileAddress() if "/@" in path or _NUMBERED.match(path) else None
+    return ProfileAddress() if _NUMBERED.match(path) or _OPAQUE_POST.fullmatch(path) else None
