@@ -53,7 +53,8 @@ def test_a_link_with_a_scheme_is_found_whole_and_once(text, links):
 @pytest.mark.parametrize(
     "word",
     """node.js node.js/express e.g. i.e./or a.b a.b/c main.py src/app.test app.test.js 3.5/10 tired.so wait...com
-    ann@lucky.com ann.com@lucky.org ann.info+x@mail.lucky.com @ann.example @ann@social.example #dot.com""".split(),
+    ann@lucky.com ann.com@lucky.org ann.info+x@mail.lucky.com @ann.example @ann@social.example #dot.com
+    B.Com B.Sc/M.Sc home.So/so""".split(),
 )
 def test_a_word_with_a_dot_is_no_link(word):
     assert links_in(f"about {word} today") == []

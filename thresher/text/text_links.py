@@ -62,8 +62,11 @@ def bare_links(text: str) -> list[str]:
 
 
 def _is_link(found: re.Match[str]) -> bool:
+    """A capital after the dot starts a sentence or belongs to an abbreviation, as in `B.Sc/M.Sc` and `B.Com`."""
+    name = found["name"].lower()
     ending = found["ending"].lower()
+    is_word = found["ending"].istitle()
     if ending in PLAIN_ENDINGS:
-        return True
-    is_marked = bool(found["path"]) or found["name"].lower().startswith("www.")
+        return not (is_word and name.index(".") == 1)
+    is_marked = name.startswith("www.") or (bool(found["path"]) and not is_word)
     return is_marked and is_top_level_domain(ending)
