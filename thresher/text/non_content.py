@@ -44,6 +44,7 @@ _LONGEST_STUB = 400
 _LONGEST_LOGIN = 500  # of a login wall's own text
 _LONGEST_DEMAND = 250  # likewise, if neither its title nor its heading gives it away
 _LONGEST_BARE_FORM = 150
+_LONGEST_BARE_NOTICE = 120  # of a service notice's own text, if only its title gives it away
 _LONGEST_PLACEHOLDER = 40  # such as "Loading…"
 _LONGEST_FRAMED_NOTICE = 6000  # with its site's footer, if it says 404
 _LONGEST_HEADING = 100
@@ -54,6 +55,7 @@ _LONGEST_COPYRIGHT = 120
 _LONGEST_MENU = 300  # of the text in a shell's own links
 _IMAGES_OF_A_SHELL = 3  # a logo, a spinner and a tracker
 _FEW_LINKS = 8
+_LINKS_OF_A_NOTICE = 3
 _LINKS_OF_A_SHELL = 2
 
 _NO_MARKUP = Markup()
@@ -170,13 +172,18 @@ def _leads_to_challenge(page: ParsedPage) -> bool:
 
 
 def _is_service_notice(page: ParsedPage, markup: Markup, title_parts: list[str], length: int) -> bool:
-    """Among a site's menus it takes the title, since a short page may carry a banner about an outage."""
+    """A notice speaks of the site or the request, and of little else. A post or a help page may share its title."""
     if length > _LONGEST_APOLOGY or markup.listings:
         return False
-    if any(map(phrases.is_notice_title, title_parts)):
+    is_titled = any(map(phrases.is_notice_title, title_parts))
+    is_titled = is_titled or (len(title_parts) == 1 and bool(phrases.is_closure_title(title_parts[0])))
+    if is_titled and len(_own_text(page)) <= _LONGEST_BARE_NOTICE:
         return True
-    is_bare = length <= _LONGEST_STUB and (markup.anchors or len(page.links)) <= _FEW_LINKS
-    return is_bare and bool(phrases.has_notice_phrase(f"{page.title} {page.text}".lower()))
+    is_bare = length <= _LONGEST_STUB and (markup.anchors or len(page.links)) <= _LINKS_OF_A_NOTICE
+    if not (is_titled or is_bare):
+        return False
+    statements = phrases.supposition.sub("", f"{page.title}. {page.text}".lower())
+    return bool(phrases.has_notice_phrase(statements))
 
 
 def _is_login_wall(page: ParsedPage, markup: Markup, title_parts: list[str], length: int) -> bool:

@@ -31,30 +31,36 @@ _NOTICE_TITLES = _any_of(r"""
     (?:429 )?too many requests | rate limit(?:ed| exceeded| reached) | bandwidth limit exceeded | database error
     (?:503 )?service (?:temporarily )?unavailable | (?:502 )?bad gateway | (?:504 )?gateway time-?out
     (?:500 )?internal server error | (?:web)?site (?:is )?(?:temporarily |currently )?(?:unavailable|offline)
-    (?:(?:web)?site (?:is )?)?(?:under(?:going)?|down for|closed for) maintenance | we.ll be (?:right )?back(?: soon)?
+    (?:web)?site (?:is )?(?:under(?:going)?|down for|closed for) maintenance
 """)
-_NOTICE_PHRASES = _any_of(r"""
+_CLOSURE_TITLES = r"(?:under(?:going)?|down for) maintenance|we.ll be (?:right )?back(?: soon)?"
+_SITE = r"\b(?:(?:web)?site|server|th(?:e|is) (?:service|page))"
+_NOTICE_PHRASES = _any_of(rf"""
     (?:site|content|service|page) is (?:currently )?(?:not |un)available (?:in|from|to) (?:your|most|visitors)
     (?:not |un)available in your (?:region|country|location)
     access from your (?:\w+ )?(?:has been|is) (?:blocked|limited)
     (?:your|the|this) (?:request|ip(?: address)?) (?:has been|was) (?:blocked|banned) | requested url was rejected
     you are now in line | you are (?:now )?in (?:a|the) (?:virtual )?(?:queue|waiting room)
-    (?:anfrage|zugriff) wurde (?:\w+ ){0,3}(?:blockiert|gesperrt) | in ihre[mr] (?:land|region) nicht verfügbar
+    (?:anfrage|zugriff) wurde (?:\w+ ){{0,3}}(?:blockiert|gesperrt) | in ihre[mr] (?:land|region) nicht verfügbar
     requête a été bloquée | pas disponible dans votre (?:pays|région) | solicitud ha sido bloqueada
     no está disponible en [st]u (?:país|región) | запрос (?:был )?заблокирован | недоступен в вашем регионе
     (?:sent|made|making|sending|received) too many requests | too many requests (?:from|in a)
     you(?: are|.re| have|.ve) be(?:ing|en) rate.limited | error establishing a database connection
-    (?:unavailable|down|offline) (?:for|due to) (?:\w+ )?maintenance | maintenance mode is on
-    (?:site|server|we)(?: is| are|.re) (?:\w+ )?(?:under|undergoing|performing) (?:\w+ )?maintenance
-    (?:site|service|server) is (?:temporarily unavailable|too busy|overloaded) | (?:site|we) will be back shortly
-    zu viele anfragen | wegen wartungsarbeiten (?:\w+ ){0,3}nicht (?:erreichbar|verfügbar)
-    (?:sich|ist) im wartungsmodus
+    (?:{_SITE} is|\bwe are|\bwe.re) (?:\w+ )?(?:unavailable|down|offline) (?:for|due to) (?:\w+ )?maintenance
+    (?:{_SITE} is|\bwe are|\bwe.re) (?:\w+ )?(?:under|undergoing|performing) (?:\w+ )?maintenance(?! (?:on|to|of) )
+    briefly unavailable for scheduled maintenance | maintenance mode is on | unable to service your request
+    {_SITE} is (?:temporarily unavailable|too busy|overloaded) | {_SITE} will be back shortly
+    zu viele anfragen | (?:seite|website|shop) ist (?:\w+ )?wegen wartungsarbeiten
+    (?:seite|website|shop) (?:ist|befindet sich) (?:\w+ )?im wartungsmodus
     trop de requêtes | site (?:est )?(?:\w+ )?en (?:cours de )?maintenance
     demasiadas (?:solicitudes|peticiones) | sitio (?:web )?(?:está )?en mantenimiento | site (?:está )?em manutenção
     troppe richieste | sito (?:è )?in manutenzione | site is (?:\w+ )?in onderhoud | trwa przerwa techniczna
     слишком много запросов | сайт временно недоступен | на сайте (?:ведутся|проводятся) технические работы
-    (?:请求|访问)过于频繁 | (?:网站|系统)(?:正在)?维护中 | メンテナンス中です | 점검 중입니다
+    (?:请求|访问)过于频繁 | (?:网站|系统)(?:正在)?维护中 | (?:사이트|서버|시스템|서비스)\w? (?:\w+ )?점검 중입니다
+    (?:サイト|システム|サーバー?)[\w、]{{0,6}}メンテナンス中です
+    (?<![\w、])(?:ただいま|只今|現在)?、?メンテナンス中です
 """)
+_SUPPOSITIONS = r"\b(?:if|when|whenever|while|means?|says?)\b[^.,!?]*"
 _NOT_FOUND_PHRASES = _any_of(r"""
     page (?:was |is )?not found | page (?:\w+ ){0,5}(?:could not|couldn.t|cannot|can.t) be found
     page (?:\w+ ){0,5}(?:does not|doesn.t|no longer) exist | (?:couldn.t|could not|cannot|can.t) find th\w+ page
@@ -113,7 +119,9 @@ _COOKIE_NOTICES = _any_of(r"""
 
 is_challenge_title = re.compile(_CHALLENGE_TITLES).fullmatch
 is_notice_title = re.compile(_NOTICE_TITLES).fullmatch
+is_closure_title = re.compile(_CLOSURE_TITLES).fullmatch
 has_notice_phrase = re.compile(_NOTICE_PHRASES).search
+supposition = re.compile(_SUPPOSITIONS)
 is_not_found_title = re.compile(_NOT_FOUND_TITLES).fullmatch
 is_not_found_heading = re.compile(_NOT_FOUND_HEADINGS).fullmatch
 is_login_title = re.compile(_LOGIN_TITLES).fullmatch
