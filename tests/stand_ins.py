@@ -36,11 +36,14 @@ TOWNS = ["Leeds", "York", "Hull", "Bath", "Ely"]
 VARYING_NOTICES = [
     "<title>Estetty</title><p>Pyyntösi estettiin. Viite: {id}",
     f"<title>Mylly</title>{MENU}<p>Sivua ei löytynyt. Virhetunnus {{id}}, osoite 192.0.2.{{count}}",
-    "<title>Jono</title><p>Olet jonossa sijalla {count}. Päivitetty 10:{count}",
+    f"<title>Mylly</title>{MENU}<p>Pyyntösi estettiin klo 10:15:{{count}}. Viite: {{id}}",
     "<title>拦截</title><p>您的请求已被拦截，编号：{id}。请联系管理员",
     f"<title>Ei löydy: {{path}}</title>{MENU}<p>Sivua {{path}} ei ole.",
 ]
+QUEUE = "<title>Jono</title><p>Olet jonossa sijalla {count}. Päivitetty 10:{count}"
+RESULT = "<title>Result</title><p>Finish time 0:{count}:1{number}. Chip time 0:{count}:0{number}."
 SHORT_PAGES = [
+    RESULT + MENU,
     "<title>Plumber</title><p>The best plumber in {town}. Ring today for a free quote.<script></script>",
     "<title>Bolts</title><p>Steel bolt, size M{number}, in boxes of a hundred or by weight.<script></script>",
     "<title>Bolts</title><p>Steel bolt, in boxes, at £{count}.",

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.stand_ins import SHORT_PAGES, VARYING_NOTICES, pages_like
+from tests.stand_ins import QUEUE, SHORT_PAGES, VARYING_NOTICES, pages_like
 from thresher.text.non_content import content_digest, why_not_content
 
 
-@pytest.mark.parametrize("template", VARYING_NOTICES)
+@pytest.mark.parametrize("template", [*VARYING_NOTICES, QUEUE])
 def test_a_notice_is_the_same_whatever_it_says_of_the_request(template):
     assert len(set(map(content_digest, pages_like(template)))) == 1
 

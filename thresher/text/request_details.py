@@ -23,9 +23,10 @@ _PRICE = re.compile(r"[$£¥€₹₽₩₫円元]|\b(?:USD|EUR|GBP|CHF|kr|zł|K
 _has_id = re.compile(
     r"(?<![0-9a-f])(?=[0-9.-]{0,40}[a-f])[0-9a-f.-]{12}"  # hex, or a UUID
     r"|[0-9]{15}|(?<![a-z0-9])(?=[0-9]*+[a-z])(?=[a-z]*+[0-9])[a-z0-9]{20}"
-    r"|[0-9]:[0-9]{2}:[0-9]{2}|(?:[0-9]{1,3}\.){3}[0-9]",  # a time, or an address
+    r"|(?:[0-9]{1,3}\.){3}[0-9]",  # an address
     re.IGNORECASE,
 ).search
+_has_time = re.compile(r"[0-9]:[0-9]{2}:[0-9]{2}").search
 _SHORTEST_ID = 8
 
 _NO_MARKUP = Markup()
@@ -34,6 +35,12 @@ _NO_MARKUP = Markup()
 def is_brief(page: ParsedPage) -> bool:
     """Whether a page is short enough to be a notice with a request id."""
     return _own_length(page) <= _LONGEST_WITH_ID
+
+
+def names_its_request(page: ParsedPage) -> bool:
+    """By its path, an id or an address. A time or a number alone may be content, such as a runner's result."""
+    words = f"{page.title} {page.text}"
+    return bool(_has_id(page.text)) or any(echo in words for echo in _echoes_of(page.url))
 
 
 def without_request_details(page: ParsedPage) -> str:
@@ -68,12 +75,13 @@ def _echoes_of(url: str) -> list[str]:
 def _without_ids(text: str, page: ParsedPage, length: int) -> str:
     markup = page.markup if isinstance(page.markup, Markup) else None
     is_bare = markup is not None and len(page.links) <= _LINKS_OF_A_BARE_PAGE and not _PRICE.search(text)
+    has_id = bool(_has_id(text))
     subject = f"{page.title} {page.url.removeprefix(origin_of(page.url))}".lower()
     numbers_of_subject = set(_NUMBER.findall(subject))
 
     def kept_of(found: re.Match[str]) -> str:
         word = found[0]
-        if len(word) >= _SHORTEST_ID and (is_bare or _has_id(word)):
+        if len(word) >= _SHORTEST_ID and (is_bare or _has_id(word) or (has_id and _has_time(word))):
             return word if numbers_of_subject.issuperset(_NUMBER.findall(word)) else ""
         if is_bare and length <= _LONGEST_WITH_NUMBER:
             return _NUMBER.sub(lambda number: number[0] if number[0] in numbers_of_subject else "", word)

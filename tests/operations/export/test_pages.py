@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import thresher
 from tests.made import publish, verdict
 from tests.operations.export.made import article, prose, records_after
-from tests.stand_ins import LASTING, SHORT_PAGES, TEMPORARY, VARYING_NOTICES, pages_like
+from tests.stand_ins import LASTING, MENU, RESULT, SHORT_PAGES, TEMPORARY, VARYING_NOTICES, pages_like
 from thresher.errors import BadCall
 from thresher.operations import labels
 from thresher.records.control import Forget
@@ -69,6 +69,12 @@ def test_a_temporary_page_from_any_source_replaces_no_earlier_one(view, path, ht
 @pytest.mark.parametrize("template", VARYING_NOTICES + SHORT_PAGES)
 def test_a_notice_that_varies_with_the_request_is_left_out(view, template):
     assert bool(exported(view, *pages_like(template))) == (template in SHORT_PAGES)
+
+
+@pytest.mark.parametrize("menu", ["", MENU])
+def test_results_that_differ_only_in_their_times_all_go_out(view, menu):
+    pages = pages_like(RESULT + menu)
+    assert len(exported(view, *pages)) == len(pages)
 
 
 def test_repeats_far_apart_go_out_once(view):

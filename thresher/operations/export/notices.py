@@ -5,7 +5,7 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.records.pages import ParsedPage
 from thresher.text.non_content import NonContent, content_digest
-from thresher.text.request_details import is_brief
+from thresher.text.request_details import is_brief, names_its_request
 
 _FEWEST_VARIANTS = 3
 
@@ -20,7 +20,7 @@ UPDATE pages SET cause = ?1 WHERE cause IS NULL AND (host, wording) IN (
 
 def wording_and_variant(page: ParsedPage) -> tuple[int | None, int | None]:
     """Hashes of a page that may be a notice, without the details of its request and with them."""
-    if page.canonical or not is_brief(page):
+    if page.canonical or not is_brief(page) or not names_its_request(page):
         return None, None
     return content_digest(page) >> 1, xxh3_64_intdigest(f"{page.title} {page.text}".encode()) >> 1
 
