@@ -7,7 +7,7 @@ from scrapy.http import Response
 
 from tests.stand_ins import COOKIE_SCRIPT, MAINTENANCE, VENDOR_SCRIPT
 from tests.web_server import Answer, site
-from thresher.crawler.fetching.responses import stands_in_for_robots
+from thresher.crawler.fetching.responses import stand_in_for_robots
 from thresher.text.robots import Rules, robots_text
 
 CHALLENGE = "<title>Just a moment...</title><script src=/check.js></script>Checking your browser"
@@ -70,6 +70,12 @@ def test_groups_for_other_agents_change_nothing(others):
         (200, {}, "<script src=/bundle.js></script><noscript>Please enable JavaScript.</noscript>", False),
         (200, {}, f"<div id=root></div>{VENDOR_SCRIPT}", False),
         (200, {}, "<shop-app></shop-app><script>document.cookie='lang=en';location.href='/en'</script>", False),
+        (200, {}, "<script>document.cookie='a=1';location.href='/robots.txt'</script>", True),
+        (200, {}, "<h1>Ann</h1><button onclick=\"document.cookie='a=1';location.reload()\">Dark</button>", False),
+        (200, {}, "<script>document.cookie='lang=en';location.href='/en'</script>", False),
+        (200, {}, "<script>document.cookie='a=1';location.href=lang</script><a href=/en>English</a>", False),
+        (200, {}, f"<p>{'I write about canals. ' * 12}{VENDOR_SCRIPT}", False),
+        (200, {}, "<p>Our site is undergoing maintenance, but the <a href=/walks>walks</a> are here.", False),
         (403, {}, "<p>Your request has been blocked.", False),
         (403, {"cf-mitigated": "challenge"}, "", True),
         (200, {}, '<meta http-equiv="refresh" content="0;/check?r=%2Frobots.txt">', True),
@@ -80,7 +86,14 @@ def test_groups_for_other_agents_change_nothing(others):
     ],
 )
 def test_a_challenge_is_no_robots_txt_and_any_other_page_is_a_missing_one(status, headers, body, stands_in):
-    assert stands_in_for_robots(Response("http://a.test/robots.txt", status, headers, body.encode())) == stands_in
+    response = Response("http://a.test/robots.txt", status, headers, body.encode())
+    assert bool(stand_in_for_robots(response)) == stands_in
+
+
+@pytest.mark.parametrize(("body", "cause"), [(MAINTENANCE, "service notice"), (COOKIE_SCRIPT, "bot challenge")])
+def test_what_hides_robots_txt_is_reported_by_its_name(web, crawl, body, cause):
+    web.hosts["a.test"] = lambda host, path: Answer(body)
+    assert crawl("http://a.test/", max_time=2).failed_seeds == {"a.test": f"robots.txt: {cause}"}
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from thresher.crawler.bare_names import first_guess_again, next_guess
 from thresher.crawler.errands import HOST_COST, MALFORMED, MAX_TRIES, URL_COST, Errand, Wanted
 from thresher.crawler.fetching.cookies import Cookies
 from thresher.crawler.fetching.download import ABANDONED, PrivateAddress
-from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, is_opted_out, stands_in_for_robots
+from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, is_opted_out, stand_in_for_robots
 from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
     DOWN_STATUSES,
@@ -211,8 +211,8 @@ class Spider(scrapy.Spider):
     def _got_robots(self, response: Response, errand: Errand) -> None:
         """Rules that are missing, or lie at the end of too many redirects, allow everything."""
         entry = errand.entry
-        if stands_in_for_robots(response):
-            self._host_failed(errand, response.status, NonContent.CHALLENGE)
+        if stand_in := stand_in_for_robots(response):
+            self._host_failed(errand, response.status, stand_in)
             return
         target = rules_moved_to(response, entry)
         if target and self.frontier.robots.add_redirect(entry.url, target):
@@ -228,7 +228,7 @@ class Spider(scrapy.Spider):
         target = rules_moved_to(response, errand.entry)
         if target and target.endswith(".json") and domain_of(host_of(target)) == errand.host.domain:
             self.frontier.robots.retry_tdmrep(errand.rules, moved_to=target)
-        elif status >= 500 or status in BUSY_STATUSES or stands_in_for_robots(response):
+        elif status >= 500 or status in BUSY_STATUSES or stand_in_for_robots(response):
             self.frontier.robots.retry_tdmrep(errand.rules)
         else:
             self.frontier.robots.store_tdmrep(errand.rules, response.body if status < 300 else b"")

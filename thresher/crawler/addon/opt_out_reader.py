@@ -10,7 +10,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.asyncio import sleep
 
-from thresher.crawler.fetching.responses import stands_in_for_robots
+from thresher.crawler.fetching.responses import stand_in_for_robots
 from thresher.text.durations import HOUR
 from thresher.text.opt_outs import TDMREP_PATH, OptOuts
 from thresher.text.robots import Rules, robots_text
@@ -79,6 +79,6 @@ class OptOutReader:
             return None
         finally:
             self._seen.pop(url, None)
-        if response.status >= 500 or response.status == 429 or stands_in_for_robots(response):
+        if response.status >= 500 or response.status == 429 or stand_in_for_robots(response):
             return None
         return response.body if response.status < 300 else b""

@@ -15,14 +15,14 @@ from thresher.records.pages import ParsedPage
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.opt_outs import OptOuts, waives_reservation
 from thresher.text.page_headers import parse_response
-from thresher.text.request_details import is_brief
 from thresher.text.retry_after import retry_after
 from thresher.text.robots import names_an_agent, robots_text
-from thresher.text.urls import canonical
+from thresher.text.urls import canonical, domain_of, host_of, is_home_page
 
 MAX_RETRY_AFTER = 24 * 3600
 _MAX_VALIDATOR_LENGTH = 200
 _LINKS_OF_A_CHALLENGE = 2
+_LONGEST_SCRIPT_CHALLENGE = 200  # characters of text
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha")
 _BINARY_SIGNATURES = (
     b"%PDF-",
@@ -72,22 +72,30 @@ def is_challenge(response: Response) -> bool:
     return _stand_in(response) == NonContent.CHALLENGE
 
 
-def stands_in_for_robots(response: Response) -> bool:
-    """Whether a response hides a site's robots.txt. Any other page, such as its home page, means that it has none."""
+def stand_in_for_robots(response: Response) -> NonContent | None:
+    """What hides a site's robots.txt, if anything. Any other page, such as its home page, means that it has none."""
     if response.status in (404, 410, *REDIRECT_STATUSES) or names_an_agent(robots_text(response.body)):
-        return False
+        return None
     if response.status == ACCEPTED or is_challenge(response):
-        return True
+        return NonContent.CHALLENGE
     stand_in = _stand_in(response)
-    promises_to_lead_back = stand_in == NonContent.REDIRECT and b"robots.txt" in response.body
-    return promises_to_lead_back or (stand_in == NonContent.NOTICE and response.status < 300)
+    if stand_in == NonContent.REDIRECT and b"robots.txt" in response.body:
+        return NonContent.CHALLENGE
+    return stand_in if stand_in == NonContent.NOTICE and response.status < 300 else None
 
 
 def _stand_in(response: Response) -> NonContent | None:
+    """A page that leads into its site may be the home page, whatever its scripts do or it says of maintenance."""
     if b"<" not in response.body or not (page := page_of(response)):
         return None
-    is_bare = is_brief(page) and len(page.links + page.unvouched) <= _LINKS_OF_A_CHALLENGE
-    return NonContent.CHALLENGE if is_bare and has_challenge_script(response.body) else why_not_content(page)
+    links = page.links + page.unvouched
+    domain = domain_of(host_of(page.url))
+    leads_in = any(domain_of(host_of(link)) == domain and not is_home_page(link) for link in links if link != page.url)
+    is_bare = len(page.text) <= _LONGEST_SCRIPT_CHALLENGE and len(links) <= _LINKS_OF_A_CHALLENGE
+    if is_bare and not leads_in and has_challenge_script(response.body):
+        return NonContent.CHALLENGE
+    non_content = why_not_content(page)
+    return None if leads_in and non_content == NonContent.NOTICE else non_content
 
 
 def is_feed(response: Response) -> bool:
