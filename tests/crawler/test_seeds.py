@@ -33,6 +33,9 @@ from thresher.text.urls import host_of
         "Name,Address,Logo URL,Company website\nAcme,1 Mill Lane,http://c.test/a.png,a.test\nB,2 Quay,,b.test\n",
         "Site,Home page\nLeeds,a.test\nYork,b.test\n",
         "Suppliers, March\n\nYritys;Hinta;Tiedosto;Kotisivu\nAcme;9.5;a.pdf;https://a.test\nB;1.5;b.pdf;http://b.test\n",
+        "Company,LinkedIn URL,Web address\nA,http://c.test/a,a.test\nB,http://c.test/b,b.test\n",
+        "Company,Logo URL,Company URL\nA,http://c.test/a.png,a.test\nB,http://c.test/b.png,b.test\n",
+        "Website URL,City\nhttp://a.test/,Leeds\nhttp://b.test/,York\n",
         "1,a.test\n2,b.test\n",
         '"1","a.test","9.5"\n"2","b.test","9.1"\n',
         "https://a.test,1000\nb.test\t2\n",
@@ -49,6 +52,20 @@ def test_a_comma_in_a_url_is_kept_and_a_bad_row_keeps_its_place(tmp_path):
     assert [seed_of(text).url for _, text in read_seeds(path)] == ["http://a.test/map?at=1,2"]
     path.write_text("rank,url\n1,a.test\n2,\n3,b.test\n")
     assert [(place[-1], text) for place, text in read_seeds(path)] == [("2", "a.test"), ("3", "2,"), ("4", "b.test")]
+
+
+@pytest.mark.parametrize("title", ["Sites to crawl, March 2025", "Links to crawl; do not edit"])
+def test_a_title_does_not_make_a_table_of_a_list(tmp_path, title):
+    urls = ["http://a.test/", "http://b.test/wiki/Paris,_Texas;v=2"]
+    (path := tmp_path / "seeds").write_text("\n".join([title, *urls]))
+    assert [text for _, text in read_seeds(path)] == urls
+
+
+@pytest.mark.parametrize("gaps", [["n/a", "none", "-"], ["keine"] * 5, [""] * 150])
+def test_a_column_of_sites_may_have_gaps(tmp_path, gaps):
+    rows = [f"Firm{n},{cell},http://fb.test/{n}" for n, cell in enumerate([*gaps, "a.test"])]
+    (path := tmp_path / "seeds").write_text("\n".join(["Name,Homepage,Social", *rows]))
+    assert list(read_seeds(path))[-1][1] == "a.test"
 
 
 def test_a_bare_name_is_tried_over_http_and_under_www(web, crawl, monkeypatch):

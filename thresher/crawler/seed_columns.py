@@ -14,15 +14,17 @@ from thresher.files.tables import Column, NoSuchTable, TableReader
 _NAMES = "url seed origin website site domain host hostname rootdomain domainname siteurl link address name".split()
 _KNOWN = Column("url", aliases=(*_NAMES, *(f"{name}s" for name in _NAMES)))
 _VAGUE_NAMES = ("address", "name", "names")
-_WORDS = ("website", "homepage", "domain", "url", "site", "web", "host", "link")  # within a name, the likeliest first
+_WORDS = ("website", "homepage", "domain", "web", "url", "site", "host", "link")  # within a name, the likeliest first
 _SEPARATORS = ",\t;|"
 _LINES_OF_A_TITLE = 5
-_SAMPLE_ROWS = 100
-_ENOUGH = 0.5  # of the cells that are not empty
+_SAMPLE_SIZE = 100
+_ENOUGH = 0.5  # of the distinct cells, without blanks and placeholders
 
-_HOST = r"(?:[\w-]+\.)+[^\W\d][\w-]+\.?|(?:\d+\.){3}\d+|localhost"
+_HOST = r"(?:[\w-]+\.)+[^\W\d][\w-]+\.?|(?:\d+\.){3}\d+|localhost|[a-z][\w-]*(?=:\d)"
 _is_site = re.compile(rf"https?://\S+|(?:{_HOST})(?:[:/]\S*)?", re.IGNORECASE).fullmatch
 _is_url = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE).fullmatch
+_is_placeholder = re.compile(r"\W*|#?n\W?a\W?|none|null|nan|no|no \w*site|tb[acd]|unknown", re.IGNORECASE).fullmatch
+_names_other_links = re.compile(r"linkedin|facebook|twitter|instagram|youtube|logo|image|photo", re.IGNORECASE).search
 
 
 def names_sites(cell: str) -> bool:
@@ -39,11 +41,13 @@ def seed_column(path: Path) -> Column | None:
     header = _header(path, [_KNOWN]) or _header(path, _first_cells(path))
     if not header:
         return None
-    names = sorted(filter(normalised, header), key=lambda name: (_rank(name) is None, _rank(name)))
-    table = TableReader(str(path), read_blocks(path), [Column(name, required=False) for name in names])
-    rows = list(itertools.islice(itertools.chain.from_iterable(table.batches(lambda *_: None)), _SAMPLE_ROWS))
-    shares = {name: _share_of_sites(name, [cells[at] for _, cells in rows]) for at, name in enumerate(names)}
-    best = max(names, key=lambda name: min(shares[name], _ENOUGH))  # the first of those that have enough
+    names = sorted(filter(normalised, header), key=_preference)
+    shares: dict[str, float] = {}
+    for name in names:
+        shares[name] = _share_of_sites(name, _sample(path, name))
+        if shares[name] >= _ENOUGH:
+            break
+    best = max(shares, key=shares.__getitem__)
     if shares[best]:
         return Column(best)
     return _KNOWN if any(normalised(name) in _KNOWN.names for name in names) else None
@@ -57,17 +61,27 @@ def _header(path: Path, columns: Sequence[Column]) -> list[str]:
 
 
 def _first_cells(path: Path) -> list[Column]:
-    """Those of the widest of the first rows, unless it has a site and so is no header."""
-    lines = [text for _, text in itertools.islice(read_list(path), _LINES_OF_A_TITLE)]
-    rows = (_cells(line, separator) for line in lines for separator in _SEPARATORS)
-    cells = max(rows, key=len, default=[])
-    return [] if any(map(_is_site, cells)) else [Column(cell) for cell in cells if normalised(cell)]
+    """Those of the widest of the first rows, unless it has a site or is the title of a plain list."""
+    lines = [text for _, text in itertools.islice(read_list(path), _SAMPLE_SIZE)]
+    rows = [(_cells(line, separator), separator) for line in lines[:_LINES_OF_A_TITLE] for separator in _SEPARATORS]
+    cells, separator = max(rows, key=lambda row: len(row[0]), default=([], ","))
+    listed = sum(len(_cells(line, separator)) != len(cells) for line in lines if _is_site(line))
+    is_title = listed >= _ENOUGH * (len(lines) - 1)
+    if is_title or any(map(_is_site, cells)):
+        return []
+    return [Column(cell) for cell in cells if normalised(cell)]
 
 
 def _cells(line: str, separator: str) -> list[str]:
     with suppress(csv.Error):
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     return []
+
+
+def _preference(name: str) -> tuple[bool, bool, int | None]:
+    """Lower is better. Profiles and pictures come last."""
+    rank = _rank(name)
+    return bool(_names_other_links(name)), rank is None, rank
 
 
 def _rank(name: str) -> int | None:
@@ -80,8 +94,15 @@ def _rank(name: str) -> int | None:
     return next((len(_KNOWN.names) + at for at, word in enumerate(_WORDS) if word in name), None)
 
 
-def _share_of_sites(name: str, cells: list[str | None]) -> float:
+def _sample(path: Path, name: str) -> set[str]:
+    """A column's first cells that say something, however far down they are."""
+    table = TableReader(str(path), read_blocks(path), [Column(name, required=False)])
+    rows = itertools.chain.from_iterable(table.batches(lambda *_: None))
+    filled = (cell for _, (cell,) in rows if cell and not _is_placeholder(cell))
+    return set(itertools.islice(filled, _SAMPLE_SIZE))
+
+
+def _share_of_sites(name: str, cells: set[str]) -> float:
     """Under a name that says nothing, a word with a dot could be a file or a person, so it takes URLs."""
     is_site = _is_url if _rank(name) is None else _is_site
-    filled = list(filter(None, cells))
-    return sum(bool(is_site(cell)) for cell in filled) / max(len(filled), 1)
+    return sum(bool(is_site(cell)) for cell in cells) / max(len(cells), 1)
