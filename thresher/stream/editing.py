@@ -1,0 +1,224 @@
+"""The part of the user processor that edits and deletes posts, and sees that their text is erased."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from thresher.records.control import Forget
+from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Unfollow, home_id
+from thresher.records.public import Delete, Post
+from thresher.records.topics import EVIDENCE, POSTS, Message
+from thresher.records.verdicts import Evidence, key_of
+from thresher.state.deleted_originals import DeletedOriginals
+from thresher.state.erasures import (
+    DELETED_POSTS,
+    RecentDeletions,
+    handle_subject,
+    post_id_subject,
+    post_subject,
+    subject_of,
+)
+from thresher.state.live_users import LiveUsers
+from thresher.state.post_versions import PostVersions
+from thresher.state.status_copies import StatusCopies
+from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, term_keys, with_profile
+from thresher.state.users.counting import with_new_terms
+from thresher.state.users.post_runs import PostRun
+from thresher.stream.campaigns.tied_judge import TiedJudge
+from thresher.stream.judge import AGGREGATE
+from thresher.stream.router import PACK
+from thresher.stream.runtime.processor import Context
+from thresher.stream.scoring import explanations
+
+_pack = msgspec.msgpack.Encoder().encode
+
+
+class EditingJudge(TiedJudge):
+    """An edit or a deletion may come before its post, and name it by the id of another version or another server."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.live = LiveUsers(self.store, AGGREGATE)
+        self._deleted = RecentDeletions(self.store, DELETED_POSTS)
+        self._originals = DeletedOriginals(self.store, self.erasures)
+        self._versions = PostVersions(self.store)
+        self._copies = StatusCopies(self.store)
+
+    def _run_type(self, record: object) -> type | None:
+        is_edit = isinstance(record, Posts) and record.versions is not None
+        return Edit if is_edit else super()._run_type(record)
+
+    def admit(self, record: Posts) -> None:
+        """Before its posts are counted."""
+        if self._deleted.subjects:
+            record.posts = list(map(self._unless_deleted, record.posts))
+        if record.server and record.received:
+            self.live.remember_authors(record.server, record.posts, record.received)
+
+    def note_copies(self, posts: list[Post], received: list[float | None]) -> None:
+        """Other servers' copies of a status, and reposts, hold text that a deletion has to reach."""
+        self._copies.add(posts, received)
+        self._originals.check_reposts(posts, before=self.end)
+
+    def expire_ids(self, users: list[str], before: float) -> None:
+        """A post whose text has expired need not be found by a deletion."""
+        self.live.drop_authored(users, before)
+        self._copies.expire(users, before)
+
+    def _unless_deleted(self, post: Post) -> Post:
+        """Of a post that comes after its deletion only the count is kept."""
+        if not self._is_deleted(post):
+            return post
+        self.erasures.add([post_subject(post.user, post.id)], before=self.end)
+        return Post(home_id(post), post.user)
+
+    def _is_deleted(self, post: Post) -> bool:
+        deleted = self._deleted.subjects
+        if post_subject(post.user, post.id) in deleted:
+            return True
+        return "@" in post.user and post_subject(post.user, home_id(post)) in deleted
+
+    def obey_run(self, records: Mapping[int, Any]) -> None:
+        if isinstance(next(iter(records.values())), Deletes):
+            self.offset = max(records)
+            deletes = [delete for record in records.values() for delete in self._with_users(record)]
+            self._delete(deletes)
+            unattributed = [delete for record in records.values() if record.server for delete in record.deletes]
+            self._originals.add(_id_subjects(unattributed), before=self.offset)  # only a repost may have been seen
+        else:
+            super().obey_run(records)
+
+    def obey(self, record: object) -> None:
+        match record:
+            case Posts():
+                self._edit(record)
+            case Unfollow(subjects):
+                self.erasures.add(subjects, before=self.offset)
+            case DeletedPosts(subjects):
+                self._originals.add(subjects, before=self.offset)
+            case Forget(id):
+                self._note_spellings(id)
+                super().obey(record)
+            case _:
+                super().obey(record)
+
+    def _note_spellings(self, id: str) -> None:
+        """A bad record may spell a user's id in another way, or have only the handle."""
+        (aggregate,) = self.aggregates([id], keep=False)
+        handle = profile_of(aggregate or EMPTY).handle
+        names = [id, handle] if handle and "@" not in id else [id]  # on Mastodon a bare handle is many users'
+        self.erasures.add(map(handle_subject, names), before=self.offset)
+
+    def _edit(self, record: Posts) -> None:
+        """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
+        (post,) = record.posts
+        versions = record.versions or []
+        is_latest = not versions or self._versions.add(post.user, post.id, versions)
+        if any(post_subject(post.user, id) in self._deleted.subjects for id in versions):
+            self._delete([Delete(post.user, post.id)])
+        counted = self.counts["posts"]
+        self.judge(self.count([record]), final=False)
+        if is_latest and self.counts["posts"] == counted and not self._is_deleted(post):
+            self._replace_text(post, record.received)
+
+    def _replace_text(self, post: Post, received: float | None) -> None:
+        ids = self._copies.ids_of(post.user, post.id)
+        deletes = [Delete(post.user, id) for id in ids]
+        self.erasures.add((post_subject(post.user, id) for id in ids), before=self.offset)
+        self.trends.delete(deletes)
+        self.forward(Deletes(deletes))
+        run = PostRun.of([post], [received])
+        if post.time:
+            self.trends.add_posts(run.posts, run.terms, None, run.received)
+        (stored,) = self.aggregates([post.user])
+        aggregate = stored or EMPTY
+        profile = profile_of(aggregate)
+        if any(sample.id in ids for sample in profile.samples):
+            profile.hide(ids)
+            profile.show(post.id, post.text, received)
+            aggregate = self.keep_profile(post.user, aggregate, profile)
+        self.republish([post.user])
+        self._count_new_terms(post.user, aggregate, run)
+
+    def _count_new_terms(self, id: str, former: bytes, run: PostRun) -> None:
+        """Otherwise spam could be posted as small talk, and edited in."""
+        aggregate = with_new_terms(former, run.terms)
+        if len(term_keys(aggregate)) == len(term_keys(former)):
+            return
+        self.store.put(AGGREGATE + id.encode(), aggregate)
+        self.sight(run, np.array([posts_in(aggregate)]))
+        self.judge_keys([id], final=None)
+
+    def _with_users(self, record: Deletes) -> list[Delete]:
+        if not record.server:
+            return record.deletes
+        authors = [self.live.author_of(record.server, delete.deletes) for delete in record.deletes]
+        return [Delete(user, delete.deletes) for user, delete in zip(authors, record.deletes, strict=True) if user]
+
+    def _delete(self, deletes: list[Delete]) -> None:
+        """Evidence is published again whether or not the post is a sample now: it may have been one then."""
+        self.counts["deletes"] += len(deletes)
+        deletes = list(self._copies.delete(deletes + self._versions.other_versions(deletes)))
+        self.trends.delete(deletes)
+        for start in range(0, len(deletes), PACK):
+            pack = deletes[start : start + PACK]
+            self.forward(Deletes(pack))
+            self._to_other_partitions(DeletedPosts(_id_subjects(pack)))
+        self.note_deleted(deletes)
+        ids_of: dict[str, set[str]] = defaultdict(set)
+        for delete in deletes:
+            ids_of[delete.user].add(delete.deletes)
+        for user, aggregate in zip(ids_of, self.aggregates(list(ids_of)), strict=True):
+            if aggregate:
+                profile = profile_of(aggregate)
+                profile.hide(ids_of[user])
+                self.keep_profile(user, aggregate, profile)
+        self.republish(list(ids_of))
+
+    def note_deleted(self, deletes: list[Delete]) -> None:
+        subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
+        self.erasures.add(subjects, before=self.offset)
+        self._originals.add(_id_subjects(deletes), before=self.offset)
+        for subject in subjects:
+            self._deleted.add(subject)
+
+    def forget(self, ids: Sequence[str]) -> None:
+        super().forget(ids)
+        self.live.forget(ids)
+        self._versions.forget(ids)
+        self._copies.forget(ids)
+        self._to_other_partitions(Unfollow(list(map(subject_of, ids))))
+
+    def _to_other_partitions(self, record: msgspec.Struct) -> None:
+        value = _pack(record)
+        others = set(range(self.context.log.partitions(POSTS))) - {self.context.partition}
+        self.outputs += [Message(POSTS, value, route=partition) for partition in sorted(others)]
+
+    def aggregates(self, ids: list[str], *, keep: bool = True) -> list[bytes | None]:
+        return self.store.get_many([AGGREGATE + id.encode() for id in ids], keep=keep)
+
+    def keep_profile(self, id: str, aggregate: bytes | None, profile: Profile) -> bytes:
+        changed = with_profile(aggregate or EMPTY, profile)
+        self.store.put(AGGREGATE + id.encode(), changed)
+        return changed
+
+    def republish(self, ids: list[str]) -> None:
+        """Replace all that shows these users' posts: their evidence, and a verdict that quotes them."""
+        states = {id: state for id, state in self.verdict_states(ids).items() if state.published}
+        if self.is_replaying or not states:
+            return
+        quoting = {id: state for id, state in states.items() if state.may_quote_posts}
+        states = {id: state for id, state in states.items() if id not in quoting}
+        self.redact(quoting)  # a verdict comes with its evidence
+        _, model = self.policy.with_model()
+        labels = [state.published.label or "unsure" for state in states.values() if state.published]
+        for id, explanation in zip(states, explanations(model, self.snapshots(list(states)), labels), strict=True):
+            evidence = _pack(Evidence.of(explanation, states[id].history))
+            self.outputs.append(Message(EVIDENCE, evidence, key_of(self.kind, id)))
+
+
+def _id_subjects(deletes: Iterable[Delete]) -> list[int]:
+    return [post_id_subject(delete.deletes) for delete in deletes]
