@@ -138,6 +138,13 @@ def test_a_pause_is_given_in_seconds():
     assert explanation.reasons[1:] == ["typical seconds between posts: 600"]
 
 
+def test_telling_words_are_no_pairs_of_kana():
+    post = Post("1", "ann", "キャンペーン！ボーナスをプレゼント、いますぐクリック")
+    (explanation,) = MODEL.explain(aggregates([post]), ["spam"])
+    assert any(weight > 0 for weight in explanation.terms.values())
+    assert TELLING_WORDS not in str(explanation.reasons)
+
+
 def test_telling_words_are_no_function_words_though_those_keep_their_weights():
     post = Post("1", "ann", "Your account is suspended, verify your wallet now and DM us")
     (explanation,) = MODEL.explain(aggregates([post]), ["spam"])

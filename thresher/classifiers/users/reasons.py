@@ -7,7 +7,7 @@ sample posts: each word shown is one that it wrote, and none outlives the deleti
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from thresher.state.users.aggregate import Profile, follow_counts
 from thresher.state.users.table import KEY_SHIFT
 from thresher.system.kernels import kernel
 from thresher.text.folding import fold_all
+from thresher.text.fragments import is_fragment
 from thresher.text.keywords import STOP_TERMS, term_hash
 from thresher.text.terms import Terms, tokenise
 
@@ -147,7 +148,7 @@ def _telling_words(terms: Terms, pulls: Singles, labels: Sequence[Label]) -> lis
     ranks[candidates[among(terms.hashes[candidates], _STOP_HASHES)]] = 0
     places, counts = _found(_largest(ranks, terms.bounds, _WORDS))
     words = iter(terms.lower_spellings(places))
-    return [", ".join(islice(words, count)) if count else "" for count in counts]
+    return [", ".join(filterfalse(is_fragment, islice(words, count))) if count else "" for count in counts]
 
 
 def _found(best: Indices) -> tuple[Indices, list[int]]:
