@@ -5,6 +5,7 @@
 3. After a crash, or on another machine, the records between those two positions are replayed, with no outputs.
 """
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from thresher.system.progress import ProgressLog
 
 IDLE_SECONDS = 0.02
 QUIET_SECONDS = 0.5
+BACKLOG_RECORDS = 20  # in one batch; a live feed gives a few
 _ERASING_SECONDS = 0.1  # between two batches
 _ROUNDS = 5  # a post's effects cross from the user processor to the campaign processor and back at most so often
 _INBOX_RECORDS = 25_000  # its records are single posts, where other topics hold them by the hundred
@@ -29,6 +31,7 @@ _INBOX_RECORDS = 25_000  # its records are single posts, where other topics hold
 class Runner:
     def __init__(self, log: Log, settings: Settings, job: Job, batch_records: int | None = None) -> None:
         self.job = job
+        self.last_backlog = -math.inf  # when it last finished a large batch, by the monotonic clock
         self._log = log
         self._settings = settings
         self._batch_records = batch_records or (_INBOX_RECORDS if job.topic == INBOX else BATCH_RECORDS)
@@ -46,6 +49,8 @@ class Runner:
                 self._fed = time.monotonic()
             self._commit(batches, quiet=time.monotonic() - self._fed > QUIET_SECONDS)
             self._checkpoint_if_due(batches)
+            if any(len(batch.records) >= BACKLOG_RECORDS for batch in batches):
+                self.last_backlog = time.monotonic()
             self._start_erasures([task for task in self._tasks.values() if task.must_erase_now])
             return self._erase_some() or bool(batches)
         return False

@@ -19,6 +19,7 @@ from thresher.stream.policy import adopt, policies
 from thresher.stream.runtime.maintenance import Maintenance, compact_log
 from thresher.stream.runtime.processor import Job
 from thresher.stream.runtime.runner import IDLE_SECONDS, Runner, catch_up_together
+from thresher.stream.runtime.turns import Turns
 from thresher.system.timer import Every
 from thresher.system.tuning import tune_for_processing
 
@@ -36,8 +37,9 @@ def work(
     with ExitStack() as stack:
         runners = _runners(stack, log, settings, jobs)
         maintenance = stack.enter_context(closing(Maintenance(log, settings, runners)))
+        turns = Turns(log, runners)
         while not until():
-            is_busy = sum(runner.step() for runner in runners) > 0
+            is_busy = turns.step()
             if not is_busy:
                 time.sleep(IDLE_SECONDS)
             maintenance.step(busy=is_busy)
