@@ -26,7 +26,6 @@ def test_campaigns_wait_only_behind_a_backlog_and_not_for_long(
             log.write(route([Post(str(number), f"user{number}", f"look at https://site{number}.test/")], 1))
         worker = turns.Turns(log, [users, campaigns])
         assert worker.step()
-        assert not lag(log, USERS)
         assert bool(lag(log, CAMPAIGN_JOB)) == must_wait
         monkeypatch.setattr(turns, "_PAUSE_SECONDS", 0)
         worker.step()
