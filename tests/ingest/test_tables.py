@@ -36,6 +36,8 @@ def test_articles_with_a_byline_are_pages(table, columns, caplog):
         ("url,title,author,post_id,text", {}),
         ("url,title,author,followers,text", {}),
         ("link,note,author,id,text", {"url": "link"}),
+        ("link,note,author,more,text", {"url": "link"}),
+        ("url,title,author,permalink,body", {}),
     ],
 )
 def test_posts_with_a_url_stay_posts(header, columns, caplog):
@@ -60,6 +62,7 @@ def test_articles_with_ids_are_posts_and_a_warning_says_how_to_make_them_pages(c
         ("date,time", "2024-03-02 00:00:00,12:00:00"),
         ("date,time", "2024-03-02T12:00:00Z,13:00"),
         ("date,time", "2024-03-02,2024-03-02 12:00"),
+        ("time,date", "12:00:00 2024-03-02,2024-03-02"),
         ("date,timestamp", "2024-03-02,12:00"),
         ("created_at,time", "2024-03-02,12:00"),
         ("created_at,date,time", f"{NOON},2024-03-02,13:00"),
@@ -121,3 +124,8 @@ def test_a_count_that_cannot_be_read_is_unknown_and_is_told_of_once(cells, caplo
     [warning] = caplog.messages
     assert "followers" in warning
     assert cells[0] in warning
+
+
+@pytest.mark.parametrize(("column", "cell"), [("following", "False"), ("retweet_id", "0"), ("retweet_id", "-1")])
+def test_what_an_export_writes_for_nothing_is_nothing(column, cell, caplog):
+    assert (read(f"id,user,text,{column}\n1,ann,Hi,{cell}\n"), caplog.text) == ([Post("1", "ann", "Hi")], "")

@@ -159,7 +159,8 @@ class _OrNone:
         try:
             return self.parse(cell)
         except ValueError as error:
-            if not self.has_warned:
+            is_flag = cell.lower() in ("true", "false")  # X's `following` says whether the collector follows the user
+            if not (self.has_warned or is_flag):
                 logger.warning("Column %s: %s. Such cells are taken as unknown.", self.name, error)
                 self.has_warned = True
             return None

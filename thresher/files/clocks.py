@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-_CLOCK = re.compile(r"\d\d?(:\d\d|\s*[AP]M)", re.IGNORECASE)
+_TIME_OF_DAY = r"\d\d?(:\d\d[\d:.,]*\s*([AP]\.?M\.?)?|\s*[AP]M)"
+_ZONE = r"[A-Z]{0,5}\s*([+-][\d:]+)?"
+_CLOCK = re.compile(rf"{_TIME_OF_DAY}\s*{_ZONE}$", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[ T]00?:00(:00(\.0+)?)?$")  # which spreadsheets and pandas add to a date
 _UNIX_TIME = re.compile(r"\d{9}")
 

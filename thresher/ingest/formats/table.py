@@ -10,7 +10,7 @@ from thresher.errors import BadRecord
 from thresher.files.headers import normalised
 from thresher.files.tables import TableReader
 from thresher.ingest.formats import NotPublic
-from thresher.ingest.formats.table_shapes import Columns, recognise, table_shapes
+from thresher.ingest.formats.table_shapes import NO_ORIGINAL, Columns, recognise, table_shapes
 from thresher.ingest.spellings import Spellings
 from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Post
 from thresher.records.reports import Reject
@@ -87,7 +87,7 @@ class TableFile:
 
 def _are_whole_posts(columns: list[list[Any]]) -> bool:
     """Whether `_post` would change and refuse nothing. The table has already checked ids and times."""
-    ids, _users, texts, _times, sources, handles, urls, _originals = columns[:_PLAIN_FIELDS]
+    ids, _users, texts, _times, sources, handles, urls, originals = columns[:_PLAIN_FIELDS]
     notes = filter(None, itertools.chain(*filter(any, (sources, handles, urls))))
     fit = all(ids) and all(texts) and max(map(len, texts)) <= MAX_POST_LENGTH
-    return fit and max(map(len, notes), default=0) <= MAX_NOTE_LENGTH
+    return fit and NO_ORIGINAL.isdisjoint(originals) and max(map(len, notes), default=0) <= MAX_NOTE_LENGTH

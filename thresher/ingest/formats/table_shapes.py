@@ -25,6 +25,8 @@ _IDS = ("id_str", "tweet_id", "post_id", "status_id", "id")
 _TEXTS = ("full_text", "text", "tweet_text", "content", "raw_content", "tweet", "body", "message", "post")
 _TIMES = ("created_at", "timestamp", "datetime", "tweet_time", "time", "date", "created", "posted_at", "published")
 _ORIGINALS = ("retweeted_status_id", "referenced_tweets_retweeted_id", "retweet_id", "retweet_tweetid", "retweet_of")
+NO_ORIGINAL = {"0", "-1"}  # what some exports write for a post that is no repost
+_PERMALINKS = ("permalink", "tweet_url")
 _FOLLOWERS = ("follower", "follower_id", "source_id", "source", *_USERS)
 _FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
 _OWNERS = ("", "author_", "user_", "account_", "author_public_metrics_")
@@ -49,7 +51,7 @@ def table_shapes(zone: tzinfo) -> dict[str, Shape]:
         time,
         Column("source", str, ("client", "tweet_client_name"), required=False),
         Column("handle", str, _HANDLES, required=False),
-        Column("url", str, ("permalink", "tweet_url"), required=False),
+        Column("url", str, _PERMALINKS, required=False),
         Column("repost_of", ID, _ORIGINALS, required=False),
         Column("links", str, ("expanded_urls", "expanded_url", "urls", "outlinks"), required=False),
         Column("unlisted", str.lower, required=False),
@@ -118,11 +120,11 @@ def _as_articles(name: str, posts: TableReader, zone: tzinfo, given: Mapping[str
     if normalised(found["user"]) != "author" or normalised(found.get("id", "id")) != "id":
         return None
     mark = next((field for field in ("title", "html") if field in header), None)
-    if not ("url" in given or (mark and "url" in header)):
+    has_url = "url" in given or "url" in header
+    if not (mark and has_url and header.isdisjoint(map(normalised, _PERMALINKS))):
         return None
     if "id" in found:
-        if mark:
-            logger.warning("%s is read as posts. If it holds pages, give --columns %s=%s", name, mark, mark)
+        logger.warning("%s is read as posts. If it holds pages, give --columns %s=%s", name, mark, mark)
         return None
     logger.warning("%s is read as pages. If it holds posts, give --columns user=%s", name, found["user"])
     return {**given, "text": found["text"]}
@@ -146,6 +148,8 @@ def _post(number: int, id: str | None, user: str, text: str | None, time: float 
     source, handle, url, original, links, unlisted, visibility, *author = rest
     if visibility in ("private", "direct"):
         raise NotPublic
+    if original in NO_ORIGINAL:
+        original = None
     return make_post(
         id or f"row{number}-{xxh3_64_hexdigest(f'{time} {text}'.encode())}",
         *(user, text, time, source, handle, url, original),
