@@ -8,11 +8,19 @@ import pytest
 from tests.ingest.samples import commit, lines, status, tweet_v1
 from tests.searching import in_the_files, left_in
 from thresher.records.reports import MAX_KEPT_BYTES
-from thresher.state.erasures import handle_subject, post_id_subject, subject_of
-from thresher.stream.reject_subjects import subjects_in
+from thresher.state.erasures import handle_subject, post_id_subject, post_subject, subject_of
+from thresher.stream.reject_subjects import may_name
 
 LOCAL = status(12, account={"id": "5", "acct": "Ann", "url": "https://a.test/profile/5"}, url=None)
 EVENT = json.dumps({"event": "update", "payload": json.dumps(LOCAL).replace("/", "\\/")})
+
+
+def goes_with_user(record, user):
+    return may_name(record if isinstance(record, bytes) else record.encode(), {subject_of(user), handle_subject(user)})
+
+
+def goes_with_post(record, user, id):
+    return may_name(record.encode(), {post_subject(user, id), post_id_subject(id)})
 
 
 @pytest.mark.parametrize(
@@ -36,26 +44,57 @@ EVENT = json.dumps({"event": "update", "payload": json.dumps(LOCAL).replace("/",
     ],
 )
 def test_a_user_is_found_in_any_spelling(user, record):
-    subjects = set(subjects_in(record if isinstance(record, bytes) else record.encode()))
-    assert handle_subject(user) in subjects
-    assert subjects.isdisjoint(map(handle_subject, ["bob", "ann@b.test"]))
+    assert goes_with_user(record, user)
+    assert not goes_with_user(record, "bob")
+    assert not goes_with_user(record, "ann@b.test")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        '{"id": "7", "user": "bob", "time": "?"}',
+        '{"id": 9, "user": "bob", "author": {"followers": 7}, "like_count": 7}',
+        '{"user": "bob", "deletes": 7}',
+    ],
+)
+def test_a_posts_id_or_a_count_is_not_taken_for_a_user(record):
+    assert not goes_with_user(record, "7")
+
+
+@pytest.mark.parametrize(
+    ("user", "id", "record"),
+    [
+        ("ann@a.test", "12", EVENT),
+        ("ann", "a b", "a b,ann,words"),
+        ("Ann", "7", "7,@ANN,words"),
+        ("ann", "7", '{"id": 7, "text": "it has no user"}'),
+        ("ann", "7", '{"id": 8, "user": "bob", "repost_of": "7", "text": "a copy"}'),
+        ("ann", "1149830000000000001", "1149830000000000001,bob,words"),
+        ("did:plc:ann", "at://did:plc:ann/app.bsky.feed.post/3", json.dumps(commit(3, {"text": 5}))),
+    ],
+)
+def test_a_post_is_found_by_its_id(user, id, record):
+    assert goes_with_post(record, user, id)
 
 
 @pytest.mark.parametrize(
     ("id", "record"),
     [
+        ("7", "7,bob,words,yesterday"),
+        ("7", "8,bob,words,yesterday,7"),
+        ("7", "8,bob,I have 7 cats,yesterday"),
+        ("7", '{"id": "7", "user": "bob"}'),
+        ("7", json.dumps(tweet_v1(1))),
         ("12", EVENT),
-        ("a b", "a b,ann,words"),
-        ("at://did:plc:ann/app.bsky.feed.post/3", json.dumps(commit(3, {"text": 5}))),
     ],
 )
-def test_a_post_is_found_by_its_id(id, record):
-    assert post_id_subject(id) in set(subjects_in(record.encode()))
+def test_a_short_id_alone_does_not_make_a_record_the_posts(id, record):
+    assert not goes_with_post(record, "cy", id)
 
 
 @pytest.mark.parametrize("record", [b"", b"(", b"(1)", b"\0\r\xff", rb'{"a": "\ud800", "b": "\x', b"(" * 9999])
 def test_any_bytes_can_be_searched(record):
-    assert subject_of("ann") not in set(subjects_in(record))
+    assert not goes_with_user(record, "ann")
 
 
 @pytest.mark.parametrize(
@@ -85,3 +124,13 @@ def test_forgetting_a_user_leaves_the_posts_of_an_id_in_another_case(thresher, s
     thresher("ingest", "posts.csv")
     thresher("forget", "Ann")
     assert left_in(in_the_files(settings.data), "kingfisher", "wren") == ["wren"]
+
+
+def test_deleting_a_post_leaves_another_users_row_with_the_same_id(thresher, settings):
+    rows = ["id,user,text,time", "1,ann,hello,2024-03-05", "7,ann,kingfisher,?", "7,bob,wren,?", "8,cy,7 owls,?"]
+    rows.append("7,,heron,2024-03-05")
+    Path("posts.csv").write_text("\n".join(rows).replace("?", "yesterday"))
+    Path("deletions.jsonl").write_text(lines({"user": "ann", "deletes": "7"}))
+    thresher("ingest", "posts.csv")
+    thresher("ingest", "deletions.jsonl")
+    assert left_in(in_the_files(settings.data), "kingfisher", "heron", "wren", "owls") == ["wren", "owls"]

@@ -14,6 +14,7 @@ from thresher.files.headers import HEADER_WITHIN, all_places, find_header, given
 from thresher.files.headers import Column as Column
 from thresher.files.reading import NOT_UTF8, FilePath, name_of, read_blocks
 from thresher.files.rows import SplitRows, decoded_lines, split_rows
+from thresher.records.reports import EMPTY_CELL
 
 logger = logging.getLogger(__name__)
 
@@ -188,7 +189,7 @@ def _values(column_cells: Iterable[str], column: Column, parse: Parse) -> list[A
     if all(cells):
         return parse_all(parse, cells)
     if column.required and not column.blanks:
-        raise BadRecord("the cell is empty")
+        raise BadRecord(EMPTY_CELL)
     values = iter(parse_all(parse, filled) if (filled := list(filter(None, cells))) else ())
     return [next(values) if cell else None for cell in cells]
 

@@ -7,6 +7,7 @@ import msgspec
 from thresher.records.topics import COUNTERS, REJECTS, Message
 
 MAX_KEPT_BYTES = 64 << 10
+EMPTY_CELL = "the cell is empty"  # the end of a cause
 
 
 class Reject(msgspec.Struct, array_like=True):

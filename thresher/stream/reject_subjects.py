@@ -4,13 +4,16 @@ import ast
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from thresher.errors import BadRecord
 from thresher.records.fields import exact_id
-from thresher.state.erasures import handle_subject, post_id_subject, subject_of
+from thresher.state.erasures import handle_subject, post_id_subject, post_subject, subject_of
 from thresher.text.code_points import encodable
+from thresher.text.handles import folded
 
 _WORD = re.compile(r"[\w.:@+-]+")
 _HOST = re.compile(r"//([\w.-]+)")
@@ -26,22 +29,61 @@ _MOST_HOSTS = 50
 _UNMISTAKABLE_LENGTH = 12  # a word so long that it equals an id is that id, wherever it stands
 _POST_KEYS = ("id", "id_str", "deletes", "repost_of", "url", "uri")
 _ACCOUNT_KEYS = ("acct", "username")
+_has_user_field = re.compile(r'"(?:user|user_id|author_id|account|did)\\?"\s*:\s*+(?!null|"")').search
+_is_no_name = re.compile(r"\w+_count|followers|following|posts|deletes|repost_of").fullmatch  # of a key
 
 _Field = tuple[str, str]  # a key and its value
 
 
-def subjects_in(record: bytes) -> Iterator[int]:
-    """Of every host, user and post that a record may name."""
+class _Mentions(NamedTuple):
+    names: set[str]  # of hosts and users
+    post_ids: set[str]
+    ownerless_ids: set[str]  # the posts whose user the record does not give, such as a repost's original
+
+
+def may_name(record: bytes, subjects: Collection[int], *, lacks_user: bool = False) -> bool:
+    """Whether a record may name one of these hosts, users or posts. `lacks_user` is of a row with no user's cell."""
     for text in _decodings(record):
-        names, post_ids = _in_json(text)
-        if not _OBJECT.fullmatch(text):
-            cells = set(_cells(text))
-            names.update(cells, _WORD.findall(text))
-            post_ids.update(cells)
-        for name in _as_ids(names):
-            yield subject_of(name)
-            yield handle_subject(name)
-        yield from map(post_id_subject, _as_ids(post_ids))
+        mentions = _mentions_in(text, lacks_user)
+        if _names_a_key(mentions, subjects) or _names_a_post(mentions, subjects):
+            return True
+    return False
+
+
+def _names_a_key(mentions: _Mentions, subjects: Collection[int]) -> bool:
+    return any(subject_of(name) in subjects or handle_subject(name) in subjects for name in mentions.names)
+
+
+def _names_a_post(mentions: _Mentions, subjects: Collection[int]) -> bool:
+    """A short id may be a count, or that of another user's post. So the record has to name the post's user too."""
+    for id in mentions.post_ids:
+        if post_id_subject(id) not in subjects:
+            continue
+        if len(id) >= _UNMISTAKABLE_LENGTH or id in mentions.ownerless_ids:
+            return True
+        if any(post_subject(user, id) in subjects for name in mentions.names for user in _spellings(name)):
+            return True
+    return False
+
+
+def _spellings(name: str) -> set[str]:
+    """Those that the user's id may have. A post's subject is a hash of the exact one."""
+    return {name, name.removeprefix("@"), folded(name), folded(name).title()}
+
+
+def _mentions_in(text: str, lacks_user: bool) -> _Mentions:
+    fields = list(_fields(text))
+    names, post_ids = _in_json(text, fields)
+    ownerless_ids = {value for key, value in fields if key == "repost_of"}
+    if not _has_user_field(text):
+        ownerless_ids.update(post_ids)
+    if not _OBJECT.fullmatch(text):
+        cells = set(_cells(text))
+        names.update(cells, _WORD.findall(text))
+        post_ids.update(cells)
+        if lacks_user:
+            ownerless_ids.update(cells)
+    return _Mentions(_as_ids(names), _as_ids(post_ids), _as_ids(ownerless_ids))
 
 
 def _decodings(record: bytes) -> list[str]:
@@ -60,16 +102,25 @@ def _as_ids(values: Iterable[str]) -> set[str]:
     return ids
 
 
-def _in_json(text: str) -> tuple[set[str], set[str]]:
+def _in_json(text: str, fields: list[_Field]) -> tuple[set[str], set[str]]:
     """The names, and the ids of posts."""
-    fields = list(_fields(text))
     values = [value for _, value in fields]
     plain = "\n".join([text, *values])
     long_words = _long_words(plain)
-    names = {*values, *long_words, *_in_links(plain), *_mastodon_users(fields, plain)}
+    names = {*_possible_names(text, fields), *long_words, *_in_links(plain), *_mastodon_users(fields, plain)}
     post_ids = {value for key, value in fields if key in _POST_KEYS}
     last_segments = {id.rpartition("/")[2] for id in post_ids}
     return names, {*post_ids, *last_segments, *long_words, *_bluesky_ids(dict(fields))}
+
+
+def _possible_names(text: str, fields: list[_Field]) -> list[str]:
+    """The values of a post, but for its counts and its own id, which comes before any nested object."""
+    own_ids = []
+    if _has_user_field(text):
+        top_level = text.partition("{")[2].partition("{")[0]
+        own_ids = [field for field in _fields(top_level) if field[0] in ("id", "id_str")]
+    others = Counter(fields) - Counter(own_ids)
+    return [value for key, value in others if not _is_no_name(key)]
 
 
 def _fields(text: str, depth: int = 1) -> Iterator[_Field]:

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 import msgspec
 
 from thresher.log import Log, Record, read_span
-from thresher.records.reports import MAX_KEPT_BYTES, Reject
+from thresher.records.reports import EMPTY_CELL, MAX_KEPT_BYTES, Reject
 from thresher.records.topics import REJECTS, Message
 from thresher.settings import Settings
-from thresher.stream.reject_subjects import subjects_in
+from thresher.stream.reject_subjects import may_name
 from thresher.text.durations import DAY, HOUR
 
 LIVE_RECORD_SECONDS = 6 * HOUR
@@ -30,7 +30,8 @@ def naming(log: Log, subjects: Collection[int]) -> Iterator[list[Message]]:
 def _names(reject: Reject, subjects: Collection[int]) -> bool:
     """A record that was cut short may be anyone's."""
     is_cut = len(reject.record) >= MAX_KEPT_BYTES
-    return is_cut or any(subject in subjects for subject in subjects_in(reject.record))
+    lacks_user = reject.cause.endswith(EMPTY_CELL)  # no other cell of a post has to be filled
+    return is_cut or may_name(reject.record, subjects, lacks_user=lacks_user)
 
 
 def expire_rejects(log: Log, settings: Settings) -> None:
