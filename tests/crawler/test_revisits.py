@@ -109,6 +109,18 @@ def test_a_temporary_page_leaves_the_last_copy_and_a_lasting_one_takes_it_away(w
     assert changes == {f"http://a.test{path}": "gone" for path in LASTING}
 
 
+def test_a_notice_in_unknown_words_at_many_urls_leaves_the_last_copies(web, crawl, thresher):
+    pages = web.hosts["a.test"] = pages_at("/a", "/b", "/c")
+    crawl("http://a.test/")
+    before = thresher.json("export", "--include-spam")
+    since = time.time()
+    web.hosts["a.test"] = dict.fromkeys(pages, html("Vefurinn er lokaður vegna viðhalds. Reyndu aftur síðar. " * 30))
+    crawl(revisit=0)
+    after = thresher.json("export", "--include-spam")
+    assert [(row["url"], row["text"]) for row in after] == [(row["url"], row["text"]) for row in before]
+    assert thresher.json("export", "--include-spam", "--since", str(since)) == []
+
+
 def test_a_shell_that_was_always_one_is_unchanged(web, crawl):
     web.hosts["a.test"] = {"/": "<title>Shop</title><div id=root></div><script></script>"}
     crawl("http://a.test/")

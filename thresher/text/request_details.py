@@ -12,6 +12,7 @@ from thresher.records.sections import path_of
 from thresher.text.urls import origin_of
 
 # In characters of text outside links.
+_LONGEST_WITH_STAMP = 5000
 _LONGEST_WITH_PATH = 2000
 _LONGEST_WITH_ID = 1000
 _LONGEST_WITH_NUMBER = 400
@@ -28,6 +29,8 @@ _has_id = re.compile(
 ).search
 _has_time = re.compile(r"[0-9]:[0-9]{2}:[0-9]{2}").search
 _SHORTEST_ID = 8
+_STAMP = re.compile(r"[0-9][0-9a-fA-F:.-]{7,}+")  # a time, an address, or a hex id from its first digit on
+_HEX_LETTERS = "abcdefABCDEF"
 
 _NO_MARKUP = Markup()
 
@@ -59,6 +62,23 @@ def without_request_details(page: ParsedPage) -> str:
     if length <= _LONGEST_WITH_ID:
         text = _without_ids(text, page, length)
     return f"{title}\n{text}"
+
+
+def text_without_stamps(page: ParsedPage) -> str:
+    """Its text alone, without the details of its request. Of a longer page too, if it could still be a wordy notice.
+
+    >>> text_without_stamps(ParsedPage("http://a.test/x", "Ekki /x hér, kl. 12:30:05; ab3a00c1d2e4. " * 50))[:20]
+    'Ekki / hér, kl. ;  E'
+    """
+    length = _own_length(page)
+    if length > _LONGEST_WITH_STAMP:
+        return page.text
+    text = page.text
+    for echo in _echoes_of(page.url):
+        text = text.replace(echo, "/")
+    if length <= _LONGEST_WITH_ID:
+        text = _without_ids(text, page, length)
+    return "".join(piece.rstrip(_HEX_LETTERS) for piece in _STAMP.split(text))
 
 
 def _own_length(page: ParsedPage) -> int:

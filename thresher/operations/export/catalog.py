@@ -14,22 +14,25 @@ from thresher.log import Batch, Log, Positions, Record
 from thresher.log.decoding import decoded
 from thresher.operations.export.notices import leave_out_notices, wording_and_variant
 from thresher.operations.export.records import Cause
+from thresher.operations.export.stand_ins import StandIns, text_hash_of
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
 from thresher.system.progress import ProgressLog
-from thresher.text.non_content import why_not_content
+from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.temporary_pages import is_temporary
 from thresher.text.urls import host_of
 
 GONE_STATUSES = (404, 410)
 _PASSING_STATUSES = frozenset([408, 425, 429, *range(500, 600)])
+_MOST_RELISTINGS = 3  # each finds a further wording of a stand-in
 
 _SCHEMA = """
 CREATE TABLE pages (
     url TEXT UNIQUE, host TEXT, site TEXT, canonical TEXT, status INTEGER, cause TEXT,
     lasting INTEGER, visit INTEGER, time REAL, part INTEGER, offset INTEGER,
     wording INTEGER, variant INTEGER, -- of pages that may be notices
+    text_hash INTEGER, arrived REAL, -- to find stand-ins
     blocks BLOB, signature BLOB, exact INTEGER -- of pages that may have copies
 );
 CREATE INDEX pages_by_site ON pages (site);
@@ -37,11 +40,13 @@ CREATE TABLE doubts (host TEXT PRIMARY KEY, site TEXT); -- of a past moment: hos
 """
 # A visit that met a passing fault replaces none that did not. The row keeps its id, which tells when it was first seen.
 _OFFER = """
-INSERT INTO pages (url, host, site, canonical, status, cause, wording, variant, lasting, visit, time, part, offset)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-SET (canonical, status, cause, wording, variant, lasting, visit, time, offset) = (
-    excluded.canonical, excluded.status, excluded.cause, excluded.wording, excluded.variant,
-    excluded.lasting, excluded.visit, excluded.time, excluded.offset
+INSERT INTO pages (
+    url, host, site, canonical, status, cause, wording, variant, text_hash, lasting, visit, time, part, offset, arrived
+)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET (canonical, status, cause, wording, variant, text_hash, lasting, visit, time, offset, arrived) = (
+    excluded.canonical, excluded.status, excluded.cause, excluded.wording, excluded.variant, excluded.text_hash,
+    excluded.lasting, excluded.visit, excluded.time, excluded.offset, excluded.arrived
 )
 WHERE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), excluded.offset)
     > (lasting, visit, coalesce(time, excluded.time, 0), offset)
@@ -64,32 +69,51 @@ class Catalog:
         self.db.pragma("journal_mode", "OFF")
         self.db.execute("BEGIN")  # it is never committed
         self.db.execute(_SCHEMA)
+        self._stand_ins = StandIns(self.db)
 
     def fill(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None = None) -> None:
+        """A stand-in shows only once it has replaced several pages, so the pages are then listed again."""
+        last_arrival = self._list(is_early_enough)
+        for _ in range(_MOST_RELISTINGS):
+            if not self._stand_ins.find_more(last_arrival):
+                break
+            self.db.execute("DELETE FROM pages")
+            self._list(is_early_enough)
+        leave_out_notices(self.db)
+        self.db.execute("CREATE INDEX pages_by_place ON pages (part, offset)")
+
+    def _list(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None) -> float:
+        """Gives the time at which the last page entered the log."""
+        last_arrival = 0.0
         for batch in self._batches("Listing the pages"):
             for record in batch.records:
                 for _, found in decoded([record], _decode):
                     if isinstance(found, Forget):
                         self._forget(found.id, record.offset)
                     elif is_early_enough is None or is_early_enough(record, found):
-                        self._offer(found, batch.partition, record.offset)
-        leave_out_notices(self.db)
-        self.db.execute("CREATE INDEX pages_by_place ON pages (part, offset)")
+                        self._offer(found, batch.partition, record)
+                        last_arrival = max(last_arrival, record.time)
+        return last_arrival
 
     def _forget(self, host: str, offset: int) -> None:
         query = "DELETE FROM pages WHERE site = ? AND host = ? AND offset < ?"
         self.db.execute(query, (site_of(host), host, offset))
+        self._stand_ins.forget(host)
 
-    def _offer(self, page: ParsedPage, partition: int, offset: int) -> None:
+    def _offer(self, page: ParsedPage, partition: int, record: Record) -> None:
         host = host_of(page.url)
         non_content = why_not_content(page)
-        is_stand_in = is_temporary(page, non_content) and page.status not in GONE_STATUSES
-        is_lasting = not is_stand_in and page.status not in _PASSING_STATUSES
+        text_hash = None if _cause_in(page) or non_content else text_hash_of(page)
+        if self._stand_ins.has(host, text_hash, record.time):
+            non_content = NonContent.NOTICE
+            text_hash = None
+        is_passing = is_temporary(page, non_content) and page.status not in GONE_STATUSES
+        is_lasting = not is_passing and page.status not in _PASSING_STATUSES
         cause = _cause_in(page) or non_content
         about = (page.url, host, site_of(host), page.canonical or None, page.status, cause)
-        self.db.execute(
-            _OFFER, (*about, *wording_and_variant(page), is_lasting, page.visit, page.time, partition, offset)
-        )
+        hashes = (*wording_and_variant(page), text_hash)
+        order = (is_lasting, page.visit, page.time, partition, record.offset, record.time)
+        self.db.execute(_OFFER, (*about, *hashes, *order))
 
     def leave_out(self, cause_for: Callable[[str], Cause | None]) -> None:
         """`cause_for` takes a URL."""

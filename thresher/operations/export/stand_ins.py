@@ -1,0 +1,85 @@
+"""A stand-in is one text that takes the place of several different pages of a host, as a maintenance notice does.
+
+It is known by that alone, so its language and its length do not matter.
+"""
+
+import re
+
+import apsw
+from xxhash import xxh3_64_intdigest
+
+from thresher.records.pages import ParsedPage
+from thresher.records.sections import path_of
+from thresher.text.durations import DAY
+from thresher.text.request_details import text_without_stamps
+from thresher.text.urls import is_home_page
+
+_FEWEST_PAGES = 3
+_LONGEST_STAY = 30 * DAY  # after which the change counts as lasting, as when a site has closed
+_INDEX_PAGE = re.compile(r"/(?:(?:index|default)\.\w+)?$")
+
+_SCHEMA = """
+CREATE TABLE replacements (host TEXT, url TEXT, earlier INTEGER, later INTEGER, arrived REAL);
+CREATE INDEX replacements_by_text ON replacements (host, later);
+CREATE TRIGGER note_replacement BEFORE INSERT ON pages WHEN new.text_hash NOT NULL BEGIN
+    INSERT INTO replacements
+    SELECT host, url, iif(is_later, text_hash, new.text_hash), iif(is_later, new.text_hash, text_hash),
+        iif(is_later, new.arrived, arrived)
+    FROM (
+        SELECT *, (new.visit, coalesce(new.time, time, 0)) >= (visit, coalesce(time, new.time, 0)) AS is_later
+        FROM pages WHERE url = new.url AND text_hash != new.text_hash
+    );
+END;
+"""
+# A site may give its home page for each page that it has removed. That text was there before, and is no notice.
+_FIND = """
+SELECT host, later FROM replacements AS found WHERE arrived > ?1 GROUP BY host, later
+HAVING count(DISTINCT earlier) >= ?2 AND count(DISTINCT plain_path(url)) >= ?2 AND NOT EXISTS (
+    SELECT 1 FROM pages
+    WHERE site IN (found.host, substr(found.host, length('www.') + 1)) AND host = found.host
+        AND text_hash = found.later AND is_home_page(url)
+        AND url NOT IN (SELECT url FROM replacements WHERE host = found.host AND later = found.later)
+)
+"""
+
+
+def text_hash_of(page: ParsedPage) -> int | None:
+    """None for a page that says that it has been merged into another."""
+    if page.canonical not in ("", page.url) and not is_home_page(page.canonical):
+        return None
+    return xxh3_64_intdigest(text_without_stamps(page).encode()) >> 1
+
+
+class StandIns:
+    """Watches the catalog's `pages` for URLs whose text changes."""
+
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+        self._found: set[tuple[str, int]] = set()
+        self._arrived_after = 0.0
+        db.create_scalar_function("plain_path", _plain_path, 1)  # type: ignore[arg-type]
+        db.create_scalar_function("is_home_page", is_home_page, 1)  # type: ignore[arg-type]
+        db.execute(_SCHEMA)
+
+    def has(self, host: str, text_hash: int | None, arrived: float) -> bool:
+        return (host, text_hash) in self._found and arrived > self._arrived_after
+
+    def find_more(self, last_arrival: float) -> bool:
+        """Whether the pages listed since the last call show any. Time goes by the log, not by the clock."""
+        self._arrived_after = last_arrival - _LONGEST_STAY
+        found = set(self._db.execute(_FIND, (self._arrived_after, _FEWEST_PAGES)))
+        self._db.execute("DELETE FROM replacements")
+        self._found |= found
+        return bool(found)
+
+    def forget(self, host: str) -> None:
+        self._db.execute("DELETE FROM replacements WHERE host = ?", (host,))
+
+
+def _plain_path(url: str) -> str:
+    """The same for the usual spellings of one page's URL.
+
+    >>> _plain_path("http://a.test/News/index.html?page=1")
+    '/news'
+    """
+    return _INDEX_PAGE.sub("", path_of(url).lower())
