@@ -47,6 +47,54 @@ def test_a_list_may_have_a_header_and_ranks(tmp_path, text):
     assert [host_of(seed_of(seed).url) for _, seed in read_seeds(path)] == ["a.test", "b.test"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://a.test/,news\nhttps://b.test/x,shop\n",
+        "https://a.test,website\nhttps://b.test/x,link\n",
+        "https://a.test/;news;en\r\nhttps://b.test/x;shop;de\r\n",
+        "https://a.test/\tlocal news\nhttps://b.test/x\t\n",
+        "a.test|1|news\nb.test/x|2|shop\n",
+        '"News, local","https://a.test/"\n"Shop #1","https://b.test/x"\n',
+        "1,a.test,news\n2,b.test/x,shop\n",
+        "# mine\nhttps://a.test/,news # first\nhttps://b.test/x\n",
+        "a.test,https://c.test/a.png\nb.test/x,https://c.test/b.png\n",
+        "https://a.test/, https://b.test/x\n",
+        "site.url,site.kind\nhttps://a.test/,news\nhttps://b.test/x,shop\n",
+    ],
+)
+def test_a_table_needs_no_header(tmp_path, text):
+    (path := tmp_path / "seeds").write_text(text)
+    assert [seed_of(seed).url for _, seed in read_seeds(path)] == ["https://a.test/", "https://b.test/x"]
+
+
+def test_only_the_column_of_sites_has_to_be_utf8(tmp_path):
+    (path := tmp_path / "seeds").write_bytes("name,url\nCafé,https://a.test/\n".encode("cp1252"))
+    assert [seed for _, seed in read_seeds(path)] == ["https://a.test/"]
+
+
+@pytest.mark.parametrize(("name", "cell"), [("seeds", "news"), ("seeds.csv", "0.9")])
+def test_a_word_or_the_files_name_shows_a_table_of_inner_pages(tmp_path, name, cell):
+    (path := tmp_path / name).write_text(f"https://a.test/x,{cell}\nhttps://b.test/y,{cell}\n")
+    assert [seed for _, seed in read_seeds(path)] == ["https://a.test/x", "https://b.test/y"]
+
+
+@pytest.mark.parametrize("rank", ["", "1 ", "1,"])
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ["http://a.test/news/7,114,rain.html", "http://a.test/news/7,115,snow.html"],
+        ["http://a.test/wiki/Paris,_Texas"],
+        ["http://a.test/map?q=Paris,France"],
+        ["http://a.test/;v=1", "http://b.test/;v=2"],
+        ["http://a.test/", "http://b.test/tags/red,blue"],
+    ],
+)
+def test_urls_with_separators_make_no_table(tmp_path, urls, rank):
+    (path := tmp_path / "seeds").write_text("".join(f"{rank}{url}\n" for url in urls))
+    assert [seed_of(seed).url for _, seed in read_seeds(path)] == urls
+
+
 def test_a_comma_in_a_url_is_kept_and_a_bad_row_keeps_its_place(tmp_path):
     (path := tmp_path / "seeds").write_text("url\nhttp://a.test/map?at=1,2\n")
     assert [seed_of(text).url for _, text in read_seeds(path)] == ["http://a.test/map?at=1,2"]

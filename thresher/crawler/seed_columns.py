@@ -21,7 +21,7 @@ _SAMPLE_SIZE = 100
 _ENOUGH = 0.5  # of the distinct cells, without blanks and placeholders
 
 _HOST = r"(?:[\w-]+\.)+[^\W\d][\w-]+\.?|(?:\d+\.){3}\d+|localhost|[a-z][\w-]*(?=:\d)"
-_is_site = re.compile(rf"https?://\S+|(?:{_HOST})(?:[:/]\S*)?", re.IGNORECASE).fullmatch
+is_site = re.compile(rf"https?://\S+|(?:{_HOST})(?:[:/]\S*)?", re.IGNORECASE).fullmatch
 _is_url = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE).fullmatch
 _is_placeholder = re.compile(r"\W*|#?n\W?a\W?|none|null|nan|no|no \w*site|tb[acd]|unknown", re.IGNORECASE).fullmatch
 _names_other_links = re.compile(r"linkedin|facebook|twitter|instagram|youtube|logo|image|photo", re.IGNORECASE).search
@@ -34,6 +34,11 @@ def names_sites(cell: str) -> bool:
     (True, False, False)
     """
     return "." not in cell and _rank(cell) is not None
+
+
+def is_known_header(cell: str) -> bool:
+    """Such as `url`, and also `site.url`, which could be a host's name."""
+    return normalised(cell) in _KNOWN.names
 
 
 def seed_column(path: Path) -> Column | None:
@@ -63,16 +68,16 @@ def _header(path: Path, columns: Sequence[Column]) -> list[str]:
 def _first_cells(path: Path) -> list[Column]:
     """Those of the widest of the first rows, unless it has a site or is the title of a plain list."""
     lines = [text for _, text in itertools.islice(read_list(path), _SAMPLE_SIZE)]
-    rows = [(_cells(line, separator), separator) for line in lines[:_LINES_OF_A_TITLE] for separator in _SEPARATORS]
+    rows = [(cells_of(line, separator), separator) for line in lines[:_LINES_OF_A_TITLE] for separator in _SEPARATORS]
     cells, separator = max(rows, key=lambda row: len(row[0]), default=([], ","))
-    listed = sum(len(_cells(line, separator)) != len(cells) for line in lines if _is_site(line))
+    listed = sum(len(cells_of(line, separator)) != len(cells) for line in lines if is_site(line))
     is_title = listed >= _ENOUGH * (len(lines) - 1)
-    if is_title or any(map(_is_site, cells)):
+    if is_title or any(map(is_site, cells)):
         return []
     return [Column(cell) for cell in cells if normalised(cell)]
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def cells_of(line: str, separator: str) -> list[str]:
     with suppress(csv.Error):
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     return []
@@ -104,5 +109,5 @@ def _sample(path: Path, name: str) -> set[str]:
 
 def _share_of_sites(name: str, cells: set[str]) -> float:
     """Under a name that says nothing, a word with a dot could be a file or a person, so it takes URLs."""
-    is_site = _is_url if _rank(name) is None else _is_site
-    return sum(bool(is_site(cell)) for cell in cells) / max(len(cells), 1)
+    fits = _is_url if _rank(name) is None else is_site
+    return sum(bool(fits(cell)) for cell in cells) / max(len(cells), 1)

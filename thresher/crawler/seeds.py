@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from thresher.crawler.seed_columns import names_sites, seed_column
+from thresher.crawler.seed_columns import is_site, names_sites, seed_column
+from thresher.crawler.seed_rows import SiteColumn, site_column, sites_in
 from thresher.errors import BadCall, BadRecord
-from thresher.files.reading import is_pipe, name_of, read_blocks, read_chunks, read_list
+from thresher.files.reading import entry_of, is_pipe, name_of, read_blocks, read_chunks, read_lines, read_list
 from thresher.files.tables import TableReader
 from thresher.log import Log
 from thresher.records.reports import Reject
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_seeds(path: Path) -> Iterator[tuple[str, str]]:
-    """The place and text of each seed of a file: a plain list, or a table whose header names a column of sites."""
+    """The place and text of each seed of a file: a plain list, or a table with a column of sites."""
     if not is_pipe(path):
         yield from _read_file(path, name_of(path))
         return
@@ -44,12 +45,25 @@ def read_seeds(path: Path) -> Iterator[tuple[str, str]]:
 def _read_file(path: Path, name: str) -> Iterator[tuple[str, str]]:
     _, first = next(read_list(path), ("", ""))
     is_plain = _is_seed(first)
-    if not is_plain and (column := seed_column(path)):
+    headerless = site_column(path)
+    may_have_header = not (is_plain or headerless)
+    if may_have_header and (column := seed_column(path)):
         yield from _table_seeds(TableReader(name, read_blocks(path), [column]), name)
         return
-    has_header = not is_plain and names_sites(first)
-    for place, text in itertools.islice(read_list(path), int(has_header), None):
-        yield name + place.removeprefix(str(path)), text
+    has_header = may_have_header and names_sites(first)
+    lines = ((place, line) for place, line in read_lines(path) if entry_of(line))
+    for place, line in itertools.islice(lines, int(has_header), None):
+        for text in _seeds_in(line, headerless):
+            yield name + place.removeprefix(str(path)), text
+
+
+def _seeds_in(line: str, column: SiteColumn | None) -> list[str]:
+    """In a list, a URL with a rank beside it keeps its commas."""
+    if column:
+        return [column.site_in(line)]
+    entry = entry_of(line)
+    site = without_rank(entry)
+    return sites_in(site if site != entry and is_site(site) else line)
 
 
 def _is_seed(text: str) -> bool:

@@ -80,16 +80,26 @@ def read_list(path: FilePath) -> Iterator[tuple[str, str]]:
     An entry is a line without its padding, its quotes and the empty cells that a spreadsheet adds. Blank lines
     and comments, which start with `#` at the start of a line or after a space, are left out.
     """
+    return ((place, entry) for place, line in read_lines(path) if (entry := entry_of(line)))
+
+
+def read_lines(path: FilePath) -> Iterator[tuple[str, str]]:
+    """The place and text of each line of a list, as it stands."""
     name = name_of(path)
     lines = (line for block in read_blocks(path) for line in block.splitlines())
     start = b""
     for number, line in enumerate(lines, 1):
         start = start or line
         try:
-            text = line.decode().replace("\t", " ").strip()
+            text = line.decode()
         except UnicodeDecodeError:
             kind = foreign_kind(start)
             raise ThresherError(f"{name} is {kind}" if kind else f"{name}:{number}: {NOT_UTF8}") from None
-        entry = text.partition(" #")[0].rstrip(",; ").strip('"“”\ufeff\u200b ')
-        if entry and not entry.startswith(("#", "```")):
-            yield f"{name}:{number}", entry
+        yield f"{name}:{number}", text
+
+
+def entry_of(line: str) -> str:
+    """Empty for a blank line or a comment."""
+    text = line.replace("\t", " ").strip()
+    entry = text.partition(" #")[0].rstrip(",; ").strip('"“”\ufeff\u200b ')
+    return "" if entry.startswith(("#", "```")) else entry
