@@ -32,15 +32,12 @@ def _columns(ctx: click.Context, option: click.Parameter, text: str | None) -> d
 
 
 def _zone(ctx: click.Context, option: click.Parameter, name: str | None) -> tzinfo:
-    from datetime import datetime
-    from zoneinfo import ZoneInfo
+    from thresher.text.times import parse_zone
 
     try:
-        if name and name[0] in "+-":
-            return datetime.strptime(name, "%z").tzinfo or UTC
-        return ZoneInfo(name) if name else UTC
-    except (ValueError, LookupError, OSError):
-        raise click.BadParameter(f"{name!r} is no time zone; write one like Europe/Paris or +01:00") from None
+        return parse_zone(name) if name else UTC
+    except BadCall as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command(cls=Command)
