@@ -70,3 +70,61 @@ def test_the_order_of_day_and_month_goes_by_the_language(lang, written, date):
 def test_json_ld_dates_the_page_and_not_what_it_holds(script, published):
     page = parse_html("http://a.test/", f'<script type="application/ld+json">{script}</script>{BODY}')
     assert page.published == published
+
+
+def dated_by(line, declared="", detected=None):
+    page = parse_html("http://a.test/", f'<html lang="{declared}"><h1>The mill</h1><p>{line}</p>{BODY}')
+    return date_published(MainContent(page), detected)
+
+
+@pytest.mark.parametrize(
+    ("lang", "line"),
+    [
+        ("es", "Por Ana, martes 5 de marzo de 2024, 10:30"),
+        ("es", "Publicado el 5º de marzo del 2024"),
+        ("ru", "Опубликовано 5 марта 2024 г."),
+        ("ru", "Март 5, 2024"),
+        ("ru", "10:30, 5&nbsp;марта 2024г."),
+        ("pl", "Dodano: 05 marca 2024 r."),
+        ("nl", "Geplaatst op 5 mrt. 2024 door Jan"),
+        ("pt", "5 de março de 2024"),
+        ("de", "5. März 2024"),
+        ("fr", "Publié le 5 mars 2024"),
+        ("tr", "5 Mart 2024 Salı"),
+        ("uk", "5 березня 2024"),
+        ("cs", "5. března 2024"),
+        ("fi", "5. maaliskuuta 2024"),
+        ("no", "5. mars 2024"),
+        ("hu", "2024. március 5."),
+        ("el", "5 Μαρτίου 2024"),
+        ("ar", "٥ مارس ٢٠٢٤"),
+        ("hi", "5 मार्च 2024"),
+        ("id", "Selasa, 5 Maret 2024"),
+        ("vi", "Ngày 5 tháng 3 năm 2024"),
+        ("es", "March 5, 2024"),
+        ("ast", "5 March 2024"),
+    ],
+)
+def test_a_dateline_is_read_in_the_declared_or_the_detected_language(lang, line):
+    assert dated_by(line, declared=lang) == "2024-03-05"
+    assert dated_by(line, declared="en-US", detected=lang) == "2024-03-05"
+
+
+@pytest.mark.parametrize(
+    ("lang", "line"),
+    [
+        ("es", "Los 10 mejores de 2024"),
+        ("es", "Top 10 de 2024"),
+        ("es", "Los 10 lunes de 2024"),
+        ("es", "Hace 3 días de 2024"),
+        ("es", "Los 3 meses de 2024"),
+        ("es", "5 de marzo de 2999"),
+        ("es", "31 de febrero de 2024"),
+        ("ru", "5 марта 1917 года"),
+        ("ru", "5 сегодня 2024"),
+        ("pl", "5 marca"),
+        ("nl", "maart 2024"),
+    ],
+)
+def test_numbers_and_words_that_are_no_day_of_publication(lang, line):
+    assert dated_by(line, declared=lang) is None

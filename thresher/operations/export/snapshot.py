@@ -32,18 +32,19 @@ def records_of(catalog: Catalog, hosts: HostFilter, text_kind: TextKind) -> Iter
             continue
         verdict = hosts.verdict_of(host_of(page.url))
         judged = verdict and (section_of(page.url, verdict.sections) or verdict)
+        language = language_of(content.prose or text, page.lang)
         yield PageRecord(
             url=page.url,
             text=text,
             time=None if page.time is None else iso_time(page.time),
             status=page.status,
             title=page.title or None,
-            lang=language_of(content.prose or text, page.lang),
+            lang=language,
             links=page.links or None,
             id=id_of(page.url),
             digest=hashlib.sha256(text.encode()).hexdigest(),
             score=judged.score if judged else None,
             quality=verdict.quality if verdict else None,
             canonical=canonical,
-            published=date_published(content),
+            published=date_published(content, language),
         )

@@ -8,7 +8,9 @@ from itertools import filterfalse
 
 from turbohtml.extract import DateExtraction, dates
 
+from thresher.text.content.language import claimed_language
 from thresher.text.content.main import MainContent
+from thresher.text.content.month_names import with_iso_dates
 
 _FIRST_PUBLISHED = DateExtraction(original=True)
 _LONGEST_DATELINE = 50  # characters, of one that ends in a full stop
@@ -19,14 +21,18 @@ _MONTHS = 12
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
 
 
-def date_published(content: MainContent) -> str | None:
+def date_published(content: MainContent, language: str | None = None) -> str | None:
     """As YYYY-MM-DD: what the markup declares, or else the URL, or else a line near the title.
+
+    Months may be named in English, in the detected `language`, or in the one that the page declares.
 
     >>> from thresher.text.page import parse_html
     >>> date_published(MainContent(parse_html("http://a.test/", "<h1>Rain</h1><p>Ann, 3 March 2021<p>It rained.")))
     '2021-03-03'
     """
+    languages = list(filter(None, (language, claimed_language(content.page.lang))))
     for words in _candidates(content):
+        words = with_iso_dates(words, languages)
         words = _EAST_ASIAN.sub(_as_iso, words)
         words = _WITH_SLASHES.sub(partial(_day_first, content.page.lang), words)
         years = _YEAR.findall(words)

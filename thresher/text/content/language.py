@@ -43,8 +43,7 @@ def language_of(text: str, claim: str = "") -> str | None:
     >>> language_of("Taxi", "pt-BR")
     'pt'
     """
-    primary_tag = _PRIMARY_TAG.match(claim.lower())
-    claimed = _BY_TAG.get(primary_tag[1]) if primary_tag else None
+    claimed = claimed_language(claim)
     if claimed and _is_confirmed(claimed, text):
         return claimed
     sample = _sample(text, _SAMPLE)
@@ -60,6 +59,11 @@ def language_of(text: str, claim: str = "") -> str | None:
     if confidence < _SURE:
         detected, confidence = _detected(sample, frozenset([detected, claimed]))
     return detected if confidence >= _SURE else claimed
+
+
+def claimed_language(claim: str) -> str | None:
+    primary_tag = _PRIMARY_TAG.match(claim.lower())
+    return _BY_TAG.get(primary_tag[1]) if primary_tag else None
 
 
 def _is_confirmed(claimed: str, text: str) -> bool:
