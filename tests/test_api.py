@@ -1,14 +1,20 @@
+import inspect
 import json
 import pkgutil
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import thresher as api
 from tests.ingest.samples import commit, status, tweet_v1, tweet_v2
+from thresher.analysis.cascades.forecast import forecast
+from thresher.analysis.cascades.trees import held_cascades
+from thresher.analysis.recommend.posts import held_history
+from thresher.analysis.recommend.recommender import Recommender
 from thresher.classifiers.names import default_path
 from thresher.demo.sites import spam_site
 
@@ -99,6 +105,59 @@ def test_empty_fields_are_missing_ones_as_in_a_file():
 def test_a_wrong_call_names_its_fault(call, message):
     with pytest.raises(api.ThresherError, match=message):
         call()
+
+
+VALID = {
+    "score_page": {"url": "http://a.test/"},
+    "score_host": {"pages": PAGES},
+    "score_user": {"posts": POSTS},
+    "explain": {"id": "ann"},
+    "timeline": {"query": "rain"},
+    "campaign": {"id": "1"},
+    "accounts": {"what": "rain"},
+}
+FUNCTIONS = [name for name in api.__all__ if name.islower()]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_each_argument_of_the_wrong_type_is_named_at_the_call(function):
+    call = getattr(api, function)
+    for name in inspect.signature(call).parameters:
+        with pytest.raises(api.BadCall, match=f"^{name} must be "):
+            call(**VALID.get(function, {}) | {name: object()})
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: api.trends(top="3"), "top must be a whole number; not '3'"),
+        (lambda: api.trends(top=2.5), "top must"),
+        (lambda: api.trends(at=True), "at must"),
+        (lambda: api.trends(at="soon"), "at: "),
+        (lambda: api.trends(window="long"), "window: "),
+        (lambda: api.trends(include_spam="no"), "include_spam must be True or False"),
+        (lambda: api.verdicts(kind=["host"]), "kind must"),
+        (lambda: api.verdicts(label=["spam", "ham"]), "label must"),
+        (lambda: api.pages(label=iter(["spam"])), "label must"),
+        (lambda: api.explain(None), "id must"),
+        (lambda: api.score_user(["Hello"], spam_prior="0.3"), "spam_prior must be a number"),
+        (lambda: held_history("thresher-data"), "view must be a View"),
+        (lambda: held_cascades("thresher-data"), "log must be a Log"),
+        (lambda: forecast([], "60"), "observe must be a number"),
+        (lambda: forecast(["a"], 60), "cascades must be a list in which each is a Cascade"),
+        (lambda: Recommender("history.csv"), "history must be a History"),
+    ],
+)
+def test_a_usual_slip_is_named(call, message):
+    with pytest.raises(api.BadCall, match=message):
+        call()
+
+
+def test_numpys_values_and_a_bare_date_are_arguments_too(thresher, settings):
+    thresher("ingest", "-", input=json.dumps(POSTS[0] | {"user": 7}))
+    for at in (date(2001, 9, 9), np.datetime64("2001-09-09"), np.float64(1e9)):
+        assert api.trends(settings.data, at=at, top=np.int64(3), include_spam=np.True_).trends == []
+    assert api.explain(np.int64(7), settings.data).verdict.id == "7"
 
 
 def test_importing_and_reading_load_nothing_heavy():

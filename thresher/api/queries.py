@@ -1,12 +1,12 @@
 """Reading a data directory, beside any writer. `data` and `kafka` default to the settings, as for a command."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from thresher.errors import BadCall
-from thresher.kinds import KINDS
+from thresher.errors import BadCall, BadRecord
 from thresher.operations.explain import VerdictExplanation, explain_verdict
 from thresher.operations.export.pages import NOT_SPAM, kept_pages, parse_since
 from thresher.operations.export.records import PageRecord, TextKind
@@ -15,37 +15,41 @@ from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind, Verdict
 from thresher.settings import Settings
+from thresher.system.arguments import checked
 from thresher.text.durations import parse_duration
 from thresher.text.times import parse_time
 from thresher.view import View, open_view
 from thresher.view.campaigns import AccountRow, CampaignDetail, detail, largest
-from thresher.view.verdicts import LABELS, LabelFilter, current
+from thresher.view.verdicts import LabelFilter, current
 
 Data = str | Path | None
+Id = str | int | float
 Time = str | float | datetime | None
 
 
+@checked
 def open_data(data: Data = None, *, kafka: str | None = None) -> AbstractContextManager[View]:
     """The view that the functions of `thresher.analysis` take, for a `with` block."""
-    return open_view(Settings.load(data=None if data is None else str(data), kafka=kafka))
+    return open_view(Settings.load(data=None if data is None else os.fspath(data), kafka=kafka))
 
 
+@checked
 def verdicts(
     data: Data = None, *, kind: Kind | None = None, label: LabelFilter = None, kafka: str | None = None
 ) -> Iterator[Verdict]:
     """The current verdicts, one at a time, in the order of `thresher verdicts`."""
-    _check("kind", kind, KINDS)
-    _check("label", label, LABELS)
     with open_data(data, kafka=kafka) as view:
         yield from current(view, kind, label)
 
 
-def explain(id: str | int, data: Data = None, *, kafka: str | None = None) -> VerdictExplanation:
+@checked
+def explain(id: Id, data: Data = None, *, kafka: str | None = None) -> VerdictExplanation:
     """The verdict on an id, a URL or a handle, and all that stands behind it."""
     with open_data(data, kafka=kafka) as view:
         return explain_verdict(view, exact_id(id))
 
 
+@checked
 def pages(
     data: Data = None,
     *,
@@ -55,14 +59,14 @@ def pages(
     kafka: str | None = None,
 ) -> Iterator[PageRecord]:
     """The pages that `thresher export` writes, one at a time. With `since`, those that are new, changed or gone."""
-    _check("label", label, LABELS)
-    _check("text", text, ("main", "all"))
     labels = [label] if isinstance(label, str) else label or NOT_SPAM
-    start = None if since is None else parse_since(str(since))
+    with _naming("since"):
+        start = None if since is None else parse_since(str(since))
     with open_data(data, kafka=kafka) as view:
         yield from kept_pages(view, labels, text=text, since=start)
 
 
+@checked
 def trends(
     data: Data = None,
     *,
@@ -76,12 +80,14 @@ def trends(
     """What is rising, by default at the data's latest time."""
     from thresher.analysis.trends import rising
 
-    end = _seconds(at, last=True)
-    length = window.total_seconds() if isinstance(window, timedelta) else parse_duration(str(window))
+    end = _seconds("at", at, last=True)
+    with _naming("window"):
+        length = window.total_seconds() if isinstance(window, timedelta) else parse_duration(str(window))
     with open_data(data, kafka=kafka) as view:
         return rising(view, kind=kind, at=end, window=length, top=top, include_spam=include_spam)
 
 
+@checked
 def timeline(
     query: str,
     data: Data = None,
@@ -97,26 +103,29 @@ def timeline(
     """A query's volume over time, and the terms that go with it."""
     from thresher.analysis.trends import timeline
 
-    first, last = _seconds(start), _seconds(end, last=True)
+    first = _seconds("start", start)
+    last = _seconds("end", end, last=True)
     with open_data(data, kafka=kafka) as view:
         return timeline(view, query, kind=kind, start=first, end=last, steps=steps, top=top, include_spam=include_spam)
 
 
+@checked
 def campaigns(
-    data: Data = None, *, label: LabelFilter = None, account: str | None = None, kafka: str | None = None
+    data: Data = None, *, label: LabelFilter = None, account: Id | None = None, kafka: str | None = None
 ) -> Iterator[Campaign]:
     """Groups of accounts that post alike, the largest first. With `account`, only those that it takes part in."""
-    _check("label", label, LABELS)
     with open_data(data, kafka=kafka) as view:
         yield from largest(view, label, account=None if account is None else exact_id(account))
 
 
+@checked
 def campaign(id: str, data: Data = None, *, kafka: str | None = None) -> CampaignDetail:
     """One campaign, with its accounts, sample posts and growth."""
     with open_data(data, kafka=kafka) as view:
         return detail(view, id)
 
 
+@checked
 def accounts(
     what: str, data: Data = None, *, start: Time = None, end: Time = None, kafka: str | None = None
 ) -> list[AccountRow]:
@@ -124,15 +133,17 @@ def accounts(
     from thresher.analysis.accounts import accounts_behind
 
     with open_data(data, kafka=kafka) as view:
-        return accounts_behind(view, what, _seconds(start), _seconds(end, last=True))
+        return accounts_behind(view, what, _seconds("start", start), _seconds("end", end, last=True))
 
 
-def _seconds(time: Time, *, last: bool = False) -> float | None:
-    return None if time is None else parse_time(str(time), end_of_day=last)
+def _seconds(name: str, time: Time, *, last: bool = False) -> float | None:
+    with _naming(name):
+        return None if time is None else parse_time(str(time), end_of_day=last)
 
 
-def _check(name: str, given: Iterable[str] | None, allowed: Collection[str]) -> None:
-    """A slip such as `kind="hosts"` must not pass for an empty result."""
-    for value in [given] if isinstance(given, str) else given or ():
-        if value not in allowed:
-            raise BadCall(f"{name} must be one of {', '.join(allowed)}; not {value!r}")
+@contextmanager
+def _naming(argument: str) -> Iterator[None]:
+    try:
+        yield
+    except (BadCall, BadRecord) as error:
+        raise BadCall(f"{argument}: {error}") from None

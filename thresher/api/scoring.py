@@ -28,6 +28,7 @@ from thresher.state.folders import MemoryStorage
 from thresher.state.host_pages import HostPages
 from thresher.state.users.counting import add_posts
 from thresher.stream.policy import model_from
+from thresher.system.arguments import checked
 from thresher.text.page import parse_html, parse_page
 from thresher.text.urls import host_of
 
@@ -53,6 +54,7 @@ class Score(msgspec.Struct):
     sections: list[Section] = []  # the folders of a host that are judged apart
 
 
+@checked
 def score_page(
     url: str,
     html: str | bytes | None = None,
@@ -65,6 +67,7 @@ def score_page(
     return score_host([{"url": url, "html": html, "text": text}], model=model, spam_prior=spam_prior)
 
 
+@checked
 def score_host(pages: Iterable[Fields], *, model: ModelPath = None, spam_prior: float = DEFAULT_SPAM_PRIOR) -> Score:
     """Score one host by its page records. Only real content counts, each URL once and each text once."""
     name, scorer = _model("host", model, spam_prior)
@@ -79,6 +82,7 @@ def score_host(pages: Iterable[Fields], *, model: ModelPath = None, spam_prior: 
     return score
 
 
+@checked
 def score_user(
     posts: Iterable[str | Fields], *, model: ModelPath = None, spam_prior: float = DEFAULT_SPAM_PRIOR
 ) -> Score:
@@ -95,7 +99,7 @@ def score_user(
 
 
 def _each(name: str, records: Iterable[Any], parse: Callable[[Any, int], T]) -> Iterator[T]:
-    if isinstance(records, str | bytes | Mapping):
+    if isinstance(records, Mapping):
         raise BadCall(f"give a list of {name}s, even for one")
     for number, record in enumerate(records, 1):
         try:

@@ -1,1 +1,1 @@
-"""The machine under thresher: SQLite, free disk, signals, timers, memory settings and compiled kernels."""
+"""Under all the rest: SQLite, free disk, signals, timers, memory settings, compiled kernels and argument checks."""

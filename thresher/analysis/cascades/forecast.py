@@ -15,6 +15,7 @@ import numpy as np
 from thresher.analysis.cascades.features import TargetEncoder, describe
 from thresher.analysis.cascades.trees import Cascade
 from thresher.state.arrays import Floats
+from thresher.system.arguments import checked
 
 logger = logging.getLogger(__name__)
 
@@ -114,6 +115,7 @@ def _ridge() -> Any:
     return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 3, 9)))
 
 
+@checked
 def forecast(cascades: Sequence[Cascade], observe: float, train: Sequence[Cascade] | None = None) -> list[Forecast]:
     """Predict each cascade from its first `observe` minutes alone.
 

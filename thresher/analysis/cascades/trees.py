@@ -14,6 +14,7 @@ from thresher.files.cells import ID, NUMBER
 from thresher.files.reading import FilePath, name_of, read_blocks
 from thresher.files.tables import Column, TableReader
 from thresher.log import Log
+from thresher.system.arguments import checked
 
 Repost = tuple[float, str, str]  # minutes since the first post, user, parent
 MINUTES_FIELD, USER_FIELD, PARENT_FIELD = range(3)
@@ -70,6 +71,7 @@ class Cascade(NamedTuple):
             yield {"cascade": self.id, "user": user, "parent": parent or None, "minutes": minutes}
 
 
+@checked
 def read_cascades(path: FilePath, following: Following | None = None) -> list[Cascade]:
     """The cascades of a table `cascade,user,parent,minutes`. Given the follow graph, it may lack `parent`."""
     table = TableReader(name_of(path), read_blocks(path), _COLUMNS)
@@ -95,6 +97,7 @@ def _from_rows(id: str, rows: list[Any]) -> Cascade:
     return Cascade(id, author, [(max(minutes - start, 0.0), user, parent or author) for minutes, user, parent in rows])
 
 
+@checked
 def held_cascades(log: Log, following: Following | None = None) -> list[Cascade]:
     """Every reposted post in the log. If the post itself was never seen, its first repost starts the clock."""
     held = held_posts(log, lambda posts: [(post.time, post.repost_of) for post in posts])

@@ -16,6 +16,7 @@ from thresher.files.cells import ID, NUMBER, TIME
 from thresher.files.reading import FilePath, name_of, read_blocks
 from thresher.files.tables import Column, TableReader, read_table
 from thresher.state.arrays import Floats, Ints
+from thresher.system.arguments import checked
 
 Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
 
@@ -103,6 +104,7 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(dict.fromkeys(names))}
 
 
+@checked
 def read_history(path: FilePath, following: Following | None = None) -> History:
     """A table of `user,item` with `rating`, `time` or both."""
     table = TableReader(name_of(path), read_blocks(path), (USER, _ITEM, _RATING, _TIME))

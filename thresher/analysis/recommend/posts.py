@@ -7,6 +7,7 @@ import numpy as np
 from thresher.analysis.held import Following, held_posts
 from thresher.analysis.recommend.history import Event, History
 from thresher.records.public import Post
+from thresher.system.arguments import checked
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.terms import HASHTAG, LINK, tokenise
 from thresher.view import View
@@ -19,6 +20,7 @@ class _PostItems(NamedTuple):
     repost_of: str | None
 
 
+@checked
 def held_history(view: View, following: Following | None = None) -> History:
     """Accounts whose verdict is spam are left out. A repost without text uses the items of its original."""
     held = held_posts(view.log, _uses)

@@ -10,6 +10,7 @@ from thresher.analysis.recommend.history import UNKNOWN, History, numbers
 from thresher.analysis.recommend.stacking import BaseRecommenders, Scorer, StackedRecommender
 from thresher.errors import BadCall, ThresherError
 from thresher.state.arrays import Floats, Indices, Ints
+from thresher.system.arguments import checked
 
 Method = Literal["ratings", "blend", "popular", "recent", "factors", "influence", "learnt"]
 
@@ -25,6 +26,7 @@ class Scored(NamedTuple):
 class Recommender:
     """Trains at once. By default it predicts ratings if the history has them, and is the blend if not."""
 
+    @checked
     def __init__(self, history: History, method: Method | None = None) -> None:
         if not len(history.users):
             raise ThresherError("no user has rated or used an item, so there is nothing to learn from")
@@ -44,6 +46,7 @@ class Recommender:
         else:
             raise BadCall(f"the method {method} needs friends and the column time")
 
+    @checked
     def top(self, users: Sequence[str], count: int = 10) -> Iterator[Scored]:
         """For each user the best items that are new to them, best first."""
         items = list(self.history.item_names)
@@ -61,6 +64,7 @@ class Recommender:
                 for item, score in zip(best.tolist(), shown.tolist(), strict=True):
                     yield Scored(name, items[item], score)
 
+    @checked
     def predict(self, pairs: Sequence[tuple[str, str]]) -> list[Scored]:
         """A score for each user and item, in the order given."""
         users = numbers(self.history.user_names, [user for user, _ in pairs])

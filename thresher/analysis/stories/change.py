@@ -13,6 +13,7 @@ from thresher.classifiers.pagerank import adjacency
 from thresher.errors import BadCall
 from thresher.state.arrays import Floats
 from thresher.state.counts import Hashes, TermCounts
+from thresher.system.arguments import checked
 from thresher.text.terms import tokenise
 
 MEASURES = ("words", "in_links", "out_links", "turnover")
@@ -38,6 +39,7 @@ class _SnapshotSummary(NamedTuple):
     links: dict[int, list[int]]
 
 
+@checked
 def compare(query: str, before: Iterable[Version], after: Iterable[Version]) -> Comparison:
     """A change in a count x is |Δ ln(1 + x)|. Turnover is the share of a page's links, in or out, that came or went."""
     query_terms = np.unique(tokenise([query.replace("_", " ")]).hashes)

@@ -9,6 +9,7 @@ from scipy import sparse
 from thresher.analysis.stories.change import MEASURES, Comparison
 from thresher.classifiers.pagerank import TOLERANCE, pagerank, shares
 from thresher.state.arrays import Floats, Indices
+from thresher.system.arguments import checked
 
 SEEDS = 100
 SUBGRAPH = 1000
@@ -35,6 +36,7 @@ class Subgraph(NamedTuple):
     weights: Floats  # what the ranking is personalised on; they sum to 1
 
 
+@checked
 def story(comparison: Comparison, *, mix: float = 0.5, ranking: Ranking = "pagerank", top: int = 15) -> list[StoryPage]:
     """The top pages, best first. A `mix` of 0 goes by relevance alone, and 1 by change alone."""
     if not comparison.relevance.any():

@@ -16,6 +16,7 @@ from thresher.log.decoding import Place, read_decoded
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
+from thresher.system.arguments import checked
 from thresher.text.urls import host_of
 
 _EDGE = (Column("source", aliases=("from", "src")), Column("target", aliases=("to", "dst")))
@@ -38,6 +39,7 @@ class Version(NamedTuple):
     title: str = ""
 
 
+@checked
 def read_snapshot(edges: FilePath, text: FilePath | None = None) -> list[Version]:
     """The pages of a table `source,target`. A page's words are its name and its rows of a table `page,text`."""
     links: dict[str, list[str]] = defaultdict(list)
@@ -57,6 +59,7 @@ def words_of(name: str) -> str:
     return unquote(name).rpartition("://")[2].replace("_", " ")
 
 
+@checked
 def crawl_snapshots(
     log: Log, before: float | None = None, after: float | None = None
 ) -> tuple[Iterable[Version], Iterable[Version]]:

@@ -24,6 +24,7 @@ from thresher.records.public import iso_time
 from thresher.records.trends import ITEMS, Rising
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
+from thresher.system.arguments import checked
 from thresher.text.durations import HOUR
 from thresher.trending import countmin
 from thresher.view import View
@@ -32,6 +33,7 @@ _SHORTLIST = 500
 _FIRST_PASS_POSTS = 30_000
 
 
+@checked
 def rising(
     view: View,
     *,

@@ -19,6 +19,7 @@ from thresher.records.public import iso_time
 from thresher.records.trends import EVERYONE, ITEMS, Point, Timeline, Trend
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
+from thresher.system.arguments import checked
 from thresher.text.durations import DAY
 from thresher.trending import countmin
 from thresher.trending.buckets import limits_at
@@ -33,6 +34,7 @@ _COMPARED_POSTS = 10_000
 _EXAMPLE_POSTS = 100  # an example is looked for among this many of the latest matches
 
 
+@checked
 def timeline(
     view: View,
     query: str,
