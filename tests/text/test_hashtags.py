@@ -43,3 +43,35 @@ def test_a_hashtag_has_the_hash_of_its_letters_and_other_terms_are_unchanged(tex
         else:
             assert (whole.starts[index], whole.ends[index], whole.hashes[index]) in before
     assert whole.bounds.tolist() == whole.starts.searchsorted(whole.offsets).tolist()
+
+
+def hashes(text):
+    return with_whole_hashtags(tokenise([text])).hashes.tolist()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "#ガンダム #ｶﾞﾝﾀﾞﾑ #ガンﾀﾞﾑ",
+        "#スーパー・ヴ2期 #ｽｰﾊﾟｰ･ｳﾞ2期",
+        "#ελλαδα #Ελλάδα #ΕΛΛΑΔΑ #Ἑλλάδα",
+        "#μαιοσ2024 #Μάϊος2024 #ΜΑΪΟΣ2024",
+        "#\u0643\u064a\u0634 #\u06a9\u06cc\u0634 #\u0643\u06cc\u0640\u0634 #\u06a9\u0650\u06cc\u0634",
+        "#\u0643\u064a\u0634 #\ufedb\ufef4\ufeb6",
+        "#سال1403 #سال۱۴۰۳ #سال١٤٠٣",
+    ],
+)
+def test_the_spellings_of_a_hashtag_are_one_term(written):
+    tags = written.split()
+    assert hashes(written) == [term_hash(tags[0])] * len(tags)
+    assert spellings(written) == tags
+
+
+@pytest.mark.parametrize("written", ["#año #ano", "#ｶﾞｽ #ｶｽ", "#ﾊﾟﾝ #ﾊﾞﾝ", "#かす #カス", "#ｱﾞ #ｱ", "#мой #мои"])
+def test_other_marks_make_other_hashtags(written):
+    assert len(set(hashes(written))) == 2
+
+
+def test_words_keep_their_spelling():
+    text = "Ελλάδα ΕΛΛΑΔΑ ｶﾞﾝﾀﾞﾑ \u06a9\u06cc\u0634"
+    assert hashes(text) == list(map(term_hash, text.split()))

@@ -1,7 +1,8 @@
 """Whole hashtags, in any script.
 
 The tokeniser's terms feed the models, so they must not change, and it cuts a hashtag wherever a word would end: into
-bigrams in Japanese or Thai, and at a zero-width non-joiner in Persian. This joins the pieces again.
+bigrams in Japanese or Thai, and at a zero-width non-joiner in Persian. This joins the pieces again, and gives
+the spellings of one hashtag one hash.
 """
 
 from typing import Any
@@ -10,27 +11,34 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from thresher.system.kernels import kernel
+from thresher.system.kernels import inlined, kernel
 from thresher.text import keywords
-from thresher.text.terms import BIGRAM, FOLDED, HASHTAG, MENTION, NUMBER, WORD, Terms, hash_step
+from thresher.text.hashtag_letters import KANA, LEFT_OUT, UNIFIED, VOICED, VOICING_MARKS
+from thresher.text.keywords import PLANE
+from thresher.text.terms import BIGRAM, HASHTAG, MENTION, NUMBER, WORD, Terms
 
 _SIGNS = tuple(map(ord, "#＃"))
-_INVISIBLE = tuple(map(ord, "\u200c\u200d"))  # people leave these out as often as not, so they are not hashed
-# What X or Mastodon allow inside a hashtag: middle dots, Japanese dashes, and Hebrew and Tibetan punctuation.
-_JOINERS = (*_INVISIBLE, *map(ord, "·・゠〜～\u05be\u05f3\u05f4\u0f0b\u0f0c"))
+# What X or Mastodon allow inside a hashtag: joiners, middle dots, Japanese dashes, and Hebrew and Tibetan punctuation.
+_JOINERS = tuple(map(ord, "\u200c\u200d·・･゠〜～\u05be\u05f3\u05f4\u0f0b\u0f0c"))
+_FIRST_GREEK = 0x0370  # no letter before it has another spelling
+_FIRST_KANA = KANA.start
+_LAST_KANA = KANA[-1]
+_FIRST_MARK = VOICING_MARKS.start
+_LAST_MARK = VOICING_MARKS[-1]
 
+_fold_in = njit(keywords.fold_in)
 _finish = njit(keywords.finish)
 
 
-def with_whole_hashtags(terms: Terms) -> Terms:
-    """The same terms, but with each hashtag as one.
+def with_whole_hashtags(terms: Terms, letters: NDArray[np.uint32] = UNIFIED) -> Terms:
+    """The same terms, but with each hashtag as one. `letters` is a table of `hashtag_letters`.
 
     >>> from thresher.text.terms import tokenise
     >>> terms = with_whole_hashtags(tokenise(["＃台風19号 東京都"]))
     >>> [terms.spelling(i) for i in range(len(terms.hashes))]
     ['＃台風19号', '東京', '京都']
     """
-    joined = _join(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, FOLDED)
+    joined = _join(terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, letters)
     return Terms(*joined, terms.points, terms.offsets)
 
 
@@ -42,7 +50,7 @@ def _join(
     ends: NDArray[np.int32],
     bounds: NDArray[np.int64],
     points: NDArray[np.uint32],
-    folded: NDArray[np.uint32],
+    letters: NDArray[np.uint32],
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint8], NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
     """A byte-order mark lies between two texts, so no hashtag reaches from one into the next."""
     new_hashes = np.empty_like(hashes)
@@ -62,8 +70,9 @@ def _join(
                 sign = start if kind == HASHTAG else start - 1
                 follows_word = count > 0 and new_ends[count - 1] == sign and new_kinds[count - 1] <= MENTION
                 last_piece, has_letter = _last_piece(kinds, starts, ends, points, token)
-                if has_letter and not follows_word and (kind != HASHTAG or last_piece > token):
-                    digest = _hash(points, sign, ends[last_piece], folded)
+                is_as_hashed = kind == HASHTAG and last_piece == token and _is_latin(points, start, ends[token])
+                if has_letter and not follows_word and not is_as_hashed:
+                    digest = _hash(points, sign, ends[last_piece], letters)
                     kind = np.uint8(HASHTAG)
                     start = sign
                     last = last_piece
@@ -97,10 +106,32 @@ def _last_piece(
     return token, has_letter
 
 
+@inlined
+def _is_latin(points: NDArray[np.uint32], start: int, end: int) -> bool:
+    for at in range(start, end):  # noqa: SIM110
+        if points[np.uint64(at)] >= _FIRST_GREEK:  # an unsigned index needs no check of its sign
+            return False
+    return True
+
+
 @kernel
-def _hash(points: NDArray[np.uint32], start: int, end: int, folded: NDArray[np.uint32]) -> Any:
+def _hash(points: NDArray[np.uint32], start: int, end: int, letters: NDArray[np.uint32]) -> Any:
+    """A letter is hashed once the next is known, since a narrow kana and its voicing mark are one."""
     digest = keywords.FNV_START
-    for at in range(start, end):
-        if points[at] not in _INVISIBLE:
-            digest = hash_step(digest, points, at, folded)
-    return _finish(digest)
+    last = letters[points[start]]
+    for point in points[start + 1 : end]:
+        letter = letters[point] if point < PLANE else point
+        voiced = _voiced(last, letter)
+        if voiced:
+            last = voiced
+        elif letter != LEFT_OUT:
+            digest = _fold_in(digest, last)
+            last = letter
+    return _finish(_fold_in(digest, last))
+
+
+@kernel
+def _voiced(kana: Any, mark: Any) -> Any:
+    if _FIRST_MARK <= mark <= _LAST_MARK and _FIRST_KANA <= kana <= _LAST_KANA:
+        return VOICED[mark - _FIRST_MARK, kana - _FIRST_KANA]
+    return np.uint32(LEFT_OUT)

@@ -78,6 +78,12 @@ def test_a_hashtag_rises_whole_in_any_script_and_with_either_sign(counting, tag)
     assert [(trend.term, trend.authors, trend.also) for trend in rising(counting.view).trends] == [(tag, 25, [])]
 
 
+@pytest.mark.parametrize(("tag", "other"), [("#ガンダム", "#ｶﾞﾝﾀﾞﾑ"), ("#σεισμός", "#ΣΕΙΣΜΟΣ"), ("#کیش", "#كيش")])
+def test_the_spellings_of_a_hashtag_rise_together(counting, tag, other):
+    counting.count(chatter(), crowd(f"{{}} {tag}", 20), crowd(f"{{}} {other}", 5, "other"))
+    assert [(trend.term, trend.authors) for trend in rising(counting.view).trends] == [(tag, 25)]
+
+
 def test_a_number_rises_only_in_a_phrase(counting):
     counting.count(chatter(), crowd("{}, 2024", 30), crowd("COVID-19, {}", 20, "other"))
     assert terms_of(rising(counting.view)) == ["COVID-19"]

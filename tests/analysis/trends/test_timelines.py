@@ -10,6 +10,7 @@ from thresher.analysis.trends.query import parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.public import Post, iso_time
 from thresher.text.durations import HOUR
+from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
 
@@ -53,6 +54,10 @@ def test_counts_are_exact_while_everything_fits(counting):
         ("東京都", "今日は東京都です"),
         ("#台風情報", "速報 ＃台風情報"),
         ("＃Storm", "a #storm"),
+        ("#σεισμός", "#ΣΕΙΣΜΟΣ"),
+        ("#ΣΕΙΣΜΟΣ", "#σεισμός"),
+        ("#ｶﾞﾝﾀﾞﾑ", "#ガンダム"),
+        ("#کیش", "#كيش"),
         ("#کتابخوانی", "#کتاب\u200cخوانی"),
         ("#col·lecció", "una #Col·lecció"),
         ('"Q1&Q2"', "thanks Q1&Q2"),
@@ -126,4 +131,4 @@ def test_any_query_is_read_or_refused(parts):
 @given(st.sampled_from(["", "#", "@"]), st.text(st.characters(max_codepoint=0x52F, categories=["L"]), min_size=3))
 def test_a_query_hashes_a_word_as_the_tokeniser_does(sign, word):
     if word.lower() not in STOP_TERMS:
-        assert parse(f'"{sign}{word}"') == tokenise([sign + word]).hashes[0]
+        assert next(terms_in(parse(f'"{sign}{word}"'))) == with_whole_hashtags(tokenise([sign + word])).hashes[0]

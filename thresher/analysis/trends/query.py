@@ -27,6 +27,7 @@ _FOREIGN_OPERATOR = re.compile(r"NEAR|XOR|ADJ|AROUND")
 _WILDCARD = re.compile("[*＊]")
 _UNPUNCTUATED = f"[^{re.escape(string.punctuation.replace('_', ''))}]+"
 _BARE_TERM = re.compile(rf"[#@]?{_UNPUNCTUATED}(?:[-'.@]{_UNPUNCTUATED})*\.?")  # what needs no quotes
+_has_greek_hashtag = re.compile(r"#\w*[\u0370-\u03ff]").search
 _END_OF_CYRILLIC = "\u0530"
 
 
@@ -153,20 +154,26 @@ class _QueryWord(NamedTuple):
 
 def _phrase(text: str) -> list[Query]:
     """The terms that a post with this text has. The tokeniser is slow to load, so simple scripts go by a pattern."""
-    if all(map(_is_simple, text)):
+    if all(map(_is_simple, text)) and not _has_greek_hashtag(text):
         matches = _WORD.finditer(text)
         words = [_QueryWord(term_hash(word[0]), *word.span(), not word[0].startswith(("#", "@"))) for word in matches]
         return _counted_terms(text, words)
+    from thresher.text.hashtag_letters import AS_WRITTEN
     from thresher.text.hashtags import with_whole_hashtags
     from thresher.text.terms import tokenise
 
     text = unicodedata.normalize("NFC", text)
     pieces = tokenise([text])
     terms = _counted_terms(text, _words_of(with_whole_hashtags(pieces)))
-    former_terms = _counted_terms(text, _words_of(pieces))
-    if terms == former_terms or not former_terms:
-        return terms
-    return [QueryNode("OR", [_joined("AND", terms), QueryNode("FORMAT_1", former_terms)])]
+    # Stored posts may hold a hashtag by its letters as they were written, or in pieces.
+    as_written = _counted_terms(text, _words_of(with_whole_hashtags(pieces, AS_WRITTEN)))
+    in_pieces = _counted_terms(text, _words_of(pieces))
+    former = []
+    if as_written != terms:
+        former.append(_joined("AND", as_written))
+    if in_pieces and in_pieces != as_written:
+        former.append(QueryNode("FORMAT_1", in_pieces))
+    return [QueryNode("OR", [_joined("AND", terms), *former])] if former else terms
 
 
 def _is_simple(character: str) -> bool:
