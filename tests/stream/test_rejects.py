@@ -134,3 +134,13 @@ def test_deleting_a_post_leaves_another_users_row_with_the_same_id(thresher, set
     thresher("ingest", "posts.csv")
     thresher("ingest", "deletions.jsonl")
     assert left_in(in_the_files(settings.data), "kingfisher", "heron", "wren", "owls") == ["wren", "owls"]
+
+
+def test_a_long_record_that_says_whose_it_is_goes_only_with_its_own_post(thresher, settings):
+    long = [
+        {"id": "7", "user": user, "text": word * MAX_KEPT_BYTES} for user, word in (("ann", "ibis"), ("bo", "wren"))
+    ]
+    Path("posts.jsonl").write_text(lines({"id": "1", "user": "ann", "text": "hello"}, *long))
+    thresher("ingest", "posts.jsonl")
+    thresher("ingest", "-", input=lines({"user": "ann", "deletes": "7"}))
+    assert [row["place"] for row in thresher.json("status", "--rejects")] == ["posts.jsonl:3"]

@@ -50,6 +50,12 @@ def may_name(record: bytes, subjects: Collection[int], *, lacks_user: bool = Fal
     return False
 
 
+def says_whose(start: bytes) -> bool:
+    """Whether the start of a record is that of one post, with its id and its user."""
+    top_level = _top_level(start.decode(errors="replace"))
+    return {"id", "user"} <= {key for key, value in _fields(top_level) if value}
+
+
 def _names_a_key(mentions: _Mentions, subjects: Collection[int]) -> bool:
     return any(subject_of(name) in subjects or handle_subject(name) in subjects for name in mentions.names)
 
@@ -114,13 +120,17 @@ def _in_json(text: str, fields: list[_Field]) -> tuple[set[str], set[str]]:
 
 
 def _possible_names(text: str, fields: list[_Field]) -> list[str]:
-    """The values of a post, but for its counts and its own id, which comes before any nested object."""
+    """The values of a post, but for its counts and its own id."""
     own_ids = []
     if _has_user_field(text):
-        top_level = text.partition("{")[2].partition("{")[0]
-        own_ids = [field for field in _fields(top_level) if field[0] in ("id", "id_str")]
+        own_ids = [field for field in _fields(_top_level(text)) if field[0] in ("id", "id_str")]
     others = Counter(fields) - Counter(own_ids)
     return [value for key, value in others if not _is_no_name(key)]
+
+
+def _top_level(text: str) -> str:
+    """Of a JSON object, what comes before the first that is nested in it."""
+    return text.partition("{")[2].partition("{")[0]
 
 
 def _fields(text: str, depth: int = 1) -> Iterator[_Field]:

@@ -10,7 +10,7 @@ from thresher.log import Log, Record, read_span
 from thresher.records.reports import EMPTY_CELL, MAX_KEPT_BYTES, Reject
 from thresher.records.topics import REJECTS, Message
 from thresher.settings import Settings
-from thresher.stream.reject_subjects import may_name
+from thresher.stream.reject_subjects import may_name, says_whose
 from thresher.text.durations import DAY, HOUR
 
 LIVE_RECORD_SECONDS = 6 * HOUR
@@ -28,10 +28,11 @@ def naming(log: Log, subjects: Collection[int]) -> Iterator[list[Message]]:
 
 
 def _names(reject: Reject, subjects: Collection[int]) -> bool:
-    """A record that was cut short may be anyone's."""
-    is_cut = len(reject.record) >= MAX_KEPT_BYTES
+    """A record that was cut short may be anyone's, unless its start says whose it is."""
+    if len(reject.record) >= MAX_KEPT_BYTES and not says_whose(reject.record):
+        return True
     lacks_user = reject.cause.endswith(EMPTY_CELL)  # no other cell of a post has to be filled
-    return is_cut or may_name(reject.record, subjects, lacks_user=lacks_user)
+    return may_name(reject.record, subjects, lacks_user=lacks_user)
 
 
 def expire_rejects(log: Log, settings: Settings) -> None:
