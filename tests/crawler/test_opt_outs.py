@@ -1,6 +1,7 @@
 """Sites that opt out of reuse as a whole."""
 
 import json
+from itertools import permutations
 
 import pytest
 from scrapy.http import Response
@@ -124,6 +125,18 @@ def test_the_rules_in_an_archive_reserve_its_pages_wherever_they_stand(thresher,
     (tmp_path / "a.warc").write_bytes(b"".join(order(records)))
     thresher("ingest", "a.warc")
     assert exported(thresher) == ["open.test/", "tdm.test/own"]
+
+
+@pytest.mark.parametrize("order", list(permutations(["moved.warc", "rules.warc", "pages.warc"])))
+def test_the_rules_hold_across_the_files_of_an_ingest_and_through_a_redirect(thresher, tmp_path, order):
+    moved = warc_record("http://old.test/robots.txt", b"", "Location: //signal.test/robots.txt", "301 Moved")
+    rules = warc_record("http://signal.test/robots.txt", SIGNAL.encode(), "Content-Type: text/plain")
+    pages = [warc_record(f"http://{name}.test/", html(words(name)).encode()) for name in ("signal", "old", "open")]
+    (tmp_path / "moved.warc").write_bytes(moved)
+    (tmp_path / "rules.warc").write_bytes(rules)
+    (tmp_path / "pages.warc").write_bytes(b"".join(pages))
+    thresher("ingest", *order)
+    assert exported(thresher) == ["open.test/"]
 
 
 def test_the_warc_of_a_later_run_keeps_an_opt_out_without_its_robots_txt(web, crawl, tmp_path):

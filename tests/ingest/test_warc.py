@@ -103,3 +103,16 @@ def test_a_truncated_compressed_archive_does_too():
 def test_a_short_file_that_is_no_archive_is_told():
     (reject,) = next(read_warc("file", [b"hello\n"]))
     assert "record" in reject.cause or "cannot be read" in reject.cause
+
+
+def test_long_headers_do_not_end_the_reading():
+    inline_image = warc_record("data:image/png;base64," + "A" * 100_000, b"", kind="resource")
+    with_policy = warc_record("http://a.test/", b"<p>text", f"{HTML}\r\nContent-Security-Policy: {'a ' * 50_000}")
+    assert texts(inline_image + with_policy + GOOD) == ["text", "good"]
+
+
+def test_rules_files_that_redirect_in_a_circle_or_to_nowhere_are_passed_over():
+    locations = {"a": "http://b.test/robots.txt", "b": "http://a.test/robots.txt", "c": "http://[", "d": ""}
+    moved = [warc_record(f"http://{at}.test/robots.txt", b"", f"Location: {to}", "302") for at, to in locations.items()]
+    rules = warc_record("http://a.test/robots.txt", b"User-agent: *\nContent-Signal: ai-train=no", "Server: x")
+    assert texts(b"".join([*moved, rules, GOOD])) == ["good"]

@@ -85,7 +85,7 @@ def ingest(sources: tuple[str, ...], dry_run: bool, url: str | None, max_posts: 
 
 
 def _read(paths: tuple[str, ...], dry_run: bool, given: dict[str, Any]) -> None:
-    from thresher.ingest.files import ReadOptions
+    from thresher.ingest.files import ReadOptions, WebArchives
     from thresher.ingest.run import ingest_files
 
     for path in paths:
@@ -93,7 +93,7 @@ def _read(paths: tuple[str, ...], dry_run: bool, given: dict[str, Any]) -> None:
             raise BadCall(f"{path} is a folder; name the files in it")
         if path != "-" and not Path(path).exists():
             raise BadCall(f"{path}: no such file")
-    options = ReadOptions(**given)
+    options = ReadOptions(**given, archives=WebArchives())
     if dry_run:
         summary = _dry_run(paths, options)
     else:

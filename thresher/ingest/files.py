@@ -5,7 +5,8 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, tzinfo
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from thresher.errors import ThresherError
 from thresher.files.containers import Container, Folder, folder_of, is_container, open_container
@@ -22,6 +23,9 @@ from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 from thresher.text.plurals import counted
 
+if TYPE_CHECKING:
+    from thresher.ingest.formats.warc_opt_outs import ArchivedOptOuts
+
 logger = logging.getLogger(__name__)
 
 _REJECTS_SHOWN = 5
@@ -31,12 +35,23 @@ _ARRAY = re.compile(rb"\[\s*([{\[\]]|$)")
 _HEAD_BYTES = 64 << 10
 
 
+class WebArchives:
+    """What the WARC files of one run share. A site's robots.txt may lie in another file than its pages."""
+
+    @cached_property
+    def opt_outs(self) -> "ArchivedOptOuts":
+        from thresher.ingest.formats.warc_opt_outs import ArchivedOptOuts  # slow to load, and posts need none
+
+        return ArchivedOptOuts()
+
+
 class ReadOptions(NamedTuple):
     """What a user may say about files whose content leaves something open."""
 
     format: str | None = None  # thresher, x, bluesky, mastodon, csv or warc
     columns: Columns = ()
     zone: tzinfo = UTC  # of times that name no offset
+    archives: WebArchives | None = None  # without it, each file stands alone
 
 
 def read_records(paths: Iterable[FilePath], options: ReadOptions | None = None) -> Iterator[Routable]:
@@ -71,6 +86,7 @@ class Source:
         self._path = path
         self._options = options
         self._spellings = spellings or Spellings()
+        self._archives = options.archives or WebArchives()
         self.description = "empty"  # of its format, as far as it has been read
 
     def batches(self) -> Iterator[list[Routable]]:
@@ -110,7 +126,7 @@ class Source:
 
     def _read_file(self, name: str, chunks: Iterator[bytes], folder: Folder) -> Iterator[list[Routable]]:
         head, chunks = _peek(as_utf8(chunks))
-        format, columns, zone = self._options
+        format, columns, zone, _ = self._options
         if not head.strip():
             return
         if kind := not format and foreign_kind(head):
@@ -122,7 +138,7 @@ class Source:
             from thresher.ingest.formats.warc import read_warc
 
             self.description = "a web archive"
-            yield from read_warc(name, chunks)
+            yield from read_warc(name, chunks, self._archives.opt_outs)
         elif format == "csv" or not (format or _is_json(head)):
             table = TableFile(name, whole_lines(with_last_line(chunks)), zone, columns, self._spellings)
             for batch in table.batches():

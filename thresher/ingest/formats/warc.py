@@ -4,6 +4,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from fastwarc.warc import ArchiveIterator, HeaderMap, WarcRecord, WarcRecordType
@@ -24,6 +25,7 @@ from thresher.text.urls import canonical
 
 _SLACK = 64  # bytes between two records that are only line ends and padding
 _BATCH_SIZE = 256
+_MAX_HEADER_BYTES = 1 << 20  # a browser's archive may name an image by a data: URL
 _CUT_SHORT = "the record is cut short"
 _WITH_PAGES = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
 _CODINGS = ("Content-Encoding", "Transfer-Encoding")  # in the order in which a server applies them
@@ -56,12 +58,12 @@ class _Stream:
         return self._position
 
 
-def read_warc(name: str, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
-    """Batches of pages. A record's place is its byte in the unpacked archive."""
+def read_warc(name: str, chunks: Iterable[bytes], opt_outs: ArchivedOptOuts | None = None) -> Iterator[list[Routable]]:
+    """Batches of pages. A record's place is its byte in the unpacked archive. Archives may share their `opt_outs`."""
     stream = _Stream(chunks)
     batch = []
     chunks_read = 1
-    for outcome in _pages_and_rejects(name, stream):
+    for outcome in _pages_and_rejects(name, stream, opt_outs or ArchivedOptOuts()):
         batch.append(outcome)
         if stream.chunks_read > chunks_read or len(batch) == _BATCH_SIZE:
             yield batch
@@ -72,11 +74,10 @@ def read_warc(name: str, chunks: Iterable[bytes]) -> Iterator[list[Routable]]:
         raise stream.damage
 
 
-def _pages_and_rejects(name: str, stream: _Stream) -> Iterator[Routable]:
+def _pages_and_rejects(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) -> Iterator[Routable]:
     end = 0
-    opt_outs = ArchivedOptOuts()
     try:
-        for record in ArchiveIterator(stream, parse_http=False, quirks_mode=True, stream_detect=False):  # type: ignore[arg-type]
+        for record in _records_in(stream):
             if record.stream_pos - end > _SLACK:
                 yield Reject(f"{name}@{end}", f"{record.stream_pos - end:,} bytes here are no WARC record")
             end = record.stream_pos + record.headers.write(io.BytesIO()) + record.content_length
@@ -95,6 +96,16 @@ def _pages_and_rejects(name: str, stream: _Stream) -> Iterator[Routable]:
     else:
         if stream.tell() - end > (_SLACK if end else 0) and not stream.damage:
             yield Reject(f"{name}@{end}", "the archive ends in something that is no record")
+
+
+def _records_in(stream: _Stream) -> ArchiveIterator:
+    return ArchiveIterator(
+        stream,  # type: ignore[arg-type]
+        parse_http=False,
+        quirks_mode=True,
+        stream_detect=False,
+        max_header_len=_MAX_HEADER_BYTES,
+    )
 
 
 def _skip(record: WarcRecord) -> None:
@@ -118,12 +129,14 @@ def _pages(record: WarcRecord, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
         converted = parse_page(Page(url, text=_payload(record).decode(errors="replace"), time=time))
         opt_outs.apply(converted, is_waived=False)
         return [converted]
-    record.parse_http("none", quirks_mode=True)
+    record.parse_http("none", max_header_len=_MAX_HEADER_BYTES, quirks_mode=True)
     headers = record.http_headers if record.is_http else record.headers
     header = partial(_header, headers)
     status = headers.status_code if record.is_http else None
     content_type = header("Content-Type")
     has_rules = is_rules_file(url)
+    if has_rules and status in range(300, 400):
+        return _redirect_rules(url, header("Location"), opt_outs)
     if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower() and not has_rules):
         return []
     codings = ",".join(headers.get(name) or "" for name in _CODINGS).lower().replace(",", " ").split()
@@ -138,6 +151,12 @@ def _pages(record: WarcRecord, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
     page.withheld |= WARC_FIELD in record.headers
     opt_outs.apply(page, is_waived=waives_reservation(header))
     return [page]
+
+
+def _redirect_rules(url: str, location: str, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
+    with suppress(BadRecord):
+        return opt_outs.redirect(canonical(url), canonical(location, url))
+    return []
 
 
 def _header(headers: HeaderMap, name: str) -> str:

@@ -1,4 +1,4 @@
-"""The opt-outs in an archive's robots.txt and tdmrep.json records, applied to its pages in any order."""
+"""The opt-outs in archives' robots.txt and tdmrep.json records, applied to their pages in any order."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -15,6 +15,7 @@ _ROBOTS_PATH = "/robots.txt"
 _PATHS = (_ROBOTS_PATH, TDMREP_PATH)
 _CACHED_FILES = 50_000  # that reserve something
 _RECENT_PAGES = 100_000
+_MOST_REDIRECTS = 5  # as for a crawl
 
 
 def is_rules_file(url: str) -> bool:
@@ -35,6 +36,7 @@ class ArchivedOptOuts:
         self._by_file: LRUCache[str, OptOuts] = LRUCache(_CACHED_FILES)
         self._recent: dict[str, list[_Recent]] = defaultdict(list)  # pages that are not withheld, by origin
         self._recent_count = 0
+        self._redirects_to: LRUCache[str, set[str]] = LRUCache(_CACHED_FILES)
 
     def apply(self, page: ParsedPage, *, is_waived: bool) -> None:
         origin = origin_of(page.url)
@@ -56,9 +58,25 @@ class ArchivedOptOuts:
             opt_outs = OptOuts(Rules(origin, robots_text(body), fetched=0).signals, b"")
         else:
             opt_outs = OptOuts([], body[:MAX_TDMREP_BYTES])
-        if not opt_outs:
-            return []
-        self._by_file[url] = opt_outs
+        return self._adopt(url, opt_outs) if opt_outs else []
+
+    def redirect(self, url: str, target: str) -> list[ParsedPage]:
+        """The same for a rules file that leads to another, whose rules then hold for both origins."""
+        self._redirects_to.setdefault(target, set()).add(url)
+        opt_outs = self._by_file.get(target)
+        return self._adopt(url, opt_outs) if opt_outs else []
+
+    def _adopt(self, url: str, opt_outs: OptOuts) -> list[ParsedPage]:
+        files = {url}
+        for _ in range(_MOST_REDIRECTS):
+            files |= {source for file in files for source in self._redirects_to.get(file, ())}
+        withdrawn = []
+        for file in sorted(files):
+            self._by_file[file] = opt_outs
+            withdrawn += self._withdraw(origin_of(file), opt_outs)
+        return withdrawn
+
+    def _withdraw(self, origin: str, opt_outs: OptOuts) -> list[ParsedPage]:
         withdrawn = []
         for page in self._recent.pop(origin, []):
             if opt_outs.cover(page.url, is_waived=page.is_waived):
