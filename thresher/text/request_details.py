@@ -76,7 +76,7 @@ def text_without_stamps(page: ParsedPage) -> str:
     text = page.text
     for echo in _echoes_of(page.url):
         text = text.replace(echo, "/")
-    if length <= _LONGEST_WITH_ID:
+    if length <= _LONGEST_WITH_ID and _has_id(text):
         text = _without_ids(text, page, length)
     return "".join(piece.rstrip(_HEX_LETTERS) for piece in _STAMP.split(text))
 

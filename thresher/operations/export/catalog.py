@@ -14,7 +14,7 @@ from thresher.log import Batch, Log, Positions, Record
 from thresher.log.decoding import decoded
 from thresher.operations.export.notices import leave_out_notices, wording_and_variant
 from thresher.operations.export.records import Cause
-from thresher.operations.export.stand_ins import StandIns, text_hash_of
+from thresher.operations.export.stand_ins import StandIns
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
 from thresher.records.topics import PAGES
@@ -25,7 +25,8 @@ from thresher.text.urls import host_of
 
 GONE_STATUSES = (404, 410)
 _PASSING_STATUSES = frozenset([408, 425, 429, *range(500, 600)])
-_MOST_RELISTINGS = 3  # each finds a further wording of a stand-in
+_NO_NEW_ROW = 0
+_MOST_RELISTINGS = 4  # each but the last finds a further wording of a stand-in
 
 _SCHEMA = """
 CREATE TABLE pages (
@@ -74,13 +75,17 @@ class Catalog:
     def fill(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None = None) -> None:
         """A stand-in shows only once it has replaced several pages, so the pages are then listed again."""
         last_arrival = self._list(is_early_enough)
-        for _ in range(_MOST_RELISTINGS):
-            if not self._stand_ins.find_more(last_arrival):
-                break
-            self.db.execute("DELETE FROM pages")
-            self._list(is_early_enough)
+        if self._stand_ins.find_suspects(last_arrival):
+            self._list_without_stand_ins(is_early_enough)
         leave_out_notices(self.db)
         self.db.execute("CREATE INDEX pages_by_place ON pages (part, offset)")
+
+    def _list_without_stand_ins(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None) -> None:
+        for _ in range(_MOST_RELISTINGS):
+            self.db.execute("DELETE FROM pages")
+            self._list(is_early_enough)
+            if not self._stand_ins.find_more():
+                return
 
     def _list(self, is_early_enough: Callable[[Record, ParsedPage], bool] | None) -> float:
         """Gives the time at which the last page entered the log."""
@@ -103,7 +108,8 @@ class Catalog:
     def _offer(self, page: ParsedPage, partition: int, record: Record) -> None:
         host = host_of(page.url)
         non_content = why_not_content(page)
-        text_hash = None if _cause_in(page) or non_content else text_hash_of(page)
+        is_content = not (_cause_in(page) or non_content)
+        text_hash = self._stand_ins.text_hash_of(host, page) if is_content else None
         if self._stand_ins.has(host, text_hash, record.time):
             non_content = NonContent.NOTICE
             text_hash = None
@@ -113,7 +119,10 @@ class Catalog:
         about = (page.url, host, site_of(host), page.canonical or None, page.status, cause)
         hashes = (*wording_and_variant(page), text_hash)
         order = (is_lasting, page.visit, page.time, partition, record.offset, record.time)
+        self.db.set_last_insert_rowid(_NO_NEW_ROW)
         self.db.execute(_OFFER, (*about, *hashes, *order))
+        if is_content and self.db.last_insert_rowid() == _NO_NEW_ROW:
+            self._stand_ins.note_revisit(host, page, record.time, is_latest=bool(self.db.changes()))
 
     def leave_out(self, cause_for: Callable[[str], Cause | None]) -> None:
         """`cause_for` takes a URL."""

@@ -1,6 +1,7 @@
 """A stand-in is one text that takes the place of several different pages of a host, as a maintenance notice does.
 
-It is known by that alone, so its language and its length do not matter.
+It is known by that alone, so its language and its length do not matter. Hashing every text would slow the export, so
+the first listing hashes only revisits, and the further ones only the pages of the hosts that this puts under suspicion.
 """
 
 import re
@@ -19,6 +20,7 @@ _LONGEST_STAY = 30 * DAY  # after which the change counts as lasting, as when a 
 _INDEX_PAGE = re.compile(r"/(?:(?:index|default)\.\w+)?$")
 
 _SCHEMA = """
+CREATE TABLE revisits (host TEXT, url TEXT, text_hash INTEGER, arrived REAL);
 CREATE TABLE replacements (host TEXT, url TEXT, earlier INTEGER, later INTEGER, arrived REAL);
 CREATE INDEX replacements_by_text ON replacements (host, later);
 CREATE TRIGGER note_replacement BEFORE INSERT ON pages WHEN new.text_hash NOT NULL BEGIN
@@ -31,6 +33,7 @@ CREATE TRIGGER note_replacement BEFORE INSERT ON pages WHEN new.text_hash NOT NU
     );
 END;
 """
+_SUSPECTS = "SELECT host FROM revisits WHERE arrived > ? GROUP BY host, text_hash HAVING count(DISTINCT url) >= ?"
 # A site may give its home page for each page that it has removed. That text was there before, and is no notice.
 _FIND = """
 SELECT host, later FROM replacements AS found WHERE arrived > ?1 GROUP BY host, later
@@ -43,7 +46,7 @@ HAVING count(DISTINCT earlier) >= ?2 AND count(DISTINCT plain_path(url)) >= ?2 A
 """
 
 
-def text_hash_of(page: ParsedPage) -> int | None:
+def _text_hash_of(page: ParsedPage) -> int | None:
     """None for a page that says that it has been merged into another."""
     if page.canonical not in ("", page.url) and not is_home_page(page.canonical):
         return None
@@ -55,18 +58,34 @@ class StandIns:
 
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
+        self._suspects: set[str] = set()
         self._found: set[tuple[str, int]] = set()
         self._arrived_after = 0.0
         db.create_scalar_function("plain_path", _plain_path, 1)  # type: ignore[arg-type]
         db.create_scalar_function("is_home_page", is_home_page, 1)  # type: ignore[arg-type]
         db.execute(_SCHEMA)
 
+    def note_revisit(self, host: str, page: ParsedPage, arrived: float, *, is_latest: bool) -> None:
+        """An older visit may arrive after a newer one, whose text is then not known. Those count as one text."""
+        if self._suspects:
+            return
+        text_hash = _text_hash_of(page) if is_latest else None
+        self._db.execute("INSERT INTO revisits VALUES (?, ?, ?, ?)", (host, page.url, text_hash, arrived))
+
+    def find_suspects(self, last_arrival: float) -> bool:
+        """Whether several URLs of some host lately gave one text. Time goes by the log, not by the clock."""
+        self._arrived_after = last_arrival - _LONGEST_STAY
+        self._suspects = {host for (host,) in self._db.execute(_SUSPECTS, (self._arrived_after, _FEWEST_PAGES))}
+        return bool(self._suspects)
+
+    def text_hash_of(self, host: str, page: ParsedPage) -> int | None:
+        return _text_hash_of(page) if host in self._suspects else None
+
     def has(self, host: str, text_hash: int | None, arrived: float) -> bool:
         return (host, text_hash) in self._found and arrived > self._arrived_after
 
-    def find_more(self, last_arrival: float) -> bool:
-        """Whether the pages listed since the last call show any. Time goes by the log, not by the clock."""
-        self._arrived_after = last_arrival - _LONGEST_STAY
+    def find_more(self) -> bool:
+        """Whether the pages listed since the last call show any."""
         found = set(self._db.execute(_FIND, (self._arrived_after, _FEWEST_PAGES)))
         self._db.execute("DELETE FROM replacements")
         self._found |= found
