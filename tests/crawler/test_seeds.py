@@ -68,6 +68,11 @@ def test_a_table_needs_no_header(tmp_path, text):
     assert [seed_of(seed).url for _, seed in read_seeds(path)] == ["https://a.test/", "https://b.test/x"]
 
 
+def test_a_row_too_long_for_a_table_is_given_whole(tmp_path):
+    (path := tmp_path / "seeds").write_text("1," + "x" * 200_000)
+    assert len(list(read_seeds(path))) == 1
+
+
 def test_only_the_column_of_sites_has_to_be_utf8(tmp_path):
     (path := tmp_path / "seeds").write_bytes("name,url\nCafé,https://a.test/\n".encode("cp1252"))
     assert [seed for _, seed in read_seeds(path)] == ["https://a.test/"]

@@ -68,7 +68,7 @@ def _is_row_with_site(line: str, separator: str) -> bool:
 def _is_plainly_a_row(line: str, cells: list[str]) -> bool:
     """Within a URL a separator comes after some of the path, or starts a parameter such as `;jsessionid=1`."""
     line = _COMMENT.sub("", line).strip()
-    if _RANK.match(line):
+    if cells and _RANK.match(line):
         cells = cells[1:] if cells[0].isdigit() else [_RANK.sub("", cells[0]), *cells[1:]]
         line = _RANK.sub("", line)
     if len(cells) < 2 or not any(map(is_site, cells)):
