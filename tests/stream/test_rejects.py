@@ -40,6 +40,7 @@ def goes_with_post(record, user, id):
         ("Zoë/1", r'{"user": "Zo\u00eb\/1"}'),
         ("Zoë", "2,Zoë,words".encode("cp1252")),
         ("12", '{"user": 12.0}'),
+        ("ann", '{"user": "cy", "following": "ann"}'),
         ("7", '{"user": {"id": 7}}'),
     ],
 )

@@ -125,7 +125,7 @@ def _possible_names(text: str, fields: list[_Field]) -> list[str]:
     if _has_user_field(text):
         own_ids = [field for field in _fields(_top_level(text)) if field[0] in ("id", "id_str")]
     others = Counter(fields) - Counter(own_ids)
-    return [value for key, value in others if not _is_no_name(key)]
+    return [value for key, value in others if not (value.isdigit() and _is_no_name(key))]
 
 
 def _top_level(text: str) -> str:
