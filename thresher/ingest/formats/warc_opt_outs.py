@@ -16,6 +16,7 @@ _PATHS = (_ROBOTS_PATH, TDMREP_PATH)
 _CACHED_FILES = 50_000  # that reserve something
 _RECENT_PAGES = 100_000
 _MOST_REDIRECTS = 5  # as for a crawl
+_MOST_SOURCES = 100  # that are remembered to redirect to one file
 
 
 def is_rules_file(url: str) -> bool:
@@ -62,7 +63,9 @@ class ArchivedOptOuts:
 
     def redirect(self, url: str, target: str) -> list[ParsedPage]:
         """The same for a rules file that leads to another, whose rules then hold for both origins."""
-        self._redirects_to.setdefault(target, set()).add(url)
+        sources = self._redirects_to.setdefault(target, set())
+        if len(sources) < _MOST_SOURCES:
+            sources.add(url)
         opt_outs = self._by_file.get(target)
         return self._adopt(url, opt_outs) if opt_outs else []
 
