@@ -8,7 +8,7 @@ import pytest
 from tests.ingest.samples import commit, lines, status, tweet_v1
 from tests.searching import in_the_files, left_in
 from thresher.records.reports import MAX_KEPT_BYTES
-from thresher.state.erasures import handle_subject, post_id_subject, post_subject, subject_of
+from thresher.state.erasures import handle_subject, loose_subjects, post_id_subject, post_subject, subject_of
 from thresher.stream.reject_subjects import may_name
 
 LOCAL = status(12, account={"id": "5", "acct": "Ann", "url": "https://a.test/profile/5"}, url=None)
@@ -20,7 +20,7 @@ def goes_with_user(record, user):
 
 
 def goes_with_post(record, user, id):
-    return may_name(record.encode(), {post_subject(user, id), post_id_subject(id)})
+    return may_name(record.encode(), {post_subject(user, id), post_id_subject(id), *loose_subjects(user, id)})
 
 
 @pytest.mark.parametrize(
@@ -68,6 +68,8 @@ def test_a_posts_id_or_a_count_is_not_taken_for_a_user(record):
         ("ann@a.test", "12", EVENT),
         ("ann", "a b", "a b,ann,words"),
         ("Ann", "7", "7,@ANN,words"),
+        ("ann", "7", "7,@ANN,words"),
+        ("McAnn", "7", "7,mcann,words"),
         ("ann", "7", '{"id": 7, "text": "it has no user"}'),
         ("ann", "7", '{"id": 8, "user": "bob", "repost_of": "7", "text": "a copy"}'),
         ("ann", "1149830000000000001", "1149830000000000001,bob,words"),
@@ -135,6 +137,13 @@ def test_deleting_a_post_leaves_another_users_row_with_the_same_id(thresher, set
     thresher("ingest", "posts.csv")
     thresher("ingest", "deletions.jsonl")
     assert left_in(in_the_files(settings.data), "kingfisher", "heron", "wren", "owls") == ["wren", "owls"]
+
+
+def test_deleting_a_post_erases_its_row_however_that_spells_the_user(thresher, settings):
+    Path("posts.csv").write_text("id,user_id,text,time\n1,McAnn,hello,2024-03-05\n7,mcann,kingfisher,yesterday")
+    thresher("ingest", "posts.csv")
+    thresher("ingest", "-", input=lines({"user": "McAnn", "deletes": "7"}))
+    assert left_in(in_the_files(settings.data), "kingfisher", "hello") == ["hello"]
 
 
 def test_a_long_record_that_says_whose_it_is_goes_only_with_its_own_post(thresher, settings):

@@ -44,6 +44,16 @@ def handle_subject(name: str) -> int:
     return xxh3_64_intdigest(folded(name).encode(), seed=2)
 
 
+def handle_post_subject(name: str, id: str) -> int:
+    """Likewise, of a post under every spelling of its user's id."""
+    return xxh3_64_intdigest(f"{folded(name)}\0{id}".encode(), seed=3)
+
+
+def loose_subjects(user: str, id: str) -> list[int]:
+    """What finds a deleted post in bad records, beside its own two subjects. Most ids of users need nothing."""
+    return [] if user == folded(user) else [handle_post_subject(user, id)]
+
+
 class _Schedule(msgspec.Struct):
     requests: int = 0
     served: int = 0

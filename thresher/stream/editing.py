@@ -17,6 +17,7 @@ from thresher.state.erasures import (
     DELETED_POSTS,
     RecentDeletions,
     handle_subject,
+    loose_subjects,
     post_id_subject,
     post_subject,
     subject_of,
@@ -180,7 +181,8 @@ class EditingJudge(TiedJudge):
 
     def note_deleted(self, deletes: list[Delete]) -> None:
         subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
-        self.erasures.add(subjects, before=self.offset)
+        loose = [subject for delete in deletes for subject in loose_subjects(delete.user, delete.deletes)]
+        self.erasures.add(subjects + loose, before=self.offset)
         self._originals.add(_id_subjects(deletes), before=self.offset)
         for subject in subjects:
             self._deleted.add(subject)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from thresher.errors import BadRecord
 from thresher.records.fields import exact_id
-from thresher.state.erasures import handle_subject, post_id_subject, post_subject, subject_of
+from thresher.state.erasures import handle_post_subject, handle_subject, post_id_subject, post_subject, subject_of
 from thresher.text.code_points import encodable
 from thresher.text.handles import folded
 
@@ -67,14 +67,14 @@ def _names_a_post(mentions: _Mentions, subjects: Collection[int]) -> bool:
             continue
         if len(id) >= _UNMISTAKABLE_LENGTH or id in mentions.ownerless_ids:
             return True
-        if any(post_subject(user, id) in subjects for name in mentions.names for user in _spellings(name)):
+        if any(subject in subjects for name in mentions.names for subject in _subjects_of_post(name, id)):
             return True
     return False
 
 
-def _spellings(name: str) -> set[str]:
-    """Those that the user's id may have. A post's subject is a hash of the exact one."""
-    return {name, name.removeprefix("@"), folded(name), folded(name).title()}
+def _subjects_of_post(name: str, id: str) -> tuple[int, ...]:
+    """Whichever spelling of the name is its user's id."""
+    return post_subject(name, id), post_subject(folded(name), id), handle_post_subject(name, id)
 
 
 def _mentions_in(text: str, lacks_user: bool) -> _Mentions:
