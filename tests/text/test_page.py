@@ -211,7 +211,7 @@ def test_a_document_may_break_off_in_a_meta_tag():
     ],
 )
 def test_what_only_looks_like_a_tag_is_kept_in_a_large_document(html):
-    small, large = parse_html(URL, html), parse_html(URL, "<br>" * 4090 + html)
+    small, large = parse_html(URL, html), parse_html(URL, "<br>" * 16_380 + html)
     assert (large.title, large.links) == (small.title, small.links) and large.text.endswith(small.text)
 
 
@@ -222,7 +222,7 @@ def test_code_is_no_text_however_deep_it_lies():
 
 def test_a_document_that_takes_too_long_is_cut_and_flagged(monkeypatch):
     monkeypatch.setattr(page_limits, "MAX_SECONDS", 0)
-    page = parse_html(URL, "<p>start" + "<br>word" * 10_000 + "<p>end")
+    page = parse_html(URL, "<p>start" + "<br>word" * 20_000 + "<p>end")
     assert page.cut and page.text.startswith("start") and not page.text.endswith("end")
 
 

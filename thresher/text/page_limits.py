@@ -21,7 +21,7 @@ MAX_TAGS = 50_000
 MAX_SECONDS = 1  # of the parser's CPU time
 
 _MAX_DEPTH = 512  # the parser's own limit
-_FEW_TAGS = 4_000  # these cannot take MAX_SECONDS
+_FEW_TAGS = 12_000  # at worst these take about MAX_SECONDS. Parsing in one go is a third faster than in chunks
 _LESS_THAN = ord("<")
 _CHUNK = 1 << 14  # characters
 _FORMATTING = "a b big code em font i nobr s small strike strong tt u".split()

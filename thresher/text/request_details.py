@@ -95,13 +95,13 @@ def _echoes_of(url: str) -> list[str]:
 def _without_ids(text: str, page: ParsedPage, length: int) -> str:
     markup = page.markup if isinstance(page.markup, Markup) else None
     is_bare = markup is not None and len(page.links) <= _LINKS_OF_A_BARE_PAGE and not _PRICE.search(text)
-    has_id = bool(_has_id(text))
+    is_stamped = bool(_has_time(text) and _has_id(text))  # the first search is much the faster
     subject = f"{page.title} {page.url.removeprefix(origin_of(page.url))}".lower()
     numbers_of_subject = set(_NUMBER.findall(subject))
 
     def kept_of(found: re.Match[str]) -> str:
         word = found[0]
-        if len(word) >= _SHORTEST_ID and (is_bare or _has_id(word) or (has_id and _has_time(word))):
+        if len(word) >= _SHORTEST_ID and (is_bare or _has_id(word) or (is_stamped and _has_time(word))):
             return word if numbers_of_subject.issuperset(_NUMBER.findall(word)) else ""
         if is_bare and length <= _LONGEST_WITH_NUMBER:
             return _NUMBER.sub(lambda number: number[0] if number[0] in numbers_of_subject else "", word)
