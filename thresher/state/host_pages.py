@@ -18,7 +18,7 @@ from thresher.state.editions import Edition, Editions
 from thresher.state.folders import SUCCESSOR, Folders, Storage, paths_above
 from thresher.state.hosts import HostAggregate
 from thresher.system.kernels import kernel
-from thresher.text.non_content import NonContent, content_digest, why_not_content
+from thresher.text.non_content import NonContent, evidence_digest, why_not_content
 from thresher.text.terms import Terms, tokenise
 from thresher.text.urls import hosts_beyond
 
@@ -249,7 +249,7 @@ class HostPages:
 
     def _note_digest(self, page: ParsedPage) -> bool:
         """Say whether the content is new."""
-        digest = content_digest(page).to_bytes(_DIGEST_BYTES)
+        digest = evidence_digest(page).to_bytes(_DIGEST_BYTES)
         if is_new := digest not in self._ledger.digests:
             self._ledger.digests = (self._ledger.digests + digest)[-_RECENT_DIGESTS * _DIGEST_BYTES :]
         return is_new

@@ -19,7 +19,7 @@ from xxhash import xxh3_64_intdigest
 from thresher.records.pages import Markup, ParsedPage
 from thresher.text import non_content_phrases as phrases
 from thresher.text.page_parts import Role, main_headings, own_parts
-from thresher.text.request_details import without_request_details
+from thresher.text.request_details import without_footer_numbers, without_request_details
 
 
 class NonContent(StrEnum):
@@ -224,3 +224,8 @@ def content_digest(page: ParsedPage) -> int:
     True
     """
     return xxh3_64_intdigest(without_request_details(page).encode())
+
+
+def evidence_digest(page: ParsedPage) -> int:
+    """Looser still: pages that differ only by a number in their footer say nothing new of their host."""
+    return xxh3_64_intdigest(without_footer_numbers(page).encode())

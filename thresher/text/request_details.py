@@ -17,6 +17,7 @@ _LONGEST_WITH_PATH = 2000
 _LONGEST_WITH_ID = 1000
 _LONGEST_WITH_NUMBER = 400
 _LINKS_OF_A_BARE_PAGE = 2
+_FOOTER = 400  # characters
 
 _WORD_WITH_DIGIT = re.compile(r"(?<![!-~])[!-/:-~]*+[0-9][!-~]*+")  # ASCII, since some scripts have no spaces
 _NUMBER = re.compile(r"[0-9]+")
@@ -62,6 +63,16 @@ def without_request_details(page: ParsedPage) -> str:
     if length <= _LONGEST_WITH_ID:
         text = _without_ids(text, page, length)
     return f"{title}\n{text}"
+
+
+def without_footer_numbers(page: ParsedPage) -> str:
+    """Likewise, and a long page may end in a counter, the time, or how long it took to make.
+
+    >>> without_footer_numbers(ParsedPage("http://a.test/", "Rye bread. " * 100 + "Made in 0.12 s"))[-11:]
+    'Made in . s'
+    """
+    text = without_request_details(page)
+    return text if is_brief(page) else text[:-_FOOTER] + _NUMBER.sub("", text[-_FOOTER:])
 
 
 def text_without_stamps(page: ParsedPage) -> str:

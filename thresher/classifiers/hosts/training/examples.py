@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from thresher.records.pages import ParsedPage
 from thresher.state.hosts import HostAggregate
 from thresher.state.points import FIRST_LOOK, POINTS
-from thresher.text.non_content import content_digest, why_not_content
+from thresher.text.non_content import evidence_digest, why_not_content
 from thresher.text.terms import BIGRAM, WORD, Terms, tokenise
 from thresher.text.urls import domain_of, host_of
 
@@ -76,7 +76,7 @@ class _Snapshots:
         self._seen: set[int] = set()
 
     def is_new(self, page: ParsedPage) -> bool:
-        digests = {xxh3_64_intdigest(page.url.encode()), content_digest(page)}
+        digests = {xxh3_64_intdigest(page.url.encode()), evidence_digest(page)}
         if is_new := self._seen.isdisjoint(digests):
             self._seen |= digests
         return is_new
