@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tests.hosts import WORDS, counted, site
 from thresher.classifiers.hosts import HostModel, reasons
+from thresher.classifiers.hosts.features import HostColumn
 from thresher.demo.sites import honest_site, spam_site
 from thresher.records.pages import ParsedPage
 from thresher.text.page import parse_html
@@ -155,3 +156,13 @@ def test_no_reason_quotes_two_kana_as_a_word():
     (explanation,) = HostModel.load().explain([counted(pages).to_bytes()], ["spam"])
     assert any(re.search("[ァ-ン]", term) for term in explanation.terms)
     assert not re.search("[ぁ-ン]", "".join(explanation.reasons))
+
+
+@pytest.mark.parametrize(("images", "is_said"), [(1, False), (6, True)])
+def test_a_lone_tracking_pixel_is_no_reason(images, is_said):
+    model = HostModel.load()
+    pixels = "<img src=//tracker.test/1>" * images
+    host = counted([parse_html(f"http://site.test{path}", html + pixels) for path, html in spam_site(0, 5)])
+    column = HostColumn("mean", "hotlinked_share")
+    sentence = model._explainer._statement(column, True, host, model._explainer.typical_page(host))
+    assert bool(sentence) == is_said

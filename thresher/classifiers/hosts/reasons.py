@@ -33,6 +33,7 @@ _TYPICAL = 0.1  # a feature is a reason only if spam hosts on average deviate th
 _MAIN_THEME = 1.0  # a theme with a standard score above this is what the host is about
 _SMALL_PRINT = "legal notices"  # a theme that the model weighs, but that no host is about
 _SHORTEST_WORD = 4  # letters: shorter Latin words are mostly the likes of "by" and "the"
+_LEAST_IMAGES = 2  # of a typical page, to say where they come from: one may be a tracking pixel
 _MOSTLY_COPIED = 0.6
 _TEMPLATE_GAPS = 0.08  # with more, the copied text has words swapped in all through it
 _DEVIATIONS_OF_MOST = 1.5  # by Chebyshev's inequality, more than half of any values lie within so many
@@ -190,6 +191,8 @@ class HostExplainer:
         if column == _LENGTH and not is_high and host.pages >= POINTS[0]:
             return _length_reason(host)
         if column.statistic != "mean" or column.name not in _STATEMENTS:
+            return ""
+        if column.name == "hotlinked_share" and typical.get("images", 0) < _LEAST_IMAGES:
             return ""
         sentence, low, high = _STATEMENTS[column.name]
         value = typical[column.name]
