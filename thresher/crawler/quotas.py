@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from thresher.crawler.frontier.queue import Frontier
-from thresher.records.sections import path_of, paths_over, within_limits
+from thresher.records.sections import normalised, path_of, paths_over, within_limits
 from thresher.text.urls import host_of
 
 _FETCHES_PER_PAGE = 3
@@ -38,7 +38,7 @@ class Quotas:
         self._frontier = frontier
         self._folder_pages = pages // 2
         self._hosts: dict[str, _Quota] = defaultdict(lambda: _Quota.of(pages))
-        self._folders: dict[str, dict[str, _Quota]] = {}  # the open ones, by host and then by path
+        self._folders: dict[str, dict[str, _Quota]] = {}  # the open ones, by host and then by normalised path
 
     def open_folders(self, url: str) -> None:
         """Give a quota to each folder over a URL that has none open."""
@@ -47,8 +47,8 @@ class Quotas:
         host = host_of(url)
         for path in _folders_over(url):
             folders = self._folders.setdefault(host, {})
-            if path not in folders:
-                folders[path] = _Quota.of(self._folder_pages)
+            if normalised(path) not in folders:
+                folders[normalised(path)] = _Quota.of(self._folder_pages)
                 self._frontier.requeue_folder(host, path)
 
     def allow(self, url: str) -> bool:
@@ -70,7 +70,7 @@ class Quotas:
 
     def _open_folders_over(self, url: str) -> list[str]:
         folders = self._folders.get(host_of(url))
-        return [path for path in _folders_over(url) if path in folders] if folders else []
+        return [path for path in map(normalised, _folders_over(url)) if path in folders] if folders else []
 
 
 def _folders_over(url: str) -> list[str]:

@@ -76,3 +76,8 @@ def label_for(url: str, host_label: Label, sections: Iterable[Section] | None) -
     """A section may be spam on a normal host, or normal on a spam one."""
     section = section_of(url, sections)
     return section.label if section else host_label
+
+
+def reason_on(section: Section) -> str:
+    """How the reason starts that a host's verdict gives for one of its sections."""
+    return f"its section {section.path} "

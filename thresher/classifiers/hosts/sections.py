@@ -13,7 +13,7 @@ from typing import NamedTuple
 from thresher.classifiers.hosts.reasons import passed_over_reasons
 from thresher.classifiers.model import Model, probability, with_odds_times
 from thresher.records.control import ManualLabel
-from thresher.records.sections import ROOT, normalised
+from thresher.records.sections import ROOT, normalised, reason_on
 from thresher.records.verdicts import Label, Section
 from thresher.state.folders import Folders
 from thresher.state.host_pages import HostPages
@@ -29,6 +29,7 @@ FOREIGN = 0.33  # a folder that is less like its host than this was most likely 
 FOREIGN_ODDS = 8  # by how much that raises its odds of being spam
 _LIKELY = 0.5
 _ENOUGH_TO_GENERALISE = 3  # so many spam folders, with nothing else seen beside them, stand for their parent
+_ENOUGH_PEOPLE = 10  # the same, where each folder is named as a person's
 _EXPLAINED = 3  # sections, in a verdict's reasons
 _MARGIN = 1e-6  # only a person's label scores 0 or 1
 _PERSONAL = re.compile(r"/(?:[@~]|%40|%7E|(?:u|users?|people|members?|profiles?|sites?|view)/.)", re.IGNORECASE)
@@ -51,12 +52,12 @@ class SectionFinder:
         self._folders = host.folders
         self._passed_over = host.passed_over
         self._whole = host.whole
-        self._published = {section.path: section for section in published if not section.is_manual}
+        self._published = {normalised(section.path): section for section in published if not section.is_manual}
         self._scores: dict[frozenset[str], float] = {}
 
     def stands_out(self, path: str) -> bool:
         """Whether a folder may have become spam, or ceased to be. It is much cheaper than `divide`."""
-        return path in self._published or self._is_spam(self._folders.under(path), is_lenient=False)
+        return self._is_published(path) or self._is_spam(self._folders.under(path), is_lenient=False)
 
     def is_plainly_spam(self) -> bool:
         """So few pages may all be one spammer's, so those at the top of the host must look like spam by themselves."""
@@ -78,19 +79,23 @@ class SectionFinder:
         largest = sorted(sections, key=lambda section: -section.evidence)[:_EXPLAINED]
         reasons = [self._reason(section, labels.get(section.path)) for section in largest]
         pages = self._folders.pages_in(rest)
+        least = self._model.thresholds.least_evidence
         reasons += passed_over_reasons(self._passed_over, self._whole.pages)
-        if pages < self._model.thresholds.least_evidence <= self._whole.pages:
-            return Division(sections, None, [*reasons, f"too little to go on elsewhere: {counted(pages, 'page')}"])
-        return Division(sections, self._aggregate(rest) if rest else None, reasons)
+        if pages >= least or self._whole.pages < least:
+            return Division(sections, self._aggregate(rest) if rest else None, reasons)
+        if manual and self._score(rest) > _LIKELY:  # a label on a folder of a spam host does not clear the host
+            not_cleared = _outside(self._folders.pages, [each for each in sections if each.label == "normal"])
+            return Division(sections, self._aggregate(sorted({*rest, *not_cleared})), reasons)
+        return Division(sections, None, [*reasons, f"too little to go on elsewhere: {counted(pages, 'page')}"])
 
     def _reason(self, section: Section, label: ManualLabel | None) -> str:
         if label:
-            return f"its section {section.path} is labelled {label.label} by a person" + _after_colon(label.note)
+            return f"{reason_on(section)}is labelled {label.label} by a person" + _after_colon(label.note)
         why = ""
         if folders := self._folders.under(section.path):
             (explanation,) = self._model.explain([self._aggregate(folders)], [section.label])
             why = explanation.reasons[0]
-        return f"its section {section.path} is judged apart, as {section.label}" + _after_colon(why)
+        return f"{reason_on(section)}is judged apart, as {section.label}" + _after_colon(why)
 
     def _labelled(self, path: str, label: ManualLabel) -> Section:
         is_spam = label.label == "spam"
@@ -127,7 +132,7 @@ class SectionFinder:
             if pages < POINTS[0] and not (is_suspect or self._has_published(child)):
                 continue
             deeper = self._spam_under(child, own, is_suspect=is_suspect)
-            is_spam = self._is_spam(own, is_lenient=is_suspect or child in self._published)
+            is_spam = self._is_spam(own, is_lenient=is_suspect or self._is_published(child))
             if is_spam and not self._is_explained(own, deeper, final=False):
                 is_enough = pages >= self._model.thresholds.least_evidence
                 found.append(self._section(child, own, "spam" if is_enough else "unsure"))
@@ -150,29 +155,33 @@ class SectionFinder:
         """Whether folders that look like spam together do so only because of these sections."""
         if not spam:
             return False
+        are_people = all(_PERSONAL.match(section.path) for section in spam)
+        unsure_pages = sum(section.evidence for section in spam if section.label == "unsure")
         if rest := _outside(folders, spam):
-            unsure = [section for section in spam if section.label == "unsure"]
-            if sum(section.evidence for section in unsure) > self._folders.pages_in(rest):
+            if unsure_pages > self._folders.pages_in(rest) and not are_people:
                 return False  # most of its pages are spam, each in a place of its own
             in_sections = [folder for folder in folders if folder not in rest]
             return self._score(rest) <= (_LIKELY if self._is_foreign(in_sections) else HONEST_REST)
-        if len(spam) >= _ENOUGH_TO_GENERALISE or any(section.label == "unsure" for section in spam):
-            return False
-        return not final or all(_PERSONAL.match(section.path) for section in spam)
+        if are_people:
+            return len(spam) < _ENOUGH_PEOPLE
+        return not (final or unsure_pages or len(spam) >= _ENOUGH_TO_GENERALISE)
 
     def _normal_under(self, path: str, folders: list[str]) -> list[Section]:
         found = []
         for child, own in _by_child(path, folders).items():
             if self._folders.pages_in(own) < POINTS[0]:
                 continue
-            if self._score(own) <= (HONEST_REST if child in self._published else SURE_NORMAL):
+            if self._score(own) <= (HONEST_REST if self._is_published(child) else SURE_NORMAL):
                 found.append(self._section(child, own, "normal"))
             else:
                 found += self._normal_under(child, own)
         return found
 
+    def _is_published(self, path: str) -> bool:
+        return normalised(path) in self._published
+
     def _has_published(self, path: str) -> bool:
-        return any(published.startswith(path) for published in self._published)
+        return any(published.startswith(normalised(path)) for published in self._published)
 
     def _section(self, path: str, folders: list[str], label: Label) -> Section:
         score = self._score(folders)
@@ -210,12 +219,26 @@ def _likeness(first: HostAggregate, second: HostAggregate) -> float:
 
 
 def _by_child(path: str, folders: Iterable[str]) -> dict[str, list[str]]:
-    """Folders under a path, by the child of the path that each lies in."""
+    """Folders under a path, by the child of the path that each lies in. A child has the shortest of its spellings.
+
+    >>> _by_child("/", ["/", "/%40ann/2024/", "/@ann/", "/bob/"])
+    {'/@ann/': ['/%40ann/2024/', '/@ann/'], '/bob/': ['/bob/']}
+    """
+    depth = path.count("/")
     children = defaultdict(list)
     for folder in folders:
-        if folder != path:
-            children[folder[: folder.index("/", len(path)) + 1]].append(folder)
-    return children
+        if folder.count("/") > depth:
+            children[normalised(_ancestor(folder, depth))].append(folder)
+    return {_ancestor_of_all(own, depth): own for own in children.values()}
+
+
+def _ancestor(folder: str, depth: int) -> str:
+    return "/".join(folder.split("/")[: depth + 1]) + "/"
+
+
+def _ancestor_of_all(folders: list[str], depth: int) -> str:
+    spellings = sorted(_ancestor(folder, depth) for folder in folders)
+    return min(spellings, key=len)
 
 
 def _outside(folders: Iterable[str], sections: Iterable[Section]) -> list[str]:
