@@ -94,7 +94,7 @@ def test_a_name_that_redirects_into_a_section_gets_its_verdict(web, settings):
     web.hosts["plat.test"] = platform(["ann", "bo", "cy"], spammer="lucky")
     web.hosts["to.test"] = {"/": redirect("http://plat.test/@lucky/")}
     (row,) = checked(settings, "http://to.test/")
-    assert (row.host, row.label, "/@lucky/" in row.reasons[0]) == ("plat.test", "spam", True)
+    assert (row.host, row.label, "/@lucky/ is judged apart, as spam: " in row.reasons[0]) == ("plat.test", "spam", True)
     assert len(web.paths("plat.test")) == 15
 
 
@@ -148,6 +148,20 @@ def test_a_label_holds_for_its_section_and_clears_no_redirect_of_its_host(web, t
     thresher("label", "search.test", "normal")
     rows = thresher.json("check", "plat.test/@ann/", "search.test", "search.test/out", "--delay", "0")
     assert [row["label"] for row in rows] == ["spam", "normal", "spam"]
+
+
+def test_labels_on_sections_hold_in_the_row_of_their_host(web, thresher):
+    web.hosts["plat.test"] = platform(["ann", "bo", "cy"], spammer="lucky")
+    thresher("label", "plat.test/@lucky/", "normal")
+    thresher("label", "plat.test/@ann/", "spam")
+    host, _ = thresher.json("check", "http://plat.test/", "http://plat.test/@lucky/", "--delay", "0")
+    assert host["spam_sections"] == ["/@ann/"]
+    assert not any("/@lucky/" in reason for reason in host["reasons"])
+
+
+def test_a_data_directory_that_holds_nothing_is_pointed_out(web, thresher):
+    web.hosts["*"] = site(1)
+    assert "typo holds no data" in thresher("check", "http://a.test/", "--delay", "0", "--data", "typo").stderr
 
 
 def test_a_bare_name_on_a_site_without_https_gets_its_true_cause_at_once(web, settings):

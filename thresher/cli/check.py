@@ -13,6 +13,7 @@ from thresher.cli.common import DURATION, INPUT_FILE, Command, current_settings,
 from thresher.cli.crawl import live_progress
 from thresher.cli.output import print_json, print_table, printable, tell
 from thresher.errors import BadCall
+from thresher.settings import Settings
 from thresher.system.tuning import tune_process
 from thresher.text.plurals import counted
 
@@ -45,9 +46,12 @@ def check(
     tune_process()
     from thresher.crawler.screening import check as check_sites
     from thresher.crawler.seeds import read_seeds
+    from thresher.log import may_have_log
 
     if not (given := [*names, *(text for file in files for _, text in read_seeds(file))]):
         raise BadCall("there is nothing to check: give a name, or a file of them with --file")
+    if settings.data != Settings().data and not may_have_log(settings):
+        tell(f"{settings.data} holds no data, so no labels or blocks apply.")
     tell(f"Checking {counted(len(given), 'site')}: up to {counted(pages, 'page')} of each.")
     with live_progress() as show:
         rows = check_sites(settings, given, pages, show)

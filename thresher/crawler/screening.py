@@ -23,7 +23,7 @@ from thresher.crawler.summary import trouble_of
 from thresher.crawler.trails import End, Trails
 from thresher.errors import BadRecord
 from thresher.log import Log, may_have_log, open_log, read_all
-from thresher.records.sections import section_of
+from thresher.records.sections import normalised, reason_on, section_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.urls import Queued
 from thresher.records.verdicts import Label, Verdict
@@ -136,8 +136,19 @@ class _Results:
         if end.cause or not (entry and entry.copy):
             return Checked(name, host, cause=self._cause(end))
         if verdict := verdict_of(self._view, "host", host):
-            return _by_verdict(name, end.url, verdict)
+            return _by_verdict(name, end.url, self._with_labelled_sections(verdict))
         return Checked(name, host, cause=self._unfinished() or "it lists no page of its own host")
+
+    def _with_labelled_sections(self, verdict: Verdict) -> Verdict:
+        """They take the place of those that the model has found there."""
+        own = self._own and verdict_of(self._own, "host", verdict.id)
+        labelled = [section for section in (own and own.sections) or () if section.is_manual]
+        paths = tuple(normalised(section.path) for section in labelled)
+        found = verdict.sections or []
+        kept = [section for section in found if not normalised(section.path).startswith(paths)]
+        outdated = tuple(reason_on(section) for section in found if section not in kept)
+        reasons = [reason for reason in verdict.reasons if not reason.startswith(outdated)]
+        return replace(verdict, sections=sorted(kept + labelled, key=attrgetter("path")), reasons=reasons)
 
     def _by_manual_label(self, name: str, url: str) -> Checked | None:
         host = host_of(url)
@@ -170,7 +181,8 @@ class _Results:
 def _by_verdict(name: str, url: str, verdict: Verdict) -> Checked:
     """A URL gets the verdict on its section, if it lies in one."""
     if section := section_of(url, verdict.sections):
-        reasons = [f"its section {section.path} is judged apart from the host"]
+        reasons = [reason for reason in verdict.reasons if reason.startswith(reason_on(section))]
+        reasons = reasons or [f"{reason_on(section)}is judged apart from the host"]
         return Checked(name, verdict.id, section.label, section.score, section.evidence, reasons)
     spam_sections = [section.path for section in verdict.sections or () if section.label == "spam"]
     return Checked(name, verdict.id, verdict.label, verdict.score, verdict.evidence, verdict.reasons, spam_sections)
