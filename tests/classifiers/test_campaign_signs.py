@@ -1,6 +1,6 @@
 import pytest
 
-from thresher.classifiers import campaign_signs
+from thresher.classifiers.campaign_signs import links, texts
 from thresher.state.groups import GroupMember
 from thresher.text.likeness import HAS_LINK
 
@@ -16,7 +16,7 @@ def members(template, values, link="https://t.co/a", posts=1):
 
 
 def test_one_text_under_changing_hashtags_is_a_sign():
-    sign = campaign_signs.stray_hashtags(members("Watch it here {link} #stream {}", TRENDS))
+    sign = texts.stray_hashtags(members("Watch it here {link} #stream {}", TRENDS))
     assert sign.log_ratio > 2
     assert sign.reason == "6 of 6 sampled accounts post it with a link under changing hashtags"
 
@@ -34,7 +34,7 @@ def test_one_text_under_changing_hashtags_is_a_sign():
     ids=["its own hashtag", "spelt in the text", "numbers", "many posts", "no link", "a link's fragment"],
 )
 def test_the_hashtags_of_crazes_and_feeds_are_no_sign(group):
-    assert not campaign_signs.stray_hashtags(group).log_ratio
+    assert not texts.stray_hashtags(group).log_ratio
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_hashtags_of_crazes_and_feeds_are_no_sign(group):
     ],
 )
 def test_random_endings_are_a_sign_and_comments_and_units_are_not(endings, is_sign):
-    assert bool(campaign_signs.random_endings(members("Get it now {link} {}", endings)).log_ratio) == is_sign
+    assert bool(texts.random_endings(members("Get it now {link} {}", endings)).log_ratio) == is_sign
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_random_endings_are_a_sign_and_comments_and_units_are_not(endings, is_si
     ],
 )
 def test_a_hyphen_or_a_digit_counts_only_in_a_registered_name(link, is_sign):
-    assert bool(campaign_signs.throwaway_sites(members("{} {link}", TOWNS, link)).log_ratio) == is_sign
+    assert bool(links.throwaway_sites(members("{} {link}", TOWNS, link)).log_ratio) == is_sign
 
 
 @pytest.mark.parametrize(
@@ -77,4 +77,4 @@ def test_a_hyphen_or_a_digit_counts_only_in_a_registered_name(link, is_sign):
     ],
 )
 def test_an_invitation_to_a_private_chat_is_a_sign_and_a_public_channel_is_not(text, link, is_sign):
-    assert bool(campaign_signs.private_chats(members("{}", [text] * 6, link)).log_ratio) == is_sign
+    assert bool(links.private_chats(members("{}", [text] * 6, link)).log_ratio) == is_sign

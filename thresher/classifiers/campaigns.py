@@ -10,8 +10,8 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from thresher.classifiers import campaign_signs
-from thresher.classifiers.campaign_signs import Sampled
+from thresher.classifiers.campaign_signs import accounts, links, texts
+from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.model import probability
 from thresher.records.campaigns import Likeness
 from thresher.records.verdicts import Label
@@ -40,28 +40,28 @@ _BEYOND_GROUP = 2.0  # how far the weight may pass the group's own log ratio
 def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
-    texts = _text_evidence(group, sample)
-    signs = [*texts.signs, campaign_signs.spam_links(sample)]
+    evidence = _text_evidence(group, sample)
+    signs = [*evidence.signs, accounts.spam_links(sample)]
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
-        signs += [_content(texts.log_ratio, []), campaign_signs.new_accounts(members, share=0.5)]
+        signs += [_content(evidence.log_ratio, []), accounts.new_accounts(members, share=0.5)]
     else:
-        signs += [_content(texts.log_ratio, own), campaign_signs.new_accounts(members), Sign(_ALIKE)]
-        signs += [campaign_signs.copied_prose(sample)] if group.likeness == "text" else []
+        signs += [_content(evidence.log_ratio, own), accounts.new_accounts(members), Sign(_ALIKE)]
+        signs += [accounts.copied_prose(sample)] if group.likeness == "text" else []
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
     label: Label = "spam" if score >= _SURE_SPAM else "unsure" if score > _SURE_NORMAL else "normal"
 
     signs.sort(key=lambda sign: sign.log_ratio, reverse=label != "normal")
     shown = [member for member in members if member.text and not member.flags & IS_UNLISTED]
-    links = Counter(member.link for member in shown if member.link)
+    uses = Counter(member.link for member in shown if member.link)
     return Judgement(
         label=label,
         log_ratio=log_ratio,
         weight=_weight(own, log_ratio) if label == "spam" else 0,
         reasons=[sign.reason for sign in signs if sign.reason],
         example=shown[0].text if shown else "",
-        links=[link for link, _ in links.most_common(_MOST_LINKS)],
-        text_evidence=texts,
+        links=[link for link, _ in uses.most_common(_MOST_LINKS)],
+        text_evidence=evidence,
     )
 
 
@@ -81,16 +81,16 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
         return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
     signs = [
-        campaign_signs.unasked_mentions(members),
-        campaign_signs.disguise(members),
-        campaign_signs.random_endings(members),
+        texts.unasked_mentions(members),
+        texts.disguise(members),
+        texts.random_endings(members),
     ]
     if group.likeness not in BROAD:
-        signs.append(campaign_signs.rotating_sites(members))
-        signs.append(campaign_signs.throwaway_sites(members))
-        signs.append(campaign_signs.private_chats(members))
+        signs.append(links.rotating_sites(members))
+        signs.append(links.throwaway_sites(members))
+        signs.append(links.private_chats(members))
     if group.likeness == "text":
-        signs.append(campaign_signs.stray_hashtags(members))
+        signs.append(texts.stray_hashtags(members))
     return TextEvidence(_cautious_mean(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
 
 

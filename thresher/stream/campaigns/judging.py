@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from thresher.classifiers.campaign_signs import Sampled
+from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.campaigns import judge_group, scored_texts
 from thresher.classifiers.users.model import aggregates_of
 from thresher.state.groups import Bystanders, Groups, Judgement, PostGroup

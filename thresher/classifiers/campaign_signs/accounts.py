@@ -1,0 +1,47 @@
+"""Signs in who a group's accounts are, and in what else they post."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from thresher.classifiers.campaign_signs.shares import Sampled, excess_of, sign_of
+from thresher.state.groups import GroupMember, Sign
+from thresher.state.recent_posts import LEAST_ACCOUNTS
+from thresher.text.durations import DAY
+from thresher.text.likeness import HAS_LINK, IS_PROSE
+
+_NEW_SECONDS = 30 * DAY
+
+# Log ratios.
+_NEW_ACCOUNTS = 3.0
+_COPIED_PROSE = 6.0
+_SPAM_LINKS = 9.0
+
+
+def new_accounts(members: list[GroupMember], share: float = 1) -> Sign:
+    """Of those whose age is known, if they are enough to go by. It counts by `share` of its weight."""
+    ages = [member.age for member in members if member.age]
+    new = sum(age < _NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
+    return sign_of(share * _NEW_ACCOUNTS, new, len(ages), "were under 30 days old")
+
+
+def copied_prose(sample: Sequence[Sampled]) -> Sign:
+    """Bought accounts fill their timelines from one stock of other people's words.
+
+    What people share has a link or a hashtag, and what weather bots and other feeds fill in has numbers.
+    """
+    others = [sum(map(_is_prose, account.groups.values())) - 1 for account, member in sample if _is_prose(member)]
+    excess = excess_of(sum(min(count, 2) for count in others) / 2, len(sample))  # one may be chance, and counts half
+    reason = f"{sum(map(bool, others))} of {len(sample)} sampled accounts post the texts of other campaigns too"
+    return Sign(_COPIED_PROSE * excess, reason) if excess else Sign(0)
+
+
+def _is_prose(member: GroupMember) -> bool:
+    return member.flags & (IS_PROSE | HAS_LINK) == IS_PROSE
+
+
+def spam_links(sample: Sequence[Sampled]) -> Sign:
+    hosts = Counter(account.spam_host for account, _ in sample if account.spam_host)
+    named = hosts.most_common(1)[0][0] if hosts else ""
+    kind = "section" if "/" in named else "host"
+    what = f"link to the spam {kind} {named}" if len(hosts) == 1 else f"link to spam {kind}s, such as {named}"
+    return sign_of(_SPAM_LINKS, hosts.total(), len(sample), what)
