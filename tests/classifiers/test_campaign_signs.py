@@ -78,3 +78,39 @@ def test_a_hyphen_or_a_digit_counts_only_in_a_registered_name(link, is_sign):
 )
 def test_an_invitation_to_a_private_chat_is_a_sign_and_a_public_channel_is_not(text, link, is_sign):
     assert bool(links.private_chats(members("{}", [text] * 6, link)).log_ratio) == is_sign
+
+
+@pytest.mark.parametrize(
+    ("names", "is_sign"),
+    [
+        (["x7k2p", "q9w8e", "zzkrtw", "m3n4b", "a1s2d", "p0o9i"], True),
+        ([f"offer{number}" for number in range(6)], True),
+        (["offer1", "offer2"] * 3, False),
+        (["news12", "fox31", "wkrb", "courier", "herald", "gazette"], False),
+        ([f"xn--bcher{number}-kva" for number in range(6)], False),
+    ],
+    ids=["random", "numbered", "used again", "broadcasters", "another script"],
+)
+def test_sites_are_generated_if_most_accounts_have_a_numbered_or_random_one(names, is_sign):
+    group = [member for name in names for member in members("{}", ["Read"], f"https://{name}.test/")]
+    assert bool(links.generated_sites(group).log_ratio) == is_sign
+
+
+@pytest.mark.parametrize(
+    ("text", "is_sign"),
+    [
+        ("Send to 0x" + "1f" * 20, True),
+        ("CA:" + "7xKp" * 11, True),
+        ("See https://code.test/commit/" + "1f" * 20, False),
+        ("Fixed in " + "1f" * 20, False),
+        ("N" + "o" * 35, False),
+    ],
+)
+def test_the_address_of_a_wallet_is_a_sign_and_a_hash_or_a_long_word_is_not(text, is_sign):
+    assert bool(links.wallets(members("{}", [text] * 6)).log_ratio) == is_sign
+
+
+def test_empty_samples_show_no_sign():
+    signs = (links.generated_sites, links.personal_pages, texts.random_codes, texts.shuffled_words)
+    assert not any(sign([]).log_ratio for sign in signs)
+    assert not links.are_own_sites([])

@@ -45,7 +45,8 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
         signs += [_content(evidence.log_ratio, []), accounts.new_accounts(members, share=0.5)]
     else:
-        signs += [_content(evidence.log_ratio, own), accounts.new_accounts(members), Sign(_ALIKE)]
+        signs += [_content(evidence.log_ratio, own), Sign(_ALIKE)]
+        signs += [accounts.new_accounts(members), accounts.old_accounts(members)]
         signs += [accounts.copied_prose(sample)] if group.likeness == "text" else []
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
@@ -57,7 +58,7 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
     return Judgement(
         label=label,
         log_ratio=log_ratio,
-        weight=_weight(own, log_ratio) if label == "spam" else 0,
+        weight=_weight(own, evidence.log_ratio, log_ratio) if label == "spam" else 0,
         reasons=[sign.reason for sign in signs if sign.reason],
         example=shown[0].text if shown else "",
         links=[link for link, _ in uses.most_common(_MOST_LINKS)],
@@ -80,18 +81,26 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
         return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
-    signs = [
-        texts.unasked_mentions(members),
-        texts.disguise(members),
-        texts.random_endings(members),
-    ]
-    if group.likeness not in BROAD:
-        signs.append(links.rotating_sites(members))
-        signs.append(links.throwaway_sites(members))
-        signs.append(links.private_chats(members))
-    if group.likeness == "text":
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, _signs_in_posts(group.likeness, members))
+
+
+def _signs_in_posts(likeness: Likeness, members: list[GroupMember]) -> list[Sign]:
+    """A share button speaks for a group only if nothing in its posts speaks against it."""
+    padding = max(texts.random_endings(members), texts.random_codes(members))
+    signs = [texts.unasked_mentions(members), texts.disguise(members), padding]
+    if likeness == "text":
         signs.append(texts.stray_hashtags(members))
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
+    if likeness == "shape":
+        signs.append(texts.shuffled_words(members))
+    if likeness not in BROAD:
+        signs += [links.private_chats(members), links.wallets(members)]
+    if not links.are_own_sites(members):
+        signs.append(links.generated_sites(members))
+        if likeness not in BROAD:
+            signs += [links.rotating_sites(members), links.throwaway_sites(members)]
+    if not any(sign.log_ratio for sign in signs):
+        signs.append(links.personal_pages(members))
+    return [sign for sign in signs if sign.log_ratio]
 
 
 def _content(of_texts: float | None, own: list[float]) -> Sign:
@@ -117,10 +126,14 @@ def _cautious_mean(values: list[float]) -> float:
     return mean - math.sqrt(math.fsum((value - mean) ** 2 for value in values)) / len(values)
 
 
-def _weight(own: list[float], log_ratio: float) -> int:
+def _weight(own: list[float], of_texts: float | None, log_ratio: float) -> int:
     """Enough for the typical account and no more, so that one whose own posts are far cleaner is spared.
 
-    It is a whole number, since every account is judged again when it changes.
+    The group's log ratio has allowed for the harmless words of its posts, so the weight may make up for what those
+    take from each account. It is a whole number, since every account is judged again when it changes.
     """
-    needed = _TYPICAL_MEMBER - statistics.median(own or [0])
-    return max(_LEAST_WEIGHT, round(min(needed, log_ratio + _BEYOND_GROUP, _MOST_WEIGHT)))
+    median = statistics.median(own or [0])
+    needed = _TYPICAL_MEMBER - median
+    of_harmless_words = min(max(median, of_texts or 0), 0)
+    allowed = log_ratio + _BEYOND_GROUP - of_harmless_words
+    return max(_LEAST_WEIGHT, round(min(needed, allowed, _MOST_WEIGHT)))

@@ -10,9 +10,11 @@ from thresher.text.durations import DAY
 from thresher.text.likeness import HAS_LINK, IS_PROSE
 
 _NEW_SECONDS = 30 * DAY
+_OLD_SECONDS = 365 * DAY
 
 # Log ratios.
 _NEW_ACCOUNTS = 3.0
+_OLD_ACCOUNTS = -1.0
 _COPIED_PROSE = 6.0
 _SPAM_LINKS = 9.0
 
@@ -22,6 +24,13 @@ def new_accounts(members: list[GroupMember], share: float = 1) -> Sign:
     ages = [member.age for member in members if member.age]
     new = sum(age < _NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
     return sign_of(share * _NEW_ACCOUNTS, new, len(ages), "were under 30 days old")
+
+
+def old_accounts(members: list[GroupMember]) -> Sign:
+    """It weighs little, since stolen accounts are old too."""
+    ages = [member.age for member in members if member.age]
+    old = sum(age > _OLD_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
+    return sign_of(_OLD_ACCOUNTS, old, len(ages), "were over a year old")
 
 
 def copied_prose(sample: Sequence[Sampled]) -> Sign:

@@ -13,11 +13,11 @@ class Sampled(NamedTuple):
     member: GroupMember
 
 
-def sign_of(weight: float, count: int, sampled: int, what: str) -> Sign:
-    excess = excess_of(count, sampled)
+def sign_of(weight: float, count: int, sampled: int, what: str, usual: float = _USUAL_SHARE) -> Sign:
+    excess = excess_of(count, sampled, usual)
     return Sign(weight * excess, f"{count} of {sampled} sampled accounts {what}") if excess else Sign(0)
 
 
-def excess_of(count: float, sampled: int) -> float:
+def excess_of(count: float, sampled: int, usual: float = _USUAL_SHARE) -> float:
     """0 up to the usual share, and near 1 for all. One more account is counted, so that a few prove less."""
-    return max(count / (max(sampled, LEAST_ACCOUNTS) + 1) - _USUAL_SHARE, 0) / (1 - _USUAL_SHARE)
+    return max(count / (max(sampled, LEAST_ACCOUNTS) + 1) - usual, 0) / (1 - usual)

@@ -2,20 +2,30 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from thresher.classifiers.campaign_signs.shares import sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.text.likeness import HAS_LINK, HAS_MENTION
+from thresher.text.post_links import plain_link
 
 _MANY_HASHTAGS = 4
-_MANY_ENDINGS = 2
+_MANY_CODES = 2
 _FEW_POSTS = 3  # of an account in one group
+_LABEL_SHARE = 0.45  # of a group's codes, beside which one word stands
+_LEAST_WORDS = 4  # of a post of filler
+_LEAST_SHUFFLED = 12  # posts, since among fewer too few words recur
+_RECURRING_SHARE = 0.75  # of its words
 
 # Log ratios.
 _UNASKED_MENTIONS = 3.0
+_APPEALS = 1.5
 _DISGUISE = 4.0
 _STRAY_HASHTAGS = 3.0
 _RANDOM_ENDINGS = 5.0
+_RANDOM_CODES = 3.0
+_RANDOM_CODES_WITHOUT_LINK = 1.5  # fans pad their posts too, to make a hashtag trend
+_SHUFFLED_WORDS = 2.5
 
 _NAME = r"@[\w.@-]*\w"
 _MENTION = re.compile(rf"(?<![\w/]){_NAME}")
@@ -27,8 +37,17 @@ _SUSPECT = re.compile(f"{_FOREIGN}|{_INVISIBLE}")  # much faster to rule out tha
 _DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z]{_INVISIBLE}[a-z]")
 _HASHTAG = re.compile(r"#(?<![\w/&]#)(\w+)")
 _NUMBER = re.compile(r"(?:^|[\s#(])\d")
+_CODE = re.compile(r"(?=.*\d)[a-zA-Z\d]{5,16}")
+_INTERLEAVED = re.compile(r"[a-zA-Z]\d+[a-zA-Z]|\d[a-zA-Z]+\d")
+_LETTER = re.compile(r"[^\W\d_]")
 _SHORT_WORD = re.compile(r"[a-z\d]{3,12}")
 _UNPRONOUNCEABLE = re.compile(r"^[^aeiou\d]+$|[a-z]\d+[a-z]+\d|\d[a-z]+\d+[a-z]")
+
+
+class _Code(NamedTuple):
+    text: str
+    neighbours: set[str]  # the words before and after it
+    has_link: bool  # its post
 
 
 def unasked_mentions(members: list[GroupMember]) -> Sign:
@@ -41,7 +60,15 @@ def unasked_mentions(members: list[GroupMember]) -> Sign:
         addressee = _OPENING_MENTION.match(text) or _CLOSING_MENTION.search(text)
         has_lure = has_link or any(uses[name] > 2 for name in names)
         count += bool(addressee and uses[addressee[1]] == 1 and has_lure)
-    return sign_of(_UNASKED_MENTIONS, count, len(members), "each address it to someone else")
+    weight = _APPEALS if count and _is_appeal(members) else _UNASKED_MENTIONS
+    return sign_of(weight, count, len(members), "each address it to someone else")
+
+
+def _is_appeal(members: list[GroupMember]) -> bool:
+    """A cause has one page and one hashtag, which its supporters send to their representatives or their friends."""
+    pages = Counter(plain_link(member.link) for member in members if member.link)
+    hashtags = Counter(hashtag for member in members for hashtag in set(_HASHTAG.findall(member.text.lower())))
+    return all(max(uses.values(), default=0) > len(members) / 2 for uses in (pages, hashtags))
 
 
 def disguise(members: list[GroupMember]) -> Sign:
@@ -79,5 +106,54 @@ def random_endings(members: list[GroupMember]) -> Sign:
     last_words = [(member.text.rpartition(" ")[2], member) for member in members if member.flags & HAS_LINK]
     endings = [word for word, member in last_words if _SHORT_WORD.fullmatch(word) and not _may_be_feed(member)]
     lengths = Counter(map(len, filter(_UNPRONOUNCEABLE.search, set(endings))))
-    count = sum(lengths[len(ending)] >= _MANY_ENDINGS for ending in endings)
+    count = sum(lengths[len(ending)] >= _MANY_CODES for ending in endings)
     return sign_of(_RANDOM_ENDINGS, count, len(members), "end it with random letters")
+
+
+def random_codes(members: list[GroupMember]) -> Sign:
+    """The same with letters and digits, anywhere in a post.
+
+    A code that people need, for a game or a booking, stands beside a word that says what it is.
+    """
+    codes = {code.text: code for code in map(_first_code, members) if code}
+    lengths = Counter(map(len, filter(_INTERLEAVED.search, codes)))
+    random = [code for code in codes.values() if lengths[len(code.text)] >= _MANY_CODES]
+    labels = Counter(word for code in random for word in code.neighbours)
+    if max(labels.values(), default=0) > _LABEL_SHARE * len(random):
+        return Sign(0)
+    linked = sum(code.has_link for code in random)
+    weight = _RANDOM_CODES if linked > len(random) / 2 else _RANDOM_CODES_WITHOUT_LINK
+    return sign_of(weight, len(random), len(members), "pad it with random letters and digits")
+
+
+def _first_code(member: GroupMember) -> _Code | None:
+    tokens = member.text.split()
+    for at, token in enumerate(tokens):
+        if not token.isalpha() and _CODE.fullmatch(token):
+            beside = [*tokens[:at][-1:], *tokens[at + 1 : at + 2]]
+            return _Code(token, set(filter(_is_word, beside)), bool(member.flags & HAS_LINK))
+    return None
+
+
+def _is_word(token: str) -> bool:
+    return token[0] not in "#@" and "/" not in token and bool(_LETTER.search(token))
+
+
+def shuffled_words(members: list[GroupMember]) -> Sign:
+    """Filler is drawn from a short list of words, so its words recur and its phrases do not.
+
+    In what people write neither recurs. In a form that they fill in, the words that recur are in most of the posts.
+    """
+    if len(members) < _LEAST_SHUFFLED:
+        return Sign(0)
+    posts = [list(filter(str.isalpha, member.text.lower().split())) for member in members]
+    phrases = [set(zip(words, words[1:], words[2:], strict=False)) for words in posts]
+    word_uses = Counter(word for words in posts for word in set(words))
+    phrase_uses = Counter(phrase for own in phrases for phrase in own)
+    listed = {word for word, uses in word_uses.items() if 1 < uses <= len(members) / 2}
+    count = 0
+    for words, own in zip(posts, phrases, strict=True):
+        is_from_list = sum(word in listed for word in words) >= _RECURRING_SHARE * len(words)
+        is_copied = sum(phrase_uses[phrase] > 1 for phrase in own) > len(own) / 2
+        count += len(words) >= _LEAST_WORDS and is_from_list and not is_copied
+    return sign_of(_SHUFFLED_WORDS, count, len(members), "post the same few words in changing combinations")
