@@ -5,11 +5,12 @@ import random
 import pytest
 
 from tests.stream.campaigns.test_erasing import sweep
-from tests.waves import QUIET_LURE, START, craze, users_of
+from tests.waves import HEADLINE, QUIET_LURE, START, craze, users_of
 from thresher.operations.labels import Subject, label, label_campaign
 from thresher.records.public import Author, Delete, Post
 
 NEWS = "Bitcoin price hits new record as investors buy crypto after bank failure"
+SCAM = "Claim your free prize now, verify your account to win cash"
 STORY = "https://paper.test/story"
 
 
@@ -41,6 +42,37 @@ def test_a_headlines_readers_are_no_part_of_the_spam_that_outnumbers_them(flow, 
     assert (campaign.accounts, campaign.posts, campaign.links) == (100, 100, ["https://lucky.test/win"])
     label_campaign(flow.view, campaign.id, "spam")
     assert {id: (each.label, each.score) for id, each in flow.verdicts().items() if id in before} == before
+
+
+def generated_copies():
+    return [Post("1", f"x{n}", f"{NEWS} https://k{n}q7z.test/") for n in range(60)]
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("link", [STORY, ""], ids=["one link", "no link"])
+def test_even_a_few_readers_are_spared_if_only_its_link_makes_the_copy_spam(flow, count, link):
+    label_host(flow, "spam")
+    flow.run([*craze("h", count, f"{HEADLINE} {link}"), *copies(HEADLINE)], close=True)
+    assert flow.spammers() == flow.members(spam_campaign(flow)) == users_of(copies())
+
+
+@pytest.mark.parametrize("count", [2, 15])
+def test_readers_are_no_part_of_copies_that_link_to_generated_sites(flow, count):
+    flow.run([*craze("h", count, f"{NEWS} {STORY}"), *generated_copies()], close=True)
+    assert flow.spammers() == flow.members(spam_campaign(flow)) == users_of(generated_copies())
+
+
+def test_a_wave_does_not_shed_the_accounts_that_share_one_of_its_generated_sites(flow):
+    posts = [*craze("s", 3, f"{NEWS} https://k0q7z.test/"), *generated_copies()]
+    flow.run(posts, close=True)
+    assert flow.spammers() == users_of(posts)
+
+
+def test_a_few_accounts_with_another_link_stay_in_a_wave_whose_words_give_it_away(flow):
+    label_host(flow, "spam")
+    posts = [Post("1", f"w{n}", f"@v{n} {SCAM} https://{'lucky' if n > 1 else 'other'}.test/") for n in range(40)]
+    flow.run(posts, close=True)
+    assert flow.members(spam_campaign(flow)) == users_of(posts)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,10 +10,11 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from thresher.classifiers.campaign_signs import accounts, links
 from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.campaigns import judge_group, scored_texts
 from thresher.classifiers.users.model import aggregates_of
-from thresher.state.groups import Bystanders, Groups, Judgement, PostGroup
+from thresher.state.groups import Bystanders, GroupedAccount, Groups, Judgement, PostGroup
 from thresher.state.recent_posts import LEAST_ACCOUNTS
 from thresher.stream.campaigns.memberships import bearing
 from thresher.stream.campaigns.rosters import Rosters, sample_of
@@ -67,6 +68,7 @@ class GroupJudge:
         unlike = [each for each in common if self._is_unlike_the_rest(id, users[each], authors)]
         if min(len(unlike), len(common) - len(unlike)) >= _ROTATION:  # a wave, some of whose sites are known as spam
             return None
+        unlike += self._few_readers(id, users, largest, authors)
         bystanders = set().union(*(users[each] for each in unlike))
         if not bystanders or len(authors - bystanders) < LEAST_ACCOUNTS:
             return None
@@ -83,9 +85,36 @@ class GroupJudge:
         if len(own) < LEAST_ACCOUNTS or self._judgement(group, own).label == "spam":
             return False
         rest = self._scored_sample(id, authors - users)
+        if self._differ_only_in_links(group, own, rest):
+            return True
         own_ratio = self._judgement(group, _without_links(own)).log_ratio
         rest_ratio = self._judgement(group, _without_links(rest)).log_ratio
         return len(rest) >= LEAST_ACCOUNTS and rest_ratio - own_ratio >= _LEAST_CONTRAST
+
+    def _few_readers(self, id: str, users: dict[int, set[str]], largest: list[int], authors: set[str]) -> list[int]:
+        """The destinations of too few accounts to be judged by themselves. Many such are a wave's rotation."""
+        few = [each for each in largest if len(users[each]) < LEAST_ACCOUNTS]
+        if len(few) >= _ROTATION:
+            few = [each for each in few if len(users[each]) > 1]
+        if len(few) >= _ROTATION:
+            return []
+        group = self._groups[id]
+        readers = []
+        for destination in few:
+            own = self._scored_sample(id, users[destination])
+            rest = self._scored_sample(id, authors - users[destination])
+            if own and self._differ_only_in_links(group, own, rest):
+                readers.append(destination)
+        return readers
+
+    def _differ_only_in_links(self, group: PostGroup, own: Sample, rest: Sample) -> bool:
+        """Whether the words are harmless, and the rest link to spam or generated sites while these do not."""
+        if any(account.spam_host or links.has_generated_site(member) for account, member in own):
+            return False
+        generated = links.generated_sites([member for _, member in rest])
+        if generated.log_ratio + accounts.spam_links(rest).log_ratio < _LEAST_CONTRAST:
+            return False
+        return self._judgement(group, _words_alone(rest)).label == "normal"
 
     def _judgement(self, group: PostGroup, sample: Sample) -> Judgement:
         return judge_group(group, sample, self._policy.current().spam_prior)
@@ -93,8 +122,8 @@ class GroupJudge:
     def _sample(self, id: str, users: set[str]) -> Sample:
         chosen = sample_of(users)
         self._accounts.load(chosen)
-        accounts = map(self._accounts.__getitem__, chosen)
-        return [Sampled(account, account.groups[id]) for account in accounts if account.is_scored]
+        loaded = map(self._accounts.__getitem__, chosen)
+        return [Sampled(account, account.groups[id]) for account in loaded if account.is_scored]
 
     def _scored_sample(self, id: str, users: set[str]) -> Sample:
         sample = self._sample(id, users)
@@ -112,3 +141,8 @@ class GroupJudge:
 
 def _without_links(sample: Sample) -> Sample:
     return [Sampled(account, replace(member, link="")) for account, member in sample]
+
+
+def _words_alone(sample: Sample) -> Sample:
+    """Without the links, and without all that is known of the accounts."""
+    return [Sampled(GroupedAccount(), replace(member, link="", age=0)) for _, member in sample]
