@@ -89,3 +89,14 @@ def test_it_does_not_outweigh_the_clean_histories_of_its_accounts():
     judgement = judged("text", "Win a phone", of_text=3, of_account=-4)
     assert judgement.label == "spam"
     assert judgement.weight == round(judgement.log_ratio + 2)
+
+
+def test_it_does_outweigh_the_scores_of_new_accounts():
+    judgement = judged("text", "Win a phone", of_text=0, of_account=-4, age=DAY)
+    assert judgement.label == "spam"
+    assert judgement.weight > judgement.log_ratio + 4
+
+
+@pytest.mark.parametrize("likeness", ["text", "link", "site", "shape"])
+def test_a_labelled_group_that_has_lost_its_accounts_can_be_judged(likeness):
+    assert judge_group(PostGroup(likeness, 0), [], spam_prior=0.1).label == "normal"

@@ -42,11 +42,12 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
     evidence = _text_evidence(group, sample)
     signs = [*evidence.signs, accounts.spam_links(sample)]
+    newness = accounts.new_accounts(members)  # it counts again in the weight: new accounts have no history to go by
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
         signs += [_content(evidence.log_ratio, []), accounts.new_accounts(members, share=0.5)]
     else:
         signs += [_content(evidence.log_ratio, own), Sign(_ALIKE)]
-        signs += [accounts.new_accounts(members), accounts.old_accounts(members)]
+        signs += [newness, accounts.old_accounts(members)]
         signs += [accounts.copied_prose(sample)] if group.likeness == "text" else []
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
@@ -58,7 +59,7 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
     return Judgement(
         label=label,
         log_ratio=log_ratio,
-        weight=_weight(own, evidence.log_ratio, log_ratio) if label == "spam" else 0,
+        weight=_weight(own, evidence.log_ratio, log_ratio + newness.log_ratio) if label == "spam" else 0,
         reasons=[sign.reason for sign in signs if sign.reason],
         example=shown[0].text if shown else "",
         links=[link for link, _ in uses.most_common(_MOST_LINKS)],
@@ -94,12 +95,13 @@ def _signs_in_posts(likeness: Likeness, members: list[GroupMember]) -> list[Sign
         signs.append(texts.shuffled_words(members))
     if likeness not in BROAD:
         signs += [links.private_chats(members), links.wallets(members)]
-    if not links.are_own_sites(members):
-        signs.append(links.generated_sites(members))
+    sites = links.sites_of(members)
+    if not links.are_own_sites(sites, members):
+        signs.append(links.generated_sites(sites, len(members)))
         if likeness not in BROAD:
-            signs += [links.rotating_sites(members), links.throwaway_sites(members)]
+            signs += [links.rotating_sites(sites), links.throwaway_sites(sites, len(members))]
     if not any(sign.log_ratio for sign in signs):
-        signs.append(links.personal_pages(members))
+        signs.append(links.personal_pages(sites, members))
     return [sign for sign in signs if sign.log_ratio]
 
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from thresher.classifiers.campaign_signs.shares import sign_of
+from thresher.classifiers.campaign_signs.shares import count_if_common, sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.state.recent_posts import LEAST_ACCOUNTS
-from thresher.text.post_links import linked_host, plain_link, site_of
+from thresher.text.post_links import linked_host, site_of
 
 _MANY_SITES = 3
 _STEM_LENGTH = 4  # characters
@@ -24,6 +24,7 @@ _PERSONAL_PAGES = -1.5
 
 _THROWAWAY_NAME = re.compile(r"(?!xn--)[^.]*[-\d]")  # but for names in other scripts
 _GENERATED_NAME = re.compile(r"(?!xn--)[^.]*(?:\d|[b-df-hj-np-tv-xz]{5})")
+_QUERY_OR_FRAGMENT = re.compile("[?#]")
 _PRIVATE_CHAT = re.compile(
     r"\b(?:wa\.me/|(?:chat|api)\.whatsapp\.com/|lin\.ee/|open\.kakao\.com/|t\.me/(?:\+|joinchat))"
     r"|whatsapp\D{0,12}\d[\d -]{5}"
@@ -35,64 +36,66 @@ _FIRST_PERSON = re.compile(
     r"|ich|meine?[mnr]?|wir|unsere?[mnr]?|ik|mijn|onze|я|мой|моя|моё|наша?))(?![\w/-])"
 )
 
+Sites = Counter[str]
 
-def rotating_sites(members: list[GroupMember]) -> Sign:
-    is_rotating = len(set(_sites(members))) >= _MANY_SITES
+
+def sites_of(members: list[GroupMember]) -> Sites:
+    """How many of them link to each."""
+    hosts = (linked_host(member.link) for member in members if member.link)
+    return Counter(filter(None, map(site_of, hosts)))
+
+
+def rotating_sites(sites: Sites) -> Sign:
+    is_rotating = len(sites) >= _MANY_SITES
     return Sign(_ROTATING_SITES, "its links lead to several sites") if is_rotating else Sign(0)
 
 
-def throwaway_sites(members: list[GroupMember]) -> Sign:
+def throwaway_sites(sites: Sites, sampled: int) -> Sign:
     """Short, plain names are taken, so a domain that is bought for a week more often has a hyphen or a digit."""
-    count = sum(bool(_THROWAWAY_NAME.match(site)) for site in _sites(members))
-    return sign_of(_THROWAWAY_SITES, count, len(members), "link to a site with a hyphen or a digit in its name")
+    count = sum(uses for site, uses in sites.items() if _THROWAWAY_NAME.match(site))
+    return sign_of(_THROWAWAY_SITES, count, sampled, "link to a site with a hyphen or a digit in its name")
 
 
-def generated_sites(members: list[GroupMember]) -> Sign:
+def generated_sites(sites: Sites, sampled: int) -> Sign:
     """Domains that are registered in bulk are numbered or random, and each is used once to stay off blocklists."""
-    count = sum(map(_is_generated, set(_sites(members))))
+    count = sum(map(_is_generated, sites))
     what = "each link to another site with a numbered or random name"
-    return sign_of(_GENERATED_SITES, count, len(members), what, usual=_USUAL_GENERATED_SHARE)
+    return sign_of(_GENERATED_SITES, count, sampled, what, usual=_USUAL_GENERATED_SHARE)
 
 
 def has_generated_site(member: GroupMember) -> bool:
-    return any(map(_is_generated, _sites([member])))
+    return any(map(_is_generated, sites_of([member])))
 
 
-def are_own_sites(members: list[GroupMember]) -> bool:
+def are_own_sites(sites: Sites, members: list[GroupMember]) -> bool:
     """People who show their work each link to another site, and say that it is theirs.
 
     A hosting service may have generated the names, but then they have no stem in common.
     """
-    sites = set(_sites(members))
     if len(sites) < max(_NEARLY_ALL * len(members), _MANY_SITES) or not _are_in_first_person(members):
         return False
-    return not (generated_sites(members).log_ratio and _have_one_stem(sites))
+    return not (generated_sites(sites, len(members)).log_ratio and _have_one_stem(sites))
 
 
-def personal_pages(members: list[GroupMember]) -> Sign:
+def personal_pages(sites: Sites, members: list[GroupMember]) -> Sign:
     """A share button speaks for its user, and gives each a page of their own on one site with a plain name."""
-    sites = set(_sites(members))
-    if len(sites) != 1 or _THROWAWAY_NAME.match(*sites) or not _are_in_first_person(members):
+    if len(sites) != 1 or _THROWAWAY_NAME.match(*sites):
         return Sign(0)
-    pages = {plain_link(member.link).partition("?")[0] for member in members if member.link}
-    if len(pages) < max(_NEARLY_ALL * len(members), LEAST_ACCOUNTS):
+    pages = {_QUERY_OR_FRAGMENT.split(member.link)[0] for member in members if member.link}
+    if len(pages) < max(_NEARLY_ALL * len(members), LEAST_ACCOUNTS) or not _are_in_first_person(members):
         return Sign(0)
     return Sign(_PERSONAL_PAGES, "its accounts each share a page of their own on one site")
 
 
 def private_chats(members: list[GroupMember]) -> Sign:
     """Scams move their victims to where no moderator reads along."""
-    count = sum(bool(_PRIVATE_CHAT.search(f"{member.link} {member.text}".lower())) for member in members)
+    count = count_if_common(lambda member: _PRIVATE_CHAT.search(f"{member.link} {member.text}".lower()), members)
     return sign_of(_PRIVATE_CHATS, count, len(members), "invite readers into a private chat")
 
 
 def wallets(members: list[GroupMember]) -> Sign:
-    count = sum(bool(_WALLET.search(member.text)) for member in members)
+    count = count_if_common(lambda member: _WALLET.search(member.text), members)
     return sign_of(_WALLETS, count, len(members), "give the address of a cryptocurrency wallet or token")
-
-
-def _sites(members: list[GroupMember]) -> list[str]:
-    return [site for member in members if member.link and (site := site_of(linked_host(member.link)))]
 
 
 def _is_generated(site: str) -> bool:
@@ -100,11 +103,11 @@ def _is_generated(site: str) -> bool:
 
 
 def _are_in_first_person(members: list[GroupMember]) -> bool:
-    count = sum(bool(_FIRST_PERSON.search(member.text)) for member in members)
+    count = count_if_common(lambda member: _FIRST_PERSON.search(member.text), members)
     return count >= _FIRST_PERSON_SHARE * len(members)
 
 
-def _have_one_stem(sites: set[str]) -> bool:
+def _have_one_stem(sites: Sites) -> bool:
     """Whether nearly all the names begin alike, or end alike."""
     names = [site.partition(".")[0] for site in sites]
     beginnings = Counter(name[:_STEM_LENGTH] for name in names)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from thresher.classifiers.campaign_signs.shares import sign_of
+from thresher.classifiers.campaign_signs.shares import may_be_common, sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.text.likeness import HAS_LINK, HAS_MENTION
 from thresher.text.post_links import plain_link
@@ -115,6 +115,8 @@ def random_codes(members: list[GroupMember]) -> Sign:
 
     A code that people need, for a game or a booking, stands beside a word that says what it is.
     """
+    if not may_be_common(_first_code, members):
+        return Sign(0)
     codes = {code.text: code for code in map(_first_code, members) if code}
     lengths = Counter(map(len, filter(_INTERLEAVED.search, codes)))
     random = [code for code in codes.values() if lengths[len(code.text)] >= _MANY_CODES]
@@ -147,13 +149,11 @@ def shuffled_words(members: list[GroupMember]) -> Sign:
     if len(members) < _LEAST_SHUFFLED:
         return Sign(0)
     posts = [list(filter(str.isalpha, member.text.lower().split())) for member in members]
-    phrases = [set(zip(words, words[1:], words[2:], strict=False)) for words in posts]
     word_uses = Counter(word for words in posts for word in set(words))
-    phrase_uses = Counter(phrase for own in phrases for phrase in own)
     listed = {word for word, uses in word_uses.items() if 1 < uses <= len(members) / 2}
-    count = 0
-    for words, own in zip(posts, phrases, strict=True):
-        is_from_list = sum(word in listed for word in words) >= _RECURRING_SHARE * len(words)
-        is_copied = sum(phrase_uses[phrase] > 1 for phrase in own) > len(own) / 2
-        count += len(words) >= _LEAST_WORDS and is_from_list and not is_copied
+    wordy = [words for words in posts if len(words) >= _LEAST_WORDS]
+    drawn = [words for words in wordy if sum(map(listed.__contains__, words)) >= _RECURRING_SHARE * len(words)]
+    phrases = [set(zip(words, words[1:], words[2:], strict=False)) for words in drawn]
+    phrase_uses = Counter(phrase for own in phrases for phrase in own)
+    count = sum(sum(phrase_uses[phrase] > 1 for phrase in own) <= len(own) / 2 for own in phrases)
     return sign_of(_SHUFFLED_WORDS, count, len(members), "post the same few words in changing combinations")

@@ -111,7 +111,8 @@ class GroupJudge:
         """Whether the words are harmless, and the rest link to spam or generated sites while these do not."""
         if any(account.spam_host or links.has_generated_site(member) for account, member in own):
             return False
-        generated = links.generated_sites([member for _, member in rest])
+        sites = links.sites_of([member for _, member in rest])
+        generated = links.generated_sites(sites, len(rest))
         if generated.log_ratio + accounts.spam_links(rest).log_ratio < _LEAST_CONTRAST:
             return False
         return self._judgement(group, _words_alone(rest)).label == "normal"
