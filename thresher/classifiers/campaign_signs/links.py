@@ -79,7 +79,7 @@ def are_own_sites(sites: Sites, members: list[GroupMember]) -> bool:
 
 def personal_pages(sites: Sites, members: list[GroupMember]) -> Sign:
     """A share button speaks for its user, and gives each a page of their own on one site with a plain name."""
-    if len(sites) != 1 or _THROWAWAY_NAME.match(*sites):
+    if len(sites) != 1 or any(map(_THROWAWAY_NAME.match, sites)):
         return Sign(0)
     pages = {_QUERY_OR_FRAGMENT.split(member.link)[0] for member in members if member.link}
     if len(pages) < max(_NEARLY_ALL * len(members), LEAST_ACCOUNTS) or not _are_in_first_person(members):
