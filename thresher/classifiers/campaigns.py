@@ -10,8 +10,8 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from thresher.classifiers import campaign_signs
-from thresher.classifiers.campaign_signs import Sampled
+from thresher.classifiers.campaign_signs import accounts, links, texts
+from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.model import probability
 from thresher.records.campaigns import Likeness
 from thresher.records.verdicts import Label
@@ -40,28 +40,30 @@ _BEYOND_GROUP = 2.0  # how far the weight may pass the group's own log ratio
 def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
-    texts = _text_evidence(group, sample)
-    signs = [*texts.signs, campaign_signs.spam_links(sample)]
+    evidence = _text_evidence(group, sample)
+    signs = [*evidence.signs, accounts.spam_links(sample)]
+    newness = accounts.new_accounts(members)  # it counts again in the weight: new accounts have no history to go by
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
-        signs += [_content(texts.log_ratio, []), campaign_signs.new_accounts(members, share=0.5)]
+        signs += [_content(evidence.log_ratio, []), accounts.new_accounts(members, share=0.5)]
     else:
-        signs += [_content(texts.log_ratio, own), campaign_signs.new_accounts(members), Sign(_ALIKE)]
-        signs += [campaign_signs.copied_prose(sample)] if group.likeness == "text" else []
+        signs += [_content(evidence.log_ratio, own), Sign(_ALIKE)]
+        signs += [newness, accounts.old_accounts(members)]
+        signs += [accounts.copied_prose(sample)] if group.likeness == "text" else []
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
     label: Label = "spam" if score >= _SURE_SPAM else "unsure" if score > _SURE_NORMAL else "normal"
 
     signs.sort(key=lambda sign: sign.log_ratio, reverse=label != "normal")
     shown = [member for member in members if member.text and not member.flags & IS_UNLISTED]
-    links = Counter(member.link for member in shown if member.link)
+    uses = Counter(member.link for member in shown if member.link)
     return Judgement(
         label=label,
         log_ratio=log_ratio,
-        weight=_weight(own, log_ratio) if label == "spam" else 0,
+        weight=_weight(own, evidence.log_ratio, log_ratio + newness.log_ratio) if label == "spam" else 0,
         reasons=[sign.reason for sign in signs if sign.reason],
         example=shown[0].text if shown else "",
-        links=[link for link, _ in links.most_common(_MOST_LINKS)],
-        text_evidence=texts,
+        links=[link for link, _ in uses.most_common(_MOST_LINKS)],
+        text_evidence=evidence,
     )
 
 
@@ -80,18 +82,27 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
         return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
-    signs = [
-        campaign_signs.unasked_mentions(members),
-        campaign_signs.disguise(members),
-        campaign_signs.random_endings(members),
-    ]
-    if group.likeness not in BROAD:
-        signs.append(campaign_signs.rotating_sites(members))
-        signs.append(campaign_signs.throwaway_sites(members))
-        signs.append(campaign_signs.private_chats(members))
-    if group.likeness == "text":
-        signs.append(campaign_signs.stray_hashtags(members))
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, [sign for sign in signs if sign.log_ratio])
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, _signs_in_posts(group.likeness, members))
+
+
+def _signs_in_posts(likeness: Likeness, members: list[GroupMember]) -> list[Sign]:
+    """A share button speaks for a group only if nothing in its posts speaks against it."""
+    padding = max(texts.random_endings(members), texts.random_codes(members))
+    signs = [texts.unasked_mentions(members), texts.disguise(members), padding]
+    if likeness == "text":
+        signs.append(texts.stray_hashtags(members))
+    if likeness == "shape":
+        signs.append(texts.shuffled_words(members))
+    if likeness not in BROAD:
+        signs += [links.private_chats(members), links.wallets(members)]
+    sites = links.sites_of(members)
+    if not links.are_own_sites(sites, members):
+        signs.append(links.generated_sites(sites, len(members)))
+        if likeness not in BROAD:
+            signs += [links.rotating_sites(sites), links.throwaway_sites(sites, len(members))]
+    if not any(sign.log_ratio for sign in signs):
+        signs.append(links.personal_pages(sites, members))
+    return [sign for sign in signs if sign.log_ratio]
 
 
 def _content(of_texts: float | None, own: list[float]) -> Sign:
@@ -117,10 +128,14 @@ def _cautious_mean(values: list[float]) -> float:
     return mean - math.sqrt(math.fsum((value - mean) ** 2 for value in values)) / len(values)
 
 
-def _weight(own: list[float], log_ratio: float) -> int:
+def _weight(own: list[float], of_texts: float | None, log_ratio: float) -> int:
     """Enough for the typical account and no more, so that one whose own posts are far cleaner is spared.
 
-    It is a whole number, since every account is judged again when it changes.
+    The group's log ratio has allowed for the harmless words of its posts, so the weight may make up for what those
+    take from each account. It is a whole number, since every account is judged again when it changes.
     """
-    needed = _TYPICAL_MEMBER - statistics.median(own or [0])
-    return max(_LEAST_WEIGHT, round(min(needed, log_ratio + _BEYOND_GROUP, _MOST_WEIGHT)))
+    median = statistics.median(own or [0])
+    needed = _TYPICAL_MEMBER - median
+    of_harmless_words = min(max(median, of_texts or 0), 0)
+    allowed = log_ratio + _BEYOND_GROUP - of_harmless_words
+    return max(_LEAST_WEIGHT, round(min(needed, allowed, _MOST_WEIGHT)))
