@@ -35,7 +35,12 @@ def test_a_list_of_accounts_holds_one_id_a_line_and_no_formula(caplog):
 def test_mastodon_gets_only_full_addresses():
     handles = {"ann@web.example": "ann@example.org", "7": "@bo.b@social.example", "8": "local", "9": "a@b.example,x"}
     verdicts = [verdict(id, kind="user", handle=handle) for id, handle in handles.items()]
-    assert listed(verdicts, "mastodon") == ["Account address", "ann@web.example", "bo.b@social.example"]
+    assert listed(verdicts, "mastodon") == ["Account address", "ann@example.org", "bo.b@social.example"]
+
+
+def test_a_local_account_whose_handle_has_no_domain_is_listed_by_its_id():
+    local = verdict("deals7@social.example", kind="user", handle="Deals7")
+    assert listed([local], "mastodon") == ["Account address", "deals7@social.example"]
 
 
 def test_a_list_that_is_too_long_for_mastodon_says_so(monkeypatch, caplog):

@@ -71,7 +71,8 @@ def _host_name(host: str, style: str) -> str | None:
 def _account_name(verdict: Verdict, style: str) -> str | None:
     """An id that had to be altered to stay text would name another account, so it is left out."""
     if style == "mastodon":
-        names = [name.removeprefix("@") for name in (verdict.id, verdict.handle) if name]
+        # Mastodon knows an account by the address in its handle. The id has its profile's host, which may be another.
+        names = [name.removeprefix("@") for name in (verdict.handle, verdict.id) if name]
         return next(filter(_ACCOUNT_ADDRESS.fullmatch, names), None)
     is_safe = _PLAIN_ID.fullmatch(verdict.id) or (verdict.id.isprintable() and not _has_formula(verdict.id))
     return verdict.id if is_safe else None
