@@ -8,7 +8,9 @@ import pytest
 from tests.ingest.samples import lines, status, tweet_v1
 from tests.searching import in_the_files, left_in
 from tests.stream.erasing import close, everywhere, run_users
+from thresher.analysis.accounts import accounts_behind
 from thresher.analysis.held import held_posts
+from thresher.operations.explain import explain_verdict
 from thresher.records.posts import as_edit
 from thresher.records.public import Delete, Post
 from thresher.view.verdicts import verdict_of
@@ -77,4 +79,24 @@ def test_a_repost_is_counted_but_is_no_sample_and_no_example(thresher, repost):
     thresher("ingest", "-", input=lines(*posts))
     trend = thresher.json("trends", "secret", "--include-spam")
     assert trend[0]["count"] == len(posts)
-    assert TEXT not in json.dumps([trend, thresher.json("explain", "user100")])
+    accounts = thresher.json("accounts", "secret")
+    assert len(accounts) == len(posts)
+    assert TEXT not in json.dumps([trend, accounts, thresher.json("explain", "user100"), thresher.json("campaigns")])
+
+
+def test_the_example_of_an_account_is_its_first_listed_post_that_is_no_repost(log, settings, view):
+    posts = [
+        Post("1", "bo", f"RT @ann: {TEXT}", 1000),
+        Post("2", "bo", "an unlisted secret", 2000, unlisted=True),
+        Post("3", "bo", "an open secret", 3000),
+    ]
+    run_users(log, settings, posts)
+    (row,) = accounts_behind(view, "secret")
+    assert (row.posts, row.first, row.example) == (3, "1970-01-01T00:16:40Z", "an open secret")
+
+
+def test_a_sample_that_is_edited_into_a_repost_is_no_sample(log, settings, view):
+    run_users(log, settings, [Post("1", "bo", "a wren")], *close(log, "bo"))
+    assert explain_verdict(view, "bo").samples == ["a wren"]
+    run_users(log, settings, [as_edit(Post("1", "bo", f"RT @ann: {TEXT}"))])
+    assert explain_verdict(view, "bo").samples == []

@@ -10,7 +10,7 @@ import numpy as np
 from thresher.analysis.held import held_posts
 from thresher.analysis.trends.query import Query, parse
 from thresher.errors import BadCall
-from thresher.records.posts import home_id
+from thresher.records.posts import home_id, is_repost
 from thresher.records.public import Post, iso_time
 from thresher.records.sections import normalised
 from thresher.state.arrays import Flags
@@ -101,7 +101,9 @@ def _evaluate(query: Query, posts: RaggedRows) -> Flags:
 
 
 def _row(view: View, posts: list[Post]) -> AccountRow:
-    first = min(posts, key=lambda post: post.time or math.inf)
+    by_time = sorted(posts, key=lambda post: post.time or math.inf)
+    first = by_time[0]
+    example = next((post.text for post in by_time if not (post.unlisted or is_repost(post))), "")
     verdict = verdict_of(view, "user", first.user)
     return AccountRow(
         id=first.user,
@@ -110,5 +112,5 @@ def _row(view: View, posts: list[Post]) -> AccountRow:
         score=verdict.score if verdict else None,
         posts=len(posts),
         first=iso_time(first.time) if first.time else None,
-        example="" if first.unlisted else first.text[:_EXAMPLE_LENGTH],
+        example=example[:_EXAMPLE_LENGTH],
     )

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from thresher.records.control import Forget
-from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Unfollow, home_id
+from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Unfollow, home_id, is_repost
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
@@ -138,7 +138,8 @@ class EditingJudge(TiedJudge):
         profile = profile_of(aggregate)
         if any(sample.id in ids for sample in profile.samples):
             profile.hide(ids)
-            profile.show(post.id, post.text, received)
+            if not is_repost(post):
+                profile.show(post.id, post.text, received)
             aggregate = self.keep_profile(post.user, aggregate, profile)
         self.republish([post.user])
         self._count_new_terms(post.user, aggregate, run)
