@@ -10,6 +10,7 @@ from thresher.text.terms import tokenise
 
 BARE = {
     "see lucky.test/x.": ["lucky.test/x"],
+    "see lucky.com. Or lucky.org...": ["lucky.com", "lucky.org"],
     "(www.lucky.de)": ["www.lucky.de"],
     "go...Lucky.COM, now": ["Lucky.COM"],
     "lucky.ru:8080/x?a=1": ["lucky.ru:8080/x?a=1"],

@@ -23,7 +23,7 @@ _DOT_IN_WORD = re.compile(r"\.[a-zA-Z]{2}")
 _BARE_LINK = re.compile(
     rf"""
     (?:(?<!{_NARROW})(?<![@\#/\\-])(?<!\w\.)(?={_NARROW})|(?<!\S))
-    (?P<name>(?:(?:{_NARROW}|-)++\.|{_WIDE}++\.)++(?P<ending>[a-zA-Z]{{2,}}+))
+    (?P<name>(?:(?:(?:{_NARROW}|-)++|{_WIDE}++)\.(?=[\w-]))++(?P<ending>[a-zA-Z]{{2,}}+))
     (?!{_NARROW}|[a-zA-Z0-9_.+-]{{0,64}}+@)
     (?::\d++)?(?P<path>/(?:[^\s,\u2000-\U0010ffff]*(?a:[\w/]))?)?
     """,
