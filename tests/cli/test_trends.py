@@ -70,6 +70,14 @@ def test_an_empty_window_is_no_failure_and_a_wrong_call_is(thresher, counted):
     assert "before it starts" in thresher("trends", "--from", "2031-01-01", status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["trends", "accounts"])
+def test_what_a_query_ignores_is_said_and_a_bare_minus_gets_a_hint(thresher, counted, command):
+    assert "Ignored 'MIT'" in thresher(command, "MIT eclipse", "--json").stderr
+    for word in ("-marathon", "-hail"):
+        assert "query in quotes" in thresher(command, "boston", word, status=2).stderr
+    assert "query in quotes" not in thresher(command, "boston", "--jsno", status=2).stderr
+
+
 def test_a_query_does_not_load_the_compiler(counted):
     command = [sys.executable, "-X", "importtime", "-m", "thresher", "trends", "éclipse OR eclipse"]
     assert "numba" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr

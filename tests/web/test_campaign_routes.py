@@ -14,6 +14,8 @@ def test_campaigns_are_listed_shown_and_labelled(serve, view):
     assert [point["accounts"] for point in detail["growth"]] == list(range(1, 8))
     behind = client.get("/api/accounts", params={"q": "lure.test", "limit": 3}).json()
     assert (len(behind["accounts"]), behind["total"], behind["spam"]) == (3, 7, 7)
+    assert behind["note"] == ""
+    assert "Ignored 'the'" in client.get("/api/accounts", params={"q": "the lure"}).json()["note"]
 
     labelled = client.post("/api/campaign/label", json={"id": spam["id"], "label": "normal"}).json()
     assert (labelled["label"], labelled["manual"]) == ("normal", True)

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from thresher.analysis.held import held_posts
-from thresher.analysis.trends.query import Query, parse
+from thresher.analysis.trends.query import Query, note_on, parse
 from thresher.errors import BadCall
 from thresher.records.posts import home_id, is_repost
 from thresher.records.public import Post, iso_time
@@ -42,6 +42,12 @@ def accounts_behind(view: View, what: str, start: float | None = None, end: floa
     with view.caught_up(VERDICTS_TABLE):
         rows = [_row(view, list(posts.values())) for posts in matches if posts]
     return sorted(rows, key=lambda row: (-row.posts, row.id))
+
+
+def note_on_accounts(view: View, what: str) -> str:
+    """How the posts that `accounts_behind` finds differ from those that a query asks for. Empty if they do not."""
+    what = what.strip()
+    return "" if means_campaign(view, what) or _LINK.fullmatch(what) else note_on(what)
 
 
 def _kept(test: _Test, start: float | None, end: float | None, posts: list[Post]) -> list[Post | None]:

@@ -1,5 +1,6 @@
 """Reading a data directory, beside any writer. `data` and `kafka` default to the settings, as for a command."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -21,6 +22,8 @@ from thresher.text.times import parse_time
 from thresher.view import View, open_view
 from thresher.view.campaigns import AccountRow, CampaignDetail, detail, largest
 from thresher.view.verdicts import LabelFilter, current
+
+logger = logging.getLogger(__name__)
 
 Data = str | Path | None
 Id = str | int | float
@@ -130,9 +133,11 @@ def accounts(
     what: str, data: Data = None, *, start: Time = None, end: Time = None, kafka: str | None = None
 ) -> list[AccountRow]:
     """The accounts behind a term or a query as trends take it, a link, a host, or `campaign:ID`."""
-    from thresher.analysis.accounts import accounts_behind
+    from thresher.analysis.accounts import accounts_behind, note_on_accounts
 
     with open_data(data, kafka=kafka) as view:
+        if note := note_on_accounts(view, what):
+            logger.warning("%s", note)
         return accounts_behind(view, what, _seconds("start", start), _seconds("end", end, last=True))
 
 

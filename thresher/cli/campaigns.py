@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.common import LABEL, Command, current_settings, json_option
+from thresher.cli.common import LABEL, Command, QueryCommand, current_settings, json_option
 from thresher.cli.output import print_json, print_table, printable, tell
 from thresher.records.campaigns import Campaign
 from thresher.records.verdicts import Label
@@ -75,7 +75,7 @@ def _show(view: "View", id: str, as_json: bool) -> None:
     _print_accounts(campaign.members)
 
 
-@click.command(cls=Command)
+@click.command(cls=QueryCommand)
 @click.argument("what", nargs=-1, required=True)
 @click.option("--start", metavar="TIME", help="Only for posts from this time on.")
 @click.option("--end", metavar="TIME", help="Only for posts up to this time.")
@@ -85,7 +85,7 @@ def accounts(what: tuple[str, ...], start: str | None, end: str | None, as_json:
 
     WHAT is a term or a query as `trends` takes it, a link, a host, a folder that ends in /, or campaign:ID.
     """
-    from thresher.analysis.accounts import accounts_behind
+    from thresher.analysis.accounts import accounts_behind, note_on_accounts
     from thresher.text.times import parse_time
     from thresher.view import open_view
 
@@ -93,6 +93,7 @@ def accounts(what: tuple[str, ...], start: str | None, end: str | None, as_json:
     last = parse_time(end, end_of_day=True) if end else None
     with open_view(current_settings()) as view:
         rows = accounts_behind(view, " ".join(what), first, last)
+        tell(note_on_accounts(view, " ".join(what)))
     if not rows:
         tell("No post that this data holds matches.")
     elif as_json:

@@ -69,6 +69,19 @@ class Command(click.Command):
         self.params += DATA_OPTIONS
 
 
+class QueryCommand(Command):
+    """A command that takes a query, in which a `-word` reads as an option unless the query is quoted."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if error.option_name.startswith("--"):
+                raise
+            hint = "To leave out a word, put the whole query in quotes, as in 'storm -snow', or write NOT snow."
+            raise click.UsageError(f"{error.format_message()} {hint}", ctx) from None
+
+
 class Group(Command, click.Group):
     command_class = Command
 

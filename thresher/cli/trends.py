@@ -8,7 +8,7 @@ from typing import Any
 import click
 import msgspec
 
-from thresher.cli.common import DURATION, KIND, Command, current_settings, json_option
+from thresher.cli.common import DURATION, KIND, QueryCommand, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table, printable
 from thresher.errors import BadCall
@@ -19,7 +19,7 @@ _BARS = " ▁▂▃▄▅▆▇█"
 _NUMBERS = ("score", "authors", "posts", "pages", "spam", "expected")
 
 
-@click.command(cls=Command)
+@click.command(cls=QueryCommand)
 @click.argument("query", nargs=-1)
 @click.option("--at", "--to", "--until", metavar="TIME", help="The end of the window or range.  [default: latest data]")
 @click.option("--from", "--since", "since", metavar="TIME", help="Its start, in place of --window.")

@@ -11,11 +11,13 @@ from thresher.records.public import Post
 from thresher.state.arrays import Flags, Indices, Numbers
 from thresher.system.kernels import kernel
 from thresher.text import keywords
+from thresher.text.dotted_names import may_have_bare_link
 from thresher.text.folding import fold_all
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.post_links import linked_host
 from thresher.text.redirectors import target_of
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms, tokenise
+from thresher.text.text_links import bare_links
 from thresher.trending.heavy_hitters import MAX_COUNT
 from thresher.trending.rows import BOOST, ID, RaggedRows
 
@@ -59,10 +61,12 @@ _STOPS = _stop_table()
 
 
 def with_links(terms: Terms, posts: Sequence[Post]) -> Terms:
-    """The terms of the posts' texts, and the hosts of the `links` that a text does not show. No example has these."""
+    """The terms of the posts' texts, and the hosts of `links` and of links without a scheme. No example has these."""
     unshown = [
         (place, link) for place, post in enumerate(posts) if post.links for link in post.links if link not in post.text
     ]
+    for place in np.flatnonzero(may_have_bare_link(terms)).tolist():
+        unshown += [(place, link) for link in bare_links(posts[place].text)]
     if not unshown:
         return terms
     texts = fold_all([post.text for post in posts])

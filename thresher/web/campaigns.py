@@ -7,7 +7,7 @@ from litestar import get, post
 from litestar.exceptions import NotFoundException
 from litestar.params import QueryParameter
 
-from thresher.analysis.accounts import accounts_behind
+from thresher.analysis.accounts import accounts_behind, note_on_accounts
 from thresher.operations.labels import LabelOrClear, label_campaign
 from thresher.records.campaigns import Campaign
 from thresher.records.verdicts import Label
@@ -36,6 +36,7 @@ class AccountListing(msgspec.Struct):
     accounts: list[AccountRow]
     total: int
     spam: int  # how many of the total are judged spam
+    note: str  # what was ignored or approximated in a query
 
 
 class CampaignLabelRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -76,7 +77,9 @@ async def get_accounts(
     offset: Offset = 0,
 ) -> AccountListing:
     rows = await views.ask(accounts_behind, q, seconds_in(start), seconds_in(end, last=True))
-    return AccountListing(rows[offset : offset + limit], len(rows), sum(row.label == "spam" for row in rows))
+    spam = sum(row.label == "spam" for row in rows)
+    note = await views.ask(note_on_accounts, q)
+    return AccountListing(rows[offset : offset + limit], len(rows), spam, note)
 
 
 @post(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.trend_data import NOW, chatter, crowd
 from thresher.analysis.trends import timeline
-from thresher.analysis.trends.query import parse, terms_in
+from thresher.analysis.trends.query import note_on, parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.public import Post, iso_time
 from thresher.text.durations import HOUR
@@ -46,6 +46,9 @@ def test_counts_are_exact_while_everything_fits(counting):
     [
         ("#Eclipse", "see the #eclipse"),
         ("@nasa", "thanks @NASA"),
+        ("@nasa@other.example", "@nasa great launch"),
+        ("@nasa@other.example", "thanks @nasa@other.example"),
+        ("münchen.com", "auf München.com"),
         ("covid-19", "COVID 19 again"),
         ("example.org", "https://WWW.example.org:8080/a?b"),
         ("https://example.org/other", "http://example.org/a"),
@@ -70,6 +73,46 @@ def test_counts_are_exact_while_everything_fits(counting):
 def test_a_query_finds_what_people_write(counting, query, text):
     counting.count([Post("1", "a", text, NOW), Post("2", "b", "something else", NOW)])
     assert timeline(counting.view, query).total.count == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "authors"),
+    [("boston.com", 3), ("https://boston.com", 3), ("www.Boston.com", 3), ("example.org", 0), ("spiegel.de", 1)],
+)
+def test_a_host_matches_its_links_and_its_name_but_not_its_words(counting, query, authors):
+    texts = ["https://www.boston.com/a", "says Boston.com.", "boston.com/news", "spiegel.de/politik"]
+    others = ["boston strong", "an example of an org", "im Spiegel", "ann@boston.com", "notboston.com"]
+    counting.count([Post(str(n), f"user{n}", text, NOW) for n, text in enumerate(texts + others)])
+    assert timeline(counting.view, query).total.authors == authors
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("MIT police", "Ignored 'MIT'"),
+        ('"MIT police"', "Ignored 'MIT'"),
+        ('storm NOT "MIT police"', "Ignored 'MIT'"),
+        ('"state of the art"', "Ignored 'the'"),
+        ('storm "?!"', "Ignored '?!'"),
+        ('"$TSLA"', "Ignored the punctuation"),
+        ('"2 suspects"', "'2 suspects' is not counted whole"),
+        ('"boston marathon bombing"', "is not counted whole"),
+        ('"#boston strong"', "is not counted whole"),
+        ('"rain, snow"', "is not counted whole"),
+        ("東京都", "is not counted whole"),
+        ("node.js", "matches its words in any place"),
+        ("spiegel.de", "Only links to spiegel.de"),
+        ("@nasa@other.example", "matches any '@nasa'"),
+    ],
+)
+def test_the_note_says_where_a_query_is_only_approximated(counting, query, said):
+    counting.count(crowd("police", 3))
+    assert said in timeline(counting.view, query).note
+
+
+@pytest.mark.parametrize("query", [*QUERIES, "covid-19", "boston.com", "https://node.js", "#台風情報", "東京", "❤️"])
+def test_an_exact_query_has_no_note(query):
+    assert note_on(query) == ""
 
 
 def test_a_hashtag_and_its_bare_words_do_not_match_each_other(counting):
@@ -105,6 +148,8 @@ def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
         ("cats) dogs", "a ) has no ( before it"),
         ('"hot dogs', 'a " is never closed'),
         ("cats OR the", "'the' is too common a word"),
+        ("police NOT MIT", "'MIT' is too common a word"),
+        ('police -"of the"', "is too common a word"),
         ("(" * 100 + "cats" + ")" * 100, "nested more than 16 deep"),
         ("explos*", "explos* has a wildcard"),
         ('"big explos*"', "has a wildcard"),

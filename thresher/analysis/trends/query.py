@@ -1,6 +1,7 @@
 """Queries: words, #hashtags, @mentions, linked hosts and "phrases", joined by AND, OR and NOT, with brackets.
 
 AND binds tighter than OR, and is implied between two terms. Any other syntax is refused, never ignored.
+Where the stored terms can only approximate a query, `note_on` says how.
 """
 
 import itertools
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from thresher.errors import BadCall
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
+from thresher.text.post_links import linked_host
+from thresher.text.text_links import bare_links
 
 if TYPE_CHECKING:
     from thresher.text.terms import Terms
@@ -22,6 +25,7 @@ MAX_DEPTH = 16
 _TOKEN = re.compile(r'-(?=[^\s)-])|[()]|"[^"]*"?|[^\s()"]+')
 _WORD = re.compile(r"(?<!\w)@\w+|(?<!\w)#\d*[^\W\d]\w*|\w+")
 _HOST = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:[/:?#]\S*)?", re.IGNORECASE)
+_ACCOUNT_ADDRESS = re.compile(r"(@[\w.-]+)@(?:[\w-]+\.)+[\w-]+")
 _OPERATORS = {"and": "AND", "&": "AND", "&&": "AND", "or": "OR", "|": "OR", "||": "OR", "not": "NOT", "-": "NOT"}
 _FOREIGN_OPERATOR = re.compile(r"NEAR|XOR|ADJ|AROUND")
 _WILDCARD = re.compile("[*＊]")
@@ -47,9 +51,18 @@ def parse(text: str) -> Query:
     >>> parse("a1 OR the b1") == QueryNode("OR", [term_hash("a1"), term_hash("b1")])
     True
     """
-    if len(text) > MAX_LENGTH:
-        raise BadCall(f"a query is at most {MAX_LENGTH} characters long")
     return _QueryParser(text).parse()
+
+
+def note_on(text: str) -> str:
+    """How the matches of a query differ from what it asks for. Empty if they do not.
+
+    >>> note_on("MIT police")
+    "Ignored 'MIT': it is too common a word to be counted."
+    """
+    parser = _QueryParser(text)
+    parser.parse()
+    return " ".join(dict.fromkeys(parser.notes))
 
 
 def terms_in(query: Query) -> Iterator[int]:
@@ -64,6 +77,9 @@ class _QueryParser:
     """A recursive descent parser."""
 
     def __init__(self, text: str) -> None:
+        if len(text) > MAX_LENGTH:
+            raise BadCall(f"a query is at most {MAX_LENGTH} characters long")
+        self.notes: list[str] = []
         self._text = text
         tokens = _TOKEN.findall(re.sub("[“”„]", '"', text))
         self._tokens = [_OPERATORS.get(token.lower(), token) for token in reversed(tokens)]
@@ -86,7 +102,7 @@ class _QueryParser:
         while self._accept("AND") or self._peek() not in (None, "OR", ")"):
             parts += self._operand(depth)
         if not parts:
-            self._fail(f"{first!r} is too common a word to be counted, or no word at all")
+            self._fail_as_uncounted(first)
         return _joined("AND", parts)
 
     def _operand(self, depth: int) -> list[Query]:
@@ -99,8 +115,10 @@ class _QueryParser:
         if token in ("AND", "OR", ")"):
             self._fail(f"a term is missing before {token}")
         if token == "NOT":
-            parts = self._operand(depth + 1)
-            return [QueryNode("NOT", [_joined("AND", parts)])] if parts else []
+            negated = self._peek()
+            if not (parts := self._operand(depth + 1)):
+                self._fail_as_uncounted(negated)
+            return [QueryNode("NOT", [_joined("AND", parts)])]
         if token == "(":
             inner = self._any_of(depth + 1)
             if not self._accept(")"):
@@ -118,15 +136,28 @@ class _QueryParser:
             return [self._host(host)]
         if not token.startswith('"') and (_FOREIGN_OPERATOR.fullmatch(token) or not _BARE_TERM.fullmatch(token)):
             self._fail(f"{token} is no term or operator that trends know; to search for its words, put it in quotes")
-        return _phrase(" ".join(text.split()))
+        if address := _ACCOUNT_ADDRESS.fullmatch(text):
+            text = address[1]
+            self.notes.append(f"A mention is counted without its server, so {address[0]!r} matches any {text!r}.")
+        phrase = _phrase(" ".join(text.split()))
+        self.notes += _notes_on(phrase)
+        return phrase.terms
 
     def _host(self, match: re.Match[str]) -> Query:
-        """A host stands for the links to it. Without http it may be words as well, as node.js is."""
+        """A host stands for the links to it. A name that is no link by itself, such as node.js, is words as well."""
         text, host = match.group(0, 1)
         if host.lower() in STOP_TERMS:
             self._fail(f"{host} is a link shortener, and links through one are not counted")
-        words = [] if "/" in text else _phrase(text)
-        return QueryNode("OR", [term_hash(host), _joined("AND", words)]) if words else term_hash(host)
+        spellings = dict.fromkeys([host.lower(), linked_host(host) or host.lower()])  # as written, and in Punycode
+        links = _joined("OR", list(map(term_hash, spellings)))
+        if "/" in text or bare_links(text):
+            return links
+        phrase = _phrase(text)
+        if phrase.stop_words or not phrase.terms:
+            self.notes.append(f"Only links to {host} are counted, since a part of its name is too common a word.")
+            return links
+        self.notes.append(f"Besides links, {text!r} matches its words in any place. For links alone, add https://.")
+        return QueryNode("OR", [links, _joined("AND", phrase.terms)])
 
     def _peek(self) -> str | None:
         return self._tokens[-1] if self._tokens else None
@@ -136,6 +167,9 @@ class _QueryParser:
         if is_next:
             self._tokens.pop()
         return is_next
+
+    def _fail_as_uncounted(self, token: str | None) -> NoReturn:
+        self._fail(f"{token!r} is too common a word to be counted, or no word at all")
 
     def _fail(self, cause: str) -> NoReturn:
         raise BadCall(f"cannot read the query {self._text!r}: {cause}")
@@ -152,19 +186,44 @@ class _QueryWord(NamedTuple):
     is_plain: bool  # a word or a number, of which phrases are made
 
 
-def _phrase(text: str) -> list[Query]:
+class _Phrase(NamedTuple):
+    text: str
+    words: list[_QueryWord]
+    terms: list[Query]  # what must all hold
+
+    @property
+    def stop_words(self) -> list[str]:
+        spellings = (self.text[word.start : word.end] for word in self.words)
+        return [spelling for spelling in spellings if spelling.lower() in STOP_TERMS]
+
+
+def _notes_on(phrase: _Phrase) -> list[str]:
+    text, words, _ = phrase
+    if not words:
+        return [f"Ignored {text!r}: it is no word."]
+    notes = [f"Ignored {word!r}: it is too common a word to be counted." for word in phrase.stop_words]
+    ends = text[: words[0].start] + text[words[-1].end :]
+    if any(unicodedata.category(character).startswith(("P", "S")) for character in ends):
+        notes.append(f"Ignored the punctuation around {text!r}.")
+    if len(_counted_terms(text, words)) > 1:
+        notes.append(f"The phrase {text!r} is not counted whole, so its parts match in any place.")
+    return notes
+
+
+def _phrase(text: str) -> _Phrase:
     """The terms that a post with this text has. The tokeniser is slow to load, so simple scripts go by a pattern."""
     if all(map(_is_simple, text)) and not _has_greek_hashtag(text):
         matches = _WORD.finditer(text)
         words = [_QueryWord(term_hash(word[0]), *word.span(), not word[0].startswith(("#", "@"))) for word in matches]
-        return _counted_terms(text, words)
+        return _Phrase(text, words, _counted_terms(text, words))
     from thresher.text.hashtag_letters import AS_WRITTEN
     from thresher.text.hashtags import with_whole_hashtags
     from thresher.text.terms import tokenise
 
     text = unicodedata.normalize("NFC", text)
     pieces = tokenise([text])
-    terms = _counted_terms(text, _words_of(with_whole_hashtags(pieces)))
+    words = _words_of(with_whole_hashtags(pieces))
+    terms = _counted_terms(text, words)
     # Stored posts may hold a hashtag by its letters as they were written, or in pieces.
     as_written = _counted_terms(text, _words_of(with_whole_hashtags(pieces, AS_WRITTEN)))
     in_pieces = _counted_terms(text, _words_of(pieces))
@@ -173,7 +232,7 @@ def _phrase(text: str) -> list[Query]:
         former.append(_joined("AND", as_written))
     if in_pieces and in_pieces != as_written:
         former.append(QueryNode("FORMAT_1", in_pieces))
-    return [QueryNode("OR", [_joined("AND", terms), *former])] if former else terms
+    return _Phrase(text, words, [QueryNode("OR", [_joined("AND", terms), *former])] if former else terms)
 
 
 def _is_simple(character: str) -> bool:

@@ -9,7 +9,7 @@ from thresher.analysis.trends.checks import checked_steps, checked_time, checked
 from thresher.analysis.trends.events import ScoredTerms, measure
 from thresher.analysis.trends.examples import ExampleTexts
 from thresher.analysis.trends.lookup import Lookup
-from thresher.analysis.trends.query import Query, parse, terms_in
+from thresher.analysis.trends.query import Query, note_on, parse, terms_in
 from thresher.analysis.trends.sample import PostSample
 from thresher.analysis.trends.scores import TermFrequencies, g_test, overrepresented, term_frequencies
 from thresher.analysis.trends.snapshot import TrendSnapshot, open_snapshot
@@ -73,7 +73,8 @@ def timeline(
         answer.total.term = query
         answer.total.count = sum(point.count for point in answer.points)
         answer.total.authors = min(answer.total.authors, answer.total.count)  # only the count is calibrated
-        answer.note = "" if counted.any() else _why_none(snapshot, answer, len(rows))
+        why_none = "" if counted.any() else _why_none(snapshot, answer, len(rows))
+        answer.note = " ".join(filter(None, [why_none, note_on(query)]))
         return answer
 
 

@@ -20,8 +20,10 @@ export function show(root, viewSignal) {
       page = await get("accounts", { q, start: from, end: at, limit, offset }, signal);
       return page.accounts;
     });
-    if (!accounts.length) return empty("No account matches", "None of the posts that are held matches in this range.");
-    const tally = note(`${count(page.total, "account")}, ${number(page.spam)} of them judged spam.`);
+    if (!accounts.length) {
+      return empty("No account matches", `None of the posts that are held matches in this range. ${page.note}`);
+    }
+    const tally = note(`${count(page.total, "account")}, ${number(page.spam)} of them judged spam. ${page.note}`);
     return card(null, tally, accountTable(accounts), accounts.length < page.total && showMore(reload));
   }
 
