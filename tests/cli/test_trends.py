@@ -5,7 +5,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.trend_data import chatter, crowd, open_counting
+from tests.trend_data import NOW, chatter, crowd, open_counting
+from thresher.records.public import Post
+from thresher.text.durations import DAY
 
 
 def write(name, records):
@@ -60,6 +62,13 @@ def test_a_query_gives_a_sparkline_rows_and_a_chart(thresher, counted):
     assert (total["start"], total["end"]) == ("2023-11-14T00:00:00Z", "2023-11-14T23:59:59Z")
     assert sum(point["count"] for point in total["timeline"]) == total["count"] == 20
     assert related.keys() >= {"term", "score", "count", "authors"}
+
+
+def test_a_querys_window_ends_where_the_data_does(thresher, settings):
+    with open_counting(settings) as counting:
+        counting.count(chatter(), [Post(str(day), f"slow{day}", "illness", NOW + day * DAY) for day in range(1, 21)])
+    assert thresher.json("trends", "illness", "--window", "3d")[0]["count"] == 3
+    assert thresher.json("trends", "illness", "--from", NOW + 16 * DAY)[0]["count"] == 5
 
 
 def test_an_empty_window_is_no_failure_and_a_wrong_call_is(thresher, counted):

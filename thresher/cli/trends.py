@@ -43,7 +43,7 @@ def trends(
 
     With a QUERY, such as 'boston AND (marathon OR "finish line")', show its timeline and the terms that go with it.
     """
-    from thresher.analysis.trends import kinds, latest, rising, timeline
+    from thresher.analysis.trends import end_of_data, kinds, latest, rising, timeline
     from thresher.records.public import iso_time
     from thresher.text.times import parse_time
     from thresher.view import open_view
@@ -52,10 +52,11 @@ def trends(
         raise BadCall("give --from or --window, not both")
     start = None if since is None else parse_time(since)
     end = None if at is None else parse_time(at, end_of_day=True)
+    default_end = end_of_data if query else latest
     risings, timelines = [], []
     with open_view(current_settings()) as view:
         for each in [kind] if kind else kinds(view) or ["user"]:
-            last = latest(view, each) if end is None else end
+            last = default_end(view, each) if end is None else end
             if start is not None and last is not None and start > last:
                 raise BadCall(f"the range ends at {iso_time(last)}, before it starts")
             if query:

@@ -1,13 +1,14 @@
 """Trends: what is rising, and a query's timeline."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
 from litestar import get
 from litestar.params import FromQuery, QueryParameter
 
-from thresher.analysis.trends import latest, rising, timeline
+from thresher.analysis.trends import end_of_data, latest, rising, timeline
 from thresher.analysis.trends.checks import MOST_STEPS, MOST_TOP, checked_window
 from thresher.analysis.trends.framing import framed_timeline
 from thresher.errors import BadCall
@@ -15,6 +16,7 @@ from thresher.records.trends import Rising, Timeline
 from thresher.records.verdicts import Kind
 from thresher.text.durations import HOUR, parse_duration
 from thresher.text.times import parse_time
+from thresher.view import View
 from thresher.web.views import Injected, Views
 
 Time = Annotated[str | None, QueryParameter(description="ISO 8601, or Unix seconds.")]
@@ -38,7 +40,7 @@ async def get_trends(
     first = seconds_in(start)
     last = seconds_in(at, last=True)
     span = parse_duration(window) if window else HOUR
-    if first is not None and not window and (end := await _end(views, kind, last)):
+    if first is not None and not window and (end := await _end(views, kind, last, latest)):
         if first > end:
             raise BadCall("the range of time ends before it starts")
         span = end - first + 1
@@ -60,14 +62,16 @@ async def get_timeline(
 ) -> Timeline:
     first = seconds_in(start)
     last = seconds_in(end, last=True)
-    if window and first is None and (until := await _end(views, kind, last)):
+    if window and first is None and (until := await _end(views, kind, last, end_of_data)):
         first = max(until - checked_window(parse_duration(window)) + 1, 0)
     draw = framed_timeline if fit else partial(timeline, steps=steps)
     return await views.ask(draw, q, kind=kind, start=first, end=last, top=top, include_spam=include_spam)
 
 
-async def _end(views: Views, kind: Kind | None, given: float | None) -> float | None:
-    return await views.ask(latest, kind) if given is None else given
+async def _end(
+    views: Views, kind: Kind | None, given: float | None, default: Callable[[View, Kind | None], int | None]
+) -> float | None:
+    return await views.ask(default, kind) if given is None else given
 
 
 def seconds_in(time: str | None, *, last: bool = False) -> float | None:

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.trend_data import NOW, chatter, crowd
-from thresher.analysis.trends import timeline
+from thresher.analysis.trends import latest, timeline
+from thresher.analysis.trends.framing import framed_timeline
 from thresher.analysis.trends.query import note_on, parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.public import Post, iso_time
-from thresher.text.durations import HOUR
+from thresher.text.durations import DAY, HOUR
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
@@ -130,6 +131,35 @@ def test_related_terms_and_the_curve_follow_the_verdicts(counting):
     assert (clean.total.count, raw.total.count, clean.total.spam) == (20, 80, 0.75)
     assert sum(point.spam for point in clean.points) == 60
     assert timeline(counting.view, "pills").note == "All posts that match are by authors judged spam."
+
+
+def daily(days, authors):
+    return [Post(f"d{day}", f"slow{day % authors}", "illness", NOW + day * DAY) for day in days]
+
+
+@pytest.mark.parametrize(
+    "sparse",
+    [daily(range(200, 260), 12), daily(range(-260, -200), 12), [Post("1", "slow", "illness", NOW + 2 * HOUR)]],
+    ids=["later", "earlier", "near"],
+)
+def test_the_default_range_holds_sparse_posts_and_now_stays_with_the_crowd(counting, sparse):
+    counting.count(chatter(), sparse)
+    answer = timeline(counting.view, "illness")
+    assert (answer.total.count, answer.note) == (len(sparse), "")
+    assert f"from {answer.start} to {answer.end}." in timeline(counting.view, "absent").note
+    assert latest(counting.view) == NOW
+
+
+def test_stray_times_do_not_stretch_the_range_and_the_note_counts_them(counting):
+    strays = [Post(str(time), f"odd{time}", "word1", time) for time in (5, NOW - 10**8, NOW + 3 * DAY)]
+    counting.count(chatter(), strays, crowd("word1", 20, end=4_070_908_800))
+    answer = timeline(counting.view, "word1")
+    assert (answer.start, answer.end) == (iso_time(chatter()[0].time), iso_time(NOW))
+    assert "posts with stray times: 23." in answer.note
+    framed = framed_timeline(counting.view, "word1", kind=None, start=None, end=None, top=1, include_spam=False)
+    assert framed.note == answer.note
+    whole = timeline(counting.view, "word1", start=0, end=4_070_908_800)
+    assert (whole.total.count, whole.note) == (answer.total.count + 23, "")
 
 
 def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):

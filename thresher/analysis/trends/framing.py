@@ -28,7 +28,9 @@ def framed_timeline(
     last = span[1] if end is None else end
     length = last - first
     hours = int(length // HOUR) + 2 if length <= _LONGEST_BY_THE_HOUR else 0
-    return draw(start=first, end=last, steps=max(_STEPS, hours), top=top)
+    framed = draw(start=first, end=last, steps=max(_STEPS, hours), top=top)
+    framed.note = found.note  # only that says what an open end left out
+    return framed
 
 
 def _span_of_matches(found: Timeline) -> tuple[float, float] | None:

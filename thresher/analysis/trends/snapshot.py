@@ -9,14 +9,25 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
+from thresher.analysis.trends.coverage import Coverage, coverage_of
 from thresher.analysis.trends.lookup import Lookup
 from thresher.errors import BadCall
 from thresher.records.public import iso_time
-from thresher.records.trends import ITEMS, MANIFEST, Bucket, Manifest, Segment, Table, check_format, record_key
+from thresher.records.trends import (
+    EVERYONE,
+    ITEMS,
+    MANIFEST,
+    Bucket,
+    Manifest,
+    Segment,
+    Table,
+    check_format,
+    record_key,
+)
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Numbers
 from thresher.trending import clock, countmin
-from thresher.trending.rows import TERM, TIME, RaggedRows
+from thresher.trending.rows import AUTHOR, TERM, TIME, RaggedRows
 from thresher.view import View
 from thresher.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
 
@@ -38,9 +49,25 @@ class TrendSnapshot:
             return "Nothing has been counted: the setting `trends` is off."
         return f"No {ITEMS[self.kind]} have been counted for trends yet."
 
+    @cached_property
+    def coverage(self) -> Coverage | None:
+        """None for data without any credible time."""
+        if not self.span:
+            return None
+        outside = [RaggedRows.empty("posts").columns[[TIME, AUTHOR]]]
+        for partition, segment in self.listed("posts", 0, EVERYONE):
+            if segment.first < self.span.first or segment.last > self.span.last:
+                columns = self.rows(partition, segment).columns[[TIME, AUTHOR]]
+                outside.append(columns[:, (columns[0] < self.span.first) | (columns[0] > self.span.last)])
+        times, authors = np.concatenate(outside, axis=1)
+        order = times.argsort()
+        return coverage_of(self.span, times[order].astype(np.int64), authors[order])
+
     def extent(self) -> str:
         """The note for a question that has missed the data."""
-        return f"The data runs from {iso_time(self.span.first)} to {iso_time(self.span.last)}." if self.span else ""
+        if not self.coverage:
+            return ""
+        return f"The data runs from {iso_time(self.coverage.first)} to {iso_time(self.coverage.last)}."
 
     def listed(self, table: Table, first: int = 0, last: int = 0) -> list[tuple[int, Segment]]:
         """The segments that reach into a span of time, each with its partition."""
@@ -136,3 +163,9 @@ def latest(view: View, kind: Kind | None = None) -> int | None:
     """The latest time that several authors agree on, if the data has any times."""
     with open_snapshot(view, kind) as snapshot:
         return snapshot.span.now if snapshot.span else None
+
+
+def end_of_data(view: View, kind: Kind | None = None) -> int | None:
+    """Where a query's range ends by default, if the data has any times. Sparse posts may take it beyond `latest`."""
+    with open_snapshot(view, kind) as snapshot:
+        return snapshot.coverage.last if snapshot.coverage else None

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from thresher.analysis.trends.checks import checked_steps, checked_time, checked_top
+from thresher.analysis.trends.coverage import Coverage
 from thresher.analysis.trends.events import ScoredTerms, measure
 from thresher.analysis.trends.examples import ExampleTexts
 from thresher.analysis.trends.lookup import Lookup
@@ -23,7 +24,6 @@ from thresher.system.arguments import checked
 from thresher.text.durations import DAY
 from thresher.trending import countmin
 from thresher.trending.buckets import limits_at
-from thresher.trending.clock import TimeExtent
 from thresher.trending.rows import RECEIVED, RECEIVED_IN_FORMAT_1
 from thresher.view import View
 
@@ -53,9 +53,9 @@ def timeline(
     if start is not None and end is not None and start > end:
         raise BadCall("the range of time ends before it starts")
     with open_snapshot(view, kind) as snapshot:
-        if not snapshot.span:
+        if not snapshot.coverage:
             return Timeline(snapshot.kind, note=snapshot.why_empty())
-        first, last = _range(snapshot.span, start, end)
+        first, last = _range(snapshot.coverage, start, end)
         sample = PostSample(snapshot, first, last)
         matches = np.flatnonzero(_matching(parsed, sample) & sample.inside)
         weights, max_dropped = _calibrated_weights(snapshot, sample, parsed, matches, (first, last))
@@ -74,15 +74,25 @@ def timeline(
         answer.total.count = sum(point.count for point in answer.points)
         answer.total.authors = min(answer.total.authors, answer.total.count)  # only the count is calibrated
         why_none = "" if counted.any() else _why_none(snapshot, answer, len(rows))
-        answer.note = " ".join(filter(None, [why_none, note_on(query)]))
+        strays = _note_on_strays(snapshot.kind, snapshot.coverage, start, end)
+        answer.note = " ".join(filter(None, [why_none, note_on(query), strays]))
         return answer
 
 
-def _range(span: TimeExtent, start: float | None, end: float | None) -> tuple[int, int]:
+def _range(span: Coverage, start: float | None, end: float | None) -> tuple[int, int]:
     """An end that is not given is the data's own, unless that lies beyond the other end."""
     first = span.first if start is None else checked_time(start)
     last = max(span.last, first) if end is None else checked_time(end)
     return min(first, last), last
+
+
+def _note_on_strays(kind: Kind, span: Coverage, start: float | None, end: float | None) -> str:
+    """Of the posts beyond an end that was not given, whether or not they match."""
+    before = span.strays_before if start is None else 0
+    after = span.strays_after if end is None else 0
+    if not before + after:
+        return ""
+    return f"Left out, as {ITEMS[kind]} with stray times: {before + after:,}. Give a start and an end to count them."
 
 
 def _matching(query: Query, sample: PostSample) -> Flags:

@@ -49,7 +49,9 @@ async function load(signal) {
   const rising = await get("trends", { ...both, at, top: 15 }, signal);
   const query = q.trim() || (rising.trends.length ? quoted(rising.trends[0].term) : "");
   if (!query) return risingCard(rising);
-  const line = await get("timeline", { ...both, q: query, end: at, fit: true, top: 40 }, signal).catch(asNote);
+  // A window starts where that of the rising terms does, though sparse posts may follow its end.
+  const start = from || (window && rising.start);
+  const line = await get("timeline", { ...both, q: query, start, end: at, fit: true, top: 40 }, signal).catch(asNote);
   const cards = stack(timelineCard(query, line, both.include_spam), cloudCard(line.related));
   cards.classList.toggle("asked", Boolean(q));
   return [risingCard(rising), cards];
