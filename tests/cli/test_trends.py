@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.made import publish, verdict
 from tests.trend_data import NOW, chatter, crowd, open_counting
 from thresher.records.public import Post
 from thresher.text.durations import DAY
@@ -51,6 +52,17 @@ def test_the_table_shows_the_share_of_spam_and_text_stays_text(thresher, counted
     assert "CoinDrop" not in table
     assert "\x1b" not in table
     assert "75%" in thresher("trends", "--include-spam").stdout
+
+
+def test_automated_accounts_are_not_called_spam(thresher, settings):
+    with open_counting(settings) as counting:
+        bots = crowd("drizzle {}", 20, "bot")
+        counting.count(bots)
+        publish(counting.log, *(verdict(post.user, kind="user", automated=0.95) for post in bots))
+    assert thresher("trends").stderr == "All posts in this window are by authors judged spam or automated.\n"
+    assert "spam or automated" in thresher("trends", "--include-spam").stdout
+    assert "100% of all its authors are spam or automated" in thresher("trends", "drizzle", "--include-spam").stdout
+    assert thresher.json("trends", "drizzle", "--include-spam")[0]["spam"] == 1
 
 
 def test_a_query_gives_a_sparkline_rows_and_a_chart(thresher, counted):

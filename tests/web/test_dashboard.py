@@ -142,6 +142,7 @@ def test_trends_show_a_campaign_only_with_spam(page, site):
     expect(rising).to_contain_text(HOSTILE[:20])
     expect(rising).not_to_contain_text("#pills")
     shows(page, re.compile(r"The latest data is [\d,]+ days old"))
+    expect(page.get_by_role("columnheader", name="Spam or automated").first).to_be_visible()
     page.get_by_label("With spam").check()
     expect(rising).to_contain_text("#pills")
     page.get_by_label("Query").fill("#eclipse")

@@ -12,11 +12,11 @@ from thresher.cli.common import DURATION, KIND, QueryCommand, current_settings, 
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table, printable
 from thresher.errors import BadCall
-from thresher.records.trends import ITEMS, Rising, Timeline, Trend
+from thresher.records.trends import ITEMS, LEFT_OUT, Rising, Timeline, Trend
 from thresher.text.durations import HOUR, format_duration
 
 _BARS = " ▁▂▃▄▅▆▇█"
-_NUMBERS = ("score", "authors", "posts", "pages", "spam", "expected")
+_NUMBERS = ("score", "authors", "posts", "pages", *LEFT_OUT.values(), "expected")
 
 
 @click.command(cls=QueryCommand)
@@ -25,7 +25,7 @@ _NUMBERS = ("score", "authors", "posts", "pages", "spam", "expected")
 @click.option("--from", "--since", "since", metavar="TIME", help="Its start, in place of --window.")
 @click.option("--window", "length", type=DURATION, help="Such as 15m or 2d.  [default: 1h; with a query, all the data]")
 @click.option("--top", metavar="N", type=int, default=10, show_default=True, help="How many terms.")
-@click.option("--include-spam", is_flag=True, help="Count the authors who are judged spam too.")
+@click.option("--include-spam", is_flag=True, help="Count the authors who are judged spam or automated too.")
 @click.option("--kind", type=KIND, help="Only users' posts, or only hosts' pages.")
 @plot_option("a chart")
 @json_option
@@ -105,7 +105,7 @@ def _print_rising(answer: Rising) -> None:
         event = list(group)
         for line, (trend, remark) in enumerate(itertools.zip_longest(event, _remarks(event))):
             rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", remark))
-    columns = ("event", "term", "score", "authors", ITEMS[answer.kind], "spam", "expected", "example")
+    columns = ("event", "term", "score", "authors", ITEMS[answer.kind], LEFT_OUT[answer.kind], "expected", "example")
     print_table(columns, rows, right=_NUMBERS)
     print()
 
@@ -121,8 +121,9 @@ def _remarks(event: list[Trend]) -> list[str]:
 def _print_timeline(answer: Timeline, total: Trend) -> None:
     _, _, authors, count, spam = _numbers(total)
     items = ITEMS[answer.kind]
+    left_out = LEFT_OUT[answer.kind]
     peak = max(answer.points, key=lambda point: point.count)
-    print(printable(f"{total.term}: {count} {items} by {authors} authors; {spam} of all its authors are spam\n"))
+    print(printable(f"{total.term}: {count} {items} by {authors} authors; {spam} of all its authors are {left_out}\n"))
     print("".join(_BARS[math.ceil(point.count / peak.count * (len(_BARS) - 1))] for point in answer.points))
     print(f"{answer.start} to {answer.end}, {format_duration(answer.step)} a step")
     print(f"Peak: {_with_error(peak.count, peak.error)} {items} in the step from {peak.time}")
@@ -130,7 +131,7 @@ def _print_timeline(answer: Timeline, total: Trend) -> None:
         print(printable(f"Example: {total.example}"))
     if answer.related:
         print()
-        print_table(("goes with", "score", "authors", items, "spam"), map(_numbers, answer.related), right=_NUMBERS)
+        print_table(("goes with", "score", "authors", items, left_out), map(_numbers, answer.related), right=_NUMBERS)
     print()
 
 

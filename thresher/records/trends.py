@@ -11,6 +11,7 @@ from thresher.records.verdicts import Kind
 FORMAT = 2
 MANIFEST = "manifest"
 ITEMS: dict[Kind, str] = {"user": "posts", "host": "pages"}  # what is counted for each kind of author
+LEFT_OUT: dict[Kind, str] = {"user": "spam or automated", "host": "spam"}  # the authors that count as `spam` here
 EVERYONE = 1 << 32  # the limit on author hashes where nothing has been thinned out
 
 Table = Literal["posts", "examples", "spellings"]
@@ -72,7 +73,7 @@ class Trend(msgspec.Struct, omit_defaults=True):
     kind: Kind
     count_error: int  # two standard errors; 0 where the number is exact
     authors_error: int
-    spam: float  # the share of all its authors that is judged spam, whether or not they are counted
+    spam: float  # the share of all its authors that is judged spam or automated, whether or not they are counted
     expected: float | None = None  # authors, going by its past
     event: int | None = None  # the same for terms that come up in the same posts
     also: list[str] = []  # more terms of those posts, which have no row of their own
@@ -91,7 +92,7 @@ class Point(msgspec.Struct, gc=False):
     time: str  # where its step starts
     count: int
     error: int
-    spam: int  # posts or pages by authors judged spam, whether or not `count` has them
+    spam: int  # posts or pages by authors judged spam or automated, whether or not `count` has them
 
 
 class Timeline(msgspec.Struct):

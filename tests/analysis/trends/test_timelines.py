@@ -130,7 +130,7 @@ def test_related_terms_and_the_curve_follow_the_verdicts(counting):
     assert [(trend.term, trend.spam) for trend in raw.related] == [("pills", 1), ("Corona", 0)]
     assert (clean.total.count, raw.total.count, clean.total.spam) == (20, 80, 0.75)
     assert sum(point.spam for point in clean.points) == 60
-    assert timeline(counting.view, "pills").note == "All posts that match are by authors judged spam."
+    assert timeline(counting.view, "pills").note == "All posts that match are by authors judged spam or automated."
 
 
 def daily(days, authors):

@@ -6,7 +6,7 @@ from typing import Any
 
 from thresher.classifiers.plots import figure
 from thresher.errors import ThresherError
-from thresher.records.trends import ITEMS, Rising, Timeline, Trend
+from thresher.records.trends import ITEMS, LEFT_OUT, Rising, Timeline, Trend
 from thresher.text.durations import format_duration
 
 _MAX_BARS = 20
@@ -30,13 +30,14 @@ def _draw_timeline(path: Path, answer: Timeline, *, include_spam: bool) -> None:
     edges = [datetime.fromisoformat(point.time) for point in answer.points]
     edges.append(edges[-1] + timedelta(seconds=answer.step))
     clean = [max(point.count - include_spam * point.spam, 0) for point in answer.points]
+    left_out = LEFT_OUT[answer.kind]
     with figure(path, 2) as (curve, bars):
         curve.figure.set_figwidth(12)
         curve.get_gridspec().set_width_ratios([5, 2])
-        curve.stairs(clean, edges, fill=True, label="not spam")
+        curve.stairs(clean, edges, fill=True, label=f"not {left_out}")
         if any(point.spam for point in answer.points):
             tops = [count + point.spam for count, point in zip(clean, answer.points, strict=True)]
-            label = "spam" if include_spam else "spam, left out"
+            label = left_out if include_spam else f"{left_out}, left out"
             curve.stairs(tops, edges, baseline=clean, fill=True, color="C3", alpha=0.45, label=label)
         if any(point.error for point in answer.points):
             lows = [max(point.count - point.error, 0) for point in answer.points]

@@ -21,7 +21,7 @@ from thresher.analysis.trends.scores import (
 from thresher.analysis.trends.snapshot import TrendSnapshot, open_snapshot
 from thresher.analysis.trends.thresholds import SECONDARY, WindowCounts, score_terms
 from thresher.records.public import iso_time
-from thresher.records.trends import ITEMS, Rising
+from thresher.records.trends import ITEMS, LEFT_OUT, Rising
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
 from thresher.system.arguments import checked
@@ -77,7 +77,7 @@ def rising(
 def _why_none(snapshot: TrendSnapshot, *, any_spam: bool) -> str:
     items = ITEMS[snapshot.kind]
     if any_spam:
-        return f"All {items} in this window are by authors judged spam."
+        return f"All {items} in this window are by authors judged {LEFT_OUT[snapshot.kind]}."
     return f"There are no {items} in this window. {snapshot.extent()}"
 
 

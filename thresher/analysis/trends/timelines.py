@@ -17,7 +17,7 @@ from thresher.analysis.trends.snapshot import TrendSnapshot, open_snapshot
 from thresher.analysis.trends.spellings import commonest, spellings_of
 from thresher.errors import BadCall
 from thresher.records.public import iso_time
-from thresher.records.trends import EVERYONE, ITEMS, Point, Timeline, Trend
+from thresher.records.trends import EVERYONE, ITEMS, LEFT_OUT, Point, Timeline, Trend
 from thresher.records.verdicts import Kind
 from thresher.state.arrays import Flags, Floats, Indices, Numbers
 from thresher.system.arguments import checked
@@ -244,7 +244,7 @@ def _with_query(sample: PostSample, rows: Indices, terms: Numbers, scores: Float
 def _why_none(snapshot: TrendSnapshot, answer: Timeline, spam: int) -> str:
     items = ITEMS[snapshot.kind]
     if spam:
-        return f"All {items} that match are by authors judged spam."
+        return f"All {items} that match are by authors judged {LEFT_OUT[snapshot.kind]}."
     if answer.at_most:
         return f"None of the {items} that are still held matches. At most {answer.at_most:,} of those thinned out did."
     return f"No {items} match in this range. {snapshot.extent()}"

@@ -24,6 +24,7 @@ import { address, here } from "./place.js";
 
 const RENEW_SECONDS = 10;
 const UNITS = { day: 86400, hour: 3600, minute: 60 };
+const LEFT_OUT = { user: "spam or automated", host: "spam" };
 
 const quoted = (term) => `"${term}"`;
 const about = (value, error) => `${error ? "≈" : ""}${number(value)}`;
@@ -38,7 +39,7 @@ export function show(root, viewSignal) {
     field("window", "Window", "length", { placeholder: "1h" }),
     timeField("from", "From (UTC)"),
     timeField("at", "Up to (UTC)"),
-    checkbox("include_spam", "With spam"),
+    checkbox("include_spam", "With spam and automated"),
   );
   fill(root, heading("Trends"), form, results);
 }
@@ -79,7 +80,7 @@ function risingCard(rising) {
     Rise: "figure",
     [kind === "user" ? "Accounts" : "Hosts"]: "figure",
     [kind === "user" ? "Posts" : "Pages"]: "figure roomy",
-    Spam: "figure",
+    [sentence(LEFT_OUT[kind])]: "figure",
   };
   const authors = (trend) => {
     const text = about(trend.authors, trend.authors_error);
@@ -111,12 +112,13 @@ function timelineCard(query, line, withSpam) {
   const matched = points.filter((point) => point.count || point.spam);
   if (!matched.length) return card(title, note(sentence(remark) || "Nothing matches."));
   const unit = kind === "user" ? "posts" : "pages";
+  const leftOut = LEFT_OUT[kind];
   const lines = [
     { values: points.map((point) => point.count), tone: "accent" },
     { values: points.map((point) => point.spam), tone: "spam" },
   ];
   const cells = (point) => [moment(point.time), about(point.count, point.error), number(point.spam)];
-  const tips = points.map(cells).map(([time, all, spam]) => `${time}: ${all} ${unit}; ${spam} spam`);
+  const tips = points.map(cells).map(([time, all, spam]) => `${time}: ${all} ${unit}; ${spam} ${leftOut}`);
   const peak = points.reduce((best, point) => (point.count >= best.count ? point : best));
   const most = peak.count ? `, most in the ${lengthOf(step)} from ${moment(peak.time)} UTC` : "";
   const summary = `${about(total.count, total.count_error)} ${unit}${most}.`;
@@ -125,10 +127,10 @@ function timelineCard(query, line, withSpam) {
     note(`${summary} ${sentence(remark)} `, kind === "user" && accountsLink(query, line, "Show the accounts")),
     chart({ title: summary, lines, tips, ticks: timeTicks(points.map((point) => point.time)) }),
     legend([
-      ["accent", `${withSpam ? `all ${unit}` : `${unit} without spam`}, per ${lengthOf(step)}`],
-      ["spam", withSpam ? "of which spam" : "spam, left out"],
+      ["accent", `${withSpam ? `all ${unit}` : `${unit} that are not ${leftOut}`}, per ${lengthOf(step)}`],
+      ["spam", withSpam ? `of which ${leftOut}` : `${leftOut}, left out`],
     ]),
-    valuesTable({ "From (UTC)": "", [sentence(unit)]: "figure", Spam: "figure" }, matched.map(cells)),
+    valuesTable({ "From (UTC)": "", [sentence(unit)]: "figure", [sentence(leftOut)]: "figure" }, matched.map(cells)),
   );
 }
 
