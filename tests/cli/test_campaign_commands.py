@@ -76,3 +76,9 @@ def test_data_of_the_first_release_goes_on_and_gains_campaigns(first_release, th
     assert [(each["label"], each["accounts"]) for each in thresher.json("campaigns")] == [("spam", 8), ("normal", 6)]
     labels = {row["id"]: row["label"] for row in thresher.json("verdicts")}
     assert (labels["ann"], labels["w0"], labels["c0"]) == ("normal", "spam", "unsure")
+
+
+def test_the_campaigns_of_an_account_are_found_by_any_spelling_of_its_address(view):
+    posts = wave("w", 30)
+    Flow(view).run([msgspec.structs.replace(post, user=f"{post.user}@m.example") for post in posts])
+    assert len(list(api.campaigns(account="@W1@M.example"))) == 1

@@ -71,3 +71,14 @@ def test_a_given_model_needs_few_labels_and_training_says_how_many_it_needs(thre
     files = write_set(2)
     assert thresher.json("evaluate", "users", *files, "--model", "default")[-1]["accuracy"] == 1
     assert "too few labels" in thresher("evaluate", "users", *files, status=1).stderr
+
+
+def test_labels_and_recommendations_take_any_spelling_of_an_address(thresher):
+    posts, labels = labelled(2)
+    write("posts.jsonl", [msgspec.structs.replace(post, user=f"{post.user}@m.example") for post in posts])
+    Path("labels.csv").write_text("id,label\n" + "".join(f"@{id.title()}@M.example,{labels[id]}\n" for id in labels))
+    rows = thresher.json("evaluate", "users", "posts.jsonl", "--labels", "labels.csv", "--model", "default")
+    assert rows[-1]["users"] == len(labels)
+    Path("uses.csv").write_text("user,item,time\nann@m.example,a,1\nbo@m.example,a,2\nbo@m.example,b,3\n")
+    (row,) = thresher.json("recommend", "uses.csv", "--user", "@Ann@m.example", "--method", "popular")
+    assert (row["user"], row["item"]) == ("ann@m.example", "b")

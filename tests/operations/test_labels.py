@@ -1,7 +1,7 @@
 import pytest
 
 from tests.made import publish, verdict
-from thresher.errors import ThresherError
+from thresher.errors import BadCall, ThresherError
 from thresher.operations.labels import Subject, identify, identify_to_forget, identify_to_label
 from thresher.view import open_view
 
@@ -18,6 +18,30 @@ def test_a_handle_at_a_server_never_means_that_server(settings):
                 identify(view, name)
 
 
+@pytest.mark.parametrize("prefix", ["", "@", "user:", "user:@"])
+@pytest.mark.parametrize("id", ["deals7@social.example", "Deals7@social.example", "@deals7@social.example"])
+def test_the_at_sign_and_the_letter_case_of_an_address_are_ignored(view, prefix, id):
+    publish(view.log, verdict(id, kind="user", handle="Deals7"))
+    assert identify(view, f"{prefix}DEALS7@Social.example") == Subject("user", id)
+
+
+def test_a_new_address_gets_the_id_that_ingest_will_give_it(view):
+    assert identify(view, "user:@Zed@Third.example") == Subject("user", "zed@third.example", known=False)
+    assert identify(view, "user:Zed") == Subject("user", "Zed", known=False)
+
+
+def test_of_two_spellings_that_are_both_stored_each_can_be_named(view):
+    ids = ["ann@m.example", "Ann@m.example"]
+    publish(view.log, *(verdict(id, kind="user") for id in ids))
+    assert [identify(view, id).id for id in ids] == ids
+
+
+def test_a_hashtag_is_no_user_unless_that_is_said(view):
+    with pytest.raises(BadCall, match="thresher accounts '#MegaCoin'"):
+        identify_to_label(view, "#MegaCoin")
+    assert identify(view, "user:#MegaCoin") == Subject("user", "#MegaCoin", known=False)
+
+
 @pytest.mark.parametrize(
     ("name", "meant"),
     [
@@ -31,6 +55,8 @@ def test_a_handle_at_a_server_never_means_that_server(settings):
         ("m.example/@ann.rss", Subject("user", "7")),
         ("https://home.example/deck/@ann@m.example/12", Subject("user", "7")),
         ("https://client.example/m.example/@ann", Subject("user", "7")),
+        ("https://m.example/@Zed@third.example", Subject("user", "zed@third.example", known=False)),
+        ("https://m.example/deck/@zed@third.example/12", Subject("user", "zed@third.example", known=False)),
         ("https://x.com/i/user/8", Subject("user", "8")),
         ("https://x.com/i/user/9", Subject("user", "9", known=False)),
         ("https://mobile.twitter.com/bo/status/5/photo/1", Subject("user", "8")),
@@ -57,7 +83,7 @@ def test_a_label_on_a_profile_never_reaches_its_whole_server(settings, name, mea
     [
         "https://x.com/i/web/status/5",
         "https://x.com/hashtag/rain",
-        "https://m.example/deck/@stranger@far.example",
+        "https://m.example/deck/@stranger",
         "https://m.example/web/statuses/12",
         "https://m.example/notice/AbCd3fGh1jKlMn0pQr",
         "https://bsky.app/starter-pack/cy.example/3k",

@@ -11,6 +11,7 @@ from thresher.errors import BadCall, BadRecord
 from thresher.operations.explain import VerdictExplanation, explain_verdict
 from thresher.operations.export.pages import NOT_SPAM, kept_pages, parse_since
 from thresher.operations.export.records import PageRecord, TextKind
+from thresher.operations.user_ids import user_id_in
 from thresher.records.campaigns import Campaign
 from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
@@ -118,7 +119,8 @@ def campaigns(
 ) -> Iterator[Campaign]:
     """Groups of accounts that post alike, the largest first. With `account`, only those that it takes part in."""
     with open_data(data, kafka=kafka) as view:
-        yield from largest(view, label, account=None if account is None else exact_id(account))
+        user = None if account is None else user_id_in(view, exact_id(account))
+        yield from largest(view, label, account=user)
 
 
 @checked

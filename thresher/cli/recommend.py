@@ -50,11 +50,14 @@ def recommend(
     """
     from thresher.analysis.recommend.history import read_pairs
     from thresher.analysis.recommend.recommender import Recommender, Scored
+    from thresher.operations.user_ids import user_id_among
 
     if users and predict:
         raise BadCall("give --user or --predict, not both")
     pairs = read_pairs(predict) if predict else None
     history = _history(table, friends)
+    users = tuple(user_id_among(history.user_names, user) for user in users)
+    pairs = pairs and [(user_id_among(history.user_names, user), item) for user, item in pairs]
     recommender = Recommender(history, method)
     if friends and recommender.ratings:
         logger.info("Ratings are predicted without friends; --method blend uses them.")

@@ -1,6 +1,7 @@
 """`thresher train users` and `thresher evaluate users`."""
 
 import logging
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,11 +58,15 @@ def _train(files: tuple[Path, ...], labels: Path, out: Path, spam_means: str) ->
 
 def _fine_tune(labels: Path | None, out: Path, *, as_json: bool) -> None:
     from thresher.ingest.labels import read_labels
+    from thresher.operations.user_ids import user_id_in
     from thresher.operations.user_learning import learn_users
     from thresher.view import open_view
+    from thresher.view.verdicts import VERDICTS_TABLE
 
-    more_labels = read_labels(labels, "user") if labels else {}
+    given = read_labels(labels, "user") if labels else {}
     with open_view(current_settings()) as view:
+        with view.caught_up(VERDICTS_TABLE):
+            more_labels = {user_id_in(view, name): label for name, label in given.items()}
         model, result = learn_users(view, more_labels)
     model.save(out)
     logger.info("Wrote %s.", out)
@@ -89,7 +94,7 @@ def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plo
     if given:
         rows = evaluation.of_model(corpus, found, given)
     else:
-        folds = evaluation.splits(found, _parts(labels))
+        folds = evaluation.splits(found, _parts(labels, found))
         if not corpus.follows:
             click.echo("The files hold no follows, so every method sees content alone.", err=True)
         rows = [*evaluation.of_training(corpus, found, folds), *evaluation.of_paper(corpus, found, folds)]
@@ -102,20 +107,24 @@ def _read(files: tuple[Path, ...], path: Path, least: int) -> tuple["UserCorpus"
     from thresher.classifiers.users.training.corpus import count
     from thresher.ingest.files import read_good_records
     from thresher.ingest.labels import read_labels
+    from thresher.operations.user_ids import as_user_id, user_id_among
 
-    labels = read_labels(path, "user")
-    corpus = count(read_good_records(files), labels)
+    given = read_labels(path, "user")
+    corpus = count(read_good_records(files), {*given, *map(as_user_id, given)})
+    labels = {user_id_among(corpus.aggregates, name): label for name, label in given.items()}
     found = corpus.usable(labels, least)
     if len(found) < len(labels):
         click.echo(f"Left out {len(labels) - len(found):,} of the labelled users, who have no posts here.", err=True)
     return corpus, found
 
 
-def _parts(path: Path) -> dict[str, str]:
+def _parts(path: Path, ids: Container[str]) -> dict[str, str]:
     from thresher.files.tables import Column, NoSuchTable, read_table
     from thresher.ingest.labels import id_column
+    from thresher.operations.user_ids import user_id_among
 
     try:
-        return dict(row for _, row in read_table(path, [id_column("user"), Column("split", aliases=("fold",))]))
+        rows = read_table(path, [id_column("user"), Column("split", aliases=("fold",))])
+        return {user_id_among(ids, name): part for _, (name, part) in rows}
     except NoSuchTable:
         return {}

@@ -8,6 +8,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
+from thresher.operations.user_ids import as_user_id, is_account_address
 from thresher.records.campaigns import PREFIX
 from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
@@ -48,7 +49,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         _refuse_campaign(view, name)
     if kind != "host" and (user := _user_at(view, name)):
         return user
-    may_be_id = kind is not None and KINDS[kind].has_handle and not name.startswith("@")
+    is_like_an_id = is_account_address(name) or not name.startswith("@")
+    may_be_id = kind is not None and KINDS[kind].has_handle and is_like_an_id
     by_handle = is_handle(name) and not may_be_id
     if by_handle and kind and not KINDS[kind].has_handle:
         raise BadCall(f"{name} is a user's handle, and no {kind}")
@@ -56,8 +58,10 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         return Subject(verdict.kind, verdict.id)
     if by_handle:
         raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id, as user:ID")
+    if kind is None and name.startswith(("#", "＃")):
+        raise BadCall(f"{name} is a hashtag, and no host or user; `thresher accounts '{name}'` lists who posts it")
     kind = kind or _likely_kind(name)
-    return Subject(kind, host_given(name) if KINDS[kind].has_domain else name, known=False)
+    return Subject(kind, host_given(name) if KINDS[kind].has_domain else as_user_id(name), known=False)
 
 
 def _user_at(view: View, address: str) -> Subject | None:

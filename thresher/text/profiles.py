@@ -77,9 +77,11 @@ def _on_bluesky(path: str) -> ProfileAddress | None:
 def _on_any_server(host: str, path: str) -> ProfileAddress | None:
     path = _FEED.sub("", path)
     if found := _FEDERATED.match(path):
-        return ProfileAddress(f"{found['name']}@{found['home'] or host}".lower(), f"{found[0]}/")
+        account = f"{found['name']}@{found['home'] or host}".lower()
+        return ProfileAddress(account, f"{found[0]}/", is_id=bool(found["home"]))
     if found := _IN_CLIENT.match(path):
-        return ProfileAddress(f"{found['name']}@{found['home'] or found['server'] or host}".lower())
+        account = f"{found['name']}@{found['home'] or found['server'] or host}".lower()
+        return ProfileAddress(account, is_id=bool(found["home"]))
     if found := _X_POST.match(path):
         return ProfileAddress(folder=f"{found[0]}/")
     return ProfileAddress() if _NUMBERED.match(path) or _OPAQUE_POST.fullmatch(path) else None

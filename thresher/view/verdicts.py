@@ -20,6 +20,8 @@ LabelFilter = Label | Collection[Label] | None  # one label, several, or any
 decode_verdict = msgspec.json.Decoder(Verdict).decode
 
 _HAS_SECTIONS = """kind = 'host' AND instr(json, CAST('"sections":[' AS BLOB))"""
+_ADDRESS = "ltrim(id, '@') COLLATE NOCASE"  # of the ids for which _IS_ADDRESS holds
+_IS_ADDRESS = "id GLOB '?*@*'"
 
 # Listing, search and review read `verdicts_by_score` alone, which is twenty times as fast as visiting the rows.
 _SCHEMA = f"""
@@ -32,6 +34,7 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_score ON verdicts (kind, label, score, id, handle, stage, evidence);
 CREATE INDEX verdicts_labelled ON verdicts (kind, label, score, id) WHERE stage = 'manual';
 CREATE INDEX verdicts_by_handle ON verdicts (handle) WHERE handle IS NOT NULL;
+CREATE INDEX verdicts_by_address ON verdicts ({_ADDRESS}) WHERE {_IS_ADDRESS};
 CREATE INDEX verdicts_with_sections ON verdicts (id) WHERE {_HAS_SECTIONS};
 CREATE TABLE verdict_counts (kind TEXT, label TEXT, count INTEGER, PRIMARY KEY (kind, label)) WITHOUT ROWID;
 CREATE TRIGGER verdict_added AFTER INSERT ON verdicts BEGIN
@@ -136,12 +139,14 @@ def find(view: View, name: str, kind: Kind | None = None) -> Verdict | None:
 
 
 def _named(view: View, kind: Kind, name: str) -> list[Verdict]:
-    """An id outranks a handle."""
+    """An id outranks a handle. An id such as `ann@social.example` is found in any letter case, and behind an `@`."""
     rules = KINDS[kind]
     with suppress(BadRecord):
         if verdict := _stored(view, kind, rules.id_named(name)):
             return [verdict]
     if not rules.has_handle:
         return []
-    rows = view.db.execute("SELECT json FROM verdicts WHERE handle = ?", (name.removeprefix("@"),))
+    bare = (name.removeprefix("@"),)
+    rows = view.db.execute(f"SELECT json FROM verdicts WHERE {_IS_ADDRESS} AND {_ADDRESS} = ?", bare).fetchall()
+    rows = rows or view.db.execute("SELECT json FROM verdicts WHERE handle = ?", bare).fetchall()
     return [decode_verdict(value) for (value,) in rows]

@@ -9,6 +9,7 @@ from litestar.params import QueryParameter
 
 from thresher.analysis.accounts import accounts_behind, note_on_accounts
 from thresher.operations.labels import LabelOrClear, label_campaign
+from thresher.operations.user_ids import user_id_in
 from thresher.records.campaigns import Campaign
 from thresher.records.verdicts import Label
 from thresher.view import View
@@ -54,7 +55,8 @@ async def get_campaigns(
     offset: Offset = 0,
 ) -> CampaignListing:
     def listing(view: View) -> CampaignListing:
-        found = list(largest(view, label, account=account, limit=limit, offset=offset))
+        user = None if account is None else user_id_in(view, account)
+        found = list(largest(view, label, account=user, limit=limit, offset=offset))
         return CampaignListing(found, campaign_counts(view))
 
     return await views.ask(listing)
