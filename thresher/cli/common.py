@@ -5,9 +5,10 @@ from typing import Any, get_args
 
 import click
 
+from thresher.cli.overwriting import refuse_overwriting
 from thresher.errors import BadCall
 from thresher.records.verdicts import Kind, Label
-from thresher.settings import Settings
+from thresher.settings import FILE, Settings
 from thresher.text.durations import parse_duration
 
 
@@ -57,16 +58,35 @@ DURATION = _Duration()
 KIND, LABEL = click.Choice(get_args(Kind)), click.Choice(get_args(Label))
 REREAD_FILE = _RereadFile(exists=True, dir_okay=False)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+FILE_OR_NAME = click.Path(readable=False)  # an input that may also be a word, such as a date or `default`
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every row, as JSON Lines.")
 
 
 class Command(click.Command):
-    """A command that takes `--data` and `--kafka` anywhere among its own arguments."""
+    """A command that takes `--data` and `--kafka` anywhere among its own arguments, and overwrites no input."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.params += DATA_OPTIONS
+
+    def invoke(self, ctx: click.Context) -> Any:
+        outputs = []
+        inputs = [FILE]
+        for param in self.params:
+            if param.type is OUTPUT_FILE:
+                outputs += _paths_given(ctx, param)
+            elif isinstance(param.type, click.Path):
+                inputs += _paths_given(ctx, param)
+        for output in outputs:
+            refuse_overwriting(output, inputs, current_settings().data)
+        return super().invoke(ctx)
+
+
+def _paths_given(ctx: click.Context, param: click.Parameter) -> list[Path]:
+    value = ctx.params.get(param.name or "")
+    values = value if isinstance(value, tuple) else [value]
+    return [Path(each) for each in values if each]
 
 
 class QueryCommand(Command):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
+from thresher.cli.common import FILE_OR_NAME, INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
 from thresher.cli.learning import print_results
 from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
@@ -74,7 +74,12 @@ def _check_training(files: tuple[Path, ...], labels: Path | None, dictionaries: 
 @click.command("hosts", cls=Command)
 @click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
 @click.option("--labels", type=REREAD_FILE, help=f"{_LABELS_HELP}  [default: the table of features]")
-@click.option("--model", metavar="MODEL", help="Measure this model file, or `default`, instead of training on folds.")
+@click.option(
+    "--model",
+    type=FILE_OR_NAME,
+    metavar="MODEL",
+    help="Measure this model file, or `default`, instead of training on folds.",
+)
 @_translate_option
 @plot_option("ROC, calibration and accuracy by pages seen")
 @json_option

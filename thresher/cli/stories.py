@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thresher.cli.analyses import without_gc
-from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
+from thresher.cli.common import FILE_OR_NAME, INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
 from thresher.cli.options import plot_option
 from thresher.cli.output import print_json, print_table
 from thresher.errors import BadCall
@@ -21,8 +21,13 @@ logger = logging.getLogger(__name__)
 
 @click.command(cls=Command)
 @click.argument("query")
-@click.option("--before", metavar="FILE|TIME", help="An edge list, or a date.  [default: before the first revisit]")
-@click.option("--after", metavar="FILE|TIME", help="An edge list, or a date.  [default: now]")
+@click.option(
+    "--before",
+    type=FILE_OR_NAME,
+    metavar="FILE|TIME",
+    help="An edge list, or a date.  [default: before the first revisit]",
+)
+@click.option("--after", type=FILE_OR_NAME, metavar="FILE|TIME", help="An edge list, or a date.  [default: now]")
 @click.option("--text", type=REREAD_FILE, help="A table of page,text for both edge lists.")
 @click.option("--before-text", type=INPUT_FILE, help="The same, for the first alone.")
 @click.option("--after-text", type=INPUT_FILE, help="The same, for the second alone.")

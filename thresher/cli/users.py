@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thresher.cli.common import INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
+from thresher.cli.common import FILE_OR_NAME, INPUT_FILE, REREAD_FILE, Command, current_settings, json_option
 from thresher.cli.learning import print_results
 from thresher.cli.options import model_out_option, plot_option
 from thresher.cli.output import print_rows
@@ -77,7 +77,12 @@ def _fine_tune(labels: Path | None, out: Path, *, as_json: bool) -> None:
 @click.command("users", cls=Command)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=INPUT_FILE)
 @click.option("--labels", metavar="CSV", required=True, type=REREAD_FILE, help=_LABELS_HELP)
-@click.option("--model", metavar="MODEL|default", help="Measure this model on all the labelled users, and train none.")
+@click.option(
+    "--model",
+    type=FILE_OR_NAME,
+    metavar="MODEL|default",
+    help="Measure this model on all the labelled users, and train none.",
+)
 @plot_option("accuracy by posts, and the sweep")
 @json_option
 def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plot: Path | None, as_json: bool) -> None:
