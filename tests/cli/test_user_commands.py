@@ -82,3 +82,10 @@ def test_labels_and_recommendations_take_any_spelling_of_an_address(thresher):
     Path("uses.csv").write_text("user,item,time\nann@m.example,a,1\nbo@m.example,a,2\nbo@m.example,b,3\n")
     (row,) = thresher.json("recommend", "uses.csv", "--user", "@Ann@m.example", "--method", "popular")
     assert (row["user"], row["item"]) == ("ann@m.example", "b")
+
+
+def test_an_unlisted_post_is_a_sample_of_its_account_but_no_example(thresher):
+    thresher("ingest", write("posts.jsonl", [Post("1", "ann", "a quiet wren", 1_700_000_000, unlisted=True)]))
+    assert thresher.json("explain", "ann")[0]["samples"] == ["a quiet wren"]
+    assert thresher.json("accounts", "wren")[0]["example"] == ""
+    assert "example" not in thresher.json("trends", "wren")[0]
