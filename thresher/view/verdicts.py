@@ -147,6 +147,6 @@ def _named(view: View, kind: Kind, name: str) -> list[Verdict]:
     if not rules.has_handle:
         return []
     bare = (name.removeprefix("@"),)
-    rows = view.db.execute(f"SELECT json FROM verdicts WHERE {_IS_ADDRESS} AND {_ADDRESS} = ?", bare).fetchall()
-    rows = rows or view.db.execute("SELECT json FROM verdicts WHERE handle = ?", bare).fetchall()
+    by_address = view.db.execute(f"SELECT json FROM verdicts WHERE {_IS_ADDRESS} AND {_ADDRESS} = ?", bare)
+    rows = list(by_address) or view.db.execute("SELECT json FROM verdicts WHERE handle = ?", bare)
     return [decode_verdict(value) for (value,) in rows]
