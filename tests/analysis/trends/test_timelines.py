@@ -178,6 +178,7 @@ def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
         ("cats) dogs", "a ) has no ( before it"),
         ('"hot dogs', 'a " is never closed'),
         ("cats OR the", "'the' is too common a word"),
+        ("MIT NOT police", "'MIT' is too common a word"),
         ("police NOT MIT", "'MIT' is too common a word"),
         ('police -"of the"', "is too common a word"),
         ("(" * 100 + "cats" + ")" * 100, "nested more than 16 deep"),

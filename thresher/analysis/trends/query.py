@@ -97,12 +97,13 @@ class _QueryParser:
         return _joined("OR", parts)
 
     def _all_of(self, depth: int) -> Query:
-        first = self._peek()
-        parts = self._operand(depth)
+        operands = [(self._peek(), self._operand(depth))]
         while self._accept("AND") or self._peek() not in (None, "OR", ")"):
-            parts += self._operand(depth)
-        if not parts:
-            self._fail_as_uncounted(first)
+            operands.append((self._peek(), self._operand(depth)))
+        parts = [part for _, terms in operands for part in terms]
+        ignored = [token for token, terms in operands if not terms]
+        if ignored and all(map(_is_negation, parts)):  # `MIT NOT police` would be nearly every post
+            self._fail_as_uncounted(ignored[0])
         return _joined("AND", parts)
 
     def _operand(self, depth: int) -> list[Query]:
@@ -173,6 +174,10 @@ class _QueryParser:
 
     def _fail(self, cause: str) -> NoReturn:
         raise BadCall(f"cannot read the query {self._text!r}: {cause}")
+
+
+def _is_negation(query: Query) -> bool:
+    return isinstance(query, QueryNode) and query.operator == "NOT"
 
 
 def _joined(operator: Literal["AND", "OR"], parts: list[Query]) -> Query:
