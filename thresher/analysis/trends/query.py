@@ -13,8 +13,6 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from thresher.errors import BadCall
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
-from thresher.text.post_links import linked_host
-from thresher.text.text_links import bare_links
 
 if TYPE_CHECKING:
     from thresher.text.terms import Terms
@@ -146,6 +144,9 @@ class _QueryParser:
 
     def _host(self, match: re.Match[str]) -> Query:
         """A host stands for the links to it. A name that is no link by itself, such as node.js, is words as well."""
+        from thresher.text.post_links import linked_host  # slow to load, and few queries need it
+        from thresher.text.text_links import bare_links
+
         text, host = match.group(0, 1)
         if host.lower() in STOP_TERMS:
             self._fail(f"{host} is a link shortener, and links through one are not counted")
