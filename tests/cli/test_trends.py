@@ -5,7 +5,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.trend_data import chatter, crowd, open_counting
+from tests.made import publish, verdict
+from tests.trend_data import NOW, chatter, crowd, open_counting
+from thresher.records.public import Post
+from thresher.text.durations import DAY
 
 
 def write(name, records):
@@ -51,6 +54,17 @@ def test_the_table_shows_the_share_of_spam_and_text_stays_text(thresher, counted
     assert "75%" in thresher("trends", "--include-spam").stdout
 
 
+def test_automated_accounts_are_not_called_spam(thresher, settings):
+    with open_counting(settings) as counting:
+        bots = crowd("drizzle {}", 20, "bot")
+        counting.count(bots)
+        publish(counting.log, *(verdict(post.user, kind="user", automated=0.95) for post in bots))
+    assert thresher("trends").stderr == "All posts in this window are by authors judged spam or automated.\n"
+    assert "spam or automated" in thresher("trends", "--include-spam").stdout
+    assert "100% of all its authors are spam or automated" in thresher("trends", "drizzle", "--include-spam").stdout
+    assert thresher.json("trends", "drizzle", "--include-spam")[0]["spam"] == 1
+
+
 def test_a_query_gives_a_sparkline_rows_and_a_chart(thresher, counted):
     shown = thresher("trends", "eclipse", "OR", "comet", "--plot", "chart.png").stdout
     assert shown.startswith("eclipse OR comet: 20 posts by 20 authors")
@@ -62,12 +76,27 @@ def test_a_query_gives_a_sparkline_rows_and_a_chart(thresher, counted):
     assert related.keys() >= {"term", "score", "count", "authors"}
 
 
+def test_a_querys_window_ends_where_the_data_does(thresher, settings):
+    with open_counting(settings) as counting:
+        counting.count(chatter(), [Post(str(day), f"slow{day}", "illness", NOW + day * DAY) for day in range(1, 21)])
+    assert thresher.json("trends", "illness", "--window", "3d")[0]["count"] == 3
+    assert thresher.json("trends", "illness", "--from", NOW + 16 * DAY)[0]["count"] == 5
+
+
 def test_an_empty_window_is_no_failure_and_a_wrong_call_is(thresher, counted):
     empty = thresher("trends", "--at", "2001-01-01", "--json")
     assert (empty.stdout, empty.stderr[:34]) == ("", "There are no posts in this window.")
     assert "never closed" in thresher("trends", "(cats", status=2).stderr
     assert "ISO 8601" in thresher("trends", "--at", "teatime", status=2).stderr
     assert "before it starts" in thresher("trends", "--from", "2031-01-01", status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["trends", "accounts"])
+def test_what_a_query_ignores_is_said_and_a_bare_minus_gets_a_hint(thresher, counted, command):
+    assert "Ignored 'MIT'" in thresher(command, "MIT eclipse", "--json").stderr
+    for word in ("-marathon", "-hail"):
+        assert "query in quotes" in thresher(command, "boston", word, status=2).stderr
+    assert "query in quotes" not in thresher(command, "boston", "--jsno", status=2).stderr
 
 
 def test_a_query_does_not_load_the_compiler(counted):

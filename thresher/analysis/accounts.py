@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from thresher.analysis.held import held_posts
-from thresher.analysis.trends.query import Query, parse
+from thresher.analysis.trends.query import Query, note_on, parse
 from thresher.errors import BadCall
-from thresher.records.posts import home_id
+from thresher.records.posts import home_id, is_repost
 from thresher.records.public import Post, iso_time
 from thresher.records.sections import normalised
 from thresher.state.arrays import Flags
@@ -42,6 +42,12 @@ def accounts_behind(view: View, what: str, start: float | None = None, end: floa
     with view.caught_up(VERDICTS_TABLE):
         rows = [_row(view, list(posts.values())) for posts in matches if posts]
     return sorted(rows, key=lambda row: (-row.posts, row.id))
+
+
+def note_on_accounts(view: View, what: str) -> str:
+    """How the posts that `accounts_behind` finds differ from those that a query asks for. Empty if they do not."""
+    what = what.strip()
+    return "" if means_campaign(view, what) or _LINK.fullmatch(what) else note_on(what)
 
 
 def _kept(test: _Test, start: float | None, end: float | None, posts: list[Post]) -> list[Post | None]:
@@ -101,7 +107,9 @@ def _evaluate(query: Query, posts: RaggedRows) -> Flags:
 
 
 def _row(view: View, posts: list[Post]) -> AccountRow:
-    first = min(posts, key=lambda post: post.time or math.inf)
+    by_time = sorted(posts, key=lambda post: post.time or math.inf)
+    first = by_time[0]
+    example = next((post.text for post in by_time if not (post.unlisted or is_repost(post))), "")
     verdict = verdict_of(view, "user", first.user)
     return AccountRow(
         id=first.user,
@@ -110,5 +118,5 @@ def _row(view: View, posts: list[Post]) -> AccountRow:
         score=verdict.score if verdict else None,
         posts=len(posts),
         first=iso_time(first.time) if first.time else None,
-        example="" if first.unlisted else first.text[:_EXAMPLE_LENGTH],
+        example=example[:_EXAMPLE_LENGTH],
     )

@@ -1,5 +1,6 @@
 """Reading a data directory, beside any writer. `data` and `kafka` default to the settings, as for a command."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,6 +11,7 @@ from thresher.errors import BadCall, BadRecord
 from thresher.operations.explain import VerdictExplanation, explain_verdict
 from thresher.operations.export.pages import NOT_SPAM, kept_pages, parse_since
 from thresher.operations.export.records import PageRecord, TextKind
+from thresher.operations.user_ids import user_id_in
 from thresher.records.campaigns import Campaign
 from thresher.records.fields import exact_id
 from thresher.records.trends import Rising, Timeline
@@ -21,6 +23,8 @@ from thresher.text.times import parse_time
 from thresher.view import View, open_view
 from thresher.view.campaigns import AccountRow, CampaignDetail, detail, largest
 from thresher.view.verdicts import LabelFilter, current
+
+logger = logging.getLogger(__name__)
 
 Data = str | Path | None
 Id = str | int | float
@@ -115,7 +119,8 @@ def campaigns(
 ) -> Iterator[Campaign]:
     """Groups of accounts that post alike, the largest first. With `account`, only those that it takes part in."""
     with open_data(data, kafka=kafka) as view:
-        yield from largest(view, label, account=None if account is None else exact_id(account))
+        user = None if account is None else user_id_in(view, exact_id(account))
+        yield from largest(view, label, account=user)
 
 
 @checked
@@ -130,9 +135,11 @@ def accounts(
     what: str, data: Data = None, *, start: Time = None, end: Time = None, kafka: str | None = None
 ) -> list[AccountRow]:
     """The accounts behind a term or a query as trends take it, a link, a host, or `campaign:ID`."""
-    from thresher.analysis.accounts import accounts_behind
+    from thresher.analysis.accounts import accounts_behind, note_on_accounts
 
     with open_data(data, kafka=kafka) as view:
+        if note := note_on_accounts(view, what):
+            logger.warning("%s", note)
         return accounts_behind(view, what, _seconds("start", start), _seconds("end", end, last=True))
 
 

@@ -7,8 +7,9 @@ from litestar import get, post
 from litestar.exceptions import NotFoundException
 from litestar.params import QueryParameter
 
-from thresher.analysis.accounts import accounts_behind
+from thresher.analysis.accounts import accounts_behind, note_on_accounts
 from thresher.operations.labels import LabelOrClear, label_campaign
+from thresher.operations.user_ids import user_id_in
 from thresher.records.campaigns import Campaign
 from thresher.records.verdicts import Label
 from thresher.view import View
@@ -36,6 +37,7 @@ class AccountListing(msgspec.Struct):
     accounts: list[AccountRow]
     total: int
     spam: int  # how many of the total are judged spam
+    note: str  # what was ignored or approximated in a query
 
 
 class CampaignLabelRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,7 +55,8 @@ async def get_campaigns(
     offset: Offset = 0,
 ) -> CampaignListing:
     def listing(view: View) -> CampaignListing:
-        found = list(largest(view, label, account=account, limit=limit, offset=offset))
+        user = None if account is None else user_id_in(view, account)
+        found = list(largest(view, label, account=user, limit=limit, offset=offset))
         return CampaignListing(found, campaign_counts(view))
 
     return await views.ask(listing)
@@ -76,7 +79,9 @@ async def get_accounts(
     offset: Offset = 0,
 ) -> AccountListing:
     rows = await views.ask(accounts_behind, q, seconds_in(start), seconds_in(end, last=True))
-    return AccountListing(rows[offset : offset + limit], len(rows), sum(row.label == "spam" for row in rows))
+    spam = sum(row.label == "spam" for row in rows)
+    note = await views.ask(note_on_accounts, q)
+    return AccountListing(rows[offset : offset + limit], len(rows), spam, note)
 
 
 @post(

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.trend_data import NOW, chatter, crowd
-from thresher.analysis.trends import timeline
-from thresher.analysis.trends.query import parse, terms_in
+from thresher.analysis.trends import latest, timeline
+from thresher.analysis.trends.framing import framed_timeline
+from thresher.analysis.trends.query import note_on, parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.public import Post, iso_time
-from thresher.text.durations import HOUR
+from thresher.text.durations import DAY, HOUR
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
@@ -46,6 +47,9 @@ def test_counts_are_exact_while_everything_fits(counting):
     [
         ("#Eclipse", "see the #eclipse"),
         ("@nasa", "thanks @NASA"),
+        ("@nasa@other.example", "@nasa great launch"),
+        ("@nasa@other.example", "thanks @nasa@other.example"),
+        ("münchen.com", "auf München.com"),
         ("covid-19", "COVID 19 again"),
         ("example.org", "https://WWW.example.org:8080/a?b"),
         ("https://example.org/other", "http://example.org/a"),
@@ -72,6 +76,46 @@ def test_a_query_finds_what_people_write(counting, query, text):
     assert timeline(counting.view, query).total.count == 1
 
 
+@pytest.mark.parametrize(
+    ("query", "authors"),
+    [("boston.com", 3), ("https://boston.com", 3), ("www.Boston.com", 3), ("example.org", 0), ("spiegel.de", 1)],
+)
+def test_a_host_matches_its_links_and_its_name_but_not_its_words(counting, query, authors):
+    texts = ["https://www.boston.com/a", "says Boston.com.", "boston.com/news", "spiegel.de/politik"]
+    others = ["boston strong", "an example of an org", "im Spiegel", "ann@boston.com", "notboston.com"]
+    counting.count([Post(str(n), f"user{n}", text, NOW) for n, text in enumerate(texts + others)])
+    assert timeline(counting.view, query).total.authors == authors
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("MIT police", "Ignored 'MIT'"),
+        ('"MIT police"', "Ignored 'MIT'"),
+        ('storm NOT "MIT police"', "Ignored 'MIT'"),
+        ('"state of the art"', "Ignored 'the'"),
+        ('storm "?!"', "Ignored '?!'"),
+        ('"$TSLA"', "Ignored the punctuation"),
+        ('"2 suspects"', "'2 suspects' is not counted whole"),
+        ('"boston marathon bombing"', "is not counted whole"),
+        ('"#boston strong"', "is not counted whole"),
+        ('"rain, snow"', "is not counted whole"),
+        ("東京都", "is not counted whole"),
+        ("node.js", "matches its words in any place"),
+        ("spiegel.de", "Only links to spiegel.de"),
+        ("@nasa@other.example", "matches any '@nasa'"),
+    ],
+)
+def test_the_note_says_where_a_query_is_only_approximated(counting, query, said):
+    counting.count(crowd("police", 3))
+    assert said in timeline(counting.view, query).note
+
+
+@pytest.mark.parametrize("query", [*QUERIES, "covid-19", "boston.com", "https://node.js", "#台風情報", "東京", "❤️"])
+def test_an_exact_query_has_no_note(query):
+    assert note_on(query) == ""
+
+
 def test_a_hashtag_and_its_bare_words_do_not_match_each_other(counting):
     counting.count([Post("1", "a", "#台風情報", NOW), *crowd("台風情報です", 2, minutes=1)])
     assert [timeline(counting.view, query).total.count for query in ("#台風情報", "台風情報")] == [1, 2]
@@ -86,7 +130,36 @@ def test_related_terms_and_the_curve_follow_the_verdicts(counting):
     assert [(trend.term, trend.spam) for trend in raw.related] == [("pills", 1), ("Corona", 0)]
     assert (clean.total.count, raw.total.count, clean.total.spam) == (20, 80, 0.75)
     assert sum(point.spam for point in clean.points) == 60
-    assert timeline(counting.view, "pills").note == "All posts that match are by authors judged spam."
+    assert timeline(counting.view, "pills").note == "All posts that match are by authors judged spam or automated."
+
+
+def daily(days, authors):
+    return [Post(f"d{day}", f"slow{day % authors}", "illness", NOW + day * DAY) for day in days]
+
+
+@pytest.mark.parametrize(
+    "sparse",
+    [daily(range(200, 260), 12), daily(range(-260, -200), 12), [Post("1", "slow", "illness", NOW + 2 * HOUR)]],
+    ids=["later", "earlier", "near"],
+)
+def test_the_default_range_holds_sparse_posts_and_now_stays_with_the_crowd(counting, sparse):
+    counting.count(chatter(), sparse)
+    answer = timeline(counting.view, "illness")
+    assert (answer.total.count, answer.note) == (len(sparse), "")
+    assert f"from {answer.start} to {answer.end}." in timeline(counting.view, "absent").note
+    assert latest(counting.view) == NOW
+
+
+def test_stray_times_do_not_stretch_the_range_and_the_note_counts_them(counting):
+    strays = [Post(str(time), f"odd{time}", "word1", time) for time in (5, NOW - 10**8, NOW + 3 * DAY)]
+    counting.count(chatter(), strays, crowd("word1", 20, end=4_070_908_800))
+    answer = timeline(counting.view, "word1")
+    assert (answer.start, answer.end) == (iso_time(chatter()[0].time), iso_time(NOW))
+    assert "posts with stray times: 23." in answer.note
+    framed = framed_timeline(counting.view, "word1", kind=None, start=None, end=None, top=1, include_spam=False)
+    assert framed.note == answer.note
+    whole = timeline(counting.view, "word1", start=0, end=4_070_908_800)
+    assert (whole.total.count, whole.note) == (answer.total.count + 23, "")
 
 
 def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
@@ -105,6 +178,9 @@ def test_no_match_and_a_range_outside_the_data_are_told_plainly(counting):
         ("cats) dogs", "a ) has no ( before it"),
         ('"hot dogs', 'a " is never closed'),
         ("cats OR the", "'the' is too common a word"),
+        ("MIT NOT police", "'MIT' is too common a word"),
+        ("police NOT MIT", "'MIT' is too common a word"),
+        ('police -"of the"', "is too common a word"),
         ("(" * 100 + "cats" + ")" * 100, "nested more than 16 deep"),
         ("explos*", "explos* has a wildcard"),
         ('"big explos*"', "has a wildcard"),
