@@ -87,9 +87,9 @@ def _match(query: Query, posts: list[Post]) -> Flags:
     from thresher.text.terms import tokenise
     from thresher.trending.extraction import TermBatch, with_links
 
-    terms = with_links(tokenise(fold_all([post.text for post in posts])), posts)
+    terms, text_of_post = with_links(tokenise(fold_all([post.text for post in posts])), posts)
     columns = np.zeros((BOOST + 1, len(posts)), np.uint32)
-    batch = TermBatch.of(columns, terms, np.arange(len(posts)), np.ones(len(posts), bool))
+    batch = TermBatch.of(columns, terms, text_of_post, np.ones(len(posts), bool))
     return _evaluate(query, batch.posts)
 
 

@@ -59,6 +59,19 @@ class Terms(NamedTuple):
         lines = _lines_of(self.points, self.starts[indexes], self.ends[indexes])
         return text_of(lines).lower().split("\n")[:-1]
 
+    def followed_by(self, more: "Terms") -> "Terms":
+        """As if all the texts had been split in one call.
+
+        >>> joined = tokenise(["a b"]).followed_by(tokenise(["#c", "d"]))
+        >>> all(map(np.array_equal, joined, tokenise(["a b", "#c", "d"])))
+        True
+        """
+        shift = len(self.points)
+        spans = (more.starts + shift, more.ends + shift)
+        bounds = more.bounds[1:] + len(self.hashes)
+        shifted = Terms(more.hashes, more.kinds, *spans, bounds, more.points, more.offsets[1:] + shift)
+        return Terms._make(map(np.concatenate, zip(self, shifted, strict=True)))
+
 
 def tokenise(texts: Sequence[str]) -> Terms:
     """Split many texts in one pass.

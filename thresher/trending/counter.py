@@ -81,7 +81,8 @@ class TrendCounter:
         if received is not None:
             columns[RECEIVED] = received[chosen]
         is_hidden = np.frombuffer(bytes([post.unlisted or is_repost(post) for post in posts]), bool)
-        self._state.add(TermBatch.of(columns, with_links(terms, posts), chosen, ~is_hidden[chosen]))
+        terms, text_of_post = with_links(terms, posts)
+        self._state.add(TermBatch.of(columns, terms, text_of_post[chosen], ~is_hidden[chosen]))
         self._changed(len(chosen))
 
     def add_untimed(self, count: int) -> None:

@@ -60,19 +60,27 @@ def _stop_table() -> Numbers:
 _STOPS = _stop_table()
 
 
-def with_links(terms: Terms, posts: Sequence[Post]) -> Terms:
-    """The terms of the posts' texts, and the hosts of `links` and of links without a scheme. No example has these."""
-    unshown = [
-        (place, link) for place, post in enumerate(posts) if post.links for link in post.links if link not in post.text
-    ]
+def with_links(terms: Terms, posts: Sequence[Post]) -> tuple[Terms, Indices]:
+    """With the hosts of `links` and of links without a scheme, which no example shows; and which text is each post's.
+
+    Only the posts that have such links are tokenised again, as further texts.
+    """
+    unshown = {place: _unshown_links(post) for place, post in enumerate(posts) if post.links}
     for place in np.flatnonzero(may_have_bare_link(terms)).tolist():
-        unshown += [(place, link) for link in bare_links(posts[place].text)]
-    if not unshown:
-        return terms
-    texts = fold_all([post.text for post in posts])
-    for place, link in unshown:
-        texts[place] += f"{EXAMPLE_END}http://{linked_host(target_of(link))}"
-    return tokenise(texts)
+        unshown[place] = unshown.get(place, []) + bare_links(posts[place].text)
+    places = [place for place, links in unshown.items() if links]
+    text_of_post = np.arange(len(posts))
+    if not places:
+        return terms, text_of_post
+    texts = fold_all([posts[place].text for place in places])
+    for at, place in enumerate(places):
+        texts[at] += "".join(f"{EXAMPLE_END}http://{linked_host(target_of(link))}" for link in unshown[place])
+    text_of_post[places] = len(posts) + np.arange(len(places))
+    return terms.followed_by(tokenise(texts)), text_of_post
+
+
+def _unshown_links(post: Post) -> list[str]:
+    return [link for link in post.links or () if link not in post.text]
 
 
 class TermBatch(NamedTuple):
