@@ -69,6 +69,7 @@ def test_a_hashtag_is_no_user_unless_that_is_said(view):
         ("https://m.example/@ann/", Subject("host", "m.example", section="/@ann/")),
         ("https://m.example/@ann/*", Subject("host", "m.example", section="/@ann/")),
         ("host:m.example/@ann", Subject("host", "m.example", section="/@ann/")),
+        ("m.example/shop/?utm_source=x", Subject("host", "m.example", section="/shop/")),
     ],
 )
 def test_a_label_on_a_profile_never_reaches_its_whole_server(settings, name, meant):
@@ -118,3 +119,9 @@ def test_forgetting_a_profile_never_erases_its_server(view):
     for address in ("https://m.example/@stranger", "https://m.example/@ann/"):
         with pytest.raises(ThresherError, match="user:ID"):
             identify_to_forget(view, address)
+
+
+def test_the_address_of_a_folder_never_forgets_its_host(view):
+    with pytest.raises(BadCall, match="is a folder"):
+        identify_to_forget(view, "a.test/wp-content/coupons/")
+    assert identify_to_forget(view, "https://a.test/").id == "a.test"

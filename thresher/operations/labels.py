@@ -94,11 +94,17 @@ def identify_to_label(view: View, name: str, kind: Kind | None = None) -> Subjec
 
 
 def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subject:
-    """Like `identify`, but the address of a profile never means its whole server."""
+    """Like `identify`, but the address of a profile or of a folder never means its whole server."""
     subject = identify(view, name, kind)
+    if not KINDS[subject.kind].has_domain:
+        return subject
     address = _address_in(name)
-    if KINDS[subject.kind].has_domain and profile_at(address.rstrip("/")):
+    if profile_at(address.rstrip("/")):
         raise _no_user_at(address, subject.id)
+    if _section_at(view, subject.id, address):
+        raise BadCall(
+            f"{address} is a folder, and only a whole host can be forgotten; to erase that, give {subject.id}"
+        )
     return subject
 
 
@@ -112,9 +118,7 @@ def _no_user_at(address: str, host: str) -> ThresherError:
 
 
 def _section_at(view: View, host: str, address: str) -> str:
-    """Empty unless the address ends in a slash, or is that of a section which the host has."""
-    if "?" in address:
-        return ""
+    """Empty unless the address's path ends in a slash, or is that of a section which the host has."""
     try:
         path = path_of(canonical(address if "://" in address else f"http://{address}"))
     except BadRecord:
