@@ -14,8 +14,10 @@ from thresher.state.arrays import Indices, Numbers, Singles
 from thresher.state.users.table import KEY_SHIFT
 from thresher.text.terms import tokenise
 from training.host_lexicon import Encoder, unit_vectors, vocabulary
+from training.user_sources import CACHE
 from training.user_words import Meanings
 
+SENSES_CACHE = CACHE / "user-senses.npz"
 WORDS = {
     "en": 30_000,
     **dict.fromkeys(("zh", "ja", "ru", "es", "pt"), 8_000),

@@ -227,9 +227,9 @@ def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, columns
     header.notice_intercept = text.notice_intercept
     arrays = {
         **vocabulary.to_arrays(),
-        "weights": _rounded(slope * text.weights, 16),
-        "ssdm_weights": _rounded(text.ssdm_weights, 128),
-        "notice_weights": _rounded(text.notice_weights, 4),
+        "weights": rounded(slope * text.weights, 16),
+        "ssdm_weights": rounded(text.ssdm_weights, 128),
+        "notice_weights": rounded(text.notice_weights, 4),
     }
     if TIMELINES in table.sources:
         header.stacking = _fit_stacking(table, scores)
@@ -241,7 +241,7 @@ def _assemble(table: Table, vocabulary: UserVocabulary, text: TextModel, columns
         curves = _fit_curves(table, (table.sources == TIMELINES) & table.is_whole, AUTHOR, ratios)
         header.groups = [msgspec.structs.replace(AUTHOR_GROUP, curves=curves)]
         arrays |= network.to_arrays()
-        arrays["timeline_weights"] = _rounded(text.timeline_weights, 16)
+        arrays["timeline_weights"] = rounded(text.timeline_weights, 16)
     return msgspec.to_builtins(header), arrays
 
 
@@ -274,7 +274,7 @@ def _fit_line(table: Table, columns: list[Floats], weights: Floats) -> list[floa
     return np.concatenate(fit_logistic(blocks, table.targets, weights)).tolist()
 
 
-def _rounded(values: Floats, steps: int) -> np.ndarray:
+def rounded(values: Floats, steps: int) -> np.ndarray:
     """To so many steps in 1, which halves the size of the file."""
     return (np.round(values * steps) / steps).astype(np.float16)
 
@@ -298,7 +298,7 @@ def _vocabulary(views: Sequence[Views], senses: Senses) -> UserVocabulary:
     frequencies = dict(zip(counted.tolist(), posts.tolist(), strict=True))
     idf = 1 + np.log(len(firsts) / np.array([1 + frequencies.get(key, 0) for key in keys.tolist()]))
     # A spammer's words are common ones, so idf counts only by its root, and only up to a limit.
-    idf = _rounded(np.sqrt(6 * np.minimum(idf, 8)), 8)
+    idf = rounded(np.sqrt(6 * np.minimum(idf, 8)), 8)
     order = np.argsort(idf, kind="stable")  # common words lie together, and so stay in the processor's cache
     return UserVocabulary(keys[order], idf[order])
 

@@ -18,13 +18,12 @@ from thresher.classifiers.users.model import AUTOMATION, SPAM, with_part
 from thresher.classifiers.users.training.corpus import FORMS, count, fingerprint_keys
 from thresher.classifiers.users.training.ensemble import Recipe, train
 from training import user_data
+from training.campaign_texts import with_campaign_texts
 from training.user_data import Account, shared_set
-from training.user_senses import Senses
-from training.user_sources import CACHE
+from training.user_senses import SENSES_CACHE, Senses
 from training.user_spam import fit_spam
 from training.user_views import Views, views_of
 
-SENSES_CACHE = CACHE / "user-senses.npz"
 SPAM_SETS = ("honeypot", "x2026", "youtube")
 BOT_SETS = ("pan19-en", "pan19-es", "x2024")
 RECENT_EMPHASIS = {False: 4, True: 10}  # of the people and the bots of x2024, who are few beside PAN's
@@ -76,7 +75,8 @@ def _but_pan_dev(accounts: list[Account]) -> list[Account]:
 
 
 def main() -> None:
-    whole_model(views_of(_but_pan_dev(spam_accounts())), _but_pan_dev(bot_accounts())).save(default_path("user"))
+    model = whole_model(views_of(_but_pan_dev(spam_accounts())), _but_pan_dev(bot_accounts()))
+    with_campaign_texts(model, Senses.cached(SENSES_CACHE)).save(default_path("user"))
 
 
 if __name__ == "__main__":

@@ -81,8 +81,13 @@ def test_old_accounts_speak_a_little_for_a_group_and_unknown_ages_do_not():
 
 
 def test_a_spam_group_outweighs_the_harmless_words_of_its_own_posts():
-    judgement = judged("shape", "#Fair {filler} https://{code}.test/", of_text=-3.5)
+    judgement = judged("text", "What a day at the fair https://{code}.test/", of_text=-3.5)
     assert judgement.weight - 3.5 >= judgement.log_ratio + 1
+
+
+def test_the_harmless_words_of_filler_do_not_clear_it():
+    harmless, neutral = (judged("shape", "#Fair {filler} {code} https://one.test/", of_text=each) for each in (-4, 0))
+    assert (harmless.label, harmless.log_ratio) == ("spam", neutral.log_ratio)
 
 
 def test_it_does_not_outweigh_the_clean_histories_of_its_accounts():

@@ -29,9 +29,13 @@ _MOST_LINKS = 5
 # Log ratios.
 _LIMIT = 6.0  # of one text or account
 _ALIKE = 1.0
+_ACCOUNT_CAUTION = 1.0  # taken from the accounts' own scores, which set their posts only against everyday ones
+_PLAIN_FILLER = 1.0  # of its sign
 _CLEAN_ACCOUNTS = 1.0  # the most that they take from what the posts show
 
 _TYPICAL_MEMBER = 7.0  # the log ratio to which a spam group lifts its median account
+_CLEANER_MEMBER = 4.5  # and the account that is cleaner than seven in eight
+_SCORERS_DIFFER = 3.0  # by so much the accounts' scorer may find the group's text more harmless than the group's does
 _LEAST_WEIGHT = 2
 _MOST_WEIGHT = 9
 _BEYOND_GROUP = 2.0  # how far the weight may pass the group's own log ratio
@@ -82,6 +86,8 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
         return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
+    if group.likeness == "shape" and texts.shuffled_words(members).log_ratio > _PLAIN_FILLER:
+        ratios = [max(ratio, 0) for ratio in ratios]  # filler is made of harmless words, so they clear nothing
     return TextEvidence(_cautious_mean(ratios) if ratios else None, _signs_in_posts(group.likeness, members))
 
 
@@ -110,7 +116,7 @@ def _content(of_texts: float | None, own: list[float]) -> Sign:
     if of_texts is None and not own:
         return Sign(0)
     of_posts = -math.inf if of_texts is None else of_texts
-    of_accounts = _cautious_mean(own) if own else -math.inf
+    of_accounts = _cautious_mean(own) - _ACCOUNT_CAUTION if own else -math.inf
     log_ratio = max(of_posts, of_accounts)
     if own and of_posts > 0:
         log_ratio -= min(max(of_posts - statistics.median(own), 0) / 2, _CLEAN_ACCOUNTS)
@@ -129,13 +135,14 @@ def _cautious_mean(values: list[float]) -> float:
 
 
 def _weight(own: list[float], of_texts: float | None, log_ratio: float) -> int:
-    """Enough for the typical account and no more, so that one whose own posts are far cleaner is spared.
+    """Enough for nearly all the accounts and no more, so that one whose own posts are far cleaner is spared.
 
     The group's log ratio has allowed for the harmless words of its posts, so the weight may make up for what those
     take from each account. It is a whole number, since every account is judged again when it changes.
     """
-    median = statistics.median(own or [0])
-    needed = _TYPICAL_MEMBER - median
-    of_harmless_words = min(max(median, of_texts or 0), 0)
+    ratios = sorted(own) or [0]
+    median = statistics.median(ratios)
+    needed = max(_TYPICAL_MEMBER - median, _CLEANER_MEMBER - ratios[len(ratios) // 8])
+    of_harmless_words = min(max(median, (of_texts or 0) - _SCORERS_DIFFER), 0)
     allowed = log_ratio + _BEYOND_GROUP - of_harmless_words
     return max(_LEAST_WEIGHT, round(min(needed, allowed, _MOST_WEIGHT)))

@@ -70,7 +70,7 @@ class Terms(NamedTuple):
         spans = (more.starts + shift, more.ends + shift)
         bounds = more.bounds[1:] + len(self.hashes)
         shifted = Terms(more.hashes, more.kinds, *spans, bounds, more.points, more.offsets[1:] + shift)
-        return Terms._make(map(np.concatenate, zip(self, shifted, strict=True)))
+        return Terms._make(np.append(own, added) for own, added in zip(self, shifted, strict=True))  # type: ignore[call-overload]
 
 
 def tokenise(texts: Sequence[str]) -> Terms:

@@ -1,7 +1,8 @@
 """The user model as it is served.
 
 A file holds one scorer of spam: the default's `SpamScorer`, or the `UserEnsemble` that `train users` fits to files.
-It may also hold an ensemble that tells automated accounts from people, and a residual model from manual labels.
+It may also hold an ensemble that tells automated accounts from people, a scorer of campaigns' texts, and a residual
+model from manual labels.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.model import Thresholds
+from thresher.classifiers.users.campaign_texts import CampaignTextScorer
 from thresher.classifiers.users.ensemble import UserEnsemble
 from thresher.classifiers.users.features import NAMES, SAYS_BOT, behaviour
 from thresher.classifiers.users.reasons import UserExplainer, add_profiles
@@ -25,7 +27,11 @@ from thresher.state.arrays import Arrays, Singles
 from thresher.state.users.aggregate import EMPTY, Joined, profile_of
 from thresher.state.users.counting import add_posts
 
-SPAM, AUTOMATION, RESIDUAL = "spam", "automation", "residual"  # the parts of a file
+# The parts of a file:
+SPAM = "spam"
+AUTOMATION = "automation"
+CAMPAIGN_TEXTS = "campaigns"
+RESIDUAL = "residual"
 
 _AT_ONCE = 512
 _SAYS_BOT_COLUMN = NAMES.index(SAYS_BOT)
@@ -86,6 +92,9 @@ class UserModel:
             self._automation = None
             if AUTOMATION in file.header:
                 self._automation = UserEnsemble(*part_of(file, AUTOMATION), rough_below=Thresholds().least_evidence)
+            self._campaign_texts = None
+            if CAMPAIGN_TEXTS in file.header:
+                self._campaign_texts = CampaignTextScorer(*part_of(file, CAMPAIGN_TEXTS), self._scorer.vocabulary)
             self._residual = UserResidual(part_of(file, RESIDUAL)[1]) if RESIDUAL in file.header else None
         except (KeyError, ValueError) as error:
             raise ThresherError(f"this is not a whole user model: {error}") from error
@@ -93,9 +102,18 @@ class UserModel:
         self._explainer = UserExplainer(self._scorer.spam_means, self._scorer.typical)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
+        return self._log_ratios(aggregates, None)
+
+    def campaign_log_ratios(self, texts: Sequence[str]) -> list[float]:
+        """Of texts that many accounts post alike. NaN for one that is empty."""
+        return self._log_ratios(aggregates_of([[text] for text in texts]), self._campaign_texts)
+
+    def _log_ratios(self, aggregates: Sequence[bytes], campaign_texts: CampaignTextScorer | None) -> list[float]:
         ratios: list[float] = []
         for _, joined, rows in self._read(aggregates):
             found = self._scorer.log_ratios(joined, rows)
+            if campaign_texts:
+                found = campaign_texts.log_ratios(joined, found)
             if self._residual:
                 found += self._residual.shifts(joined)
             ratios += found.tolist()

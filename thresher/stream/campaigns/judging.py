@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from thresher.classifiers.campaign_signs import accounts, links
 from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.campaigns import judge_group, scored_texts
-from thresher.classifiers.users.model import aggregates_of
+from thresher.classifiers.users.model import UserModel
 from thresher.state.groups import Bystanders, GroupedAccount, Groups, Judgement, PostGroup
 from thresher.state.recent_posts import LEAST_ACCOUNTS
 from thresher.stream.campaigns.memberships import bearing
@@ -135,7 +135,8 @@ class GroupJudge:
         unscored = [member for sample in samples for member in scored_texts(sample) if member.text_ratio is None]
         if texts := list({member.text: None for member in unscored}):
             _, model = self._policy.with_model()
-            ratios = dict(zip(texts, model.log_ratios(aggregates_of([[text] for text in texts])), strict=True))
+            assert isinstance(model, UserModel)
+            ratios = dict(zip(texts, model.campaign_log_ratios(texts), strict=True))
             for member in unscored:
                 member.text_ratio = 0 if math.isnan(ratios[member.text]) else ratios[member.text]
 
