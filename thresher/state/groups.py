@@ -28,7 +28,7 @@ MOST_ALIASES = 100
 _MOST_INHERITED = 1000
 _FILTER_MASK = (1 << 22) - 1
 _ID_LENGTH = 10
-_NOWHERE = 0  # the destination of a post without a link
+NOWHERE = 0  # the destination of a post without a link
 
 # In the store:
 _GROUP = b"g:"  # before a group's id
@@ -82,6 +82,7 @@ class PostGroup(msgspec.Struct, array_like=True, gc=False):
     expired_evidence: TextEvidence | None = None  # as it stood before the texts expired
     bystanders: Bystanders | None = None
     successor: str = ""  # of one that is in no campaign: the group whose campaign answers to its id
+    first_unseen: int = 0  # the number of the first post after its label; 0 if the label holds for any
 
 
 class GroupContent(msgspec.Struct, array_like=True, gc=False):
@@ -177,7 +178,7 @@ class Table(Generic[T]):
 def _destination(post: PostSketch) -> int | None:
     """The fingerprint of a post's site, or of its link to a platform. None if a shortener hides where it leads."""
     if not post.flags & HAS_LINK:
-        return _NOWHERE
+        return NOWHERE
     if site := post.fingerprints[SITE_COLUMN]:
         return site
     is_open = post.link and linked_host(post.link) not in SHORTENERS
@@ -283,6 +284,7 @@ class Groups:
             if merged.labelled_at > group.labelled_at:
                 group.manual = merged.manual
                 group.labelled_at = merged.labelled_at
+                group.first_unseen = merged.first_unseen
                 group.bystanders = merged.bystanders
                 self.changed_accounts.update(content.authors.values())
             taken = self._take_content(id)
@@ -320,6 +322,8 @@ class Groups:
         label = full.campaign_label or (full.labelled_at, full.manual)
         self.groups[heir].labelled_at, self.groups[heir].manual = label
         self.groups[heir].bystanders = full.bystanders
+        if full.likeness != "text":  # the heir of a text knows none of the destinations that were seen
+            self.groups[heir].first_unseen = full.first_unseen if full.manual else number
 
     def _release(self, fingerprints: list[int]) -> None:
         for fingerprint in fingerprints:

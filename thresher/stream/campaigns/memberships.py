@@ -20,17 +20,19 @@ def bearing(group: PostGroup) -> tuple[float, bool, Bystanders | None]:
     return _weight(group), _has_harmless_text(group), group.bystanders
 
 
-def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGroup], apart: set[str]) -> Membership:
-    """`apart` has the groups in which the account is a bystander."""
+def membership_of(
+    user: str, account: GroupedAccount, all_groups: Table[PostGroup], apart: set[str], unlabelled: set[str]
+) -> Membership:
+    """`apart` has the groups in which the account is a bystander, and `unlabelled` those whose label it escapes."""
     membership = Membership(user, watched=bool(account.groups))
-    own = [(all_groups[id], member) for id, member in account.groups.items() if id not in apart]
-    joined = [(group, member) for group, member in own if group.campaign]
-    harmless = [member for group, member in joined if _is_harmless(group, member)]
+    joined = [id for id in account.groups if id not in apart and all_groups[id].campaign]
+    under_label = [id for id in joined if id not in unlabelled]
+    harmless = [account.groups[id] for id in under_label if _is_harmless(all_groups[id], account.groups[id])]
     harmless += [account.groups[id] for id in apart if _is_harmless_bystander(all_groups[id], account.groups[id])]
     membership.harmless_posts = min(len({post for member in harmless for post in member.posts}), SHORT_TIMELINE)
     if not joined:
         return membership
-    groups = [group for group, _ in joined]
+    groups = [all_groups[id] for id in joined]
     groups.sort(key=lambda group: (-_weight(group), group.likeness in BROAD, group.born, group.likeness))
     membership.campaigns = list(dict.fromkeys(group.campaign for group in groups))[:_MOST_NAMED]
     weightiest = groups[0]
@@ -38,7 +40,7 @@ def membership_of(user: str, account: GroupedAccount, all_groups: Table[PostGrou
     if membership.weight:
         what = WHAT_THEY_DO[weightiest.likeness]
         membership.reason = f"one of the accounts of spam campaign {weightiest.campaign}, which {what}"
-    membership.manual = _label(groups, has_weight=membership.weight > 0)
+    membership.manual = _label([all_groups[id] for id in under_label], has_weight=membership.weight > 0)
     return membership
 
 
@@ -47,7 +49,7 @@ def _label(groups: list[PostGroup], *, has_weight: bool) -> ManualLabel | None:
     labels = [(*group.campaign_label, group.campaign) for group in groups if group.campaign_label]
     if not labels:
         return None
-    _, label, campaign = max(labels, key=lambda each: (each[1].label == "spam", each[0]))
+    _, label, campaign = max(labels, key=lambda each: (each[1].label == "spam", each[0], each[2]))
     if label.label == "normal" and has_weight:
         return None
     return ManualLabel(campaign, label.label, label.note, campaign=True)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from thresher.classifiers.campaigns import BROAD
 from thresher.log import Record
 from thresher.log.decoding import decoded
 from thresher.records.control import Forget, ManualLabel, Policy, Rescore
@@ -102,8 +103,11 @@ class CampaignProcessor(Processor):
         self._outputs += self._publisher.publish()
         id = self._groups.resolve(label.id)
         campaign = self._groups.groups[id].campaign if id else ""
-        for part in list(self._groups.contents[campaign].parts) if campaign else filter(None, [id]):
+        parts = list(self._groups.contents[campaign].parts if campaign else filter(None, [id]))
+        is_broad = all(self._groups.groups[part].likeness in BROAD for part in parts)
+        for part in parts:
             group = self._groups.groups[part]
+            group.first_unseen = 0 if is_broad and group.likeness == "site" else self._recent.next
             group.manual = None if label.label == "clear" else label
             group.labelled_at = offset
             self._groups.changed_groups.add(part)

@@ -127,7 +127,18 @@ class CampaignPublisher:
             return True
         if self._judgement(id).label != self._judgement(other).label:
             return False
-        return len(self._rosters.members(id) & self._rosters.members(other)) >= _LEAST_COMMON
+        common = len(self._rosters.members(id) & self._rosters.members(other))
+        return common >= _LEAST_COMMON and self._may_spread(id, other, common) and self._may_spread(other, id, common)
+
+    def _may_spread(self, id: str, other: str, common: int) -> bool:
+        """A label that the model disagrees with reaches only a group that has mostly the same accounts."""
+        label = self._groups[id].manual
+        own = self._groups[other].manual
+        if label and own:
+            return label.label == own.label
+        if not label or label.label == self._judgement(other).label:
+            return True
+        return 2 * common > len(self._rosters.members(other))
 
     def _judgement(self, id: str) -> Judgement:
         judgement = self._groups[id].judgement
@@ -191,7 +202,8 @@ class CampaignPublisher:
         for user in users:
             account = self._accounts[user]
             apart = {id for id in account.groups if self._rosters.is_bystander(user, id)}
-            membership = membership_of(user, account, self._groups, apart)
+            unlabelled = {id for id, member in account.groups.items() if self._rosters.escapes_label(member, id)}
+            membership = membership_of(user, account, self._groups, apart, unlabelled)
             digest = xxh3_64_intdigest(_pack(membership)) if membership.watched else 0
             if digest != account.membership_digest:
                 account.membership_digest = digest

@@ -4,9 +4,9 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 
-from thresher.classifiers.campaigns import SAMPLE
+from thresher.classifiers.campaigns import BROAD, SAMPLE
 from thresher.state.erasures import subject_of
-from thresher.state.groups import Groups
+from thresher.state.groups import NOWHERE, GroupMember, Groups
 
 
 def sample_of(users: Iterable[str]) -> list[str]:
@@ -21,6 +21,7 @@ class Rosters:
         self._groups = groups.groups
         self._contents = groups.contents
         self._members: dict[str, set[str]] = {}
+        self._seen_destinations: dict[str, set[int]] = {}
 
     def authors(self, id: str) -> set[str]:
         """Members and bystanders."""
@@ -41,6 +42,27 @@ class Rosters:
     def is_bystander(self, user: str, id: str) -> bool:
         """Of one of the group's authors."""
         return self._groups[id].bystanders is not None and user not in self.members(id)
+
+    def escapes_label(self, member: GroupMember, id: str) -> bool:
+        """Whether an account has too little in common with those that a person saw for their label to hold.
+
+        Strangers come to share a site or a shape, and spam copies a harmless text to put its own link under it.
+        """
+        group = self._groups[id]
+        is_unseen = 0 < group.first_unseen <= member.posts[0]
+        if group.likeness in BROAD:
+            return is_unseen or not group.manual
+        if not (is_unseen and group.manual and group.manual.label == "normal"):
+            return False
+        destination = self._contents[id].destinations.get(member.posts[0], NOWHERE)
+        return destination != NOWHERE and destination not in self._destinations_seen(id)
+
+    def _destinations_seen(self, id: str) -> set[int]:
+        if id not in self._seen_destinations:
+            first_unseen = self._groups[id].first_unseen
+            posts = self._contents[id].destinations.items()
+            self._seen_destinations[id] = {destination for number, destination in posts if number < first_unseen}
+        return self._seen_destinations[id]
 
     def by_destination(self, id: str) -> dict[int, set[str]]:
         """The accounts whose posts in a group all lead to one known place."""
@@ -66,3 +88,4 @@ class Rosters:
 
     def clear(self) -> None:
         self._members.clear()
+        self._seen_destinations.clear()
