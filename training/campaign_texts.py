@@ -47,7 +47,7 @@ WEIGHTS = {
     "pan19-es": (0, 0.5),
 }
 
-# These three were chosen on the generated tuning waves and the real sets of `benchmarks.campaigns`.
+# These three were chosen on generated waves and the real sets of `benchmarks.campaigns`.
 SLOPE = 1.5
 INTERCEPT = 1.0
 SCORER_WEIGHT = 0.25

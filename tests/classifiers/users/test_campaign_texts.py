@@ -19,6 +19,13 @@ def test_it_tells_a_quiet_lure_from_a_share_button():
     assert math.isnan(empty)
 
 
+def test_a_warning_that_quotes_a_scam_is_held_down():
+    warning = "Beware: the free token giveaway in our name is fake. Never connect your wallet to claim anything"
+    scam = "The free token giveaway is live. Connect your wallet to claim"
+    of_warning, of_scam = UserModel(FILE).campaign_log_ratios([warning, scam])
+    assert of_warning < 1 < 3 < of_scam
+
+
 def test_a_model_without_it_scores_each_text_as_an_accounts_only_post():
     model = UserModel(without_part(FILE, CAMPAIGN_TEXTS))
     assert model.campaign_log_ratios([LURE, SHARED]) == model.text_log_ratios([[LURE], [SHARED]])

@@ -10,25 +10,31 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from thresher.classifiers.users.spam import DAMPING
-from thresher.classifiers.users.vocabulary import UserVocabulary
-from thresher.state.arrays import Arrays, Floats
+from thresher.classifiers.users.features import EVIDENCE_COLUMN
+from thresher.classifiers.users.spam import DAMPING, SpamScorer, soft_minimum
+from thresher.state.arrays import Arrays, Floats, Singles
 from thresher.state.users.aggregate import Joined
+
+_NOTICE_MARGIN = 1.5  # a quiet lure is a little like a notice too
 
 
 class CampaignTextHeader(msgspec.Struct):
     """Model files hold it by these field names."""
 
     intercept: float
-    scorer_weight: float  # of the spam scorer's log ratio
+    scorer_weight: float  # of the spam scorer's log ratio for the words
 
 
 class CampaignTextScorer:
-    def __init__(self, header: Mapping[str, Any], arrays: Arrays, vocabulary: UserVocabulary) -> None:
+    def __init__(self, header: Mapping[str, Any], arrays: Arrays, scorer: SpamScorer) -> None:
         self._header = msgspec.convert(header, CampaignTextHeader)
-        self._vocabulary = vocabulary
-        self._weights = arrays["weights"].reshape(len(vocabulary.keys)).astype(np.float32)
+        self._scorer = scorer
+        self._weights = arrays["weights"].reshape(len(scorer.vocabulary.keys)).astype(np.float32)
 
-    def log_ratios(self, joined: Joined, of_scorer: Floats) -> Floats:
-        of_words = self._vocabulary.vectors(joined, DAMPING).dot(self._weights)
-        return self._header.intercept + of_words + self._header.scorer_weight * of_scorer
+    def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
+        """A warning has the words of the scam that it quotes, so the scorer's doubt holds here too."""
+        vectors = self._scorer.vocabulary.vectors(joined, DAMPING)
+        scores = self._scorer.text_scores(vectors, behaviour)
+        ratios = self._header.intercept + vectors.dot(self._weights) + self._header.scorer_weight * scores.words
+        ratios = soft_minimum(ratios, scores.notice + _NOTICE_MARGIN)
+        return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)

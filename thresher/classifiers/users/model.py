@@ -36,6 +36,8 @@ RESIDUAL = "residual"
 _AT_ONCE = 512
 _SAYS_BOT_COLUMN = NAMES.index(SAYS_BOT)
 
+Scorer = SpamScorer | UserEnsemble | CampaignTextScorer
+
 
 class OnePostThresholds(Thresholds):
     """One post can show that an account spams. It cannot show that an account never does."""
@@ -92,9 +94,9 @@ class UserModel:
             self._automation = None
             if AUTOMATION in file.header:
                 self._automation = UserEnsemble(*part_of(file, AUTOMATION), rough_below=Thresholds().least_evidence)
-            self._campaign_texts = None
-            if CAMPAIGN_TEXTS in file.header:
-                self._campaign_texts = CampaignTextScorer(*part_of(file, CAMPAIGN_TEXTS), self._scorer.vocabulary)
+            self._campaign_scorer: Scorer = self._scorer
+            if CAMPAIGN_TEXTS in file.header and isinstance(self._scorer, SpamScorer):
+                self._campaign_scorer = CampaignTextScorer(*part_of(file, CAMPAIGN_TEXTS), self._scorer)
             self._residual = UserResidual(part_of(file, RESIDUAL)[1]) if RESIDUAL in file.header else None
         except (KeyError, ValueError) as error:
             raise ThresherError(f"this is not a whole user model: {error}") from error
@@ -102,18 +104,16 @@ class UserModel:
         self._explainer = UserExplainer(self._scorer.spam_means, self._scorer.typical)
 
     def log_ratios(self, aggregates: Sequence[bytes]) -> list[float]:
-        return self._log_ratios(aggregates, None)
+        return self._log_ratios(aggregates, self._scorer)
 
     def campaign_log_ratios(self, texts: Sequence[str]) -> list[float]:
         """Of texts that many accounts post alike. NaN for one that is empty."""
-        return self._log_ratios(aggregates_of([[text] for text in texts]), self._campaign_texts)
+        return self._log_ratios(aggregates_of([[text] for text in texts]), self._campaign_scorer)
 
-    def _log_ratios(self, aggregates: Sequence[bytes], campaign_texts: CampaignTextScorer | None) -> list[float]:
+    def _log_ratios(self, aggregates: Sequence[bytes], scorer: Scorer) -> list[float]:
         ratios: list[float] = []
         for _, joined, rows in self._read(aggregates):
-            found = self._scorer.log_ratios(joined, rows)
-            if campaign_texts:
-                found = campaign_texts.log_ratios(joined, found)
+            found = scorer.log_ratios(joined, rows)
             if self._residual:
                 found += self._residual.shifts(joined)
             ratios += found.tolist()

@@ -63,6 +63,11 @@ class CurveGroup(msgspec.Struct):
         return np.fmax(total, self.floor.of(behaviour)) if self.floor else total
 
 
+def soft_minimum(first: Floats, second: Floats) -> Floats:
+    """The log ratio of spam to either of two kinds of normal post, from its log ratio to each."""
+    return -np.logaddexp(-first, -second)
+
+
 class TextScores(NamedTuple):
     words: Floats  # with the links, as a log ratio
     ssdm: Floats
@@ -76,7 +81,7 @@ class TextScores(NamedTuple):
         The words of a warning can only cast doubt, since a spammer may add them too.
         """
         notice = np.maximum(self.notice, _PLAIN_NOTICE)
-        return self._replace(words=-np.logaddexp(-self.words, -notice), notice=notice)
+        return self._replace(words=soft_minimum(self.words, notice), notice=notice)
 
     def first(self, count: int) -> Floats:
         """A column for each of so many."""
@@ -182,13 +187,13 @@ class SpamScorer:
         self.typical = np.array([self.header.typical.get(name, np.nan) for name in NAMES], np.float32)
 
     def log_ratios(self, joined: Joined, behaviour: Singles) -> Floats:
-        scores = self._text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
+        scores = self.text_scores(self.vocabulary.vectors(joined, DAMPING), behaviour)
         ratios, _ = self._timelines.log_ratios(scores, behaviour)
         for group in self.header.groups:
             ratios += group.log_ratios(behaviour)
         return np.where(behaviour[:, EVIDENCE_COLUMN] > 0, ratios, np.nan)
 
-    def _text_scores(self, vectors: Vectors, behaviour: Singles) -> TextScores:
+    def text_scores(self, vectors: Vectors, behaviour: Singles) -> TextScores:
         sums = TextScores(*(length_factors(behaviour) * vectors.dots(self._weights).T))
         of_links = self.header.link_weight * np.nan_to_num(behaviour[:, LINKS_COLUMN])
         of_words = self.header.intercept + sums.words + of_links
@@ -196,7 +201,7 @@ class SpamScorer:
 
     def pulls(self, joined: Joined, behaviour: Singles, shown: ShownTerms) -> Pulls:
         vectors = self.vocabulary.vectors(joined, DAMPING)
-        scores = self._text_scores(vectors, behaviour)
+        scores = self.text_scores(vectors, behaviour)
         _, is_timeline = self._timelines.log_ratios(scores, behaviour)
         of_features = self._feature_pulls(scores, behaviour, is_timeline)
         return Pulls(of_features, self._term_pulls(vectors, scores, behaviour, is_timeline, shown))
