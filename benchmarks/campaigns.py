@@ -3,7 +3,7 @@
 python -m benchmarks.campaigns [waves] [held-out] [fake-followers] [honeypot] [pan19-en] [crisislex]
     [cost] [datasketch]
 
-`waves` and `held-out` take two minutes each. `datasketch` needs that package.
+`waves` takes four minutes, and `held-out` two. `datasketch` needs that package.
 """
 
 import csv
@@ -49,6 +49,7 @@ WAVE_SECONDS = 30
 LEAD_SECONDS = 15  # of real posts before the waves, and after them
 REAL_POSTS_A_SECOND = 100
 DEADLINE = 10
+_ROUNDS = 2  # for the tuning waves, which are too many for one feed
 
 
 def read(*names: str) -> list[Post]:
@@ -204,7 +205,7 @@ def against_datasketch() -> None:
 
 
 PARTS = {
-    "waves": lambda: live_waves(TUNING),
+    "waves": lambda: [live_waves(TUNING[start::_ROUNDS]) for start in range(_ROUNDS)],
     "held-out": lambda: live_waves(HELD_OUT),
     "fake-followers": lambda: labelled_set("fake-followers"),
     "honeypot": lambda: labelled_set("honeypot"),
