@@ -14,6 +14,8 @@ from thresher.state.users.update import HORIZON
 from thresher.text.folding import fold_all
 from thresher.text.terms import tokenise
 
+LINK_FEATURES = ("links a post", "posts with a link", "posts that end in a link")
+
 
 def count(posts, size=10**9):
     stored, snapshots = {}, []
@@ -111,6 +113,24 @@ def test_a_link_card_counts_as_a_link_unless_the_text_has_one():
     card = ["https://example.org/a"]
     found = features_of(said("See this", "See https://t.co/a", links=card))
     assert (found["links a post"], found["posts that end in a link"]) == (1, 1)
+
+
+@pytest.mark.parametrize("original", [None, "1"])
+def test_the_links_of_a_post_without_text_are_no_habit_of_writing(original):
+    cards = [Post(f"c{n}", "ann", "", repost_of=original, links=["https://photos.test/"]) for n in range(8)]
+    found = features_of([*said("Morning all", "See https://a.test/"), *cards])
+    assert [found[name] for name in LINK_FEATURES] == [0.5] * 3
+    assert np.isnan([features_of(cards)[name] for name in LINK_FEATURES]).all()
+
+
+@pytest.mark.parametrize(("written", "share"), [(["Morning all", "Lunch was good"], 1), ([], np.nan)])
+def test_shares_stay_in_range_for_an_aggregate_that_counted_links_without_text(written, share):
+    floats = np.frombuffer(count(said(*written, *[""] * 8))[0]["ann"], np.float32).copy()
+    floats[aggregate.SUMS + np.array([habits.LINKS, habits.HAS_LINK, habits.ENDS_LINK])] += 8
+    floats[aggregate.SQUARES + habits.LINKS] += 8
+    (row,) = behaviour(aggregate.Joined.of([floats.tobytes()]), None)
+    np.testing.assert_array_equal(row[list(map(NAMES.index, LINK_FEATURES))], [share] * 3)
+    assert not np.isinf(row).any()
 
 
 def test_the_host_of_a_link_is_counted_however_it_is_written_and_t_co_is_not():

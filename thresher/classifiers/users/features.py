@@ -97,6 +97,7 @@ def behaviour(joined: Joined, aggregates: Sequence[bytes] | None) -> Singles:
     floats = joined.heads().view(np.float32)
     sums = floats[:, SUMS:SQUARES]
     squares = floats[:, SQUARES:RECENT]
+    _drop_excess_links(sums, squares)
     follows = np.full((len(sums), len(FOLLOWS)), np.nan)
     if aggregates is not None:
         follows = follow_counts(list(map(profile_of, aggregates)))
@@ -121,6 +122,14 @@ def only_originals(rows: Singles) -> Flags:
 def word_counts(rows: Singles) -> Singles:
     """How many words each user's recent posts hold."""
     return np.nan_to_num(rows[:, _WORDS_COLUMN]) * rows[:, EVIDENCE_COLUMN]
+
+
+def _drop_excess_links(sums: Singles, squares: Singles) -> None:
+    """A stored aggregate may have counted the links of posts without text. Those that must be such are taken off."""
+    excess = np.maximum(sums[:, h.HAS_LINK] - sums[:, h.HAS_TEXT], 0)
+    for column in (h.LINKS, h.HAS_LINK, h.ENDS_LINK):
+        sums[:, column] -= excess
+    squares[:, h.LINKS] -= excess
 
 
 def _of_author(columns: Singles) -> Singles:

@@ -115,8 +115,11 @@ def measure(terms: Terms, times: Floats) -> tuple[Singles, Numbers]:
 
 
 def note_link_cards(rows: Singles, has_links: Flags) -> None:
-    """Count a link that a post carries beside its text as one at its end, unless the text has a link itself."""
-    only_beside = has_links & (rows[:, HAS_LINK] == 0)
+    """Count a link that a post carries beside its text as one at its end, unless the text has a link itself.
+
+    The link columns are shares of the posts with text, so a post without text counts in none.
+    """
+    only_beside = has_links & (rows[:, HAS_TEXT] == 1) & (rows[:, HAS_LINK] == 0)
     rows[np.ix_(only_beside, (LINKS, HAS_LINK, ENDS_LINK))] = 1
     rows[np.ix_(only_beside, (ENDS_HASHTAG, ENDS_STOP, ENDS_WORD))] = 0
 
