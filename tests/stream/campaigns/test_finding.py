@@ -160,7 +160,13 @@ def test_filling_timelines_from_one_stock_of_texts_counts_against_a_campaign(flo
 
 @pytest.mark.parametrize(
     ("earlier", "fields", "live", "found"),
-    [(19, {}, False, 1), (20, {}, True, 0), (20, {"time": 9}, False, 0), (20, {"time": 9}, True, 1)],
+    [
+        (19, {}, False, 1),
+        (20, {}, True, 1),
+        (20, {}, False, 0),
+        (20, {"time": 9}, False, 0),
+        (20, {"time": 9}, True, 1),
+    ],
 )
 def test_past_its_first_posts_an_account_is_compared_only_as_it_posts(flow, earlier, fields, live, found):
     timelines = [Post(str(n), f"c{user}", "hello") for n in range(earlier) for user in range(5)]

@@ -22,7 +22,7 @@ from thresher.text.likeness import HAS_LINK, HAS_OPEN_LINK, IS_REPOST, LINK_COLU
 from thresher.text.post_links import SHORTENERS, linked_host, links_of, plain_link, site_of
 from thresher.text.text_links import bare_links
 
-_EARLY_POSTS = 20  # a later one is sent only if it has a time, and is live or has a link
+_EARLY_POSTS = 20  # a later one is sent only if it is live, or has a time and a link
 _TEXT_LENGTH = 400  # that is kept of a post, to judge a campaign by and to show
 _LINK_LENGTH = 300
 _IN_PACK = MOST_IN_PACK // 4  # so that a pack of the longest texts fits a Kafka message
@@ -51,7 +51,7 @@ def sketch(run: PostRun, ordinals: Indices) -> Sketched:
     bare = _bare_links(run, is_own)
     flags[list(bare)] |= HAS_LINK | HAS_OPEN_LINK
     rows["flags"] = flags
-    is_timely = (run.times > 0) & ((flags & HAS_LINK > 0) | (run.received > 0))
+    is_timely = (run.received > 0) | ((run.times > 0) & (flags & HAS_LINK > 0))
     is_early = ordinals <= _EARLY_POSTS  # a long timeline speaks for itself, and costs much to match
     is_wanted = is_own & (is_timely | is_early)
     rows["fingerprints"] = fingerprints(run.terms, flags, np.flatnonzero(is_wanted))
