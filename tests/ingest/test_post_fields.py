@@ -60,6 +60,37 @@ def test_a_link_card_of_bluesky_is_a_link_with_or_without_a_quote(wrap):
     assert (post.text.split()[1:], post.links) == (["https://a.test/", "https://b.test/"],) * 2
 
 
+def with_card(text, uri, title):
+    [post] = read(lines(commit(1, {"text": text, "embed": {"external": {"uri": uri, "title": title}}})))
+    return post.text, post.links
+
+
+@pytest.mark.parametrize("text", ["", "@bo.test congrats"])
+@pytest.mark.parametrize("gif", ["media.tenor.com/ZAAAAC/hug.gif", "static.klipy.com/ii/4e/7b/hug.gif"])
+def test_a_gif_from_the_picker_of_bluesky_is_no_link(text, gif):
+    assert with_card(text, f"https://{gif}?hh=280&ww=498", "A hug") == (text, None)
+
+
+@pytest.mark.parametrize("uri", ["https://media.tenor.com.evil.test/a.gif", "https://media.tenor.com@evil.test/a.gif"])
+def test_a_card_that_only_resembles_a_picked_gif_is_a_link(uri):
+    assert with_card("Look", uri, "") == (f"Look {uri}", [uri])
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "shown"),
+    [
+        ("", "Claim it", "Claim it "),
+        (" \n", "Claim it", "Claim it "),
+        ("Look", "Claim it", "Look "),
+        ("", "", ""),
+        ("", 7, ""),
+        pytest.param("", "a" * 100_000, "a" * 300 + " ", id="long"),
+    ],
+)
+def test_the_title_of_a_card_is_the_text_of_a_post_that_has_none(text, title, shown):
+    assert with_card(text, "https://gift.test/", title) == (f"{shown}https://gift.test/", ["https://gift.test/"])
+
+
 def test_a_repository_that_is_sent_again_keeps_its_own_times():
     sync = {"$type": "message", "payload": {"did": "did:plc:ann", "time": CREATED, "sync": {"rev": "3k"}}}
     written = [{"text": "a", "createdAt": time} for time in ("1970-01-02T00:00:00Z", "2099-01-01T00:00:00Z", "?")]

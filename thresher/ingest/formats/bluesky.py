@@ -17,6 +17,8 @@ _MAX_ACCOUNTS = 100_000  # whose handle or resync is remembered
 _RESYNC_SECONDS = 3600
 _STILL_SHOWN = ("desynchronized", "throttled")  # the statuses of accounts whose server merely lags
 _NO_RECORD = msgspec.Raw(b"null")
+_PICKED_GIFS = ("https://media.tenor.com/", "https://static.klipy.com/")  # the app attaches these as cards
+_TITLE_LENGTH = 300  # as long as a post may be
 
 
 class _AccountState(Struct):
@@ -61,8 +63,13 @@ class _Facet(Struct):
     features: list[_Link]
 
 
+class _Card(Struct):
+    uri: str | None = None
+    title: Any = None
+
+
 class _Embed(Struct):
-    external: _Link | None = None
+    external: _Card | None = None
     media: "_Embed | None" = None  # of a post that also quotes another
 
 
@@ -172,12 +179,25 @@ def _written_at(record: bytes, seen: float) -> float | None:
 
 def _content(post: _PostRecord) -> tuple[str, list[str]]:
     """The text and the links. The text shows links shortened, or only as a card, so their addresses are put in."""
-    embed = post.embed and (post.embed.media or post.embed)
-    card = embed.external.uri if embed and embed.external else None
     text, links = _with_links(post) if post.facets else (post.text, [])
-    if card and card not in links:
-        links.append(card)
-    return f"{text} {card}".lstrip() if card and card not in text else text, links
+    card = _link_card(post)
+    if not (card and card.uri):
+        return text, links
+    if not text.strip() and isinstance(card.title, str):
+        text = card.title[:_TITLE_LENGTH].strip()
+    if card.uri not in text:
+        text = f"{text} {card.uri}".lstrip()
+    if card.uri not in links:
+        links.append(card.uri)
+    return text, links
+
+
+def _link_card(post: _PostRecord) -> _Card | None:
+    """A GIF from the app's picker is an attachment, as a photo is."""
+    embed = post.embed and (post.embed.media or post.embed)
+    card = embed.external if embed else None
+    is_gif = card and card.uri and card.uri.startswith(_PICKED_GIFS)
+    return None if is_gif else card
 
 
 def _with_links(post: _PostRecord) -> tuple[str, list[str]]:
