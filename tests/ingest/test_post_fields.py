@@ -34,6 +34,33 @@ def test_the_short_links_of_x_are_written_out_in_posts_and_reposts():
     assert (repost.text, repost.links, written.links) == (f"RT @name7: {written.text}", *[["https://pills.test/x"]] * 2)
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("@bo congrats https://t.co/photo", "@bo congrats"),
+        ("@bo look https://t.co/quote https://t.co/photo", "@bo look"),
+        ("Buy https://t.co/shop https://t.co/quote", "Buy https://shop.test/status/1"),
+        ("https://t.co/photo", ""),
+        ("Follow https://t.co/profile", "Follow https://x.com/cy"),
+    ],
+)
+def test_the_media_and_the_quoted_post_of_x_are_no_links(text, shown):
+    targets = {
+        "photo": "https://x.com/ann/status/1/photo/1",
+        "quote": "https://twitter.com/cy/status/5?s=20",
+        "shop": "https://shop.test/status/1",
+        "profile": "https://x.com/cy",
+    }
+    urls = [{"url": f"https://t.co/{name}", "expanded_url": target} for name, target in targets.items()]
+    [post] = read(lines(tweet_v1(1, text, entities={"urls": urls})))
+    assert post.text == shown
+
+
+def test_the_attachments_of_a_status_are_no_links():
+    [post] = read(lines(status(1, "<p>Look</p>", media_attachments=[{"type": "gifv", "url": "https://m.test/a.mp4"}])))
+    assert (post.text, post.links) == ("Look", None)
+
+
 def test_a_status_tells_of_its_author_and_its_links():
     account = {"id": "7", "acct": "ann", "created_at": CREATED, "bot": True}
     account |= {"followers_count": -1, "following_count": 2, "statuses_count": 3}

@@ -20,6 +20,7 @@ from thresher.records.public import AnyId, Author, Post, make_author, make_post
 _TAG = re.compile(r"<[^<>]*>")
 _SHORT_LINK = re.compile(r"https?://t\.co/[A-Za-z0-9]+")
 _OWN_LINK = re.compile(r"https?://(?:\w+\.)?(?:twitter\.com|x\.com|t\.co)/")
+_POST_OR_MEDIA = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(?:\w+|i/web)/status/\d+(?:[/?]\S*)?")
 
 
 class _Counts(Struct, gc=False):
@@ -154,8 +155,19 @@ def _content(tweet: Tweet) -> tuple[str | None, list[str]]:
         return text, []
     expansions = {link.url: link.expanded_url for link in links}
     targets = {link.url: link.unwound_url or link.expanded_url for link in links}
+    text = text and _without_attachments(text, expansions)
     text = text and _SHORT_LINK.sub(lambda short: expansions.get(short[0]) or short[0], text)
     return text, [target for target in targets.values() if target and not _OWN_LINK.match(target)]
+
+
+def _without_attachments(text: str, expansions: Mapping[str | None, str | None]) -> str:
+    """X ends the text with a link to the post that it quotes, and one to its photos or video. It shows neither."""
+    for _ in expansions:
+        start = text.rfind("http")
+        if start < 0 or not _POST_OR_MEDIA.fullmatch(expansions.get(text[start:]) or ""):
+            break
+        text = text[:start].rstrip()
+    return text
 
 
 def _links(entities: Entities | None) -> list[Link]:
