@@ -6,6 +6,7 @@ import msgspec
 from tests.posting import person
 from tests.searching import in_the_files, left_in
 from tests.waiting import wait_for
+from tests.waves import Flow, craze
 from thresher.records.topics import POSTS
 from thresher.stream.policy import adopt
 from thresher.stream.router import route
@@ -61,6 +62,17 @@ def test_compact_applies_retention_and_gives_the_space_back_and_the_pages_can_co
     thresher("ingest", "pages.jsonl", env=brief)
     assert len(thresher("export").stdout.splitlines()) == 400
     assert [row["evidence"] for row in thresher.json("verdicts")] == [400]
+
+
+def test_compact_expires_live_text_though_no_sweep_is_due(thresher, view, settings, later):
+    flow = Flow(view)
+    flow.run(craze("c", 6, "The council voted to repair the Zq8xWv0Kj7 bridge over the river"), live=True, close=True)
+    assert "Zq8xWv0Kj7" in flow.campaigns()[0].example
+    later(days=0.02)
+    thresher("compact", env={"THRESHER_POST_RETENTION_DAYS": "0.01"})
+    for query in (["campaigns", "--json"], ["explain", "c1"]):
+        assert "Zq8xWv0Kj7" not in thresher(*query).stdout
+    assert len(flow.verdicts()) == 6
 
 
 def test_drain_applies_retention_to_an_idle_directory(both_logs, thresher, log, settings, later):

@@ -19,7 +19,7 @@ def compact(log: Log, settings: Settings, also_erase: Callable[[], None] = lambd
     """
     before = sum(disk_use(settings.data).values())
     if not log.is_shared:
-        work(log, settings, JOBS.values(), until=lambda: True)
+        work(log, settings, JOBS.values(), until=lambda: True, expire_now=True)
     also_erase()
     compact_log(log, settings, "all")
     for path in sorted(settings.data.glob("*.db")):

@@ -160,10 +160,15 @@ class UserProcessor(EditingJudge):
 
     def tick(self, now: float) -> list[Message]:
         messages = super().tick(now)
-        if abs(now - float(self.store.get(_LAST_SWEEP) or 0)) >= _SWEEP_SECONDS and self.live.has_any():
-            self.store.put(_LAST_SWEEP, b"%f" % now)
-            messages.append(self.to_self(sweep_at(self.context.settings, now, deep=True)))
+        if abs(now - float(self.store.get(_LAST_SWEEP) or 0)) >= _SWEEP_SECONDS:
+            messages += self.expire(now)
         return messages
+
+    def expire(self, now: float) -> list[Message]:
+        if not self.live.has_any():
+            return []
+        self.store.put(_LAST_SWEEP, b"%f" % now)
+        return [self.to_self(sweep_at(self.context.settings, now, deep=True))]
 
     def _sweep(self, sweep: Sweep) -> None:
         """Take one batch of live users, and ask for the next through the topic."""

@@ -51,12 +51,14 @@ class Maintenance:
             self._compacting = threading.Thread(target=self._compact_aside, name="compaction", daemon=True)
             self._compacting.start()
 
-    def finish(self) -> None:
+    def finish(self, *, expire_now: bool = False) -> None:
         """What must not wait for a next run that may never come. `compact_log` follows, once the runners are closed."""
         self.wait_for_compaction()
         catch_up_together(self._log, self._runners)
         self._relay_ratings()
         for runner in self._runners:
+            if expire_now:
+                runner.expire()
             runner.tick()
         catch_up_together(self._log, self._runners)
         for runner in self._runners:

@@ -52,6 +52,10 @@ class Processor(ABC):
         """Asked about once a minute: records for its own partition, such as one that says what time it is."""
         return []
 
+    def expire(self, now: float) -> list[Message]:
+        """Records for its own partition that apply retention now, however lately a tick has done so."""
+        return []
+
     def flush(self) -> None:  # noqa: B027
         """Put into the store whatever state is held outside it: a checkpoint follows."""
 

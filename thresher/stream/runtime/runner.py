@@ -97,6 +97,12 @@ class Runner:
         if self._log.is_shared:
             self._folders.remove_unused()
 
+    def expire(self) -> None:
+        """Have the processors apply retention now."""
+        with self._or_start_again():
+            if messages := [message for task in self._tasks.values() for message in task.expire()]:
+                self._member.commit(messages, {})
+
     def start_due_erasures(self, *, last_chance: bool = False) -> None:
         with self._or_start_again():
             due = [task for task in self._tasks.values() if task.is_erasure_due(last_chance=last_chance)]

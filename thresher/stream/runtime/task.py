@@ -65,6 +65,11 @@ class Task:
             return []
         return self._mending(self._position, lambda _: self._processor.tick(time.time()))
 
+    def expire(self) -> list[Message]:
+        if not self.store:
+            return []
+        return self._mending(self._position, lambda _: self._processor.expire(time.time()))
+
     def checkpoint(self, *, evict: bool) -> None:
         if self.store:
             self._mending(self._position, lambda store: self._checkpoint(store, evict=evict))

@@ -30,9 +30,18 @@ _EXIT_SECONDS = 3.5  # what a signalled worker is given to checkpoint
 
 
 def work(
-    log: Log, settings: Settings, jobs: Iterable[Job], until: Callable[[], bool], hurried: Callable[[], bool] = bool
+    log: Log,
+    settings: Settings,
+    jobs: Iterable[Job],
+    until: Callable[[], bool],
+    hurried: Callable[[], bool] = bool,
+    *,
+    expire_now: bool = False,
 ) -> None:
-    """Take turns at the jobs, and at maintenance. The last maintenance is left out if `hurried`."""
+    """Take turns at the jobs, and at maintenance. The last maintenance is left out if `hurried`.
+
+    With `expire_now` it applies retention even if no sweep is due.
+    """
     jobs = list(jobs)
     with ExitStack() as stack:
         runners = _runners(stack, log, settings, jobs)
@@ -45,7 +54,7 @@ def work(
             maintenance.step(busy=is_busy)
         if hurried():
             return
-        maintenance.finish()
+        maintenance.finish(expire_now=expire_now)
     if HOSTS in jobs and USERS not in jobs:
         settle_ratings(log, settings)
     compact_log(log, settings, "erased")
