@@ -13,7 +13,7 @@ def test_a_handle_at_a_server_never_means_that_server(settings):
         assert identify(view, "https://m.example/@ann") == Subject("user", "7")
         assert identify(view, "https://m.example/about") == Subject("host", "m.example")
         assert identify(view, "user:bo@m.example") == Subject("user", "bo@m.example", known=False)
-        for name in ("bo@m.example", "host:bo@m.example"):
+        for name in ("@bo@m.example", "Bo@m.example", "bo@m", "@bo", "host:bo@m.example"):
             with pytest.raises(ThresherError, match="handle"):
                 identify(view, name)
 
@@ -23,6 +23,12 @@ def test_a_handle_at_a_server_never_means_that_server(settings):
 def test_the_at_sign_and_the_letter_case_of_an_address_are_ignored(view, prefix, id):
     publish(view.log, verdict(id, kind="user", handle="Deals7"))
     assert identify(view, f"{prefix}DEALS7@Social.example") == Subject("user", id)
+
+
+@pytest.mark.parametrize("identified", [identify_to_label, identify_to_forget])
+def test_an_address_that_is_spelt_as_an_id_needs_no_verdict(view, identified):
+    publish(view.log, verdict("m.example"))
+    assert identified(view, "bo@m.example") == Subject("user", "bo@m.example", known=False)
 
 
 def test_a_new_address_gets_the_id_that_ingest_will_give_it(view):

@@ -8,7 +8,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
-from thresher.operations.user_ids import as_user_id, is_account_address
+from thresher.operations.user_ids import as_user_id, is_account_address, is_address_id
 from thresher.records.campaigns import PREFIX
 from thresher.records.control import ManualLabel
 from thresher.records.labels import LabelOrClear as LabelOrClear
@@ -45,6 +45,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         name = rest
     if not (name := name.strip()):
         raise BadCall("the id is empty")
+    if kind is None and is_address_id(name):
+        kind = "user"
     if kind is None:
         _refuse_campaign(view, name)
     if kind != "host" and (user := _user_at(view, name)):

@@ -22,6 +22,15 @@ def as_user_id(name: str) -> str:
     return name.removeprefix("@").lower() if is_account_address(name) else name
 
 
+def is_address_id(name: str) -> bool:
+    """Whether a name is an address as ingest spells it, and not as people write a handle.
+
+    >>> is_address_id("ann@social.example"), is_address_id("@ann@social.example"), is_address_id("ann@social")
+    (True, False, False)
+    """
+    return is_account_address(name) and name == as_user_id(name)
+
+
 def user_id_among(ids: Container[str], name: str) -> str:
     """An id that is spelt just so comes first."""
     return name if name in ids else as_user_id(name)
