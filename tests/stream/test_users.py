@@ -12,7 +12,7 @@ from tests.posting import bot, interleaved, person
 from tests.stream.counting import crash
 from thresher.log import open_log, read_all
 from thresher.records.control import ManualLabel
-from thresher.records.public import Delete, Follow, Post
+from thresher.records.public import Author, Delete, Follow, Post
 from thresher.records.topics import EVIDENCE, POSTS, VERDICTS
 from thresher.records.verdicts import REDACTED, TELLING_WORDS, Evidence, Verdict
 from thresher.settings import Settings
@@ -96,6 +96,13 @@ def test_a_first_post_that_is_surely_spam_gets_a_verdict_at_once_and_others_wait
     (verdict,) = stream.verdicts()
     assert (verdict.id, verdict.label, verdict.stage, verdict.evidence) == ("new", "spam", "early", 1)
     assert verdict.reasons[1].startswith("telling words: ")
+
+
+def test_a_declared_bot_gets_a_verdict_at_its_first_post(stream):
+    stream.send([*person("ann", 2, author=Author(bot=False)), *person("clock", 2, author=Author(bot=True))], live=True)
+    (verdict,) = stream.verdicts()
+    assert (verdict.id, verdict.label, verdict.stage) == ("clock", "unsure", "early")
+    assert (verdict.evidence, verdict.automated) == (1, 1)
 
 
 def test_a_user_who_turns_bad_is_caught_before_the_next_doubling(stream):
@@ -221,7 +228,10 @@ def history(folder, records, pack, steps):
 @given(st.integers(1, 40), st.lists(st.tuples(st.integers(1, 30), st.booleans()), min_size=1, max_size=3))
 def test_batches_and_crashes_change_nothing(tmp_path_factory, pack, steps):
     others = itertools.chain(*([Follow("a", "b"), Delete("b", str(n)), *person("a", 20)] for n in range(3)))
-    records = interleaved(person("a", 57), bot("b", 33, handle="B"), person("c", 100) + bot("c", 50, 100), others)
+    declared = person("d", 12, author=Author(bot=True))
+    records = interleaved(
+        declared, person("a", 57), bot("b", 33, handle="B"), person("c", 100) + bot("c", 50, 100), others
+    )
     disturbed, calm = (history(tmp_path_factory.mktemp("log"), records, *way) for way in ((pack, steps), (999, [])))
     assert disturbed == calm
     assert len(calm[0]) > 5

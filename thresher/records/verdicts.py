@@ -9,6 +9,7 @@ Label = Literal["spam", "normal", "unsure"]
 Stage = Literal["early", "final", "manual"]
 
 SCHEMA = 1
+DECLARED_BOT = 1.0  # the `automated` of an account that says it is a bot, and of no other
 
 TELLING_WORDS = "telling words: "  # starts the one reason that quotes a user's posts
 REDACTED = "its words are no longer quoted, since a post was deleted, was edited or has expired"  # takes its place

@@ -62,6 +62,8 @@ class VerdictState(msgspec.Struct, array_like=True, gc=False):
         policy: Policy,
         outside: str = "",
         sections: Sequence[Section] = (),
+        *,
+        needs_verdict: bool = False,
     ) -> bool:
         """Take in a new scoring, and say whether it is a new verdict. If so it is the last of `history`."""
         if manual and manual.label != "clear":
@@ -70,7 +72,9 @@ class VerdictState(msgspec.Struct, array_like=True, gc=False):
             scoring = Scoring(scoring.evidence, float(manual.label == "spam"), "manual", manual.label)
         former_basis = self.basis
         self.rebase(manual, policy, outside)
-        if self._is_news(scoring, is_rebased=self.basis != former_basis) or self.has_other_sections(sections):
+        is_owed = needs_verdict and self.published is None
+        is_news = self._is_news(scoring, is_rebased=self.basis != former_basis)
+        if is_news or is_owed or self.has_other_sections(sections):
             self.version += 1
             self.published = scoring
             self.is_redacted = False

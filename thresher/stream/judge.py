@@ -238,7 +238,8 @@ class Judge(Processor):
             manual = self.manual_label(snapshot.id, state)
             score, label = weigh(model.thresholds, policy.spam_prior, ratio, outside, evidence, final=state.final)
             scoring = Scoring(evidence, score, "final" if state.final else "early", label)
-            if state.revise(scoring, manual, policy, outside.summary(evidence), snapshot.sections):
+            summary = outside.summary(evidence)
+            if state.revise(scoring, manual, policy, summary, snapshot.sections, needs_verdict=snapshot.needs_verdict):
                 revisions.append(Revision(snapshot, replace(state), manual, outside))  # the key may come again
         self._publish(revisions, model, policy)
 

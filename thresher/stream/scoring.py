@@ -19,6 +19,7 @@ class Snapshot(msgspec.Struct, frozen=True, gc=False):
     sections: Sequence[Section] = ()  # of a host; the aggregate then leaves out those that are spam
     remarks: Sequence[str] = ()  # reasons that the processor knows and the model does not
     is_interim: bool = False  # the key will soon be closed, so this score is only for its history
+    needs_verdict: bool = False  # if the key has none yet, even an early `unsure` is published
 
 
 def weigh(

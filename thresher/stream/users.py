@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +16,7 @@ from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget, Policy
 from thresher.records.posts import DECODER, Deletes, Follows, Inherit, Posts, Sweep, Withdraw
+from thresher.records.public import Post
 from thresher.records.topics import POSTS, Message
 from thresher.state.arrays import Indices
 from thresher.state.erasures import handle_subject, subject_of
@@ -35,6 +36,10 @@ from thresher.text.durations import HOUR
 _LAST_SWEEP = b"swept"  # in the store
 _SWEEP_SECONDS = 3 * HOUR
 _SWEPT_AT_ONCE = 5000
+
+
+def _declares_bot(post: Post) -> bool:
+    return bool(post.author and post.author.bot)
 
 
 class UserProcessor(EditingJudge):
@@ -70,8 +75,14 @@ class UserProcessor(EditingJudge):
         for run, ordinals in batch.runs(counted):
             self._pass_on(run, ordinals)
         return [
-            Snapshot(posts[place].user, count, data, is_interim=batch.awaits_close[place] and count < FINAL)
-            for place, count, data in self._screened(counted.snapshots)
+            Snapshot(
+                posts[place].user,
+                count,
+                data,
+                is_interim=batch.awaits_close[place] and count < FINAL,
+                needs_verdict=_declares_bot(posts[place]),
+            )
+            for place, count, data in self._screened(counted.snapshots, posts)
         ]
 
     def _pass_on(self, run: PostRun, ordinals: Indices) -> None:
@@ -87,10 +98,19 @@ class UserProcessor(EditingJudge):
         else:
             self.trends.add_posts(run.posts, run.terms, fresh, run.received)
 
-    def _screened(self, snapshots: list[tuple[int, int, bytes]]) -> list[tuple[int, int, bytes]]:
-        """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state."""
-        kept = [snapshot for snapshot in snapshots if snapshot[1] not in FIRST_POSTS]
-        starts = [snapshot for snapshot in snapshots if snapshot[1] in FIRST_POSTS]
+    def _screened(self, snapshots: list[tuple[int, int, bytes]], posts: Sequence[Post]) -> list[tuple[int, int, bytes]]:
+        """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state.
+
+        The very first of a declared bot is judged too, since trends know a bot only by its verdict.
+        """
+        kept = []
+        starts = []
+        for snapshot in snapshots:
+            place, count, _ = snapshot
+            if count not in FIRST_POSTS or (count == 1 and _declares_bot(posts[place])):
+                kept.append(snapshot)
+            else:
+                starts.append(snapshot)
         if not starts or not (screening := self._screening_model()):
             return kept
         policy, model = screening

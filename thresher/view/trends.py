@@ -6,13 +6,16 @@ from xxhash import xxh32_intdigest
 
 from thresher.log import Record
 from thresher.records.topics import TRENDS, VERDICTS
+from thresher.records.verdicts import DECLARED_BOT
 from thresher.view import Projection, keyed_table, latest
 
 DOUBTFUL = 0.1  # a score above this, on a verdict of normal, is rare among people and common among missed spammers
 AUTOMATED = 0.9  # from this on, trends leave an account out as they do a spammer
 MAYBE_AUTOMATED = 0.5
+_LEAST_POSTS = 3  # from fewer, an estimate of automation is too rough
 
 _SPAMMERS = """
+-- Rules 2. Raise the number when the rules below change, so that stored tables are rebuilt.
 DROP TABLE IF EXISTS spammers;
 CREATE TABLE spammers (kind TEXT, hash INTEGER, id BLOB, is_spam INTEGER, PRIMARY KEY (kind, hash, id)) WITHOUT ROWID;
 """
@@ -22,11 +25,13 @@ class _LabelAndScore(msgspec.Struct, gc=False):
     label: str
     score: float
     stage: str = ""
+    evidence: int = 0
     automated: float = 0
 
     def is_automated(self, least: float) -> bool:
-        """A manual label puts an account back, and one or two posts show too little."""
-        return self.automated >= least and self.label == "normal" and self.stage != "manual"
+        """A manual label puts an account back."""
+        is_known = self.automated == DECLARED_BOT or self.evidence >= _LEAST_POSTS
+        return is_known and self.automated >= least and self.stage != "manual"
 
     @property
     def is_left_out(self) -> bool:
@@ -34,7 +39,7 @@ class _LabelAndScore(msgspec.Struct, gc=False):
 
     @property
     def is_doubtful(self) -> bool:
-        return (self.label == "normal" and self.score > DOUBTFUL) or self.is_automated(MAYBE_AUTOMATED)
+        return self.label == "normal" and (self.score > DOUBTFUL or self.is_automated(MAYBE_AUTOMATED))
 
 
 _decode = msgspec.json.Decoder(_LabelAndScore).decode

@@ -22,7 +22,7 @@ from thresher.classifiers.users.spam import SpamScorer
 from thresher.classifiers.users.vocabulary import Pulls, ShownTerms
 from thresher.errors import ThresherError
 from thresher.records.public import Post
-from thresher.records.verdicts import Explanation, Label
+from thresher.records.verdicts import DECLARED_BOT, Explanation, Label
 from thresher.state.arrays import Arrays, Singles
 from thresher.state.users.aggregate import EMPTY, Joined, profile_of
 from thresher.state.users.counting import add_posts
@@ -34,6 +34,7 @@ CAMPAIGN_TEXTS = "campaigns"
 RESIDUAL = "residual"
 
 _AT_ONCE = 512
+_SUREST_ESTIMATE = 0.999999  # of automation, so that rounding never gives DECLARED_BOT
 _SAYS_BOT_COLUMN = NAMES.index(SAYS_BOT)
 
 
@@ -133,8 +134,8 @@ class UserModel:
         if not self._automation:
             return []
         ratios = np.nan_to_num(self._automation.log_ratios(joined, rows))
-        probabilities = ((1 + np.tanh(ratios / 2)) / 2).round(6)
-        found: list[float] = np.where(rows[:, _SAYS_BOT_COLUMN] == 1, 1, probabilities).tolist()
+        probabilities = ((1 + np.tanh(ratios / 2)) / 2).round(6).clip(max=_SUREST_ESTIMATE)
+        found: list[float] = np.where(rows[:, _SAYS_BOT_COLUMN] == 1, DECLARED_BOT, probabilities).tolist()
         return found
 
     def describe(self, aggregates: Sequence[bytes]) -> list[Explanation]:
