@@ -63,13 +63,13 @@ class _Facet(Struct):
     features: list[_Link]
 
 
-class _Card(Struct):
+class _LinkCard(Struct):
     uri: str | None = None
     title: Any = None
 
 
 class _Embed(Struct):
-    external: _Card | None = None
+    external: _LinkCard | None = None
     media: "_Embed | None" = None  # of a post that also quotes another
 
 
@@ -192,7 +192,7 @@ def _content(post: _PostRecord) -> tuple[str, list[str]]:
     return text, links
 
 
-def _link_card(post: _PostRecord) -> _Card | None:
+def _link_card(post: _PostRecord) -> _LinkCard | None:
     """A GIF from the app's picker is an attachment, as a photo is."""
     embed = post.embed and (post.embed.media or post.embed)
     card = embed.external if embed else None
