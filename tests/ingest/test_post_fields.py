@@ -34,6 +34,33 @@ def test_the_short_links_of_x_are_written_out_in_posts_and_reposts():
     assert (repost.text, repost.links, written.links) == (f"RT @name7: {written.text}", *[["https://pills.test/x"]] * 2)
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("@bo congrats https://t.co/photo", "@bo congrats"),
+        ("@bo look https://t.co/quote https://t.co/photo", "@bo look"),
+        ("Buy https://t.co/shop https://t.co/quote", "Buy https://shop.test/status/1"),
+        ("https://t.co/photo", ""),
+        ("Follow https://t.co/profile", "Follow https://x.com/cy"),
+    ],
+)
+def test_the_media_and_the_quoted_post_of_x_are_no_links(text, shown):
+    targets = {
+        "photo": "https://x.com/ann/status/1/photo/1",
+        "quote": "https://twitter.com/cy/status/5?s=20",
+        "shop": "https://shop.test/status/1",
+        "profile": "https://x.com/cy",
+    }
+    urls = [{"url": f"https://t.co/{name}", "expanded_url": target} for name, target in targets.items()]
+    [post] = read(lines(tweet_v1(1, text, entities={"urls": urls})))
+    assert post.text == shown
+
+
+def test_the_attachments_of_a_status_are_no_links():
+    [post] = read(lines(status(1, "<p>Look</p>", media_attachments=[{"type": "gifv", "url": "https://m.test/a.mp4"}])))
+    assert (post.text, post.links) == ("Look", None)
+
+
 def test_a_status_tells_of_its_author_and_its_links():
     account = {"id": "7", "acct": "ann", "created_at": CREATED, "bot": True}
     account |= {"followers_count": -1, "following_count": 2, "statuses_count": 3}
@@ -58,6 +85,37 @@ def test_a_link_card_of_bluesky_is_a_link_with_or_without_a_quote(wrap):
     record = {"text": "Look", "facets": [facet], "embed": wrap({"external": {"uri": "https://b.test/"}})}
     [post] = read(lines(commit(1, record)))
     assert (post.text.split()[1:], post.links) == (["https://a.test/", "https://b.test/"],) * 2
+
+
+def with_card(text, uri, title):
+    [post] = read(lines(commit(1, {"text": text, "embed": {"external": {"uri": uri, "title": title}}})))
+    return post.text, post.links
+
+
+@pytest.mark.parametrize("text", ["", "@bo.test congrats"])
+@pytest.mark.parametrize("gif", ["media.tenor.com/ZAAAAC/hug.gif", "static.klipy.com/ii/4e/7b/hug.gif"])
+def test_a_gif_from_the_picker_of_bluesky_is_no_link(text, gif):
+    assert with_card(text, f"https://{gif}?hh=280&ww=498", "A hug") == (text, None)
+
+
+@pytest.mark.parametrize("uri", ["https://media.tenor.com.evil.test/a.gif", "https://media.tenor.com@evil.test/a.gif"])
+def test_a_card_that_only_resembles_a_picked_gif_is_a_link(uri):
+    assert with_card("Look", uri, "") == (f"Look {uri}", [uri])
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "shown"),
+    [
+        ("", "Claim it", "Claim it "),
+        (" \n", "Claim it", "Claim it "),
+        ("Look", "Claim it", "Look "),
+        ("", "", ""),
+        ("", 7, ""),
+        pytest.param("", "a" * 100_000, "a" * 300 + " ", id="long"),
+    ],
+)
+def test_the_title_of_a_card_is_the_text_of_a_post_that_has_none(text, title, shown):
+    assert with_card(text, "https://gift.test/", title) == (f"{shown}https://gift.test/", ["https://gift.test/"])
 
 
 def test_a_repository_that_is_sent_again_keeps_its_own_times():
