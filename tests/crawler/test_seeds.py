@@ -68,6 +68,16 @@ def test_a_table_needs_no_header(tmp_path, text):
     assert [seed_of(seed).url for _, seed in read_seeds(path)] == ["https://a.test/", "https://b.test/x"]
 
 
+def test_a_comment_is_no_part_of_a_row(tmp_path):
+    (path := tmp_path / "seeds").write_text("a.test  # was b.test, c.test\nd.test  # fine, checked\n")
+    assert [seed for _, seed in read_seeds(path)] == ["a.test", "d.test"]
+
+
+def test_a_file_named_as_a_table_keeps_the_comma_of_a_title_in_a_url(tmp_path):
+    (path := tmp_path / "seeds.csv").write_text("http://a.test/wiki/Washington,_D.C.\n")
+    assert [seed for _, seed in read_seeds(path)] == ["http://a.test/wiki/Washington,_D.C."]
+
+
 def test_a_row_too_long_for_a_table_is_given_whole(tmp_path):
     (path := tmp_path / "seeds").write_text("1," + "x" * 200_000)
     assert len(list(read_seeds(path))) == 1
@@ -91,6 +101,7 @@ def test_a_word_or_the_files_name_shows_a_table_of_inner_pages(tmp_path, name, c
         ["http://a.test/news/7,114,rain.html", "http://a.test/news/7,115,snow.html"],
         ["http://a.test/wiki/Paris,_Texas"],
         ["http://a.test/map?q=Paris,France"],
+        ["http://a.test/?ids=1,2", "http://b.test/r?u=http://c.test/,x"],
         ["http://a.test/;v=1", "http://b.test/;v=2"],
         ["http://a.test/", "http://b.test/tags/red,blue"],
     ],

@@ -11,7 +11,7 @@ from thresher.files.reading import entry_of, read_lines
 _SEPARATORS = "\t,;|"  # a tab first, since no URL holds one
 _SAMPLE_SIZE = 100
 _RANK = re.compile(r"^\d+\.?[,;\s]\s*")
-_COMMENT = re.compile(r"\s#.*")
+_COMMENT = re.compile(r'\s#[^"]*$')  # but not within a quoted cell
 _has_open_path = re.compile(r"(?:\w+://)?+[^/]+/.*[^/]").fullmatch
 _is_word = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*").fullmatch
 
@@ -22,13 +22,13 @@ class SiteColumn(NamedTuple):
 
     def site_in(self, line: str) -> str:
         """A row that has none is given whole, to be refused as a seed."""
-        cells = cells_of(line, self.separator)
+        cells = cells_of(_COMMENT.sub("", line), self.separator)
         return (entry_of(cells[self.place]) if self.place < len(cells) else "") or entry_of(line)
 
 
 def site_column(path: Path) -> SiteColumn | None:
     """Of a table with no header: its first rows are equally wide, and the very first has a site already."""
-    entries = (line for _, line in read_lines(path) if entry_of(line))
+    entries = (_COMMENT.sub("", line) for _, line in read_lines(path) if entry_of(line))
     lines = list(itertools.islice(entries, 1))
     separators = [separator for line in lines for separator in _SEPARATORS if _is_row_with_site(line, separator)]
     if not separators:
@@ -66,8 +66,8 @@ def _is_row_with_site(line: str, separator: str) -> bool:
 
 
 def _is_plainly_a_row(line: str, cells: list[str]) -> bool:
-    """Within a URL a separator comes after some of the path, or starts a parameter such as `;jsessionid=1`."""
-    line = _COMMENT.sub("", line).strip()
+    """Within a URL a separator comes in the path or the query, or starts a parameter such as `;jsessionid=1`."""
+    line = line.strip()
     if cells and _RANK.match(line):
         cells = cells[1:] if cells[0].isdigit() else [_RANK.sub("", cells[0]), *cells[1:]]
         line = _RANK.sub("", line)
@@ -75,12 +75,12 @@ def _is_plainly_a_row(line: str, cells: list[str]) -> bool:
         return False
     if not (is_site(line) and is_site(cells[0])):
         return True
-    return not _has_open_path(cells[0]) and "=" not in cells[1]
+    return not _has_open_path(cells[0]) and "?" not in cells[0] and "=" not in cells[1]
 
 
 def _is_likely_a_row(cells: list[str], is_named_as_table: bool) -> bool:
     """It could be one URL too."""
-    return "?" not in cells[0] and (is_named_as_table or all(map(_is_word, cells[1:])))
+    return "?" not in cells[0] and (is_named_as_table or all(map(_is_word, cells[1:]))) and not cells[1].startswith("_")
 
 
 def _place_of_sites(rows: list[list[str]]) -> int:
