@@ -29,6 +29,7 @@ _MOST_INHERITED = 1000
 _FILTER_MASK = (1 << 22) - 1
 _ID_LENGTH = 10
 NOWHERE = 0  # the destination of a post without a link
+HIDDEN = 1  # and of one through a shortener
 
 # In the store:
 _GROUP = b"g:"  # before a group's id
@@ -83,6 +84,14 @@ class PostGroup(msgspec.Struct, array_like=True, gc=False):
     bystanders: Bystanders | None = None
     successor: str = ""  # of one that is in no campaign: the group whose campaign answers to its id
     first_unseen: int = 0  # the number of the first post after its label; 0 if the label holds for any
+    seen_destinations: list[int] = []  # of a text: where its posts led when it was labelled
+
+    def take_label_of(self, other: "PostGroup") -> None:
+        self.manual = other.manual
+        self.labelled_at = other.labelled_at
+        self.first_unseen = other.first_unseen
+        self.seen_destinations = other.seen_destinations
+        self.bystanders = other.bystanders
 
 
 class GroupContent(msgspec.Struct, array_like=True, gc=False):
@@ -94,6 +103,9 @@ class GroupContent(msgspec.Struct, array_like=True, gc=False):
     parts: list[str] = []  # of the campaign that has this group's id
     destinations: dict[int, int] = {}  # by the post's number, where known; only of a text or a shape
     former_ids: list[str] = []  # of groups of its campaign that have ended
+
+    def destination_of(self, number: int) -> int:
+        return self.destinations.get(number, HIDDEN)
 
 
 class GroupMember(msgspec.Struct, array_like=True, gc=False):
@@ -282,10 +294,7 @@ class Groups:
         for id in others:
             merged = self.groups[id]
             if merged.labelled_at > group.labelled_at:
-                group.manual = merged.manual
-                group.labelled_at = merged.labelled_at
-                group.first_unseen = merged.first_unseen
-                group.bystanders = merged.bystanders
+                group.take_label_of(merged)
                 self.changed_accounts.update(content.authors.values())
             taken = self._take_content(id)
             content.authors |= taken.authors
@@ -319,11 +328,10 @@ class Groups:
         self._release(fingerprints)
         heir = self._create(full.likeness, fingerprints[0], number + 1)
         self._assign(fingerprints[:_MOST_INHERITED], heir)
-        label = full.campaign_label or (full.labelled_at, full.manual)
-        self.groups[heir].labelled_at, self.groups[heir].manual = label
-        self.groups[heir].bystanders = full.bystanders
-        if full.likeness != "text":  # the heir of a text knows none of the destinations that were seen
-            self.groups[heir].first_unseen = full.first_unseen if full.manual else number
+        self.groups[heir].take_label_of(full)
+        if full.campaign_label and not full.manual and full.likeness in ("text", "link"):
+            self.groups[heir].labelled_at, self.groups[heir].manual = full.campaign_label
+            self.groups[heir].first_unseen = 0
 
     def _release(self, fingerprints: list[int]) -> None:
         for fingerprint in fingerprints:

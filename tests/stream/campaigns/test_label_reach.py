@@ -1,7 +1,10 @@
 """A label on a campaign reaches those who post what it posts, and not whoever comes to brush against it."""
 
+import pytest
+
 from tests.waves import HEADLINE, craze, users_of
 from thresher.operations.labels import Subject, label, label_campaign
+from thresher.records.control import Forget
 from thresher.records.public import Post
 
 SCAM = "Your wallet has been selected! Claim your free 500 USDT airdrop now before it expires"
@@ -54,3 +57,31 @@ def test_clearing_a_headline_does_not_clear_those_who_later_put_another_link_und
     flow.run([*copies, *craze("r", 1, shared, start=8), *craze("r", 1, start=9)], live=True)
     assert labelled(flow) == {f"r{n}" for n in range(10)}
     assert flow.spammers() == {"zed"}
+
+
+def test_a_label_does_not_reach_a_harmless_campaign_through_a_further_text(flow):
+    sellers = craze("s", 8, f"{ADVERT} https://candles.test/shop")
+    flow.run([*sellers, *craze("r", 20, f"{HEADLINE} https://news.test/bridge")], live=True)
+    label_campaign(flow.view, flow.campaigns()[1].id, "spam")
+    further = "Our little workshop opens again on Saturday morning at nine"
+    flow.run([Post(f"b{n}", f"s{n}", f"{further} https://candles.test/shop") for n in range(8)], live=True)
+    flow.run([Post(f"c{n}", f"s{n}", f"{further} https://news.test/bridge") for n in range(3)], live=True)
+    assert labelled(flow) == users_of(sellers)
+
+
+@pytest.mark.parametrize("links", [["https://bit.ly/x"], ["", "https://other.test/"]])
+def test_nor_does_clearing_reach_a_shortened_link_or_a_second_post(flow, links):
+    flow.run(craze("r", 8, f"{HEADLINE} https://news.test/bridge"), live=True)
+    label_campaign(flow.view, flow.campaigns()[0].id, "normal")
+    flow.run([Post(str(n), "zed", f"{HEADLINE} {link}") for n, link in enumerate(links)], live=True)
+    assert labelled(flow) == {f"r{n}" for n in range(8)}
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_link_that_was_seen_stays_cleared_when_its_first_sharer_is_forgotten(flow, size):
+    elsewhere = f"{HEADLINE} https://other.test/bridge"
+    flow.run([*craze("r", 8, f"{HEADLINE} https://news.test/bridge"), Post("1", "ann", elsewhere)], live=True)
+    label_campaign(flow.view, flow.campaigns()[0].id, "normal")
+    flow.send([Post("2", "late", elsewhere), Forget("ann")], live=True)
+    flow.run_in_batches(size)
+    assert "late" in labelled(flow)

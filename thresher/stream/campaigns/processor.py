@@ -22,6 +22,7 @@ from thresher.stream.router import sketches_message
 from thresher.stream.runtime.processor import Context, Processor
 
 _ACCOUNTS_AT_ONCE = 5000
+_MOST_SEEN = 32  # destinations
 
 
 class CampaignProcessor(Processor):
@@ -107,11 +108,20 @@ class CampaignProcessor(Processor):
         is_broad = all(self._groups.groups[part].likeness in BROAD for part in parts)
         for part in parts:
             group = self._groups.groups[part]
-            group.first_unseen = 0 if is_broad and group.likeness == "site" else self._recent.next
+            self._note_seen(part, holds_for_any=is_broad and group.likeness == "site")
             group.manual = None if label.label == "clear" else label
             group.labelled_at = offset
             self._groups.changed_groups.add(part)
             self._groups.end_if_empty(part)
+
+    def _note_seen(self, id: str, *, holds_for_any: bool) -> None:
+        """What the person who labels a group has seen of it. Among very many destinations, one more is no news."""
+        group = self._groups.groups[id]
+        content = self._groups.contents[id]
+        seen = sorted(set(map(content.destination_of, content.authors))) if group.likeness == "text" else []
+        holds_for_any |= len(seen) > _MOST_SEEN
+        group.first_unseen = 0 if holds_for_any else self._recent.next
+        group.seen_destinations = [] if holds_for_any else seen
 
     def _delete(self, records: list[Deletes]) -> None:
         posts = {(delete.user, delete.deletes) for record in records for delete in record.deletes}

@@ -6,12 +6,20 @@ from collections.abc import Iterable
 
 from thresher.classifiers.campaigns import BROAD, SAMPLE
 from thresher.state.erasures import subject_of
-from thresher.state.groups import NOWHERE, GroupMember, Groups
+from thresher.state.groups import NOWHERE, GroupMember, Groups, PostGroup
 
 
 def sample_of(users: Iterable[str]) -> list[str]:
     """Those with the smallest hashes, which are the same in whatever order they came."""
     return heapq.nsmallest(SAMPLE, users, key=subject_of)
+
+
+def _stops_label(group: PostGroup) -> bool:
+    """Of a group that has joined a campaign since it was labelled. It passes on `spam` only if the model agrees."""
+    if group.likeness in BROAD:
+        return True
+    is_labelled_spam = group.campaign_label is not None and group.campaign_label[1].label == "spam"
+    return is_labelled_spam and not (group.judgement and group.judgement.label == "spam")
 
 
 class Rosters:
@@ -21,7 +29,6 @@ class Rosters:
         self._groups = groups.groups
         self._contents = groups.contents
         self._members: dict[str, set[str]] = {}
-        self._seen_destinations: dict[str, set[int]] = {}
 
     def authors(self, id: str) -> set[str]:
         """Members and bystanders."""
@@ -49,20 +56,15 @@ class Rosters:
         Strangers come to share a site or a shape, and spam copies a harmless text to put its own link under it.
         """
         group = self._groups[id]
-        is_unseen = 0 < group.first_unseen <= member.posts[0]
+        if not group.manual:
+            return _stops_label(group)
+        unseen = [number for number in member.posts if 0 < group.first_unseen <= number]
         if group.likeness in BROAD:
-            return is_unseen or not group.manual
-        if not (is_unseen and group.manual and group.manual.label == "normal"):
+            return unseen == member.posts
+        if group.likeness != "text" or group.manual.label != "normal":
             return False
-        destination = self._contents[id].destinations.get(member.posts[0], NOWHERE)
-        return destination != NOWHERE and destination not in self._destinations_seen(id)
-
-    def _destinations_seen(self, id: str) -> set[int]:
-        if id not in self._seen_destinations:
-            first_unseen = self._groups[id].first_unseen
-            posts = self._contents[id].destinations.items()
-            self._seen_destinations[id] = {destination for number, destination in posts if number < first_unseen}
-        return self._seen_destinations[id]
+        destinations = set(map(self._contents[id].destination_of, unseen))
+        return bool(destinations.difference([NOWHERE], group.seen_destinations))
 
     def by_destination(self, id: str) -> dict[int, set[str]]:
         """The accounts whose posts in a group all lead to one known place."""
@@ -88,4 +90,3 @@ class Rosters:
 
     def clear(self) -> None:
         self._members.clear()
-        self._seen_destinations.clear()
