@@ -33,6 +33,7 @@ def test_an_address_that_is_spelt_as_an_id_needs_no_verdict(view, identified):
 
 def test_a_new_address_gets_the_id_that_ingest_will_give_it(view):
     assert identify(view, "user:@Zed@Third.example") == Subject("user", "zed@third.example", known=False)
+    assert identify(view, "user:Ann@Corp.example") == Subject("user", "Ann@Corp.example", known=False)
     assert identify(view, "user:Zed") == Subject("user", "Zed", known=False)
 
 

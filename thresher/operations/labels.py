@@ -63,7 +63,11 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     if kind is None and name.startswith(("#", "＃")):
         raise BadCall(f"{name} is a hashtag, and no host or user; `thresher accounts '{name}'` lists who posts it")
     kind = kind or _likely_kind(name)
-    return Subject(kind, host_given(name) if KINDS[kind].has_domain else as_user_id(name), known=False)
+    if KINDS[kind].has_domain:
+        return Subject(kind, host_given(name), known=False)
+    return Subject(
+        kind, as_user_id(name) if name.startswith("@") else name, known=False
+    )  # a file's id may have capitals
 
 
 def _user_at(view: View, address: str) -> Subject | None:
