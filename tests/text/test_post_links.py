@@ -61,7 +61,7 @@ def test_a_word_with_a_dot_is_no_link(word):
     assert links_in(f"about {word} today") == []
 
 
-@pytest.mark.parametrize("piece", ["a.", "a-", "例.", "例a", "例", ",", "https://例", "aa.aa+", "a..", "例a.aa"])
+@pytest.mark.parametrize("piece", ["a-.", "a.", "a-", "例.", "例a", "例", ",", "https://例", "aa.aa+", "a..", "例a.aa"])
 def test_a_long_text_takes_no_long_time(piece):
     start = time.process_time()
     links_in(f"x.yz https://a/{piece * 20_000}://x {piece * 20_000}.")

@@ -22,7 +22,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
 _DOT_IN_WORD = re.compile(r"\.[a-zA-Z]{2}")
 _BARE_LINK = re.compile(
     rf"""
-    (?:(?<!{_NARROW})(?<![@\#/\\-])(?<!\w\.)(?={_NARROW})|(?<!\S))
+    (?:(?<!{_NARROW})(?<![@\#/\\-])(?<![\w-]\.)(?={_NARROW})|(?<!\S))
     (?P<name>(?:(?:(?:{_NARROW}|-)++|{_WIDE}++)\.(?=[\w-]))++(?P<ending>[a-zA-Z]{{2,}}+))
     (?!{_NARROW}|[a-zA-Z0-9_.+-]{{0,64}}+@)
     (?::\d++)?(?P<path>/(?:[^\s,\u2000-\U0010ffff]*(?a:[\w/]))?)?
