@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from functools import wraps
+from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _STANDING_IN: dict[type, type] = {int: Integral, float: Real, Path: os.PathLike, dict: Mapping}
 _LISTS = (Collection, Sequence, list)
+_CHECKED_ITEMS = 100  # of a list
 _NOUNS = {
     NoneType: "None",
     bool: "True or False",
@@ -80,7 +82,7 @@ def _holds(value: object, kind: type, parts: tuple[Any, ...]) -> bool:
     if kind is tuple:
         return len(value) == len(parts) and all(map(_fits, value, parts))
     can_be_indexed = kind is Collection or hasattr(value, "__getitem__")
-    return can_be_indexed and all(_fits(item, parts[0]) for item in value)
+    return can_be_indexed and all(_fits(item, parts[0]) for item in islice(value, _CHECKED_ITEMS))
 
 
 def _noun(hint: Any, name: str) -> str:

@@ -1,6 +1,6 @@
 """One way to ask any of the recommenders, by the names of users and items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -65,7 +65,7 @@ class Recommender:
                     yield Scored(name, items[item], score)
 
     @checked
-    def predict(self, pairs: Sequence[tuple[str, str]]) -> list[Scored]:
+    def predict(self, pairs: Collection[tuple[str, str]]) -> list[Scored]:
         """A score for each user and item, in the order given."""
         users = numbers(self.history.user_names, [user for user, _ in pairs])
         items = numbers(self.history.item_names, [item for _, item in pairs])
