@@ -86,19 +86,18 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
         return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
-    if group.likeness == "shape" and texts.shuffled_words(members).log_ratio > _PLAIN_FILLER:
+    filler = texts.shuffled_words(members) if group.likeness == "shape" else Sign(0)
+    if filler.log_ratio > _PLAIN_FILLER:
         ratios = [max(ratio, 0) for ratio in ratios]  # filler is made of harmless words, so they clear nothing
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, _signs_in_posts(group.likeness, members))
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, _signs_in_posts(group.likeness, members, filler))
 
 
-def _signs_in_posts(likeness: Likeness, members: list[GroupMember]) -> list[Sign]:
+def _signs_in_posts(likeness: Likeness, members: list[GroupMember], filler: Sign) -> list[Sign]:
     """A share button speaks for a group only if nothing in its posts speaks against it."""
     padding = max(texts.random_endings(members), texts.random_codes(members))
-    signs = [texts.unasked_mentions(members), texts.disguise(members), padding]
+    signs = [texts.unasked_mentions(members), texts.disguise(members), padding, filler]
     if likeness == "text":
         signs.append(texts.stray_hashtags(members))
-    if likeness == "shape":
-        signs.append(texts.shuffled_words(members))
     if likeness not in BROAD:
         signs += [links.private_chats(members), links.wallets(members)]
     sites = links.sites_of(members)
