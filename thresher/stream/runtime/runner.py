@@ -7,12 +7,12 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Positions, behind, read_span
 from thresher.records.posts import continues_work
-from thresher.records.topics import INBOX
+from thresher.records.topics import INBOX, Message
 from thresher.settings import Settings
 from thresher.stream.jobs import backlog, is_drained
 from thresher.stream.runtime.folders import StoreFolders
@@ -91,16 +91,17 @@ class Runner:
 
     def tick(self) -> None:
         """Let the processors see the clock."""
-        with self._or_start_again():
-            if messages := [message for task in self._tasks.values() for message in task.tick()]:
-                self._member.commit(messages, {})
+        self._commit_from_each(Task.tick)
         if self._log.is_shared:
             self._folders.remove_unused()
 
     def expire(self) -> None:
         """Have the processors apply retention now."""
+        self._commit_from_each(Task.expire)
+
+    def _commit_from_each(self, ask: Callable[[Task], list[Message]]) -> None:
         with self._or_start_again():
-            if messages := [message for task in self._tasks.values() for message in task.expire()]:
+            if messages := [message for task in self._tasks.values() for message in ask(task)]:
                 self._member.commit(messages, {})
 
     def start_due_erasures(self, *, last_chance: bool = False) -> None:
