@@ -57,9 +57,9 @@ def without_request_details(page: ParsedPage) -> str:
     text = page.text
     length = _own_length(page)
     if length <= _LONGEST_WITH_PATH:
-        for echo in _echoes_of(page.url):
-            title = title.replace(echo, "/")
-            text = text.replace(echo, "/")
+        echoes = _echoes_of(page.url)
+        title = _without_echoes(title, echoes)
+        text = _without_echoes(text, echoes)
     if length <= _LONGEST_WITH_ID:
         text = _without_ids(text, page, length)
     return f"{title}\n{text}"
@@ -84,9 +84,7 @@ def text_without_stamps(page: ParsedPage) -> str:
     length = _own_length(page)
     if length > _LONGEST_WITH_STAMP:
         return page.text
-    text = page.text
-    for echo in _echoes_of(page.url):
-        text = text.replace(echo, "/")
+    text = _without_echoes(page.text, _echoes_of(page.url))
     if length <= _LONGEST_WITH_ID and _has_id(text):
         text = _without_ids(text, page, length)
     return "".join(piece.rstrip(_HEX_LETTERS) for piece in _STAMP.split(text))
@@ -101,6 +99,12 @@ def _echoes_of(url: str) -> list[str]:
     """The longest first."""
     spellings = (url.removeprefix(origin_of(url)), path_of(url))
     return list(dict.fromkeys(echo for spelling in spellings for echo in (spelling, unquote(spelling))))
+
+
+def _without_echoes(text: str, echoes: list[str]) -> str:
+    for echo in echoes:
+        text = text.replace(echo, "/")
+    return text
 
 
 def _without_ids(text: str, page: ParsedPage, length: int) -> str:
