@@ -65,9 +65,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     kind = kind or _likely_kind(name)
     if KINDS[kind].has_domain:
         return Subject(kind, host_given(name), known=False)
-    return Subject(
-        kind, as_user_id(name) if name.startswith("@") else name, known=False
-    )  # a file's id may have capitals
+    id = as_user_id(name) if name.startswith("@") else name  # a file's id may have capitals
+    return Subject(kind, id, known=False)
 
 
 def _user_at(view: View, address: str) -> Subject | None:
@@ -108,9 +107,8 @@ def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subje
     if profile_at(address.rstrip("/")):
         raise _no_user_at(address, subject.id)
     if _section_at(view, subject.id, address):
-        raise BadCall(
-            f"{address} is a folder, and only a whole host can be forgotten; to erase that, give {subject.id}"
-        )
+        advice = f"to erase that, give {subject.id}"
+        raise BadCall(f"{address} is a folder, and only a whole host can be forgotten; {advice}")
     return subject
 
 
