@@ -1,6 +1,8 @@
 """What the dashboard shows while the server is away, and once it is back."""
 
-import shutil
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,15 @@ from thresher.settings import Settings
 def make_data(folder, host):
     with open_log(Settings(data=Path(folder))) as log:
         publish(log, verdict(host))
+
+
+def remove(folder):
+    """Not by `rmtree`, which fails if SQLite deletes a journal first."""
+    subprocess.run(["rm", "-rf", folder], check=True)
+
+
+def files_in(folder):
+    return [path for path in Path(folder).rglob("*") if path.is_file()]
 
 
 @pytest.mark.browser
@@ -64,7 +75,7 @@ def test_a_page_follows_the_data_directory_when_it_is_replaced(page, serve):
     make_data("next", "new.example")
     visit(page, serve("--data", "data"), "live")
     shows(page, "old.example")
-    shutil.rmtree("data")
+    remove("data")
     expect(warning(page)).to_contain_text("The data in data has been removed")
     assert not Path("data").exists(), "it would catch the directory that is moved here"
     Path("next").rename("data")
@@ -77,9 +88,24 @@ def test_the_next_answer_label_and_event_are_of_the_new_data(serve, thresher):
     make_data("data", "old.example")
     server = serve("--data", "data")
     with server.stream("GET", "/api/events") as stream:
-        shutil.rmtree("data")
+        remove("data")
         make_data("data", "new.example")
         assert ids(server.get("/api/verdicts").json()["verdicts"]) == ["new.example"]
         assert next(events(stream.iter_lines(), "verdict"))[1]["id"] == "new.example"
     server.post("/api/labels", json={"id": "new.example", "label": "spam"})
     assert [each["label"] for each in thresher.json("verdicts", "--data", "data")] == ["spam"]
+
+
+def test_the_server_makes_no_file_in_a_directory_that_is_being_removed(serve):
+    """One would make `rm -r` fail. Many questions at once reach the threads that have not answered any yet."""
+    make_data("data", "old.example")
+    server = serve("--data", "data")
+    time.sleep(0.6)  # nothing is being copied in
+    asked = []
+    with ThreadPoolExecutor(8) as clients:
+        for path in sorted(files_in("data"), reverse=True):  # the view's first, and log.db after its journal
+            path.unlink(missing_ok=True)
+            asked += [clients.submit(server.get, "/api/status") for _ in range(4)]
+            time.sleep(0.02)
+    assert {answer.result().status_code for answer in asked} <= {200, 503}
+    assert files_in("data") == []

@@ -29,16 +29,18 @@ class OpenFiles:
         """Raises DataAway if they do not come soon.
 
         Opening too early would do harm: a new directory would catch the `mv` that was to replace it, and SQLite
-        would write to a file that is half copied.
+        would write to a file that is half copied, or make new ones in a directory that is half removed.
         """
         data = self._log_file.parent
-        if self._inodes[self._log_file] and not self._log_file.exists():
-            raise DataAway(f"The data in {data} has been removed.")
+        noticed = time.time()
         deadline = time.monotonic() + _PATIENT_SECONDS
-        while abs(time.time() - _last_change(data)) < _QUIET_SECONDS:
+        while self._log_file.exists() or not self._inodes[self._log_file]:
+            if abs(time.time() - max(noticed, _last_change(data))) >= _QUIET_SECONDS:
+                return
             if time.monotonic() > deadline:
                 raise DataAway(f"The data in {data} is being replaced.")
             time.sleep(_QUIET_SECONDS / 5)
+        raise DataAway(f"The data in {data} has been removed.")
 
 
 def _inode(path: Path) -> tuple[int, int] | None:

@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
+import apsw
 from litestar.di import NamedDependency
 from litestar.params import QueryParameter
 
 from thresher.log import open_log
+from thresher.records.topics import VERDICTS
 from thresher.settings import Settings
 from thresher.view import View, view_path
 from thresher.web.data_files import OpenFiles
@@ -22,23 +24,37 @@ _READERS = 4
 
 
 class _OpenData:
-    """One log, and the threads that read and change it."""
+    """One log, and the threads that read and change it.
+
+    Every thread connects at the start. Connecting makes any file that is missing, so one that connected while the
+    directory was being removed would leave files in it.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._local = threading.local()
         with ExitStack() as opened:
             self.log = opened.enter_context(open_log(settings))
-            opened.enter_context(closing(View(self.log, settings)))
+            self.readers = self._connected_threads(_READERS, opened)
+            self.writer = self._connected_threads(1, opened)
             self._opened = opened.pop_all()
         self.files = OpenFiles(settings.data / "log.db", view_path(self.log, settings))
-        self.readers = ThreadPoolExecutor(_READERS)
-        self.writer = ThreadPoolExecutor(1)
+
+    def _connected_threads(self, count: int, opened: ExitStack) -> ThreadPoolExecutor:
+        all_started = threading.Barrier(count)
+
+        def connect() -> None:
+            all_started.wait()  # so that no thread takes two turns
+            self._local.view = opened.enter_context(closing(View(self.log, self._settings)))
+            self.log.ends(VERDICTS)  # the log connects a thread at its first use
+
+        pool = ThreadPoolExecutor(count)
+        for connecting in [pool.submit(connect) for _ in range(count)]:
+            connecting.result()
+        return pool
 
     def view(self) -> View:
         """That of the calling thread."""
-        if not hasattr(self._local, "view"):
-            self._local.view = self._opened.enter_context(closing(View(self.log, self._settings)))
         view: View = self._local.view
         return view
 
@@ -58,8 +74,14 @@ class Views:
         self.closing = False  # tells event streams, which have no end of their own, to stop
 
     async def ask(self, query: Callable[Concatenate[View, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """A query that fails because the data has gone from under it is put to the data that follows."""
         data = await self._current()
-        return await asyncio.wrap_future(data.readers.submit(lambda: query(data.view(), *args, **kwargs)))
+        try:
+            return await asyncio.wrap_future(data.readers.submit(lambda: query(data.view(), *args, **kwargs)))
+        except (OSError, apsw.Error):
+            if data.files.are_in_place():
+                raise
+        return await self.ask(query, *args, **kwargs)
 
     async def tell(self, change: Callable[Concatenate[View, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Changes keep their order, and one that waits for a processor holds up no query."""
