@@ -1,16 +1,14 @@
 """The id that a person means by a fediverse address, whose leading `@` and letter case make no difference."""
 
-import re
 from collections.abc import Container
 
+from thresher.text.handles import ACCOUNT_ADDRESS
 from thresher.view import View
 from thresher.view.verdicts import find
 
-_ACCOUNT_ADDRESS = re.compile(r"@?[\w.-]+@(?:[\w-]+\.)+[\w-]+")
-
 
 def is_account_address(name: str) -> bool:
-    return bool(_ACCOUNT_ADDRESS.fullmatch(name))
+    return bool(ACCOUNT_ADDRESS.fullmatch(name))
 
 
 def as_user_id(name: str) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from thresher.errors import BadCall
+from thresher.text.handles import ACCOUNT_ADDRESS
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ MAX_DEPTH = 16
 _TOKEN = re.compile(r'-(?=[^\s)-])|[()]|"[^"]*"?|[^\s()"]+')
 _WORD = re.compile(r"(?<!\w)@\w+|(?<!\w)#\d*[^\W\d]\w*|\w+")
 _HOST = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:[/:?#]\S*)?", re.IGNORECASE)
-_ACCOUNT_ADDRESS = re.compile(r"(@[\w.-]+)@(?:[\w-]+\.)+[\w-]+")
 _OPERATORS = {"and": "AND", "&": "AND", "&&": "AND", "or": "OR", "|": "OR", "||": "OR", "not": "NOT", "-": "NOT"}
 _FOREIGN_OPERATOR = re.compile(r"NEAR|XOR|ADJ|AROUND")
 _WILDCARD = re.compile("[*＊]")
@@ -135,8 +135,8 @@ class _QueryParser:
             return [self._host(host)]
         if not token.startswith('"') and (_FOREIGN_OPERATOR.fullmatch(token) or not _BARE_TERM.fullmatch(token)):
             self._fail(f"{token} is no term or operator that trends know; to search for its words, put it in quotes")
-        if address := _ACCOUNT_ADDRESS.fullmatch(text):
-            text = address[1]
+        if text.startswith("@") and (address := ACCOUNT_ADDRESS.fullmatch(text)):
+            text = f"@{address['name']}"
             self.notes.append(f"A mention is counted without its server, so {address[0]!r} matches any {text!r}.")
         phrase = _phrase(" ".join(text.split()))
         self.notes += _notes_on(phrase)
