@@ -43,3 +43,9 @@ def test_a_shape_is_the_order_of_the_parts_under_one_hashtag():
     assert same == also_same
     assert len({same, other_tag, other_order, plain}) == 4
     assert plain == 0
+
+
+def test_a_shape_with_no_link_or_mention_needs_four_parts():
+    first, second, plain = rows("deal 🔥 today #x #y", "big sale 🎁 now #x #z", "big sale 🎁 #x")[:, FIRST_SHAPE]
+    assert first == second != 0
+    assert plain == 0

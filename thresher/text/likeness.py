@@ -33,6 +33,7 @@ HAS_OPEN_LINK = 32  # one that is not through t.co, and so may show where it lea
 _WIDTH = len(COLUMNS)
 _LEAST_WORDS = 6  # fewer are alike by chance, unless they are the same in every term
 _LEAST_TERMS = 8  # of a post with few words and no link, such as a puzzle's grid
+_LEAST_PARTS = 4  # of a shape with no link or mention, since much plain talk is some words and a hashtag or two
 _MOST_PAIRS = 128
 _T_CO = np.array(list(map(ord, "https://t.co/")), np.uint32)
 _RT = keywords.term_hash("rt")
@@ -118,7 +119,7 @@ def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], sto
     for post in chosen:
         start = bounds[post]
         end = bounds[post + 1]
-        words = pair_count = previous = first_hashtag = last_hashtag = 0
+        words = parts = pair_count = previous = first_hashtag = last_hashtag = 0
         previous_kind = -1
         was_telling = False
         shape = whole = np.uint64(0)
@@ -140,6 +141,7 @@ def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], sto
                 first_hashtag = first_hashtag or last_hashtag
             if kind != previous_kind or (kind != WORD and kind != EMOJI):
                 shape = _mix(shape, kind)
+                parts += 1
             previous_kind = kind
 
         if words >= _LEAST_WORDS:
@@ -147,7 +149,7 @@ def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], sto
                 rows[post, band] = _band(pairs[:pair_count], band)
         elif (words > 1 and flags[post] & HAS_LINK) or (words and end - start >= _LEAST_TERMS):
             rows[post, 0] = whole
-        if first_hashtag and flags[post] & (HAS_LINK | HAS_MENTION):
+        if first_hashtag and (parts >= _LEAST_PARTS or flags[post] & (HAS_LINK | HAS_MENTION)):
             rows[post, FIRST_SHAPE] = _mix(shape, first_hashtag)
             if last_hashtag != first_hashtag:
                 rows[post, LAST_SHAPE] = _mix(shape, last_hashtag)

@@ -78,6 +78,7 @@ def test_what_is_alike_for_a_plain_reason_is_no_campaign(flow, posts):
         ("link", "{pitch}", ["https://t.me/room?utm_source={n}"]),
         ("site", "https://t.co/{n} {pitch}", ["https://s{n}.casino.test/{n}"]),
         ("shape", "@v{n} {pitch} #spin https://t.co/{n}", []),
+        ("shape", "{pitch} 🎰 #spin #day{n}", []),
     ],
 )
 def test_posts_with_different_texts_can_be_alike(flow, likeness, text, links):
