@@ -187,3 +187,11 @@ def test_a_line_that_is_not_one_url_is_no_seed(line):
     assert seed_of("17,a.test").url == "https://a.test/"
     with pytest.raises(BadRecord):
         seed_of(line)
+
+
+@pytest.mark.parametrize("pattern", ["/личное/|my docs", "%D0%BB|my%20docs"])
+def test_a_pattern_matches_a_path_as_it_is_sent_or_as_it_is_shown(web, crawl, pattern):
+    web.hosts["a.test"] = site(1, "/личное/1", "/my docs/1", "/open")
+    crawl("http://a.test/", exclude=(pattern,))
+    assert "/open" in web.paths("a.test")
+    assert not [path for path in web.paths("a.test") if path.endswith("/1")]

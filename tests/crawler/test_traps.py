@@ -2,7 +2,10 @@ import calendar
 import itertools
 import uuid
 
+import pytest
+
 from tests.web_server import html, site, words
+from thresher.crawler.frontier.traps import without_session
 
 BOILERPLATE = words("boilerplate", 150)
 
@@ -73,3 +76,8 @@ def test_a_host_with_one_text_under_many_urls_sinks(web, crawl):
     web.hosts["*"] = site(60)
     crawl("http://copies.test/", *(f"http://honest{n}.test/" for n in range(6)), concurrency=1, max_pages=300)
     assert len(web.paths("copies.test")) < min(len(web.paths(f"honest{n}.test")) for n in range(6))
+
+
+@pytest.mark.parametrize("query", ["sid=2024031512000001", "s=65f1c2a9e4b0d83a7c5e9101", "session=2024-03-15-0900-01"])
+def test_the_id_of_a_story_is_not_taken_for_a_session(query):
+    assert without_session(f"http://a.test/?{query}&sid={'9c' * 16}") == f"http://a.test/?{query}"

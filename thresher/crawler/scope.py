@@ -1,6 +1,7 @@
 """Which URLs a run leaves out, and why."""
 
 import re
+from urllib.parse import unquote
 
 from thresher.crawler.fetching.download import is_private
 from thresher.crawler.frontier.priority import Host
@@ -30,7 +31,7 @@ class Scope:
             return "past --max-depth"
         if host.is_full(settings) and entry.fetched is None:
             return "past --max-pages-per-host"
-        if any(pattern.search(entry.url) for pattern in self._excluded):
+        if _matches(self._excluded, entry.url):
             return "matches --exclude"
         if not self._is_included(host, entry):
             return "matches no --include"
@@ -44,7 +45,12 @@ class Scope:
         """Seeds, and the sitemaps of hosts that gave pages, are fetched whatever their names, to find the rest."""
         if not self._included or not entry.depth or (entry.sitemap and host.pages):
             return True
-        return any(pattern.search(entry.url) for pattern in self._included)
+        return _matches(self._included, entry.url)
+
+
+def _matches(patterns: list[re.Pattern[str]], url: str) -> bool:
+    """As it is sent, or as a browser shows it."""
+    return any(pattern.search(url) or pattern.search(unquote(url)) for pattern in patterns)
 
 
 def _compiled(patterns: tuple[str, ...], option: str) -> list[re.Pattern[str]]:

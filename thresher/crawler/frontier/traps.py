@@ -37,7 +37,9 @@ _WHOLE_HOST = ""  # as a prefix
 _KEPT_SAMPLES = 512  # of a host
 _SAMPLE_BYTES = 4
 _SESSION = (
-    r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*|(?:sid|s|sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
+    r"(?:j|php|asp)sess(?:ion)?id\w*=[^&/?]*"
+    r"|(?:sess(?:ion)?[-_]?id|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
+    r"|(?:s|sid|sess(?:ion)?)=[0-9a-f-]{32,}(?![^&/?])"  # a shorter value may name a story or a sitting
 )
 _NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
