@@ -121,3 +121,24 @@ def test_a_page_without_markup_goes_by_its_words():
     assert why_not_content(ParsedPage("http://a.test/", " ")) is NonContent.EMPTY
     assert why_not_content(ParsedPage("http://a.test/", "Checking your browser")) is NonContent.CHALLENGE
     assert why_not_content(ParsedPage("http://a.test/", "Notes on JavaScript")) is None
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "bash: pip: not found - Questions",
+        "Not Found: a memoir",
+        "Episode 404: The one about bees",
+        "Access Denied: how libraries fail their readers",
+        "Security Check | Airport guide",
+    ],
+)
+def test_an_article_is_content_whatever_a_piece_of_its_title_says(title):
+    assert why_not_content(parse_html("http://a.test/", f"<title>{title}</title>{SHORT_ARTICLE}")) is None
+    assert why_not_content(parse_html("http://a.test/", f"<title>{title}</title><p>Sorry.")) is not None
+
+
+def test_a_crash_report_is_a_notice_unless_a_page_quotes_it():
+    report = "<b>Fatal error</b>: Uncaught Exception: Too many connections in /var/www/db.php:12"
+    assert why_not_content(parse_html("http://a.test/", report)) is NonContent.NOTICE
+    assert why_not_content(parse_html("http://a.test/", f"<title>Help!</title><p>I get {report}")) is None

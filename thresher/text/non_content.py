@@ -78,7 +78,7 @@ def why_not_content(page: ParsedPage) -> NonContent | None:
 def _by_words(page: ParsedPage, markup: Markup, length: int) -> NonContent | None:
     links = markup.anchors or len(page.links)
     title_parts = [part.strip(_TITLE_PUNCTUATION) for part in _TITLE_PARTS.split(page.title.lower())]
-    if any(map(phrases.is_not_found_title, title_parts)):
+    if _is_titled_not_found(page, title_parts):
         return NonContent.NOT_FOUND
     if links <= _FEW_LINKS and _is_challenge(page, title_parts, length):
         return NonContent.CHALLENGE
@@ -109,6 +109,16 @@ def _by_outline(page: ParsedPage, markup: Markup) -> NonContent | None:
         return NonContent.NOT_FOUND
     shows_nothing = (markup.images or 0) <= _IMAGES_OF_A_SHELL and not markup.listings
     return NonContent.SHELL if markup.scripts and shows_nothing and _is_only_a_frame(page, markup) else None
+
+
+def _is_titled_not_found(page: ParsedPage, title_parts: list[str]) -> bool:
+    """An article may have "not found" or "episode 404" in its title, but it has more to say."""
+    notices = list(filter(phrases.is_not_found_title, title_parts))
+    if not notices:
+        return False
+    if any(notice.startswith("404") for notice in notices) or len(_own_text(page)) <= _LONGEST_APOLOGY:
+        return True
+    return bool(phrases.has_not_found_phrase(f"{page.title} {page.text}".lower()))
 
 
 def _is_headed_not_found(page: ParsedPage) -> bool:
@@ -160,7 +170,8 @@ def _awaits_content(words: str) -> bool:
 
 def _is_challenge(page: ParsedPage, title_parts: list[str], length: int) -> bool:
     if phrases.is_challenge_title(title_parts[0]):
-        return True
+        is_short = len(_own_text(page)) <= _LONGEST_APOLOGY
+        return len(title_parts) == 1 or is_short or bool(phrases.has_challenge_phrase(page.text.lower()))
     if length <= _LONGEST_STUB and (page.status == HTTPStatus.ACCEPTED or _leads_to_challenge(page)):
         return True
     return length <= _LONGEST_CHALLENGE and bool(phrases.has_challenge_phrase(f"{page.title} {page.text}".lower()))
@@ -173,6 +184,8 @@ def _leads_to_challenge(page: ParsedPage) -> bool:
 
 def _is_service_notice(page: ParsedPage, markup: Markup, title_parts: list[str], length: int) -> bool:
     """A notice speaks of the site or the request, and of little else. A post or a help page may share its title."""
+    if not page.title and phrases.has_crash_report(page.text.lower()):
+        return True
     if length > _LONGEST_APOLOGY or markup.listings:
         return False
     is_titled = any(map(phrases.is_notice_title, title_parts))

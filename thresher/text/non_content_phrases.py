@@ -46,6 +46,7 @@ _NOTICE_PHRASES = _any_of(rf"""
     no está disponible en [st]u (?:país|región) | запрос (?:был )?заблокирован | недоступен в вашем регионе
     (?:sent|made|making|sending|received) too many requests | too many requests (?:from|in a)
     you(?: are|.re| have|.ve) be(?:ing|en) rate.limited | error establishing a database connection
+    there has been a critical error on (?:this|your) website
     (?:{_SITE} is|\bwe are|\bwe.re) (?:\w+ )?(?:unavailable|down|offline) (?:for|due to) (?:\w+ )?maintenance
     (?:{_SITE} is|\bwe are|\bwe.re) (?:\w+ )?(?:under|undergoing|performing) (?:\w+ )?maintenance(?! (?:on|to|of) )
     briefly unavailable for scheduled maintenance | maintenance mode is on | unable to service your request
@@ -60,6 +61,7 @@ _NOTICE_PHRASES = _any_of(rf"""
     (?:サイト|システム|サーバー?)[\w、]{{0,6}}メンテナンス中です
     (?<![\w、])(?:ただいま|只今|現在)?、?メンテナンス中です
 """)
+_CRASH_REPORT = r"(?:fatal|parse) error ?: .{0,500}? in \S+\.php|traceback \(most recent call last\)"
 _SUPPOSITIONS = r"\b(?:if|when|whenever|while|means?|says?)\b[^.,!?]*"
 _NOT_FOUND_PHRASES = _any_of(r"""
     page (?:was |is )?not found | page (?:\w+ ){0,5}(?:could not|couldn.t|cannot|can.t) be found
@@ -121,6 +123,7 @@ is_challenge_title = re.compile(_CHALLENGE_TITLES).fullmatch
 is_notice_title = re.compile(_NOTICE_TITLES).fullmatch
 is_closure_title = re.compile(_CLOSURE_TITLES).fullmatch
 has_notice_phrase = re.compile(_NOTICE_PHRASES).search
+has_crash_report = re.compile(_CRASH_REPORT).search
 supposition = re.compile(_SUPPOSITIONS)
 is_not_found_title = re.compile(_NOT_FOUND_TITLES).fullmatch
 is_not_found_heading = re.compile(_NOT_FOUND_HEADINGS).fullmatch
