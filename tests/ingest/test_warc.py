@@ -116,3 +116,33 @@ def test_rules_files_that_redirect_in_a_circle_or_to_nowhere_are_passed_over():
     moved = [warc_record(f"http://{at}.test/robots.txt", b"", f"Location: {to}", "302") for at, to in locations.items()]
     rules = warc_record("http://a.test/robots.txt", b"User-agent: *\nContent-Signal: ai-train=no", "Server: x")
     assert texts(b"".join([*moved, rules, GOOD])) == ["good"]
+
+
+def exchange(method, body, *, response_first):
+    """Each archiver has the later record name the earlier."""
+    request = warc_record("http://a.test/", f"{method} / HTTP/1.1\r\n\r\n".encode(), kind="request")
+    records = [request, warc_record("http://a.test/", body)]
+    first, second = reversed(records) if response_first else records
+    ids = (
+        f"WARC-Record-ID: <urn:{method}:1>",
+        f"WARC-Record-ID: <urn:{method}:2>\r\nWARC-Concurrent-To: <urn:{method}:1>",
+    )
+    named = zip((first, second), ids, strict=True)
+    return b"".join(record.replace(b"\r\n", f"\r\n{id}\r\n".encode(), 1) for record, id in named)
+
+
+@pytest.mark.parametrize("response_first", [False, True])
+def test_the_response_to_a_form_is_not_the_page_at_its_url(response_first):
+    page = exchange("GET", b"<p>A poll", response_first=response_first)
+    thanks = exchange("POST", b"<p>Thank you, Ann", response_first=response_first)
+    assert texts(page + thanks + GOOD) == ["A poll", "good"]
+    assert texts(thanks + page) == ["A poll"]
+
+
+def test_a_part_of_a_page_is_left_out():
+    assert texts(warc_record("http://good.test/", b"ood", status="206 Partial Content") + GOOD) == ["good"]
+
+
+@pytest.mark.parametrize("body", [b"%PDF-1.4 <<", b"\n%PDF-1.4 <<", b"ID3\x04\0\0\0\0<", b"\xd0\xcf\x11\xe0\x1a\0\0\0"])
+def test_a_file_that_is_served_as_html_is_left_out(body):
+    assert texts(warc_record("http://a.test/", body) + GOOD) == ["good"]

@@ -188,3 +188,11 @@ def test_python_gives_the_changes_and_the_whole_text(view, settings):
     assert (page.url, page.change, page.text[:15]) == (f"{URL}new", "new", "Home About /new")
     with pytest.raises(BadCall, match="text must be"):
         next(thresher.pages(settings.data, text="whole"))
+
+
+@pytest.mark.parametrize("text_first", [False, True])
+def test_a_text_conversion_lifts_no_opt_out(view, text_first):
+    page = article("/", robots="noindex", time=100)
+    conversion = ParsedPage(page.url, page.text, time=200)
+    assert urls(view, *([conversion, page] if text_first else [page, conversion])) == []
+    assert urls(view, article("/", time=300)) == [URL]

@@ -12,6 +12,7 @@ from thresher.crawler.fetching.challenge_scripts import has_challenge_script
 from thresher.crawler.fetching.statuses import ACCEPTED, REDIRECT_STATUSES
 from thresher.errors import BadRecord
 from thresher.records.pages import ParsedPage
+from thresher.text.binary import is_binary
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.opt_outs import OptOuts, waives_reservation
 from thresher.text.page_headers import parse_response
@@ -24,23 +25,11 @@ _MAX_VALIDATOR_LENGTH = 200
 _LINKS_OF_A_CHALLENGE = 2
 _LONGEST_SCRIPT_CHALLENGE = 200  # characters of text
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha")
-_BINARY_SIGNATURES = (
-    b"%PDF-",
-    b"%!PS",
-    b"PK\x03\x04",
-    b"\x1f\x8b",
-    b"\x89PNG",
-    b"GIF8",
-    b"\xff\xd8\xff",
-    b"RIFF",
-    b"\x7fELF",
-    b"\0\0\0",
-)
 
 
 def page_of(response: Response, visit: int = 0) -> ParsedPage | None:
     """None for a file that is plainly no HTML, whatever its server calls it."""
-    if response.body.startswith(_BINARY_SIGNATURES):
+    if is_binary(response.body):
         return None
     header = partial(_header, response)
     page = parse_response(response.url, response.body, header, status=response.status, time=time.time(), visit=visit)

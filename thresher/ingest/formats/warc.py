@@ -6,17 +6,20 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from http import HTTPStatus
 
 from fastwarc.warc import ArchiveIterator, HeaderMap, WarcRecord, WarcRecordType
 
 from thresher.errors import BadRecord
 from thresher.files.reading import CutShort
 from thresher.ingest.formats.warc_opt_outs import ArchivedOptOuts, is_rules_file
+from thresher.ingest.formats.warc_requests import Exchanged, ids_in, is_submission, without_form_responses
 from thresher.records.fields import unix_time
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
+from thresher.text.binary import is_binary
 from thresher.text.opt_outs import WARC_FIELD, waives_reservation
 from thresher.text.page import parse_page
 from thresher.text.page_headers import parse_response
@@ -61,9 +64,9 @@ class _Stream:
 def read_warc(name: str, chunks: Iterable[bytes], opt_outs: ArchivedOptOuts | None = None) -> Iterator[list[Routable]]:
     """Batches of pages. A record's place is its byte in the unpacked archive. Archives may share their `opt_outs`."""
     stream = _Stream(chunks)
-    batch = []
+    batch: list[Routable] = []
     chunks_read = 1
-    for outcome in _pages_and_rejects(name, stream, opt_outs or ArchivedOptOuts()):
+    for outcome in without_form_responses(_outcomes(name, stream, opt_outs or ArchivedOptOuts())):
         batch.append(outcome)
         if stream.chunks_read > chunks_read or len(batch) == _BATCH_SIZE:
             yield batch
@@ -74,7 +77,7 @@ def read_warc(name: str, chunks: Iterable[bytes], opt_outs: ArchivedOptOuts | No
         raise stream.damage
 
 
-def _pages_and_rejects(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) -> Iterator[Routable]:
+def _outcomes(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) -> Iterator[Exchanged | Reject]:
     end = 0
     try:
         for record in _records_in(stream):
@@ -82,10 +85,10 @@ def _pages_and_rejects(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) ->
                 yield Reject(f"{name}@{end}", f"{record.stream_pos - end:,} bytes here are no WARC record")
             end = record.stream_pos + record.headers.write(io.BytesIO()) + record.content_length
             try:
-                if pages := _pages(record, opt_outs):
-                    yield from pages
-                else:
+                outcome = Exchanged(ids_in(record), is_submission(record), _pages(record, opt_outs))
+                if not outcome.pages:
                     _skip(record)
+                yield outcome
             except (BadRecord, OSError) as error:
                 if not stream.damage:
                     yield Reject(f"{name}@{record.stream_pos}", str(error), _url(record).encode(errors="replace"))
@@ -137,14 +140,15 @@ def _pages(record: WarcRecord, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
     has_rules = is_rules_file(url)
     if has_rules and status in range(300, 400):
         return _redirect_rules(url, header("Location"), opt_outs)
-    if (status and not 200 <= status < 300) or (content_type and "html" not in content_type.lower() and not has_rules):
+    is_whole = not status or (200 <= status < 300 and status != HTTPStatus.PARTIAL_CONTENT)
+    if not is_whole or (content_type and "html" not in content_type.lower() and not has_rules):
         return []
     codings = ",".join(headers.get(name) or "" for name in _CODINGS).lower().replace(",", " ").split()
     stored = _payload(record)
     body = _decoded(stored, codings)
     if has_rules:
         return opt_outs.read(canonical(url), body)
-    if not content_type and not body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+    if is_binary(body) or not (content_type or body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")):
         return []
     page = parse_response(url, body, header, status=status, time=time)
     page.cut |= "WARC-Truncated" in record.headers or len(stored) > MAX_BYTES

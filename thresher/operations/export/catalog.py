@@ -32,6 +32,7 @@ _SCHEMA = """
 CREATE TABLE pages (
     url TEXT UNIQUE, host TEXT, site TEXT, canonical TEXT, status INTEGER, cause TEXT,
     lasting INTEGER, visit INTEGER, time REAL, part INTEGER, offset INTEGER,
+    is_plain INTEGER, -- it is text that came without HTML or headers, and so could show no opt-out
     wording INTEGER, variant INTEGER, -- of pages that may be notices
     text_hash INTEGER, arrived REAL, -- to find stand-ins
     blocks BLOB, signature BLOB, exact INTEGER -- of pages that may have copies
@@ -39,18 +40,24 @@ CREATE TABLE pages (
 CREATE INDEX pages_by_site ON pages (site);
 CREATE TABLE doubts (host TEXT PRIMARY KEY, site TEXT); -- of a past moment: hosts whose labels are no longer known
 """
-# A visit that met a passing fault replaces none that did not. The row keeps its id, which tells when it was first seen.
-_OFFER = """
+# A visit that met a passing fault replaces none that did not, and plain text lifts no opt-out.
+# The row keeps its id, which tells when it was first seen.
+_OFFER = f"""
 INSERT INTO pages (
-    url, host, site, canonical, status, cause, wording, variant, text_hash, lasting, visit, time, part, offset, arrived
+    url, host, site, canonical, status, cause, is_plain, wording, variant, text_hash,
+    lasting, visit, time, part, offset, arrived
 )
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-SET (canonical, status, cause, wording, variant, text_hash, lasting, visit, time, offset, arrived) = (
-    excluded.canonical, excluded.status, excluded.cause, excluded.wording, excluded.variant, excluded.text_hash,
-    excluded.lasting, excluded.visit, excluded.time, excluded.offset, excluded.arrived
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET (canonical, status, cause, is_plain, wording, variant, text_hash, lasting, visit, time, offset, arrived) = (
+    excluded.canonical, excluded.status, excluded.cause, excluded.is_plain, excluded.wording, excluded.variant,
+    excluded.text_hash, excluded.lasting, excluded.visit, excluded.time, excluded.offset, excluded.arrived
 )
-WHERE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), excluded.offset)
-    > (lasting, visit, coalesce(time, excluded.time, 0), offset)
+WHERE CASE
+    WHEN excluded.is_plain AND lasting AND cause IS '{Cause.OPTED_OUT}' THEN FALSE
+    WHEN is_plain AND excluded.lasting AND excluded.cause IS '{Cause.OPTED_OUT}' THEN TRUE
+    ELSE (excluded.lasting, excluded.visit, coalesce(excluded.time, time, 0), excluded.offset)
+        > (lasting, visit, coalesce(time, excluded.time, 0), offset)
+END
 """
 
 _decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
@@ -116,7 +123,8 @@ class Catalog:
         is_passing = is_temporary(page, non_content) and page.status not in GONE_STATUSES
         is_lasting = not is_passing and page.status not in _PASSING_STATUSES
         cause = _cause_in(page) or non_content
-        about = (page.url, host, site_of(host), page.canonical or None, page.status, cause)
+        is_plain = not (page.markup or _cause_in(page))
+        about = (page.url, host, site_of(host), page.canonical or None, page.status, cause, is_plain)
         hashes = (*wording_and_variant(page), text_hash)
         order = (is_lasting, page.visit, page.time, partition, record.offset, record.time)
         self.db.set_last_insert_rowid(_NO_NEW_ROW)
