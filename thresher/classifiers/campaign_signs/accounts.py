@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from thresher.classifiers.campaign_signs.shares import Sampled, excess_of, sign_of
-from thresher.state.groups import GroupMember, Sign
+from thresher.state.groups import GroupedAccount, GroupMember, Sign
 from thresher.state.recent_posts import LEAST_ACCOUNTS
 from thresher.text.durations import DAY
 from thresher.text.likeness import HAS_LINK, IS_PROSE
 
 _NEW_SECONDS = 30 * DAY
 _OLD_SECONDS = 365 * DAY
+_ENOUGH_PROSE = 2  # further groups; one may be chance, and counts half
 
 # Log ratios.
 _NEW_ACCOUNTS = 3.0
@@ -38,10 +40,16 @@ def copied_prose(sample: Sequence[Sampled]) -> Sign:
 
     What people share has a link or a hashtag, and what weather bots and other feeds fill in has numbers.
     """
-    others = [sum(map(_is_prose, account.groups.values())) - 1 for account, member in sample if _is_prose(member)]
-    excess = excess_of(sum(min(count, 2) for count in others) / 2, len(sample))  # one may be chance, and counts half
+    others = [_other_prose(account) for account, member in sample if _is_prose(member)]
+    excess = excess_of(sum(others) / _ENOUGH_PROSE, len(sample))
     reason = f"{sum(map(bool, others))} of {len(sample)} sampled accounts post the texts of other campaigns too"
     return Sign(_COPIED_PROSE * excess, reason) if excess else Sign(0)
+
+
+def _other_prose(account: GroupedAccount) -> int:
+    """In how many further groups of prose it is, up to enough. It may be in thousands."""
+    prose = filter(_is_prose, account.groups.values())
+    return len(list(islice(prose, 1, 1 + _ENOUGH_PROSE)))
 
 
 def _is_prose(member: GroupMember) -> bool:

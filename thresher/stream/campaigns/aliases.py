@@ -37,7 +37,8 @@ class Aliases:
         """The related group that is shown and has most of its sampled accounts; empty if none has a few."""
         related = self._state.related(id)
         users = sample_of(self._rosters.members(id)) if related else []
-        shared = [(user, other) for user, other, _ in self._state.members_of(users) if other in related]
+        self._state.accounts.load(users)
+        shared = [(user, other) for user in users for other in self._state.accounts[user].groups.keys() & related]
         shown = [(user, other) for user, other in shared if self._is_shown(other)]
         counts = Counter(other for user, other in shown if not self._rosters.is_bystander(user, other))
         best = min(counts, key=lambda other: (-counts[other], self._groups[other].born, other), default="")
