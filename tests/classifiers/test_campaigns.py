@@ -105,3 +105,19 @@ def test_it_does_outweigh_the_scores_of_new_accounts():
 @pytest.mark.parametrize("likeness", ["text", "link", "site", "shape"])
 def test_a_labelled_group_that_has_lost_its_accounts_can_be_judged(likeness):
     assert judge_group(PostGroup(likeness, 0), [], spam_prior=0.1).label == "normal"
+
+
+@pytest.mark.parametrize(
+    ("words", "has_sign"),
+    [
+        ("WhatsApp passed 100 000 000 users", False),
+        ("WhatsApp outage 2026-01-01 10:00", False),
+        ("WhatsApp me on +44 7700 900123", True),
+        ("WhatsApp 07700 900123", True),
+        ("a 10 k\u03a9 resistor at 3 \u03bcamp", False),
+        ("a fr\u0435e g\u03bfld coin", True),
+    ],
+)
+def test_dates_amounts_and_units_are_no_phone_numbers_or_disguises(words, has_sign):
+    reasons = judged("text", words + " https://news.test/", of_text=-2).reasons
+    assert any("private chat" in reason or "look-alike" in reason for reason in reasons) == has_sign

@@ -25,9 +25,11 @@ _PERSONAL_PAGES = -1.5
 _THROWAWAY_NAME = re.compile(r"(?!xn--)[^.]*[-\d]")  # but for names in other scripts
 _GENERATED_NAME = re.compile(r"(?!xn--)[^.]*(?:\d|[b-df-hj-np-tv-xz]{5})")
 _QUERY_OR_FRAGMENT = re.compile("[?#]")
+_DATE_OR_AMOUNT = r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}|\d{1,3}(?: \d{3})* 000\b"
+_PHONE_NUMBER = rf"\+(?:\d[ ()-]*){{6}}|(?!{_DATE_OR_AMOUNT})(?:\d[ ()-]*){{8}}"
 _PRIVATE_CHAT = re.compile(
     r"\b(?:wa\.me/|(?:chat|api)\.whatsapp\.com/|lin\.ee/|open\.kakao\.com/|t\.me/(?:\+|joinchat))"
-    r"|whatsapp\D{0,12}\d[\d -]{5}"
+    rf"|whatsapp\D{{0,12}}(?:{_PHONE_NUMBER})"
 )
 _BASE_58 = r"(?![\da-fA-F]+\b)(?=[a-zA-Z]*\d)[1-9A-HJ-NP-Za-km-z]{32,44}"  # but no hash in hexadecimal, and no word
 _WALLET = re.compile(rf"(?<![^\s:])(?:0x[\da-fA-F]{{40}}|bc1[a-z\d]{{25,60}}|{_BASE_58})\b")
