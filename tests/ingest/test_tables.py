@@ -129,3 +129,23 @@ def test_a_count_that_cannot_be_read_is_unknown_and_is_told_of_once(cells, caplo
 @pytest.mark.parametrize(("column", "cell"), [("following", "False"), ("retweet_id", "0"), ("retweet_id", "-1")])
 def test_what_an_export_writes_for_nothing_is_nothing(column, cell, caplog):
     assert (read(f"id,user,text,{column}\n1,ann,Hi,{cell}\n"), caplog.text) == ([Post("1", "ann", "Hi")], "")
+
+
+@pytest.mark.parametrize("null", ["NA", "NULL", "nan", "None", r"\N"])
+def test_a_word_for_a_missing_value_is_an_empty_cell_but_in_the_text(null):
+    table = "id,user,text,time,retweet_id,screen_name\n1,ann,{text},2024-03-02 12:00,{0},{0}\n{0},bo,Hi,{0},{0},{0}\n"
+    posts = read(table.format(null, text=null))
+    assert posts == read(table.format("", text=null))
+    assert (posts[0].text, posts[0].repost_of) == (null, None)
+
+
+def test_only_a_visibility_that_is_known_to_be_open_is_read():
+    words = ["public", "home", "", "followers", "specified", "Private"]
+    posts = read("id,user,text,visibility\n" + "".join(f"{n},ann,Hi,{word}\n" for n, word in enumerate(words)))
+    assert [(post.id, post.unlisted) for post in posts] == [("0", False), ("1", True), ("2", False)]
+
+
+def test_an_id_that_was_kept_as_text_for_a_spreadsheet_is_its_digits():
+    users = ['"=""12345678901234567"""', "'12345678901234567", "12345678901234567"]
+    posts = read("id,user,text\n" + "".join(f"{n},{user},Hi\n" for n, user in enumerate(users)))
+    assert [post.user for post in posts] == 3 * ["12345678901234567"]

@@ -25,7 +25,9 @@ logger = logging.getLogger(__name__)
 Parse = Callable[[str], Any]
 
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
+NULLS = frozenset(["NA", "N/A", "NULL", "null", "NaN", "nan", "None", "<NA>", r"\N"])  # of R, databases and pandas
 _SPREADSHEET_DIGITS = 15
+_DIGITS_AS_TEXT = re.compile(r"""(?:'|=")(?P<digits>\d+)"?""")  # so that a spreadsheet does not round them
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _POINTED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
@@ -70,12 +72,13 @@ def _fit_ids(sample: Sequence[str]) -> Parse:
 def _id(cell: str) -> str:
     if SPREADSHEET_ERROR.fullmatch(cell):
         raise BadRecord(f"{cell} is a spreadsheet's error, and no id")
-    return exact_id(cell)
+    kept_as_text = _DIGITS_AS_TEXT.fullmatch(cell)
+    return exact_id(kept_as_text["digits"] if kept_as_text else cell)
 
 
 def _plain_ids(cells: list[str]) -> list[str]:
     joined = "".join(cells)
-    if "#" in joined or not are_plain([joined]) or max(map(len, cells)) > MAX_ID_LENGTH:
+    if any(mark in joined for mark in "#'=") or not are_plain([joined]) or max(map(len, cells)) > MAX_ID_LENGTH:
         raise ValueError
     return cells
 

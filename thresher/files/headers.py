@@ -29,6 +29,7 @@ class Column(NamedTuple):
     required: bool = True  # if not, a missing column or an empty cell gives None
     blanks: bool = False  # an empty cell gives None, though the column is required
     words: Collection[str] = ()  # all that it may hold, if those are few
+    nulls: bool = False  # a word such as NULL stands for an empty cell
 
     @property
     def names(self) -> tuple[str, ...]:

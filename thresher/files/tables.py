@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord, ThresherError
-from thresher.files.cells import NUMBER, CellKind, Parse, parse_all, with_neighbours
+from thresher.files.cells import NULLS, NUMBER, CellKind, Parse, parse_all, with_neighbours
 from thresher.files.clocks import DateAndClock, find_date_and_clock
 from thresher.files.headers import HEADER_WITHIN, all_places, find_header, given_header, no_header, why_not
 from thresher.files.headers import Column as Column
@@ -120,6 +120,8 @@ class TableReader:
             if parse.is_time and at is not None and (pair := self._find_pair(column, rows)):
                 self._pairs[at] = pair
                 sample = pair.sample(rows)
+            if column.nulls:
+                sample = [cell for cell in sample if cell not in NULLS]
             if parse is NUMBER and self._separator != ",":
                 sample = with_neighbours(sample, rows)
             try:
@@ -186,6 +188,8 @@ def _sample(rows: list[list[str]], at: int) -> list[str]:
 def _values(column_cells: Iterable[str], column: Column, parse: Parse) -> list[Any]:
     cells = list(map(str.strip, column_cells))
     "".join(itertools.filterfalse(str.isascii, cells)).encode()  # raises for bytes that were not UTF-8
+    if column.nulls and not NULLS.isdisjoint(cells):
+        cells = ["" if cell in NULLS else cell for cell in cells]
     if all(cells):
         return parse_all(parse, cells)
     if column.required and not column.blanks:

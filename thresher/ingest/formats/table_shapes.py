@@ -26,6 +26,8 @@ _TEXTS = ("full_text", "text", "tweet_text", "content", "raw_content", "tweet", 
 _TIMES = ("created_at", "timestamp", "datetime", "tweet_time", "time", "date", "created", "posted_at", "published")
 _ORIGINALS = ("retweeted_status_id", "referenced_tweets_retweeted_id", "retweet_id", "retweet_tweetid", "retweet_of")
 NO_ORIGINAL = {"0", "-1"}  # what some exports write for a post that is no repost
+_PUBLIC = (None, "public", "everyone", "visible")  # any other visibility but these may be private
+_UNLISTED = ("unlisted", "local", "home")
 _PERMALINKS = ("permalink", "tweet_url")
 _FOLLOWERS = ("follower", "follower_id", "source_id", "source", *_USERS)
 _FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
@@ -62,6 +64,7 @@ def table_shapes(zone: tzinfo) -> dict[str, Shape]:
         _lenient("author_posts", COUNT, _of_author("statuses_count", "tweet_count")),
         Column("author_bot", str.lower, ("account_bot",), required=False),  # a bare `bot` is often a data set's label
     ]
+    post = [column._replace(nulls=not column.required) for column in post]
     follow = [Column("user", ID, _FOLLOWERS), Column("follows", ID, _FOLLOWED)]
     page = [Column("url"), Column("html", required=False), Column("text", required=False), time]
     page += [Column("title", required=False), Column("lang", required=False)]
@@ -137,7 +140,7 @@ def _with_names(shape: Shape, given: Mapping[str, str]) -> Shape:
 def _renamed(column: Column, given: Mapping[str, str]) -> Column:
     """A column that was named must be there, under that name. No other field takes it by one of its own names."""
     if column.name in given:
-        return Column(given[column.name], column.parse, blanks=column.blanks or not column.required)
+        return Column(given[column.name], column.parse, blanks=column.blanks or not column.required, nulls=column.nulls)
     taken = {name.casefold() for name in given.values()}
     free = tuple(name for name in column.names if name not in taken) or ("?",)
     return column._replace(name=column.name if column.name in free else free[0], aliases=free)
@@ -146,7 +149,7 @@ def _renamed(column: Column, given: Mapping[str, str]) -> Column:
 def _post(number: int, id: str | None, user: str, text: str | None, time: float | None, *rest: Any) -> Routable:
     """A post with no id is known by its place among the rows and by what it says."""
     source, handle, url, original, links, unlisted, visibility, *author = rest
-    if visibility in ("private", "direct"):
+    if visibility not in _PUBLIC and visibility not in _UNLISTED:
         raise NotPublic
     if original in NO_ORIGINAL:
         original = None
@@ -155,7 +158,7 @@ def _post(number: int, id: str | None, user: str, text: str | None, time: float 
         *(user, text, time, source, handle, url, original),
         author=make_author(*author),
         links=_LINK.findall(links) if links else None,
-        unlisted=unlisted in ("true", "yes", "1", "1.0") or visibility == "unlisted",
+        unlisted=unlisted in ("true", "yes", "1", "1.0") or visibility in _UNLISTED,
     )
 
 
