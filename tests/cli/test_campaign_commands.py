@@ -82,3 +82,12 @@ def test_the_campaigns_of_an_account_are_found_by_any_spelling_of_its_address(vi
     posts = wave("w", 30)
     Flow(view).run([msgspec.structs.replace(post, user=f"{post.user}@m.example") for post in posts])
     assert len(list(api.campaigns(account="@W1@M.example"))) == 1
+
+
+def test_a_label_file_with_a_bad_row_labels_no_campaign(thresher):
+    Path("posts.jsonl").write_bytes(b"\n".join(map(msgspec.json.encode, craze("c", 8))))
+    thresher("ingest", "posts.jsonl")
+    (campaign,) = thresher.json("campaigns")
+    Path("labels.csv").write_text(f"campaign:{campaign['id']},spam\n@nobody,normal\n")
+    assert "@nobody" in thresher("label", "--file", "labels.csv", status=1).stderr
+    assert thresher.json("campaigns") == [campaign]

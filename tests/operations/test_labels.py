@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.made import publish, verdict
@@ -116,13 +118,13 @@ def test_an_address_that_leads_to_no_user_and_no_section_is_refused(view, addres
 def test_an_ordinary_page_that_resembles_a_profile_means_its_host(view, address):
     publish(view.log, verdict("8", kind="user", handle="en"))
     host = Subject("host", address.partition("/")[0], known=False)
-    assert identify_to_label(view, f"https://{address}") == identify_to_forget(view, f"https://{address}") == host
+    assert identify_to_label(view, f"https://{address}") == host
 
 
 def test_forgetting_a_profile_never_erases_its_server(view):
     publish(view.log, verdict("m.example"), verdict("7", kind="user", handle="ann@m.example"))
     assert identify_to_forget(view, "https://m.example/users/ann") == Subject("user", "7")
-    assert identify_to_forget(view, "https://m.example/about") == Subject("host", "m.example")
+    assert identify_to_forget(view, "https://m.example/") == Subject("host", "m.example")
     for address in ("https://m.example/@stranger", "https://m.example/@ann/"):
         with pytest.raises(ThresherError, match="user:ID"):
             identify_to_forget(view, address)
@@ -132,3 +134,35 @@ def test_the_address_of_a_folder_never_forgets_its_host(view):
     with pytest.raises(BadCall, match="is a folder"):
         identify_to_forget(view, "a.test/wp-content/coupons/")
     assert identify_to_forget(view, "https://a.test/").id == "a.test"
+
+
+def test_a_name_on_x_is_not_that_name_on_a_mastodon_server(view):
+    publish(view.log, verdict("ann@m.example", kind="user", handle="ann"))
+    assert identify_to_label(view, "https://x.com/ann").kind == "host"
+    with pytest.raises(ThresherError, match="of no user with a verdict"):
+        identify_to_forget(view, "https://x.com/ann")
+
+
+@pytest.mark.parametrize("address", ["http://a.test/blog", "a.test/blog/1.html"])
+def test_the_address_of_a_page_does_not_forget_its_host(view, address):
+    with pytest.raises(BadCall, match="only a whole host can be forgotten"):
+        identify_to_forget(view, address)
+    assert identify_to_forget(view, "http://a.test/").id == "a.test"
+
+
+def test_a_campaign_is_never_taken_for_a_new_user(view):
+    with pytest.raises(BadCall, match="names a campaign"):
+        identify(view, "campaign:0123456789", "user")
+
+
+def test_two_rows_that_mean_one_host_must_agree(thresher):
+    Path("labels.csv").write_text("http://a.test/about,normal\nhttp://A.test/blog/2,spam\n")
+    assert "label it normal and spam" in thresher("label", "--file", "labels.csv", status=1).stderr
+    assert thresher.json("verdicts") == []
+
+
+def test_many_sections_of_a_host_are_labelled_with_few_verdicts(thresher):
+    Path("labels.csv").write_text("".join(f"big.test/@u{n}/,spam\n" for n in range(700)))
+    thresher("label", "--file", "labels.csv")
+    (found,) = thresher.json("verdicts")
+    assert (len(found["sections"]), found["version"]) == (700, 3)

@@ -7,7 +7,7 @@ import click
 
 from thresher.cli.common import INPUT_FILE, KIND, Command, current_settings
 from thresher.cli.output import print_table, printable, tell
-from thresher.records.campaigns import PREFIX
+from thresher.records.campaigns import PREFIX, Campaign
 from thresher.records.verdicts import Kind
 from thresher.text.plurals import counted
 
@@ -44,37 +44,44 @@ def label(
         action(id, kind, domain=domain)
         return
     from thresher.ingest.labels import read_labels
-    from thresher.operations import labels
     from thresher.view import open_view
-    from thresher.view.verdicts import VERDICTS_TABLE
+    from thresher.view.campaigns import campaign_named
 
     given: dict[Any, Any] = read_labels(file, kind, allowed=("spam", "normal", "clear")) if file else {id: choice}
     campaigns = {name: given.pop(name) for name in list(given) if not kind and name.lower().startswith(PREFIX)}
     if campaigns and domain:
         raise click.UsageError("Only a host has a domain.")
     with open_view(current_settings(), create=not campaigns) as view:
-        _label_campaigns(view, campaigns, note)
-        if campaigns and not given:
-            return
-        with view.caught_up(VERDICTS_TABLE):
-            pairs = [(labels.identify_to_label(view, name, kind), each) for name, each in given.items()]
-        had_label = not file and _is_labelled(view, pairs[0][0])
-        is_done = labels.label(view, pairs, note=note, domain=domain)
-        new = [] if domain else [who for who, _ in pairs if not who.known]
-        if file:
-            such_as = f", such as {new[0].id}" if new else ""
-            click.echo(printable(f"Applied {counted(len(pairs), 'label')}; {len(new):,} had no verdict yet{such_as}."))
-        else:
-            click.echo(printable(_outcome(view, *pairs[0], domain=domain, had_label=had_label, is_done=is_done)))
-        remark(view, new[0] if new else None, is_done=is_done)
+        named = [(campaign_named(view, name), each) for name, each in campaigns.items()]  # before any label is given
+        if given or not named:
+            _label_keys(view, given, kind, note, domain=domain, is_file=bool(file))
+        _label_campaigns(view, named, note)
 
 
-def _label_campaigns(view: "View", given: dict[str, "LabelOrClear"], note: str | None) -> None:
+def _label_keys(
+    view: "View", given: dict[str, "LabelOrClear"], kind: Kind | None, note: str | None, *, domain: bool, is_file: bool
+) -> None:
+    from thresher.operations import labels
+    from thresher.view.verdicts import VERDICTS_TABLE
+
+    with view.caught_up(VERDICTS_TABLE):
+        pairs = [(labels.identify_to_label(view, name, kind), each) for name, each in given.items()]
+    had_label = not is_file and _is_labelled(view, pairs[0][0])
+    is_done = labels.label(view, pairs, note=note, domain=domain)
+    new = [] if domain else [who for who, _ in pairs if not who.known]
+    if is_file:
+        such_as = f", such as {new[0].id}" if new else ""
+        click.echo(printable(f"Applied {counted(len(pairs), 'label')}; {len(new):,} had no verdict yet{such_as}."))
+    else:
+        click.echo(printable(_outcome(view, *pairs[0], domain=domain, had_label=had_label, is_done=is_done)))
+    remark(view, new[0] if new else None, is_done=is_done)
+
+
+def _label_campaigns(view: "View", given: list[tuple[Campaign, "LabelOrClear"]], note: str | None) -> None:
     from thresher.operations.labels import label_campaign
-    from thresher.view.campaigns import campaign_named
 
     is_done = True
-    for campaign, choice in [(campaign_named(view, name), choice) for name, choice in given.items()]:
+    for campaign, choice in given:
         is_done = label_campaign(view, campaign.id, choice, note=note)
         if choice == "clear":
             click.echo(f"Campaign {campaign.id} " + ("has its label cleared." if campaign.manual else "had no label."))

@@ -1,5 +1,6 @@
 """Manual labels and blocks. Each works from any process, beside any writer."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
 from thresher.operations.user_ids import as_user_id, is_account_address, is_address_id
 from thresher.records.campaigns import PREFIX
-from thresher.records.control import ManualLabel
+from thresher.records.control import ManualLabel, SectionLabels
 from thresher.records.labels import LabelOrClear as LabelOrClear
 from thresher.records.labels import Target
 from thresher.records.links import DomainRule, rule_key
-from thresher.records.sections import path_of
+from thresher.records.sections import ROOT, normalised, path_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import CAMPAIGN_JOB, JUDGES, USERS
@@ -28,6 +29,7 @@ from thresher.view.campaigns import means_campaign
 from thresher.view.verdicts import find, verdict_of
 
 MAX_NOTE_LENGTH = 500
+_SECTIONS_AT_ONCE = 300  # so that a record of the longest paths and notes fits a Kafka message
 
 
 class Subject(NamedTuple):
@@ -58,6 +60,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         raise BadCall(f"{name} is a user's handle, and no {kind}")
     if verdict := find(view, name, "user" if by_handle else kind):
         return Subject(verdict.kind, verdict.id)
+    if name.lower().startswith(PREFIX):
+        raise BadCall(f"{name} names a campaign, and no {kind}; give it without a kind")
     if by_handle:
         raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id, as user:ID")
     if kind is None and name.startswith(("#", "＃")):
@@ -74,8 +78,9 @@ def _user_at(view: View, address: str) -> Subject | None:
     profile = profile_at(address)
     if not (profile and profile.account):
         return None
-    if verdict := find(view, profile.account, "user"):
-        return Subject("user", verdict.id)
+    verdict = find(view, profile.account, "user")
+    if verdict and (is_account_address(profile.account) or not is_account_address(verdict.id)):
+        return Subject("user", verdict.id)  # but a name on X is not the same name on a Mastodon server
     return Subject("user", profile.account, known=False) if profile.is_id else None
 
 
@@ -99,16 +104,16 @@ def identify_to_label(view: View, name: str, kind: Kind | None = None) -> Subjec
 
 
 def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subject:
-    """Like `identify`, but the address of a profile or of a folder never means its whole server."""
+    """Like `identify`, but the address of a profile, a folder or a page never means its whole server."""
     subject = identify(view, name, kind)
     if not KINDS[subject.kind].has_domain:
         return subject
     address = _address_in(name)
     if profile_at(address.rstrip("/")):
         raise _no_user_at(address, subject.id)
-    if _section_at(view, subject.id, address):
+    if _path_in(address) != ROOT:
         advice = f"to erase that, give {subject.id}"
-        raise BadCall(f"{address} is a folder, and only a whole host can be forgotten; {advice}")
+        raise BadCall(f"{address} is a folder or a page, and only a whole host can be forgotten; {advice}")
     return subject
 
 
@@ -123,14 +128,18 @@ def _no_user_at(address: str, host: str) -> ThresherError:
 
 def _section_at(view: View, host: str, address: str) -> str:
     """Empty unless the address's path ends in a slash, or is that of a section which the host has."""
-    try:
-        path = path_of(canonical(address if "://" in address else f"http://{address}"))
-    except BadRecord:
-        return ""
+    path = _path_in(address)
     verdict = verdict_of(view, "host", host)
     if f"{path}/" in [section.path for section in (verdict and verdict.sections) or ()]:
         return f"{path}/"
-    return path if path.endswith("/") and path != "/" else ""
+    return path if path.endswith("/") and path != ROOT else ""
+
+
+def _path_in(address: str) -> str:
+    try:
+        return path_of(canonical(address if "://" in address else f"http://{address}"))
+    except BadRecord:
+        return ROOT
 
 
 def _likely_kind(name: str) -> Kind:
@@ -148,21 +157,41 @@ def label(
 ) -> bool:
     """Publish labels, all or none. Say whether their verdicts are out, which in a shared log takes a worker."""
     _check_note(note)
-    kinds: set[Kind] = set()
+    labels = list(labels)
+    _refuse_conflicts(labels, domain=domain)
+    kinds = {subject.kind for subject, _ in labels}
+    of_sections: dict[str, list[ManualLabel]] = defaultdict(list)
     with recording(view, order) as recorder:
-        for (kind, id, _, section), given in labels:
-            target = Target("section", id + section) if section else Target(kind, id)
-            if domain:
-                id = domain_to_label(kind, id)
-                target = Target("domain", id)
-                section = ""
-                recorder.send(_rule(id, None if given == "clear" else DomainRule(id, given), block=False))
+        for subject, given in labels:
+            target = target_of(subject, domain=domain)
             kept_note = recorder.record(target, given, note)
-            recorder.send(control_message(kind, id, ManualLabel(id, given, kept_note, domain, section=section)))
-            kinds.add(kind)
+            if target.scope == "section":
+                of_sections[subject.id].append(ManualLabel(subject.id, given, kept_note, section=subject.section))
+                continue
+            if domain:
+                recorder.send(_rule(target.id, None if given == "clear" else DomainRule(target.id, given), block=False))
+            recorder.send(control_message(subject.kind, target.id, ManualLabel(target.id, given, kept_note, domain)))
+        for host, own in of_sections.items():
+            for at in range(0, len(own), _SECTIONS_AT_ONCE):
+                recorder.send(control_message("host", host, SectionLabels(host, own[at : at + _SECTIONS_AT_ONCE])))
         for kind in kinds:
             adopt(view.log, view.settings, kind)
     return all(settle(view.log, view.settings, JUDGES[kind]) for kind in kinds)
+
+
+def target_of(subject: Subject, *, domain: bool) -> Target:
+    if domain:
+        return Target("domain", domain_to_label(subject.kind, subject.id))
+    return Target("section", subject.id + subject.section) if subject.section else Target(subject.kind, subject.id)
+
+
+def _refuse_conflicts(labels: list[tuple[Subject, LabelOrClear]], *, domain: bool) -> None:
+    """Names that differ may mean one target, as two pages of a host do."""
+    first_labels: dict[Target, LabelOrClear] = {}
+    for subject, given in labels:
+        target = target_of(subject._replace(section=normalised(subject.section)), domain=domain)
+        if (first := first_labels.setdefault(target, given)) != given:
+            raise BadRecord(f"two rows mean the {target.scope} {target.id}, and label it {first} and {given}")
 
 
 def label_campaign(

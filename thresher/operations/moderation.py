@@ -51,9 +51,7 @@ def target_named(
             raise BadCall(f"{name} is a campaign, and only a host has a domain")
         return Target("campaign", campaign_named(view, name).id)
     subject = (labels.identify_to_label if section else labels.identify)(view, name, kind)
-    if domain:
-        return Target("domain", labels.domain_to_label(subject.kind, subject.id))
-    return Target("section", subject.id + subject.section) if subject.section else Target(subject.kind, subject.id)
+    return labels.target_of(subject, domain=domain)
 
 
 def set_label(

@@ -40,6 +40,13 @@ class ManualLabel(msgspec.Struct, tag="label", array_like=True):
         return f"{whose}labelled {self.label} by a person" + (f": {self.note}" if self.note else "")
 
 
+class SectionLabels(msgspec.Struct, tag="sections", array_like=True):
+    """Labels on sections of one host. Its verdict lists them all, and so is given once, after the last."""
+
+    host: str
+    labels: list[ManualLabel]
+
+
 class Forget(msgspec.Struct, tag="forget", array_like=True):
     id: str
     at_once: bool = False  # erase it from every file now, and not just within a day

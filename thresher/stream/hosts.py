@@ -12,7 +12,7 @@ from thresher.classifiers.hosts.sections import SectionFinder, is_replaced
 from thresher.classifiers.model import Model
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
-from thresher.records.control import Control, Forget, ManualLabel
+from thresher.records.control import Control, Forget, ManualLabel, SectionLabels
 from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import ErasePages, ParsedPage
@@ -67,7 +67,7 @@ class HostProcessor(Judge):
     kind = "host"
     aggregate_format = HOST_AGGREGATES
     data_types = (ParsedPage, Edge)
-    decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | ErasePages | Control)
+    decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | ErasePages | SectionLabels | Control)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -239,17 +239,20 @@ class HostProcessor(Judge):
         if label.domain:
             self.store.put(_DOMAIN_LABEL + label.id.encode(), None if label.label == "clear" else _pack(label))
             return [_item_of(key) for key in self._marked(_MEMBER, label.id)]
+        if label.section:
+            self._label_sections(label.id, [label])
+            return [label.id]
         self._enrol(label.id)
-        if not label.section:
-            return super().label(label)
-        state = self.verdict_state(label.id)
-        path = normalised(label.section)
-        state.section_labels = {other: old for other, old in state.section_labels.items() if normalised(other) != path}
-        if label.label != "clear":
-            state.section_labels[label.section] = label
-        self._keep_state(label.id, state)
-        self._mark(_LABELLED_SECTION, label.id, label.section.encode())
-        return [label.id]
+        return super().label(label)
+
+    def _label_sections(self, host: str, labels: list[ManualLabel]) -> None:
+        self._enrol(host)
+        state = self.verdict_state(host)
+        by_path = {normalised(label.section): label for label in [*state.section_labels.values(), *labels]}
+        state.section_labels = {label.section: label for label in by_path.values() if label.label != "clear"}
+        self._keep_state(host, state)
+        for label in labels:
+            self._mark(_LABELLED_SECTION, host, label.section.encode())
 
     def manual_label(self, id: str, state: VerdictState) -> ManualLabel | None:
         stored = self.store.get(_DOMAIN_LABEL + domain_of(id).encode())
@@ -260,6 +263,9 @@ class HostProcessor(Judge):
             self.trends.delete_pages(record.visits)
             self.erasures.add(map(subject_of, record.visits), before=self.offset)
             self.erasures.request(urgent=True)
+        elif isinstance(record, SectionLabels):
+            self._label_sections(record.host, record.labels)
+            self.judge_keys([record.host], final=None)
         else:
             super().obey(record)
 
