@@ -133,3 +133,30 @@ def test_a_recorded_mastodon_deletion_erases_a_status_of_an_earlier_file_and_not
     assert [row["id"] for row in thresher.json("accounts", "kingfisher OR cormorant")] == ["2"]
     assert thresher.json("trends", "kingfisher") == []
     assert {row["id"] for row in thresher.json("verdicts")} == {"name7@m.test", "2"}
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_the_latest_edit_of_a_status_stays_in_whichever_order_they_come(thresher, settings, order):
+    edits = [
+        status(1, "<p>ring my landline</p>", edited_at="2024-03-02T12:01:00Z"),
+        status(1, "<p>number removed</p>", edited_at="2024-03-02T12:02:00Z"),
+    ]
+    for at in order:
+        thresher("ingest", "-", input=lines(edits[at]))
+    assert thresher.json("explain", "name7@m.test")[0]["samples"] == ["number removed"]
+    assert [row["id"] for row in thresher.json("accounts", "removed")] == ["name7@m.test"]
+    assert not left_in(in_the_files(settings.data), "landline")
+
+
+def test_a_handle_on_bluesky_goes_with_its_new_owner(thresher):
+    def named(did, handle, time):
+        return {"did": did, "time_us": time * 10**6, "kind": "identity", "identity": {"handle": handle}}
+
+    posts = [commit(1, {"text": "Hello"}, did=did) for did in ("did:plc:ann", "did:plc:bo")]
+    thresher("ingest", "-", input=lines(named("did:plc:ann", "sunny.test", NOON), *posts))
+    thresher("label", "did:plc:bo", "normal", "--note", "a friend")
+    changes = [("did:plc:ann", "ann.test"), ("did:plc:bo", "sunny.test"), ("did:plc:stranger", "cy.test")]
+    thresher("ingest", "-", input=lines(*(named(did, handle, NOON + 1) for did, handle in changes)))
+    verdicts = {each["id"]: each for each in thresher.json("verdicts")}
+    assert {id: each["handle"] for id, each in verdicts.items()} == dict(changes[:2])
+    assert verdicts["did:plc:bo"]["reasons"] == ["labelled normal by a person: a friend"]

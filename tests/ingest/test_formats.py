@@ -219,7 +219,8 @@ def test_jetstream_gives_posts_reposts_follows_and_deletions(version):
         commit(1),
     ]
     identity = {"did": "did:plc:ann", "kind": "identity", "identity": {"handle": "ann.test"}}
-    written, repost, *rest = read(lines(identity, *map(version, events)))
+    rename, written, repost, *rest = read(lines(identity, *map(version, events)))
+    assert (rename.user, rename.handle) == ("did:plc:ann", "ann.test")
     assert (written.id, written.text, written.time, written.handle) == (
         address,
         "é https://a.test/long",

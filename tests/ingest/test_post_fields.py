@@ -152,3 +152,13 @@ def test_a_handle_keeps_the_spelling_of_an_earlier_run(thresher):
         Path("posts.csv").write_text(f"id,username,text\n{number},{name},Hi\n")
         thresher("ingest", "posts.csv")
     assert outcomes(thresher) == {"Ann": ("final", 2)}
+
+
+def test_a_link_on_mastodon_that_reads_like_a_hashtag_is_a_link():
+    anchors = [
+        '<a href="https://coin.test/win">#giveaway</a>',
+        '<a href="https://m.test/tags/rain">#rain</a>',
+        '<a href="https://elsewhere.test/bo" class="u-url mention">@bo</a>',
+    ]
+    (post,) = read(lines(status(1, f"<p>{' '.join(anchors)}</p>")))
+    assert post.links == ["https://coin.test/win"]

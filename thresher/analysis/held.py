@@ -1,6 +1,6 @@
 """The posts and follows that the log holds, as the analyses see them: each once, and none that was taken back."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
@@ -31,7 +31,7 @@ def held_posts(
     posts: dict[str, dict[str, T]] = defaultdict(dict)
     following: Following = defaultdict(set)
     followers: Following = defaultdict(set)
-    edits = Counter[tuple[str, str]]()  # how many later versions a post is known to have
+    edits: dict[tuple[str, str], tuple[int, float]] = {}  # of each post's latest version: its number, and its time
     deleted: set[tuple[str, str]] = set()
     for _, record in read_decoded(log, POSTS, DECODER.decode, log.ends(POSTS)):
         if isinstance(record, Posts):
@@ -40,8 +40,11 @@ def held_posts(
             for post, kept in zip(record.posts, keep(record.posts), strict=True):
                 if kept or not sparse:
                     posts[post.user].setdefault(post.id, kept)
-                if record.versions is not None and len(record.versions) >= edits[post.user, post.id]:
-                    edits[post.user, post.id] = len(record.versions)
+                if record.versions is None:
+                    continue
+                version = (len(record.versions), record.edited or 0)
+                if version >= edits.get((post.user, post.id), version):
+                    edits[post.user, post.id] = version
                     posts[post.user][post.id] = kept
         elif isinstance(record, Follows) and not sparse:
             for follow in record.follows:

@@ -17,7 +17,7 @@ from xxhash import xxh3_64_digest, xxh3_64_intdigest
 from thresher.ingest.last_seen import Keys
 from thresher.kinds import KINDS
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Edit
+from thresher.records.posts import Edit, Rename
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.topics import Message
 from thresher.records.verdicts import Kind
@@ -125,6 +125,8 @@ def _name(record: Routable, salts: dict[str, str]) -> str:
             return f"{user}\1{follows}{salts.get(user, '')}{salts.get(follows, '')}"
         case Delete(user, deletes):
             return f"{user}\2{deletes}{salts.get(user, '')}"
+        case Rename(user, handle, when):
+            return f"{user}\5{handle}\5{when}{salts.get(user, '')}"
         case ParsedPage():
             return f"{record.url}\3{xxh3_64_intdigest(encode(record))}{salts.get(host_of(record.url), '')}"
     raise TypeError(f"{type(record).__name__} has no fingerprint")

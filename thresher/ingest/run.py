@@ -19,7 +19,7 @@ from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.spellings import Spellings
 from thresher.ingest.summary import Summary
 from thresher.records.control import Forget
-from thresher.records.posts import Withdraw
+from thresher.records.posts import Rename, Withdraw
 from thresher.records.public import Delete
 from thresher.records.reports import Reject
 from thresher.records.verdicts import Kind
@@ -114,7 +114,7 @@ class _Run:
     def publish(self, records: list[Routable]) -> None:
         self._summary.add(records)
         read = self._summary.read
-        if not (read[Reject] or read[Delete] or read[Forget] or read[Withdraw]):
+        if not (read[Reject] or read[Delete] or read[Forget] or read[Withdraw] or read[Rename]):
             self._publish_data(records)
             return
         for is_order, run in itertools.groupby(records, lambda record: isinstance(record, Forget)):
@@ -135,7 +135,7 @@ class _Run:
                 self._statuses.add(record.deletes)
             else:
                 data.append(record)
-        if self._summary.read[Delete]:
+        if self._summary.read[Delete] or self._summary.read[Rename]:
             self._publisher.prepare("user")
         self._publish_data(data, rejects)
         if len(self._unexplained) > _MOST_UNEXPLAINED:

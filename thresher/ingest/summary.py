@@ -10,7 +10,7 @@ import msgspec
 
 from thresher.records.control import Forget
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Edit, Withdraw
+from thresher.records.posts import Edit, Rename, Withdraw
 from thresher.records.public import Delete, Follow, Page, Post, iso_time
 from thresher.records.reports import Reject
 from thresher.system.progress import ProgressLog
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 SHOWN_REJECTS = 10
 _NOUNS = {ParsedPage: "page", Post: "post", Edit: "edited post", Follow: "follow", Delete: "deletion"}
-_NOUNS |= {Forget: "deleted account", Withdraw: "hidden account"}
+_NOUNS |= {Forget: "deleted account", Withdraw: "hidden account", Rename: "handle"}
 
 
 class Summary:
@@ -66,6 +66,15 @@ def as_public(records: Sequence[object], limit: int) -> list[dict[str, Any]]:
     for record in itertools.islice((record for record in records if not isinstance(record, Reject)), limit):
         if isinstance(record, ParsedPage):
             record = Page(record.url, None, record.text[:200], record.time, record.status, record.title or None)
-        row: dict[str, Any] = {"forgets": record.id} if isinstance(record, Forget) else msgspec.to_builtins(record)
+        row = _as_row(record)
         rows.append(row | {"time": iso_time(row["time"])} if "time" in row else row)
     return rows
+
+
+def _as_row(record: object) -> dict[str, Any]:
+    match record:
+        case Forget(id):
+            return {"forgets": id}
+        case Rename(user, handle):
+            return {"user": user, "handle": handle}
+    return dict(msgspec.to_builtins(record))

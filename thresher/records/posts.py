@@ -16,11 +16,12 @@ class Edit(Post):
     """A post whose text has changed. It takes the place of the earlier text, and the post still counts once."""
 
     versions: list[str] = msgspec.field(default_factory=list)  # the post's further ids, up to that of this version
+    edited: float | None = None  # when, if its service says
 
 
-def as_edit(post: Post, versions: Sequence[str] = ()) -> Edit:
+def as_edit(post: Post, versions: Sequence[str] = (), edited: float | None = None) -> Edit:
     fields = {name: getattr(post, name) for name in Post.__struct_fields__}
-    return Edit(**fields, versions=list(versions))
+    return Edit(**fields, versions=list(versions), edited=edited)
 
 
 def home_id(post: Post) -> str:
@@ -47,6 +48,7 @@ class Posts(msgspec.Struct, tag="posts", array_like=True):
     server: str = ""  # of a feed whose deletions name only a post, so that its author must be remembered
     versions: list[str] | None = None  # if set, the record holds one post, which is an Edit with these versions
     awaits_close: bool = False  # its users are closed when their file ends, so an early verdict would only be replaced
+    edited: float | None = None  # of the Edit
 
 
 class Follows(msgspec.Struct, tag="follows", array_like=True):
@@ -95,6 +97,14 @@ class Withdraw(Forget, tag="withdraw"):
     """An account has left public view, and may come back. It is forgotten, but for a manual label."""
 
 
+class Rename(msgspec.Struct, tag="rename", array_like=True):
+    """A user's handle, told apart from any post. It is kept only for a user who is known."""
+
+    user: str
+    handle: str
+    time: float | None
+
+
 SHORT_TIMELINE = 20  # posts; a longer one speaks for itself
 
 
@@ -132,7 +142,8 @@ class Relink(msgspec.Struct, tag="relink", array_like=True):
 
 
 OutsideNews = Memberships | HostRatings | Relink
-PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | DeletedPosts | Inherit | Withdraw | OutsideNews | Control
+AccountNews = Inherit | Withdraw | Rename
+PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | DeletedPosts | AccountNews | OutsideNews | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
 
 _CONTINUING = (Rescore, Sweep, Unfollow, DeletedPosts, Relink)

@@ -34,6 +34,11 @@ def post_subject(user: str, id: str) -> int:
     return xxh3_64_intdigest(f"{user}\0{id}".encode())
 
 
+def edit_subject(user: str, id: str, edited: float) -> int:
+    """Of one version of a post, which came after a later one."""
+    return post_subject(user, f"{id}\0{edited}")
+
+
 def post_id_subject(id: str) -> int:
     """Of a post, for records that do not say exactly whose it is."""
     return xxh3_64_intdigest(id.encode(), seed=1)

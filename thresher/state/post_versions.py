@@ -1,4 +1,7 @@
-"""X gives each version of an edited post an id of its own, and a deletion may name any of them."""
+"""The versions of edited posts, which may come in any order.
+
+X gives each an id of its own, and a deletion may name any of them. Mastodon gives each the time of the edit.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,10 +11,12 @@ from thresher.records.public import Delete
 from thresher.state.store import Store
 
 _VERSIONS = b"versions:"  # in the store, before a user: the first id of a post, by each of its later ids
+_EDIT_TIMES = b"edited:"  # likewise: when each post was last edited
 _MOST_VERSIONS = 1000  # of one user
 
 _NONE = msgspec.msgpack.encode({})
 _unpack = msgspec.msgpack.Decoder(dict[str, str]).decode
+_unpack_times = msgspec.msgpack.Decoder(dict[str, float]).decode
 
 
 class PostVersions:
@@ -26,6 +31,16 @@ class PostVersions:
         self._store.put(_VERSIONS + user.encode(), msgspec.msgpack.encode(dict(latest)))
         return is_new
 
+    def add_time(self, user: str, id: str, edited: float) -> bool:
+        """Say whether no later edit of the post is known."""
+        key = _EDIT_TIMES + user.encode()
+        known = _unpack_times(self._store.get(key) or _NONE)
+        if edited < known.get(id, 0):
+            return False
+        latest = list((known | {id: edited}).items())[-_MOST_VERSIONS:]
+        self._store.put(key, msgspec.msgpack.encode(dict(latest)))
+        return True
+
     def other_versions(self, deletes: Sequence[Delete]) -> list[Delete]:
         """Deletions of the posts' other ids. An edited post goes by its first, and a repost may name any."""
         stored = self._store.get_many([_VERSIONS + delete.user.encode() for delete in deletes], keep=False)
@@ -36,7 +51,7 @@ class PostVersions:
         return others
 
     def forget(self, users: Iterable[str]) -> None:
-        keys = [_VERSIONS + user.encode() for user in users]
+        keys = [prefix + user.encode() for user in users for prefix in (_VERSIONS, _EDIT_TIMES)]
         for key, stored in zip(keys, self._store.get_many(keys, keep=False), strict=True):
             if stored:
                 self._store.put(key, None)

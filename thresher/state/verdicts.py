@@ -85,11 +85,6 @@ class VerdictState(msgspec.Struct, array_like=True, gc=False):
             self.note(scoring.evidence, scoring.score)
         return False
 
-    def redact(self) -> None:
-        """The same verdict, in a new version."""
-        self.version += 1
-        self.is_redacted = True
-
     def has_other_sections(self, sections: Sequence[Section]) -> bool:
         """A section's score and evidence alone are no news."""
         return list(map(_gist, sections)) != list(map(_gist, self.sections))

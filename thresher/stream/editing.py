@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from thresher.records.control import Forget
-from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Unfollow, home_id, is_repost
+from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Rename, Unfollow, home_id, is_repost
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
@@ -16,6 +16,7 @@ from thresher.state.deleted_originals import DeletedOriginals
 from thresher.state.erasures import (
     DELETED_POSTS,
     RecentDeletions,
+    edit_subject,
     handle_subject,
     loose_subjects,
     post_id_subject,
@@ -100,11 +101,25 @@ class EditingJudge(TiedJudge):
                 self.erasures.add(subjects, before=self.offset)
             case DeletedPosts(subjects):
                 self._originals.add(subjects, before=self.offset)
+            case Rename(id, handle):
+                self._rename(id, handle)
             case Forget(id):
                 self._note_spellings(id)
                 super().obey(record)
             case _:
                 super().obey(record)
+
+    def _rename(self, id: str, handle: str) -> None:
+        """The former handle may pass to another user, so a verdict that shows it is given again."""
+        (aggregate,) = self.aggregates([id], keep=False)
+        profile = profile_of(aggregate or EMPTY)
+        if not aggregate or profile.handle == handle:
+            return
+        profile.handle = handle
+        self.keep_profile(id, aggregate, profile)
+        state = self.verdict_state(id)
+        if state.published and not self.is_replaying:
+            self.reissue({id: state})
 
     def _note_spellings(self, id: str) -> None:
         """A bad record may spell a user's id in another way, or have only the handle."""
@@ -118,6 +133,9 @@ class EditingJudge(TiedJudge):
         (post,) = record.posts
         versions = record.versions or []
         is_latest = not versions or self._versions.add(post.user, post.id, versions)
+        if record.edited and not self._versions.add_time(post.user, home_id(post), record.edited):
+            is_latest = False
+            self.erasures.add([edit_subject(post.user, post.id, record.edited)], before=self.offset + 1)
         if any(post_subject(post.user, id) in self._deleted.subjects for id in versions):
             self._delete([Delete(post.user, post.id)])
         counted = self.counts["posts"]
@@ -215,7 +233,9 @@ class EditingJudge(TiedJudge):
             return
         quoting = {id: state for id, state in states.items() if state.may_quote_posts}
         states = {id: state for id, state in states.items() if id not in quoting}
-        self.redact(quoting)  # a verdict comes with its evidence
+        for state in quoting.values():
+            state.is_redacted = True
+        self.reissue(quoting)  # a verdict comes with its evidence
         _, model = self.policy.with_model()
         labels = [state.published.label or "unsure" for state in states.values() if state.published]
         for id, explanation in zip(states, explanations(model, self.snapshots(list(states)), labels), strict=True):

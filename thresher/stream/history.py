@@ -11,7 +11,7 @@ from thresher.log import Erasure, Record
 from thresher.records.posts import DECODER, Follows, Posts
 from thresher.records.public import Follow, Post
 from thresher.settings import Settings
-from thresher.state.erasures import post_id_subject, post_subject, subject_of
+from thresher.state.erasures import edit_subject, post_id_subject, post_subject, subject_of
 from thresher.text.durations import DAY
 from thresher.text.urls import host_of
 
@@ -68,6 +68,8 @@ def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
             return None
         if not before or not _is_erased(_subjects_in_pack(outline), record, before):
             return record
+        if _is_erased(_edits_in(outline), record, before):
+            return None
         pack = _decoded(DECODER, record)
         items = _items(pack)
         items[:] = [item for item in items if not _is_erased(_subjects_of(item), record, before)]
@@ -100,6 +102,13 @@ def _subjects_in_pack(pack: Posts | Follows | None) -> Iterator[int]:
     for item in _items(pack) if pack else ():
         yield from _subjects_of(item)
         yield from _originals_of(item)
+    yield from _edits_in(pack)
+
+
+def _edits_in(pack: Posts | Follows | None) -> list[int]:
+    if not (isinstance(pack, Posts) and pack.edited):
+        return []
+    return [edit_subject(post.user, post.id, pack.edited) for post in pack.posts]
 
 
 def _originals_of(item: Post | _PostIds | Follow) -> tuple[int, ...]:

@@ -243,16 +243,18 @@ class Judge(Processor):
                 revisions.append(Revision(snapshot, replace(state), manual, outside))  # the key may come again
         self._publish(revisions, model, policy)
 
-    def redact(self, states: Mapping[str, VerdictState]) -> None:
-        """Publish these keys' verdicts again, as they were but for the words that they quote."""
+    def reissue(self, states: Mapping[str, VerdictState]) -> None:
+        """Publish these keys' verdicts in a new version, with the same label and score."""
         policy, model = self.policy.with_model()
         snapshots = self.snapshots(list(states))
         revisions = []
         for snapshot, outside in zip(snapshots, self.outside_evidence(snapshots), strict=True):
             state = states[snapshot.id]
-            state.redact()
+            state.version += 1
             self._keep_state(snapshot.id, state)
-            revisions.append(Revision(snapshot, state, None, outside))
+            is_manual = state.published is not None and state.published.stage == "manual"
+            manual = self.manual_label(snapshot.id, state) if is_manual else None
+            revisions.append(Revision(snapshot, state, manual, outside))
         self._publish(revisions, model, policy)
 
     def _publish(self, revisions: list[Revision], model: Model, policy: Policy) -> None:

@@ -14,7 +14,7 @@ from thresher.kinds import KINDS
 from thresher.log import Log
 from thresher.records.control import Close, Forget
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Deletes, Edit, Follows, Membership, Memberships, Posts, Sweep
+from thresher.records.posts import Deletes, Edit, Follows, Membership, Memberships, Posts, Rename, Sweep
 from thresher.records.public import Delete, Follow, Post
 from thresher.records.reports import Reject
 from thresher.records.topics import PAGES, POSTS, SKETCHES, Message, Topic, partition_of
@@ -26,7 +26,7 @@ from thresher.text.durations import DAY
 from thresher.text.urls import domain_of, host_of
 
 T = TypeVar("T")
-Routable = ParsedPage | Post | Follow | Delete | Forget | Reject
+Routable = ParsedPage | Post | Follow | Delete | Forget | Rename | Reject
 
 PACK = 100
 
@@ -58,9 +58,9 @@ def route(
         elif record_type is Follow:
             messages += _follow_messages(batch, received, post_partitions)
         elif record_type is Edit:
-            messages += [
-                control_message("user", edit.user, Posts([edit], received, server, edit.versions)) for edit in batch
-            ]
+            messages += [_edit_message(edit, received, server) for edit in batch]
+        elif record_type is Rename:
+            messages += [control_message("user", rename.user, rename) for rename in batch]
         elif issubclass(record_type, Forget):
             messages += [control_message("user", order.id, order) for order in batch]
         elif record_type is Delete and server:
@@ -114,6 +114,10 @@ def sweep_at(settings: Settings, now: float, *, deep: bool) -> Sweep:
         sweep.blank_before = posts_expire_before(settings, now)
         sweep.expire_before = ago(settings.user_expiry_days * DAY)
     return sweep
+
+
+def _edit_message(edit: Edit, received: float | None, server: str) -> Message:
+    return control_message("user", edit.user, Posts([edit], received, server, edit.versions, edited=edit.edited))
 
 
 def _follow_messages(follows: list[Follow], received: float | None, partitions: int) -> Iterator[Message]:

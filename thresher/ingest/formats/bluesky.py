@@ -9,7 +9,7 @@ from msgspec import Struct
 from thresher.errors import BadRecord
 from thresher.records.control import Forget
 from thresher.records.fields import exact_id, unix_time
-from thresher.records.posts import Withdraw, as_edit
+from thresher.records.posts import Rename, Withdraw, as_edit
 from thresher.records.public import Delete, Follow, Post, decode_json, make_post
 
 POST, REPOST, FOLLOW = COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.graph.follow")
@@ -99,7 +99,7 @@ _WRITTEN = msgspec.json.Decoder(_Written)
 
 
 class Event(NamedTuple):
-    record: Post | Follow | Delete | Forget | None = None
+    record: Post | Follow | Delete | Forget | Rename | None = None
     time: float | None = None  # when Jetstream saw it; a client's `createdAt` may be years off
     notice: str | None = None
 
@@ -111,7 +111,7 @@ class Jetstream:
         self._handles: dict[str, str] = {}
         self._resyncs: dict[str, float] = {}  # when Jetstream began to send a user's whole repository again
 
-    def __call__(self, data: bytes) -> Iterator[Post | Follow | Delete | Forget]:
+    def __call__(self, data: bytes) -> Iterator[Post | Follow | Delete | Forget | Rename]:
         if record := self.read(data).record:
             yield record
 
@@ -126,6 +126,7 @@ class Jetstream:
         time = unix_time(event.time_us / 1e6 if event.time_us else event.time)
         if event.identity and event.identity.handle and event.identity.handle != "handle.invalid":
             _remember(self._handles, user, event.identity.handle[:253])
+            return Event(Rename(user, self._handles[user], time), time)
         if event.sync is not None and time:
             _remember(self._resyncs, user, time)
         if event.account:

@@ -13,11 +13,12 @@ from thresher.files.reading import MAX_LINE_BYTES, whole_lines
 from thresher.ingest.formats import ACCOUNT_EVENTS_OF_X, NOTICES_OF_X, NotPublic
 from thresher.ingest.formats.objects import split_objects
 from thresher.records.control import Forget
+from thresher.records.posts import Rename
 from thresher.records.public import Page, PublicRecord, decode_json, decode_posts, decode_public
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
 
-Reader = Callable[[bytes], Iterable[PublicRecord | Forget | BadRecord]]
+Reader = Callable[[bytes], Iterable[PublicRecord | Forget | Rename | BadRecord]]
 
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
@@ -96,7 +97,7 @@ class JsonFile:
         self._has_pages = True
         return parse_page(page)
 
-    def _records_in(self, line: int, data: bytes) -> Sequence[PublicRecord | Forget | Reject | BadRecord]:
+    def _records_in(self, line: int, data: bytes) -> Sequence[PublicRecord | Forget | Rename | Reject | BadRecord]:
         """The last object's format is tried first, which spares most objects a second decoding."""
         if len(data) > MAX_LINE_BYTES:
             raise BadRecord(f"the record is over {MAX_LINE_BYTES >> 20} MiB long")

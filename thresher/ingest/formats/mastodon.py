@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import apsw
 import msgspec
@@ -13,9 +13,12 @@ from msgspec import Struct
 from thresher.errors import BadRecord
 from thresher.ingest.formats import NotPublic
 from thresher.records.fields import exact_id, unix_time
-from thresher.records.posts import as_edit
+from thresher.records.posts import Edit, as_edit
 from thresher.records.public import MAX_POST_LENGTH, AnyId, Delete, Post, decode_json, make_author, make_post
 from thresher.text.urls import canonical, host_of
+
+if TYPE_CHECKING:
+    from turbohtml import Element
 
 FEED_PREFIX = "Mastodon at "  # before the host, in the name of a live feed
 UNKNOWN_AUTHOR = "@"  # the user of a deletion whose status came in an earlier file, or in none
@@ -24,7 +27,7 @@ _MAX_TAGS = 5000
 _FEW_TAGS = 100  # too few to make the parser slow
 _OPEN_TO_ALL = (None, "public", "unlisted", "local")
 _ONE_PARAGRAPH = re.compile(r"<p>([^<\r\0]*)</p>")
-_PROFILE_OR_TAG = ("@", "#")
+_PROFILE_OR_TAG = re.compile(r"https?://[^/]+/(?:@|(?:users?|u|profile|accounts|tags?|hashtag)/|search\?)")
 
 
 class _Account(Struct, gc=False):
@@ -96,7 +99,7 @@ def read_status(data: bytes) -> Post:
         links,
         _is_unlisted(status) or _is_unlisted(shown),
     )
-    return as_edit(post) if status.edited_at else post
+    return as_edit(post, edited=unix_time(status.edited_at)) if status.edited_at else post
 
 
 def _is_unlisted(status: _Status) -> bool:
@@ -151,8 +154,16 @@ def _parsed(content: str) -> tuple[str, list[str]]:
     tree = turbohtml.parse(content) if content.count("<") <= _FEW_TAGS else bounded_tree(content)[0]
     for added in tree.select(".quote-inline") if "quote-inline" in content else ():
         added.decompose()  # the server puts this link in for apps that cannot show a quote
-    links = [anchor.attr("href") for anchor in tree.find_all("a") if not anchor.text.startswith(_PROFILE_OR_TAG)]
+    links = [anchor.attr("href") for anchor in tree.find_all("a") if not _is_mention_or_hashtag(anchor)]
     return tree.text, [link for link in dict.fromkeys(links) if link and link.startswith("http")]
+
+
+def _is_mention_or_hashtag(anchor: "Element") -> bool:
+    """Some servers let an author give any link such a text. A real one is marked, or leads to a profile or a tag."""
+    if not anchor.text.startswith(("@", "#")):
+        return False
+    is_marked = anchor.has_class("mention") or anchor.has_class("hashtag")
+    return is_marked or bool(_PROFILE_OR_TAG.match(anchor.attr("href") or ""))
 
 
 def read_event(event: str, payload: bytes) -> Iterator[Post | Delete]:
@@ -160,7 +171,8 @@ def read_event(event: str, payload: bytes) -> Iterator[Post | Delete]:
     if event == "update":
         yield read_status(payload)
     elif event == "status.update":
-        yield as_edit(read_status(payload))
+        post = read_status(payload)
+        yield post if isinstance(post, Edit) else as_edit(post)
     elif event == "delete":
         yield Delete("", exact_id(payload.decode(errors="replace").strip('" ')))
 
