@@ -1,6 +1,6 @@
 """What steering saves and costs on the recorded sites, by real crawls. Each fold's model has never seen it.
 
-python -m benchmarks.crawl_steering [--models FOLDER | --test-model FILE] [--sets NAME ...] [--priors P ...]
+python -m benchmarks.crawl_steering [--models FOLDER | --test-model FILE | --check] [--sets NAME ...] [--priors P ...]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.common import THRESHER, TOOLS, report, run, scratch, serving
 from benchmarks.host_data import SITES, fold_models, folds, site_file
 from thresher.classifiers.metrics import Estimate, bootstrap
+from thresher.classifiers.names import default_path
 from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.points import POINTS
 
@@ -73,10 +74,13 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=LINKED_SETS, default=["sites", "hard-sites"])
     parser.add_argument("--priors", type=float, nargs="+", default=[0.01, 0.03, 0.1, 0.3, 0.5])
     parser.add_argument("--test-model", type=Path, help="crawl the test split with this model instead")
+    parser.add_argument("--check", action="store_true", help="crawl the check split with the shipped model instead")
     options = parser.parse_args()
     with ExitStack() as stack:
-        if options.test_model:
-            parts = [Fold(stack, [host for host, site in SITES.items() if site.split == "test"], options.test_model)]
+        if options.test_model or options.check:
+            split = "check" if options.check else "test"
+            hosts = [host for host, site in SITES.items() if site.split == split]
+            parts = [Fold(stack, hosts, options.test_model or default_path("host"))]
         else:
             models = fold_models(options.models or stack.enter_context(scratch()))
             parts = training_folds(stack, models, options.sets)

@@ -1,6 +1,7 @@
 """How well the default host model's recipe does on hosts that it never saw: `python -m benchmarks.host_accuracy`.
 
 With --test-model, the sites of the test split are judged by a model from `python -m training.hosts --without-test`.
+With --check, those of the check split are judged by the shipped model.
 Otherwise each fold of the training split is judged by a model trained on the other folds.
 """
 
@@ -29,6 +30,7 @@ from thresher.text.urls import host_of, origin_of
 
 ModelOf = Callable[[str], HostModel]  # one that has not seen the host
 
+RESEARCH_SETS = ("sites", "hard-sites", "daniel", "dragnet")
 PLANTED_PAGES = 10
 PLANTED_IN = "/resources/"
 
@@ -53,8 +55,8 @@ def scored(pages: list[ParsedPage], model_of: ModelOf) -> dict[str, HostScores]:
 def headline(name: str, judged: dict[str, HostScores]) -> None:
     groups = defaultdict(list)
     for host, scores in judged.items():
-        group = "modern-pages" if host not in SITES else "more-sites" if SITES[host].set == "more-sites" else "research"
-        groups[group].append(scores)
+        name_of_set = SITES[host].set if host in SITES else "modern-pages"
+        groups["research" if name_of_set in RESEARCH_SETS else name_of_set].append(scores)
     if modern := groups.pop("modern-pages", None):
         report(f"{name}, modern-pages: hosts over 0.5", called_spam(modern), "≤ .01")
     for group, sites in groups.items():
@@ -131,10 +133,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="a folder that keeps the folds' models between runs")
     parser.add_argument("--test-model", type=Path, help="measure this model on the test split")
+    parser.add_argument("--check", action="store_true", help="measure the shipped model on the check split")
     options = parser.parse_args()
-    if options.test_model:
-        model = HostModel.load(options.test_model)
-        measure(site_pages("test"), [], lambda _: model)
+    if options.test_model or options.check:
+        model = HostModel.load(options.test_model or "default")
+        measure(site_pages("check" if options.check else "test"), [], lambda _: model)
         return
     with scratch() as folder:
         models = [HostModel.load(path) for path in fold_models(options.models or folder)]

@@ -20,7 +20,7 @@ from training.host_data import corpus_of, pages_in, read_sites
 from training.hosts import train_default
 
 WEB = DATA / "web"
-# The folder in which `python -m training.hosts --clones` has packed the sites that the research data lacks.
+# The folder in which `python -m training.host_data SPLIT --clones` has packed the sites that the research data lacks.
 PACKED = (WEB / "sites", WEB / "hard-sites", Path(os.environ.get("PACKED_SITES", WEB / "more-sites")))
 SITES = {site.id: site for site in read_sites()}
 

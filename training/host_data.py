@@ -31,7 +31,7 @@ class Site(NamedTuple):
     label: str
     labelled_by: str
     operator: str
-    split: str  # train or test
+    split: str  # train; test, which only the shipped model learns from; or check, which no model does
     set: str
     kind: str
     lang: str
@@ -82,3 +82,16 @@ def _packed(site: Site, file: Path, origin: str) -> Path:
     partial = file.with_suffix(".partial")
     partial.write_bytes(lzma.compress(msgspec.json.Encoder().encode_lines(pages), preset=1))
     return partial.replace(file)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Clone and pack the sites of a split, and print their files.")
+    parser.add_argument("split", choices=("train", "test", "check"))
+    add_source_options(parser)
+    options = parser.parse_args()
+    for file in site_files((site for site in read_sites(options.sites) if site.split == options.split), options):
+        print(file)
+
+
+if __name__ == "__main__":
+    main()

@@ -24,12 +24,13 @@ def train_default(corpus: HostCorpus) -> ModelFile:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_source_options(parser)
-    parser.add_argument("--without-test", action="store_true", help="leave out the sites that are set aside")
+    parser.add_argument("--without-test", action="store_true", help="leave out the test split too")
     parser.add_argument("--out", type=Path, default=default_path("host"))
     options = parser.parse_args(arguments)
     if not (options.clones or options.packed):
         parser.error("give --clones or --packed")
-    sites = [site for site in read_sites(options.sites) if site.split == "train" or not options.without_test]
+    splits = ("train",) if options.without_test else ("train", "test")
+    sites = [site for site in read_sites(options.sites) if site.split in splits]
     pages = pages_in([*site_files(sites, options), *options.normal])
     model = train_default(corpus_of(pages, sites))
     model.save(options.out)

@@ -45,6 +45,7 @@ def test_one_command_clones_the_listed_sites_and_trains_on_those_that_still_exis
     assert normal < 0 < spam and "ann/gone" in caplog.text
 
 
-def test_no_operator_is_on_both_sides_of_the_split():
-    train, test = ({site.operator for site in read_sites() if site.split == split} for split in ("train", "test"))
-    assert test and train.isdisjoint(test)
+def test_no_operator_is_in_two_splits():
+    splits = [{site.operator for site in read_sites() if site.split == split} for split in ("train", "test", "check")]
+    assert all(splits)
+    assert len(set().union(*splits)) == sum(map(len, splits))
