@@ -29,6 +29,10 @@ _MOST_LINKS = 5
 # Log ratios.
 _LIMIT = 6.0  # of one text or account
 _ALIKE = 1.0
+_VARIED_PITCHES = 1.0
+_VARIED_RANGE = 2.0  # between the scores of texts that differ in more than a word or two
+_REMARK = -3.0
+_HARMLESS_WORDS = -1.0  # the most that the posts of a harmless link score
 _ACCOUNT_CAUTION = 1.0  # taken from the accounts' own scores, which set their posts only against everyday ones
 _PLAIN_FILLER = 1.0  # of its sign
 _CLEAN_ACCOUNTS = 1.0  # the most that they take from what the posts show
@@ -41,7 +45,10 @@ _MOST_WEIGHT = 9
 _BEYOND_GROUP = 2.0  # how far the weight may pass the group's own log ratio
 
 
-def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) -> Judgement:
+def judge_group(
+    group: PostGroup, sample: Sequence[Sampled], spam_prior: float, *, is_remark: bool = False
+) -> Judgement:
+    """A text that `is_remark` stands beside a link that many more accounts share in harmless words."""
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
     evidence = _text_evidence(group, sample)
@@ -50,9 +57,11 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
         signs += [_content(evidence.log_ratio, []), accounts.new_accounts(members, share=0.5)]
     else:
-        signs += [_content(evidence.log_ratio, own), Sign(_ALIKE)]
+        signs += [_content(evidence.log_ratio, own), _clean_accounts(evidence.log_ratio, own), Sign(_ALIKE)]
         signs += [newness, accounts.old_accounts(members)]
         signs += [accounts.copied_prose(sample)] if group.likeness == "text" else []
+    if is_remark:
+        signs.append(Sign(_REMARK, "most accounts that post its link do so in harmless words"))
     log_ratio = round(math.fsum(sign.log_ratio for sign in signs), 3)
     score = probability(log_ratio, spam_prior)
     label: Label = "spam" if score >= _SURE_SPAM else "unsure" if score > _SURE_NORMAL else "normal"
@@ -69,6 +78,14 @@ def judge_group(group: PostGroup, sample: Sequence[Sampled], spam_prior: float) 
         links=[link for link, _ in uses.most_common(_MOST_LINKS)],
         text_evidence=evidence,
     )
+
+
+def is_harmless_link(group: PostGroup) -> bool:
+    """Whether a group is of a link that is posted in harmless words, and shows too few other signs."""
+    judgement = group.judgement
+    if group.likeness != "link" or not judgement or (group.manual and group.manual.label == "spam"):
+        return False
+    return judgement.label == "normal" and (judgement.text_evidence.log_ratio or 0) <= _HARMLESS_WORDS
 
 
 def scored_texts(sample: Sequence[Sampled]) -> list[GroupMember]:
@@ -89,7 +106,17 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     filler = texts.shuffled_words(members) if group.likeness == "shape" else Sign(0)
     if filler.log_ratio > _PLAIN_FILLER:
         ratios = [max(ratio, 0) for ratio in ratios]  # filler is made of harmless words, so they clear nothing
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, _signs_in_posts(group.likeness, members, filler))
+    signs = _signs_in_posts(group.likeness, members, filler)
+    if group.likeness == "link" and _are_varied_pitches(ratios):
+        signs.append(Sign(_VARIED_PITCHES, "it pitches one link in several different texts"))
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs)
+
+
+def _are_varied_pitches(ratios: list[float]) -> bool:
+    """One text may read like spam by a fluke, but several different ones seldom do on the whole."""
+    if len(ratios) < _SCORED_TEXTS:
+        return False
+    return statistics.fmean(ratios) > 0 and max(ratios) - min(ratios) >= _VARIED_RANGE
 
 
 def _signs_in_posts(likeness: Likeness, members: list[GroupMember], filler: Sign) -> list[Sign]:
@@ -117,14 +144,19 @@ def _content(of_texts: float | None, own: list[float]) -> Sign:
     of_posts = -math.inf if of_texts is None else of_texts
     of_accounts = _cautious_mean(own) - _ACCOUNT_CAUTION if own else -math.inf
     log_ratio = max(of_posts, of_accounts)
-    if own and of_posts > 0:
-        log_ratio -= min(max(of_posts - statistics.median(own), 0) / 2, _CLEAN_ACCOUNTS)
     if max(of_posts, of_accounts) <= 0:
         return Sign(log_ratio, "its accounts look harmless" if of_texts is None else "its posts do not read like spam")
     degree = "" if log_ratio > 2 else "a little "
     if of_posts > max(of_accounts - 1, 0):
         return Sign(log_ratio, f"its posts read {degree}like spam")
     return Sign(log_ratio, f"its accounts, each taken alone, look {degree}like spammers")
+
+
+def _clean_accounts(of_texts: float | None, own: list[float]) -> Sign:
+    """The score of one text may be a fluke, so it is drawn towards that of its accounts."""
+    if not (own and of_texts and of_texts > 0):
+        return Sign(0)
+    return Sign(-min(max(of_texts - statistics.median(own), 0) / 2, _CLEAN_ACCOUNTS))
 
 
 def _cautious_mean(values: list[float]) -> float:

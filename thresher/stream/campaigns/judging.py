@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from thresher.classifiers.campaign_signs import accounts, links
 from thresher.classifiers.campaign_signs.shares import Sampled
-from thresher.classifiers.campaigns import judge_group, scored_texts
+from thresher.classifiers.campaigns import is_harmless_link, judge_group, scored_texts
 from thresher.classifiers.users.model import UserModel
 from thresher.state.groups import Bystanders, GroupedAccount, Groups, Judgement, PostGroup
 from thresher.state.recent_posts import LEAST_ACCOUNTS
@@ -21,6 +21,8 @@ from thresher.stream.campaigns.rosters import Rosters, sample_of
 from thresher.stream.policy import PartitionPolicy
 
 _MOST_DESTINATIONS = 32  # that are looked at in one group
+_NEARLY_ALL = 0.8  # of the accounts of a remark post its link
+_SHARERS_TO_A_REMARK = 2  # so many times as many accounts post the link
 _ROTATION = 3  # destinations
 _LEAST_CONTRAST = 2.0  # in log ratio, between bystanders and the rest
 
@@ -34,6 +36,11 @@ class GroupJudge:
         self._accounts = groups.accounts
         self._rosters = rosters
         self._policy = policy
+
+    def texts_beside(self, ids: set[str]) -> set[str]:
+        """The texts that stand beside the links among some groups, and so have to be judged with them."""
+        links = [id for id in ids if self._groups[id].likeness == "link"]
+        return {id for link in links for id in self._state.related(link) if self._groups[id].likeness == "text"}
 
     def judge(self, ids: set[str]) -> None:
         former = {id: bearing(self._groups[id]) for id in ids}
@@ -53,6 +60,19 @@ class GroupJudge:
         for id in users:
             group = self._groups[id]
             group.judgement = self._judgement(group, ready[id]) if id in ready else None
+        for id, sample in ready.items():  # now that their links have been judged
+            group = self._groups[id]
+            if self._is_remark(id, users[id]):
+                group.judgement = judge_group(group, sample, self._policy.current().spam_prior, is_remark=True)
+
+    def _is_remark(self, id: str, users: set[str]) -> bool:
+        """Whether a text is one of the things that readers say of a harmless link, such as "you have to see this"."""
+        group = self._groups[id]
+        if group.likeness != "text" or not group.judgement or group.judgement.label == "normal":
+            return False
+        links = [other for other in self._state.related(id) if is_harmless_link(self._groups[other])]
+        large = [each for each in map(self._rosters.authors, links) if len(each) >= _SHARERS_TO_A_REMARK * len(users)]
+        return any(len(sharers & users) >= _NEARLY_ALL * len(users) for sharers in large)
 
     def _find_bystanders(self, id: str) -> Bystanders | None:
         """A label holds for the accounts that a person saw, and texts that have expired can show nothing new."""

@@ -51,6 +51,7 @@ class CampaignPublisher:
         for user in self._state.changed_accounts:  # a group is judged by what else its accounts take part in, too
             self._state.changed_groups.update(self._accounts[user].groups)
         changed = self._state.existing(self._state.changed_groups)
+        changed |= self._judge.texts_beside(changed)
         spam = set(filter(self._is_spam, changed))
         self._judge.judge(changed)
         for id in spam.union(filter(self._is_spam, changed)):
