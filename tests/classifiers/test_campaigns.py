@@ -62,7 +62,7 @@ def test_a_wave_with_harmless_words_is_spam_by_its_signs(likeness, template, of_
     [
         ("text", "Here is my portfolio https://{name}.test/ #PortfolioDay", 0.5),
         ("shape", "We built this today https://{code}.test/ #Hackathon", 0.5),
-        ("shape", "#introduction Hello, new here and fond of {hobby} and {name} https://t.co/{code}", 1),
+        ("shape", "#introduction Hello, new here and fond of {hobby} and {name} https://t.co/{code}", 0.5),
         ("text", "Send me anonymous messages https://box.test/{name}", 2),
         ("text", "Join the lobby with code {code} https://game.test/", 0.5),
         ("text", "@{name} please vote for the bill https://rivers.test/act #CleanRivers", -1),

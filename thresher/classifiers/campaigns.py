@@ -55,7 +55,8 @@ def judge_group(
     signs = [*evidence.signs, accounts.spam_links(sample)]
     newness = accounts.new_accounts(members)  # it counts again in the weight: new accounts have no history to go by
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
-        signs += [_content(evidence.log_ratio, []), accounts.new_accounts(members, share=0.5)]
+        signs.append(_content(evidence.log_ratio, []))
+        signs.append(max(Sign(_ALIKE), accounts.new_accounts(members, share=0.5)))  # newcomers share a hashtag too
     else:
         signs += [_content(evidence.log_ratio, own), _clean_accounts(evidence.log_ratio, own), Sign(_ALIKE)]
         signs += [newness, accounts.old_accounts(members)]
