@@ -157,6 +157,17 @@ def test_a_handle_on_bluesky_goes_with_its_new_owner(thresher):
     thresher("label", "did:plc:bo", "normal", "--note", "a friend")
     changes = [("did:plc:ann", "ann.test"), ("did:plc:bo", "sunny.test"), ("did:plc:stranger", "cy.test")]
     thresher("ingest", "-", input=lines(*(named(did, handle, NOON + 1) for did, handle in changes)))
+    thresher("ingest", "-", input=lines(named("did:plc:ann", "older.test", NOON - 1)))
     verdicts = {each["id"]: each for each in thresher.json("verdicts")}
     assert {id: each["handle"] for id, each in verdicts.items()} == dict(changes[:2])
     assert verdicts["did:plc:bo"]["reasons"] == ["labelled normal by a person: a friend"]
+
+
+def test_an_edit_may_bring_back_an_earlier_text_and_a_deletion_leaves_no_id(thresher, settings):
+    id = "998877665544332"
+    texts = ["safe words", "ring my landline", "safe words"]
+    edits = [status(id, f"<p>{text}</p>", edited_at=f"2024-03-02T12:0{at}:00Z") for at, text in enumerate(texts, 1)]
+    thresher("ingest", "-", input=lines(*edits))
+    assert thresher.json("explain", "name7@m.test")[0]["samples"] == ["safe words"]
+    thresher("ingest", "-", input=lines({"user": "name7@m.test", "deletes": id}))
+    assert not left_in(in_the_files(settings.data), id, "landline")

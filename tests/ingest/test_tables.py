@@ -149,3 +149,8 @@ def test_an_id_that_was_kept_as_text_for_a_spreadsheet_is_its_digits():
     users = ['"=""12345678901234567"""', "'12345678901234567", "12345678901234567"]
     posts = read("id,user,text\n" + "".join(f"{n},{user},Hi\n" for n, user in enumerate(users)))
     assert [post.user for post in posts] == 3 * ["12345678901234567"]
+
+
+def test_a_date_and_a_time_of_day_may_both_be_missing():
+    posts = read("user,text,date,time\nann,Hi,2024-03-02,12:00\nbo,Ho,NA,NA\n")
+    assert [post.time for post in posts] == [NOON, None]

@@ -143,7 +143,7 @@ def test_a_name_on_x_is_not_that_name_on_a_mastodon_server(view):
         identify_to_forget(view, "https://x.com/ann")
 
 
-@pytest.mark.parametrize("address", ["http://a.test/blog", "a.test/blog/1.html"])
+@pytest.mark.parametrize("address", ["http://a.test/blog", "a.test/blog/1.html", "http://a.test/?p=12"])
 def test_the_address_of_a_page_does_not_forget_its_host(view, address):
     with pytest.raises(BadCall, match="only a whole host can be forgotten"):
         identify_to_forget(view, address)

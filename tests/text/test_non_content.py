@@ -142,3 +142,4 @@ def test_a_crash_report_is_a_notice_unless_a_page_quotes_it():
     report = "<b>Fatal error</b>: Uncaught Exception: Too many connections in /var/www/db.php:12"
     assert why_not_content(parse_html("http://a.test/", report)) is NonContent.NOTICE
     assert why_not_content(parse_html("http://a.test/", f"<title>Help!</title><p>I get {report}")) is None
+    assert why_not_content(ParsedPage("http://a.test/", "Read the Traceback (most recent call last) first.")) is None

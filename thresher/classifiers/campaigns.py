@@ -78,6 +78,7 @@ def judge_group(
         example=shown[0].text if shown else "",
         links=[link for link, _ in uses.most_common(_MOST_LINKS)],
         text_evidence=evidence,
+        is_remark=is_remark,
     )
 
 
@@ -110,7 +111,7 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     signs = _signs_in_posts(group.likeness, members, filler)
     if group.likeness == "link" and _are_varied_pitches(ratios):
         signs.append(Sign(_VARIED_PITCHES, "it pitches one link in several different texts"))
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs)
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs, links.have_one_link(members))
 
 
 def _are_varied_pitches(ratios: list[float]) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from thresher.files.cells import NULLS
+
 _TIME_OF_DAY = r"\d\d?(:\d\d[\d:.,]*\s*([AP]\.?M\.?)?|\s*[AP]M)"
 _ZONE = r"[A-Z]{0,5}\s*([+-][\d:]+)?"
 _CLOCK = re.compile(rf"{_TIME_OF_DAY}\s*{_ZONE}$", re.IGNORECASE)
@@ -26,13 +28,17 @@ class DateAndClock(NamedTuple):
 
 def find_date_and_clock(samples: Mapping[int, Sequence[str]]) -> DateAndClock | None:
     """Among the columns named like a time, by place and in order of preference. None if the first needs no other."""
-    filled = {at: cells for at, sample in samples.items() if (cells := list(filter(None, sample)))}
+    filled = {at: cells for at, sample in samples.items() if (cells := list(filter(_is_filled, sample)))}
     clocks = [at for at, cells in filled.items() if 2 * sum(map(bool, map(_CLOCK.match, cells))) >= len(cells)]
     dates = [at for at in filled if at not in clocks]
     if not (clocks and dates):
         return None
     is_whole = dates[0] == next(iter(samples)) and any(map(_has_clock, filled[dates[0]]))
     return None if is_whole else DateAndClock(dates[0], clocks[0])
+
+
+def _is_filled(cell: str) -> bool:
+    return bool(cell) and cell not in NULLS
 
 
 def _has_clock(date: str) -> bool:
@@ -42,6 +48,6 @@ def _has_clock(date: str) -> bool:
 def _join(date: str, clock: str) -> str:
     date = date.strip()
     clock = clock.strip()
-    if not clock or _has_clock(date):
+    if not _is_filled(clock) or _has_clock(date):
         return date
     return f"{_MIDNIGHT.sub('', date)} {clock}"

@@ -118,7 +118,7 @@ def _name(record: Routable, salts: dict[str, str]) -> str:
         case Edit(versions=[*_, own_id]):
             return f"{record.user}\0{own_id}{salts.get(record.user, '')}"
         case Edit():
-            return f"{record.user}\4{record.id}\4{record.text}{salts.get(record.user, '')}"
+            return f"{record.user}\4{record.id}\4{record.text}{record.edited or ''}{salts.get(record.user, '')}"
         case Post():
             return f"{record.user}\0{record.id}{salts.get(record.user, '')}"
         case Follow(user, follows):

@@ -23,7 +23,7 @@ from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
 from thresher.text.profiles import profile_at
-from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle
+from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle, is_home_page
 from thresher.view import View
 from thresher.view.campaigns import means_campaign
 from thresher.view.verdicts import find, verdict_of
@@ -111,7 +111,7 @@ def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subje
     address = _address_in(name)
     if profile_at(address.rstrip("/")):
         raise _no_user_at(address, subject.id)
-    if _path_in(address) != ROOT:
+    if (url := _url_in(address)) and not is_home_page(url):
         advice = f"to erase that, give {subject.id}"
         raise BadCall(f"{address} is a folder or a page, and only a whole host can be forgotten; {advice}")
     return subject
@@ -128,18 +128,21 @@ def _no_user_at(address: str, host: str) -> ThresherError:
 
 def _section_at(view: View, host: str, address: str) -> str:
     """Empty unless the address's path ends in a slash, or is that of a section which the host has."""
-    path = _path_in(address)
+    if not (url := _url_in(address)):
+        return ""
+    path = path_of(url)
     verdict = verdict_of(view, "host", host)
     if f"{path}/" in [section.path for section in (verdict and verdict.sections) or ()]:
         return f"{path}/"
     return path if path.endswith("/") and path != ROOT else ""
 
 
-def _path_in(address: str) -> str:
+def _url_in(address: str) -> str:
+    """Empty if it is none."""
     try:
-        return path_of(canonical(address if "://" in address else f"http://{address}"))
+        return canonical(address if "://" in address else f"http://{address}")
     except BadRecord:
-        return ROOT
+        return ""
 
 
 def _likely_kind(name: str) -> Kind:

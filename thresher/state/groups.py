@@ -50,6 +50,7 @@ class TextEvidence(msgspec.Struct, array_like=True, gc=False):
 
     log_ratio: float | None  # the model's, on average
     signs: list[Sign]
+    has_one_link: bool = False  # its posts have a link, and seldom a second
 
 
 class Judgement(msgspec.Struct, array_like=True, gc=False):
@@ -60,6 +61,7 @@ class Judgement(msgspec.Struct, array_like=True, gc=False):
     example: str
     links: list[str]
     text_evidence: TextEvidence
+    is_remark: bool = False  # it was judged as a remark on a harmless link
 
 
 class Bystanders(msgspec.Struct, array_like=True, gc=False):

@@ -8,15 +8,16 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from thresher.records.public import Delete
+from thresher.state.erasures import subject_of
 from thresher.state.store import Store
 
 _VERSIONS = b"versions:"  # in the store, before a user: the first id of a post, by each of its later ids
-_EDIT_TIMES = b"edited:"  # likewise: when each post was last edited
+_EDIT_TIMES = b"edited:"  # likewise: when each post was last edited, by the hash of its id
 _MOST_VERSIONS = 1000  # of one user
 
 _NONE = msgspec.msgpack.encode({})
 _unpack = msgspec.msgpack.Decoder(dict[str, str]).decode
-_unpack_times = msgspec.msgpack.Decoder(dict[str, float]).decode
+_unpack_times = msgspec.msgpack.Decoder(dict[int, float]).decode
 
 
 class PostVersions:
@@ -35,11 +36,19 @@ class PostVersions:
         """Say whether no later edit of the post is known."""
         key = _EDIT_TIMES + user.encode()
         known = _unpack_times(self._store.get(key) or _NONE)
-        if edited < known.get(id, 0):
+        if edited < known.get(subject_of(id), 0):
             return False
-        latest = list((known | {id: edited}).items())[-_MOST_VERSIONS:]
+        latest = list((known | {subject_of(id): edited}).items())[-_MOST_VERSIONS:]
         self._store.put(key, msgspec.msgpack.encode(dict(latest)))
         return True
+
+    def drop_times(self, deletes: Sequence[Delete]) -> None:
+        keys = [_EDIT_TIMES + delete.user.encode() for delete in deletes]
+        for delete, key, stored in zip(deletes, keys, self._store.get_many(keys, keep=False), strict=True):
+            if stored:
+                known = _unpack_times(self._store.get(key) or _NONE)  # an earlier deletion may have changed it
+                known.pop(subject_of(delete.deletes), None)
+                self._store.put(key, msgspec.msgpack.encode(known) if known else None)
 
     def other_versions(self, deletes: Sequence[Delete]) -> list[Delete]:
         """Deletions of the posts' other ids. An edited post goes by its first, and a repost may name any."""

@@ -101,25 +101,27 @@ class EditingJudge(TiedJudge):
                 self.erasures.add(subjects, before=self.offset)
             case DeletedPosts(subjects):
                 self._originals.add(subjects, before=self.offset)
-            case Rename(id, handle):
-                self._rename(id, handle)
+            case Rename():
+                self._rename(record)
             case Forget(id):
                 self._note_spellings(id)
                 super().obey(record)
             case _:
                 super().obey(record)
 
-    def _rename(self, id: str, handle: str) -> None:
+    def _rename(self, rename: Rename) -> None:
         """The former handle may pass to another user, so a verdict that shows it is given again."""
-        (aggregate,) = self.aggregates([id], keep=False)
+        (aggregate,) = self.aggregates([rename.user], keep=False)
         profile = profile_of(aggregate or EMPTY)
-        if not aggregate or profile.handle == handle:
+        if not aggregate or (rename.time and rename.time < profile.renamed):
             return
-        profile.handle = handle
-        self.keep_profile(id, aggregate, profile)
-        state = self.verdict_state(id)
-        if state.published and not self.is_replaying:
-            self.reissue({id: state})
+        is_news = profile.handle != rename.handle
+        profile.handle = rename.handle
+        profile.renamed = rename.time or profile.renamed
+        self.keep_profile(rename.user, aggregate, profile)
+        state = self.verdict_state(rename.user)
+        if is_news and state.published and not self.is_replaying:
+            self.reissue({rename.user: state})
 
     def _note_spellings(self, id: str) -> None:
         """A bad record may spell a user's id in another way, or have only the handle."""
@@ -132,16 +134,24 @@ class EditingJudge(TiedJudge):
         """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
         (post,) = record.posts
         versions = record.versions or []
-        is_latest = not versions or self._versions.add(post.user, post.id, versions)
-        if record.edited and not self._versions.add_time(post.user, home_id(post), record.edited):
-            is_latest = False
-            self.erasures.add([edit_subject(post.user, post.id, record.edited)], before=self.offset + 1)
+        is_latest = self._note_version(post, record)
         if any(post_subject(post.user, id) in self._deleted.subjects for id in versions):
             self._delete([Delete(post.user, post.id)])
         counted = self.counts["posts"]
         self.judge(self.count([record]), final=False)
         if is_latest and self.counts["posts"] == counted and not self._is_deleted(post):
             self._replace_text(post, record.received)
+
+    def _note_version(self, post: Post, record: Posts) -> bool:
+        """Say whether it is the latest. The record of an edit that a later one has overtaken is itself erased."""
+        if record.versions:
+            return self._versions.add(post.user, post.id, record.versions)
+        if not record.edited or self._is_deleted(post):
+            return True
+        is_latest = self._versions.add_time(post.user, home_id(post), record.edited)
+        if not is_latest:
+            self.erasures.add([edit_subject(post.user, post.id, record.edited)], before=self.offset + 1)
+        return is_latest
 
     def _replace_text(self, post: Post, received: float | None) -> None:
         ids = self._copies.ids_of(post.user, post.id)
@@ -182,6 +192,7 @@ class EditingJudge(TiedJudge):
         """Evidence is published again whether or not the post is a sample now: it may have been one then."""
         self.counts["deletes"] += len(deletes)
         deletes = list(self._copies.delete(deletes + self._versions.other_versions(deletes)))
+        self._versions.drop_times(deletes)
         self.trends.delete(deletes)
         for start in range(0, len(deletes), PACK):
             pack = deletes[start : start + PACK]

@@ -184,7 +184,8 @@ def _leads_to_challenge(page: ParsedPage) -> bool:
 
 def _is_service_notice(page: ParsedPage, markup: Markup, title_parts: list[str], length: int) -> bool:
     """A notice speaks of the site or the request, and of little else. A post or a help page may share its title."""
-    if not page.title and phrases.has_crash_report(page.text.lower()):
+    is_bare_output = markup.tags and not (page.title or markup.paragraphs or markup.headings)
+    if is_bare_output and phrases.has_crash_report(page.text.lower()):
         return True
     if length > _LONGEST_APOLOGY or markup.listings:
         return False

@@ -39,3 +39,9 @@ def test_plain_spam_gains_nothing_by_carrying_a_popular_link(flow):
     spam = craze("x", 12, f"Claim your free prize now, win cash on WhatsApp +44 7700 900123 {STORY}")
     flow.run([*craze("c", 60, f"{HEADLINE} {STORY}"), *spam])
     assert flow.spammers() == users_of(spam)
+
+
+def test_nor_does_quiet_spam_that_puts_a_popular_link_before_its_own(flow):
+    spam = [Post("1", post.user, f"{post.text} https://lure.test/") for post in remarks()]
+    flow.run([*craze("c", 60, f"{HEADLINE} {STORY}"), *spam])
+    assert flow.spammers() == users_of(spam)

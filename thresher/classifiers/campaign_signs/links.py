@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 
-from thresher.classifiers.campaign_signs.shares import count_if_common, sign_of
+from thresher.classifiers.campaign_signs.shares import count_if_common, may_be_common, sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.state.recent_posts import LEAST_ACCOUNTS
 from thresher.text.post_links import linked_host, site_of
+from thresher.text.text_links import bare_links, full_links
 
 _MANY_SITES = 3
 _STEM_LENGTH = 4  # characters
@@ -87,6 +88,13 @@ def personal_pages(sites: Sites, members: list[GroupMember]) -> Sign:
     if len(pages) < max(_NEARLY_ALL * len(members), LEAST_ACCOUNTS) or not _are_in_first_person(members):
         return Sign(0)
     return Sign(_PERSONAL_PAGES, "its accounts each share a page of their own on one site")
+
+
+def have_one_link(members: list[GroupMember]) -> bool:
+    """Spam may put a popular link before its own."""
+    if not (members and members[0].link):
+        return False
+    return not may_be_common(lambda member: len(full_links(member.text) + bare_links(member.text)) > 1, members)
 
 
 def private_chats(members: list[GroupMember]) -> Sign:

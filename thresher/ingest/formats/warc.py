@@ -13,7 +13,7 @@ from fastwarc.warc import ArchiveIterator, HeaderMap, WarcRecord, WarcRecordType
 from thresher.errors import BadRecord
 from thresher.files.reading import CutShort
 from thresher.ingest.formats.warc_opt_outs import ArchivedOptOuts, is_rules_file
-from thresher.ingest.formats.warc_requests import Exchanged, ids_in, is_submission, without_form_responses
+from thresher.ingest.formats.warc_requests import RecordContent, ids_in, is_submission, without_form_responses
 from thresher.records.fields import unix_time
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page
@@ -77,7 +77,7 @@ def read_warc(name: str, chunks: Iterable[bytes], opt_outs: ArchivedOptOuts | No
         raise stream.damage
 
 
-def _outcomes(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) -> Iterator[Exchanged | Reject]:
+def _outcomes(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) -> Iterator[RecordContent | Reject]:
     end = 0
     try:
         for record in _records_in(stream):
@@ -85,7 +85,7 @@ def _outcomes(name: str, stream: _Stream, opt_outs: ArchivedOptOuts) -> Iterator
                 yield Reject(f"{name}@{end}", f"{record.stream_pos - end:,} bytes here are no WARC record")
             end = record.stream_pos + record.headers.write(io.BytesIO()) + record.content_length
             try:
-                outcome = Exchanged(ids_in(record), is_submission(record), _pages(record, opt_outs))
+                outcome = RecordContent(ids_in(record), is_submission(record), _pages(record, opt_outs))
                 if not outcome.pages:
                     _skip(record)
                 yield outcome

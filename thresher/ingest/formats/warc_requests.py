@@ -14,22 +14,20 @@ from thresher.records.reports import Reject
 _GET = b"GET "
 
 
-class Exchanged(NamedTuple):
-    """What one record holds."""
-
+class RecordContent(NamedTuple):
     ids: set[str]
     is_submission: bool
     pages: list[ParsedPage]
 
-    def is_answer_to(self, other: "Exchanged") -> bool:
+    def is_answer_to(self, other: "RecordContent") -> bool:
         return other.is_submission and not self.ids.isdisjoint(other.ids)
 
 
-_NOTHING = Exchanged(set(), False, [])
+_NOTHING = RecordContent(set(), False, [])
 
 
-def without_form_responses(records: Iterable[Exchanged | Reject]) -> Iterator[ParsedPage | Reject]:
-    """A record's pages wait for the next record."""
+def without_form_responses(records: Iterable[RecordContent | Reject]) -> Iterator[ParsedPage | Reject]:
+    """A record's pages wait for the next record, and are dropped if either neighbour is the form that they answer."""
     last = _NOTHING
     for record in records:
         if isinstance(record, Reject):

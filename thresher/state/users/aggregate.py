@@ -47,6 +47,7 @@ class Profile(msgspec.Struct, omit_defaults=True, gc=False):
     samples: list[SamplePost] = []
     shown_since: float | None = None  # when the oldest live sample that any evidence may still show was received
     follows: bytearray | None = None  # the HyperLogLog registers of followers, then those of the followed
+    renamed: float = 0  # the time of the latest event that told the handle
 
     def show(self, id: str, text: str, received: float | None) -> None:
         """Keep a post among the latest samples."""

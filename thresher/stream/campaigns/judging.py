@@ -38,9 +38,9 @@ class GroupJudge:
         self._policy = policy
 
     def texts_beside(self, ids: set[str]) -> set[str]:
-        """The texts that stand beside the links among some groups, and so have to be judged with them."""
+        """The texts whose judgement may turn on the links among some groups."""
         links = [id for id in ids if self._groups[id].likeness == "link"]
-        return {id for link in links for id in self._state.related(link) if self._groups[id].likeness == "text"}
+        return {id for link in links for id in self._state.related(link) if _may_be_remark(self._groups[id])}
 
     def judge(self, ids: set[str]) -> None:
         former = {id: bearing(self._groups[id]) for id in ids}
@@ -67,8 +67,7 @@ class GroupJudge:
 
     def _is_remark(self, id: str, users: set[str]) -> bool:
         """Whether a text is one of the things that readers say of a harmless link, such as "you have to see this"."""
-        group = self._groups[id]
-        if group.likeness != "text" or not group.judgement or group.judgement.label == "normal":
+        if not _may_be_remark(self._groups[id]):
             return False
         links = [other for other in self._state.related(id) if is_harmless_link(self._groups[other])]
         large = [each for each in map(self._rosters.authors, links) if len(each) >= _SHARERS_TO_A_REMARK * len(users)]
@@ -159,6 +158,14 @@ class GroupJudge:
             ratios = dict(zip(texts, model.campaign_log_ratios(texts), strict=True))
             for member in unscored:
                 member.text_ratio = 0 if math.isnan(ratios[member.text]) else ratios[member.text]
+
+
+def _may_be_remark(group: PostGroup) -> bool:
+    """Of a text that is normal by itself, the question is not asked."""
+    judgement = group.judgement
+    if group.likeness != "text" or not judgement or not judgement.text_evidence.has_one_link:
+        return False
+    return judgement.is_remark or judgement.label != "normal"
 
 
 def _without_links(sample: Sample) -> Sample:
