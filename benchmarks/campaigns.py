@@ -3,7 +3,7 @@
 python -m benchmarks.campaigns [waves] [held-out] [fake-followers] [honeypot] [pan19-en] [crisislex]
     [cost] [datasketch]
 
-`waves` takes four minutes, and `held-out` two. `datasketch` needs that package.
+`waves` takes six minutes, and `held-out` two. `datasketch` needs that package.
 """
 
 import csv
@@ -49,7 +49,7 @@ WAVE_SECONDS = 30
 LEAD_SECONDS = 15  # of real posts before the waves, and after them
 REAL_POSTS_A_SECOND = 100
 DEADLINE = 10
-_ROUNDS = 2  # for the tuning waves, which are too many for one feed
+_ROUNDS = 3  # for the tuning waves, which are too many for one feed
 
 
 def read(*names: str) -> list[Post]:
