@@ -25,6 +25,7 @@ from thresher.ingest.feeds.follow import capped
 from thresher.ingest.feeds.x import XFeed
 from thresher.log import open_log, read_all
 from thresher.records.posts import DECODER, Posts
+from thresher.records.public import iso_time
 from thresher.records.topics import POSTS
 
 TOKEN = "sesame-123"
@@ -270,3 +271,25 @@ def test_a_feed_stops_cleanly_though_it_was_started_in_the_background(jetstream,
     wait_for(lambda: asked)
     feed.send_signal(how)
     assert (feed.wait(), "Read nothing" in feed.stderr.read()) == (0, True)
+
+
+def test_x_asks_again_for_the_rest_of_a_backfill_that_broke_off(http):
+    missed = {"data": tweet_v2(1, created_at=iso_time(time.time() - 140))}
+    server = http((200, [lines(missed)]), (200, streamed(2)))
+    take(XFeed(server.url), 2, cursor=str(time.time() - 200))
+    assert [query["backfill_minutes"] for _, query, _ in server.asked] == [["4"], ["3"]]
+
+
+def test_posts_that_bluesky_sends_again_do_not_use_up_the_cap(jetstream):
+    url, scripts, _ = jetstream
+    scripts.append([commit(n, {"text": str(n)}, time=NOON + n) for n in range(6)])
+    arrivals = capped(reconnecting(BlueskyFeed(url), str(NOON + 2)), 2)
+    assert [post.text for arrival in arrivals for post in arrival.records] == list("01234")
+
+
+def test_each_selection_of_bluesky_accounts_has_a_cursor_of_its_own(jetstream, thresher):
+    url, scripts, asked = jetstream
+    for did, seconds in (("did:plc:a", 10), ("did:plc:b", 50), ("did:plc:a", 20)):
+        scripts.append([commit(seconds, {"text": "Hi"}, did=did, time=NOON + seconds), SILENCE])
+        thresher("ingest", "bluesky", "--url", f"{url}?wantedDids={did}", "--max-posts", 1)
+    assert asked[2]["cursor"] == [f"{NOON + 8}000000"]

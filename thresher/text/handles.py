@@ -1,9 +1,6 @@
 """`Ann`, `@ann` and `ａｎｎ` are spellings of one handle."""
 
-import re
 import unicodedata
-
-ACCOUNT_ADDRESS = re.compile(r"@?(?P<name>[\w.-]+)@(?:[\w-]+\.)+[\w-]+")  # of the fediverse
 
 
 def folded(handle: str) -> str:

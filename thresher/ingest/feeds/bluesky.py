@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
+from xxhash import xxh3_64_hexdigest
+
 from thresher.errors import BadRecord
 from thresher.ingest.feeds.client import feed_url, websocket_messages
 from thresher.ingest.feeds.connection import Arrival, Feed, reject
@@ -28,6 +30,8 @@ class BlueskyFeed(Feed):
         self._url = address.with_path(address.path.rstrip("/") or "/subscribe", keep_query=True)
         self._is_v2 = self._url.path.endswith("subscribeEvents")
         self._jetstream = Jetstream()
+        if dids := sorted([*self._url.query.getall("dids", ()), *self._url.query.getall("wantedDids", ())]):
+            self.selection = " " + xxh3_64_hexdigest(" ".join(dids).encode())
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         query = [("collections" if self._is_v2 else "wantedCollections", name) for name in COLLECTIONS]
@@ -40,13 +44,15 @@ class BlueskyFeed(Feed):
             next(messages)
             if not cursor:  # a narrow feed may lose its connection before its first event
                 yield Arrival([], str(started))
-            yield from map(self._arrival, messages)
+            yield from (self._arrival(data, float(cursor or 0)) for data in messages)
 
-    def _arrival(self, data: bytes) -> Arrival:
+    def _arrival(self, data: bytes, reached: float) -> Arrival:
+        """What is sent again, up to the time that was `reached`, does not count towards the cap."""
         try:
             record, seen, notice = self._jetstream.read(data)
         except BadRecord as error:
             return Arrival([reject(self, error, data)])
         if notice:
             logger.warning("Bluesky says %s", notice)
-        return Arrival([record] if record else [], str(seen) if seen else None, int(type(record) is Post))
+        is_new_post = type(record) is Post and not (seen and seen <= reached)
+        return Arrival([record] if record else [], str(seen) if seen else None, int(is_new_post))

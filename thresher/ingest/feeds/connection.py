@@ -35,6 +35,7 @@ def last_cursor(arrivals: list[Arrival]) -> str | None:
 
 class Feed(ABC):
     name: str  # for people, and for the key of its cursor
+    selection: str = ""  # set if it is narrowed, and so has a cursor of its own. At first it takes the whole feed's
     token: str  # never to be shown
     server: str = ""  # set if its deletions name only the post, whose author the user processor must then remember
 

@@ -59,9 +59,10 @@ def follow_feed(settings: Settings, feed: Feed, max_posts: int = 0) -> Summary:
 
 
 def _publish_all(feed: Feed, max_posts: int, publisher: Publisher, until: Callable[[], bool]) -> None:
-    key = sources.CURSOR + feed.name.encode()
+    key_of_whole = sources.CURSOR + feed.name.encode()
+    key = key_of_whole + feed.selection.encode()
     idle = publisher.settings.idle_seconds
-    cursor = sources.cursor_of(publisher.view, key)
+    cursor = sources.cursor_of(publisher.view, key) or sources.cursor_of(publisher.view, key_of_whole)
     if cursor and feed.server:
         feed.recall(_last_posts(publisher.log, feed.server))
     swept = time.monotonic()

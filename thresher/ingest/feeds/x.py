@@ -9,6 +9,7 @@ from functools import partial
 from thresher.ingest.feeds.client import get_lines, token_url
 from thresher.ingest.feeds.connection import Arrival, Dropped, Feed, records_or_reject, token_from
 from thresher.ingest.formats.x.api import billed_posts, read_response
+from thresher.records.public import Post
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ _SPELLINGS = (  # X's documents have both
 
 
 class XFeed(Feed):
-    """Its cursor is when the stream was last heard. Only some plans may ask for the minutes missed since."""
+    """Its cursor is the time up to which all has come. Only some plans may ask for the minutes missed since."""
 
     name = "X"
 
@@ -34,8 +35,10 @@ class XFeed(Feed):
         self.token = token_from("X_BEARER_TOKEN")
         self._may_backfill = True
         self._spellings = list(_SPELLINGS)
+        self._reached = 0.0
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
+        self._reached = float(cursor or time.time())
         missed = math.ceil((time.time() - float(cursor)) / 60) if cursor and self._may_backfill else 0
         query = self._spellings[0] | {"user.fields": "created_at,public_metrics"}
         if 0 < missed <= _MAX_BACKFILL_MINUTES:
@@ -43,7 +46,7 @@ class XFeed(Feed):
         try:
             with get_lines(self._url.update_query(query), self.token) as lines:
                 if not cursor:
-                    yield Arrival([], str(time.time()))
+                    yield Arrival([], str(self._reached))
                 yield from map(self._arrival, lines)
             return
         except Dropped as refusal:
@@ -52,12 +55,14 @@ class XFeed(Feed):
         yield from self.connect(cursor)
 
     def _arrival(self, line: bytes) -> Arrival:
-        """A blank line keeps the stream alive, and shows that nothing was missed so far."""
+        """A blank line shows that nothing more is to come so far. A post may be of a backfill, the oldest first."""
         if not line.strip():
-            return Arrival([], str(time.time()))
-        return Arrival(
-            records_or_reject(self, partial(read_response, line), line), str(time.time()), billed_posts(line)
-        )
+            self._reached = time.time()
+            return Arrival([], str(self._reached))
+        records = records_or_reject(self, partial(read_response, line), line)
+        written = max((record.time or 0 for record in records if isinstance(record, Post)), default=0)
+        self._reached = max(self._reached, min(written, time.time()))
+        return Arrival(records, str(self._reached), billed_posts(line))
 
     def _ask_for_less(self, refusal: Dropped, backfilled: bool) -> bool:
         """Whether there is another request to try."""
