@@ -5,6 +5,7 @@ import pytest
 from tests.made import publish, verdict
 from thresher.errors import BadCall, ThresherError
 from thresher.operations.labels import Subject, identify, identify_to_forget, identify_to_label
+from thresher.operations.user_ids import user_id_in
 from thresher.view import open_view
 
 
@@ -166,3 +167,8 @@ def test_many_sections_of_a_host_are_labelled_with_few_verdicts(thresher):
     thresher("label", "--file", "labels.csv")
     (found,) = thresher.json("verdicts")
     assert (len(found["sections"]), found["version"]) == (700, 3)
+
+
+def test_a_table_of_users_may_name_them_by_handle(view):
+    publish(view.log, verdict("7", kind="user", handle="Ann"))
+    assert [user_id_in(view, name) for name in ("@ann", "ann", "8")] == ["7", "ann", "8"]

@@ -1,14 +1,16 @@
 """The id that a person means by a fediverse address, whose leading `@` and letter case make no difference."""
 
+import re
 from collections.abc import Container
 
-from thresher.text.handles import ACCOUNT_ADDRESS
 from thresher.view import View
 from thresher.view.verdicts import find
 
+_ACCOUNT_ADDRESS = re.compile(r"@?[\w.-]+@(?:[\w-]+\.)+[\w-]+")
+
 
 def is_account_address(name: str) -> bool:
-    return bool(ACCOUNT_ADDRESS.fullmatch(name))
+    return bool(_ACCOUNT_ADDRESS.fullmatch(name))
 
 
 def as_user_id(name: str) -> str:
@@ -35,6 +37,6 @@ def user_id_among(ids: Container[str], name: str) -> str:
 
 
 def user_id_in(view: View, name: str) -> str:
-    """For an argument that takes only ids. The user need not have a verdict."""
-    verdict = find(view, name, "user") if is_account_address(name) else None
+    """For an argument that takes only users. One who is named by id need not have a verdict."""
+    verdict = find(view, name, "user") if is_account_address(name) or name.startswith("@") else None
     return verdict.id if verdict else as_user_id(name)

@@ -16,7 +16,7 @@ from thresher.text.folding import fold_all
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.post_links import linked_host
 from thresher.text.redirectors import target_of
-from thresher.text.terms import BIGRAM, HASHTAG, LINK, NUMBER, WORD, Terms, tokenise
+from thresher.text.terms import BIGRAM, HASHTAG, LINK, MENTION, NUMBER, WORD, Terms, tokenise
 from thresher.text.text_links import bare_links
 from thresher.trending.heavy_hitters import MAX_COUNT
 from thresher.trending.rows import BOOST, ID, RaggedRows
@@ -38,7 +38,7 @@ _EARNED_AT[[1, 32]] |= _SPELLING  # from the first use, since each partition may
 _EARNED_AT[[4, 8, 32, 128]] |= _EXAMPLE
 
 _SPACE, _HYPHEN, _DOT, _SLASH, _COLON, _QUESTION_MARK, _HASH_SIGN, _ELLIPSIS = map(ord, " -./:?#…")
-_UPPER_A, _UPPER_Z, _LOWER_W = map(ord, "AZw")
+_UPPER_A, _UPPER_Z, _LOWER_W, _AT_SIGN = map(ord, "AZw@")
 _LOWER_CASE_BIT = 0x20
 
 _fold_in = njit(keywords.fold_in)
@@ -151,11 +151,17 @@ def _extract(
     for post, text in enumerate(chosen):
         first = count
         last_word = _NO_TOKEN
+        handle_end = np.int64(_NO_TOKEN)
         for token in range(text_bounds[text], text_bounds[text + 1]):
             kind = kinds[token]
             digest = np.int64(hashes[token])
             start, end = np.int64(starts[token]), np.int64(ends[token])
-            if kind == LINK:
+            if kind <= NUMBER and start - 1 == handle_end and _goes_on_with_handle(points, start):
+                handle_end = end
+                continue
+            if kind == MENTION:
+                handle_end = end
+            elif kind == LINK:
                 digest, start, end = _host(points, start, end)
             if count - first >= MAX_TERMS - 1 or end == start or _is_stop(stops, digest):
                 continue
@@ -178,6 +184,13 @@ def _extract(
             last_word = token if kind == WORD else _NO_TOKEN
         bounds[post + 1] = count
     return bounds, found[:count].copy(), spans[:count], can_earn[:count]
+
+
+@kernel(inline="always")
+def _goes_on_with_handle(points: Numbers, start: Any) -> bool:
+    """Of the word after a mention, as in `@ann.bsky.social`. A capital after a dot starts a sentence."""
+    mark = points[start - 1]
+    return mark in (_AT_SIGN, _HYPHEN) or (mark == _DOT and not _UPPER_A <= points[start] <= _UPPER_Z)
 
 
 @kernel(inline="always")

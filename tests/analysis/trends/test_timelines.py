@@ -104,6 +104,8 @@ def test_a_host_matches_its_links_and_its_name_but_not_its_words(counting, query
         ("node.js", "matches its words in any place"),
         ("spiegel.de", "Only links to spiegel.de"),
         ("@nasa@other.example", "matches any '@nasa'"),
+        ("@nasa.bsky.social", "matches any '@nasa'"),
+        ("https://videos.example/watch?v=1", "any link to videos.example"),
     ],
 )
 def test_the_note_says_where_a_query_is_only_approximated(counting, query, said):
@@ -208,3 +210,10 @@ def test_any_query_is_read_or_refused(parts):
 def test_a_query_hashes_a_word_as_the_tokeniser_does(sign, word):
     if word.lower() not in STOP_TERMS:
         assert next(terms_in(parse(f'"{sign}{word}"'))) == with_whole_hashtags(tokenise([sign + word])).hashes[0]
+
+
+def test_the_rest_of_a_handle_is_no_word(counting):
+    texts = ["hi @ann.bsky.social", "hi @ann@m.social", "thanks @ann.Social life is good"]
+    counting.count([Post(str(n), f"user{n}", text, NOW) for n, text in enumerate(texts)])
+    assert timeline(counting.view, "social").total.authors == 1
+    assert timeline(counting.view, "@ann.bsky.social").total.authors == 3

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from thresher.errors import BadCall
-from thresher.text.handles import ACCOUNT_ADDRESS
 from thresher.text.keywords import STOP_TERMS, phrase_hash, term_hash
 
 if TYPE_CHECKING:
@@ -23,7 +22,8 @@ MAX_DEPTH = 16
 
 _TOKEN = re.compile(r'-(?=[^\s)-])|[()]|"[^"]*"?|[^\s()"]+')
 _WORD = re.compile(r"(?<!\w)@\w+|(?<!\w)#\d*[^\W\d]\w*|\w+")
-_HOST = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:[/:?#]\S*)?", re.IGNORECASE)
+_HOST = re.compile(r"(?:https?://)?(?:www\.)?((?:[\w-]+\.)+[^\W\d_][\w-]+)([/:?#]\S*)?", re.IGNORECASE)
+_LONG_HANDLE = re.compile(r"(@\w+)(?:[.@-]\w+)+")
 _OPERATORS = {"and": "AND", "&": "AND", "&&": "AND", "or": "OR", "|": "OR", "||": "OR", "not": "NOT", "-": "NOT"}
 _FOREIGN_OPERATOR = re.compile(r"NEAR|XOR|ADJ|AROUND")
 _WILDCARD = re.compile("[*＊]")
@@ -135,9 +135,9 @@ class _QueryParser:
             return [self._host(host)]
         if not token.startswith('"') and (_FOREIGN_OPERATOR.fullmatch(token) or not _BARE_TERM.fullmatch(token)):
             self._fail(f"{token} is no term or operator that trends know; to search for its words, put it in quotes")
-        if text.startswith("@") and (address := ACCOUNT_ADDRESS.fullmatch(text)):
-            text = f"@{address['name']}"
-            self.notes.append(f"A mention is counted without its server, so {address[0]!r} matches any {text!r}.")
+        if handle := _LONG_HANDLE.fullmatch(text):
+            text = handle[1]
+            self.notes.append(f"A mention is counted without its server, so {handle[0]!r} matches any {text!r}.")
         phrase = _phrase(" ".join(text.split()))
         self.notes += _notes_on(phrase)
         return phrase.terms
@@ -147,7 +147,9 @@ class _QueryParser:
         from thresher.text.post_links import linked_host  # slow to load, and few queries need it
         from thresher.text.text_links import bare_links
 
-        text, host = match.group(0, 1)
+        text, host, rest = match.group(0, 1, 2)
+        if rest not in (None, "/"):
+            self.notes.append(f"A link is counted by its host, so {text!r} matches any link to {host}.")
         if host.lower() in STOP_TERMS:
             self._fail(f"{host} is a link shortener, and links through one are not counted")
         spellings = dict.fromkeys([host.lower(), linked_host(host) or host.lower()])  # as written, and in Punycode

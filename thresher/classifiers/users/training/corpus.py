@@ -46,7 +46,8 @@ class UserCorpus:
         found = {id: label for id, label in sorted(labels.items()) if id in self.aggregates}
         spam = sum(label == "spam" for label in found.values())
         if not found:
-            raise ThresherError(f"the files hold no post by any of the {len(labels):,} labelled users")
+            missing = f"the files hold no post by any of the {len(labels):,} labelled users"
+            raise ThresherError(f"{missing}; the labels must name them by id, and not by handle")
         if min(spam, len(found) - spam) < least:
             raise ThresherError(
                 f"too few labels: this needs posts by {least} spam and {least} normal users at least, "
