@@ -165,3 +165,9 @@ def test_importing_and_reading_load_nothing_heavy():
         "import sys, thresher; a = set(sys.modules); thresher.verdicts; print('msgspec' in a, 'numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n"
+
+
+def test_bytes_are_refused_as_a_post_and_numpy_may_give_a_status():
+    with pytest.raises(api.BadRecord, match="not bytes"):
+        api.score_user([{"text": b"Hello"}])
+    assert api.score_host([{"url": "http://a.test/", "text": "Fresh bread", "status": np.int64(200)}]).evidence == 1

@@ -128,6 +128,7 @@ def _as_dict(record: Fields) -> dict[str, Any]:
 
 def _page(fields: Fields, _: int) -> ParsedPage:
     given = _as_dict(fields)
+    given |= {name: value.item() for name, value in given.items() if isinstance(value, np.number)}
     given["time"] = unix_time(given.get("time"))
     if isinstance(html := given.get("html"), bytes):
         page = convert(given | {"html": None}, Page)
@@ -150,6 +151,8 @@ def _posts_in(reader: JsonFile, record: str | Fields, number: int) -> list[Post]
 
 def _plain(value: object) -> object:
     """Of what JSON lacks, such as a time or a number of numpy."""
+    if isinstance(value, bytes | bytearray):
+        raise BadRecord("a post's fields are text, not bytes; decode them first")
     return value.item() if isinstance(value, np.generic) else msgspec.to_builtins(value, enc_hook=str)
 
 
