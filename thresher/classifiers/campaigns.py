@@ -111,7 +111,8 @@ def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
     signs = _signs_in_posts(group.likeness, members, filler)
     if group.likeness == "link" and _are_varied_pitches(ratios):
         signs.append(Sign(_VARIED_PITCHES, "it pitches one link in several different texts"))
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs, links.have_one_link(members))
+    has_one_link = group.likeness == "text" and links.have_one_link(members)
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs, has_one_link)
 
 
 def _are_varied_pitches(ratios: list[float]) -> bool:

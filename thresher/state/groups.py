@@ -50,7 +50,7 @@ class TextEvidence(msgspec.Struct, array_like=True, gc=False):
 
     log_ratio: float | None  # the model's, on average
     signs: list[Sign]
-    has_one_link: bool = False  # its posts have a link, and seldom a second
+    has_one_link: bool = False  # of a text: its posts have a link, and seldom a second
 
 
 class Judgement(msgspec.Struct, array_like=True, gc=False):

@@ -39,8 +39,8 @@ class GroupJudge:
 
     def texts_beside(self, ids: set[str]) -> set[str]:
         """The texts whose judgement may turn on the links among some groups."""
-        links = [id for id in ids if self._groups[id].likeness == "link"]
-        return {id for link in links for id in self._state.related(link) if _may_be_remark(self._groups[id])}
+        of_links = [id for id in ids if self._groups[id].likeness == "link"]
+        return {id for link in of_links for id in self._state.related(link) if _may_be_remark(self._groups[id])}
 
     def judge(self, ids: set[str]) -> None:
         former = {id: bearing(self._groups[id]) for id in ids}
@@ -63,14 +63,15 @@ class GroupJudge:
         for id, sample in ready.items():  # now that their links have been judged
             group = self._groups[id]
             if self._is_remark(id, users[id]):
-                group.judgement = judge_group(group, sample, self._policy.current().spam_prior, is_remark=True)
+                group.judgement = self._judgement(group, sample, is_remark=True)
 
     def _is_remark(self, id: str, users: set[str]) -> bool:
         """Whether a text is one of the things that readers say of a harmless link, such as "you have to see this"."""
         if not _may_be_remark(self._groups[id]):
             return False
-        links = [other for other in self._state.related(id) if is_harmless_link(self._groups[other])]
-        large = [each for each in map(self._rosters.authors, links) if len(each) >= _SHARERS_TO_A_REMARK * len(users)]
+        harmless = [other for other in self._state.related(id) if is_harmless_link(self._groups[other])]
+        least = _SHARERS_TO_A_REMARK * len(users)
+        large = [sharers for sharers in map(self._rosters.authors, harmless) if len(sharers) >= least]
         return any(len(sharers & users) >= _NEARLY_ALL * len(users) for sharers in large)
 
     def _find_bystanders(self, id: str) -> Bystanders | None:
@@ -136,8 +137,8 @@ class GroupJudge:
             return False
         return self._judgement(group, _words_alone(rest)).label == "normal"
 
-    def _judgement(self, group: PostGroup, sample: Sample) -> Judgement:
-        return judge_group(group, sample, self._policy.current().spam_prior)
+    def _judgement(self, group: PostGroup, sample: Sample, *, is_remark: bool = False) -> Judgement:
+        return judge_group(group, sample, self._policy.current().spam_prior, is_remark=is_remark)
 
     def _sample(self, id: str, users: set[str]) -> Sample:
         chosen = sample_of(users)
