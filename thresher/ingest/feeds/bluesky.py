@@ -35,8 +35,9 @@ class BlueskyFeed(Feed):
 
     def connect(self, cursor: str | None) -> Iterator[Arrival]:
         query = [("collections" if self._is_v2 else "wantedCollections", name) for name in COLLECTIONS]
+        reached = float(cursor or 0)
         if cursor:
-            start = min(float(cursor), time.time()) - _EARLY_SECONDS
+            start = min(reached, time.time()) - _EARLY_SECONDS
             query.append(("cursor", str(round(start * 1e6))))
         protocols = ["xrpc.v1.json"] if self._is_v2 else []
         started = time.time()
@@ -44,7 +45,7 @@ class BlueskyFeed(Feed):
             next(messages)
             if not cursor:  # a narrow feed may lose its connection before its first event
                 yield Arrival([], str(started))
-            yield from (self._arrival(data, float(cursor or 0)) for data in messages)
+            yield from (self._arrival(data, reached) for data in messages)
 
     def _arrival(self, data: bytes, reached: float) -> Arrival:
         """What is sent again, up to the time that was `reached`, does not count towards the cap."""

@@ -115,15 +115,16 @@ class Catalog:
     def _offer(self, page: ParsedPage, partition: int, record: Record) -> None:
         host = host_of(page.url)
         non_content = why_not_content(page)
-        is_content = not (_cause_in(page) or non_content)
+        own_cause = _cause_in(page)
+        is_content = not (own_cause or non_content)
         text_hash = self._stand_ins.text_hash_of(host, page) if is_content else None
         if self._stand_ins.has(host, text_hash, record.time):
             non_content = NonContent.NOTICE
             text_hash = None
         is_passing = is_temporary(page, non_content) and page.status not in GONE_STATUSES
         is_lasting = not is_passing and page.status not in _PASSING_STATUSES
-        cause = _cause_in(page) or non_content
-        is_plain = not (page.markup or _cause_in(page))
+        cause = own_cause or non_content
+        is_plain = not (page.markup or own_cause)
         about = (page.url, host, site_of(host), page.canonical or None, page.status, cause, is_plain)
         hashes = (*wording_and_variant(page), text_hash)
         order = (is_lasting, page.visit, page.time, partition, record.offset, record.time)
