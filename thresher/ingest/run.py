@@ -114,7 +114,9 @@ class _Run:
     def publish(self, records: list[Routable]) -> None:
         self._summary.add(records)
         read = self._summary.read
-        if not (read[Reject] or read[Delete] or read[Forget] or read[Withdraw] or read[Rename]):
+        if read[Rename]:  # it names no key to close, and so would start no processor
+            self._publisher.prepare("user")
+        if not (read[Reject] or read[Delete] or read[Forget] or read[Withdraw]):
             self._publish_data(records)
             return
         for is_order, run in itertools.groupby(records, lambda record: isinstance(record, Forget)):
@@ -135,7 +137,7 @@ class _Run:
                 self._statuses.add(record.deletes)
             else:
                 data.append(record)
-        if self._summary.read[Delete] or self._summary.read[Rename]:
+        if self._summary.read[Delete]:
             self._publisher.prepare("user")
         self._publish_data(data, rejects)
         if len(self._unexplained) > _MOST_UNEXPLAINED:
