@@ -148,6 +148,23 @@ def test_the_latest_edit_of_a_status_stays_in_whichever_order_they_come(thresher
     assert not left_in(in_the_files(settings.data), "landline")
 
 
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [version(id) for id in (100, 101, 102)],
+        [status(1, word, edited_at=f"2024-03-02T12:0{n}:00Z" if n else None) for n, word in enumerate(PHONES)],
+    ],
+    ids=["x", "mastodon"],
+)
+def test_versions_that_come_after_a_later_one_are_erased_and_that_one_is_not(thresher, settings, versions):
+    first, second, last = versions
+    thresher("ingest", "-", input=lines(last))
+    thresher("compact")
+    thresher("ingest", "-", input=lines(second, first, tweet_v2(5, "A wren", user=9), last))
+    assert left_in(in_the_files(settings.data), *PHONES) == PHONES[2:]
+    assert len(thresher.json("accounts", "switchboard OR wren")) == 2
+
+
 def test_a_handle_on_bluesky_goes_with_its_new_owner(thresher):
     def named(did, handle, time):
         return {"did": did, "time_us": time * 10**6, "kind": "identity", "identity": {"handle": handle}}
@@ -160,6 +177,7 @@ def test_a_handle_on_bluesky_goes_with_its_new_owner(thresher):
     thresher("ingest", "-", input=lines(named("did:plc:ann", "older.test", NOON - 1)))
     verdicts = {each["id"]: each for each in thresher.json("verdicts")}
     assert {id: each["handle"] for id, each in verdicts.items()} == dict(changes[:2])
+    assert {row["id"]: row["handle"] for row in thresher.json("accounts", "hello")} == dict(changes[:2])
     assert verdicts["did:plc:bo"]["reasons"] == ["labelled normal by a person: a friend"]
 
 

@@ -153,6 +153,16 @@ def test_errors_of_x_are_set_aside_and_the_posts_around_them_kept():
     assert (kept.id, deletion) == ("2", Delete("7", "2"))
 
 
+def test_a_field_of_the_wrong_type_costs_a_page_of_x_only_the_posts_that_it_bears_on():
+    users = [{"id": "7", "username": "ann"}, {"id": "8", "username": 8, "protected": True}]
+    page = {"data": [tweet_v2(1), tweet_v2(2, entities=[]), tweet_v2(3, user=8)], "includes": {"users": users}}
+    kept, bad_post, bad_account = read(lines(page))
+    assert (kept.id, kept.handle) == ("1", "ann")
+    assert bad_post.cause == "item 2 of data: Expected `object | null`, got `array` - at `$.entities`"
+    assert bad_account.cause.startswith("item 2 of users: ")
+    assert json.loads(bad_account.record) == page
+
+
 def test_an_archive_belongs_to_the_account_beside_it(caplog):
     entries = [
         {"tweet": {"id_str": id, "full_text": "Hi", "created_at": "Sat Mar 02 12:00:00 +0000 2024"}} for id in "12"

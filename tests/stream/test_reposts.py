@@ -51,6 +51,14 @@ def test_a_live_deletion_reaches_the_reposts_of_a_post_that_was_never_seen(log, 
     assert left_in(everywhere(log, settings), TEXT, LINK) == []
 
 
+def test_an_edit_takes_the_text_of_earlier_reposts_and_not_that_of_later_ones(both_logs, log, settings):
+    run_users(log, settings, [Post("1", "ann", TEXT, time.time()), *reposts()])
+    run_users(log, settings, [as_edit(Post("1", "ann", "a wren", time.time()))])
+    run_users(log, settings, [Post("9", user, "RT @ann: a wren", time.time(), repost_of="1") for user in USERS])
+    assert left_in(everywhere(log, settings), TEXT, LINK) == []
+    assert texts(log).count("RT @ann: a wren") == len(USERS)
+
+
 def test_a_deletion_reaches_the_reposts_of_a_later_version(log, settings):
     edit = as_edit(Post("1", "ann", TEXT), ["2"])
     run_users(log, settings, [edit, *reposts("2"), Delete("ann", "1")])

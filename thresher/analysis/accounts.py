@@ -113,7 +113,7 @@ def _row(view: View, posts: list[Post]) -> AccountRow:
     verdict = verdict_of(view, "user", first.user)
     return AccountRow(
         id=first.user,
-        handle=(posts[-1].handle or "").removeprefix("@") or None,
+        handle=verdict.handle if verdict else (posts[-1].handle or "").removeprefix("@") or None,
         label=verdict.label if verdict else None,
         score=verdict.score if verdict else None,
         posts=len(posts),

@@ -23,7 +23,7 @@ from thresher.stream.policy import adopt
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
 from thresher.text.profiles import profile_at
-from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle, is_home_page
+from thresher.text.urls import canonical, domain_of, host_named, is_address, is_handle, is_home_page, with_scheme
 from thresher.view import View
 from thresher.view.campaigns import means_campaign
 from thresher.view.verdicts import find, verdict_of
@@ -140,7 +140,7 @@ def _section_at(view: View, host: str, address: str) -> str:
 def _url_in(address: str) -> str:
     """Empty if it is none."""
     try:
-        return canonical(address if "://" in address else f"http://{address}")
+        return canonical(with_scheme(address))
     except BadRecord:
         return ""
 

@@ -50,6 +50,11 @@ class Posts(msgspec.Struct, tag="posts", array_like=True):
     awaits_close: bool = False  # its users are closed when their file ends, so an early verdict would only be replaced
     edited: float | None = None  # of the Edit
 
+    @property
+    def version(self) -> str | float | None:
+        """What tells an Edit from the other versions of its post: its own id, or its time."""
+        return self.versions[-1] if self.versions else self.edited
+
 
 class Follows(msgspec.Struct, tag="follows", array_like=True):
     """A follow is sent to both its users. `inbound` says that these count for the one who is followed."""
@@ -84,6 +89,7 @@ class DeletedPosts(msgspec.Struct, tag="deleted", array_like=True):
     """Posts of another partition were deleted, so their reposts in this one must lose their text."""
 
     subjects: list[int]  # of their ids alone
+    were_edited: bool = False  # only their former text is gone, so later reposts keep theirs
 
 
 class Inherit(msgspec.Struct, tag="inherit", array_like=True):

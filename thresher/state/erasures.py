@@ -34,9 +34,9 @@ def post_subject(user: str, id: str) -> int:
     return xxh3_64_intdigest(f"{user}\0{id}".encode())
 
 
-def edit_subject(user: str, id: str, edited: float) -> int:
-    """Of one version of a post, which came after a later one."""
-    return post_subject(user, f"{id}\0{edited}")
+def version_subject(user: str, id: str, version: str | float | None) -> int:
+    """Of one version of a post, which came after a later one. The first version is None."""
+    return post_subject(user, f"{id}\0{version}")
 
 
 def post_id_subject(id: str) -> int:

@@ -3,11 +3,12 @@
 X gives each an id of its own, and a deletion may name any of them. Mastodon gives each the time of the edit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
-from thresher.records.public import Delete
+from thresher.records.posts import home_id
+from thresher.records.public import Delete, Post
 from thresher.state.erasures import subject_of
 from thresher.state.store import Store
 
@@ -31,6 +32,19 @@ class PostVersions:
         latest = list((known | dict.fromkeys(versions, first_id)).items())[-_MOST_VERSIONS:]
         self._store.put(_VERSIONS + user.encode(), msgspec.msgpack.encode(dict(latest)))
         return is_new
+
+    def is_overtaken(self, user: str, first_id: str, version: str) -> bool:
+        """Whether a later version than this one, which has been added, is known."""
+        return _later_ids(self._of(user), first_id)[-1] != version
+
+    def edited_among(self, posts: Sequence[Post]) -> list[Post]:
+        """Those of which an edit is known."""
+        users = list({post.user for post in posts})
+        with_ids = self._stored(_VERSIONS, users)
+        first_ids = {(user, id) for user, known in with_ids for id in _unpack(known).values()}
+        with_times = self._stored(_EDIT_TIMES, users)
+        timed = {(user, subject) for user, known in with_times for subject in _unpack_times(known)}
+        return [p for p in posts if (p.user, p.id) in first_ids or (p.user, subject_of(home_id(p))) in timed]
 
     def add_time(self, user: str, id: str, edited: float) -> bool:
         """Say whether no later edit of the post is known."""
@@ -59,11 +73,14 @@ class PostVersions:
                 others += [Delete(delete.user, id) for id in _other_ids(_unpack(known), delete.deletes)]
         return others
 
-    def forget(self, users: Iterable[str]) -> None:
-        keys = [prefix + user.encode() for user in users for prefix in (_VERSIONS, _EDIT_TIMES)]
-        for key, stored in zip(keys, self._store.get_many(keys, keep=False), strict=True):
-            if stored:
-                self._store.put(key, None)
+    def forget(self, users: Sequence[str]) -> None:
+        for prefix in (_VERSIONS, _EDIT_TIMES):
+            for user, _ in self._stored(prefix, users):
+                self._store.put(prefix + user.encode(), None)
+
+    def _stored(self, prefix: bytes, users: Sequence[str]) -> list[tuple[str, bytes]]:
+        values = self._store.get_many([prefix + user.encode() for user in users], keep=False)
+        return [(user, value) for user, value in zip(users, values, strict=True) if value]
 
     def _of(self, user: str) -> dict[str, str]:
         return _unpack(self._store.get(_VERSIONS + user.encode()) or _NONE)
@@ -71,5 +88,9 @@ class PostVersions:
 
 def _other_ids(first_ids: dict[str, str], id: str) -> list[str]:
     first = first_ids.get(id, id)
-    later = [version for version, its_first in first_ids.items() if its_first == first]
-    return [version for version in (first, *later) if version != id]
+    return [version for version in (first, *_later_ids(first_ids, first)) if version != id]
+
+
+def _later_ids(first_ids: dict[str, str], first: str) -> list[str]:
+    """In the order of the edits."""
+    return [version for version, its_first in first_ids.items() if its_first == first]

@@ -16,12 +16,12 @@ from thresher.state.deleted_originals import DeletedOriginals
 from thresher.state.erasures import (
     DELETED_POSTS,
     RecentDeletions,
-    edit_subject,
     handle_subject,
     loose_subjects,
     post_id_subject,
     post_subject,
     subject_of,
+    version_subject,
 )
 from thresher.state.live_users import LiveUsers
 from thresher.state.post_versions import PostVersions
@@ -65,6 +65,11 @@ class EditingJudge(TiedJudge):
         self._copies.add(posts, received)
         self._originals.check_reposts(posts, before=self.end)
 
+    def note_repeats(self, repeats: Sequence[Post]) -> None:
+        """A post's first version may come after an edit of it."""
+        outdated = self._versions.edited_among(repeats)
+        self.erasures.add((version_subject(post.user, post.id, None) for post in outdated), before=self.end)
+
     def expire_ids(self, users: list[str], before: float) -> None:
         """A post whose text has expired need not be found by a deletion."""
         self.live.drop_authored(users, before)
@@ -98,6 +103,8 @@ class EditingJudge(TiedJudge):
             case Posts():
                 self._edit(record)
             case Unfollow(subjects):
+                self.erasures.add(subjects, before=self.offset)
+            case DeletedPosts(subjects, were_edited=True):
                 self.erasures.add(subjects, before=self.offset)
             case DeletedPosts(subjects):
                 self._originals.add(subjects, before=self.offset)
@@ -145,18 +152,22 @@ class EditingJudge(TiedJudge):
     def _note_version(self, post: Post, record: Posts) -> bool:
         """Say whether it is the latest. The record of an edit that a later one has overtaken is itself erased."""
         if record.versions:
-            return self._versions.add(post.user, post.id, record.versions)
-        if not record.edited or self._is_deleted(post):
+            is_news = self._versions.add(post.user, post.id, record.versions)
+            is_overtaken = self._versions.is_overtaken(post.user, post.id, record.versions[-1])
+        elif record.edited and not self._is_deleted(post):
+            is_news = self._versions.add_time(post.user, home_id(post), record.edited)
+            is_overtaken = not is_news
+        else:
             return True
-        is_latest = self._versions.add_time(post.user, home_id(post), record.edited)
-        if not is_latest:
-            self.erasures.add([edit_subject(post.user, post.id, record.edited)], before=self.offset + 1)
-        return is_latest
+        if is_overtaken:
+            self.erasures.add([version_subject(post.user, post.id, record.version)], before=self.offset + 1)
+        return is_news
 
     def _replace_text(self, post: Post, received: float | None) -> None:
         ids = self._copies.ids_of(post.user, post.id)
         deletes = [Delete(post.user, id) for id in ids]
         self.erasures.add((post_subject(post.user, id) for id in ids), before=self.offset)
+        self._blank_reposts(deletes)
         self.trends.delete(deletes)
         self.forward(Deletes(deletes))
         run = PostRun.of([post], [received])
@@ -172,6 +183,12 @@ class EditingJudge(TiedJudge):
             aggregate = self.keep_profile(post.user, aggregate, profile)
         self.republish([post.user])
         self._count_new_terms(post.user, aggregate, run)
+
+    def _blank_reposts(self, edited: list[Delete]) -> None:
+        """Those so far have copied a text that the edit replaces, under any of the post's ids."""
+        subjects = _id_subjects(edited + self._versions.other_versions(edited))
+        self.erasures.add(subjects, before=self.offset)
+        self._to_other_partitions(DeletedPosts(subjects, were_edited=True))
 
     def _count_new_terms(self, id: str, former: bytes, run: PostRun) -> None:
         """Otherwise spam could be posted as small talk, and edited in."""

@@ -3,6 +3,7 @@ until they expire or are erased. Control records have done their work by then, a
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from thresher.log import Erasure, Record
 from thresher.records.posts import DECODER, Follows, Posts
 from thresher.records.public import Follow, Post
 from thresher.settings import Settings
-from thresher.state.erasures import edit_subject, post_id_subject, post_subject, subject_of
+from thresher.state.erasures import post_id_subject, post_subject, subject_of, version_subject
 from thresher.text.durations import DAY
 from thresher.text.urls import host_of
 
@@ -66,12 +67,12 @@ def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
         outline = _decoded(_OUTLINE, record)
         if not outline or (outline.received and outline.received <= expire_before):
             return None
-        if not before or not _is_erased(_subjects_in_pack(outline), record, before):
+        if not before or not _is_erased(chain(_subjects_in_pack(outline), _versions_in(outline)), record, before):
             return record
-        if _is_erased(_edits_in(outline), record, before):
-            return None
         pack = _decoded(DECODER, record)
         items = _items(pack)
+        if isinstance(pack, Posts):
+            items[:] = [post for post in items if not _is_erased([_version_of(post, pack)], record, before)]
         items[:] = [item for item in items if not _is_erased(_subjects_of(item), record, before)]
         for item in items:
             if _is_erased(_originals_of(item), record, before):
@@ -102,13 +103,15 @@ def _subjects_in_pack(pack: Posts | Follows | None) -> Iterator[int]:
     for item in _items(pack) if pack else ():
         yield from _subjects_of(item)
         yield from _originals_of(item)
-    yield from _edits_in(pack)
 
 
-def _edits_in(pack: Posts | Follows | None) -> list[int]:
-    if not (isinstance(pack, Posts) and pack.edited):
-        return []
-    return [edit_subject(post.user, post.id, pack.edited) for post in pack.posts]
+def _versions_in(pack: Posts | Follows) -> list[int]:
+    """They need no index: a version is known to be outdated as it is processed, before any erasure has passed it."""
+    return [_version_of(post, pack) for post in pack.posts] if isinstance(pack, Posts) else []
+
+
+def _version_of(post: Post, pack: Posts) -> int:
+    return version_subject(post.user, post.id, pack.version)
 
 
 def _originals_of(item: Post | _PostIds | Follow) -> tuple[int, ...]:

@@ -90,6 +90,8 @@ class UserProcessor(EditingJudge):
         fresh = ordinals > 0
         count = int(fresh.sum())
         self.counts.update(posts=count, repeats=len(fresh) - count)
+        if count < len(fresh):
+            self.note_repeats(list(itertools.compress(run.posts, ~fresh)))
         for at in np.flatnonzero(fresh & (run.received > 0)).tolist():
             self.live.open(run.posts[at].user, float(run.received[at]))
         self.sight(run, ordinals)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from thresher.errors import BadRecord
-from thresher.text.urls import canonical, host_of, is_handle
+from thresher.text.urls import canonical, host_of, is_handle, with_scheme
 
 _X_HOST = re.compile(r"(?:www\.|mobile\.|m\.)?(?:x|twitter|fxtwitter|vxtwitter|fixupx)\.com")
 _X_ID = re.compile(r"/i/user/(\d+)")
@@ -43,7 +43,7 @@ def profile_at(address: str) -> ProfileAddress | None:
     if is_handle(address):
         return None
     try:
-        url = canonical((address if "://" in address else f"http://{address}").replace("/#!/", "/", 1))
+        url = canonical(with_scheme(address).replace("/#!/", "/", 1))
     except BadRecord:
         return None
     host = host_of(url)

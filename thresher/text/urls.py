@@ -79,7 +79,12 @@ def host_named(text: str) -> str:
     text = text.strip()
     if is_handle(text):
         raise BadRecord(f"{text[:200]!r} is a handle or a mail address, and no host")
-    return host_of(canonical(text if "://" in text else f"http://{text}"))
+    return host_of(canonical(with_scheme(text)))
+
+
+def with_scheme(address: str) -> str:
+    """As a browser, or curl, takes an address that has none."""
+    return address if "://" in address else f"http://{address}"
 
 
 def is_handle(text: str) -> bool:

@@ -138,10 +138,10 @@ def find_campaign(view: View, id: str) -> Campaign | None:
 
 
 def members_of(view: View, id: str, limit: int = -1, offset: int = 0) -> Iterator[AccountRow]:
-    """A campaign's accounts, in the order in which they joined."""
+    """A campaign's accounts, in the order in which they joined. A verdict has the latest handle."""
     view.catch_up(PARTICIPANTS_TABLE, VERDICTS_TABLE)
     query = """
-        SELECT user, participants.handle, label, score, posts, first, text
+        SELECT user, iif(id IS NULL, participants.handle, verdicts.handle), label, score, posts, first, text
         FROM participants LEFT JOIN verdicts ON kind = 'user' AND id = user
         WHERE campaign = ? ORDER BY first, user LIMIT ? OFFSET ?
     """

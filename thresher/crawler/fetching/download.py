@@ -21,7 +21,7 @@ from scrapy.http import Headers, Response
 from thresher.crawler.fetching.content_encoding import ACCEPTED, BodyDecoder
 from thresher.errors import BadCall, BadRecord
 from thresher.settings import Settings
-from thresher.text.urls import canonical, is_address
+from thresher.text.urls import canonical, is_address, with_scheme
 
 ABANDONED = object()  # a signal: every download is to end now, as if it had timed out
 
@@ -56,7 +56,7 @@ def proxies(settings: Settings) -> dict[str, str]:
     """The proxy for each scheme, and under `no` the hosts to reach directly."""
     found = dict.fromkeys(("http", "https"), settings.proxy) if settings.proxy else getproxies()
     for scheme in found.keys() & {"http", "https"}:
-        found[scheme] = found[scheme] if "://" in found[scheme] else f"http://{found[scheme]}"
+        found[scheme] = with_scheme(found[scheme])
         try:
             canonical(found[scheme])
         except BadRecord:

@@ -13,6 +13,7 @@ from thresher.errors import BadCall
 from thresher.files.reading import whole_lines
 from thresher.ingest.feeds import connection
 from thresher.ingest.feeds.connection import Dropped
+from thresher.text.urls import with_scheme
 
 _USER_AGENT = f"thresher/{version('thresher')}"
 _MAX_MESSAGE_BYTES = 8 << 20
@@ -94,7 +95,7 @@ def _session(url: URL) -> aiohttp.ClientSession:
     proxy = proxies.get(url.scheme) or proxies.get("all")
     return aiohttp.ClientSession(
         headers={"User-Agent": _USER_AGENT},
-        proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+        proxy=with_scheme(proxy) if proxy else None,
         raise_for_status=_check_status,
         timeout=aiohttp.ClientTimeout(total=None),
     )

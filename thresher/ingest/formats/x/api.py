@@ -1,6 +1,7 @@
 """What X's API sends: a post, a page of posts, or an event."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -43,7 +44,10 @@ _FIELDS = msgspec.json.Decoder(dict[str, Any])
 
 def read_response(data: bytes) -> Iterator[Post | Delete | Forget | BadRecord]:
     """One bad post in a page of them is given as its error, so that the others are kept."""
-    response: Response = decode_json(data, RESPONSE)
+    try:
+        response: Response = decode_json(data, RESPONSE)
+    except BadRecord as error:
+        return _sound_parts(data, error)
     if response.tweets() or response.data == [] or response.statuses == []:
         return _posts(response)
     fields = decode_json(data, _FIELDS)
@@ -61,6 +65,36 @@ def billed_posts(data: bytes) -> int:
         return 1
     includes = response.includes or Includes()
     return len({tweet.id for tweet in (*response.tweets(), *includes.tweets, *includes.posts)})
+
+
+def _sound_parts(data: bytes, error: BadRecord) -> Iterator[Post | BadRecord]:
+    """Of a page in which some posts or accounts have a field of the wrong type. Any other record raises the error."""
+    page = decode_json(data, _FIELDS)
+    includes = page.get("includes")
+    includes = includes if isinstance(includes, dict) else {}
+    lists = [(page, "data"), (page, "statuses"), (includes, "tweets"), (includes, "posts")]
+    bad_posts = [fault for holder, name in lists for fault in _take_out_bad(holder, name, Tweet)]
+    bad_accounts = list(_take_out_bad(includes, "users", Account))
+    if not 0 < len(bad_posts) + len(bad_accounts) <= MAX_FAULTS:
+        raise error
+    posts = _posts(convert(page, Response))
+    if bad_accounts:  # they may be protected, so their posts are set aside with them
+        posts = (post for post in posts if isinstance(post, BadRecord) or post.handle)
+    return chain(posts, bad_posts, bad_accounts)
+
+
+def _take_out_bad(holder: dict[str, Any], name: str, kind: type) -> Iterator[BadRecord]:
+    items = holder.get(name)
+    if not isinstance(items, list):
+        return
+    holder[name] = []
+    for number, item in enumerate(items, 1):
+        try:
+            convert(item, kind)
+        except BadRecord as error:
+            yield BadRecord(f"item {number} of {name}: {error}")
+        else:
+            holder[name].append(item)
 
 
 def _posts(response: Response) -> Iterator[Post | BadRecord]:
