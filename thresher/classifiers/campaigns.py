@@ -90,6 +90,11 @@ def is_harmless_link(group: PostGroup) -> bool:
     return judgement.label == "normal" and (judgement.text_evidence.log_ratio or 0) <= _HARMLESS_WORDS
 
 
+def least_ratio_of_copies(judgement: Judgement) -> int:
+    """Of an account that has posted nothing but a spam group's text. The group was judged on those very words."""
+    return round(min(judgement.log_ratio + _BEYOND_GROUP, _TYPICAL_MEMBER))
+
+
 def scored_texts(sample: Sequence[Sampled]) -> list[GroupMember]:
     """Those whose `text_ratio` the caller has to fill in."""
     return [member for _, member in sample if member.text][:_SCORED_TEXTS]

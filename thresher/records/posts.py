@@ -124,6 +124,8 @@ class Membership(msgspec.Struct, array_like=True, gc=False):
     reason: str = ""  # for the weight
     manual: ManualLabel | None = None  # on one of the campaigns
     harmless_posts: int = 0  # how many of the user's posts are in normal campaigns, up to SHORT_TIMELINE
+    copied_posts: int = 0  # and how many have the text of a spam campaign, likewise
+    least_ratio: float = 0  # of the user, if those are all of their posts
 
 
 class Memberships(msgspec.Struct, tag="memberships", array_like=True):

@@ -20,6 +20,7 @@ class OutsideEvidence(NamedTuple):
     weight: float = 0  # added to the model's log ratio
     reasons: tuple[str, ...] = ()
     campaigns: tuple[str, ...] = ()
+    least_ratio: float = 0  # that the two come to together; 0 for no such bound
 
     def summary(self, evidence: int) -> str:
         """It arrives in no fixed order. So that the last verdict is the same in any, every scoring with it is news."""

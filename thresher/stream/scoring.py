@@ -29,6 +29,8 @@ def weigh(
     if not outside.weight:
         return thresholds.judge(ratio, prior, evidence, final=final)
     ratio = outside.weight + (0 if math.isnan(ratio) else ratio)
+    if outside.least_ratio:
+        ratio = max(ratio, outside.least_ratio)
     score, label = thresholds.judge(ratio, prior, evidence, final=final)
     return score, "spam" if thresholds.label(score, thresholds.least_evidence, final=final) == "spam" else label
 

@@ -140,6 +140,17 @@ def test_an_account_that_posts_only_a_normal_campaigns_text_is_not_spam_until_it
     assert flow.spammers() == {"ann"}
 
 
+def test_an_account_with_nothing_but_a_spam_campaigns_text_is_spam_however_harmless_its_words(flow):
+    plea = "Please don't scroll past. My daughter needs an operation by Friday. Even $5 helps, please donate and share"
+    posts = wave("w", 12, plea)
+    established = Author(created=START - 3000 * DAY, followers=9000, following=100, posts=20_000)
+    posts[0].author = established
+    chatty = [*person("ann", 15), replace(posts[0], user="ann")]
+    flow.run([*posts, *chatty], close=True)
+    assert "ann" in flow.members(flow.campaigns()[0])
+    assert flow.spammers() == users_of(posts)
+
+
 def test_a_person_who_warns_of_a_link_is_spared(flow):
     spam = craze("w", 20, f"{pitch(0)} {pitch(1)} https://lure.test/")
     flow.run([*spam, *person("ann", 15), Post("x", "ann", "ugh don't open https://lure.test/")], close=True)

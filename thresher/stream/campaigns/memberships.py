@@ -1,6 +1,6 @@
 """What an account's groups say of it: the weight of the worst, the posts that are harmless, and a person's label."""
 
-from thresher.classifiers.campaigns import BROAD
+from thresher.classifiers.campaigns import BROAD, least_ratio_of_copies
 from thresher.records.campaigns import Likeness
 from thresher.records.control import ManualLabel
 from thresher.records.posts import SHORT_TIMELINE, Membership
@@ -15,9 +15,9 @@ WHAT_THEY_DO: dict[Likeness, str] = {
 _MOST_NAMED = 10  # campaigns in a verdict
 
 
-def bearing(group: PostGroup) -> tuple[float, bool, Bystanders | None]:
+def bearing(group: PostGroup) -> tuple[float, float, bool, Bystanders | None]:
     """All that a group's judgement says of its accounts."""
-    return _weight(group), _has_harmless_text(group), group.bystanders
+    return _weight(group), _least_ratio(group), _has_harmless_text(group), group.bystanders
 
 
 def membership_of(
@@ -29,7 +29,7 @@ def membership_of(
     under_label = [id for id in joined if id not in unlabelled]
     harmless = [account.groups[id] for id in under_label if _is_harmless(all_groups[id], account.groups[id])]
     harmless += [account.groups[id] for id in apart if _is_harmless_bystander(all_groups[id], account.groups[id])]
-    membership.harmless_posts = min(len({post for member in harmless for post in member.posts}), SHORT_TIMELINE)
+    membership.harmless_posts = _count_posts(harmless)
     if not joined:
         return membership
     groups = [all_groups[id] for id in joined]
@@ -40,8 +40,15 @@ def membership_of(
     if membership.weight:
         what = WHAT_THEY_DO[weightiest.likeness]
         membership.reason = f"one of the accounts of spam campaign {weightiest.campaign}, which {what}"
+        copied = [id for id in joined if _least_ratio(all_groups[id]) and not account.groups[id].is_withdrawn]
+        membership.copied_posts = _count_posts([account.groups[id] for id in copied])
+        membership.least_ratio = max((_least_ratio(all_groups[id]) for id in copied), default=0)
     membership.manual = _label([all_groups[id] for id in under_label], has_weight=membership.weight > 0)
     return membership
+
+
+def _count_posts(members: list[GroupMember]) -> int:
+    return min(len({post for member in members for post in member.posts}), SHORT_TIMELINE)
 
 
 def _label(groups: list[PostGroup], *, has_weight: bool) -> ManualLabel | None:
@@ -61,6 +68,12 @@ def _is_cleared(group: PostGroup) -> bool:
 
 def _weight(group: PostGroup) -> float:
     return group.judgement.weight if group.judgement and not _is_cleared(group) else 0
+
+
+def _least_ratio(group: PostGroup) -> float:
+    """Only of a text, since people post a spam link or hashtag to warn of it."""
+    is_spam_text = group.likeness == "text" and _weight(group)
+    return least_ratio_of_copies(group.judgement) if group.judgement and is_spam_text else 0
 
 
 def _has_harmless_text(group: PostGroup) -> bool:

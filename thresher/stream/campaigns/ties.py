@@ -67,7 +67,8 @@ class UserTies(msgspec.Struct, array_like=True, gc=False):
         if not weight and 0 < posts <= membership.harmless_posts:
             weight = ONLY_HARMLESS
             reasons = ["it has posted only what a normal campaign posts"]
-        return OutsideEvidence(weight, tuple(filter(None, reasons)), tuple(membership.campaigns))
+        least_ratio = membership.least_ratio if 0 < posts <= membership.copied_posts else 0
+        return OutsideEvidence(weight, tuple(filter(None, reasons)), tuple(membership.campaigns), least_ratio)
 
     def own_score(self, user: str, log_ratio: float) -> OwnScore:
         return OwnScore(user, None if math.isnan(log_ratio) else round(log_ratio, 3), self.spam_host)
