@@ -34,6 +34,20 @@ def test_an_address_that_is_spelt_as_an_id_needs_no_verdict(view, identified):
     assert identified(view, "bo@m.example") == Subject("user", "bo@m.example", known=False)
 
 
+@pytest.mark.parametrize("id", ["user:7", "https://bsky.app/profile/did:plc:ann", "https://m.example/@bo"])
+@pytest.mark.parametrize("identified", [identify, identify_to_label, identify_to_forget])
+def test_an_id_that_looks_like_another_users_name_means_its_own_user(view, identified, id):
+    publish(view.log, verdict(id, kind="user"), verdict("bo@m.example", kind="user"))
+    assert identified(view, id) == identified(view, f"user:{id}") == identified(view, id, "user") == Subject("user", id)
+
+
+def test_a_prefix_gives_the_kind_unless_that_is_given_apart(view):
+    publish(view.log, *(verdict(id, kind="user") for id in ("7", "user:7", "host:a.test")))
+    assert identify(view, "user:7") == Subject("user", "7")
+    assert identify(view, "user:7", "user") == Subject("user", "user:7")
+    assert identify(view, "host:a.test") == Subject("host", "a.test", known=False)
+
+
 def test_a_new_address_gets_the_id_that_ingest_will_give_it(view):
     assert identify(view, "user:@Zed@Third.example") == Subject("user", "zed@third.example", known=False)
     assert identify(view, "user:Ann@Corp.example") == Subject("user", "Ann@Corp.example", known=False)

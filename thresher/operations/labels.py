@@ -42,7 +42,7 @@ class Subject(NamedTuple):
 def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     """Whom a person means by an id, a URL, a handle or `kind:id`. A new name is a host if it has a dot."""
     prefix, colon, rest = name.strip().partition(":")
-    if colon and prefix in KINDS:
+    if colon and prefix in KINDS and not _has_prefix_in_id(view, name, kind):
         kind = prefix
         name = rest
     if not (name := name.strip()):
@@ -73,11 +73,22 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     return Subject(kind, id, known=False)
 
 
+def _has_prefix_in_id(view: View, name: str, kind: Kind | None) -> bool:
+    """Whether a name such as `user:7` is itself a user's id. Without a kind, the user `7` comes first."""
+    if kind is None:
+        is_open = name.startswith("user:") and not verdict_of(view, "user", name.removeprefix("user:"))
+    else:
+        is_open = kind == "user"
+    return is_open and verdict_of(view, "user", name) is not None
+
+
 def _user_at(view: View, address: str) -> Subject | None:
     """Of a profile or a post. An id needs no verdict to tell whose it is, as a handle does."""
     profile = profile_at(address)
     if not (profile and profile.account):
         return None
+    if verdict_of(view, "user", address):  # some files name their users by address
+        return Subject("user", address)
     verdict = find(view, profile.account, "user")
     if verdict and (is_account_address(profile.account) or not is_account_address(verdict.id)):
         return Subject("user", verdict.id)  # but a name on X is not the same name on a Mastodon server
