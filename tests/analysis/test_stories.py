@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.web_server import Web, html
+from tests.web_server import Web, html, redirect
 from thresher.analysis.stories.change import compare
 from thresher.analysis.stories.rank import authorities, story
 from thresher.analysis.stories.snapshots import Version, crawl_snapshots
@@ -114,6 +114,35 @@ def test_a_second_crawl_shows_what_changed_on_the_web(thresher):
     rows = {row["page"].removeprefix("http://town.example"): row for row in thresher.json("stories", "harbour")}
     assert rows["/storm"]["change"] > rows["/"]["change"] > rows["/boats"]["change"] == 0
     assert rows["/"]["links"]["http://town.example/storm"] == "added"
+
+
+def test_pages_that_only_a_sitemap_brings_are_new_and_links_follow_redirects(thresher, settings):
+    def sitemap(*paths):
+        return "<urlset>" + "".join(f"<url><loc>http://town.example{path}</loc></url>" for path in paths) + "</urlset>"
+
+    pages = {"/": html("harbour news", "/boats"), "/boats": html("harbour boats"), "/sitemap.xml": sitemap("/boats")}
+    with Web() as web:
+        web.hosts["town.example"] = pages
+        crawl = partial(thresher, "crawl", "http://town.example/", "--delay", 0, env={"http_proxy": web.address})
+        crawl()
+        pages["/sitemap.xml"] = sitemap("/boats", "/storm")
+        pages["/storm"] = html("a gale in the harbour", "/")
+        crawl("--revisit", "0s")
+        then, now = pages_and_links(settings)
+        assert now == then | {"/storm": ["/"]} != then
+
+        pages |= {"/boats": redirect("/ferries"), "/ferries": html("harbour ferries")}
+        crawl("--revisit", "0s")
+        web.shutdown()
+    assert pages_and_links(settings)[1] == {"/": ["/ferries"], "/ferries": [], "/storm": ["/"]}
+
+
+def pages_and_links(settings):
+    def path(url):
+        return url.removeprefix("http://town.example")
+
+    with open_log(settings) as log:
+        return [{path(each.page): list(map(path, each.links)) for each in pages} for pages in crawl_snapshots(log)]
 
 
 def test_a_bare_date_takes_in_the_crawl_of_that_day(settings, thresher):

@@ -24,7 +24,6 @@ from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_fee
 from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
     DOWN_STATUSES,
-    GONE_STATUSES,
     NOT_MODIFIED,
     REDIRECT_STATUSES,
     REFUSED_STATUSES,
@@ -40,7 +39,7 @@ from thresher.crawler.pages import NOT_HTML, Pages
 from thresher.crawler.redirects import Redirects, rules_moved_to
 from thresher.crawler.scope import PRIVATE
 from thresher.crawler.trails import Trails
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage
 from thresher.records.urls import Fetched, Queued
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent
@@ -173,7 +172,7 @@ class Spider(scrapy.Spider):
         elif is_success:
             page = self._read(response, entry, rules, fetched)
         leads_back = following is not None and following.url == entry.url
-        if status in GONE_STATUSES and not (entry.sitemap or leads_back):
+        if status in GONE_OR_MOVED_STATUSES and not (entry.sitemap or leads_back):
             self.pages.got_gone(entry, fetched)
         self._finish(fetched, following, page)
         if entry.bare and status == 404:

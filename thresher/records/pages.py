@@ -2,6 +2,9 @@
 
 import msgspec
 
+GONE_STATUSES = (404, 410)
+GONE_OR_MOVED_STATUSES = (301, 308, *GONE_STATUSES)  # the page is no longer at this URL
+
 
 class Markup(msgspec.Struct, omit_defaults=True, gc=False):
     """Statistics of a page's HTML. Those without a unit count elements.

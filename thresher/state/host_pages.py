@@ -28,7 +28,6 @@ LEDGER = b"h:"
 SEEN = b"p:"  # and the hash of a URL
 
 COPY = "copy"  # in `passed_over`, beside the values of NonContent
-GONE_STATUSES = (404, 410)  # a redirect is not among them, since it may lead to the same spam
 _DIGEST_BYTES = 8
 _RECENT_DIGESTS = 512
 _SIGNATURE_BINS = 32
@@ -112,7 +111,7 @@ class HostPages:
     def add(self, page: ParsedPage, targets: list[str] | None = None) -> Outcome:
         """A caller that has the `hosts_beyond` of the page's links gives them as `targets`.
 
-        The only error pages to give are those with one of GONE_STATUSES.
+        The only error pages to give are those with one of GONE_STATUSES. A redirect may lead to the same spam.
         """
         self.is_new = False
         key = seen_key(self.host, page.url)

@@ -15,13 +15,13 @@ from thresher.log.decoding import read_decoded
 from thresher.records.control import Control, Forget, ManualLabel, SectionLabels
 from thresher.records.labels import Target
 from thresher.records.links import Edge
-from thresher.records.pages import ErasePages, ParsedPage
+from thresher.records.pages import GONE_STATUSES, ErasePages, ParsedPage
 from thresher.records.sections import normalised, paths_over, section_of
 from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message
 from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.erasures import subject_of
-from thresher.state.host_pages import GONE_STATUSES, LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
+from thresher.state.host_pages import LEDGER, SEEN, HostPages, Outcome, passed_over_in, seen_key
 from thresher.state.hosts import HOST_AGGREGATES, pages_in
 from thresher.state.points import FINAL, FIRST_LOOK, POINTS
 from thresher.state.verdicts import VERDICT_STATE, VerdictState

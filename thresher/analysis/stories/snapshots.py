@@ -14,8 +14,9 @@ from thresher.files.tables import Column, read_table
 from thresher.log import Log
 from thresher.log.decoding import Place, read_decoded
 from thresher.records.control import Forget
-from thresher.records.pages import ParsedPage
-from thresher.records.topics import PAGES
+from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage
+from thresher.records.topics import PAGES, URLS
+from thresher.records.urls import REDIRECTS, Fetched, decode_url_record
 from thresher.system.arguments import checked
 from thresher.text.urls import host_of
 
@@ -25,7 +26,7 @@ _TEXT = (
     Column("text", aliases=("content", "category", "title"), required=False),
 )
 _decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
-_GONE = (404, 410)  # any other error says nothing of the page
+_MOST_HOPS = 10  # as for a crawl
 
 Visit = tuple[float, Place]  # a time, and where the record lies in the log
 
@@ -66,21 +67,43 @@ def crawl_snapshots(
     """Each page as last seen by each of two times: by default, just before the first revisit, and now."""
     ends = log.ends(PAGES)
     visits = _visits(read_decoded(log, PAGES, _decode, ends))
+    fetches = _telling_fetches(log)
     if before is None:
-        before = math.nextafter(_first_revisit(visits), -math.inf)
+        before = math.nextafter(_first_revisit(visits, fetches), -math.inf)
 
     def as_of(date: float) -> Iterator[Version]:
         by_then = ([place for time, place in seen if time <= date] for seen in visits)
         latest = {places[-1] for places in by_then if places}
+        targets = _redirects_at(date, fetches)
         for place, page in read_decoded(log, PAGES, _decode, ends):
             if place in latest and not page.is_error:
-                yield Version(page.url, f"{page.title} {page.text}", page.links, page.title)
+                links = list(dict.fromkeys(targets.get(link, link) for link in page.links))
+                yield Version(page.url, f"{page.title} {page.text}", links, page.title)
 
     return as_of(before), as_of(math.inf if after is None else after)
 
 
-def _first_revisit(visits: list[list[Visit]]) -> float:
+def _telling_fetches(log: Log) -> list[Fetched]:
+    """Those of revisits, and those that were redirected, earliest first. Neither need have left a page."""
+    records = (record for _, record in read_decoded(log, URLS, decode_url_record, log.ends(URLS)))
+    fetches = (record for record in records if isinstance(record, Fetched) and not record.failed)
+    telling = (fetch for fetch in fetches if fetch.visit or fetch.outcome.startswith(REDIRECTS))
+    return sorted(telling, key=lambda fetch: fetch.time)
+
+
+def _redirects_at(date: float, fetches: list[Fetched]) -> dict[str, str]:
+    """Where each URL that redirected then led in the end."""
+    outcomes = {fetch.url: fetch.outcome for fetch in fetches if fetch.time <= date}
+    hops = {url: outcome.removeprefix(REDIRECTS) for url, outcome in outcomes.items() if outcome.startswith(REDIRECTS)}
+    targets = hops
+    for _ in range(_MOST_HOPS):
+        targets = {url: hops.get(target, target) for url, target in targets.items()}
+    return targets
+
+
+def _first_revisit(visits: list[list[Visit]], fetches: list[Fetched]) -> float:
     revisits = [time for (first, _), *others in visits for time, _ in others if time > first]
+    revisits += [fetch.time for fetch in fetches if fetch.visit]
     if not revisits:
         raise ThresherError("no page has been seen at two dates: run `crawl --revisit AGE`, or give --before")
     return min(revisits)
@@ -90,7 +113,7 @@ def _visits(records: Iterable[tuple[Place, Any]]) -> list[list[Visit]]:
     """The visits to each page, earliest first. A page without a time is taken to have always been there."""
     by_host: dict[str, dict[str, list[Visit]]] = defaultdict(lambda: defaultdict(list))
     for place, record in records:
-        if isinstance(record, ParsedPage) and (not record.is_error or record.status in _GONE):
+        if isinstance(record, ParsedPage) and (not record.is_error or record.status in GONE_OR_MOVED_STATUSES):
             time = -math.inf if record.time is None else record.time
             by_host[host_of(record.url)][record.url].append((time, place))
         elif isinstance(record, Forget):

@@ -22,9 +22,8 @@ from thresher.crawler.addon.queue import SteeredQueue
 from thresher.crawler.addon.steering import Steering, host_of_request, url_for_sections
 from thresher.crawler.addon.verdicts import verdict_for
 from thresher.crawler.fetching.responses import is_opted_out, page_of
-from thresher.crawler.fetching.statuses import GONE_STATUSES
 from thresher.errors import BadRecord
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage
 from thresher.settings import Settings
 from thresher.text.non_content import why_not_content
 from thresher.text.urls import canonical, origin_of
@@ -93,7 +92,7 @@ class Middleware:
         urls = [*request.meta.get("redirect_urls", ()), response.url]
         statuses = [*request.meta.get("redirect_reasons", ()), response.status]
         for url, status in zip(urls, statuses, strict=False):
-            if status in GONE_STATUSES and (url != response.url or status == response.status):
+            if status in GONE_OR_MOVED_STATUSES and (url != response.url or status == response.status):
                 self._client.publish(ParsedPage(canonical(url), "", time=time.time(), status=status))
         if not (isinstance(response, HtmlResponse) and 200 <= response.status < 300 and (page := page_of(response))):
             return

@@ -4,6 +4,5 @@ ACCEPTED = 202  # some firewalls send their challenges with it
 NOT_MODIFIED = 304
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 REFUSED_STATUSES = (401, 403)
-GONE_STATUSES = (301, 308, 404, 410)  # the page is no longer at this URL
 BUSY_STATUSES = (429, 503)
 DOWN_STATUSES = (*BUSY_STATUSES, 502, 504, *range(520, 531))  # the whole host, not one URL

@@ -16,14 +16,13 @@ from thresher.operations.export.notices import leave_out_notices, wording_and_va
 from thresher.operations.export.records import Cause
 from thresher.operations.export.stand_ins import StandIns
 from thresher.records.control import Forget
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import GONE_STATUSES, ParsedPage
 from thresher.records.topics import PAGES
 from thresher.system.progress import ProgressLog
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.temporary_pages import is_temporary
 from thresher.text.urls import host_of
 
-GONE_STATUSES = (404, 410)
 _PASSING_STATUSES = frozenset([408, 425, 429, *range(500, 600)])
 _NO_NEW_ROW = 0
 _MOST_RELISTINGS = 4  # each but the last finds a further wording of a stand-in

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from thresher.log import Log, Record, read_all
-from thresher.operations.export.catalog import GONE_STATUSES, Catalog
+from thresher.operations.export.catalog import Catalog
 from thresher.operations.export.records import PageRecord, id_of
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import GONE_STATUSES, ParsedPage
 from thresher.records.public import iso_time
 from thresher.records.topics import POLICIES
 from thresher.text.plurals import counted
