@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from pyarrow.parquet import read_table
 
+from tests.ingest.samples import lines
 from tests.made import ids, publish, verdict
+from tests.web_server import words
 from thresher.records.control import ManualLabel
 from thresher.records.pages import ParsedPage
 from thresher.records.public import Page, decode_public
@@ -109,3 +111,17 @@ def test_accounts_go_out_as_a_list_and_for_mastodon(thresher, log):
     publish(log, verdict("bad.example", "spam"))
     assert thresher("export", "--format", "list", "--kind", "user").stdout == "bot@social.example\n"
     assert thresher("export", "--format", "mastodon").stdout == "Account address\nbot@social.example\n"
+
+
+def test_a_pages_date_and_canonical_url_outlast_an_export_and_an_ingest(thresher):
+    given = {"canonical": "http://a.example/one", "published": "2024-03-02"}
+    pages = [
+        {"url": "http://a.example/one", "text": words(1), **given},
+        {"url": "http://a.example/two", "text": words(2), "published": True},
+    ]
+    thresher("ingest", "-", input=lines(*pages))
+    thresher("export", "--out", "first.jsonl")
+    thresher("ingest", "first.jsonl", "--data", "copy")
+    one, two = map(json.loads, thresher("export", "--data", "copy").stdout.splitlines())
+    assert given.items() <= one.items()
+    assert "published" not in two

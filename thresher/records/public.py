@@ -30,6 +30,8 @@ class Page(msgspec.Struct, omit_defaults=True, gc=False):
     title: str | None = None
     lang: str | None = None
     links: list[str] | None = None
+    canonical: str | None = None
+    published: str | None = None
 
 
 _Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
@@ -98,6 +100,8 @@ class _Fields(msgspec.Struct, gc=False):
     links: Any = None
     author: Any = None
     unlisted: Any = None
+    canonical: Any = None
+    published: Any = None
 
 
 _FIELDS, _POSTS = msgspec.json.Decoder(_Fields), msgspec.json.Decoder(Post)
@@ -248,7 +252,11 @@ def _page(fields: _Fields, time: float | None) -> Page:
     if fields.html is None and fields.text is None:
         raise BadRecord("a page needs html or text")
     status = int(code[1]) if (code := _STATUS.fullmatch(str(fields.status))) else None
-    return convert({**msgspec.structs.asdict(fields), "time": time, "status": status}, Page)
+    given = msgspec.structs.asdict(fields) | {"time": time, "status": status}
+    for name in ("canonical", "published"):  # other tools hold a flag under these names
+        if not isinstance(given[name], str):
+            del given[name]
+    return convert(given, Page)
 
 
 def _checked_id(value: Any, field: str) -> str:

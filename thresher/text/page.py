@@ -46,7 +46,7 @@ _stripped_strings = attrgetter("stripped_strings")
 
 
 def parse_page(page: Page) -> ParsedPage:
-    """A public record as the `pages` topic holds it. A title, language or links that it gives outrank its HTML's.
+    """A public record as the `pages` topic holds it. The fields that it gives outrank its HTML's.
 
     >>> parse_page(Page("HTTP://Example.com", text="Plain  words", links=["/a", "mailto:me"])).links
     ['http://example.com/a']
@@ -63,6 +63,10 @@ def parse_page(page: Page) -> ParsedPage:
         parsed.title = _normalised_spaces(page.title[:MAX_TITLE])
     if page.lang:
         parsed.lang = encodable(page.lang[:_MAX_LANG])
+    if page.published:
+        parsed.published = encodable(page.published[:_MAX_DATE])
+    if page.canonical:
+        parsed.canonical = _sole(resolve([page.canonical], parsed.url))
     if page.links:
         unvouched = set(parsed.unvouched)
         parsed.links = [link for link in resolve(page.links, parsed.url) if link not in unvouched]
