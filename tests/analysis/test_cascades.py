@@ -66,6 +66,17 @@ def test_rows_may_come_in_any_order_with_wrong_clocks_or_without_the_first_post(
     ]
 
 
+@pytest.mark.parametrize("first_post", ["", "a,ann,NA,0\n", "a,ann,-1,0\n"])
+def test_the_first_post_may_have_a_placeholder_for_a_parent_and_a_repost_may_share_its_minute(first_post):
+    path = table(f"cascade,user,parent,minutes\n{first_post}a,bob,ann,0\na,cat,ann,2\n")
+    assert read_cascades(path) == [Cascade("a", "ann", [(0, "bob", "ann"), (2, "cat", "ann")])]
+
+
+def test_a_null_parent_marks_the_first_post_whenever_it_came():
+    path = table("cascade,user,parent,minutes\na,ann,NA,100\na,bob,ann,102\n")
+    assert read_cascades(path) == [Cascade("a", "ann", [(2, "bob", "ann")])]
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.ingest.samples import lines, post
 from tests.made import publish, verdict
 from thresher.analysis.friends import read_friends
 from thresher.analysis.recommend.factors import Factors, Schedule, TrainingSet
@@ -123,6 +124,21 @@ def test_a_missing_column_or_a_bad_value_is_named(text, named):
     Path("table.csv").write_text(text)
     with pytest.raises(ThresherError, match=named):
         read_history("table.csv")
+
+
+def test_ratings_may_be_called_stars_and_a_column_that_may_hold_them_is_named(caplog):
+    Path("table.csv").write_text("user,item,Stars,date\nann,jazz,4,2024-01-01\n")
+    assert read_history("table.csv").ratings.tolist() == [4]
+    Path("table.csv").write_text("user,item,marks,date\nann,jazz,4,2024-01-01\n")
+    with caplog.at_level("INFO"):
+        assert not read_history("table.csv").rated
+    assert "Not read: marks." in caplog.text
+
+
+def test_an_ingested_user_may_be_named_by_handle(thresher):
+    posts = [post(1, "7", "On #jazz", handle="ann"), post(2, "8", "On #jazz and #folk")]
+    thresher("ingest", "-", input=lines(*posts))
+    assert [(row["user"], row["item"]) for row in thresher.json("recommend", "--user", "@ann")] == [("7", "#folk")]
 
 
 def test_a_method_says_what_it_lacks():

@@ -50,18 +50,18 @@ def recommend(
     """
     from thresher.analysis.recommend.history import read_pairs
     from thresher.analysis.recommend.recommender import Recommender, Scored
-    from thresher.operations.user_ids import user_id_among
 
     if users and predict:
         raise BadCall("give --user or --predict, not both")
     pairs = read_pairs(predict) if predict else None
     history = _history(table, friends)
-    users = tuple(user_id_among(history.user_names, user) for user in users)
-    pairs = pairs and [(user_id_among(history.user_names, user), item) for user, item in pairs]
+    ids = _ids_of({*users, *(user for user, _ in pairs or ())}, history, is_ingested=not table)
+    users = tuple(ids[user] for user in users)
+    pairs = pairs and [(ids[user], item) for user, item in pairs]
     recommender = Recommender(history, method)
     if friends and recommender.ratings:
         logger.info("Ratings are predicted without friends; --method blend uses them.")
-    if unknown := {*users, *(user for user, _ in pairs or ())} - history.user_names.keys():
+    if unknown := set(ids.values()) - history.user_names.keys():
         logger.info("Users not in the data get what suits anyone: %d, such as %s.", len(unknown), min(unknown))
     if plot:
         from thresher.analysis.recommend.report import plot_report
@@ -74,6 +74,19 @@ def recommend(
         logger.info("Every user in the data has every item, so none is new to them.")
     if not (users or predict) and len(names) < len(history.user_names):
         logger.info("The first %d of %s users; name one with --user.", len(names), f"{len(history.user_names):,}")
+
+
+def _ids_of(names: set[str], history: "History", *, is_ingested: bool) -> dict[str, str]:
+    """A user who was ingested may be named by a handle."""
+    from thresher.operations.user_ids import user_id_among, user_id_in
+    from thresher.view import open_view
+
+    ids = {name: user_id_among(history.user_names, name) for name in names}
+    unknown = [name for name, id in ids.items() if id not in history.user_names]
+    if is_ingested and unknown:
+        with open_view(current_settings()) as view:
+            ids |= {name: user_id_in(view, name) for name in unknown}
+    return ids
 
 
 def _history(table: Path | None, friends: Path | None) -> "History":

@@ -23,7 +23,7 @@ _COLUMNS = (
     Column("cascade", ID, ("cascade id",)),
     Column("minutes", NUMBER),
     USER,
-    Column("parent", ID, ("parent id",), required=False),
+    Column("parent", ID, ("parent id",), required=False, nulls=True),
 )
 
 
@@ -59,11 +59,21 @@ class Cascade(NamedTuple):
         return self._replace(reposts=reposts)
 
     def depth(self) -> int:
-        """The longest chain of reposts."""
-        depths: dict[str, int] = {self.author: 0}
-        for _, user, parent in self.reposts:
-            depths.setdefault(user, depths.get(parent, 0) + 1)
-        return max(depths.values())
+        """The longest chain of reposts. Where times are equal, a repost may be listed before its parent.
+
+        >>> Cascade("c", "ann", [(1, "dan", "cat"), (1, "cat", "bob"), (1, "bob", "ann")]).depth()
+        3
+        """
+        parents = {user: parent for _, user, parent in reversed(self.reposts) if user != self.author}
+        children = defaultdict(list)
+        for user, parent in parents.items():
+            children[parent if parent in parents else self.author].append(user)
+        depth = 0
+        generation = children.pop(self.author, [])
+        while generation:
+            depth += 1
+            generation = [child for user in generation for child in children.pop(user, ())]
+        return depth
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """As a table holds it."""
@@ -89,12 +99,18 @@ def _from_rows(id: str, rows: list[Any]) -> Cascade:
     """The first post is the earliest row without a parent. A repost that a wrong clock puts before it is at 0."""
     rows.sort(key=itemgetter(MINUTES_FIELD))
     first = next((at for at, (_, user, parent) in enumerate(rows) if parent in (None, user)), None)
-    if first is None and rows[0][MINUTES_FIELD] > 0:  # the table lists only reposts
+    if first is None and _lists_only_reposts(rows):
         start = 0
         author = rows[0][PARENT_FIELD]
     else:
         start, author, _ = rows.pop(first or 0)
     return Cascade(id, author, [(max(minutes - start, 0.0), user, parent or author) for minutes, user, parent in rows])
+
+
+def _lists_only_reposts(rows: list[Any]) -> bool:
+    """A row at minute 0 whose parent no other row names is the first post, with a placeholder such as -1."""
+    (minutes, _, earliest_parent), *others = rows
+    return minutes > 0 or any(parent == earliest_parent for _, _, parent in others)
 
 
 @checked

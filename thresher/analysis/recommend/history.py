@@ -1,5 +1,6 @@
 """Who rated or used which item and when, and who follows whom: from a table or from the log."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,12 +19,14 @@ from thresher.files.tables import Column, TableReader, read_table
 from thresher.state.arrays import Floats, Ints
 from thresher.system.arguments import checked
 
+logger = logging.getLogger(__name__)
+
 Event = tuple[str, str, float | None, float | None]  # user, item, rating, time
 
 UNKNOWN = -1  # the number of a user or an item that the history lacks
 
 _ITEM = Column("item", ID, ("item id", "movie id", "artist id", "product id"))
-_RATING = Column("rating", NUMBER, required=False)
+_RATING = Column("rating", NUMBER, ("ratings", "stars", "star rating"), required=False)
 _TIME = Column("time", TIME, ("timestamp", "date"), required=False)
 
 
@@ -112,6 +115,8 @@ def read_history(path: FilePath, following: Following | None = None) -> History:
     if rating_at is None and time_at is None:
         found = ", ".join(table.header)[:200]
         raise ThresherError(f"{name_of(path)}: no header names the column rating or time; it has: {found}")
+    if rating_at is None and (unread := [name for at, name in enumerate(table.header) if at not in table.places]):
+        logger.info("No column is named rating, so each row counts as a use. Not read: %s.", ", ".join(unread)[:200])
     rows = [row for batch in table.batches() for row in batch]
     if rating_at is not None:
         for line, (_, _, rating, _) in rows:
