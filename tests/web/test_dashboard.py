@@ -209,3 +209,16 @@ def test_the_token_is_asked_for_once_and_opens_the_api_and_the_metrics_too(page,
     for link, text in {"API": "/api/verdicts", "Metrics": "thresher_verdicts"}.items():
         page.get_by_role("link", name=link).click()
         shows(page, text)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_no_width_cuts_off_a_table_or_squeezes_the_rising_terms(page, site, view):
+    visit(page, site, view)
+    shows(page, VIEWS[view])
+    page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+    for width in (320, 360, 500, 660, 700, 800, 960, 980, 1200):
+        page.set_viewport_size({"width": width, "height": 800})
+        excess = page.locator(".card:has(table)").evaluate_all("all => all.map(c => c.scrollWidth - c.clientWidth)")
+        terms = page.locator("td.term").evaluate_all("all => all.map(cell => cell.clientWidth)")
+        assert not any(excess), width
+        assert all(each >= 150 for each in terms), width

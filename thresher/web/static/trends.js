@@ -30,7 +30,7 @@ const quoted = (term) => `"${term}"`;
 const about = (value, error) => `${error ? "≈" : ""}${number(value)}`;
 
 export function show(root, viewSignal) {
-  const results = h("div", { class: "columns" });
+  const results = h("div", { class: "columns trends" });
   const present = loader(results, viewSignal);
   const form = filters(
     () => present(load, { every: RENEW_SECONDS }),
