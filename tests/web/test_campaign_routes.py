@@ -21,3 +21,18 @@ def test_campaigns_are_listed_shown_and_labelled(serve, view):
     assert (labelled["label"], labelled["manual"]) == ("normal", True)
     assert client.get("/api/accounts", params={"q": f"campaign:{spam['id']}"}).json()["spam"] == 0
     assert client.get("/api/campaign", params={"id": "nope"}).status_code == 404
+
+
+def test_a_campaigns_label_has_an_author_and_says_what_it_replaced(serve, view):
+    Flow(view).run(wave("w", 7))
+    client = serve()
+    id = client.get("/api/campaigns").json()["campaigns"][0]["id"]
+
+    def send(**fields):
+        return client.post("/api/campaign/label", json={"id": id} | fields)
+
+    client.post("/api/labels", json={"id": f"campaign:{id}", "label": "spam", "note": "a lure", "by": "ann"})
+    assert send(label="spam", by="ann").json()["change"]["note"] == "a lure"
+    assert send(label="normal", seen=[]).status_code == 409
+    change = send(label="normal").json()["change"]
+    assert (change["by"], change["replaced"]["by"]) == ("the API", "ann")

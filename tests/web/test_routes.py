@@ -149,3 +149,18 @@ def test_a_label_is_refused_or_undone_by_its_history(serve):
     assert send(label="undo").json()["verdict"]["reasons"] == ["labelled spam by a person: pills"]
     own, domain = client.get("/api/labels?id=a.example").json()["targets"]
     assert (own["label"]["by"], len(own["history"]), domain["label"]) == ("ann", 3, None)
+
+
+def test_a_host_with_no_verdict_is_not_pending_under_a_labelled_domain(serve):
+    client = serve()
+    client.post("/api/labels", json={"id": "shop.a.example", "label": "spam", "domain": True})
+    state = client.get("/api/labels?id=unseen.a.example").json()
+    assert (state["targets"][1]["label"]["label"], state["pending"]) == ("spam", False)
+
+
+def test_a_label_that_needs_a_verdict_is_refused_without_one(serve):
+    client = serve()
+    for fields in ({}, {"section": "/blog/"}, {"kind": "user"}):
+        request = {"id": "a.example", "label": "spam", "needs_verdict": True} | fields
+        assert client.post("/api/labels", json=request).status_code == 404
+    assert client.get("/api/verdicts").json()["verdicts"] == []

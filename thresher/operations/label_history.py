@@ -28,6 +28,7 @@ class LabelOrder(NamedTuple):
     change: str = ""  # an id of the sender's choice, by which an order that is sent again is known
     seen: Collection[str] | None = None  # the changes whose labels it may overrule; None for any
     undoes: LabelChange | None = None
+    needs_verdict: bool = False  # the sender saw one, so a host or user without one has been erased since
 
 
 BY_THIS_USER = LabelOrder()

@@ -4,6 +4,7 @@ import msgspec
 
 from thresher.errors import BadCall
 from thresher.operations import labels
+from thresher.operations.explain import NoVerdict
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder
 from thresher.records.campaigns import PREFIX
 from thresher.records.labels import GivenLabel, LabelChange, LabelOrClear, Scope, Target
@@ -59,6 +60,8 @@ def set_label(
 ) -> LabelChange:
     """Give the change as the history has it. An order that has been carried out already is not repeated."""
     kind = _KIND_OF[target.scope]
+    if order.needs_verdict:
+        _require_verdict(view, target)
     if _change_with(history_of(view, target), order.change):
         settle(view.log, view.settings, JUDGES[kind])  # the first attempt may have been cut short
     elif target.scope == "campaign":
@@ -70,6 +73,15 @@ def set_label(
         labels.label(view, [(subject, label)], note=note, domain=target.scope == "domain", order=order)
     history = history_of(view, target)
     return _change_with(history, order.change) or history[-1]
+
+
+def _require_verdict(view: View, target: Target) -> None:
+    """A label makes a verdict, and so would bring back a host or user that has been erased."""
+    if target.scope in ("domain", "campaign"):
+        return
+    id = target.id.partition("/")[0] if target.scope == "section" else target.id
+    if not verdict_of(view, _KIND_OF[target.scope], id):
+        raise NoVerdict(f"{id} has no verdict; it may have been forgotten, or have expired")
 
 
 def undo(view: View, target: Target, change: str = "", order: LabelOrder = BY_THIS_USER) -> LabelChange | None:
@@ -112,7 +124,8 @@ def _is_obeyed(view: View, target: Target) -> bool:
     if target.scope == "campaign":
         campaign = find_campaign(view, target.id)
         obeyed = campaign.label if campaign and campaign.manual else None
+    elif verdict := verdict_of(view, target.scope, target.id):
+        obeyed = verdict.label if note_behind(verdict) is not None else None
     else:
-        verdict = verdict_of(view, target.scope, target.id)
-        obeyed = verdict.label if verdict and note_behind(verdict) is not None else None
+        return label_in(history_of(view, target)) is None  # its own label makes a verdict, but its domain's does not
     return obeyed == (given.label if given else None)

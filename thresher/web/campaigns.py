@@ -8,9 +8,10 @@ from litestar.exceptions import NotFoundException
 from litestar.params import QueryParameter
 
 from thresher.analysis.accounts import accounts_behind, note_on_accounts
-from thresher.operations.labels import LabelOrClear, label_campaign
+from thresher.operations.moderation import set_label
 from thresher.operations.user_ids import user_id_in
 from thresher.records.campaigns import Campaign
+from thresher.records.labels import LabelChange, LabelOrClear, Target
 from thresher.records.verdicts import Label
 from thresher.view import View
 from thresher.view.campaigns import (
@@ -22,6 +23,7 @@ from thresher.view.campaigns import (
     find_campaign,
     largest,
 )
+from thresher.web.labels import LabelFields
 from thresher.web.trends import Time, seconds_in
 from thresher.web.views import Injected, Limit
 
@@ -40,10 +42,13 @@ class AccountListing(msgspec.Struct):
     note: str  # what was ignored or approximated in a query
 
 
-class CampaignLabelRequest(msgspec.Struct, forbid_unknown_fields=True):
+class CampaignLabelRequest(LabelFields):
     id: Annotated[str, msgspec.Meta(max_length=2048)]
     label: LabelOrClear
-    note: str = ""
+
+
+class LabelledCampaign(Campaign, kw_only=True):
+    change: LabelChange  # with the label that it replaced
 
 
 @get("/api/campaigns", summary="Groups of accounts that post alike, the largest first")
@@ -90,15 +95,16 @@ async def get_accounts(
     summary="Label a campaign and its accounts, now and later, or withdraw the label",
     raises=[NotFoundException],
 )
-async def post_campaign_label(views: Injected, data: CampaignLabelRequest) -> Campaign:
+async def post_campaign_label(views: Injected, data: CampaignLabelRequest) -> LabelledCampaign:
     return await views.tell(_label, data)
 
 
-def _label(view: View, request: CampaignLabelRequest) -> Campaign:
+def _label(view: View, request: CampaignLabelRequest) -> LabelledCampaign:
     """The campaign as it stands now; on Kafka a processor may have yet to apply the label."""
     campaign = campaign_named(view, request.id)
-    label_campaign(view, campaign.id, request.label, note=request.note)
-    return find_campaign(view, campaign.id) or campaign
+    change = set_label(view, Target("campaign", campaign.id), request.label, request.note, request.order())
+    campaign = find_campaign(view, campaign.id) or campaign
+    return LabelledCampaign(**msgspec.structs.asdict(campaign), change=change)
 
 
 ROUTES = (get_campaigns, get_campaign, get_accounts, post_campaign_label)

@@ -18,19 +18,28 @@ from thresher.web.views import Injected, Name
 ChangeId = Annotated[str, msgspec.Meta(max_length=64)]
 
 
-class LabelRequest(msgspec.Struct, forbid_unknown_fields=True):
-    id: Annotated[str, msgspec.Meta(max_length=2048, description="An id, a URL, a handle or campaign:ID.")]
-    label: Literal["spam", "normal", "clear", "undo"]
-    kind: Kind | None = None
-    domain: Annotated[bool, msgspec.Meta(description="Label every host of its registered domain.")] = False
-    section: Annotated[str, msgspec.Meta(max_length=2048, description="Label only this path, such as /blog/.")] = ""
+class LabelFields(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """What every call that sets a label takes."""
+
     note: Annotated[str | None, msgspec.Meta(description="Without one, a label that stays keeps its note.")] = None
     by: Annotated[str, msgspec.Meta(max_length=100, description="Who gives it.")] = ""
     change: Annotated[ChangeId, msgspec.Meta(description="An id of your choice, so that it can be sent again.")] = ""
     seen: Annotated[
         list[ChangeId] | None, msgspec.Meta(description="Refuse with 409 to overrule any change but these.")
     ] = None
+
+    def order(self) -> LabelOrder:
+        return LabelOrder(self.by.strip() or "the API", self.change, self.seen)
+
+
+class LabelRequest(LabelFields):
+    id: Annotated[str, msgspec.Meta(max_length=2048, description="An id, a URL, a handle or campaign:ID.")]
+    label: Literal["spam", "normal", "clear", "undo"]
+    kind: Kind | None = None
+    domain: Annotated[bool, msgspec.Meta(description="Label every host of its registered domain.")] = False
+    section: Annotated[str, msgspec.Meta(max_length=2048, description="Label only this path, such as /blog/.")] = ""
     undoes: Annotated[ChangeId, msgspec.Meta(description="The change to undo; by default the one that holds.")] = ""
+    needs_verdict: Annotated[bool, msgspec.Meta(description="Refuse with 404 a host or user that has none.")] = False
 
 
 class Labelled(msgspec.Struct):
@@ -53,7 +62,7 @@ async def post_label(views: Injected, data: LabelRequest) -> Labelled:
 def _label(view: View, request: LabelRequest) -> Labelled:
     named = target_named(view, request.id, request.kind)
     target = _target(view, named, request)
-    order = LabelOrder(request.by.strip() or "the API", request.change, request.seen)
+    order = request.order()._replace(needs_verdict=request.needs_verdict)
     if request.label == "undo":
         change = undo(view, target, request.undoes, order)
     elif request.undoes:
