@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.made import publish, verdict
 from tests.waiting import wait_for
+from tests.waves import Flow, wave
 from tests.web.made_site import HOSTILE
 from tests.web.pages import assert_inert_and_fits_a_phone, click, shows, visit, warning
 from tests.web_server import Web, html, words
@@ -219,9 +220,9 @@ def test_a_page_says_which_label_holds_keeps_its_note_and_charts_it_apart(page, 
     expect(page.locator(".flag.spam")).to_have_count(1)
 
     page.reload()
-    page.get_by_label("Whole domain").uncheck()
+    page.get_by_label("Note").fill("a shop")
     click(page, "Label normal")
-    shows(page, "labelled normal by a person: a farm")
+    shows(page, "labelled normal by a person: a shop")
     shows(page, "The host's own label outranks this one")
     page.get_by_role("button", name="Clear label", exact=True).click()
     shows(page, "labelled spam by a person: a farm")
@@ -260,3 +261,89 @@ def test_a_section_is_labelled_and_undone_apart_from_its_host(page, serve, thres
     expect(page.get_by_role("row", name="/blog/ spam")).to_be_visible()
     assert server.manual_labels() == {}
     assert server.post("/api/labels", json={"id": "a.example", "section": "/", "label": "spam"}).status_code == 400
+
+
+def test_keys_in_the_kind_list_only_filter_and_after_a_pointer_they_label(page, server, log):
+    publish(log, verdict("user.example", score=0.1, kind="user"))
+    visit(page, server, "review")
+    offers(page, "a")
+    kinds = page.get_by_label("Kind")
+    kinds.focus()
+    for key, name in [("u", "user"), ("s", "user"), ("Home", "user"), ("ArrowDown", "a"), ("ArrowDown", "user")]:
+        page.keyboard.press(key)
+        offers(page, name)
+        assert kinds.evaluate("list => list === document.activeElement")
+    kinds.dispatch_event("pointerdown")
+    kinds.select_option("host")
+    review(page, "a n")
+    ends_with_labels(server, a="normal")
+
+
+@pytest.mark.parametrize("view", ["review", "explain?kind=user&id=gone.example"])
+def test_a_stale_screen_does_not_bring_back_a_forgotten_user(page, serve, thresher, view):
+    posts = ({"id": str(n), "user": "gone.example", "text": words(n)} for n in range(5))
+    thresher("ingest", "-", input="\n".join(map(json.dumps, posts)))
+    server = serve()
+    visit(page, server, view)
+    shows(page, "Sample text")
+    page.route("**/api/explain?*", lambda route: route.abort())
+    thresher("forget", "user:gone.example")
+    click(page, "Spam")
+    expect(warning(page)).to_contain_text("was not saved: gone.example has no verdict")
+    expect(warning(page).get_by_role("button")).to_have_text(["Leave it"])
+    assert server.manual_labels() == {}
+
+
+def histories(server, id):
+    targets = server.get("/api/labels", params={"id": id}).json()["targets"]
+    return [[(change["label"], change["note"]) for change in target["history"]] for target in targets]
+
+
+def test_a_click_takes_neither_anothers_note_nor_the_whole_domain(page, server):
+    server.post("/api/labels", json={"id": "a.example", "label": "spam", "note": "a scam", "by": "ann"})
+    server.post("/api/labels", json={"id": "b.example", "label": "spam", "note": "a farm", "domain": True})
+    for host in ("a.example", "b.example"):
+        visit(page, server, f"explain?id={host}")
+        expect(page.locator("h1")).to_contain_text(host)
+        click(page, "Label normal")
+        expect(page.locator(".given").first).to_contain_text("labelled normal")
+    assert histories(server, "a.example") == [[("spam", "a scam"), ("normal", "")], []]
+    assert histories(server, "b.example") == [[("normal", "")], [("spam", "a farm")]]
+
+
+@pytest.mark.parametrize("held_up", ["**/api/labels", "**/api/labels?*", "nothing"])
+def test_a_repeat_of_a_label_that_is_on_its_way_or_in_force_is_ignored(page, serve, view, held_up):
+    Flow(view).run(wave("w", 7))
+    server = serve()
+    id = server.get("/api/campaigns").json()["campaigns"][0]["id"]
+    visit(page, server, f"campaign?id={id}")
+    shows(page, "Growth")
+    page.route(held_up, lambda route: route.abort())
+    page.keyboard.press("s")
+    expect(page.locator("#alert p, .given")).to_have_count(1)
+    page.keyboard.press("s")
+    page.keyboard.press("n")
+    page.keyboard.press("s")
+    page.get_by_label("Note").fill("a lure")
+    click(page, "Label spam")
+    page.unroute(held_up)
+    expect(page.locator(".given")).to_contain_text("a lure")
+    assert histories(server, f"campaign:{id}") == [[("spam", ""), ("normal", ""), ("spam", ""), ("spam", "a lure")]]
+
+
+def test_the_focus_stays_on_undo_and_never_moves_to_the_undo_of_another_label(page, server):
+    for fields in ({"label": "spam", "domain": True}, {"label": "spam"}, {"label": "normal"}):
+        server.post("/api/labels", json={"id": "a.example"} | fields)
+    visit(page, server, "explain?id=a.example")
+    undo = page.get_by_role("button", name="Undo").first
+    undo.focus()
+    page.keyboard.down("Enter")
+    expect(page.locator(".given").first).to_contain_text("It was labelled spam")
+    assert undo.evaluate("button => button === document.activeElement")
+    page.keyboard.down("Enter")  # it is still held
+    page.keyboard.up("Enter")
+    page.wait_for_timeout(500)
+    expect(page.locator(".given")).to_have_count(2)
+    page.keyboard.press("Enter")
+    expect(page.locator(".given")).to_have_count(1)
+    expect(page.locator(".card:has(.given)")).to_be_focused()

@@ -25,14 +25,28 @@ export function fill(element, ...children) {
 
 // Like `fill`, but it leaves alone each child that has not changed and, with `gently`, each that a person is using.
 export function renew(element, children, { gently = false } = {}) {
-  const fresh = [children].flat(3).filter(given);
+  const focused = document.activeElement;
+  const hadFocus = element.contains(focused);
+  replaceChanged(element, [children].flat(3).filter(given), gently);
+  if (hadFocus && focused !== document.activeElement) successorOf(focused, element).focus({ preventScroll: true });
+  return element;
+}
+
+// The same control in the new content, or else what surrounds it. `data-key` tells apart rows with like controls.
+function successorOf(control, element) {
+  const keyOf = (each) => each.closest("[data-key]")?.dataset.key;
+  const isSame = (each) => each.isEqualNode(control) && keyOf(each) === keyOf(control);
+  const same = [...element.querySelectorAll(control.localName)].find(isSame);
+  return same ?? element.closest("[tabindex]") ?? document.querySelector("main");
+}
+
+function replaceChanged(element, fresh, gently) {
   if (fresh.length !== element.children.length) return fill(element, fresh);
   [...element.children].forEach((old, i) => {
     const opened = [...old.querySelectorAll("details")].map((details) => details.open);
     fresh[i].querySelectorAll("details").forEach((details, n) => (details.open = opened[n] ?? false));
     if (!old.isEqualNode(fresh[i]) && !(gently && isInUse(old))) old.replaceWith(fresh[i]);
   });
-  return element;
 }
 
 function isInUse(element) {
@@ -66,9 +80,11 @@ export const list = (name, items) =>
     items.filter(given).map((item) => h("li", {}, item)),
   );
 
-// The second click of a double click or tap is dropped: by then the button may stand for something else.
+// A double click or tap, or an Enter that is held, acts once: by then the button may stand for something else.
 export function button(content, action, tone) {
-  return h("button", { type: "button", class: tone, onclick: (event) => event.detail > 1 || action() }, content);
+  const onclick = (event) => event.detail > 1 || action();
+  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+  return h("button", { type: "button", class: tone, onclick, onkeydown }, content);
 }
 
 export function empty(title, advice, ...more) {

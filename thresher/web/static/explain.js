@@ -49,8 +49,7 @@ export function show(root, viewSignal) {
 
   async function load(signal) {
     const [found, labels] = await Promise.all([lookUp({ kind, id }, signal), get("labels", { kind, id }, signal)]);
-    if (found)
-      return [summary(found, "h1"), cardFor(labels, nameOf(found), found.sections), details(found, moreNeighbours)];
+    if (found) return [summary(found, "h1"), cardFor(labels, nameOf(found), found), details(found, moreNeighbours)];
     const nothing = empty("No verdict", "It has not been seen, or too little of it has.");
     return [h("h1", {}, foreign(id)), cardFor(labels, id), nothing];
   }

@@ -6,6 +6,7 @@ import { button, foreign, h, warn } from "./dom.js";
 import { persist } from "./loading.js";
 
 const NEVER = new AbortController().signal;
+const NOT_FOUND = 404;
 const CONFLICT = 409;
 const SERVER_FAULT = 500;
 
@@ -88,10 +89,10 @@ function refusalLine({ name, request, refusal }) {
   const isUndo = request.label === "undo";
   return h(
     "p",
-    { "data-change": request.change },
+    { "data-key": request.change },
     [`Your ${isUndo ? "undo" : "label"} of `, foreign(name), " was not saved: ", foreign(refusal.message)],
     refusal.status === CONFLICT && !isUndo && button(`Overrule with ${request.label}`, () => sendAgain({ seen: null })),
-    refusal.status !== CONFLICT && button("Try again", sendAgain),
+    ![NOT_FOUND, CONFLICT].includes(refusal.status) && button("Try again", sendAgain),
     button("Leave it", () => replace(request.change, [])),
   );
 }

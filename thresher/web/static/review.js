@@ -62,7 +62,7 @@ export function show(root, viewSignal) {
   function decide(label) {
     if (!current) return;
     const { kind, id, name } = current;
-    const change = label && send(name, { kind, id, label, seen: [] });
+    const change = label && send(name, { kind, id, label, seen: [], needs_verdict: true });
     session.ahead = session.ahead.filter((item) => item !== current);
     session.passed = [...session.passed, { kind, id, name, change }].slice(-MOST_PASSED);
     advance(PAUSE_SECONDS);
@@ -89,12 +89,16 @@ export function show(root, viewSignal) {
   };
   addEventListener("labelled", onlabelled, { signal: viewSignal });
 
+  // A pointer's choice hands the keys back. Typing changes the list at each key, and the next key must not label.
+  let isByPointer = false;
   const onchange = () => {
     session.ahead = session.ahead.filter(isAsked);
-    root.focus({ preventScroll: true });
+    if (isByPointer) root.focus({ preventScroll: true });
     advance();
   };
   const form = filters(onchange, choice("kind", "Kind", { "": "Hosts and users", host: "Hosts", user: "Users" }));
+  form.addEventListener("pointerdown", () => (isByPointer = true));
+  form.addEventListener("keydown", () => (isByPointer = false));
   fill(root, heading("Review", form), h("div", { class: "keys" }, Object.values(buttons), last), stage);
 }
 
