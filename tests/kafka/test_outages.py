@@ -35,6 +35,17 @@ def test_parts_that_start_before_the_broker_wait_and_say_what_for(settings, brok
     assert [process.wait() for process in (query, *workers)] == [1, 0, 0, 0]
 
 
+def test_a_producer_that_was_idle_through_an_outage_is_not_used_again(log, settings, broker, caplog):
+    with closing(log.join("other", POSTS)) as member:
+        wait_for(lambda: member.poll() or member.owned())
+        before = member._writer._producer
+        with ThreadPoolExecutor() as pool, down(broker):
+            pool.submit(log.ends, POSTS)
+            wait_for(lambda: "Waiting for Kafka" in caplog.text)
+        assert member._writer._ready() is not before
+        assert member._writer._ready() is member._writer._producer
+
+
 def test_writers_and_workers_wait_out_an_outage(log, settings, broker, thresher, caplog):
     send(log, ["a", "b"])
     worker = thresher.start("process", "--only", "router")

@@ -88,6 +88,7 @@ class Cluster:
         if "debug" not in self.options:
             self.options |= {"log_level": 0, "logger": _SILENT}
         self.closed = False
+        self.last_outage = -math.inf  # when all brokers were last found down, by the monotonic clock
         self._settings = settings
         self._patient = patient
         self._connection_error = _Cause()
@@ -199,6 +200,7 @@ class Cluster:
     def _on_error(self, error: KafkaError) -> None:
         now = time.monotonic()
         if error.code() == KafkaError._ALL_BROKERS_DOWN:
+            self.last_outage = now
             is_refused = now - self._login_error.time < _REPEAT_SECONDS
             if not is_refused and self._wait_warnings.is_due():
                 self._say_waiting(self._connection_error.text or "no response")

@@ -45,6 +45,7 @@ class Writer:
         }
         self._seconds = int(cluster.options["transaction.timeout.ms"]) / 1000
         self._producer: Producer | None = None
+        self._connected = 0.0
         self._open = False
 
     def transact(self, messages: Sequence[Message], move: Move | None = None, *, abort: bool = False) -> None:
@@ -63,11 +64,15 @@ class Writer:
             raise Failed(in_doubt=in_doubt) from error
 
     def _ready(self) -> Producer:
-        """A producer with no open transaction. A new one under the same id makes the broker abort what was left."""
-        if self._producer is None or self._open:
+        """A producer with no open transaction. A new one under the same id makes the broker abort what was left.
+
+        One that has lived through an outage may hang in its next transaction until that times out.
+        """
+        if self._producer is None or self._open or self._connected < self._cluster.last_outage:
             self._open = True
             self._producer = self._cluster.client(Producer, self._needs)
             self._until_known(self._producer, self._producer.init_transactions)
+            self._connected = time.monotonic()
             self._open = False
         return self._producer
 
