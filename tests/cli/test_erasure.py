@@ -3,6 +3,7 @@ from pathlib import Path
 
 import msgspec
 
+from tests.ingest.samples import lines
 from tests.posting import person
 from tests.searching import in_the_files, left_in
 from tests.waiting import wait_for
@@ -35,6 +36,16 @@ def test_forget_works_at_the_floor_of_free_disk_and_the_user_can_come_back(thres
     assert left_in(in_the_files(settings.data), ANN, "bob") == ["bob"]
     thresher("ingest", "posts.jsonl")
     assert {row["id"]: row["evidence"] for row in thresher.json("verdicts")} == {ANN: 6, "bob": 6}
+
+
+def test_compact_takes_a_forgotten_host_out_of_the_link_scores(thresher, settings):
+    host = "gone-hy4trb9m.test"
+    pages = [{"url": f"http://{name}/", "text": "A link", "links": ["http://b.test/"]} for name in (host, "a.test")]
+    thresher("ingest", "-", input=lines(*pages))
+    assert thresher.json("explain", host)[0]["link_scores"]
+    thresher("forget", host)
+    thresher("compact")
+    assert left_in(in_the_files(settings.data), host) == []
 
 
 def test_forget_works_beside_a_running_worker(thresher, settings):

@@ -7,8 +7,7 @@ import pytest
 
 from tests.ingest.samples import NOON, commit, lines, outcomes, read, status, tweet_v2
 from tests.searching import in_the_files, left_in
-from thresher.records.control import Forget
-from thresher.records.posts import Withdraw
+from thresher.records.control import Forget, Withdraw
 from thresher.records.public import Delete
 
 PHONES = ["landline", "cellphone", "switchboard"]

@@ -18,8 +18,8 @@ from thresher.ingest.migration import migrate_mastodon_users
 from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.spellings import Spellings
 from thresher.ingest.summary import Summary
-from thresher.records.control import Forget
-from thresher.records.posts import Rename, Withdraw
+from thresher.records.control import Forget, Withdraw
+from thresher.records.posts import Rename
 from thresher.records.public import Delete
 from thresher.records.reports import Reject
 from thresher.records.verdicts import Kind

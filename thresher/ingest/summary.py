@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from thresher.records.control import Forget
+from thresher.records.control import Forget, Withdraw
 from thresher.records.pages import ParsedPage
-from thresher.records.posts import Edit, Rename, Withdraw
+from thresher.records.posts import Edit, Rename
 from thresher.records.public import Delete, Follow, Page, Post, iso_time
 from thresher.records.reports import Reject
 from thresher.system.progress import ProgressLog

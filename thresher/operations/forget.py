@@ -8,6 +8,7 @@ from thresher.operations.labels import Subject
 from thresher.records.control import Forget
 from thresher.records.topics import RATINGS, Message
 from thresher.records.verdicts import Kind
+from thresher.stream.inbox_orders import orders_behind
 from thresher.stream.jobs import JUDGES, USERS
 from thresher.stream.policy import adopt
 from thresher.stream.router import control_message
@@ -27,6 +28,7 @@ def forget(view: View, subject: Subject) -> bool:
     kind, id, *_ = subject
     order = control_message(kind, id, Forget(id, at_once=True))
     also = _ALSO_ERASED[kind](log, id) if kind in _ALSO_ERASED else []
+    also += orders_behind(log, kind, id)
     adopt(log, view.settings, kind)
     starts = log.ends(order.topic)
     log.write([order, forgotten_message(kind, id), *also])

@@ -52,4 +52,8 @@ class Forget(msgspec.Struct, tag="forget", array_like=True):
     at_once: bool = False  # erase it from every file now, and not just within a day
 
 
-Control = Policy | Rescore | Close | ManualLabel | Forget
+class Withdraw(Forget, tag="withdraw"):
+    """Forget all but a manual label, as of an account that has left public view and may come back."""
+
+
+Control = Policy | Rescore | Close | ManualLabel | Forget | Withdraw

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from thresher.records.control import Control, Forget, ManualLabel, Rescore
+from thresher.records.control import Control, ManualLabel, Rescore
 from thresher.records.public import Delete, Follow, Post
 
 # The page of a status on its home server, as Mastodon, GoToSocial, Misskey and Pleroma name it.
@@ -99,10 +99,6 @@ class Inherit(msgspec.Struct, tag="inherit", array_like=True):
     aggregate: bytes
 
 
-class Withdraw(Forget, tag="withdraw"):
-    """An account has left public view, and may come back. It is forgotten, but for a manual label."""
-
-
 class Rename(msgspec.Struct, tag="rename", array_like=True):
     """A user's handle, told apart from any post. It is kept only for a user who is known."""
 
@@ -150,7 +146,7 @@ class Relink(msgspec.Struct, tag="relink", array_like=True):
 
 
 OutsideNews = Memberships | HostRatings | Relink
-AccountNews = Inherit | Withdraw | Rename
+AccountNews = Inherit | Rename
 PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | DeletedPosts | AccountNews | OutsideNews | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
 

@@ -17,7 +17,7 @@ from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import GONE_STATUSES, ErasePages, ParsedPage
 from thresher.records.sections import normalised, paths_over, section_of
-from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message
+from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message, partition_of
 from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.erasures import subject_of
@@ -262,7 +262,7 @@ class HostProcessor(Judge):
         if isinstance(record, ErasePages):
             self.trends.delete_pages(record.visits)
             self.erasures.add(map(subject_of, record.visits), before=self.offset)
-            self.erasures.request(urgent=True)
+            self.erasures.request(urgent=bool(record.visits))
         elif isinstance(record, SectionLabels):
             self._label_sections(record.host, record.labels)
             self.judge_keys([record.host], final=None)
@@ -281,11 +281,18 @@ class HostProcessor(Judge):
         for key in edges:
             target = _item_of(key)
             self.outputs.append(Message(EDGES, None, Edge(id, target).key, domain_of(target)))
+        self._erase_backlinks({domain_of(_item_of(key)) for key in edges})
         sections = self._marked(_LABELLED_SECTION, id)
         self.outputs += [Message(LABEL_HISTORY, None, Target("section", id + _item_of(key)).key) for key in sections]
         member = _key(_MEMBER, domain_of(id), id.encode())
         for key in [*edges, *sections, *self._marked(SEEN, id), member, _LINKING + id.encode()]:
             self.store.put(key, None)
+
+    def _erase_backlinks(self, domains: set[str]) -> None:
+        """An edge lies in its target's partition of `pages` too, until any erasure there."""
+        count = self.context.log.partitions(PAGES)
+        others = {partition_of(domain.encode(), count) for domain in domains} - {self.context.partition}
+        self.outputs += [Message(PAGES, _pack(ErasePages({})), route=partition) for partition in sorted(others)]
 
     def expires_before(self, now: float) -> float:
         retention = self.context.settings.page_retention_days * DAY

@@ -15,6 +15,7 @@ from thresher.log import Record
 from thresher.records.public import Page, decode_posts, decode_public
 from thresher.records.reports import Reject
 from thresher.records.topics import INBOX, PAGES, POSTS, Message
+from thresher.stream.inbox_orders import is_order, routed_order
 from thresher.stream.policy import adopt
 from thresher.stream.router import Routable, close_messages, route, sweep_at, to_every_partition
 from thresher.stream.runtime.processor import Context, Processor
@@ -34,7 +35,12 @@ class InboxProcessor(Processor):
         self._after = b""
 
     def process(self, records: Sequence[Record], now: float) -> list[Message]:
-        messages = route(self._decoded(records), self._log.partitions(POSTS), live=True)
+        messages: list[Message] = []
+        for are_orders, run in itertools.groupby(records, is_order):
+            if are_orders:
+                messages += map(routed_order, run)
+            else:
+                messages += route(self._decoded(list(run)), self._log.partitions(POSTS), live=True)
         topics = {message.topic for message in messages}
         now = time.time()  # no earlier than the posts were received
         self.erasures.request()  # the inbox is only a way in, and keeps nothing that has been routed

@@ -14,7 +14,7 @@ from thresher.classifiers.model import Model, probability
 from thresher.errors import ThresherError
 from thresher.kinds import KINDS
 from thresher.log import Record
-from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore
+from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore, Withdraw
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
@@ -126,9 +126,11 @@ class Judge(Processor):
             case Rescore(after):
                 self._rescore(after)
             case Forget(id, at_once):
+                kept = self.verdict_state(id).manual if isinstance(record, Withdraw) else None
                 self.counts["forgotten"] += 1
                 self.forget([id])
                 self.erasures.request(urgent=at_once)
+                self._take_labels([kept] if kept else [])
 
     def _take_labels(self, labels: Iterable[ManualLabel]) -> None:
         """Keys are judged together for as long as no label can bear on one that is waiting."""

@@ -15,7 +15,7 @@ from thresher.errors import ThresherError
 from thresher.log import Erasure
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Forget, Policy
-from thresher.records.posts import DECODER, Deletes, Follows, Inherit, Posts, Sweep, Withdraw
+from thresher.records.posts import DECODER, Deletes, Follows, Inherit, Posts, Sweep
 from thresher.records.public import Post
 from thresher.records.topics import POSTS, Message
 from thresher.state.arrays import Indices
@@ -167,10 +167,6 @@ class UserProcessor(EditingJudge):
 
     def obey(self, record: object) -> None:
         match record:
-            case Withdraw(id):
-                label = self.verdict_state(id).manual
-                super().obey(record)
-                self._take_labels([label] if label else [])
             case Sweep():
                 self._sweep(record)
             case Inherit(id, aggregate):

@@ -1,5 +1,9 @@
 """Every table of the view, and those that a writer keeps fresh so that no query has a backlog to take in first."""
 
+import time
+
+from thresher.system.sqlite import release_free_pages
+from thresher.text.durations import HOUR
 from thresher.view import Projection, View
 from thresher.view.campaigns import CAMPAIGNS_TABLE, PARTICIPANTS_TABLE
 from thresher.view.domains import DOMAINS_TABLE, RATINGS_TABLE
@@ -17,6 +21,7 @@ PROJECTIONS = (
 )
 # Large, and of no use to someone who only reads verdicts. The first query that needs one builds it.
 _ON_DEMAND = (EVIDENCE_TABLE, TRENDS_TABLE, SPAMMERS_TABLE, PARTICIPANTS_TABLE)
+_REFRESH_SECONDS = 4 * HOUR
 
 
 def kept_fresh(view: View) -> list[Projection]:
@@ -25,3 +30,12 @@ def kept_fresh(view: View) -> list[Projection]:
     if view.log.is_shared:
         return built
     return [projection for projection in PROJECTIONS if projection in built or projection not in _ON_DEMAND]
+
+
+def refresh_if_stale(view: View) -> None:
+    """No worker need run beside the view of a shared log, and a table that no query reads would keep what is erased."""
+    period = int(time.time() // _REFRESH_SECONDS)
+    if view.log.is_shared and view.db.pragma("user_version") != period:
+        view.catch_up(*kept_fresh(view))
+        view.db.pragma("user_version", period)
+        release_free_pages(view.db)

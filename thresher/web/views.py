@@ -15,6 +15,7 @@ from thresher.log import open_log
 from thresher.records.topics import VERDICTS
 from thresher.settings import Settings
 from thresher.view import View, view_path
+from thresher.view.tables import refresh_if_stale
 from thresher.web.data_files import OpenFiles
 
 P = ParamSpec("P")
@@ -56,6 +57,7 @@ class _OpenData:
     def view(self) -> View:
         """That of the calling thread."""
         view: View = self._local.view
+        refresh_if_stale(view)
         return view
 
     def close(self, *, cancel: bool = False) -> None:

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from thresher.errors import BadRecord
-from thresher.records.control import Forget
+from thresher.records.control import Forget, Withdraw
 from thresher.records.fields import exact_id, unix_time
-from thresher.records.posts import Rename, Withdraw, as_edit
+from thresher.records.posts import Rename, as_edit
 from thresher.records.public import Delete, Follow, Post, decode_json, make_post
 
 POST, REPOST, FOLLOW = COLLECTIONS = ("app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.graph.follow")

@@ -41,6 +41,7 @@ class GraphJob:
     def finish(self) -> None:
         """Bring the scores up to date as work ends. A large graph is left to the next run, or to `thresher links`."""
         deadline = time.monotonic() + _FINISH_SECONDS
+        self.step()  # work that took no step has yet to learn whether the job is its own
         self._wait(deadline)
         self._start()
         self._wait(deadline)

@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from thresher.errors import BadRecord
 from thresher.ingest.formats import ACCOUNT_EVENTS_OF_X, NOTICES_OF_X
-from thresher.records.control import Forget
+from thresher.records.control import Forget, Withdraw
 from thresher.records.fields import exact_id
-from thresher.records.posts import Withdraw
 from thresher.records.public import AnyId, Delete, convert
 
 
