@@ -46,12 +46,15 @@ def _go_through(view: "View", queue: list[Verdict]) -> int:
     """Ask about each in turn, and say how many were labelled. Each label is saved before the next question."""
     from thresher.operations.explain import explain_verdict
     from thresher.view.labels import label_in_force
+    from thresher.view.verdicts import verdict_of
 
     passed: list[tuple[Verdict, LabelChange | None]] = []  # each with the label that it was given here
     ahead = queue[::-1]
     while ahead:
         verdict = ahead.pop()
         if label_in_force(view, Target(verdict.kind, verdict.id)):  # by someone else, since the queue was taken
+            continue
+        if not verdict_of(view, verdict.kind, verdict.id):  # erased since then
             continue
         click.echo(f"\n── {len(queue) - len(ahead)} of {len(queue)} ──")
         print_dossier(explain_verdict(view, verdict.id, verdict.kind), brief=True)
@@ -81,14 +84,17 @@ def _ask() -> str:
 
 
 def _label(view: "View", verdict: Verdict, label: LabelOrClear) -> LabelChange | None:
+    from thresher.operations.explain import NoVerdict
     from thresher.operations.label_history import LabelConflict, LabelOrder
     from thresher.operations.moderation import set_label
 
     try:
-        return set_label(view, Target(verdict.kind, verdict.id), label, order=LabelOrder(seen=()))
+        return set_label(view, Target(verdict.kind, verdict.id), label, order=LabelOrder(seen=(), needs_verdict=True))
     except LabelConflict as conflict:
         tell(f"Not saved: {conflict}. `thresher label` overrules that.")
-        return None
+    except NoVerdict as error:
+        tell(f"Not saved: {error}.")
+    return None
 
 
 def _take_back(view: "View", verdict: Verdict, change: LabelChange | None) -> Verdict:
