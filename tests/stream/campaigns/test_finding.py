@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.campaign_waves import TUNING, posts_of
 from tests.posting import person
 from tests.stream.counting import crash
 from tests.waves import HEADLINE, QUIET_LURE, START, Flow, craze, users_of, wave
@@ -141,10 +142,8 @@ def test_an_account_that_posts_only_a_normal_campaigns_text_is_not_spam_until_it
 
 
 def test_an_account_with_nothing_but_a_spam_campaigns_text_is_spam_however_harmless_its_words(flow):
-    plea = "Please don't scroll past. My daughter needs an operation by Friday. Even $5 helps, please donate and share"
-    posts = wave("w", 12, plea)
-    established = Author(created=START - 3000 * DAY, followers=9000, following=100, posts=20_000)
-    posts[0].author = established
+    (appeal,) = (kind for kind in TUNING if kind.name == "cloned charity appeal in replies")
+    posts = posts_of(appeal._replace(accounts=20), START, 30, with_author=True)
     chatty = [*person("ann", 15), replace(posts[0], user="ann")]
     flow.run([*posts, *chatty], close=True)
     assert "ann" in flow.members(flow.campaigns()[0])
