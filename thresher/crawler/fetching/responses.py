@@ -31,10 +31,20 @@ def page_of(response: Response, visit: int = 0) -> ParsedPage | None:
     """None for a file that is plainly no HTML, whatever its server calls it."""
     if is_binary(response.body):
         return None
-    header = partial(_header, response)
+    header = partial(_header_for_parsing, response)
     page = parse_response(response.url, response.body, header, status=response.status, time=time.time(), visit=visit)
     page.cut |= "cut" in response.flags
     return page
+
+
+def _header_for_parsing(response: Response, name: str) -> str:
+    """The encoding that a response was built with outranks the page's own, since a browser has already decoded it."""
+    value = _header(response, name)
+    encoding = getattr(response, "_encoding", None)  # the public `encoding` falls back on a guess
+    if name != "Content-Type" or not encoding:
+        return value
+    media_type = value.partition(";")[0] or "text/html"
+    return f"{media_type}; charset={encoding}"
 
 
 def is_opted_out(response: Response, opt_outs: OptOuts) -> bool:
