@@ -4,6 +4,7 @@ The duplicate filter, JOBDIR and the order of each host's requests stay Scrapy's
 """
 
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         self._downloader = crawler.engine.downloader
         self.lanes = self._steering.add_lanes(self.wake)
         self._open = self.lanes[Lane.OPEN]
+        self._slot_keys: dict[str, set[str]] = {}  # by queue, the download slots that its requests have gone to
         for name in self.pqueues:
             self.lanes[self._steering.lane(name)][name] = []
 
@@ -80,7 +82,7 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
             lane = self.lanes[Lane.LAST]
         for name in lane:
             in_flight = lane[name]
-            if not in_flight or self._has_room(in_flight):
+            if not in_flight or self._has_room(name, in_flight):
                 return lane, name
         return None
 
@@ -92,16 +94,30 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         under_way = self._downloader.active | scraping
         return all(steering.lane(steering.queue_for(request)) >= Lane.LAST for request in under_way)
 
-    def _has_room(self, in_flight: list[Request]) -> bool:
+    def _has_room(self, name: str, in_flight: list[Request]) -> bool:
         """Whether a host may have one more request. Those that have ended are removed from the list."""
         downloader = self._downloader
+        keys = self._note_slots(name, in_flight)
         if downloader.active.isdisjoint(in_flight):
             in_flight.clear()
             return True
         in_flight[:] = filter(downloader.active.__contains__, in_flight)
-        slot = downloader.slots.get(downloader.get_slot_key(in_flight[0]))
-        limit = slot.concurrency if slot else downloader.domain_concurrency
-        return not limit or len(in_flight) < limit
+        limits = [self._concurrency_of(key) for key in keys or [downloader.get_slot_key(in_flight[0])]]
+        return not all(limits) or len(in_flight) < sum(limits)
+
+    def _note_slots(self, name: str, in_flight: list[Request]) -> set[str]:
+        """The download slots that a host uses. A middleware may choose a request's slot after it has left the queue."""
+        downloader = self._downloader
+        keys = {downloader.get_slot_key(request) for request in in_flight if "download_slot" in request.meta}
+        if earlier := self._slot_keys.get(name):
+            still_open = filter(downloader.slots.__contains__, earlier - keys)
+            keys.update(islice(still_open, downloader.total_concurrency or None))  # more could not be filled
+        self._slot_keys[name] = keys
+        return keys
+
+    def _concurrency_of(self, key: str) -> int:
+        slot = self._downloader.slots.get(key)
+        return slot.concurrency if slot else self._downloader.domain_concurrency
 
     def _after_change(self, name: str, queue: ScrapyPriorityQueue) -> None:
         """Pass on that the state of the job has changed, and drop a queue that is empty."""
@@ -111,6 +127,7 @@ class SteeredQueue(DownloaderAwarePriorityQueue):
         queue.changed = False
         if not len(queue):
             self.pqueues.pop(name).close()
+            self._slot_keys.pop(name, None)
             for lane in self.lanes:
                 lane.pop(name, None)
             if self.key:
