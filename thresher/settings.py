@@ -3,6 +3,7 @@
 import logging
 import os
 import tomllib
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +19,23 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 FILE = Path("thresher.toml")
 DEFAULT_SPAM_PRIOR = 0.1
+CRAWL_ONLY = (  # for thresher's own crawler; the Scrapy add-on has no use for them
+    "max_pages",
+    "max_depth",
+    "max_time",
+    "max_pages_per_host",
+    "delay",
+    "same_domain",
+    "same_host",
+    "include",
+    "exclude",
+    "prefer",
+    "contact",
+    "proxy",
+    "hosts_per_domain",
+    "concurrency",
+    "fetch_seconds",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -76,18 +94,31 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
                 values[name] = _checked(name, value, "--" + name.replace("_", "-"))
         return cls(**values)
 
+    def overridden(self, variables: Mapping[str, Any]) -> "Settings":
+        """With values that are named like variables but come from elsewhere, such as Scrapy's settings."""
+        values = {}
+        for name in self.__struct_fields__:
+            variable = variable_for(name)
+            if variables.get(variable) is not None:
+                values[name] = _checked(name, variables[variable], variable)
+        return msgspec.structs.replace(self, **values)
+
+
+def variable_for(name: str) -> str:
+    return f"THRESHER_{name.upper()}"
+
 
 @cache
 def _warn_of_slip(variable: str, name: str) -> None:
     """Only a near miss: other variables, such as THRESHER_TOKEN or those that a cluster sets, share the prefix."""
-    if meant := _nearest(name):
-        logger.warning("%s is no setting, and is ignored. Did you mean THRESHER_%s?", variable, meant.upper())
+    if meant := nearest(name):
+        logger.warning("%s is no setting, and is ignored. Did you mean %s?", variable, variable_for(meant))
 
 
-def _nearest(name: str) -> str | None:
+def nearest(name: str, names: Iterable[str] = Settings.__struct_fields__) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(name, Settings.__struct_fields__, 1, 0.65)), None)
+    return next(iter(get_close_matches(name, names, 1, 0.65)), None)
 
 
 def _read_file() -> dict[str, Any]:
@@ -101,7 +132,7 @@ def _read_file() -> dict[str, Any]:
 def _checked(name: str, value: Any, place: str) -> Any:
     """A value as its setting's type. Text stands for a list of one, or holds a list or table as JSON."""
     if name not in Settings.__struct_fields__:
-        hint = f"; did you mean {meant}?" if (meant := _nearest(name)) else ""
+        hint = f"; did you mean {meant}?" if (meant := nearest(name)) else ""
         raise BadCall(f"{place}: there is no setting called {name!r}{hint}")
     default = getattr(Settings(), name)
     try:

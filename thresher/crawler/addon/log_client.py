@@ -1,4 +1,4 @@
-"""The add-on's client of the log. A thread writes pages and reads verdicts, so that the reactor never waits."""
+"""The add-on's client of the log. A thread connects, writes pages and reads verdicts, so the reactor never waits."""
 
 import threading
 import time
@@ -31,28 +31,48 @@ _HOST_KEY = key_of("host", "")
 
 class LogClient:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._stack = ExitStack()
-        self._publisher = self._stack.enter_context(open_publisher(settings))
-        self._publisher.prepare("host")
-        self._log = self._publisher.log
-        self._idle_seconds = settings.idle_seconds
-        self._positions = dict(self._log.ends(VERDICTS))
-        self._received = time.time()
-        # The reactor's look-ups never read the log. Our thread keeps the same file up to date.
-        self._reactor_view = self._stack.enter_context(closing(View(self._log, settings)))
-        self._stack.enter_context(self._reactor_view.caught_up(VERDICTS_TABLE))
         self._verdicts: LRUCache[str, Verdict | None] = LRUCache(_CACHED_VERDICTS)
         self._last_seen = LastSeen()
-        self._watermark = Watermark(self._log)
         self._unsent: deque[ParsedPage] = deque()
         self._changed: deque[str] = deque()
-        self.blocked = blocked(self._publisher.view)
+        self._is_connected = False
+        self._is_finished = False
+        self._parked: set[str] = set()
+        self.blocked: set[str] = set()
         self.wanted = 0.0  # a host waits for the verdict on the pages fetched until this time
         self.judged = 0.0  # all pages fetched until this time have been judged
         self.error: Exception | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="thresher", daemon=True)
-        self._thread.start()
+
+    def start(self) -> None:
+        """Only the first call has an effect."""
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def _connect(self) -> None:
+        """Waits for as long as the brokers are away."""
+        self._publisher = self._stack.enter_context(open_publisher(self._settings))
+        self._publisher.prepare("host")
+        self._log = self._publisher.log
+        self._positions = dict(self._log.ends(VERDICTS))
+        self._received = time.time()
+        # The reactor's look-ups never read the log. Our thread keeps the same file up to date.
+        self._reactor_view = self._stack.enter_context(closing(View(self._log, self._settings)))
+        self._stack.enter_context(self._reactor_view.caught_up(VERDICTS_TABLE))
+        self._watermark = Watermark(self._log)
+        self.blocked = blocked(self._publisher.view)
+        self._is_connected = True
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def is_connecting(self) -> bool:
+        return self.is_running and not self._is_connected
 
     @property
     def is_full(self) -> bool:
@@ -62,6 +82,9 @@ class LogClient:
         self._unsent.append(page)
 
     def verdict(self, host: str) -> Verdict | None:
+        """None for every host until the log is open."""
+        if not self._is_connected:
+            return None
         if host not in self._verdicts:
             self._verdicts[host] = verdict_of(self._reactor_view, "host", host)
         return self._verdicts[host]
@@ -78,10 +101,13 @@ class LogClient:
 
     def _run(self) -> None:
         try:
+            self._connect()
             while not self._stopping.wait(TICK_SECONDS):
                 self._send()
                 self._receive()
             self._send()
+            for _, hosts in self._last_seen.take() if self._is_finished else ():
+                self._close_hosts([host for host in hosts if host not in self._parked])
         except Exception as error:
             self.error = error
 
@@ -92,7 +118,7 @@ class LogClient:
         self._last_seen.see(keys_in([page for page in pages if not page.is_error]))
         if self.wanted > self.judged:
             self._watermark.request(now)
-        for _, hosts in self._last_seen.idle(self._idle_seconds):
+        for _, hosts in self._last_seen.idle(self._settings.idle_seconds):
             self._close_hosts([host for host in hosts if not self._is_spam(host)])
 
     def _receive(self) -> None:
@@ -120,14 +146,18 @@ class LogClient:
     def _close_hosts(self, hosts: list[str]) -> None:
         self._publisher.write([], close_messages("host", hosts, self._log.partitions(PAGES)))
 
-    def close(self, *, finished: bool, parked: set[str]) -> None:
-        """Send what is left. When the spider has finished, each host that was not parked gets its final verdict."""
+    def stop(self, *, finished: bool, parked: set[str]) -> None:
+        """Have the rest sent. When the spider has finished, each host that was not parked gets its final verdict."""
+        self._is_finished = finished
+        self._parked = parked
         self._stopping.set()
-        self._thread.join(None if finished else _INTERRUPTED_SECONDS)
-        if self._thread.is_alive():
+
+    def close(self) -> None:
+        """After `stop`. A thread that still waits for the log is left behind."""
+        if self.is_running:
+            self._thread.join(_INTERRUPTED_SECONDS)
+        if self.is_running:
             return
         with self._stack, closing(self._last_seen):
-            if not self.error:
-                for _, hosts in self._last_seen.take() if finished else ():
-                    self._close_hosts([host for host in hosts if host not in parked])
+            if self._is_connected and not self.error:
                 self._publisher.drain()

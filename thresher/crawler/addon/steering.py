@@ -162,14 +162,14 @@ class Steering:
             self._waiting[host] = self._client.wanted = time.time()
             self._move(host)
 
-    def update(self) -> None:
+    def update(self, *, everything: bool = False) -> None:
         """Act on what the client has read. The watermark is taken first, so that its verdicts are among the changes."""
         judged = self._client.judged
         released = {host for host, since in self._waiting.items() if since <= judged}
         for host in released:
             del self._waiting[host]
         changed = self._client.changed_hosts()
-        if changed is None or self._blocked != self._client.blocked:
+        if everything or changed is None or self._blocked != self._client.blocked:
             self._blocked = self._client.blocked
             self._spam_parts.clear()
             changed = self._hosts_in(*Lane)
@@ -188,9 +188,13 @@ class Steering:
                     in_flight = current.pop(queue)
                     lanes[self.lane(queue)][queue] = in_flight
 
+    def held_back(self) -> set[str]:
+        """The hosts that have parked requests, if only for a section."""
+        return self._hosts_in(Lane.PARKED)
+
     def parked(self) -> set[str]:
         """The hosts that did not run out, but were left for their verdict or a block."""
-        return {host for host in self._hosts_in(Lane.PARKED) if self.is_blocked(host) or self._is_spam(host)}
+        return {host for host in self.held_back() if self.is_blocked(host) or self._is_spam(host)}
 
     def _is_spam(self, host: str) -> bool:
         verdict = self._client.verdict(host)
