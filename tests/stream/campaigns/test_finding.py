@@ -144,7 +144,7 @@ def test_an_account_that_posts_only_a_normal_campaigns_text_is_not_spam_until_it
 def test_an_account_with_nothing_but_a_spam_campaigns_text_is_spam_however_harmless_its_words(flow):
     (appeal,) = (kind for kind in TUNING if kind.name == "cloned charity appeal in replies")
     posts = posts_of(appeal._replace(accounts=20), START, 30, with_author=True)
-    chatty = [*person("ann", 15), replace(posts[0], user="ann")]
+    chatty = [replace(posts[0], user="ann"), *person("ann", 80)]
     flow.run([*posts, *chatty], close=True)
     assert "ann" in flow.members(flow.campaigns()[0])
     assert flow.spammers() == users_of(posts)
