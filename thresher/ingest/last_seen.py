@@ -45,7 +45,7 @@ class LastSeen:
 
     def __init__(self) -> None:
         self._db = apsw.Connection("")  # a nameless file, gone with the process
-        self._db.pragma("cache_size", -32 << 10)
+        self._db.pragma("cache_size", -8 << 10)
         self._db.execute(_SCHEMA)
         self._recent: dict[Kind, dict[str, float]] = {"host": {}, "user": {}}
         self._swept = -float("inf")

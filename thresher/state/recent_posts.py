@@ -40,7 +40,7 @@ _SPAN = b"recent"  # the numbers of the first post that is kept, and of the next
 
 _WIDTH = len(COLUMNS)
 _ROW_LAYOUT = struct.Struct(f"<{_WIDTH}QIIIB")
-_DECODED_PACKS = 64
+_DECODED_PACKS = 256
 _decode = msgspec.msgpack.Decoder(PostSketches).decode
 _encode = msgspec.msgpack.Encoder().encode
 

@@ -1,23 +1,29 @@
 """The processors that a worker can run. Each is imported only by a process that comes to own a partition."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pkgutil import resolve_name
 
 from thresher.log import Log, behind
-from thresher.records.topics import INBOX, PAGES, POSTS, SKETCHES, VERDICTS, Topic
+from thresher.records.topics import INBOX, PAGES, POSTS, SKETCHES, VERDICTS
 from thresher.records.verdicts import Kind
-from thresher.stream.runtime.processor import Job
+from thresher.stream.runtime.processor import Context, Job, Processor
 from thresher.text.plurals import counted
 
+_INBOX_RECORDS = 25_000  # they are single posts, where other topics hold them by the hundred
+_SKETCH_RECORDS = 256  # a batch holds all the groups and accounts that its posts touch in memory
+_CAMPAIGNS_SHARE = 0.25  # of `memory_mb`; the user processor, which runs beside it, has the rest
 
-def _job(name: str, topic: Topic, processor: str, memory_share: float = 1) -> Job:
-    return Job(name, topic, lambda context: resolve_name(processor)(context), memory_share)
+
+def _lazily(processor: str) -> Callable[[Context], Processor]:
+    return lambda context: resolve_name(f"thresher.stream.{processor}")(context)
 
 
-ROUTER = _job("router", INBOX, "thresher.stream.inbox:InboxProcessor")
-HOSTS = _job("hosts", PAGES, "thresher.stream.hosts:HostProcessor")
-USERS = _job("users", POSTS, "thresher.stream.users:UserProcessor")
-CAMPAIGN_JOB = _job("campaigns", SKETCHES, "thresher.stream.campaigns.processor:CampaignProcessor", memory_share=0.25)
+ROUTER = Job("router", INBOX, _lazily("inbox:InboxProcessor"), batch_records=_INBOX_RECORDS)
+HOSTS = Job("hosts", PAGES, _lazily("hosts:HostProcessor"))
+USERS = Job("users", POSTS, _lazily("users:UserProcessor"), 1 - _CAMPAIGNS_SHARE)
+CAMPAIGN_JOB = Job(
+    "campaigns", SKETCHES, _lazily("campaigns.processor:CampaignProcessor"), _CAMPAIGNS_SHARE, _SKETCH_RECORDS
+)
 
 JOBS = {job.name: job for job in (ROUTER, HOSTS, USERS, CAMPAIGN_JOB)}
 JUDGES: dict[Kind, Job] = {"host": HOSTS, "user": USERS}

@@ -16,7 +16,7 @@ from thresher.system.sqlite import connect, transaction
 
 # Each transaction rewrites most pages of an index, so they are few and large.
 _RECORDS_AT_ONCE = 20_000
-_BATCHES_AT_ONCE = 4
+_BATCHES_AT_ONCE = 2
 _BUILT_AT = " built at"  # after a projection's name, among the positions: the topic's ends when it was started
 
 

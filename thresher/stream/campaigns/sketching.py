@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from thresher.records.public import Post
 from thresher.records.sketches import PostSketches
 from thresher.state.arrays import Flags, Floats, Indices
-from thresher.state.recent_posts import IS_UNLISTED, MOST_IN_PACK, ROW
+from thresher.state.recent_posts import IS_UNLISTED, ROW
 from thresher.state.users.author import AGE
 from thresher.state.users.post_runs import PostRun
 from thresher.stream.campaigns.linked import Link
@@ -25,7 +25,7 @@ from thresher.text.text_links import bare_links
 _EARLY_POSTS = 20  # a later one is sent only if it is live, or has a time and a link
 _TEXT_LENGTH = 400  # that is kept of a post, to judge a campaign by and to show
 _LINK_LENGTH = 300
-_IN_PACK = MOST_IN_PACK // 4  # so that a pack of the longest texts fits a Kafka message
+_IN_PACK = 64  # few, since a whole pack is decoded to read one earlier post
 _LAST_SECOND = 2**32 - 1
 
 _user, _id, _handle = map(attrgetter, ("user", "id", "handle"))

@@ -14,7 +14,7 @@ from thresher.state.verdicts import VERDICT_STATE, OutsideEvidence, VerdictState
 from thresher.stream.campaigns.sketching import sketch
 from thresher.stream.campaigns.ties import Ties, UserTies
 from thresher.stream.judge import AGGREGATE, Judge
-from thresher.stream.router import sketches_message
+from thresher.stream.router import PACK, sketches_message
 from thresher.stream.runtime.processor import Context
 from thresher.stream.scoring import Snapshot, log_ratios
 
@@ -118,8 +118,8 @@ class TiedJudge(Judge):
             self._look_again(touched[at : at + _AT_ONCE])
         scores = list(self._own_scores.values())
         self._own_scores.clear()
-        for at in range(0, len(scores), _AT_ONCE):
-            self.forward(OwnScores(scores[at : at + _AT_ONCE]))
+        for at in range(0, len(scores), PACK):
+            self.forward(OwnScores(scores[at : at + PACK]))
 
     def _look_again(self, users: list[str]) -> None:
         """Those whose verdict it may change are judged. The others are only scored, for their groups' sake."""

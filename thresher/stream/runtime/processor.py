@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from thresher.log import Erasure, Log, Record
+from thresher.log import BATCH_RECORDS, Erasure, Log, Record
 from thresher.records.topics import Message, Topic
 from thresher.settings import Settings
 from thresher.state.erasures import PendingErasures
@@ -73,6 +73,7 @@ class Job(NamedTuple):
     topic: Topic
     processor: Callable[[Context], Processor]
     memory_share: float = 1  # of `memory_mb`
+    batch_records: int = BATCH_RECORDS
 
     def memory_bytes(self, settings: Settings) -> float:
         """How much of its state it may hold in memory."""

@@ -10,22 +10,22 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from thresher.log import BATCH_RECORDS, Batch, Fenced, Log, Positions, behind, read_span
+from thresher.log import Batch, Fenced, Log, Positions, behind, read_span
 from thresher.records.posts import continues_work
-from thresher.records.topics import INBOX, Message
+from thresher.records.topics import Message
 from thresher.settings import Settings
 from thresher.stream.jobs import backlog, is_drained
 from thresher.stream.runtime.folders import StoreFolders
 from thresher.stream.runtime.processor import Job
 from thresher.stream.runtime.task import Task
 from thresher.system.progress import ProgressLog
+from thresher.system.tuning import release_free_memory
 
 IDLE_SECONDS = 0.02
 QUIET_SECONDS = 0.5
 BACKLOG_RECORDS = 20  # in one batch; a live feed gives a few
 _ERASING_SECONDS = 0.1  # between two batches
 _ROUNDS = 5  # a post's effects cross from the user processor to the campaign processor and back at most so often
-_INBOX_RECORDS = 25_000  # its records are single posts, where other topics hold them by the hundred
 
 
 class Runner:
@@ -34,7 +34,7 @@ class Runner:
         self.last_backlog = -math.inf  # when it last finished a large batch, by the monotonic clock
         self._log = log
         self._settings = settings
-        self._batch_records = batch_records or (_INBOX_RECORDS if job.topic == INBOX else BATCH_RECORDS)
+        self._batch_records = batch_records or job.batch_records
         self._folders = StoreFolders(settings.data / "state" / log.identity)
         self._member = log.join(job.name, job.topic)
         self._tasks: dict[int, Task] = {}
@@ -167,6 +167,7 @@ class Runner:
     def checkpoint(self, *, evict: bool = False) -> None:
         for task in self._tasks.values():
             task.checkpoint(evict=evict)
+        release_free_memory()
         self._checkpointed = time.monotonic()
 
     def _drop(self, partitions: set[int]) -> None:

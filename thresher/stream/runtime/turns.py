@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from thresher.log import Log
 from thresher.stream.jobs import CAMPAIGN_JOB, USERS, lag
-from thresher.stream.runtime.runner import BACKLOG_RECORDS, Runner
+from thresher.stream.runtime.runner import Runner
 from thresher.system.timer import Every
 
 _CAMPAIGN_SECONDS = 2  # the longest that campaigns wait
@@ -29,4 +29,5 @@ class Turns:
         if runner.job != CAMPAIGN_JOB:
             return False
         is_backed_up = any(time.monotonic() - users.last_backlog < _PAUSE_SECONDS for users in self._users)
-        return is_backed_up and lag(self._log, CAMPAIGN_JOB) < BACKLOG_RECORDS and not self._campaign_turns.is_due()
+        has_room = is_backed_up and lag(self._log, CAMPAIGN_JOB) < CAMPAIGN_JOB.batch_records
+        return has_room and not self._campaign_turns.is_due()
