@@ -72,6 +72,20 @@ def test_the_first_post_may_have_a_placeholder_for_a_parent_and_a_repost_may_sha
     assert read_cascades(path) == [Cascade("a", "ann", [(0, "bob", "ann"), (2, "cat", "ann")])]
 
 
+@pytest.mark.parametrize(
+    ("rows", "depth"),
+    [
+        ("ann,,0 bob,bob,1 cat,bob,2", 2),
+        ("ann,,0 bob,cat,1 cat,bob,2 dan,bob,3", 3),
+        ("ann,-1,0 bob,ann,1 cat,-1,2", 1),
+        ("ann,,0 NA,ann,1 cat,NA,2", 2),
+    ],
+)
+def test_odd_parents_leave_the_author_and_every_repost_in_the_tree(rows, depth):
+    (cascade,) = read_cascades(table("cascade,user,parent,minutes\n" + "".join(f"a,{row}\n" for row in rows.split())))
+    assert (cascade.author, cascade.depth()) == ("ann", depth)
+
+
 def test_a_null_parent_marks_the_first_post_whenever_it_came():
     path = table("cascade,user,parent,minutes\na,ann,NA,100\na,bob,ann,102\n")
     assert read_cascades(path) == [Cascade("a", "ann", [(2, "bob", "ann")])]

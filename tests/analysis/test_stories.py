@@ -12,7 +12,7 @@ from thresher.analysis.stories.snapshots import Version, crawl_snapshots
 from thresher.classifiers.pagerank import adjacency
 from thresher.errors import ThresherError
 from thresher.log import open_log
-from thresher.records.control import Forget
+from thresher.records.control import Forget, Withdraw
 from thresher.records.pages import ParsedPage
 from thresher.stream.router import control_message, route
 from thresher.text.durations import DAY
@@ -85,6 +85,13 @@ def test_a_crawl_is_split_at_its_first_revisit(settings, thresher):
         "http://a.example/": {"http://c.example/": "added"},
         "http://c.example/": {},
     }
+
+
+def test_a_host_that_was_withdrawn_is_in_no_story_and_no_export(log, thresher):
+    pages = [ParsedPage(f"http://{name}.example/", f"storm {name}", time=DAY) for name in "ab"]
+    log.write([*route(pages, 1), control_message("host", "a.example", Withdraw("a.example"))])
+    assert [version.page for version in crawl_snapshots(log, DAY)[1]] == ["http://b.example/"]
+    assert "a.example" not in thresher("export", "--include-spam").stdout
 
 
 def test_the_command_compares_edge_lists_and_draws_names_as_text(thresher):

@@ -59,6 +59,20 @@ def test_an_edit_takes_the_text_of_earlier_reposts_and_not_that_of_later_ones(bo
     assert texts(log).count("RT @ann: a wren") == len(USERS)
 
 
+def test_reposts_of_the_present_text_keep_it(log, settings):
+    on_x = Post("1", "ann", "a wren")
+    status = as_edit(Post("3", "bo@m.test", "a finch"), edited=1000)
+    run_users(log, settings, [on_x, status, Post("8", "cy", TEXT, repost_of="2"), Post("9", "cy", TEXT, repost_of="3")])
+    run_users(log, settings, [as_edit(on_x, ["2"]), status])
+    assert texts(log).count(TEXT) == 2
+
+
+def test_an_edit_without_a_time_outlasts_one_with_a_time(log, settings):
+    run_users(log, settings, [as_edit(Post("1", "bo@m.test", "a finch"), edited=1000)])
+    run_users(log, settings, [as_edit(Post("1", "bo@m.test", "a wren"))])
+    assert texts(log) == ["a wren"]
+
+
 def test_a_deletion_reaches_the_reposts_of_a_later_version(log, settings):
     edit = as_edit(Post("1", "ann", TEXT), ["2"])
     run_users(log, settings, [edit, *reposts("2"), Delete("ann", "1")])

@@ -49,10 +49,3 @@ def test_a_shape_with_no_link_or_mention_needs_four_parts():
     first, second, plain = rows("deal 🔥 today #x #y", "big sale 🎁 now #x #z", "big sale 🎁 #x")[:, FIRST_SHAPE]
     assert first == second != 0
     assert plain == 0
-
-
-def test_a_short_post_to_someone_has_a_fingerprint_unless_it_is_a_stock_phrase():
-    texts = ["@ann spicy pics in bio", "@bo Spicy pics in bio 😍", "spicy pics in bio", "@ann thank you so much"]
-    first, second, unaddressed, stock = rows(*texts)[:, 0]
-    assert first == second != 0
-    assert unaddressed == stock == 0

@@ -10,10 +10,9 @@ from thresher.crawler.fetching.statuses import REDIRECT_STATUSES
 from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.frontier.tables import Entry, Stage
 from thresher.crawler.frontier.traps import without_session
-from thresher.records.urls import REDIRECTS, Fetched, Queued
+from thresher.records.urls import MAX_REDIRECTS, REDIRECTS, Fetched, Queued
 from thresher.text.urls import domain_of, host_of
 
-MAX_REDIRECTS = 10
 TOO_MANY_REDIRECTS = "too many redirects"
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from thresher.crawler.frontier.traps import without_session
 from thresher.crawler.quotas import Quotas
-from thresher.crawler.redirects import MAX_REDIRECTS, TOO_MANY_REDIRECTS
+from thresher.crawler.redirects import TOO_MANY_REDIRECTS
 from thresher.records.pages import ParsedPage
-from thresher.records.urls import PAGE, REDIRECTS, SITEMAP, Fetched, Queued
+from thresher.records.urls import MAX_REDIRECTS, PAGE, REDIRECTS, SITEMAP, Fetched, Queued
 from thresher.text.non_content import REFUSALS, NonContent, why_not_content
 from thresher.text.urls import host_of, is_home_page, origin_of
 

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from thresher.records.control import Forget, Withdraw
+
 GONE_STATUSES = (404, 410)
 GONE_OR_MOVED_STATUSES = (301, 308, *GONE_STATUSES)  # the page is no longer at this URL
 
@@ -85,6 +87,9 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
     def is_error(self) -> bool:
         """An error page says nothing of its host."""
         return self.status is not None and not 200 <= self.status < 300
+
+
+decode_page_or_forget = msgspec.msgpack.Decoder(ParsedPage | Forget | Withdraw).decode
 
 
 class ErasePages(msgspec.Struct, tag="erase", array_like=True):

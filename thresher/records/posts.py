@@ -52,8 +52,10 @@ class Posts(msgspec.Struct, tag="posts", array_like=True):
 
     @property
     def version(self) -> str | float | None:
-        """What tells an Edit from the other versions of its post: its own id, or its time."""
-        return self.versions[-1] if self.versions else self.edited
+        """What tells an Edit from the other versions of its post: its own id, or its time. None if it is none."""
+        if self.versions is None:
+            return None
+        return self.versions[-1] if self.versions else self.edited or 0
 
 
 class Follows(msgspec.Struct, tag="follows", array_like=True):

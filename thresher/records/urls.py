@@ -11,6 +11,8 @@ SITEMAP = "sitemap"
 UNCHANGED = "unchanged"  # the page or sitemap is as it was at the last visit
 REDIRECTS = "redirects to "
 
+MAX_REDIRECTS = 10  # in a row
+
 
 class ListedUrl(msgspec.Struct, array_like=True, gc=False):
     """What a sitemap or a feed says of a URL."""

@@ -46,6 +46,11 @@ class PostVersions:
         timed = {(user, subject) for user, known in with_times for subject in _unpack_times(known)}
         return [p for p in posts if (p.user, p.id) in first_ids or (p.user, subject_of(home_id(p))) in timed]
 
+    def has_time(self, user: str, id: str, edited: float | None) -> bool:
+        """Whether the latest edit of a post that is known was made at this time."""
+        known = _unpack_times(self._store.get(_EDIT_TIMES + user.encode()) or _NONE)
+        return edited is not None and known.get(subject_of(id)) == edited
+
     def add_time(self, user: str, id: str, edited: float) -> bool:
         """Say whether no later edit of the post is known."""
         key = _EDIT_TIMES + user.encode()

@@ -23,8 +23,15 @@ class OutsideEvidence(NamedTuple):
     least_ratio: float = 0  # that the two come to together; 0 for no such bound
 
     def summary(self, evidence: int) -> str:
-        """It arrives in no fixed order. So that the last verdict is the same in any, every scoring with it is news."""
-        return _OUTSIDE + str((evidence, *self)) if any(self) else ""
+        """It arrives in no fixed order. So that the last verdict is the same in any, every scoring with it is news.
+
+        >>> OutsideEvidence(4, ("why",)).summary(2).removeprefix(_OUTSIDE)
+        "(2, 4, ('why',), ())"
+        """
+        if not any(self):
+            return ""
+        summary = _OUTSIDE + str((evidence, self.weight, self.reasons, self.campaigns))  # as stored states have it
+        return f"{summary} {self.least_ratio}" if self.least_ratio else summary
 
 
 class VerdictState(msgspec.Struct, array_like=True, gc=False):

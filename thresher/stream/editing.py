@@ -141,6 +141,7 @@ class EditingJudge(TiedJudge):
         """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
         (post,) = record.posts
         versions = record.versions or []
+        is_repeat = self._versions.has_time(post.user, home_id(post), record.edited)  # as from another server
         is_latest = self._note_version(post, record)
         if any(post_subject(post.user, id) in self._deleted.subjects for id in versions):
             self._delete([Delete(post.user, post.id)])
@@ -148,6 +149,8 @@ class EditingJudge(TiedJudge):
         self.judge(self.count([record]), final=False)
         if is_latest and self.counts["posts"] == counted and not self._is_deleted(post):
             self._replace_text(post, record.received)
+            if not is_repeat:
+                self._blank_reposts(post, versions[-1:])
 
     def _note_version(self, post: Post, record: Posts) -> bool:
         """Say whether it is the latest. The record of an edit that a later one has overtaken is itself erased."""
@@ -167,7 +170,6 @@ class EditingJudge(TiedJudge):
         ids = self._copies.ids_of(post.user, post.id)
         deletes = [Delete(post.user, id) for id in ids]
         self.erasures.add((post_subject(post.user, id) for id in ids), before=self.offset)
-        self._blank_reposts(deletes)
         self.trends.delete(deletes)
         self.forward(Deletes(deletes))
         run = PostRun.of([post], [received])
@@ -184,9 +186,11 @@ class EditingJudge(TiedJudge):
         self.republish([post.user])
         self._count_new_terms(post.user, aggregate, run)
 
-    def _blank_reposts(self, edited: list[Delete]) -> None:
-        """Those so far have copied a text that the edit replaces, under any of the post's ids."""
-        subjects = _id_subjects(edited + self._versions.other_versions(edited))
+    def _blank_reposts(self, post: Post, new_ids: list[str]) -> None:
+        """Those so far have copied a text that an edit replaces, unless they name the id of the edit itself."""
+        copies = [Delete(post.user, id) for id in self._copies.ids_of(post.user, post.id)]
+        former = [each for each in copies + self._versions.other_versions(copies) if each.deletes not in new_ids]
+        subjects = _id_subjects(former)
         self.erasures.add(subjects, before=self.offset)
         self._to_other_partitions(DeletedPosts(subjects, were_edited=True))
 

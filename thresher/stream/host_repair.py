@@ -3,11 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-import msgspec
-
 from thresher.log.decoding import read_decoded
 from thresher.records.control import Close, Forget
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import ParsedPage, decode_page_or_forget
 from thresher.records.topics import PAGES
 from thresher.state.host_pages import AGGREGATE, HostPages
 from thresher.state.hosts import pages_in
@@ -21,7 +19,6 @@ _TO_JUDGE = b"repaired"  # the hosts that have been counted again, and wait for 
 
 _HARMFUL = 3  # so many pages that are no content can decide a verdict
 _CLOSED_AT_ONCE = 1000
-_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
 
 
 class HostRepair:
@@ -71,7 +68,7 @@ class HostRepair:
 
     def _history(self) -> Iterator[tuple[str, ParsedPage | Forget]]:
         ends = {self._context.partition: self._store.offset}
-        for _, record in read_decoded(self._context.log, PAGES, _decode, ends):
+        for _, record in read_decoded(self._context.log, PAGES, decode_page_or_forget, ends):
             if isinstance(record, Forget):
                 yield record.id, record
             elif not record.is_error:

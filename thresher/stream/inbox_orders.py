@@ -33,7 +33,7 @@ def is_order(record: Record) -> bool:
 
 def routed_order(record: Record) -> Message:
     id = (record.value or b"").decode(errors="replace")
-    return control_message(_KINDS[record.key], id, Withdraw(id))
+    return control_message(_KINDS[record.key], id, Withdraw(id, at_once=True))
 
 
 def _is_of(record: Record, kind: Kind, id: str) -> bool:

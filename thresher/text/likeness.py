@@ -33,7 +33,6 @@ HAS_OPEN_LINK = 32  # one that is not through t.co, and so may show where it lea
 _WIDTH = len(COLUMNS)
 _LEAST_WORDS = 6  # fewer are alike by chance, unless they are the same in every term
 _LEAST_TERMS = 8  # of a post with few words and no link, such as a puzzle's grid
-_LEAST_ADDRESSED_PAIRS = 3  # likewise, with a mention, such as "@ann my pics in bio"
 _LEAST_PARTS = 4  # of a shape with no link or mention, since much plain talk is some words and a hashtag or two
 _MOST_PAIRS = 128
 _T_CO = np.array(list(map(ord, "https://t.co/")), np.uint32)
@@ -110,16 +109,6 @@ def flags_of(terms: Terms) -> PostFlags:
     return flags
 
 
-@kernel(inline="always")
-def _is_distinctive(flags: int, words: int, pairs: int, terms: int) -> bool:
-    """Whether a post of few words holds enough that strangers seldom write the very same."""
-    if words > 1 and flags & HAS_LINK:
-        return True
-    if pairs >= _LEAST_ADDRESSED_PAIRS and flags & HAS_MENTION:
-        return True
-    return words > 0 and terms >= _LEAST_TERMS
-
-
 @kernel
 def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], stops: NDArray[np.uint32]) -> Fingerprints:
     hashes = terms.hashes
@@ -158,7 +147,7 @@ def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], sto
         if words >= _LEAST_WORDS:
             for band in range(BANDS):
                 rows[post, band] = _band(pairs[:pair_count], band)
-        elif _is_distinctive(flags[post], words, pair_count, end - start):
+        elif (words > 1 and flags[post] & HAS_LINK) or (words and end - start >= _LEAST_TERMS):
             rows[post, 0] = whole
         if first_hashtag and (parts >= _LEAST_PARTS or flags[post] & (HAS_LINK | HAS_MENTION)):
             rows[post, FIRST_SHAPE] = _mix(shape, first_hashtag)

@@ -132,7 +132,7 @@ def view_path(log: Log, settings: Settings) -> Path:
 def open_view(settings: Settings, *, create: bool = False) -> Iterator[View]:
     """The view of data that exists or, with `create`, may yet come. Each query catches up the tables that it reads."""
     with open_log(settings, create=create) as log, closing(View(log, settings)) as view:
-        if log.is_shared:
+        if log.is_shared:  # a query of the embedded log need not import every table
             from thresher.view.tables import refresh_if_stale
 
             refresh_if_stale(view)

@@ -1,5 +1,6 @@
 """Repost trees, from a table or from the log, and rebuilt from the follow graph."""
 
+import itertools
 import math
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from thresher.analysis.friends import USER
 from thresher.analysis.held import Following, held_posts
 from thresher.errors import ThresherError
-from thresher.files.cells import ID, NUMBER
+from thresher.files.cells import ID, NULLS, NUMBER
 from thresher.files.reading import FilePath, name_of, read_blocks
 from thresher.files.tables import Column, TableReader
 from thresher.log import Log
@@ -19,11 +20,12 @@ from thresher.system.arguments import checked
 Repost = tuple[float, str, str]  # minutes since the first post, user, parent
 MINUTES_FIELD, USER_FIELD, PARENT_FIELD = range(3)
 
+_PLACEHOLDERS = NULLS | {"-1"}  # for no parent
 _COLUMNS = (
     Column("cascade", ID, ("cascade id",)),
     Column("minutes", NUMBER),
     USER,
-    Column("parent", ID, ("parent id",), required=False, nulls=True),
+    Column("parent", ID, ("parent id",), required=False),
 )
 
 
@@ -64,16 +66,15 @@ class Cascade(NamedTuple):
         >>> Cascade("c", "ann", [(1, "dan", "cat"), (1, "cat", "bob"), (1, "bob", "ann")]).depth()
         3
         """
-        parents = {user: parent for _, user, parent in reversed(self.reposts) if user != self.author}
-        children = defaultdict(list)
-        for user, parent in parents.items():
-            children[parent if parent in parents else self.author].append(user)
-        depth = 0
-        generation = children.pop(self.author, [])
-        while generation:
-            depth += 1
-            generation = [child for user in generation for child in children.pop(user, ())]
-        return depth
+        parents = {user: parent for _, user, parent in reversed(self.reposts)}
+        depths = {self.author: 0}
+        for _, user, _ in self.reposts:
+            chain: dict[str, None] = {}
+            while user in parents and user not in depths and user not in chain:  # a cycle ends where it closes
+                chain[user] = None
+                user = parents[user]
+            depths.update(zip(reversed(chain), itertools.count(depths.get(user, 0) + 1)))
+        return max(depths.values())
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """As a table holds it."""
@@ -97,6 +98,8 @@ def read_cascades(path: FilePath, following: Following | None = None) -> list[Ca
 
 def _from_rows(id: str, rows: list[Any]) -> Cascade:
     """The first post is the earliest row without a parent. A repost that a wrong clock puts before it is at 0."""
+    placeholders = _PLACEHOLDERS - {user for _, user, _ in rows}
+    rows = [(minutes, user, None if parent in placeholders else parent) for minutes, user, parent in rows]
     rows.sort(key=itemgetter(MINUTES_FIELD))
     first = next((at for at, (_, user, parent) in enumerate(rows) if parent in (None, user)), None)
     if first is None and _lists_only_reposts(rows):
@@ -108,7 +111,7 @@ def _from_rows(id: str, rows: list[Any]) -> Cascade:
 
 
 def _lists_only_reposts(rows: list[Any]) -> bool:
-    """A row at minute 0 whose parent no other row names is the first post, with a placeholder such as -1."""
+    """A row at minute 0 whose parent no other row names is the first post, with a placeholder of its own."""
     (minutes, _, earliest_parent), *others = rows
     return minutes > 0 or any(parent == earliest_parent for _, _, parent in others)
 

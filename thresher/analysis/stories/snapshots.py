@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-import msgspec
-
 from thresher.errors import ThresherError
 from thresher.files.reading import FilePath
 from thresher.files.tables import Column, read_table
 from thresher.log import Log
 from thresher.log.decoding import Place, read_decoded
 from thresher.records.control import Forget
-from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage
+from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage, decode_page_or_forget
 from thresher.records.topics import PAGES, URLS
-from thresher.records.urls import REDIRECTS, Fetched, decode_url_record
+from thresher.records.urls import MAX_REDIRECTS, REDIRECTS, Fetched, decode_url_record
 from thresher.system.arguments import checked
 from thresher.text.urls import host_of
 
@@ -25,8 +23,6 @@ _TEXT = (
     Column("page", aliases=("id", "node", "url", "name")),
     Column("text", aliases=("content", "category", "title"), required=False),
 )
-_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
-_MOST_HOPS = 10  # as for a crawl
 
 Visit = tuple[float, Place]  # a time, and where the record lies in the log
 
@@ -66,7 +62,7 @@ def crawl_snapshots(
 ) -> tuple[Iterable[Version], Iterable[Version]]:
     """Each page as last seen by each of two times: by default, just before the first revisit, and now."""
     ends = log.ends(PAGES)
-    visits = _visits(read_decoded(log, PAGES, _decode, ends))
+    visits = _visits(read_decoded(log, PAGES, decode_page_or_forget, ends))
     fetches = _telling_fetches(log)
     if before is None:
         before = math.nextafter(_first_revisit(visits, fetches), -math.inf)
@@ -75,7 +71,7 @@ def crawl_snapshots(
         by_then = ([place for time, place in seen if time <= date] for seen in visits)
         latest = {places[-1] for places in by_then if places}
         targets = _redirects_at(date, fetches)
-        for place, page in read_decoded(log, PAGES, _decode, ends):
+        for place, page in read_decoded(log, PAGES, decode_page_or_forget, ends):
             if place in latest and not page.is_error:
                 links = list(dict.fromkeys(targets.get(link, link) for link in page.links))
                 yield Version(page.url, f"{page.title} {page.text}", links, page.title)
@@ -96,7 +92,7 @@ def _redirects_at(date: float, fetches: list[Fetched]) -> dict[str, str]:
     outcomes = {fetch.url: fetch.outcome for fetch in fetches if fetch.time <= date}
     hops = {url: outcome.removeprefix(REDIRECTS) for url, outcome in outcomes.items() if outcome.startswith(REDIRECTS)}
     targets = hops
-    for _ in range(_MOST_HOPS):
+    for _ in range(MAX_REDIRECTS):
         targets = {url: hops.get(target, target) for url, target in targets.items()}
     return targets
 

@@ -13,8 +13,9 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import sleep
 
 from thresher.crawler.fetching.responses import location_of, stand_in_for_robots
-from thresher.crawler.fetching.statuses import REDIRECT_STATUSES
+from thresher.crawler.fetching.statuses import REDIRECT_STATUSES, REFUSED_STATUSES
 from thresher.errors import BadRecord
+from thresher.records.urls import MAX_REDIRECTS
 from thresher.text.durations import HOUR
 from thresher.text.opt_outs import TDMREP_PATH, OptOuts
 from thresher.text.robots import Rules, robots_text
@@ -26,8 +27,6 @@ _RETRY_SECONDS = 600
 _POLL_SECONDS = 0.02
 _CACHED_ORIGINS = 50_000
 _CACHED_ROBOTS = 200  # each waits only for its origin's first page
-_MAX_REDIRECTS = 10
-_REFUSALS = (401, 403)
 _OWN_REQUEST = "thresher_opt_outs"  # a key in meta, which outlasts a middleware's change of the URL
 _SHARED_META = ("download_slot", "cookiejar", "dont_merge_cookies")
 _UNSHARED_HEADERS = (b"Accept", b"Range", b"Referer")
@@ -62,7 +61,7 @@ class OptOutReader:
         if _OWN_REQUEST in request.meta:
             return True
         first_url = request.meta.get("redirect_urls", [request.url])[0]
-        if first_url.endswith(_ROBOTS_PATH) and response.status not in _REFUSALS:
+        if first_url.endswith(_ROBOTS_PATH) and response.status not in REFUSED_STATUSES:
             self._seen[first_url] = _Seen(_client_headers(request), response)
         is_scrapys_own = request.callback is NO_CALLBACK and "dont_obey_robotstxt" in request.meta
         return is_scrapys_own or bool(first_url.endswith((_ROBOTS_PATH, TDMREP_PATH)))
@@ -89,7 +88,7 @@ class OptOutReader:
             responses.append(await self._response(origin + TDMREP_PATH, request))
             tdmrep = _body_of(responses[-1])
         opt_outs = OptOuts(rules.signals, tdmrep or b"")
-        is_refused = any(response and response.status in _REFUSALS for response in responses)
+        is_refused = any(response and response.status in REFUSED_STATUSES for response in responses)
         needs_login = is_refused and "Authorization" not in request.headers
         if robots is None or tdmrep is None:
             kept = last.opt_outs if last and last.opt_outs else opt_outs
@@ -110,7 +109,7 @@ class OptOutReader:
 
     async def _download(self, url: str, page_request: Request) -> Response:
         """Redirects are followed here, since Scrapy would take a header such as X-Api-Key to another origin."""
-        for _ in range(_MAX_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             response: Response = await self._crawler.engine.download_async(_request_like(page_request, url))
             if response.status not in REDIRECT_STATUSES or not (target := location_of(response)):
                 break

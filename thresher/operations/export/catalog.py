@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import apsw
-import msgspec
 
 from thresher.log import Batch, Log, Positions, Record
 from thresher.log.decoding import decoded
@@ -16,7 +15,7 @@ from thresher.operations.export.notices import leave_out_notices, wording_and_va
 from thresher.operations.export.records import Cause
 from thresher.operations.export.stand_ins import StandIns
 from thresher.records.control import Forget
-from thresher.records.pages import GONE_STATUSES, ParsedPage
+from thresher.records.pages import GONE_STATUSES, ParsedPage, decode_page_or_forget
 from thresher.records.topics import PAGES
 from thresher.system.progress import ProgressLog
 from thresher.text.non_content import NonContent, why_not_content
@@ -59,8 +58,6 @@ WHERE CASE
 END
 """
 
-_decode = msgspec.msgpack.Decoder(ParsedPage | Forget).decode
-
 
 def site_of(host: str) -> str:
     """Copies are looked for within a site, which is a host with or without `www.`."""
@@ -98,7 +95,7 @@ class Catalog:
         last_arrival = 0.0
         for batch in self._batches("Listing the pages"):
             for record in batch.records:
-                for _, found in decoded([record], _decode):
+                for _, found in decoded([record], decode_page_or_forget):
                     if isinstance(found, Forget):
                         self._forget(found.id, record.offset)
                     elif is_early_enough is None or is_early_enough(record, found):
@@ -145,7 +142,7 @@ class Catalog:
         query = f"SELECT offset, {columns} {chosen} AND part = ? AND offset >= ? AND offset < ?"
         for partition, start, end, records in self._batches(step):
             rows = {offset: row for offset, *row in self.db.execute(query, (partition, start, end))}
-            for offset, page in decoded((record for record in records if record.offset in rows), _decode):
+            for offset, page in decoded((record for record in records if record.offset in rows), decode_page_or_forget):
                 yield page, rows[offset]
 
     def _batches(self, step: str) -> Iterator[Batch]:
