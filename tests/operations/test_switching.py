@@ -5,6 +5,7 @@ import pytest
 
 from tests.models import contrary, default
 from tests.stream.hosting import closes, honest, process, spam
+from tests.waves import Flow, craze, wave
 from thresher.analysis.held import held_posts
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.users.model import AUTOMATION, part_of
@@ -12,6 +13,8 @@ from thresher.demo.posts import posts
 from thresher.errors import ThresherError
 from thresher.log import open_log
 from thresher.operations.diff import diff
+from thresher.operations.forget import forget
+from thresher.operations.labels import Subject, label
 from thresher.operations.recount import recount
 from thresher.operations.switching import Choice, choose, use
 from thresher.records.control import Forget, ManualLabel
@@ -23,6 +26,8 @@ from thresher.stream.policy import adopt, history, trait_names
 from thresher.stream.router import close_messages, control_message, route
 from thresher.stream.runtime.runner import Runner
 from thresher.stream.runtime.worker import settle, work
+from thresher.system.scratch import scratch_folder
+from thresher.view import View
 from thresher.view.verdicts import current
 
 on_both_logs = pytest.mark.usefixtures("both_logs")
@@ -114,6 +119,41 @@ def test_diff_covers_users_whose_posts_have_left_the_log(log, settings, view):
     assert held_posts(log, list).posts.keys() == {post.user for post in kept}
     found = diff(view, timid)
     assert ({change.id for change in found.changes}, found.unknown) == (set(users), 0)
+
+
+@on_both_logs
+def test_diff_foretells_what_campaigns_will_do_to_their_accounts(log, settings, view):
+    flow = Flow(view)
+    flow.run([*craze("c", 30), *wave("w", 8)], close=True)
+    before = flow.verdicts()
+    suspicious = msgspec.structs.replace(settings, spam_prior=0.999)
+    (same_model,) = choose(settings, "default", "user")
+    with closing(View(log, suspicious)) as trial:
+        foretold = {change.id: (change.new_label, change.new_score) for change in diff(trial, same_model).changes}
+    assert flow.verdicts() == before
+
+    use(log, suspicious, same_model)
+    flow.run()
+    changed = {id: (now.label, now.score) for id, now in flow.verdicts().items() if now.label != before[id].label}
+    assert len(changed) == 30
+    assert foretold == changed
+
+
+def test_a_label_and_forget_leave_the_prior_as_it_is(log, settings, view):
+    adopt(log, settings, "user")
+    with closing(View(log, msgspec.structs.replace(settings, spam_prior=0.9))) as other:
+        label(other, [(Subject("user", "ann"), "normal")])
+        forget(other, Subject("user", "bo"))
+    assert [row["spam_prior"] for row in history(log)] == [0.1]
+
+
+def test_the_copy_that_a_killed_recount_has_left_is_erased_and_one_in_use_is_not(log, settings, view):
+    with scratch_folder(settings.data) as in_use:
+        with scratch_folder(settings.data) as abandoned:
+            pass
+        abandoned.mkdir()
+        forget(view, Subject("user", "ann"))
+        assert (in_use.exists(), abandoned.exists()) == (True, False)
 
 
 def test_a_recount_is_the_same_when_it_spills_to_disk(log, settings):

@@ -1,10 +1,8 @@
 """A processor's aggregates, rebuilt from the log for a process that may not touch a worker's files."""
 
 import itertools
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import NamedTuple, cast
 
 import msgspec
@@ -14,13 +12,15 @@ from thresher.log import Log, read_span
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.state.store import Store
-from thresher.state.verdicts import OutsideEvidence, VerdictState
+from thresher.state.verdicts import VerdictState
+from thresher.stream.campaigns.ties import Ties, UserTies
 from thresher.stream.jobs import JUDGES
 from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.runtime.changelog import Changelog
-from thresher.stream.runtime.processor import Context
+from thresher.stream.runtime.processor import Context, Job
 from thresher.stream.runtime.worker import recover
 from thresher.system.progress import ProgressLog
+from thresher.system.scratch import scratch_folder
 from thresher.text.plurals import counted
 
 _KEYS_AT_ONCE = 256
@@ -31,7 +31,7 @@ class Recount(NamedTuple):
     evidence: int
     aggregate: bytes
     state: VerdictState  # good for `final`, and for `is_scored`; its verdict and history may be out of date
-    outside: OutsideEvidence
+    ties: UserTies  # empty for a host
 
 
 def recount(
@@ -52,16 +52,24 @@ def recount(
     progress = ProgressLog()
     keys = 0
     for partition in range(log.partitions(job.topic)):
-        with tempfile.TemporaryDirectory(prefix="thresher-") as folder, closing(Store(Path(folder, "state"))) as store:
-            Changelog(log, settings, job.topic, partition).restore(store)
-            judge = cast(Judge, job.processor(Context(store, partition, log, settings)))
+        with restored(log, settings, job, partition) as context:
+            store = context.store
+            judge = cast(Judge, job.processor(context))
             for _ in itertools.chain(judge.migrate(), _replay(judge, ids, progress)):
-                _stay_within(store, settings)
+                stay_within(store, settings)
             for batch in _keys(judge, ids, judged_by):
                 yield batch
                 keys += len(batch)
                 progress.tell(f"Gone through {counted(keys, kind)}")
-                _stay_within(store, settings)
+                stay_within(store, settings)
+
+
+@contextmanager
+def restored(log: Log, settings: Settings, job: Job, partition: int) -> Iterator[Context]:
+    """For a processor of our own, at the last checkpoint that the log holds."""
+    with scratch_folder(settings.data) as folder, closing(Store(folder / "state")) as store:
+        Changelog(log, settings, job.topic, partition).restore(store)
+        yield Context(store, partition, log, settings)
 
 
 def _replay(judge: Judge, ids: Collection[str] | None, progress: ProgressLog) -> Iterator[None]:
@@ -82,17 +90,19 @@ def _keys(
     ids: Iterable[str] = (key.removeprefix(AGGREGATE).decode() for key in judge.store.keys(AGGREGATE))
     if wanted is not None:
         ids = (id for id in ids if id in wanted)
+    ties = Ties(judge.store)
     while batch := list(itertools.islice(ids, _KEYS_AT_ONCE)):
         snapshots = judge.snapshots(batch)
         aggregates = [judge.aggregate_for(each, *judged_by) if judged_by else each.aggregate for each in snapshots]
+        tied = ties.of(batch)
         yield [
-            Recount(each.id, each.evidence, data, judge.verdict_state(each.id), outside)
-            for each, data, outside in zip(snapshots, aggregates, judge.outside_evidence(snapshots), strict=True)
+            Recount(each.id, each.evidence, data, judge.verdict_state(each.id), tied.get(each.id) or UserTies())
+            for each, data in zip(snapshots, aggregates, strict=True)
             if data
         ]
 
 
-def _stay_within(store: Store, settings: Settings) -> None:
+def stay_within(store: Store, settings: Settings) -> None:
     if store.held > settings.memory_mb << 20:
         store.checkpoint(store.offset)
         store.evict()

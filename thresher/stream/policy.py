@@ -74,10 +74,19 @@ def adopt(log: Log, settings: Settings, kind: Kind, model: bytes | None = None) 
         if all(policy.model != name for policy in past):
             _store_model(log, kind, name, model)
     policy = Policy(name, prior_in_force(settings, past))
+    if past and past[-1].spam_prior != policy.spam_prior:
+        change = f"from {past[-1].spam_prior} to {policy.spam_prior}"
+        logger.info("spam_prior changes %s, so every %s is scored again.", change, kind)
     if [policy] != past[-1:]:
         note = Message(POLICIES, msgspec.msgpack.encode(policy), kind.encode())
         log.write([note, *to_every_partition(log, KINDS[kind].topic, policy)])
     return policy
+
+
+def latest_policy(log: Log, settings: Settings, kind: Kind) -> Policy:
+    """Like `adopt`, for those who must not change the policy: only new data takes that of the settings."""
+    past = policies(log, kind)
+    return past[-1] if past else adopt(log, settings, kind)
 
 
 def _store_model(log: Log, kind: Kind, name: str, data: bytes) -> None:
@@ -154,10 +163,16 @@ def model_from(data: bytes, name: str) -> "Model":
 def load_model(log: Log, name: str) -> "Model":
     """A model is loaded once for all the partitions of a process. Its name is the hash of its file."""
     if name not in _loaded:
-        if len(_loaded) == _MOST_LOADED:
-            del _loaded[next(iter(_loaded))]
-        _loaded[name] = model_from(model_bytes(log, name), name)
+        keep_loaded(name, model_from(model_bytes(log, name), name))
     return _loaded[name]
+
+
+def keep_loaded(name: str, model: "Model") -> None:
+    """The processors of this process can then use it, though no log may hold it."""
+    _loaded.pop(name, None)
+    if len(_loaded) == _MOST_LOADED:
+        del _loaded[next(iter(_loaded))]
+    _loaded[name] = model
 
 
 class PartitionPolicy:
@@ -199,5 +214,4 @@ class PartitionPolicy:
         return None if not self._store.get(_IN_FORCE) or self.is_latest() else self._latest()
 
     def _latest(self) -> Policy:
-        past = policies(self._log, self._kind)
-        return past[-1] if past else adopt(self._log, self._settings, self._kind)
+        return latest_policy(self._log, self._settings, self._kind)

@@ -13,6 +13,7 @@ from thresher.stream.jobs import CAMPAIGN_JOB
 from thresher.stream.rejects import expire_rejects
 from thresher.stream.runtime.graph_job import GraphJob
 from thresher.stream.runtime.runner import Runner, catch_up_together
+from thresher.system.scratch import remove_abandoned
 from thresher.system.sqlite import plain_storage_errors, release_free_pages
 from thresher.system.timer import Every
 from thresher.text.durations import HOUR
@@ -91,6 +92,7 @@ class Maintenance:
 def compact_log(log: Log, settings: Settings, effort: Effort) -> None:
     """The view goes first: one that has missed a tombstone must be built again."""
     expire_rejects(log, settings)
+    remove_abandoned(settings.data)
     if view_path(log, settings).exists():
         with closing(View(log, settings)) as view:
             view.catch_up(*kept_fresh(view))
