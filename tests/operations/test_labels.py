@@ -4,7 +4,7 @@ import pytest
 
 from tests.made import publish, verdict
 from thresher.errors import BadCall, ThresherError
-from thresher.operations.labels import Subject, identify, identify_to_forget, identify_to_label
+from thresher.operations.labels import Subject, identify, identify_to_forget, identify_to_label, users_labelled
 from thresher.operations.user_ids import user_id_in
 from thresher.view import open_view
 
@@ -50,7 +50,7 @@ def test_a_prefix_gives_the_kind_unless_that_is_given_apart(view):
 
 def test_a_new_address_gets_the_id_that_ingest_will_give_it(view):
     assert identify(view, "user:@Zed@Third.example") == Subject("user", "zed@third.example", known=False)
-    assert identify(view, "user:Ann@Corp.example") == Subject("user", "Ann@Corp.example", known=False)
+    assert identify(view, "user:Ann@Corp.example") == Subject("user", "ann@corp.example", known=False)
     assert identify(view, "user:Zed") == Subject("user", "Zed", known=False)
 
 
@@ -186,3 +186,18 @@ def test_many_sections_of_a_host_are_labelled_with_few_verdicts(thresher):
 def test_a_table_of_users_may_name_them_by_handle(view):
     publish(view.log, verdict("7", kind="user", handle="Ann"))
     assert [user_id_in(view, name) for name in ("@ann", "ann", "8")] == ["7", "ann", "8"]
+
+
+def test_training_takes_the_names_that_label_takes_and_refuses_the_same_conflicts(view):
+    publish(view.log, verdict("7", kind="user", handle="ann"), verdict("bo@m.example", kind="user"))
+    given = {"ann": "spam", "https://m.example/@bo": "normal", "user:8": "spam", "@cy": "spam"}
+    assert users_labelled(view, given) == {"7": "spam", "bo@m.example": "normal", "8": "spam", "@cy": "spam"}
+    with pytest.raises(ThresherError, match=r"two rows mean the user bo@m\.example"):
+        users_labelled(view, {"@Bo@m.example": "spam", "bo@m.example": "normal"})
+
+
+@pytest.mark.parametrize(("header", "kind"), [("User ID", "user"), ("Account address", "user"), ("id", "host")])
+def test_a_label_files_header_may_say_that_its_ids_are_users(thresher, header, kind):
+    Path("labels.csv").write_text(f"{header},label\nann.bsky.social,spam\n")
+    thresher("label", "--file", "labels.csv")
+    assert [(each["kind"], each["id"]) for each in thresher.json("verdicts")] == [(kind, "ann.bsky.social")]

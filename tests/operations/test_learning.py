@@ -4,11 +4,15 @@ import msgspec
 import pytest
 
 from tests.hosts import WORDS, site
+from tests.made import publish, verdict
+from tests.posting import person
 from tests.stream.hosting import closes, process
+from tests.waves import Flow, wave
 from thresher.classifiers.hosts.residual import ResidualModels
 from thresher.errors import ThresherError
 from thresher.log import open_log
-from thresher.operations import learning
+from thresher.operations import learning, user_learning
+from thresher.operations.labels import Subject, label, label_campaign
 from thresher.operations.learning import learn
 from thresher.operations.switching import Choice, use
 from thresher.records.control import ManualLabel
@@ -16,6 +20,7 @@ from thresher.stream.jobs import HOSTS
 from thresher.stream.router import control_message, page_message
 from thresher.stream.runtime.runner import Runner
 from thresher.view import View
+from thresher.view.verdicts import VERDICTS_TABLE
 
 BELLS = "tower belfry method practice rope peal clapper steeple band learners tenor"
 
@@ -68,7 +73,21 @@ def test_nothing_to_learn_from_is_said(log, settings, labelled, said):
         tuned(log, settings)
 
 
-def test_past_the_limit_every_domain_keeps_a_label(monkeypatch):
+def test_past_the_limit_every_domain_keeps_a_label(monkeypatch, view):
     monkeypatch.setattr(learning, "MOST_LABELS", 4)
     labels = {f"h{n}.farm.test": "spam" for n in range(50)} | {"a.test": "normal", "b.test": "normal"}
-    assert sorted(learning._at_most(labels).values()) == ["normal", "normal", "spam", "spam"]
+    publish(view.log, *map(verdict, labels))
+    view.catch_up(VERDICTS_TABLE)
+    never_seen = {f"listed{n}.test": "spam" for n in range(50)}
+    assert sorted(learning._at_most(view, labels | never_seen).values()) == ["normal", "normal", "spam", "spam"]
+
+
+def test_past_the_limit_neither_a_block_list_nor_a_campaign_crowds_out_accounts_own_labels(monkeypatch, view):
+    monkeypatch.setattr(user_learning, "MOST_LABELS", 8)
+    flow = Flow(view)
+    people = [f"person{n}" for n in range(6)]
+    flow.run([*wave("w", 40), *(post for name in people for post in person(name, 6))], close=True)
+    label_campaign(view, max(flow.campaigns(), key=lambda each: each.label == "spam").id, "spam")
+    label(view, [(Subject("user", name), "normal") for name in people])
+    _, result = user_learning.learn_users(view, {f"listed{n}": "spam" for n in range(100)})
+    assert sorted(result.truth.tolist()) == [False] * 6 + [True] * 2

@@ -37,6 +37,8 @@ def accounts_behind(view: View, what: str, start: float | None = None, end: floa
         if start is not None or end is not None:
             raise BadCall("a campaign's accounts are listed whole; give a time only with a link or a trend")
         return list(members_of(view, campaign_named(view, what).id))
+    if start is not None and end is not None and start > end:
+        raise BadCall("the start is later than the end")
     held = held_posts(view.log, partial(_kept, _test_for(what), start, end), sparse=True)
     matches = [{home_id(post): post for post in posts.values() if post} for posts in held.posts.values()]
     with view.caught_up(VERDICTS_TABLE):

@@ -58,7 +58,7 @@ def _train(files: tuple[Path, ...], labels: Path, out: Path, spam_means: str) ->
 
 def _fine_tune(labels: Path | None, out: Path, *, as_json: bool) -> None:
     from thresher.ingest.labels import read_labels
-    from thresher.operations.user_ids import user_id_in
+    from thresher.operations.labels import users_labelled
     from thresher.operations.user_learning import learn_users
     from thresher.view import open_view
     from thresher.view.verdicts import VERDICTS_TABLE
@@ -66,7 +66,7 @@ def _fine_tune(labels: Path | None, out: Path, *, as_json: bool) -> None:
     given = read_labels(labels, "user") if labels else {}
     with open_view(current_settings()) as view:
         with view.caught_up(VERDICTS_TABLE):
-            more_labels = {user_id_in(view, name): label for name, label in given.items()}
+            more_labels = users_labelled(view, given)
         model, result = learn_users(view, more_labels)
     model.save(out)
     logger.info("Wrote %s.", out)

@@ -1,7 +1,7 @@
 """Manual labels and blocks. Each works from any process, beside any writer."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -19,7 +19,7 @@ from thresher.records.sections import ROOT, normalised, path_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import CAMPAIGN_JOB, JUDGES, USERS
-from thresher.stream.policy import adopt
+from thresher.stream.policy import latest_policy
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
 from thresher.text.profiles import profile_at
@@ -61,7 +61,7 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     if verdict := find(view, name, "user" if by_handle else kind):
         return Subject(verdict.kind, verdict.id)
     if name.lower().startswith(PREFIX):
-        raise BadCall(f"{name} names a campaign, and no {kind}; give it without a kind")
+        raise BadCall(f"{name} names a campaign, and no {kind}; only `label` takes one, and without a kind")
     if by_handle:
         raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id, as user:ID")
     if kind is None and name.startswith(("#", "＃")):
@@ -69,8 +69,7 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
     kind = kind or _likely_kind(name)
     if KINDS[kind].has_domain:
         return Subject(kind, host_given(name), known=False)
-    id = as_user_id(name) if name.startswith("@") else name  # a file's id may have capitals
-    return Subject(kind, id, known=False)
+    return Subject(kind, as_user_id(name), known=False)
 
 
 def _has_prefix_in_id(view: View, name: str, kind: Kind | None) -> bool:
@@ -126,6 +125,17 @@ def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subje
         advice = f"to erase that, give {subject.id}"
         raise BadCall(f"{address} is a folder or a page, and only a whole host can be forgotten; {advice}")
     return subject
+
+
+def users_labelled(view: View, labels: Mapping[str, str]) -> dict[str, str]:
+    """The rows of a label file by the ids that `label` would give them to. An unknown handle stays as it is."""
+    by_id: dict[str, str] = {}
+    for name, given in labels.items():
+        is_unknown_handle = name.startswith("@") and not find(view, name, "user")
+        id = as_user_id(name) if is_unknown_handle else identify(view, name, "user").id
+        if (first := by_id.setdefault(id, given)) != given:
+            raise _conflict(Target("user", id), first, given)
+    return by_id
 
 
 def _address_in(name: str) -> str:
@@ -189,7 +199,7 @@ def label(
             for at in range(0, len(own), _SECTIONS_AT_ONCE):
                 recorder.send(control_message("host", host, SectionLabels(host, own[at : at + _SECTIONS_AT_ONCE])))
         for kind in kinds:
-            adopt(view.log, view.settings, kind)
+            latest_policy(view.log, view.settings, kind)
     return all(settle(view.log, view.settings, JUDGES[kind]) for kind in kinds)
 
 
@@ -205,7 +215,11 @@ def _refuse_conflicts(labels: list[tuple[Subject, LabelOrClear]], *, domain: boo
     for subject, given in labels:
         target = target_of(subject._replace(section=normalised(subject.section)), domain=domain)
         if (first := first_labels.setdefault(target, given)) != given:
-            raise BadRecord(f"two rows mean the {target.scope} {target.id}, and label it {first} and {given}")
+            raise _conflict(target, first, given)
+
+
+def _conflict(target: Target, first: str, second: str) -> BadRecord:
+    return BadRecord(f"two rows mean the {target.scope} {target.id}, and label it {first} and {second}")
 
 
 def label_campaign(

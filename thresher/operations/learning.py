@@ -26,7 +26,7 @@ UNLABELLED = 200  # the size of the sample of hosts with no label
 def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[ModelFile, list[TuningResult]]:
     """A new model, and how it did on labels that were held out. `more_labels` may name further classes."""
     labels, unlabelled = labels_and_sample(view, "host", UNLABELLED)
-    labels = _at_most(labels | dict(more_labels or {}))
+    labels = _at_most(view, labels | dict(more_labels or {}))
     if not labels:
         raise ThresherError(
             "no host here has been labelled; label some with `thresher review` or `thresher label`, "
@@ -54,8 +54,8 @@ def labels_and_sample(view: View, kind: Kind, size: int) -> tuple[dict[str, str]
     return labels, shuffled((id for (id,) in others), size)
 
 
-def _at_most(labels: dict[str, str]) -> dict[str, str]:
-    """Past the limit, hosts are taken from the domains in round-robin order."""
+def _at_most(view: View, labels: dict[str, str]) -> dict[str, str]:
+    """Past the limit, hosts are taken from the domains in round-robin order. Those that were never seen come last."""
     if len(labels) <= MOST_LABELS:
         return labels
     logger.warning("Learning from %s of the %s labelled hosts.", f"{MOST_LABELS:,}", f"{len(labels):,}")
@@ -64,7 +64,9 @@ def _at_most(labels: dict[str, str]) -> dict[str, str]:
     for host in shuffled(labels, len(labels)):
         turn_of[host] = turns[domain_of(host)]
         turns[domain_of(host)] += 1
-    return {host: labels[host] for host in sorted(turn_of, key=turn_of.__getitem__)[:MOST_LABELS]}
+    seen = {id for (id,) in view.db.execute("SELECT id FROM verdicts WHERE kind = 'host' AND evidence")}
+    in_order = sorted(turn_of, key=lambda host: (host not in seen, turn_of[host]))
+    return {host: labels[host] for host in in_order[:MOST_LABELS]}
 
 
 def shuffled(ids: Iterable[str], count: int) -> list[str]:
