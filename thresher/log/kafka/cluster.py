@@ -99,7 +99,11 @@ class Cluster:
         self._said_once: set[str] = set()
         self.brokers: list[int] = []  # the ids of those that were up at the start
         self.admin = self.client(AdminClient, {})
-        self.brokers = [node.id for node in self.ask(self.admin.describe_cluster).nodes]
+        try:
+            self.brokers = [node.id for node in self.ask(self.admin.describe_cluster).nodes]
+        except BaseException:  # it would go on with TLS handshakes while the process exits, which can crash it
+            briefly(lambda: self.admin.__exit__(None, None, None))
+            raise
 
     def name(self, topic: Topic) -> str:
         return name_of(topic, self._settings)
