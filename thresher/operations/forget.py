@@ -10,7 +10,7 @@ from thresher.records.topics import RATINGS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.inbox_orders import orders_behind
 from thresher.stream.jobs import JUDGES, USERS
-from thresher.stream.policy import latest_policy
+from thresher.stream.policy import adopt_if_new
 from thresher.stream.router import control_message
 from thresher.stream.runtime.maintenance import compact_log
 from thresher.stream.runtime.worker import settle, work
@@ -29,7 +29,7 @@ def forget(view: View, subject: Subject) -> bool:
     order = control_message(kind, id, Forget(id, at_once=True))
     also = _ALSO_ERASED[kind](log, id) if kind in _ALSO_ERASED else []
     also += orders_behind(log, kind, id)
-    latest_policy(log, view.settings, kind)
+    adopt_if_new(log, view.settings, kind)
     starts = log.ends(order.topic)
     log.write([order, forgotten_message(kind, id), *also])
     ends = log.ends(order.topic)

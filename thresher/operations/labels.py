@@ -19,7 +19,7 @@ from thresher.records.sections import ROOT, normalised, path_of
 from thresher.records.topics import DOMAINS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.jobs import CAMPAIGN_JOB, JUDGES, USERS
-from thresher.stream.policy import latest_policy
+from thresher.stream.policy import adopt_if_new
 from thresher.stream.router import control_message, sketches_message
 from thresher.stream.runtime.worker import settle
 from thresher.text.profiles import profile_at
@@ -199,7 +199,7 @@ def label(
             for at in range(0, len(own), _SECTIONS_AT_ONCE):
                 recorder.send(control_message("host", host, SectionLabels(host, own[at : at + _SECTIONS_AT_ONCE])))
         for kind in kinds:
-            latest_policy(view.log, view.settings, kind)
+            adopt_if_new(view.log, view.settings, kind)
     return all(settle(view.log, view.settings, JUDGES[kind]) for kind in kinds)
 
 

@@ -83,10 +83,9 @@ def adopt(log: Log, settings: Settings, kind: Kind, model: bytes | None = None) 
     return policy
 
 
-def latest_policy(log: Log, settings: Settings, kind: Kind) -> Policy:
-    """Like `adopt`, for those who must not change the policy: only new data takes that of the settings."""
-    past = policies(log, kind)
-    return past[-1] if past else adopt(log, settings, kind)
+def adopt_if_new(log: Log, settings: Settings, kind: Kind) -> None:
+    """For an order on one key, which must not have all others scored again by a prior from the settings."""
+    adopt(log, msgspec.structs.replace(settings, spam_prior=None) if policies(log, kind) else settings, kind)
 
 
 def _store_model(log: Log, kind: Kind, name: str, data: bytes) -> None:
@@ -214,4 +213,5 @@ class PartitionPolicy:
         return None if not self._store.get(_IN_FORCE) or self.is_latest() else self._latest()
 
     def _latest(self) -> Policy:
-        return latest_policy(self._log, self._settings, self._kind)
+        past = policies(self._log, self._kind)
+        return past[-1] if past else adopt(self._log, self._settings, self._kind)
