@@ -10,7 +10,7 @@ from thresher.stream.runtime.processor import Context, Job, Processor
 from thresher.text.plurals import counted
 
 _INBOX_RECORDS = 25_000  # they are single posts, where other topics hold them by the hundred
-_SKETCH_RECORDS = 256  # a batch holds all the groups and accounts that its posts touch in memory
+_SKETCH_RECORDS = 800  # about 50,000 posts. Fewer would take less memory, but have their groups judged more often
 _CAMPAIGNS_SHARE = 0.25  # of `memory_mb`; the user processor, which runs beside it, has the rest
 
 
