@@ -4,6 +4,7 @@ X gives each an id of its own, and a deletion may name any of them. Mastodon giv
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 
@@ -20,22 +21,35 @@ _NONE = msgspec.msgpack.encode({})
 _unpack = msgspec.msgpack.Decoder(dict[str, str]).decode
 _unpack_times = msgspec.msgpack.Decoder(dict[int, float]).decode
 
+Recency = Literal["new", "repeated", "overtaken"]  # of a version, among those that were known
+
 
 class PostVersions:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def add(self, user: str, first_id: str, versions: Sequence[str]) -> bool:
-        """Say whether the last is new. If not, the post already has that text or a later one."""
-        known = self._of(user)
-        is_new = versions[-1] not in known
-        latest = list((known | dict.fromkeys(versions, first_id)).items())[-_MOST_VERSIONS:]
-        self._store.put(_VERSIONS + user.encode(), msgspec.msgpack.encode(dict(latest)))
-        return is_new
+    def add(self, user: str, first_id: str, versions: Sequence[str]) -> Recency:
+        """The last of the ids is that of the version itself."""
+        key = _VERSIONS + user.encode()
+        known = _unpack(self._store.get(key) or _NONE)
+        merged = known | dict.fromkeys(versions, first_id)
+        self._keep_latest(key, merged)
+        if versions[-1] not in known:
+            return "new"
+        return "repeated" if _later_ids(merged, first_id)[-1] == versions[-1] else "overtaken"
 
-    def is_overtaken(self, user: str, first_id: str, version: str) -> bool:
-        """Whether a later version than this one, which has been added, is known."""
-        return _later_ids(self._of(user), first_id)[-1] != version
+    def add_time(self, user: str, id: str, edited: float) -> Recency:
+        key = _EDIT_TIMES + user.encode()
+        known = _unpack_times(self._store.get(key) or _NONE)
+        latest = known.get(subject_of(id), 0)
+        if edited <= latest:
+            return "repeated" if edited == latest else "overtaken"
+        self._keep_latest(key, known | {subject_of(id): edited})
+        return "new"
+
+    def _keep_latest(self, key: bytes, entries: dict[str, str] | dict[int, float]) -> None:
+        latest = list(entries.items())[-_MOST_VERSIONS:]
+        self._store.put(key, msgspec.msgpack.encode(dict(latest)))
 
     def edited_among(self, posts: Sequence[Post]) -> list[Post]:
         """Those of which an edit is known."""
@@ -45,21 +59,6 @@ class PostVersions:
         with_times = self._stored(_EDIT_TIMES, users)
         timed = {(user, subject) for user, known in with_times for subject in _unpack_times(known)}
         return [p for p in posts if (p.user, p.id) in first_ids or (p.user, subject_of(home_id(p))) in timed]
-
-    def has_time(self, user: str, id: str, edited: float | None) -> bool:
-        """Whether the latest edit of a post that is known was made at this time."""
-        known = _unpack_times(self._store.get(_EDIT_TIMES + user.encode()) or _NONE)
-        return edited is not None and known.get(subject_of(id)) == edited
-
-    def add_time(self, user: str, id: str, edited: float) -> bool:
-        """Say whether no later edit of the post is known."""
-        key = _EDIT_TIMES + user.encode()
-        known = _unpack_times(self._store.get(key) or _NONE)
-        if edited < known.get(subject_of(id), 0):
-            return False
-        latest = list((known | {subject_of(id): edited}).items())[-_MOST_VERSIONS:]
-        self._store.put(key, msgspec.msgpack.encode(dict(latest)))
-        return True
 
     def drop_times(self, deletes: Sequence[Delete]) -> None:
         keys = [_EDIT_TIMES + delete.user.encode() for delete in deletes]
@@ -86,9 +85,6 @@ class PostVersions:
     def _stored(self, prefix: bytes, users: Sequence[str]) -> list[tuple[str, bytes]]:
         values = self._store.get_many([prefix + user.encode() for user in users], keep=False)
         return [(user, value) for user, value in zip(users, values, strict=True) if value]
-
-    def _of(self, user: str) -> dict[str, str]:
-        return _unpack(self._store.get(_VERSIONS + user.encode()) or _NONE)
 
 
 def _other_ids(first_ids: dict[str, str], id: str) -> list[str]:

@@ -24,7 +24,7 @@ from thresher.state.erasures import (
     version_subject,
 )
 from thresher.state.live_users import LiveUsers
-from thresher.state.post_versions import PostVersions
+from thresher.state.post_versions import PostVersions, Recency
 from thresher.state.status_copies import StatusCopies
 from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, term_keys, with_profile
 from thresher.state.users.counting import with_new_terms
@@ -141,33 +141,29 @@ class EditingJudge(TiedJudge):
         """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
         (post,) = record.posts
         versions = record.versions or []
-        is_repeat = self._versions.has_time(post.user, home_id(post), record.edited)  # as from another server
-        is_latest = self._note_version(post, record)
+        recency = self._note_version(post, record)
+        if recency == "overtaken":
+            self.erasures.add([version_subject(post.user, post.id, record.version)], before=self.offset + 1)
         if any(post_subject(post.user, id) in self._deleted.subjects for id in versions):
             self._delete([Delete(post.user, post.id)])
         counted = self.counts["posts"]
         self.judge(self.count([record]), final=False)
-        if is_latest and self.counts["posts"] == counted and not self._is_deleted(post):
-            self._replace_text(post, record.received)
-            if not is_repeat:
-                self._blank_reposts(post, versions[-1:])
-
-    def _note_version(self, post: Post, record: Posts) -> bool:
-        """Say whether it is the latest. The record of an edit that a later one has overtaken is itself erased."""
-        if record.versions:
-            is_news = self._versions.add(post.user, post.id, record.versions)
-            is_overtaken = self._versions.is_overtaken(post.user, post.id, record.versions[-1])
-        elif record.edited and not self._is_deleted(post):
-            is_news = self._versions.add_time(post.user, home_id(post), record.edited)
-            is_overtaken = not is_news
-        else:
-            return True
-        if is_overtaken:
-            self.erasures.add([version_subject(post.user, post.id, record.version)], before=self.offset + 1)
-        return is_news
-
-    def _replace_text(self, post: Post, received: float | None) -> None:
+        if recency == "overtaken" or self.counts["posts"] > counted or self._is_deleted(post):
+            return
         ids = self._copies.ids_of(post.user, post.id)
+        if recency == "new" or not versions:  # a repeat with no id of its own may be another server's copy
+            self._replace_text(post, ids, record.received)
+        if recency == "new":
+            self._blank_reposts(post.user, ids, versions[-1:])
+
+    def _note_version(self, post: Post, record: Posts) -> Recency:
+        if record.versions:
+            return self._versions.add(post.user, post.id, record.versions)
+        if record.edited and not self._is_deleted(post):
+            return self._versions.add_time(post.user, home_id(post), record.edited)
+        return "new"
+
+    def _replace_text(self, post: Post, ids: list[str], received: float | None) -> None:
         deletes = [Delete(post.user, id) for id in ids]
         self.erasures.add((post_subject(post.user, id) for id in ids), before=self.offset)
         self.trends.delete(deletes)
@@ -186,9 +182,9 @@ class EditingJudge(TiedJudge):
         self.republish([post.user])
         self._count_new_terms(post.user, aggregate, run)
 
-    def _blank_reposts(self, post: Post, new_ids: list[str]) -> None:
+    def _blank_reposts(self, user: str, ids: list[str], new_ids: list[str]) -> None:
         """Those so far have copied a text that an edit replaces, unless they name the id of the edit itself."""
-        copies = [Delete(post.user, id) for id in self._copies.ids_of(post.user, post.id)]
+        copies = [Delete(user, id) for id in ids]
         former = [each for each in copies + self._versions.other_versions(copies) if each.deletes not in new_ids]
         subjects = _id_subjects(former)
         self.erasures.add(subjects, before=self.offset)

@@ -3,7 +3,6 @@ until they expire or are erased. Control records have done their work by then, a
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
 from typing import Any
 
 import msgspec
@@ -67,13 +66,11 @@ def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
         outline = _decoded(_OUTLINE, record)
         if not outline or (outline.received and outline.received <= expire_before):
             return None
-        if not before or not _is_erased(chain(_subjects_in_pack(outline), _versions_in(outline)), record, before):
+        if not before or not _is_erased(_bearing_on(outline), record, before):
             return record
         pack = _decoded(DECODER, record)
         items = _items(pack)
-        if isinstance(pack, Posts):
-            items[:] = [post for post in items if not _is_erased([_version_of(post, pack)], record, before)]
-        items[:] = [item for item in items if not _is_erased(_subjects_of(item), record, before)]
+        items[:] = [item for item in items if not _is_erased(_erasers_of(item, pack), record, before)]
         for item in items:
             if _is_erased(_originals_of(item), record, before):
                 item.text = ""
@@ -105,13 +102,17 @@ def _subjects_in_pack(pack: Posts | Follows | None) -> Iterator[int]:
         yield from _originals_of(item)
 
 
-def _versions_in(pack: Posts | Follows) -> list[int]:
-    """They need no index: a version is known to be outdated as it is processed, before any erasure has passed it."""
-    return [_version_of(post, pack) for post in pack.posts] if isinstance(pack, Posts) else []
+def _bearing_on(pack: Posts | Follows) -> Iterator[int]:
+    for item in _items(pack):
+        yield from _erasers_of(item, pack)
+        yield from _originals_of(item)
 
 
-def _version_of(post: Post, pack: Posts) -> int:
-    return version_subject(post.user, post.id, pack.version)
+def _erasers_of(item: Any, pack: Posts | Follows) -> tuple[int, ...]:
+    """A version needs no index: it is known to be outdated as it is processed, before any erasure has passed it."""
+    if isinstance(pack, Follows):
+        return _subjects_of(item)
+    return *_subjects_of(item), version_subject(item.user, item.id, pack.version)
 
 
 def _originals_of(item: Post | _PostIds | Follow) -> tuple[int, ...]:
