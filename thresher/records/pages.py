@@ -96,3 +96,7 @@ class ErasePages(msgspec.Struct, tag="erase", array_like=True):
     """Erase the earlier pages at some URLs of one host. The host's counts and verdict stay."""
 
     visits: dict[str, int]  # the last one to each URL
+
+
+class EraseEdges(msgspec.Struct, tag="erase-edges", array_like=True):
+    """A host that linked into this partition was forgotten. Any erasure takes all edges that have been counted."""

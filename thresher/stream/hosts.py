@@ -15,7 +15,7 @@ from thresher.log.decoding import read_decoded
 from thresher.records.control import Control, Forget, ManualLabel, SectionLabels
 from thresher.records.labels import Target
 from thresher.records.links import Edge
-from thresher.records.pages import GONE_STATUSES, ErasePages, ParsedPage
+from thresher.records.pages import GONE_STATUSES, EraseEdges, ErasePages, ParsedPage
 from thresher.records.sections import normalised, paths_over, section_of
 from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message, partition_of
 from thresher.records.verdicts import Explanation
@@ -67,7 +67,7 @@ class HostProcessor(Judge):
     kind = "host"
     aggregate_format = HOST_AGGREGATES
     data_types = (ParsedPage, Edge)
-    decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | ErasePages | SectionLabels | Control)
+    decoder = msgspec.msgpack.Decoder(ParsedPage | Edge | EraseEdges | ErasePages | SectionLabels | Control)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -262,7 +262,9 @@ class HostProcessor(Judge):
         if isinstance(record, ErasePages):
             self.trends.delete_pages(record.visits)
             self.erasures.add(map(subject_of, record.visits), before=self.offset)
-            self.erasures.request(urgent=bool(record.visits))
+            self.erasures.request(urgent=True)
+        elif isinstance(record, EraseEdges):
+            self.erasures.request()
         elif isinstance(record, SectionLabels):
             self._label_sections(record.host, record.labels)
             self.judge_keys([record.host], final=None)
@@ -292,7 +294,7 @@ class HostProcessor(Judge):
         """An edge lies in its target's partition of `pages` too, until any erasure there."""
         count = self.context.log.partitions(PAGES)
         others = {partition_of(domain.encode(), count) for domain in domains} - {self.context.partition}
-        self.outputs += [Message(PAGES, _pack(ErasePages({})), route=partition) for partition in sorted(others)]
+        self.outputs += [Message(PAGES, _pack(EraseEdges()), route=partition) for partition in sorted(others)]
 
     def expires_before(self, now: float) -> float:
         retention = self.context.settings.page_retention_days * DAY
