@@ -22,7 +22,7 @@ def scratch_folder(data: Path) -> Iterator[Path]:
         except Timeout:
             continue
         with held:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)  # its last user may have been killed a moment ago
             folder.mkdir(parents=True)
             try:
                 yield folder

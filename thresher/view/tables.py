@@ -32,10 +32,15 @@ def kept_fresh(view: View) -> list[Projection]:
     return [projection for projection in PROJECTIONS if projection in built or projection not in _ON_DEMAND]
 
 
+def refresh(view: View) -> None:
+    """What has been erased from the log leaves the file too."""
+    view.catch_up(*kept_fresh(view))
+    release_free_pages(view.db)
+
+
 def refresh_if_stale(view: View) -> None:
     """No worker need run beside the view of a shared log, and a table that no query reads would keep what is erased."""
     period = int(time.time() // _REFRESH_SECONDS)
     if view.log.is_shared and view.db.pragma("user_version") != period:
-        view.catch_up(*kept_fresh(view))
+        refresh(view)
         view.db.pragma("user_version", period)
-        release_free_pages(view.db)

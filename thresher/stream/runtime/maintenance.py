@@ -14,11 +14,11 @@ from thresher.stream.rejects import expire_rejects
 from thresher.stream.runtime.graph_job import GraphJob
 from thresher.stream.runtime.runner import Runner, catch_up_together
 from thresher.system.scratch import remove_abandoned
-from thresher.system.sqlite import plain_storage_errors, release_free_pages
+from thresher.system.sqlite import plain_storage_errors
 from thresher.system.timer import Every
 from thresher.text.durations import HOUR
 from thresher.view import View, view_path
-from thresher.view.tables import kept_fresh
+from thresher.view.tables import kept_fresh, refresh
 
 logger = logging.getLogger(__name__)
 
@@ -95,6 +95,5 @@ def compact_log(log: Log, settings: Settings, effort: Effort) -> None:
     remove_abandoned(settings.data)
     if view_path(log, settings).exists():
         with closing(View(log, settings)) as view:
-            view.catch_up(*kept_fresh(view))
-            release_free_pages(view.db)
+            refresh(view)
     log.compact(effort)
