@@ -7,6 +7,7 @@ import pytest
 import thresher as api
 from tests.posting import person
 from tests.waves import START, Flow, craze, users_of, wave
+from thresher.errors import BadCall
 from thresher.records.public import Delete, Post
 
 
@@ -65,6 +66,11 @@ def test_the_accounts_behind_a_trend_or_a_link(view, what, options, expected):
     assert [row.id for row in api.accounts(what, **options)] == expected
 
 
+def test_accounts_refuses_a_start_after_the_end(view):
+    with pytest.raises(BadCall, match="later than the end"):
+        api.accounts("#rain", start=START + 1, end=START)
+
+
 def test_data_of_the_first_release_goes_on_and_gains_campaigns(first_release, thresher, both_logs, settings):
     def ingest(command, posts):
         Path("posts.jsonl").write_bytes(b"\n".join(map(msgspec.json.encode, posts)))
@@ -81,7 +87,8 @@ def test_data_of_the_first_release_goes_on_and_gains_campaigns(first_release, th
 def test_the_campaigns_of_an_account_are_found_by_any_spelling_of_its_address(view):
     posts = wave("w", 30)
     Flow(view).run([msgspec.structs.replace(post, user=f"{post.user}@m.example") for post in posts])
-    assert len(list(api.campaigns(account="@W1@M.example"))) == 1
+    for name in ("@W1@M.example", "https://m.example/@w1"):
+        assert len(list(api.campaigns(account=name))) == 1
 
 
 def test_a_label_file_with_a_bad_row_labels_no_campaign(thresher):

@@ -73,6 +73,13 @@ def test_a_given_model_needs_few_labels_and_training_says_how_many_it_needs(thre
     assert "too few labels" in thresher("evaluate", "users", *files, status=1).stderr
 
 
+def test_a_model_that_has_been_in_force_is_evaluated_by_its_id(thresher):
+    files = write_set(2)
+    thresher("ingest", files[0])
+    id = thresher.json("verdicts")[0]["model"]
+    assert thresher.json("evaluate", "users", *files, "--model", id)[-1]["accuracy"] == 1
+
+
 def test_labels_and_recommendations_take_any_spelling_of_an_address(thresher):
     posts, labels = labelled(2)
     write("posts.jsonl", [msgspec.structs.replace(post, user=f"{post.user}@m.example") for post in posts])

@@ -78,7 +78,7 @@ def _check_training(files: tuple[Path, ...], labels: Path | None, dictionaries: 
     "--model",
     type=FILE_OR_NAME,
     metavar="MODEL",
-    help="Measure this model file, or `default`, instead of training on folds.",
+    help="Measure this model instead of training on folds: a file, an id or `default`.",
 )
 @_translate_option
 @plot_option("ROC, calibration and accuracy by pages seen")
@@ -99,6 +99,7 @@ def evaluate_hosts(
     from thresher.classifiers.hosts.training import evaluation
     from thresher.classifiers.hosts.training.dictionaries import read_dictionaries
     from thresher.ingest.labelled_hosts import HostLabels, is_table, read_corpus, read_feature_table
+    from thresher.operations.switching import model_file
 
     tables = [file for file in files if is_table(file)]
     pages = [file for file in files if file not in tables]
@@ -107,7 +108,8 @@ def evaluate_hosts(
     prior = current_settings().spam_prior or DEFAULT_SPAM_PRIOR
     table = read_feature_table(tables[0], known.labels) if tables else None
     if model:
-        judged = evaluation.judge(HostModel.load(model), read_corpus(pages, known).examples, prior)
+        given = HostModel(model_file(current_settings(), model, "host"))
+        judged = evaluation.judge(given, read_corpus(pages, known).examples, prior)
     elif pages:
         translation = read_dictionaries(dictionaries)
         judged = evaluation.cross_validate(read_corpus(pages, known), known.folds, translation, prior)

@@ -80,8 +80,8 @@ def _fine_tune(labels: Path | None, out: Path, *, as_json: bool) -> None:
 @click.option(
     "--model",
     type=FILE_OR_NAME,
-    metavar="MODEL|default",
-    help="Measure this model on all the labelled users, and train none.",
+    metavar="MODEL",
+    help="Measure this model on all the labelled users, and train none: a file, an id or `default`.",
 )
 @plot_option("accuracy by posts, and the sweep")
 @json_option
@@ -90,11 +90,11 @@ def evaluate_users(files: tuple[Path, ...], labels: Path, model: str | None, plo
 
     A column `split` or `fold` among the labels says who is held back. Without one there are five random folds.
     """
-    from thresher.classifiers.files import ModelFile
     from thresher.classifiers.users import UserModel
     from thresher.classifiers.users.training import ensemble, evaluation
+    from thresher.operations.switching import model_file
 
-    given = UserModel(ModelFile.named(model, "user")) if model else None
+    given = UserModel(model_file(current_settings(), model, "user")) if model else None
     corpus, found = _read(files, labels, 0 if given else ensemble.LEAST_LABELS)
     if given:
         rows = evaluation.of_model(corpus, found, given)

@@ -9,7 +9,7 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
-from thresher.operations.user_ids import as_user_id, is_account_address, is_address_id
+from thresher.operations.user_ids import as_user_id, is_account_address, is_address_id, user_id_at
 from thresher.records.campaigns import PREFIX
 from thresher.records.control import ManualLabel, SectionLabels
 from thresher.records.labels import LabelOrClear as LabelOrClear
@@ -51,8 +51,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         kind = "user"
     if kind is None:
         _refuse_campaign(view, name)
-    if kind != "host" and (user := _user_at(view, name)):
-        return user
+    if kind != "host" and (user := user_id_at(view, name)):
+        return Subject("user", user, known=verdict_of(view, "user", user) is not None)
     is_like_an_id = is_account_address(name) or not name.startswith("@")
     may_be_id = kind is not None and KINDS[kind].has_handle and is_like_an_id
     by_handle = is_handle(name) and not may_be_id
@@ -79,19 +79,6 @@ def _has_prefix_in_id(view: View, name: str, kind: Kind | None) -> bool:
     else:
         is_open = kind == "user"
     return is_open and verdict_of(view, "user", name) is not None
-
-
-def _user_at(view: View, address: str) -> Subject | None:
-    """Of a profile or a post. An id needs no verdict to tell whose it is, as a handle does."""
-    profile = profile_at(address)
-    if not (profile and profile.account):
-        return None
-    if verdict_of(view, "user", address):  # some files name their users by address
-        return Subject("user", address)
-    verdict = find(view, profile.account, "user")
-    if verdict and (is_account_address(profile.account) or not is_account_address(verdict.id)):
-        return Subject("user", verdict.id)  # but a name on X is not the same name on a Mastodon server
-    return Subject("user", profile.account, known=False) if profile.is_id else None
 
 
 def _refuse_campaign(view: View, name: str) -> None:
@@ -129,13 +116,15 @@ def identify_to_forget(view: View, name: str, kind: Kind | None = None) -> Subje
 
 def users_labelled(view: View, labels: Mapping[str, str]) -> dict[str, str]:
     """The rows of a label file by the ids that `label` would give them to. An unknown handle stays as it is."""
-    by_id: dict[str, str] = {}
-    for name, given in labels.items():
-        is_unknown_handle = name.startswith("@") and not find(view, name, "user")
-        id = as_user_id(name) if is_unknown_handle else identify(view, name, "user").id
-        if (first := by_id.setdefault(id, given)) != given:
-            raise _conflict(Target("user", id), first, given)
-    return by_id
+    rows = [(_user_in_file(view, name), given) for name, given in labels.items()]
+    _refuse_conflicts(rows, domain=False)
+    return {user.id: given for user, given in rows}
+
+
+def _user_in_file(view: View, name: str) -> Subject:
+    if name.startswith("@") and not find(view, name, "user"):
+        return Subject("user", as_user_id(name), known=False)
+    return identify(view, name, "user")
 
 
 def _address_in(name: str) -> str:
@@ -209,17 +198,13 @@ def target_of(subject: Subject, *, domain: bool) -> Target:
     return Target("section", subject.id + subject.section) if subject.section else Target(subject.kind, subject.id)
 
 
-def _refuse_conflicts(labels: list[tuple[Subject, LabelOrClear]], *, domain: bool) -> None:
+def _refuse_conflicts(labels: Iterable[tuple[Subject, str]], *, domain: bool) -> None:
     """Names that differ may mean one target, as two pages of a host do."""
-    first_labels: dict[Target, LabelOrClear] = {}
+    first_labels: dict[Target, str] = {}
     for subject, given in labels:
         target = target_of(subject._replace(section=normalised(subject.section)), domain=domain)
         if (first := first_labels.setdefault(target, given)) != given:
-            raise _conflict(target, first, given)
-
-
-def _conflict(target: Target, first: str, second: str) -> BadRecord:
-    return BadRecord(f"two rows mean the {target.scope} {target.id}, and label it {first} and {second}")
+            raise BadRecord(f"two rows mean the {target.scope} {target.id}, and label it {first} and {given}")
 
 
 def label_campaign(

@@ -51,6 +51,12 @@ def choose(settings: Settings, name: str, kind: Kind | None = None) -> list[Choi
     return [_checked(data, name, kind) for data in files]
 
 
+def model_file(settings: Settings, name: str, kind: Kind) -> ModelFile:
+    """Likewise, for a command that needs one model of a kind."""
+    (choice,) = choose(settings, name, kind)
+    return ModelFile.from_bytes(choice.data, name)
+
+
 def _checked(data: bytes, name: str, wanted: Kind | None) -> Choice:
     """A model that loads and then fails would stop the processors at its record, on every start."""
     model = model_from(data, name)

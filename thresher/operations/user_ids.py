@@ -1,10 +1,11 @@
-"""The id that a person means by a fediverse address, whose leading `@` and letter case make no difference."""
+"""The id that a person means by a profile's URL, or by a fediverse address with any letter case or a leading `@`."""
 
 import re
 from collections.abc import Container
 
+from thresher.text.profiles import profile_at
 from thresher.view import View
-from thresher.view.verdicts import find
+from thresher.view.verdicts import find, verdict_of
 
 _ACCOUNT_ADDRESS = re.compile(r"@?[\w.-]+@(?:[\w-]+\.)+[\w-]+")
 
@@ -36,7 +37,22 @@ def user_id_among(ids: Container[str], name: str) -> str:
     return name if name in ids else as_user_id(name)
 
 
+def user_id_at(view: View, url: str) -> str | None:
+    """Of a profile or a post. An id needs no verdict to tell whose it is, as a handle does."""
+    profile = profile_at(url)
+    if not (profile and profile.account):
+        return None
+    if verdict_of(view, "user", url):  # some files name their users by address
+        return url
+    verdict = find(view, profile.account, "user")
+    if verdict and (is_account_address(profile.account) or not is_account_address(verdict.id)):
+        return verdict.id  # but a name on X is not the same name on a Mastodon server
+    return profile.account if profile.is_id else None
+
+
 def user_id_in(view: View, name: str) -> str:
     """For an argument that takes only users. One who is named by id need not have a verdict."""
+    if id := user_id_at(view, name):
+        return id
     verdict = find(view, name, "user") if is_account_address(name) or name.startswith("@") else None
     return verdict.id if verdict else as_user_id(name)

@@ -55,7 +55,7 @@ class LabelledCampaign(Campaign, kw_only=True):
 async def get_campaigns(
     views: Injected,
     label: Annotated[list[Label] | None, QueryParameter(description="May be repeated.")] = None,
-    account: Annotated[str | None, QueryParameter(max_length=2048, description="Only those of this user id.")] = None,
+    account: Annotated[str | None, QueryParameter(max_length=2048, description="Only those of this user.")] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> CampaignListing:
