@@ -12,6 +12,7 @@ from thresher.crawler.frontier import priority
 from thresher.crawler.linked_hosts import linked_hosts
 from thresher.crawler.seeds import read_seeds, seed_of
 from thresher.demo.sites import spam_site
+from thresher.errors import BadCall
 from thresher.log import open_log
 from thresher.records.posts import Posts
 from thresher.records.public import Post
@@ -37,6 +38,8 @@ from thresher.text.urls import host_of
         "Company,Logo URL,Company URL\nA,http://c.test/a.png,a.test\nB,http://c.test/b.png,b.test\n",
         "Website URL,City\nhttp://a.test/,Leeds\nhttp://b.test/,York\n",
         "1,a.test\n2,b.test\n",
+        "Node.js,https://a.test/\nann.lee,https://b.test/\n",
+        "0.0.0.0\ta.test\n0.0.0.0\tb.test\n",
         '"1","a.test","9.5"\n"2","b.test","9.1"\n',
         "https://a.test,1000\nb.test\t2\n",
         "# name, url\na.test\nb.test # the second\n",
@@ -45,6 +48,12 @@ from thresher.text.urls import host_of
 def test_a_list_may_have_a_header_and_ranks(tmp_path, text):
     (path := tmp_path / "seeds.csv.gz").write_bytes(gzip.compress(text.encode()))
     assert [host_of(seed_of(seed).url) for _, seed in read_seeds(path)] == ["a.test", "b.test"]
+
+
+def test_a_list_in_json_is_refused_as_that(tmp_path):
+    (path := tmp_path / "seeds").write_text('["https://a.test/x","https://b.test/y"]')
+    with pytest.raises(BadCall, match="is JSON"):
+        list(read_seeds(path))
 
 
 @pytest.mark.parametrize(

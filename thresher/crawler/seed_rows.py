@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 from thresher.crawler.seed_columns import cells_of, is_known_header, is_site
 from thresher.files.reading import entry_of, read_lines
+from thresher.text.text_links import PLAIN_ENDINGS
+from thresher.text.urls import is_top_level_domain
 
 _SEPARATORS = "\t,;|"  # a tab first, since no URL holds one
 _SAMPLE_SIZE = 100
 _RANK = re.compile(r"^\d+\.?[,;\s]\s*")
 _COMMENT = re.compile(r'\s#[^"]*$')  # but not within a quoted cell
+_SINKS = ("0.0.0.0", "127.0.0.1")
+_BARE_NAME = re.compile(r"[\w.-]+\.(?P<ending>[a-zA-Z]+)")
 _has_open_path = re.compile(r"(?:\w+://)?+[^/]+/.*[^/]").fullmatch
 _is_word = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*").fullmatch
 
@@ -38,7 +42,7 @@ def site_column(path: Path) -> SiteColumn | None:
     for separator in separators:
         rows = [cells_of(line, separator) for line in lines]
         is_ragged = len(set(map(len, rows))) > 1
-        is_line_of_sites = len(rows) == 1 and all(map(is_site, rows[0]))
+        is_line_of_sites = len(rows) == 1 and all(map(_is_surely_a_site, rows[0]))
         if is_ragged or is_line_of_sites:
             continue
         is_clear = any(map(_is_plainly_a_row, lines, rows))
@@ -55,7 +59,7 @@ def sites_in(line: str) -> list[str]:
     for separator in filter(text.__contains__, _SEPARATORS):
         cells = list(filter(None, cells_of(text, separator)))
         if _is_plainly_a_row(text, cells):
-            return cells if all(map(is_site, cells)) else [cells[_place_of_sites([cells])]]
+            return cells if all(map(_is_surely_a_site, cells)) else [cells[_place_of_sites([cells])]]
     return [entry_of(line)]
 
 
@@ -85,6 +89,17 @@ def _is_likely_a_row(cells: list[str], is_named_as_table: bool) -> bool:
 
 def _place_of_sites(rows: list[list[str]]) -> int:
     """The first column that is mostly sites, or else the one with the most."""
-    counts = [sum(bool(is_site(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    columns = list(zip(*rows, strict=True))
+    counts = [sum(map(_is_surely_a_site, column)) for column in columns]
+    if not any(counts):
+        counts = [sum(bool(is_site(cell)) for cell in column) for column in columns]
     enough = min(len(rows) / 2, max(counts))
     return next(place for place, count in enumerate(counts) if count >= enough)
+
+
+def _is_surely_a_site(cell: str) -> bool:
+    """Unlike a name such as `Node.js`, or the address that a hosts file puts before each name."""
+    if not is_site(cell) or cell in _SINKS:
+        return False
+    name = _BARE_NAME.fullmatch(cell)
+    return not name or name["ending"].lower() in PLAIN_ENDINGS or is_top_level_domain(name["ending"].lower())

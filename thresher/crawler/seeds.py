@@ -22,6 +22,7 @@ from thresher.text.urls import canonical, host_of, is_address, is_handle, origin
 
 _BATCH_SIZE = 10_000
 _MAX_WARNINGS = 20
+_JSON = re.compile(r'[\[{]\s*([{"]|$)')
 _SCHEME = re.compile(r"[a-zA-Z][\w+-]*:(?!\d+(/|$))")
 
 # Lists of top sites give a rank before or after each name. After a path, a comma may be part of the URL.
@@ -44,6 +45,8 @@ def read_seeds(path: Path) -> Iterator[tuple[str, str]]:
 
 def _read_file(path: Path, name: str) -> Iterator[tuple[str, str]]:
     _, first = next(read_list(path), ("", ""))
+    if _JSON.match(first):
+        raise BadCall(f"{name} is JSON; give one URL a line, or a table")
     is_plain = _is_seed(first)
     headerless = site_column(path)
     may_have_header = not (is_plain or headerless)
