@@ -1,4 +1,4 @@
-from datetime import UTC
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -60,3 +60,39 @@ def test_unix_time_is_not_taken_for_such_a_number(unit):
 def test_a_doubtful_offset_or_number_is_refused(cell, cause):
     with pytest.raises(BadRecord, match=cause):
         read(cell)
+
+
+def read_column(*cells):
+    return [datetime.fromtimestamp(time, UTC).date().isoformat() for time in parse_all(times().fit(cells), list(cells))]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{d}. 3. 2024 10:30",
+        "Tue {d:02}/03/2024 10:00",
+        "10:00 {d:02}/03/2024",
+        "10:00 PM, {d}/3/2024",
+        "{d:02} 03 2024",
+        "03.{d:02}.2024",
+        "{d:02}/03/24",
+        "202403{d:02}.0",
+        "2024-03-{d:02} 10:11",
+    ],
+)
+def test_the_column_settles_the_order_of_day_and_month_however_a_date_is_spelt(pattern):
+    assert read_column(pattern.format(d=5), pattern.format(d=25)) == ["2024-03-05", "2024-03-25"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["Tue 05/03/2024"], "month first"),
+        (["24-03-05 10:00"], "year first"),
+        (["24/03/15", "24/03/16"], "year first"),
+        (["2024-03-05", "45356.5"], "day number"),
+    ],
+)
+def test_a_column_that_leaves_a_date_in_doubt_is_refused(cells, cause):
+    with pytest.raises(BadRecord, match=cause):
+        read_column(*cells)

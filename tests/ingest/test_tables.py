@@ -154,3 +154,57 @@ def test_an_id_that_was_kept_as_text_for_a_spreadsheet_is_its_digits():
 def test_a_date_and_a_time_of_day_may_both_be_missing():
     posts = read("user,text,date,time\nann,Hi,2024-03-02,12:00\nbo,Ho,NA,NA\n")
     assert [post.time for post in posts] == [NOON, None]
+
+
+@pytest.mark.parametrize(
+    ("table", "ids"),
+    [
+        ("id,post_id,user,text\nc1,p1,ann,a\nc2,p1,bo,b\n", ["c1", "c2"]),
+        ("post_id,comment_id,user,text\np1,c1,ann,a\np1,c2,ann,b\n", ["c1", "c2"]),
+        ("id,post_id,user,text\n1,p1,ann,a\n2,p1,ann,a\n3,p2,ann,b\n", ["p1", "p1", "p2"]),
+        ("post_id,user,text\n1,ann,a\n1,bo,b\n", ["1", "1"]),
+    ],
+)
+def test_a_comment_is_not_known_by_the_post_that_it_stands_under(table, ids):
+    assert [post.id for post in read(table)] == ids
+
+
+def test_comments_with_no_id_of_their_own_stay_apart():
+    first, second = read("post_id,user,text\np1,ann,a\np1,ann,b\n")
+    assert first.id != second.id
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [("id;user;text\n1,76400E+18;ann;a\n", "lost digits"), ("user;text\n{'id': 12, 'followers': 5};a\n", "object")],
+)
+def test_a_cell_that_cannot_be_an_id_is_set_aside(table, cause):
+    (reject,) = read(table)
+    assert cause in reject.cause
+
+
+def test_stray_quotes_in_a_table_with_tabs_swallow_no_rows():
+    table = 'id\tuser\ttext\n1\tann\t"Hello\n2\tbo\tHi\n3\tcy\tI am 6 feet 2"\n4\tdi\t"Two\nlines"\n'
+    assert [post.text for post in read(table)] == ['"Hello', "Hi", 'I am 6 feet 2"', "Two\nlines"]
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("date,time,timezone", "2024-03-02,17:30:00,+0530"),
+        ("date,time,timezone", "2024-03-02,12:00,Hawaii"),
+        ("date,time", "2024-03-02,1200"),
+        ("Date,Time (UTC)", "2024-03-02,12:00"),
+        ("created_utc", f"{NOON}"),
+        ("publishedAt", "2024-03-02T12:00:00Z"),
+    ],
+)
+def test_no_part_of_a_time_is_dropped(names, cells):
+    (post,) = read(f"user,text,{names}\nann,a,{cells}\n")
+    assert post.time == NOON
+
+
+def test_a_post_is_unlisted_unless_its_cell_says_no():
+    posts = read("user,text,unlisted,repost_of\n" + "".join(f"ann,a,{cell},FALSE\n" for cell in ("t", "WAHR", "f", "")))
+    assert [post.unlisted for post in posts] == [True, True, False, False]
+    assert {post.repost_of for post in posts} == {None}

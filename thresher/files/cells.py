@@ -72,13 +72,15 @@ def _fit_ids(sample: Sequence[str]) -> Parse:
 def _id(cell: str) -> str:
     if SPREADSHEET_ERROR.fullmatch(cell):
         raise BadRecord(f"{cell} is a spreadsheet's error, and no id")
+    if cell.startswith(("{'", '{"')):
+        raise BadRecord(f"{cell[:80]} is a whole object, and no id; give the id a column of its own")
     kept_as_text = _DIGITS_AS_TEXT.fullmatch(cell)
     return exact_id(kept_as_text["digits"] if kept_as_text else cell)
 
 
 def _plain_ids(cells: list[str]) -> list[str]:
     joined = "".join(cells)
-    if any(mark in joined for mark in "#'=") or not are_plain([joined]) or max(map(len, cells)) > MAX_ID_LENGTH:
+    if any(mark in joined for mark in "#'={") or not are_plain([joined]) or max(map(len, cells)) > MAX_ID_LENGTH:
         raise ValueError
     return cells
 

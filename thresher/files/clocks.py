@@ -1,4 +1,4 @@
-"""A time that a table gives in two columns: the date, and the time of day."""
+"""A time that a table gives in several columns: the date, the time of day, and perhaps the offset from UTC."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,22 +8,33 @@ from thresher.files.cells import NULLS
 
 _TIME_OF_DAY = r"\d\d?(:\d\d[\d:.,]*\s*([AP]\.?M\.?)?|\s*[AP]M)"
 _ZONE = r"[A-Z]{0,5}\s*([+-][\d:]+)?"
-_CLOCK = re.compile(rf"{_TIME_OF_DAY}\s*{_ZONE}$", re.IGNORECASE)
+_BARE_CLOCK = re.compile(r"(?!\d{5}$)([01]?\d|2[0-3])([0-5]\d)([0-5]\d)?")  # five digits may be a day number
+_CLOCK = re.compile(rf"({_TIME_OF_DAY}\s*{_ZONE}|{_BARE_CLOCK.pattern})$", re.IGNORECASE)
+_OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _MIDNIGHT = re.compile(r"[ T]00?:00(:00(\.0+)?)?$")  # which spreadsheets and pandas add to a date
 _UNIX_TIME = re.compile(r"\d{9}")
 
 
 class DateAndClock(NamedTuple):
-    """The places of the two columns."""
+    """The places of the columns."""
 
     date: int
     clock: int
+    offset: int | None = None
+
+    @property
+    def places(self) -> list[int]:
+        return [at for at in self if at is not None]
 
     def joined(self, columns: Sequence[Sequence[str]]) -> list[str]:
-        return list(map(_join, columns[self.date], columns[self.clock]))
+        return list(map(_join, *(columns[at] for at in self.places)))
 
     def sample(self, rows: Sequence[Sequence[str]]) -> list[str]:
-        return [_join(row[self.date], row[self.clock]) for row in rows if len(row) > max(self)]
+        return [_join(*(row[at] for at in self.places)) for row in rows if len(row) > max(self.places)]
+
+
+def are_offsets(sample: Sequence[str]) -> bool:
+    return any(map(_OFFSET.fullmatch, sample))
 
 
 def find_date_and_clock(samples: Mapping[int, Sequence[str]]) -> DateAndClock | None:
@@ -45,9 +56,13 @@ def _has_clock(date: str) -> bool:
     return ":" in _MIDNIGHT.sub("", date) or bool(_UNIX_TIME.match(date))
 
 
-def _join(date: str, clock: str) -> str:
+def _join(date: str, clock: str, offset: str = "") -> str:
     date = date.strip()
     clock = clock.strip()
     if not _is_filled(clock) or _has_clock(date):
         return date
+    if bare := _BARE_CLOCK.fullmatch(clock):
+        clock = ":".join(filter(None, bare.groups()))
+    if _OFFSET.fullmatch(offset.strip()):
+        clock += offset.strip()
     return f"{_MIDNIGHT.sub('', date)} {clock}"

@@ -10,7 +10,14 @@ from operator import itemgetter
 from thresher.errors import BadRecord
 from thresher.records.fields import LAST_SECOND, unix_time
 
-_NUMERIC_DATE = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)\d\d")
+_NUMERIC_DATE = re.compile(
+    r"""(?: [^\W\d]{2,12} [.,\s]+ | \d\d?:[\d:.]+ [,\s]* ){0,3}?  # a weekday, or the time of day
+    (?P<first>\d\d?) (?P<mark>[-/.]\ ?|\ ) (?P<second>\d\d?) (?P=mark) (?P<last>\d{4}|(?<!\d\ )\d\d)
+    """,
+    re.VERBOSE,
+)
+_DATE_AS_FLOAT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d\.0")  # as pandas writes 20240131 in a column with gaps
+_FIRST_YEAR = 6  # of microblogs, in this century
 _DAY_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")  # from 1982 to 2064
 _NOT_IN_ANY_DATE = datetime(1, 1, 1)
 _OFFSET = re.compile(
@@ -26,11 +33,15 @@ _OFFSET = re.compile(
 
 def time_parser(sample: Sequence[str], zone: tzinfo) -> Callable[[str], float | None]:
     """Reads the cells of the column that starts with `sample`, as Unix seconds."""
-    if (filled := [cell for cell in sample if cell]) and all(map(_DAY_NUMBER.fullmatch, filled)):
-        raise BadRecord(f"{filled[0]} may be a spreadsheet's day number or Unix seconds; write dates as 2024-01-31")
+    numbers = [cell for cell in sample if cell.replace(",", ".").replace(".", "", 1).isdecimal()]
+    if numbers and all(map(_DAY_NUMBER.fullmatch, numbers)):
+        raise BadRecord(f"{numbers[0]} may be a spreadsheet's day number or Unix seconds; write dates as 2024-01-31")
+    if numbers and all(map(_DATE_AS_FLOAT.fullmatch, numbers)):
+        return lambda cell: _time(zone, None, None, cell.removesuffix(".0"))
     dates = [found for cell in sample if (found := _NUMERIC_DATE.match(cell))]
-    orders = {int(date["first"]) > 12 or date["mark"] == "." for date in dates if _order_shows(date)}
-    day_first = orders.pop() if len(orders) == 1 else None
+    if dates and _may_be_year_first(dates):
+        raise BadRecord(f"{dates[0].string!r} may be day first or year first; write dates as 2024-01-31")
+    day_first = _is_day_first(dates)
     return partial(_time, zone, day_first, _format_of(next(filter(None, sample), ""), day_first))
 
 
@@ -48,8 +59,21 @@ def plain_times(zone: tzinfo, cells: list[str]) -> list[float]:
     return values
 
 
-def _order_shows(date: re.Match[str]) -> bool:
-    return max(int(date["first"]), int(date["second"])) > 12 or date["mark"] == "."
+def _is_day_first(dates: list[re.Match[str]]) -> bool | None:
+    """None if the dates do not show it, or disagree. Failing a day over 12, dots stand for the day first."""
+    orders = {int(date["first"]) > 12 for date in dates if max(int(date["first"]), int(date["second"])) > 12}
+    if not orders and any("." in date["mark"] for date in dates):
+        return True
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _may_be_year_first(dates: list[re.Match[str]]) -> bool:
+    """With years of two digits. The day is taken to be first, unless it changes less often or the year is unlikely."""
+    firsts = {int(date["first"]) for date in dates}
+    lasts = {int(date["last"]) for date in dates}
+    if min(firsts) <= 12 or max(lasts) > 31:
+        return False
+    return len(firsts) < len(lasts) or min(lasts) < _FIRST_YEAR or max(lasts) > datetime.now().year % 100
 
 
 def _format_of(cell: str, day_first: bool | None) -> str | None:
@@ -74,8 +98,10 @@ def _written_time(cell: str, day_first: bool | None) -> datetime:
     from dateutil import parser
 
     date = _NUMERIC_DATE.match(cell)
-    if date and day_first is None and not _order_shows(date) and int(date["first"]) != int(date["second"]):
-        raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
+    if date and day_first is None:
+        first, second = int(date["first"]), int(date["second"])
+        if first != second and max(first, second) <= 12:
+            raise BadRecord(f"{cell!r} may be day first or month first; write dates as 2024-01-31")
     if cell.isdigit():  # dateutil would try other orders of the digits
         raise BadRecord(f"{cell[:80]!r} is not a time")
     text = _OFFSET.sub(_bare_offset, cell[:200].replace("−", "-"))

@@ -71,8 +71,14 @@ def no_header(head: list[Line], columns: Sequence[Column]) -> TableLayout | None
             if known or any(map(_NO_NAME.search, cells)):
                 free = (place for place in range(len(cells)) if place not in known.values())
                 places = [known[c.name] if c.name in known else next(free, None) for c in columns]
-                return TableLayout(separator, at, [""] * len(cells), places)
+                if not _names_a_column(cells, columns, places):
+                    return TableLayout(separator, at, [""] * len(cells), places)
     return None
+
+
+def _names_a_column(cells: list[str], columns: Sequence[Column], places: list[int | None]) -> bool:
+    needed = [(column, at) for column, at in zip(columns, places, strict=True) if column.required and at is not None]
+    return any(at in all_places(cells, column) for column, at in needed)
 
 
 def _known_by_words(cells: list[str], columns: Sequence[Column]) -> dict[str, int]:

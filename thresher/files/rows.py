@@ -51,6 +51,8 @@ def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) ->
         reader = csv.reader(window, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
+                if separator == "\t" and start + reader.line_num > at + 1:
+                    _refuse_whole_rows(lines[at : start + reader.line_num], len(cells))
                 starts.append(first_line + at)
                 found.append(cells)
                 at = start + reader.line_num
@@ -68,3 +70,9 @@ def _split(lines: list[Line], separator: str, first_line: int, *, last: bool) ->
                 rows.faults.append((first_line + at, cause, lines[at]))
             at += 1
     return rows, at
+
+
+def _refuse_whole_rows(lines: list[Line], width: int) -> None:
+    """Text seldom has several tabs on every line. If each has as many as a row, they are rows with stray quotes."""
+    if width > 2 and all(line.count("\t") == width - 1 for line in lines):
+        raise csv.Error("stray quotes")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import NULLS, NUMBER, CellKind, Parse, parse_all, with_neighbours
-from thresher.files.clocks import DateAndClock, find_date_and_clock
+from thresher.files.clocks import DateAndClock, are_offsets, find_date_and_clock
 from thresher.files.headers import HEADER_WITHIN, all_places, find_header, given_header, no_header, why_not
 from thresher.files.headers import Column as Column
 from thresher.files.reading import NOT_UTF8, FilePath, name_of, read_blocks
@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _BATCH_ROWS = 512  # rows that are converted together, a column at a time
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_ZONE = Column("timezone", aliases=("tz", "utc_offset"))
 _SUM = re.compile(r"[-+\d.,\s]*")
 
 Row = tuple[int, tuple[Any, ...]]  # its line, and a value for each column asked for
@@ -85,11 +86,19 @@ class TableReader:
         if not layout:
             raise NoSuchTable(name + why_not(head, columns))
         self._separator, skipped, self.header, self.places = layout
-        self._rows = split_rows(itertools.chain([head[skipped:]], batches), self._separator, skipped + 1)
+        lines = itertools.chain([head[skipped:]], batches)
+        self._rows: Iterator[SplitRows] = split_rows(lines, self._separator, skipped + 1)
+
+    def sample(self, place: int) -> list[str]:
+        """The first cells of a column. Until rows are read, `places` may be changed on the strength of them."""
+        first = list(itertools.islice(self._rows, 1))
+        self._rows = itertools.chain(first, self._rows)
+        return [cell for rows in first for cell in _sample(rows.cells[:_BATCH_ROWS], place)]
 
     def name_at(self, place: int) -> str:
         """The name of a column that is read. Once rows have been read, it may be that of two, as `date+time`."""
-        return "+".join(self.header[at] for at in self._pairs.get(place, (place,)))
+        places = self._pairs[place].places if place in self._pairs else [place]
+        return "+".join(self.header[at] for at in places)
 
     def batches(self, on_bad: OnBad | None = None) -> Iterator[list[Row]]:
         """The rows, a list for each block as it arrives."""
@@ -134,7 +143,11 @@ class TableReader:
         places = all_places(self.header, column)
         if len(places) < 2:
             return None
-        return find_date_and_clock({at: _sample(rows[:_BATCH_ROWS], at) for at in places})
+        zones = all_places(self.header, _ZONE)
+        samples = {at: _sample(rows[:_BATCH_ROWS], at) for at in places + zones}
+        pair = find_date_and_clock({at: samples[at] for at in places})
+        offsets = next((at for at in zones if are_offsets(samples[at])), None)
+        return pair and pair._replace(offset=offsets)
 
     def _convert(self, cells: list[tuple[str, ...]], parsers: list[Parse]) -> list[list[Any]]:
         """From all the table's columns, the values of those that were asked for."""

@@ -10,7 +10,7 @@ from thresher.errors import BadRecord
 MAX_ID_LENGTH = 512
 LAST_SECOND = 1e11  # in the year 5138; a larger number counts thousandths or millionths
 
-_FLOAT = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+\d\d?|\d\.\d+[eE]\d\d?")  # 12e34 alone may be hexadecimal
+_FLOAT = re.compile(r"\d+\.0+|\d([.,]\d+)?[eE]\+\d\d?|\d\.\d+[eE]\d\d?")  # 12e34 alone may be hexadecimal
 _EXACT_DIGITS = 15
 _COMPACT_DIGITS = 17  # of a date and a time with milliseconds
 _PLAIN = bytes(range(0x21, 0x7F)).translate(None, b".+")
@@ -27,7 +27,7 @@ def exact_id(value: str | int | float) -> str:
     """
     text = str(value).strip()
     if ("." in text or "+" in text) and _FLOAT.fullmatch(text):
-        number = Decimal(text)
+        number = Decimal(text.replace(",", "."))
         if number.adjusted() >= min(_EXACT_DIGITS, len(number.as_tuple().digits)):
             raise BadRecord(f"the id {text[:80]} has lost digits as a float; export ids as text")
         return str(int(number)) if number == int(number) else text

@@ -10,7 +10,7 @@ from thresher.errors import BadRecord
 from thresher.files.headers import normalised
 from thresher.files.tables import TableReader
 from thresher.ingest.formats import NotPublic
-from thresher.ingest.formats.table_shapes import NO_ORIGINAL, Columns, recognise, table_shapes
+from thresher.ingest.formats.table_shapes import NO_ORIGINAL, Columns, own_id_place, recognise, table_shapes
 from thresher.ingest.spellings import Spellings
 from thresher.records.public import MAX_NOTE_LENGTH, MAX_POST_LENGTH, Post
 from thresher.records.reports import Reject
@@ -34,6 +34,8 @@ class TableFile:
         self._fields = [column.name for column in table_shapes(zone)[kind].columns]
         self._make = shape.make
         self._table = TableReader(name, itertools.chain([first], blocks), shape.columns, header=header)
+        if kind == "posts" and "id" not in given:
+            self._table.places[0] = own_id_place(self._table)
         self._has_plain_posts = kind == "posts" and set(self._table.places[_PLAIN_FIELDS:]) == {None}
         self.private = 0  # how many posts were left out
         self._spellings = spellings

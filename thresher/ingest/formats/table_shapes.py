@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from thresher.errors import BadCall
 from thresher.files.cells import ID, CellKind, lenient, times
 from thresher.files.counts import COUNT
-from thresher.files.headers import normalised
+from thresher.files.headers import all_places, normalised
 from thresher.files.tables import Column, NoSuchTable, TableReader
 from thresher.ingest.formats import NotPublic
 from thresher.records.public import Delete, Follow, Page, make_author, make_post
@@ -21,16 +21,18 @@ logger = logging.getLogger(__name__)
 
 _HANDLES = ("screen_name", "user_screen_name", "username", "author_username", "acct", "author_handle")
 _USERS = ("user_id_str", "user_id", "author_id", "account_id", "did", "user", "author", "account", "handle", *_HANDLES)
-_IDS = ("id_str", "tweet_id", "post_id", "status_id", "id")
+_IDS = ("id_str", "tweet_id", "post_id", "status_id", "id", "comment_id")
 _TEXTS = ("full_text", "text", "tweet_text", "content", "raw_content", "tweet", "body", "message", "post")
-_TIMES = ("created_at", "timestamp", "datetime", "tweet_time", "time", "date", "created", "posted_at", "published")
+_TIME_NAMES = "created_at timestamp datetime tweet_time time date created posted_at published published_at created_time"
+_TIMES = tuple(name + zone for zone in ("", "_utc", " (utc)") for name in _TIME_NAMES.split())
 _ORIGINALS = ("retweeted_status_id", "referenced_tweets_retweeted_id", "retweet_id", "retweet_tweetid", "retweet_of")
-NO_ORIGINAL = {"0", "-1"}  # what some exports write for a post that is no repost
+NO_ORIGINAL = {"0", "-1", "-", "FALSE", "False", "false"}  # what some exports write for a post that is no repost
 _PUBLIC = (None, "public", "everyone", "visible")  # any other visibility but these may be private
 _UNLISTED = ("unlisted", "local", "home")
+_NO = (None, "false", "f", "no", "n", "0", "0.0", "-", "falsch", "faux", "falso")  # any other word may mean yes
 _PERMALINKS = ("permalink", "tweet_url")
 _FOLLOWERS = ("follower", "follower_id", "source_id", "source", *_USERS)
-_FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "friend_id", "target_id", "target")
+_FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "following_id", "friend_id", "target_id", "target")
 _OWNERS = ("", "author_", "user_", "account_", "author_public_metrics_")
 _FIELDS_OF_ARTICLES = {"id", "user", "text", "time", "source", "url", "links"}  # among those of a post
 _LINK = re.compile(r"""https?://(?:[^\s,;|"'\]]|[,;|'](?![\s,\]]|https?://|$))+""")
@@ -133,6 +135,17 @@ def _as_articles(name: str, posts: TableReader, zone: tzinfo, given: Mapping[str
     return {**given, "text": found["text"]}
 
 
+def own_id_place(posts: TableReader) -> int | None:
+    """In a table of comments `post_id` is the post that each stands under, so that one id has several texts."""
+    id_at, user_at, text_at, *_ = posts.places
+    if id_at is None or user_at is None or text_at is None or normalised(posts.header[id_at]) != "postid":
+        return id_at
+    rows = set(zip(*map(posts.sample, (id_at, user_at, text_at)), strict=False))
+    others = [at for at in all_places(posts.header, Column("id", aliases=_IDS)) if at != id_at]
+    keys = {id if others else (id, user) for id, user, _ in rows}  # ids may be counted for each user
+    return id_at if len(keys) == len(rows) else next(iter(others), None)
+
+
 def _with_names(shape: Shape, given: Mapping[str, str]) -> Shape:
     return shape._replace(columns=[_renamed(column, given) for column in shape.columns])
 
@@ -158,7 +171,7 @@ def _post(number: int, id: str | None, user: str, text: str | None, time: float 
         *(user, text, time, source, handle, url, original),
         author=make_author(*author),
         links=_LINK.findall(links) if links else None,
-        unlisted=unlisted in ("true", "yes", "1", "1.0") or visibility in _UNLISTED,
+        unlisted=unlisted not in _NO or visibility in _UNLISTED,
     )
 
 
