@@ -105,6 +105,8 @@ def evaluate_hosts(
     pages = [file for file in files if file not in tables]
     _check_evaluation(tables, pages, labels, model, dictionaries)
     known = HostLabels.read(labels or tables[0])
+    if not model:
+        known.refuse_split_groups()
     prior = current_settings().spam_prior or DEFAULT_SPAM_PRIOR
     table = read_feature_table(tables[0], known.labels) if tables else None
     if model:

@@ -124,12 +124,12 @@ def _read(files: tuple[Path, ...], path: Path, least: int) -> tuple["UserCorpus"
 
 
 def _parts(path: Path, ids: Container[str]) -> dict[str, str]:
-    from thresher.files.tables import Column, NoSuchTable, read_table
-    from thresher.ingest.labels import id_column
+    from thresher.files.tables import Column, NoSuchTable
+    from thresher.ingest.keyed_tables import read_keyed
     from thresher.operations.user_ids import user_id_among
 
     try:
-        rows = read_table(path, [id_column("user"), Column("split", aliases=("fold",))])
+        rows = read_keyed(path, "user", [Column("split", aliases=("fold",))])
         return {user_id_among(ids, name): part for _, (name, part) in rows}
     except NoSuchTable:
         return {}

@@ -1,6 +1,7 @@
 """The files that host models are trained and evaluated on: pages, labels, and tables of ready-made features."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
@@ -12,14 +13,16 @@ from thresher.classifiers.hosts.training.examples import HostCorpus, gather
 from thresher.classifiers.hosts.training.tables import FeatureTable
 from thresher.errors import BadRecord, ThresherError
 from thresher.files.cells import NUMBER, CellKind, Parse
-from thresher.files.tables import Column, NoSuchTable, read_header, read_table
+from thresher.files.tables import Column, NoSuchTable, read_header
 from thresher.ingest.files import read_good_records
-from thresher.ingest.labels import id_column, read_labels
+from thresher.ingest.keyed_tables import id_column, read_keyed
+from thresher.ingest.labels import read_labels
 from thresher.records.pages import ParsedPage
 
 logger = logging.getLogger(__name__)
 
-_NOT_FEATURES = frozenset(("label", "class", "verdict", "fold", "group", "split", "note"))
+_NOT_FEATURES = frozenset(("label", "class", "verdict", "fold", "group", "split", "note", "kind"))
+_ROW_NUMBERS = re.compile(r"unnamed: \d+|index|level_\d|row(_?(id|number))?|\.\.\.\d+")  # as pandas and R name them
 _MISSING = frozenset(("na", "n/a", "#n/a", "nan", "null", "none"))  # as R, Excel, pandas and SQL write it
 
 
@@ -32,14 +35,21 @@ class HostLabels(NamedTuple):
     def read(cls, path: Path, allowed: Sequence[str] = ("spam", "normal")) -> "HostLabels":
         """The columns id and label, and group and fold where the table has them."""
         labels = read_labels(path, "host", allowed)
-        columns = [id_column("host"), Column("group", required=False), Column("fold", required=False)]
+        columns = [Column(name, required=False, nulls=True) for name in ("group", "fold")]
         try:
-            rows = [row for _, row in read_table(path, columns)]
+            rows = [row for _, row in read_keyed(path, "host", columns)]
         except NoSuchTable:  # labels with no header
             rows = []
         groups = {host: group for host, group, _ in rows if group}
         folds = {host: fold for host, _, fold in rows if fold}
         return cls(labels, groups, folds)
+
+    def refuse_split_groups(self) -> None:
+        """A model that has learnt one host of an operator knows the others, and so would be flattered."""
+        fold_of: dict[str, str] = {}
+        for host, fold in self.folds.items():
+            if host in self.groups and (first := fold_of.setdefault(self.groups[host], fold)) != fold:
+                raise BadRecord(f"the group {self.groups[host]} lies in the folds {first} and {fold}; give it one")
 
 
 def is_table(path: Path) -> bool:
@@ -68,9 +78,10 @@ def read_feature_table(path: Path, labels: Mapping[str, str]) -> FeatureTable:
     ids = id_column("host")
     others = _NOT_FEATURES | {ids.name, *ids.aliases}
     names = [name for name in read_header(path, [ids]) if name.lower() not in others]
+    names = [name for name in names if not _ROW_NUMBERS.fullmatch(name.lower())]
     rows: dict[str, list[float | None]] = {}
     features = [Column(name, CellKind(_fit_feature), required=False) for name in names]
-    for line, (host, *values) in read_table(path, [ids, *features]):
+    for line, (host, *values) in read_keyed(path, "host", features):
         if host in labels and rows.setdefault(host, values) != values:
             raise BadRecord(f"{path}:{line}: {host} has another row above")
     table = np.array(list(rows.values()), float).reshape(len(rows), len(names))

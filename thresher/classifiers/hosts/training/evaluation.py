@@ -1,5 +1,6 @@
 """How well hosts are told apart: by feature set, by pages seen, and in a steered crawl. Every score is held out."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,8 @@ from thresher.settings import DEFAULT_SPAM_PRIOR
 from thresher.state.arrays import Flags, Floats, Indices
 from thresher.state.points import FINAL, POINTS
 from thresher.text.urls import domain_of
+
+logger = logging.getLogger(__name__)
 
 PAGES_SEEN = (1, *(point for point in POINTS if point <= FINAL))
 FEATURE_SETS = {  # which of the base estimators each set uses
@@ -115,7 +118,11 @@ def _folds(hosts: list[str], operators: list[str], spam: Flags, given: Mapping[s
 
     if not given:
         folds = host_folds(np.array(hosts), np.array(operators), spam)
-        return folds if leave_enough(folds) else host_folds(np.array(hosts), np.array(hosts), spam)
+        if not leave_enough(folds):
+            folds = host_folds(np.array(hosts), np.array(hosts), spam)
+        if len(set(zip(operators, folds, strict=True))) > len(set(operators)):
+            logger.warning("There are too few groups to keep each in one fold, so the figures flatter the model.")
+        return folds
     if without := [host for host in hosts if host not in given]:
         raise ThresherError(f"{without[0]} has no fold; give one for every host or for none")
     folds = np.unique([given[host] for host in hosts], return_inverse=True)[1].astype(np.int64)
