@@ -32,9 +32,10 @@ def statuses(tmp_path):
         *(tweet_v1(n, user=4) for n in range(90, 93)),
         *(tweet_v1(n, user=5) for n in range(100, 104)),
         post(110, "6", handle="ed@mail.test", url="https://forum.test/110", time=1e9),
+        post(111, "6", handle="ed@mail.test", url="https://forum.mail.test/111", time=1e9),
     ]
     (tmp_path / "statuses.jsonl").write_text(lines(*records))
-    counts = {"admin@a.test": 10, "admin@b.test": 7, "cy@social.c.test": 5, "di@d.test": 2, "4": 3, "5": 4, "6": 1}
+    counts = {"admin@a.test": 10, "admin@b.test": 7, "cy@social.c.test": 5, "di@d.test": 2, "4": 3, "5": 4, "6": 2}
     return {id: ("final", count) for id, count in counts.items()}
 
 
@@ -53,10 +54,21 @@ def test_stored_users_come_apart_keep_their_labels_and_count_nothing_twice(
     first_release("ingest", "statuses.jsonl")
     first_release("label", "user:2", "spam")
     judge(first_release)
-    assert "Left out 32 repeats" in thresher("ingest", "statuses.jsonl").stderr
+    assert "Left out 33 repeats" in thresher("ingest", "statuses.jsonl").stderr
     judge(thresher)
     assert outcomes(thresher) == statuses | {"cy@social.c.test": ("manual", 5)}
     assert "Mastodon" not in thresher("ingest", "statuses.jsonl").stderr
+
+
+def test_a_label_and_a_forget_by_address_hold_before_the_first_ingest(statuses, first_release, thresher, settings):
+    first_release("ingest", "statuses.jsonl")
+    first_release("label", "user:2", "spam")
+    thresher("label", "cy@social.c.test", "normal")
+    assert thresher("forget", "admin@b.test").stdout == "Forgot user admin@b.test.\n"
+    assert left_in(in_the_files(settings.data), "day 55") == []
+    labels = {row["id"]: row["label"] for row in thresher.json("verdicts")}
+    assert labels.keys() == statuses.keys() - {"admin@b.test"}
+    assert labels["cy@social.c.test"] == "normal"
 
 
 def test_a_migration_that_is_stopped_goes_on(statuses, first_release, thresher, settings, monkeypatch):

@@ -15,14 +15,18 @@ from thresher.records.verdicts import Kind
 def forget(id: str, kind: Kind | None) -> None:
     """Erase what is held of a host or user."""
     from thresher.crawler.frontier.tables import erase_from_frontiers
-    from thresher.ingest.migration import forget_unmigrated
+    from thresher.ingest.migration import forget_unmigrated, migrate_now
     from thresher.kinds import KINDS
     from thresher.operations.forget import forget as forget_subject
     from thresher.operations.labels import identify_to_forget
+    from thresher.operations.user_ids import is_account_address
     from thresher.view import open_view
 
     with open_view(current_settings(min_free_mb=0)) as view:
         subject = identify_to_forget(view, id, kind)
+        if not subject.known and is_account_address(subject.id):
+            migrate_now(view.settings)
+            subject = identify_to_forget(view, id, kind)
         is_done = forget_subject(view, subject)
         if KINDS[subject.kind].has_domain:
             erase_from_frontiers(view.settings, subject.id)

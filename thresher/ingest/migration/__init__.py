@@ -3,8 +3,9 @@
 from contextlib import closing
 from pathlib import Path
 
-from thresher.ingest.publisher import Publisher
+from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.records.topics import POSTS
+from thresher.settings import Settings
 from thresher.system.sqlite import connect
 from thresher.view import sources
 
@@ -23,6 +24,13 @@ def migrate_mastodon_users(publisher: Publisher) -> None:
         log.write([sources.SourceRecord(b"").message(_DONE)])
     for path in folder.glob("authors-*.db*"):
         path.unlink(missing_ok=True)
+
+
+def migrate_now(settings: Settings) -> None:
+    """For a command that has to find a user by their address."""
+    with open_publisher(settings) as publisher:
+        migrate_mastodon_users(publisher)
+        publisher.drain()
 
 
 def forget_unmigrated(data: Path, user: str) -> None:

@@ -92,11 +92,16 @@ class _Mover:
         messages += self._follow_messages(user.id, user.id if user.id in accounts else shown)
         if is_whole:
             messages.append(control_message("user", shown, Inherit(shown, user.aggregate)))
-        if label := user.state.manual:
+        if (label := user.state.manual) and not self._is_labelled(shown, user.id):
             messages.append(control_message("user", shown, replace(label, id=shown)))
             if not is_whole:
                 logger.warning("The user %s was several accounts. Its label goes to %s alone.", user.id, shown)
         return messages + [control_message("user", account, Close([account])) for account in accounts]
+
+    def _is_labelled(self, new_id: str, old_id: str) -> bool:
+        """A label that was given by the new id is the later one."""
+        verdict = verdict_of(self._view, "user", new_id)
+        return new_id != old_id and verdict is not None and verdict.stage == "manual"
 
     def _account(self, stored: StoredPost) -> str | None:
         """The new id of a post's user, if the post itself shows that it is a status."""

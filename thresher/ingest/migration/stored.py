@@ -20,6 +20,7 @@ from thresher.records.topics import POSTS
 from thresher.text.urls import domain_of, host_named
 
 SERVER_ID = re.compile(r"\d+|[0-9A-Z]{26}|[0-9A-Za-z]{18}")  # as Mastodon, GoToSocial and Pleroma make them
+_LEAST_ID_LENGTH = 17  # of a status, since Mastodon 2.0
 
 _SCHEMA = """
 CREATE TABLE posts (user TEXT, offset INTEGER, id TEXT, post BLOB, received REAL);
@@ -54,6 +55,8 @@ def web_host(post: Post) -> str | None:
         return None
     if not domain or f"/@{name}/" in post.url or f"/users/{name}/" in post.url:
         return host
+    if len(post.id) < _LEAST_ID_LENGTH:  # a forum's posts also lie on the domain of its members' addresses
+        return None
     try:
         return host if domain_of(host) == domain_of(host_named(domain)) else None
     except BadRecord:
