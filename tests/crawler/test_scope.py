@@ -32,6 +32,16 @@ def test_a_deeper_run_takes_up_what_a_shallow_one_left(web, crawl):
     assert web.paths("a.test") == ["/", "/1", "/2", "/3", "/4"]
 
 
+def test_a_canonical_url_is_followed_unless_only_its_scheme_differs(web, crawl):
+    web.hosts["a.test"] = {
+        "/": f'<link rel=canonical href="https://a.test/">{html(words(1), "/copy")}',
+        "/copy": f'<link rel=canonical href="/story">{html(words(2))}',
+        "/story": html(words(2)),
+    }
+    assert "nothing is left" in crawl("http://a.test/").reason
+    assert web.paths("a.test") == ["/", "/copy", "/story"]
+
+
 def test_same_domain_exclude_and_the_limit_for_a_host(web, crawl):
     web.hosts["*"] = site(9, "http://www.a.test/", "http://b.test/")
     summary = crawl("http://a.test/", same_domain=True, exclude=(r"/p[1-4]$",), max_pages_per_host=3)

@@ -170,9 +170,16 @@ def _followed(page: ParsedPage) -> list[str]:
     links = page.links + page.unvouched
     if page.url in links:  # A link to itself must not look like a second reason to know the URL.
         links.remove(page.url)
-    if page.canonical not in ("", page.url) and _share_a_domain(page.canonical, page.url):
+    if _names_another_page(page):
         links.append(page.canonical)
     return links
+
+
+def _names_another_page(page: ParsedPage) -> bool:
+    """As canonical, in its domain. Under another scheme it is the same page, from a port that may well be closed."""
+    if not page.canonical or page.canonical.partition(":")[2] == page.url.partition(":")[2]:
+        return False
+    return _share_a_domain(page.canonical, page.url)
 
 
 def _is_site_feed(url: str, page: ParsedPage) -> bool:
