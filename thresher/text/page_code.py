@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from turbohtml import Document, Element, Text
 
+_NO_CODE = "[hidden],[aria-hidden=true],button,.sr-only,span.linenos,span.lineno,span.line-number"
+
 
 def listings_of(tree: Document, room: int) -> Iterator[str]:
     """The text of each outermost <pre> that has any, until `room` characters are used. It alters the tree."""
@@ -22,7 +24,7 @@ def _is_nested(pre: Element) -> bool:
 
 
 def _code_in(pre: Element) -> str:
-    pre.remove("[hidden],[aria-hidden=true],button")
+    pre.remove(_NO_CODE)
     for line_break in pre.select("br"):
         line_break.replace_with(Text("\n"))
     for line in pre.select("div:not(:has(div))"):  # some highlighters give each line an element, and no line end

@@ -2,7 +2,8 @@
 
 The text is a series of runs, one for each text node, with a space between each two. The outline says where they lay:
 
-    <tag classes id role>   an element starts. Only those that hold text are listed.
+    <tag classes id role>   an element starts. Only those that hold text are listed, and their empty table cells.
+                            An ordered list also has its attributes `start` and `reversed`, as in `<ol start="3>`.
     (tag classes id role>   a hidden element starts
     /                       the element ends
     +12                     a run of 12 characters, joined to the run before. In place of `+`, a space means white
@@ -52,6 +53,9 @@ _LINE_BREAKS = keys_of("br hr")
 _WORD_BREAK = key_of("wbr")
 _VOID = keys_of("area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr")
 _PARTING = keys_of("p div")  # even when empty
+CELLS = keys_of("td th")
+ORDERED_LIST = key_of("ol")
+_NUMBERING = keys_of("start reversed")
 _NAMING = keys_of("class id role")
 _HIDDEN = key_of("hidden")
 _ARIA_HIDDEN = key_of("aria-hidden")
@@ -91,7 +95,7 @@ def _read(html: Points) -> tuple[Points, Points]:
             if depth == 0 or tag in _VOID:
                 continue
             depth -= 1
-            if open_elements[depth, 1] < text_size:
+            if open_elements[depth, 1] < text_size or tag in CELLS:
                 outline[size] = END
                 size += 1
             else:
@@ -152,6 +156,8 @@ def _copy_start_tag(html: Points, at: int, outline: Points, start: int) -> tuple
         if attribute in _NAMING:
             outline[size] = _BLANK
             size = _copy_name(html, value, closing_quote, outline, size + 1)
+        elif tag == ORDERED_LIST and attribute in _NUMBERING:
+            size = _copy_name(html, end, closing_quote, outline, size)
         elif _hides(attribute, html[value]):
             outline[start] = HIDDEN_START
         end = closing_quote + 1

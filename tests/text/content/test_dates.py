@@ -25,6 +25,8 @@ BODY = "<p>On 9 June 1998 the old mill burned down, and it was not rebuilt for t
         ("/", "<time datetime=2021-03-04>4 марта</time>", "2021-03-04"),
         ("/2021/3/4/mill", "", "2021-03-04"),
         ("/", "<p>By Ann, March 4th, 2021</p>", "2021-03-04"),
+        ("/", "<meta name=date content=20210304>", "2021-03-04"),
+        ("/", "<p>Last updated: March 9, 2025<p>Published: March 4, 2021</p>", "2021-03-04"),
         ("/", "<p>2021年3月4日</p>", "2021-03-04"),
         ("/", "<meta property=article:modified_time content=2021-03-04>", None),
         ("/", "<meta name=date content=2999-01-01>", None),
@@ -40,6 +42,8 @@ def test_the_date_is_that_of_publication_and_no_other(path, markup, date):
     ("lang", "written", "date"),
     [
         ("en-US", "03/05/2024", "2024-03-05"),
+        ("en-US", "03-05-2024", "2024-03-05"),
+        ("de", "05.03.2024", "2024-03-05"),
         ("en-GB", "05/03/2024", "2024-03-05"),
         ("fr", "5/3/2024", "2024-03-05"),
         ("en", "03/05/2024", None),

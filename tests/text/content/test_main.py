@@ -40,6 +40,17 @@ def text_of(html):
         ("<pre><div>if x:</div><div>  y</div></pre>", "if x:\n  y"),
         ("<table><tr><th>Year<th>Sacks<tr><td>2023<td><p>41</table>", "Year\tSacks\n2023\t41"),
         ("<p>H<sub>2</sub>O is <em>un</em>usual, <a href=/w>see</a>.<br>So.", "H2O is unusual, see.\nSo."),
+        (
+            "<table><tr><th><th>Free<th>Pro<tr><td>Backups<td><img><td hidden><td>yes<tr><td>Adverts<td>no<td></table>",
+            "\tFree\tPro\nBackups\t\tyes\nAdverts\tno",
+        ),
+        ("<ol start=3><li>Pour<li>Stir</ol><ol reversed><li>Oak<li>Iron</ol>", "3. Pour\n4. Stir\n\n2. Oak\n1. Iron"),
+        (
+            "<p>Of 10<sup>6</sup> m<sup>2</sup>, 10<sup>-3</sup> burnt in 1998<sup><a href=#2>2</a></sup>.",
+            "Of 10^6 m2, 10^-3 burnt in 1998 2.",
+        ),
+        ("<h2>Parts<a class=headerlink href=#parts>¶</a></h2>", "Parts"),
+        ("<pre><span class=linenos>1</span>if x:\n<span class=linenos>2</span>  y</pre>", "if x:\n  y"),
         ("<blockquote><p>It turns.</blockquote>", "It turns."),
         ("<p><span>Price</span><span>$5</span> <span>T</span><span>HE</span> end", "Price $5 THE end"),
     ],
@@ -119,3 +130,9 @@ def test_the_content_of_any_page_is_part_of_its_text_even_if_that_was_cut(html, 
 def test_a_damaged_outline_does_no_harm(outline, text):
     page = replace(parse_html(URL, ""), outline=outline, text=text)
     assert {letter for letter in MainContent(page).text if letter.isalpha()} <= set(text)
+
+
+def test_what_react_streams_is_content():
+    html = f'<main><h1>The wheel</h1><p>{FIRST}</main><div hidden id="S:0"><p>{LAST}</div>'
+    assert LAST in text_of(html)
+    assert LAST not in text_of(html.replace("S:0", "Sale"))

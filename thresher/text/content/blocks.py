@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thresher.system.kernels import inlined, kernel
 from thresher.text.code_points import Points
 from thresher.text.content.tree import Elements, Integers, Runs, read_outline
 from thresher.text.content.visibility import unseen
-from thresher.text.page_outline import BLANK_LINE, JOINED, NEW_LINE, key_of, keys_of
+from thresher.text.page_outline import BLANK_LINE, CELLS, JOINED, NEW_LINE, ZERO, key_of, keys_of
 
 PARAGRAPH, HEADING, ITEM, ROW, LISTING = range(5)
 
@@ -17,11 +18,12 @@ _BLOCK_TAGS = keys_of("""
     form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu nav ol p pre section summary table td th tr ul
 """)
 _HEADINGS = keys_of("h1 h2 h3 h4 h5 h6")
-_CELLS = keys_of("td th")
+_SCRIPTS = keys_of("sub sup")
 _WITHIN_WORDS = keys_of("b i em strong u s sub sup font small big mark ins del var abbr mi mn mo")
-_A, _CODE, _LI, _P, _PRE, _TR = map(key_of, ("a", "code", "li", "p", "pre", "tr"))
+_A, _CODE, _LI, _P, _PRE, _SUP, _TR = map(key_of, ("a", "code", "li", "p", "pre", "sup", "tr"))
 _LONGEST_CELL = 400  # characters. A longer one lays out a page, and is no part of a row of data.
-_SPACE, _TAB, _LINE_END = b" \t\n"
+_SPACE, _TAB, _LINE_END, _CARET = b" \t\n^"
+_MINUS_SIGNS = tuple(map(ord, "-−"))
 _STARTS_WORD = np.array([chr(point).isupper() or chr(point) in "0123456789$£€" for point in range(0x2100)])
 _ENDS_WORD = np.array([chr(point).isalnum() or chr(point) in ":!?%" for point in range(0x2100)])
 
@@ -43,6 +45,7 @@ class _Places(NamedTuple):
     cells: Integers
     links: Integers
     code: Integers
+    scripts: Integers  # a subscript or a superscript
     listings: Integers  # the outermost <pre>, counted from 1
 
 
@@ -51,7 +54,8 @@ def read_blocks(text: Points, outline: Points) -> tuple[Elements, Blocks]:
     elements, runs = read_outline(outline, len(text))
     is_unseen = unseen(elements, outline)
     places = _places(elements)
-    laid_out = np.empty(len(text) + 1, np.uint32)
+    blanks = _blanks_before(elements, is_unseen)
+    laid_out = np.empty(len(text) + 1 + blanks.sum(), np.uint32)
     starts, ends, kinds, owners, linked, listings = np.zeros((6, len(runs.starts)), np.int64)
     size = 0
     block = last = -1  # the block and the run that were written last
@@ -72,6 +76,11 @@ def read_blocks(text: Points, outline: Points) -> tuple[Elements, Blocks]:
             owners[block] = owner
             kinds[block] = _kind(elements.tags[owner])
             listings[block] = places.listings[owner] - 1
+        cell = places.cells[element]
+        while blanks[cell]:
+            laid_out[size] = _TAB
+            size += 1
+            blanks[cell] -= 1
         for at in range(runs.starts[run], runs.ends[run]):
             laid_out[np.uint64(size)] = text[np.uint64(at)]
             size += 1
@@ -87,13 +96,13 @@ def read_blocks(text: Points, outline: Points) -> tuple[Elements, Blocks]:
 
 @kernel
 def _places(elements: Elements) -> _Places:
-    owners, cells, links, code, listings = np.zeros((5, len(elements.parents)), np.int64)
+    owners, cells, links, code, scripts, listings = np.zeros((6, len(elements.parents)), np.int64)
     listing_count = 0
     for element in range(1, len(elements.parents)):
         parent = elements.parents[element]
         tag = elements.tags[element]
         outer = owners[parent]
-        is_cell = tag in _CELLS and elements.sizes[element] <= _LONGEST_CELL
+        is_cell = tag in CELLS and elements.sizes[element] <= _LONGEST_CELL
         # A paragraph that is all of a cell or a heading, or that starts an item, is part of it.
         whole = cells[parent] if elements.tags[outer] == _TR else outer
         fills = _kind(elements.tags[outer]) != PARAGRAPH and elements.sizes[element] == elements.sizes[whole]
@@ -103,11 +112,27 @@ def _places(elements: Elements) -> _Places:
         cells[element] = element if is_cell else cells[parent]
         links[element] = element if tag == _A else links[parent]
         code[element] = element if tag == _CODE or tag == _PRE else code[parent]  # noqa: SIM109
+        scripts[element] = element if tag in _SCRIPTS else scripts[parent]
         listings[element] = listings[parent]
         if tag == _PRE and not listings[parent]:
             listing_count += 1
             listings[element] = listing_count
-    return _Places(owners, cells, links, code, listings)
+    return _Places(owners, cells, links, code, scripts, listings)
+
+
+@kernel
+def _blanks_before(elements: Elements, is_unseen: NDArray[np.bool_]) -> Integers:
+    """How many empty cells precede each cell. One that has all the text of its row is only laid out by them."""
+    blanks, waiting = np.zeros((2, len(elements.parents)), np.int64)
+    for cell, row in enumerate(elements.parents):
+        if elements.tags[cell] not in CELLS or is_unseen[cell]:
+            continue
+        if not elements.sizes[cell]:
+            waiting[row] += 1
+        elif elements.sizes[cell] < elements.sizes[row]:
+            blanks[cell] = waiting[row]
+            waiting[row] = 0
+    return blanks
 
 
 @inlined
@@ -126,6 +151,9 @@ def _between(elements: Elements, places: _Places, runs: Runs, last: int, run: in
         return _TAB
     if gap != JOINED:
         return _LINE_END if gap == NEW_LINE and not places.cells[after] else _SPACE
+    if places.scripts[before] != places.scripts[after] and _would_join_numbers(runs, last, run, text):
+        is_exponent = elements.tags[places.scripts[after]] == _SUP and not places.links[after]
+        return _CARET if is_exponent else _SPACE
     # Style sheets often part labels that touch in the markup, as in <span>Price</span><span>$5</span>.
     if before == after or places.code[after]:
         return 0
@@ -135,3 +163,10 @@ def _between(elements: Elements, places: _Places, runs: Runs, last: int, run: in
     starts_word = _STARTS_WORD[min(text[runs.starts[run]], len(_STARTS_WORD) - 1)]
     is_initial = runs.ends[last] - runs.starts[last] == 1 or runs.ends[run] - runs.starts[run] == 1
     return _SPACE if ends_word and starts_word and not is_initial else 0
+
+
+@inlined
+def _would_join_numbers(runs: Runs, last: int, run: int, text: Points) -> bool:
+    end = text[runs.ends[last] - 1]
+    start = text[runs.starts[run]]
+    return ZERO <= end < ZERO + 10 and (ZERO <= start < ZERO + 10 or start in _MINUS_SIGNS)

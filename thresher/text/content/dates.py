@@ -16,7 +16,9 @@ _FIRST_PUBLISHED = DateExtraction(original=True)
 _LONGEST_DATELINE = 50  # characters, of one that ends in a full stop
 _YEAR = re.compile(r"(?<!\d)(?:199|20\d)\d")
 _IN_URL = re.compile(r"/(\d{4})[/-](\d\d?)[/-](\d\d?)(?!\d)")
-_WITH_SLASHES = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)/(\d{4})")
+_COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
+_NUMERIC = re.compile(r"(?<![\d/.-])(\d\d?)[/.-](\d\d?)[/.-](\d{4})")
+_UPDATE = re.compile(r"\W*(?:last )?(?:updated|modified|edited|revised)", re.IGNORECASE)
 _MONTHS = 12
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
 
@@ -34,7 +36,7 @@ def date_published(content: MainContent, language: str | None = None) -> str | N
     for words in _candidates(content):
         words = with_iso_dates(words, languages)
         words = _EAST_ASIAN.sub(_as_iso, words)
-        words = _WITH_SLASHES.sub(partial(_day_first, content.page.lang), words)
+        words = _NUMERIC.sub(partial(_day_first, content.page.lang), words)
         years = _YEAR.findall(words)
         found = dates(escape(words), _FIRST_PUBLISHED) if years else None
         if found and found.date[:4] in years:  # version 1.2.10 is no date
@@ -43,10 +45,14 @@ def date_published(content: MainContent, language: str | None = None) -> str | N
 
 
 def _candidates(content: MainContent) -> Iterator[str]:
-    yield content.page.published
+    yield _COMPACT.sub(_as_iso, content.page.published)
     if in_url := _IN_URL.search(content.page.url):
         yield _as_iso(in_url)
-    yield from filterfalse(_is_sentence, content.opening_lines())
+    yield from sorted(filterfalse(_is_sentence, content.opening_lines()), key=_tells_of_update)
+
+
+def _tells_of_update(line: str) -> bool:
+    return bool(_UPDATE.match(line))
 
 
 def _is_sentence(line: str) -> bool:
@@ -59,7 +65,7 @@ def _day_first(lang: str, date: re.Match[str]) -> str:
     first, second, year = map(int, date.groups())
     lang = lang.lower().replace("_", "-")
     is_ambiguous = max(first, second) <= _MONTHS and first != second
-    if is_ambiguous and lang in ("", "en"):
+    if is_ambiguous and lang in ("", "en") and "/" in date[0]:
         return ""
     is_month_first = lang == "en-us" if is_ambiguous else second > _MONTHS
     return f"{second}/{first}/{year}" if is_month_first else date[0]

@@ -12,7 +12,7 @@ import numpy as np
 
 from thresher.records.pages import ParsedPage
 from thresher.system.kernels import kernel
-from thresher.text.code_points import points_of
+from thresher.text.code_points import points_of, text_of
 from thresher.text.content.blocks import read_blocks
 from thresher.text.content.features import Table, block_features
 from thresher.text.content.tree import Integers
@@ -42,6 +42,9 @@ class BlockLayout:
     def digests(self) -> Integers:
         """Of each block."""
         return span_digests(self.words)
+
+    def name_of(self, element: int) -> str:
+        return text_of(self._outline[self.elements.name_starts[element] : self.elements.name_ends[element]])
 
     def features(self, word_weights: Table, name_weights: Table) -> Table:
         word_scores = linear_scores(self.words, word_weights)

@@ -1,6 +1,9 @@
 """Chosen blocks as plain text, with a blank line between paragraphs."""
 
-from collections.abc import Sequence
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,9 +11,11 @@ from thresher.text.code_points import text_of
 from thresher.text.content.blocks import ITEM, LISTING, ROW
 from thresher.text.content.model import BlockLayout
 from thresher.text.content.selection import Flags
-from thresher.text.page_outline import key_of
+from thresher.text.content.tree import Integers
+from thresher.text.page_outline import ORDERED_LIST, key_of
 
-_LI, _OL = map(key_of, ("li", "ol"))
+_LI = key_of("li")
+_START = re.compile(r' start="\s*(-?\d{1,9})')
 _INDENT = "  "
 _DEEPEST = 8  # levels of a list that are indented
 
@@ -41,9 +46,10 @@ class _Lists:
     """Gives each item its marker, once."""
 
     def __init__(self, layout: BlockLayout) -> None:
+        self._layout = layout
         self._parents = layout.elements.parents
         self._tags = layout.elements.tags
-        self._counts: dict[int, int] = {}
+        self._markers: dict[int, Iterator[str]] = {}  # by list
         self._marked: set[int] = set()
 
     def marker_and_list(self, item: int) -> tuple[str, int]:
@@ -56,5 +62,21 @@ class _Lists:
         if item in self._marked:  # it goes on after a list or a listing within it
             return _INDENT * (depth + 1), outermost
         self._marked.add(item)
-        number = self._counts[own_list] = self._counts.get(own_list, 0) + 1
-        return _INDENT * depth + (f"{number}. " if self._tags.item(own_list) == _OL else "- "), outermost
+        if own_list not in self._markers:
+            self._markers[own_list] = self._markers_of(own_list)
+        return _INDENT * depth + next(self._markers[own_list]), outermost
+
+    def _markers_of(self, own_list: int) -> Iterator[str]:
+        if self._tags.item(own_list) != ORDERED_LIST:
+            return itertools.repeat("- ")
+        name = self._layout.name_of(own_list)
+        step = -1 if ' reversed="' in name else 1
+        if given := _START.search(name):
+            start = int(given[1])
+        else:
+            start = 1 if step > 0 else self._child_counts.item(own_list)
+        return (f"{number}. " for number in itertools.count(start, step))
+
+    @cached_property
+    def _child_counts(self) -> Integers:
+        return np.bincount(self._parents)

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from thresher.system.kernels import inlined, kernel
 from thresher.text.code_points import Points
 from thresher.text.content.tree import Elements
-from thresher.text.page_outline import NAME_END, keys_of, read_key
+from thresher.text.page_outline import NAME_END, key_of, keys_of, read_key
 
 _UNSEEN_TAGS = keys_of("nav select datalist noscript rt rp annotation")
-_UNSEEN_CLASSES = keys_of("sr-only visually-hidden visuallyhidden screen-reader-text navigation")
+_UNSEEN_CLASSES = keys_of("sr-only visually-hidden visuallyhidden screen-reader-text navigation headerlink hash-link")
 _HIDING_CLASSES = keys_of("hidden d-none")
 _SHOWING_CLASSES = keys_of(
     " ".join(
@@ -21,6 +21,8 @@ _SHOWING_CLASSES = keys_of(
 _ROOTS = keys_of("html body")
 _LANDMARKS = keys_of("h1 main article")
 _ELEMENTS_OF_A_PAGE = 100
+_DIV = key_of("div")
+_S, _COLON = b"S:"
 
 
 @kernel
@@ -40,9 +42,18 @@ def unseen(elements: Elements, outline: Points) -> NDArray[np.bool_]:
         holds_page = tag in _ROOTS or (is_page_like and 2 * elements.sizes[element] > elements.sizes[0])
         if found[elements.parents[element]]:
             found[element] = True
-        elif not holds_page:
+        elif not (holds_page or _is_streamed(elements, element, outline)):
             found[element] = elements.hidden[element] or tag in _UNSEEN_TAGS or _has_class(elements, element, outline)
     return found
+
+
+@inlined
+def _is_streamed(elements: Elements, element: int, outline: Points) -> bool:
+    """React sends what took longer as `<div hidden id="S:0">`, and a script moves that into its place."""
+    at = elements.name_starts[element] + len("div ")
+    if not elements.hidden[element] or elements.tags[element] != _DIV or at + 1 >= elements.name_ends[element]:
+        return False
+    return bool(outline[at] == _S and outline[at + 1] == _COLON)
 
 
 @inlined
