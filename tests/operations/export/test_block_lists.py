@@ -4,6 +4,7 @@ import pytest
 
 from tests.made import verdict
 from thresher.operations.export import block_lists
+from thresher.records.verdicts import Section
 
 
 def listed(verdicts, style):
@@ -47,3 +48,20 @@ def test_a_list_that_is_too_long_for_mastodon_says_so(monkeypatch, caplog):
     monkeypatch.setattr(block_lists, "MASTODON_ROWS", 1)
     assert len(listed([verdict(f"u{n}@a.example", kind="user") for n in range(2)], "mastodon")) == 3
     assert "split this one" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "rules", "is_left_out"),
+    [
+        (("normal", "spam", "normal"), ["*://a.test/users/*", "@*://a.test/users/ann/*"], False),
+        (("normal", "spam", "spam"), ["*://a.test/users/*"], False),
+        (("spam", "normal", "spam"), ["@*://a.test/users/*"], True),
+    ],
+)
+def test_a_section_is_set_against_the_one_that_holds_it(labels, rules, is_left_out, caplog):
+    of_host, of_users, of_ann = labels
+    sections = [Section("/users/", of_users, 0.5, 9), Section("/users/ann/", of_ann, 0.5, 9)]
+    file = io.BytesIO()
+    block_lists.write_sections([verdict("a.test", of_host, sections=sections)], ["spam"], "ublacklist", file)
+    assert file.getvalue().decode().split() == rules
+    assert ("left out" in caplog.text) == is_left_out

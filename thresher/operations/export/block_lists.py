@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from thresher.kinds import KINDS
 from thresher.operations.export.formats import inert
+from thresher.records.sections import ROOT
 from thresher.records.verdicts import Label, Verdict
 from thresher.text.urls import is_address
 
@@ -42,24 +43,31 @@ def write_block_list(verdicts: Iterable[Verdict], style: str, file: BinaryIO) ->
 
 
 def write_sections(verdicts: Iterable[Verdict], labels: Collection[Label], style: str, file: BinaryIO) -> int:
-    """A rule for each section that is wanted where its host is not, and an exception for the reverse.
+    """A rule for each section that is wanted where what holds it is not, and an exception for the reverse.
 
-    Only uBlacklist can name a path. Gives the number of rules.
+    Only uBlacklist can name a path, and there an exception outranks every rule. Gives the number of rules.
     """
     listed = unlisted = 0
     for verdict in verdicts:
-        for section in verdict.sections or ():
-            is_wanted = section.label in labels
-            if is_wanted == (verdict.label in labels):
+        wanted = {ROOT: verdict.label in labels} | {each.path: each.label in labels for each in verdict.sections or ()}
+        for path, is_wanted in wanted.items():
+            around = [wanted[outer] for outer in _folders_above(path) if outer in wanted]
+            if not around or is_wanted == around[-1]:
                 continue
-            if style == "ublacklist" and _host_name(verdict.id, style) and "*" not in section.path:
-                file.write(f"{'' if is_wanted else '@'}*://{verdict.id}{section.path}*\n".encode())
+            is_excepted = is_wanted and any(around)
+            if style == "ublacklist" and _host_name(verdict.id, style) and "*" not in path and not is_excepted:
+                file.write(f"{'' if is_wanted else '@'}*://{verdict.id}{path}*\n".encode())
                 listed += is_wanted
             else:
                 unlisted += is_wanted
     if unlisted:
         logger.warning("Sections left out, since this kind of list cannot name their paths: %d.", unlisted)
     return listed
+
+
+def _folders_above(path: str) -> list[str]:
+    """From the root down."""
+    return [path[: at + 1] for at, character in enumerate(path[:-1]) if character == "/"]
 
 
 def _host_name(host: str, style: str) -> str | None:
