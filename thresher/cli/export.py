@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 _BLOCK_LISTS = ("list", "hosts", "ublacklist", "mastodon")
 _FORMATS = ("jsonl", "parquet", "csv", *_BLOCK_LISTS)
 _KIND_LISTED: dict[str, Kind] = {"hosts": "host", "ublacklist": "host", "mastodon": "user"}
-_OTHER_FORMATS = {"tsv", "xls", "xlsx", "ods", "xml", "html", "warc", "db", "sqlite", "zip", "7z", "tar", "tgz"}
+_OTHER_FORMATS = {
+    *"tsv xls xlsx ods xml html warc db sqlite pq arrow feather avro".split(),
+    *"zip 7z tar tgz zstd lz4 br gzip".split(),
+}
 
 
 @click.command(cls=Command)
