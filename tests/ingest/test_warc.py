@@ -1,9 +1,11 @@
 import gzip
 import zlib
+from pathlib import Path
 
 import pytest
 
 from tests.ingest.samples import NOON, read, warc_record
+from tests.web_server import words
 from thresher.files.zstd import zstd
 from thresher.ingest.formats.warc import read_warc
 from thresher.records.reports import Reject
@@ -21,7 +23,7 @@ def test_only_pages_that_were_served_are_read(pack):
     records = [
         warc_record("http://a.test/", b"GET / HTTP/1.1", kind="request"),
         warc_record("http://a.test/", "<p>é".encode("cp1252"), f"{HTML}; charset=latin-1\r\nX-Robots-Tag: noindex"),
-        warc_record("http://a.test/gone", b"<p>gone", status="404 Not Found"),
+        warc_record("http://a.test/gone", b"<p>gone", status="503 Busy"),
         warc_record("http://a.test/robots.txt", b"User-agent: *", "Content-Type: text/plain"),
         warc_record("dns:a.test", b""),
         warc_record("http://a.test/wet", b"plain", kind="conversion"),
@@ -146,3 +148,23 @@ def test_a_part_of_a_page_is_left_out():
 @pytest.mark.parametrize("body", [b"%PDF-1.4 <<", b"\n%PDF-1.4 <<", b"ID3\x04\0\0\0\0<", b"\xd0\xcf\x11\xe0\x1a\0\0\0"])
 def test_a_file_that_is_served_as_html_is_left_out(body):
     assert texts(warc_record("http://a.test/", body) + GOOD) == ["good"]
+
+
+def test_a_page_that_a_later_archive_finds_gone_leaves_the_export(thresher):
+    def moved(url, target):
+        return warc_record(url, b"", f"Location: {target}", status="301 Moved")
+
+    pages = [warc_record(f"http://a.test/{n}", f"<p>{words(n)}".encode()) for n in range(3)]
+    Path("1.warc").write_bytes(b"".join(pages))
+    later = [warc_record("http://a.test/0", b"<p>No", status="404 Not Found"), moved("http://a.test/1", "/2")]
+    later += [moved("http://A.test/2", "http://a.test/2"), moved("http://old.test/", "http://a.test/")]
+    Path("2.warc").write_bytes(b"".join(later))
+    assert "Read 3 pages, 3 removed pages, of 1 host." in thresher("ingest", "1.warc", "2.warc").stderr
+    assert [page["url"] for page in thresher.json("export")] == ["http://a.test/2"]
+    assert [verdict["id"] for verdict in thresher.json("verdicts")] == ["a.test"]
+
+
+def test_a_header_may_name_the_canonical_url():
+    link = 'Link: <http://a.test/api>; rel="https://api.w.org/", </story>; rel="canonical"'
+    (page,) = read(warc_record("http://a.test/amp", b"<link rel=next href=/2><p>Rain", f"{HTML}\r\n{link}"))
+    assert (page.canonical, page.links) == ("http://a.test/story", ["http://a.test/2"])

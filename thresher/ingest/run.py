@@ -19,6 +19,7 @@ from thresher.ingest.publisher import Publisher, open_publisher
 from thresher.ingest.spellings import Spellings
 from thresher.ingest.summary import Summary
 from thresher.records.control import Forget, Withdraw
+from thresher.records.pages import ParsedPage
 from thresher.records.posts import Rename
 from thresher.records.public import Delete
 from thresher.records.reports import Reject
@@ -150,7 +151,7 @@ class _Run:
         keys = keys_in(records)
         for kind in keys:
             self._publisher.prepare(kind)
-        self._last_seen.see(keys)
+        self._last_seen.see(keys_in(_without_removals(records)) if "host" in keys else keys)
         fresh, fingerprints = self._fingerprints.sift(records, keys)
         self._summary.repeats += len(records) - len(fresh)
         self._publisher.wait_for_room(_MOST_WAITING)
@@ -189,3 +190,8 @@ class _Run:
         self._publisher.wait_for_room(_MOST_WAITING_CLOSES)
         self._publisher.write([], close_messages(kind, ids, partitions))
         self._summary.closed[kind] += len(ids)
+
+
+def _without_removals(records: list[Routable]) -> list[Routable]:
+    """A host that only redirects needs no verdict."""
+    return [record for record in records if not (isinstance(record, ParsedPage) and record.is_removal)]

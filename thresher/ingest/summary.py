@@ -18,8 +18,14 @@ from thresher.text.plurals import counted
 
 logger = logging.getLogger(__name__)
 
+
+class _Gone:
+    """Stands among the counts for a URL that has no page any more."""
+
+
 SHOWN_REJECTS = 10
-_NOUNS = {ParsedPage: "page", Post: "post", Edit: "edited post", Follow: "follow", Delete: "deletion"}
+_NOUNS: dict[type, str] = {ParsedPage: "page", Post: "post", Edit: "edited post", Follow: "follow"}
+_NOUNS |= {Delete: "deletion", _Gone: "removed page"}
 _NOUNS |= {Forget: "deleted account", Withdraw: "hidden account", Rename: "handle"}
 
 
@@ -39,7 +45,11 @@ class Summary:
     def add(self, records: Sequence[object]) -> list[Reject]:
         """Count records, and give the bad ones. The first few of those are named at once."""
         before = self.read[Reject]
+        pages_before = self.read[ParsedPage]
         self.read.update(map(type, records))
+        if self.read[ParsedPage] > pages_before:
+            gone = sum(isinstance(each, ParsedPage) and each.is_removal for each in records)
+            self.read.update({ParsedPage: -gone, _Gone: gone})
         rejects = [record for record in records if isinstance(record, Reject)] if self.read[Reject] > before else []
         for reject in rejects[: max(0, SHOWN_REJECTS - before)]:
             logger.warning("%s: set aside: %s", reject.place, reject.cause)

@@ -88,6 +88,11 @@ class ParsedPage(msgspec.Struct, tag="page", array_like=True, gc=False):
         """An error page says nothing of its host."""
         return self.status is not None and not 200 <= self.status < 300
 
+    @property
+    def is_removal(self) -> bool:
+        """It only says that its URL has no page any more."""
+        return self.status in GONE_OR_MOVED_STATUSES and not self.text
+
 
 decode_page_or_forget = msgspec.msgpack.Decoder(ParsedPage | Forget | Withdraw).decode
 

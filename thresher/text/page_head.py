@@ -67,6 +67,8 @@ class PageHead:
             self.canonicals.append(_value(link, "href"))
         elif "alternate" in rel and _value(link, "type").lower().startswith(_FEED_TYPES):
             self.feeds.append(_value(link, "href"))
+        elif rel == "next":  # a page that scrolls without end may have no anchor to it
+            self._add_link(_value(link, "href"))
 
     def _read_meta(self, name: str, content: str) -> None:
         match name:

@@ -1,10 +1,14 @@
 """A page with what its HTTP headers say of it, whether it was fetched or read from an archive."""
 
+import re
+
 from thresher.records.pages import Markup, ParsedPage
 from thresher.text.opt_outs import Header, opts_out
 from thresher.text.page import parse_html
 from thresher.text.page_head import refresh_target
 from thresher.text.page_links import resolve
+
+_CANONICAL = re.compile(r'<([^<>]*+)>[^<]*?;\s*+rel="?canonical\b', re.IGNORECASE)
 
 
 def parse_response(
@@ -15,6 +19,8 @@ def parse_response(
     page.withheld |= opts_out(header)
     if target := refresh_target(header("Refresh").partition("\n")[0]):
         _add_refresh(page, target)
+    if not page.canonical and (found := _CANONICAL.search(header("Link"))):
+        page.canonical = "".join(resolve([found[1]], page.url))
     return page
 
 

@@ -1,4 +1,4 @@
-"""Web archives: the HTML pages that came with a 2xx status, and the text conversions of a WET file."""
+"""Web archives: the HTML pages that were served, the URLs that are gone, and the text conversions of a WET file."""
 
 import io
 import re
@@ -15,7 +15,7 @@ from thresher.files.reading import CutShort
 from thresher.ingest.formats.warc_opt_outs import ArchivedOptOuts, is_rules_file
 from thresher.ingest.formats.warc_requests import RecordContent, ids_in, is_submission, without_form_responses
 from thresher.records.fields import unix_time
-from thresher.records.pages import ParsedPage
+from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage
 from thresher.records.public import Page
 from thresher.records.reports import Reject
 from thresher.stream.router import Routable
@@ -140,6 +140,8 @@ def _pages(record: WarcRecord, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
     has_rules = is_rules_file(url)
     if has_rules and status in range(300, 400):
         return _redirect_rules(url, header("Location"), opt_outs)
+    if status in GONE_OR_MOVED_STATUSES and not has_rules:
+        return _gone(url, header("Location"), status, time)
     is_whole = not status or (200 <= status < 300 and status != HTTPStatus.PARTIAL_CONTENT)
     if not is_whole or (content_type and "html" not in content_type.lower() and not has_rules):
         return []
@@ -155,6 +157,14 @@ def _pages(record: WarcRecord, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
     page.withheld |= WARC_FIELD in record.headers
     opt_outs.apply(page, is_waived=waives_reservation(header))
     return [page]
+
+
+def _gone(url: str, location: str, status: int, time: float | None) -> list[ParsedPage]:
+    """A redirect that only spells its URL in another way leaves the page where it is."""
+    with suppress(BadRecord):
+        if not location or canonical(location, url) != canonical(url):
+            return [ParsedPage(canonical(url), "", time=time, status=status)]
+    return []
 
 
 def _redirect_rules(url: str, location: str, opt_outs: ArchivedOptOuts) -> list[ParsedPage]:
