@@ -201,3 +201,12 @@ def test_a_label_files_header_may_say_that_its_ids_are_users(thresher, header, k
     Path("labels.csv").write_text(f"{header},label\nann.bsky.social,spam\n")
     thresher("label", "--file", "labels.csv")
     assert [(each["kind"], each["id"]) for each in thresher.json("verdicts")] == [(kind, "ann.bsky.social")]
+
+
+def test_an_unknown_handle_of_bluesky_is_refused_where_users_go_by_their_dids(view):
+    publish(view.log, verdict("did:plc:ann", kind="user", handle="ann.bsky.social"))
+    assert identify(view, "ann.bsky.social") == Subject("user", "did:plc:ann")
+    for kind in (None, "user"):
+        with pytest.raises(ThresherError, match="give the account's DID"):
+            identify(view, "bo.bsky.social", kind)
+    assert identify(view, "bo.bsky.social", "host") == Subject("host", "bo.bsky.social", known=False)

@@ -9,7 +9,13 @@ import msgspec
 from thresher.errors import BadCall, BadRecord, ThresherError
 from thresher.kinds import KINDS
 from thresher.operations.label_history import BY_THIS_USER, LabelOrder, recording
-from thresher.operations.user_ids import as_user_id, is_account_address, is_address_id, user_id_at
+from thresher.operations.user_ids import (
+    as_user_id,
+    is_account_address,
+    is_address_id,
+    is_unknown_bluesky_handle,
+    user_id_at,
+)
 from thresher.records.campaigns import PREFIX
 from thresher.records.control import ManualLabel, SectionLabels
 from thresher.records.labels import LabelOrClear as LabelOrClear
@@ -62,6 +68,8 @@ def identify(view: View, name: str, kind: Kind | None = None) -> Subject:
         return Subject(verdict.kind, verdict.id)
     if name.lower().startswith(PREFIX):
         raise BadCall(f"{name} names a campaign, and no {kind}; only `label` takes one, and without a kind")
+    if kind != "host" and is_unknown_bluesky_handle(view, name):
+        raise ThresherError(f"no user with the handle {name} has a verdict; give the account's DID")
     if by_handle:
         raise ThresherError(f"no user with the handle {name} has a verdict; give the user's id, as user:ID")
     if kind is None and name.startswith(("#", "＃")):

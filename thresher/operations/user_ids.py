@@ -37,6 +37,12 @@ def user_id_among(ids: Container[str], name: str) -> str:
     return name if name in ids else as_user_id(name)
 
 
+def is_unknown_bluesky_handle(view: View, name: str) -> bool:
+    """Of a name that has no verdict. Where users go by their DIDs, nobody will ever have it for an id."""
+    query = "SELECT 1 FROM verdicts WHERE kind = 'user' AND id GLOB 'did:*' LIMIT 1"
+    return name.lower().endswith(".bsky.social") and "/" not in name and bool(view.db.execute(query).get)
+
+
 def user_id_at(view: View, url: str) -> str | None:
     """Of a profile or a post. An id needs no verdict to tell whose it is, as a handle does."""
     profile = profile_at(url)
