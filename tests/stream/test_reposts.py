@@ -8,6 +8,7 @@ import pytest
 from tests.ingest.samples import lines, status, tweet_v1
 from tests.searching import in_the_files, left_in
 from tests.stream.erasing import close, everywhere, run_users
+from tests.waves import Flow
 from thresher.analysis.accounts import accounts_behind
 from thresher.analysis.held import held_posts
 from thresher.operations.explain import explain_verdict
@@ -122,3 +123,12 @@ def test_a_sample_that_is_edited_into_a_repost_is_no_sample(log, settings, view)
     assert explain_verdict(view, "bo").samples == ["a wren"]
     run_users(log, settings, [as_edit(Post("1", "bo", f"RT @ann: {TEXT}"))])
     assert explain_verdict(view, "bo").samples == []
+
+
+@pytest.mark.parametrize(("count", "is_spam"), [(1, False), (2, False), (6, True)])
+def test_one_or_two_reposts_of_a_scam_do_not_make_a_spammer(view, count, is_spam):
+    scam = "Claim your free crypto airdrop now, connect your wallet and win 5000 USDT https://drop.test/"
+    flow = Flow(view)
+    flow.run([Post(str(n), "ann", scam, repost_of=f"o{n}") for n in range(count)], close=True)
+    flow.run([Post("o0", "eve", scam)], close=True)
+    assert flow.spammers() == ({"ann", "eve"} if is_spam else {"eve"})

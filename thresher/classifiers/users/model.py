@@ -15,7 +15,7 @@ from thresher.classifiers.files import ModelFile
 from thresher.classifiers.model import Thresholds
 from thresher.classifiers.users.campaign_texts import CampaignTextScorer
 from thresher.classifiers.users.ensemble import UserEnsemble
-from thresher.classifiers.users.features import NAMES, SAYS_BOT, behaviour
+from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, SAYS_BOT, behaviour
 from thresher.classifiers.users.reasons import UserExplainer, add_profiles
 from thresher.classifiers.users.residual import UserResidual
 from thresher.classifiers.users.spam import SpamScorer
@@ -23,7 +23,7 @@ from thresher.classifiers.users.vocabulary import Pulls, ShownTerms
 from thresher.errors import ThresherError
 from thresher.records.public import Post
 from thresher.records.verdicts import DECLARED_BOT, Explanation, Label
-from thresher.state.arrays import Arrays, Singles
+from thresher.state.arrays import Arrays, Flags, Singles
 from thresher.state.users.aggregate import EMPTY, Joined, profile_of
 from thresher.state.users.counting import add_posts
 
@@ -36,6 +36,7 @@ RESIDUAL = "residual"
 _AT_ONCE = 512
 _SUREST_ESTIMATE = 0.999999  # of automation, so that rounding never gives DECLARED_BOT
 _SAYS_BOT_COLUMN = NAMES.index(SAYS_BOT)
+_REPOSTS_COLUMN = NAMES.index("reposts")
 
 Scorer = SpamScorer | UserEnsemble | CampaignTextScorer
 
@@ -79,6 +80,11 @@ def aggregates_of(groups: Sequence[Sequence[str]]) -> list[bytes]:
     return [counted.get(str(user), EMPTY) for user in range(len(groups))]
 
 
+def _has_only_reposted(rows: Singles) -> Flags:
+    """Once or twice, which says little: people pass on a scam that has fooled them, or a warning of it."""
+    return np.asarray((rows[:, _REPOSTS_COLUMN] == 1) & (rows[:, EVIDENCE_COLUMN] < Thresholds().least_evidence))
+
+
 class UserModel:
     def __init__(self, file: ModelFile) -> None:
         if file.kind != "user":
@@ -117,6 +123,8 @@ class UserModel:
             found = scorer.log_ratios(joined, rows)
             if self._residual:
                 found += self._residual.shifts(joined)
+            if scorer is self._scorer:
+                found = np.where(_has_only_reposted(rows), np.minimum(found, 0), found)
             ratios += found.tolist()
         return ratios
 
