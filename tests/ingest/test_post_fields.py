@@ -108,14 +108,40 @@ def test_a_card_that_only_resembles_a_picked_gif_is_a_link(uri):
     [
         ("", "Claim it", "Claim it "),
         (" \n", "Claim it", "Claim it "),
+        ("👇 @bo.test", "Claim it", "Claim it 👇 @bo.test "),
         ("Look", "Claim it", "Look "),
         ("", "", ""),
         ("", 7, ""),
         pytest.param("", "a" * 100_000, "a" * 300 + " ", id="long"),
     ],
 )
-def test_the_title_of_a_card_is_the_text_of_a_post_that_has_none(text, title, shown):
+def test_the_title_of_a_card_is_the_text_of_a_post_that_has_no_words(text, title, shown):
     assert with_card(text, "https://gift.test/", title) == (f"{shown}https://gift.test/", ["https://gift.test/"])
+
+
+def test_a_status_has_the_title_of_its_card_and_the_options_of_its_poll():
+    carded = status(1, "<p>👇</p>", card={"url": "https://gift.test/", "title": "Claim it"})
+    polling = status(2, "<p>Which?</p>", poll={"options": [{"title": "Tea"}, {"title": "Win at gift.test"}]})
+    assert [post.text for post in read(lines(carded, polling))] == ["Claim it 👇", "Which?\nTea\nWin at gift.test"]
+
+
+@pytest.mark.parametrize(
+    ("parent", "addressee"),
+    [
+        ("at://did:plc:bo/app.bsky.feed.post/1", "did:plc:bo"),
+        ("at://did:plc:ann/app.bsky.feed.post/1", None),
+        ("", None),
+    ],
+    ids=["another's post", "a thread", "no address"],
+)
+def test_a_reply_on_bluesky_is_addressed_to_the_author_of_its_parent(parent, addressee):
+    [post] = read(lines(commit(2, {"text": "Look", "reply": {"parent": {"uri": parent}}})))
+    assert post.addressee == addressee
+
+
+def test_a_record_may_name_its_addressee():
+    records = [{"id": n, "user": 7, "text": "Look", "addressee": each} for n, each in enumerate([8, "bo", "", None])]
+    assert [post.addressee for post in read(lines(*records))] == ["8", "bo", None, None]
 
 
 def test_a_repository_that_is_sent_again_keeps_its_own_times():
@@ -157,8 +183,9 @@ def test_a_handle_keeps_the_spelling_of_an_earlier_run(thresher):
 def test_a_link_on_mastodon_that_reads_like_a_hashtag_is_a_link():
     anchors = [
         '<a href="https://coin.test/win">#giveaway</a>',
+        '<a href="https://coin.test/@win">@support</a>',
         '<a href="https://m.test/tags/rain">#rain</a>',
         '<a href="https://elsewhere.test/bo" class="u-url mention">@bo</a>',
     ]
     (post,) = read(lines(status(1, f"<p>{' '.join(anchors)}</p>")))
-    assert post.links == ["https://coin.test/win"]
+    assert post.links == ["https://coin.test/win", "https://coin.test/@win"]

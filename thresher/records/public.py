@@ -64,6 +64,7 @@ class Post(msgspec.Struct, omit_defaults=True, gc=False):
     # Expanded links and link cards that are not in the text.
     links: Annotated[list[_Link], Meta(max_length=MAX_POST_LINKS)] | None = None
     unlisted: bool = False  # the author asks not to be indexed
+    addressee: _Id | None = None  # another user whose post it answers, where the text does not name them
 
 
 class Follow(msgspec.Struct, gc=False):
@@ -100,6 +101,7 @@ class _Fields(msgspec.Struct, gc=False):
     links: Any = None
     author: Any = None
     unlisted: Any = None
+    addressee: Any = None
     canonical: Any = None
     published: Any = None
 
@@ -141,7 +143,9 @@ def decode_public(data: bytes, zone: tzinfo = UTC) -> PublicRecord:
     author = read_author(fields.author, zone)
     links = fields.links if isinstance(fields.links, list) else None
     unlisted = bool(_flag(fields.unlisted))
-    return make_post(id, fields.user, fields.text, time, source, handle, fields.url, original, author, links, unlisted)
+    post = make_post(id, fields.user, fields.text, time, source, handle, fields.url, original, author, links, unlisted)
+    post.addressee = None if fields.addressee in (None, "") else _checked_id(fields.addressee, "addressee")
+    return post
 
 
 def decode_posts(lines: bytes) -> list[Post] | None:

@@ -1,5 +1,6 @@
 """Events of Bluesky's Jetstream, v1 and v2. A user's id is their DID, and a post's its `at://` address."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from thresher.errors import BadRecord
+from thresher.ingest.formats.cards import with_card_title
 from thresher.records.control import Forget, Withdraw
 from thresher.records.fields import exact_id, unix_time
 from thresher.records.posts import Rename, as_edit
@@ -18,7 +20,7 @@ _RESYNC_SECONDS = 3600
 _STILL_SHOWN = ("desynchronized", "throttled")  # the statuses of accounts whose server merely lags
 _NO_RECORD = msgspec.Raw(b"null")
 _PICKED_GIFS = ("https://media.tenor.com/", "https://static.klipy.com/")  # the app attaches these as cards
-_TITLE_LENGTH = 300  # as long as a post may be
+_AUTHOR_OF_POST = re.compile(r"at://([\w:.%-]{1,256})/")
 
 
 class _AccountState(Struct):
@@ -73,10 +75,15 @@ class _Embed(Struct):
     media: "_Embed | None" = None  # of a post that also quotes another
 
 
+class _Reply(Struct):
+    parent: _Link | None = None
+
+
 class _PostRecord(Struct):
     text: str = ""
     facets: list[_Facet] | None = None
     embed: _Embed | None = None
+    reply: _Reply | None = None
 
 
 class _Repost(Struct):
@@ -151,8 +158,10 @@ class Jetstream:
             original = decode_json(record, _REPOST).subject
             return make_post(id, user, None, time, handle=handle, repost_of=original.uri)
         url = f"https://bsky.app/profile/{user}/post/{commit.rkey}"
-        text, links = _content(decode_json(record, _POST))
+        written = decode_json(record, _POST)
+        text, links = _content(written)
         post = make_post(id, user, text, time, handle=handle, url=url, links=links)
+        post.addressee = _addressee(written.reply, user) if written.reply else None
         return as_edit(post) if commit.operation == "update" else post
 
 
@@ -178,14 +187,19 @@ def _written_at(record: bytes, seen: float) -> float | None:
     return written and min(written, seen)
 
 
+def _addressee(reply: _Reply, user: str) -> str | None:
+    """A reply has no mention in its text. One to the author's own post only goes on with a thread."""
+    found = _AUTHOR_OF_POST.match((reply.parent and reply.parent.uri) or "")
+    return found[1] if found and found[1] != user else None
+
+
 def _content(post: _PostRecord) -> tuple[str, list[str]]:
     """The text and the links. The text shows links shortened, or only as a card, so their addresses are put in."""
     text, links = _with_links(post) if post.facets else (post.text, [])
     card = _link_card(post)
     if not (card and card.uri):
         return text, links
-    if not text.strip() and isinstance(card.title, str):
-        text = card.title[:_TITLE_LENGTH].strip()
+    text = with_card_title(text, card.title)
     if card.uri not in text:
         text = f"{text} {card.uri}".lstrip()
     if card.uri not in links:

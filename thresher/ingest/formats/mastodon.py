@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import apsw
 import msgspec
@@ -12,6 +13,7 @@ from msgspec import Struct
 
 from thresher.errors import BadRecord
 from thresher.ingest.formats import NotPublic
+from thresher.ingest.formats.cards import with_card_title
 from thresher.records.fields import exact_id, unix_time
 from thresher.records.posts import Edit, as_edit
 from thresher.records.public import MAX_POST_LENGTH, AnyId, Delete, Post, decode_json, make_author, make_post
@@ -49,6 +51,15 @@ class _Application(Struct, gc=False):
 
 class _Card(Struct, gc=False):
     url: str | None = None
+    title: Any = None
+
+
+class _PollOption(Struct, gc=False):
+    title: str = ""
+
+
+class _Poll(Struct, gc=False):
+    options: list[_PollOption] = []
 
 
 class _Status(Struct, gc=False):
@@ -62,6 +73,7 @@ class _Status(Struct, gc=False):
     url: str | None = None
     application: _Application | None = None
     card: _Card | None = None
+    poll: _Poll | None = None
     reblog: "_Status | None" = None
 
 
@@ -81,9 +93,7 @@ def read_status(data: bytes) -> Post:
     shown = original or status
     if status.visibility not in _OPEN_TO_ALL or shown.visibility not in _OPEN_TO_ALL:
         raise NotPublic
-    text, links = read_content(shown.content, shown.spoiler_text)
-    if shown.card and shown.card.url and shown.card.url not in links:
-        links.append(shown.card.url)
+    text, links = _text_and_links(shown)
     account = status.account
     counts = (account.followers_count, account.following_count, account.statuses_count)
     post = make_post(
@@ -100,6 +110,17 @@ def read_status(data: bytes) -> Post:
         _is_unlisted(status) or _is_unlisted(shown),
     )
     return as_edit(post, edited=unix_time(status.edited_at)) if status.edited_at else post
+
+
+def _text_and_links(status: _Status) -> tuple[str, list[str]]:
+    text, links = read_content(status.content, status.spoiler_text)
+    if status.poll:
+        text = "\n".join([text, *(option.title for option in status.poll.options)]).strip()
+    if status.card:
+        text = with_card_title(text, status.card.title)
+        if status.card.url and status.card.url not in links:
+            links.append(status.card.url)
+    return text, links
 
 
 def _is_unlisted(status: _Status) -> bool:
@@ -159,11 +180,13 @@ def _parsed(content: str) -> tuple[str, list[str]]:
 
 
 def _is_mention_or_hashtag(anchor: "Element") -> bool:
-    """Some servers let an author give any link such a text. A real one is marked, or leads to a profile or a tag."""
+    """Some servers let an author give any link such a text. A real one is marked, or leads to that profile or tag."""
     if not anchor.text.startswith(("@", "#")):
         return False
     is_marked = anchor.has_class("mention") or anchor.has_class("hashtag")
-    return is_marked or bool(_PROFILE_OR_TAG.match(anchor.attr("href") or ""))
+    href = anchor.attr("href") or ""
+    name = anchor.text[1:].partition("@")[0]
+    return is_marked or bool(_PROFILE_OR_TAG.match(href) and name.lower() in unquote(href).lower())
 
 
 def read_event(event: str, payload: bytes) -> Iterator[Post | Delete]:
