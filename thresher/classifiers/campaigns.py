@@ -32,7 +32,8 @@ _ALIKE = 1.0
 _VARIED_PITCHES = 1.0
 _VARIED_RANGE = 2.0  # between the scores of texts that differ in more than a word or two
 _REMARK = -3.0
-_HARMLESS_WORDS = -1.0  # the most that the posts of a harmless link score
+_HARMLESS_WORDS = -1.0  # the most that harmless posts score
+_SPAM_WORDS = 1.0
 _ACCOUNT_CAUTION = 1.0  # taken from the accounts' own scores, which set their posts only against everyday ones
 _PLAIN_FILLER = 1.0  # of its sign
 _CLEAN_ACCOUNTS = 1.0  # the most that they take from what the posts show
@@ -51,7 +52,7 @@ def judge_group(
     """A text that `is_remark` stands beside a link that many more accounts share in harmless words."""
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
-    evidence = _text_evidence(group, sample)
+    evidence = _kept_evidence(group, sample) or text_evidence(group.likeness, sample)
     signs = [*evidence.signs, accounts.spam_links(sample)]
     newness = accounts.new_accounts(members)  # it counts again in the weight: new accounts have no history to go by
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
@@ -90,6 +91,19 @@ def is_harmless_link(group: PostGroup) -> bool:
     return judgement.label == "normal" and (judgement.text_evidence.log_ratio or 0) <= _HARMLESS_WORDS
 
 
+def may_have_strangers(group: PostGroup) -> bool:
+    """Whether it is a site or a shape that is spam in what its posts say, and not only in how they are made."""
+    judgement = group.judgement
+    if group.likeness not in BROAD or not judgement or judgement.label != "spam":
+        return False
+    return (judgement.text_evidence.log_ratio or 0) >= _SPAM_WORDS
+
+
+def is_stranger(member: GroupMember) -> bool:
+    """In such a group: its post has the site or the hashtag in common with the others, and not their kind of words."""
+    return member.text_ratio is not None and member.text_ratio <= _HARMLESS_WORDS
+
+
 def least_ratio_of_copies(judgement: Judgement) -> int:
     """Of an account that has posted nothing but a spam group's text. The group was judged on those very words."""
     return round(min(judgement.log_ratio + _BEYOND_GROUP, _TYPICAL_MEMBER))
@@ -104,20 +118,24 @@ def _limited(log_ratio: float) -> float:
     return max(-_LIMIT, min(log_ratio, _LIMIT))
 
 
-def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
-    """A group is not cleared just because its texts have expired."""
+def _kept_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence | None:
+    """A group is not cleared just because most of its texts have been deleted, or have expired."""
+    texts = sum(bool(member.text) for _, member in sample)
+    is_depleted = texts < LEAST_ACCOUNTS or 2 * texts < len(sample)
+    return group.kept_evidence if is_depleted else None
+
+
+def text_evidence(likeness: Likeness, sample: Sequence[Sampled]) -> TextEvidence:
     members = [member for _, member in sample if member.text]
-    if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
-        return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
-    filler = texts.shuffled_words(members) if group.likeness == "shape" else Sign(0)
+    filler = texts.shuffled_words(members) if likeness == "shape" else Sign(0)
     if filler.log_ratio > _PLAIN_FILLER:
         ratios = [max(ratio, 0) for ratio in ratios]  # filler is made of harmless words, so they clear nothing
-    signs = _signs_in_posts(group.likeness, members, filler)
-    if group.likeness == "link" and _are_varied_pitches(ratios):
+    signs = _signs_in_posts(likeness, members, filler)
+    if likeness == "link" and _are_varied_pitches(ratios):
         signs.append(Sign(_VARIED_PITCHES, "it pitches one link in several different texts"))
-    has_one_link = group.likeness == "text" and links.have_one_link(members)
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs, has_one_link)
+    has_one_link = likeness == "text" and links.have_one_link(members)
+    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs, has_one_link, len(members))
 
 
 def _are_varied_pitches(ratios: list[float]) -> bool:
@@ -131,13 +149,15 @@ def _signs_in_posts(likeness: Likeness, members: list[GroupMember], filler: Sign
     """A share button speaks for a group only if nothing in its posts speaks against it."""
     padding = max(texts.random_endings(members), texts.random_codes(members))
     signs = [texts.unasked_mentions(members), texts.disguise(members), padding, filler]
-    if likeness == "text":
-        signs.append(texts.stray_hashtags(members))
+    if likeness == "shape":
+        signs.append(texts.mention_floods(members))
     if likeness not in BROAD:
         signs += [links.private_chats(members), links.wallets(members)]
     sites = links.sites_of(members)
     if not links.are_own_sites(sites, members):
         signs.append(links.generated_sites(sites, len(members)))
+        if likeness == "text":
+            signs.append(texts.stray_hashtags(members))
         if likeness not in BROAD:
             signs += [links.rotating_sites(sites), links.throwaway_sites(sites, len(members))]
     if not any(sign.log_ratio for sign in signs):

@@ -15,6 +15,7 @@ class PostSketches(msgspec.Struct, tag="sketches", array_like=True, gc=False):
     texts: list[str]
     handles: list[str | None]
     links: list[str]  # the one that has a fingerprint, or empty
+    addressees: dict[int, int] = {}  # as hashes, by the place of each post that has one
 
 
 class OwnScore(msgspec.Struct, array_like=True, gc=False):

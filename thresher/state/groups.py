@@ -51,6 +51,7 @@ class TextEvidence(msgspec.Struct, array_like=True, gc=False):
     log_ratio: float | None  # the model's, on average
     signs: list[Sign]
     has_one_link: bool = False  # of a text: its posts have a link, and seldom a second
+    texts: int = 0  # how many it rests on
 
 
 class Judgement(msgspec.Struct, array_like=True, gc=False):
@@ -82,7 +83,7 @@ class PostGroup(msgspec.Struct, array_like=True, gc=False):
     judgement: Judgement | None = None
     campaign: str = ""  # empty unless it is part of one
     campaign_label: tuple[int, ManualLabel] | None = None  # the latest label on any part of its campaign
-    expired_evidence: TextEvidence | None = None  # as it stood before the texts expired
+    kept_evidence: TextEvidence | None = None  # as it stood before texts were deleted, or expired
     bystanders: Bystanders | None = None
     successor: str = ""  # of one that is in no campaign: the group whose campaign answers to its id
     first_unseen: int = 0  # the number of the first post after its label; 0 if the label holds for any
@@ -124,6 +125,7 @@ class GroupMember(msgspec.Struct, array_like=True, gc=False):
     flags: int
     text_ratio: float | None = None  # the model's log ratio for the text, once it has been needed
     is_withdrawn: bool = False  # the post was deleted or edited
+    addressee: int = 0  # the hash of the account whose post it answers, if its text does not name that
 
     def absorb(self, other: "GroupMember") -> "GroupMember":
         first = min(self, other, key=lambda member: member.posts[0])
@@ -132,7 +134,7 @@ class GroupMember(msgspec.Struct, array_like=True, gc=False):
 
     def blank(self) -> None:
         self.id = self.text = self.link = ""
-        self.text_ratio = None
+        self.addressee = 0
 
 
 class GroupedAccount(msgspec.Struct, array_like=True, gc=False):
@@ -281,7 +283,7 @@ class Groups:
         account = self.accounts[post.user] = self.accounts.get(post.user) or GroupedAccount()
         account.handle = (post.handle or "").removeprefix("@") or account.handle
         first_post = (post.id, post.text, post.link, post.time, post.received, post.age, post.flags)
-        self._enrol(post.user, id, GroupMember([post.number], post.received, *first_post))
+        self._enrol(post.user, id, GroupMember([post.number], post.received, *first_post, addressee=post.addressee))
 
     def _enrol(self, user: str, id: str, member: GroupMember) -> None:
         members = self.accounts[user].groups

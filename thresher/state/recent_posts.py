@@ -16,11 +16,13 @@ from thresher.records.sketches import PostSketches
 from thresher.state.arrays import among
 from thresher.state.store import Store
 from thresher.system.kernels import kernel
+from thresher.text.durations import DAY
 from thresher.text.likeness import COLUMNS, Fingerprints
 
 WINDOW = 1 << 18  # posts
 MOST_IN_PACK = 1000
 LEAST_ACCOUNTS = 5  # that make a group
+NEW_SECONDS = 30 * DAY  # a younger account is new
 
 # A time or an age of 0 is unknown. `received` is 0 for a post from a file, which never expires.
 ROW = np.dtype(
@@ -54,6 +56,7 @@ class PostSketch(NamedTuple):
     text: str
     handle: str | None
     link: str
+    addressee: int
     fingerprints: tuple[int, ...]
     time: int
     received: int
@@ -136,7 +139,7 @@ class RecentPosts:
         at = number - start
         values = _ROW_LAYOUT.unpack_from(pack.rows, at * ROW.itemsize)
         fields = (pack.users[at], pack.ids[at], pack.texts[at], pack.handles[at], pack.links[at])
-        return PostSketch(number, *fields, values[:_WIDTH], *values[_WIDTH:])
+        return PostSketch(number, *fields, pack.addressees.get(at, 0), values[:_WIDTH], *values[_WIDTH:])
 
     def delete(self, posts: Collection[tuple[str, str]]) -> None:
         """Each is a user and an id. A deleted post still counts, but nothing that it said is kept."""
@@ -145,6 +148,7 @@ class RecentPosts:
             for at, post in enumerate(zip(pack.users, pack.ids, strict=True)):
                 if post in posts:
                     pack.ids[at] = pack.texts[at] = pack.links[at] = ""
+                    pack.addressees.pop(at, None)
             self._store.put(_key(start), _encode(pack))
 
     def forget(self, users: Collection[str]) -> None:
@@ -167,6 +171,7 @@ class RecentPosts:
         for at in places:
             pack.users[at] = pack.ids[at] = pack.texts[at] = pack.links[at] = ""
             pack.handles[at] = None
+            pack.addressees.pop(at, None)
         self._store.put(_key(start), _encode(pack))
         fingerprints = self._index.fingerprints.reshape(-1, _WIDTH)
         fingerprints[(start + np.array(places)) % len(fingerprints)] = 0

@@ -193,10 +193,12 @@ class EditingJudge(TiedJudge):
     def _count_new_terms(self, id: str, former: bytes, run: PostRun) -> None:
         """Otherwise spam could be posted as small talk, and edited in."""
         aggregate = with_new_terms(former, run.terms)
+        ordinals = np.array([posts_in(aggregate)])
         if len(term_keys(aggregate)) == len(term_keys(former)):
+            self.note_links(run, ordinals)
             return
         self.store.put(AGGREGATE + id.encode(), aggregate)
-        self.sight(run, np.array([posts_in(aggregate)]))
+        self.sight(run, ordinals)
         self.judge_keys([id], final=None)
 
     def _with_users(self, record: Deletes) -> list[Delete]:

@@ -29,11 +29,14 @@ COLUMNS: tuple[Likeness, ...] = (*[_TEXT] * BANDS, "shape", "shape", "link", "si
 HAS_LINK, HAS_MENTION, IS_REPOST = 1, 2, 4
 IS_PROSE = 8  # it has enough words for bands, and no hashtag or number
 HAS_OPEN_LINK = 32  # one that is not through t.co, and so may show where it leads
+IS_ONLY_MENTIONS = 64  # it names several accounts, and says next to nothing
 
 _WIDTH = len(COLUMNS)
 _LEAST_WORDS = 6  # fewer are alike by chance, unless they are the same in every term
 _LEAST_TERMS = 8  # of a post with few words and no link, such as a puzzle's grid
 _LEAST_PARTS = 4  # of a shape with no link or mention, since much plain talk is some words and a hashtag or two
+_MANY_MENTIONS = 3
+_FEW_WORDS = 2
 _MOST_PAIRS = 128
 _T_CO = np.array(list(map(ord, "https://t.co/")), np.uint32)
 _RT = keywords.term_hash("rt")
@@ -93,7 +96,7 @@ def flags_of(terms: Terms) -> PostFlags:
     bounds = terms.bounds
     flags = np.zeros(len(bounds) - 1, np.uint8)
     for post in range(len(flags)):
-        words = 0
+        words = mentions = 0
         is_plain = True
         for term in range(bounds[post], bounds[post + 1]):
             kind = kinds[term]
@@ -102,8 +105,11 @@ def flags_of(terms: Terms) -> PostFlags:
             if kind == LINK:
                 flags[post] |= HAS_LINK if _is_t_co(terms.points, terms.starts[term]) else HAS_LINK | HAS_OPEN_LINK
             elif kind == MENTION:
-                follows_rt = term > bounds[post] and terms.hashes[term - 1] == _RT
-                flags[post] |= HAS_MENTION | IS_REPOST if follows_rt else HAS_MENTION
+                mentions += 1
+                starts_quote = bounds[post] < term < bounds[post + 1] - 1 and terms.hashes[term - 1] == _RT
+                flags[post] |= HAS_MENTION | IS_REPOST if starts_quote else HAS_MENTION
+        if mentions >= _MANY_MENTIONS and words <= _FEW_WORDS:
+            flags[post] |= IS_ONLY_MENTIONS
         if is_plain and words >= _LEAST_WORDS:
             flags[post] |= IS_PROSE
     return flags

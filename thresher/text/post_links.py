@@ -24,11 +24,12 @@ _PLATFORMS = frozenset(
     twitter.com x.com bsky.app facebook.com instagram.com instagr.am threads.net youtube.com youtu.be tiktok.com
     twitch.tv reddit.com linkedin.com tumblr.com tmblr.co pinterest.com flickr.com twitpic.com yfrog.com imgur.com
     tenor.com giphy.com 4sq.com foursquare.com spotify.com apple.com google.com wikipedia.org github.com amazon.com
-    digg.com t.me discord.gg linktr.ee
+    digg.com t.me discord.gg linktr.ee medium.com ko-fi.com paypal.me gofundme.com patreon.com
     """.split()
 )
 
 _PARTS = re.compile(r"(?:\w+://)?([^/?#]*)([^#]*)")  # the authority, and the path with its query
+_PROFILE = re.compile(r"\w+://[^/?#]+/@")
 _TRACKING = re.compile(r"[?&](?:utm_\w+|fbclid|gclid|igshid|si|ref_src)=[^&]*")
 
 
@@ -57,13 +58,18 @@ def _host_at(authority: str) -> str:
     return ""
 
 
-@lru_cache(1 << 14)
-def site_of(host: str) -> str:
-    """The registered domain; empty for a shortener or a platform.
+def site_of(link: str, host: str) -> str:
+    """The registered domain of its host. It is empty for a shortener or a platform, as any server with profiles is.
 
-    >>> site_of("shop.example.com"), site_of("m.youtube.com")
-    ('example.com', '')
+    >>> links = "https://shop.example.com/1", "https://m.youtube.com/1", "https://social.example/@ann/1"
+    >>> [site_of(link, linked_host(link)) for link in links]
+    ['example.com', '', '']
     """
+    return "" if "/@" in link and _PROFILE.match(link) else _site_at(host)
+
+
+@lru_cache(1 << 14)
+def _site_at(host: str) -> str:
     domain = domain_of(host) if host else ""
     return "" if domain in SHORTENERS or domain in _PLATFORMS else domain
 

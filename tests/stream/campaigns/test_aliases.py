@@ -21,7 +21,6 @@ def test_every_id_outlives_the_deletion_of_a_campaigns_posts(flow):
     (before,) = flow.campaigns()
     flow.run([Delete(post.user, post.id) for post in posts], live=True)
     (after,) = flow.campaigns()
-    assert after.alike != before.alike
     assert {campaign_named(flow.view, id).id for id in ids_of(before)} == {after.id}
     label_campaign(flow.view, campaign_named(flow.view, before.id).id, "spam")
     assert flow.spammers() == users_of(posts)

@@ -136,3 +136,16 @@ def test_a_wave_is_caught_whole_when_only_most_of_its_sites_are_known_as_spam(fl
     posts = [Post("1", f"w{n}", f"{QUIET_LURE} https://lure{n % 12}.test/") for n in range(72)]
     flow.run(posts, close=True)
     assert flow.members(spam_campaign(flow)) == users_of(posts)
+
+
+def test_a_stranger_to_a_spam_site_is_not_weighed_or_labelled_with_it(flow):
+    words = "win cash bonus jackpot free casino prize claim deposit instant payout earn money crypto giveaway".split()
+    pitches = (" ".join(random.Random(n).sample(words, 5)) for n in range(40))
+    spam = [Post("1", f"x{n}", f"{pitch} https://pages.test/{n}") for n, pitch in enumerate(pitches)]
+    stranger = Post("1", "ann", f"{HEADLINE} https://pages.test/bridge")
+    flow.run([*spam, stranger], close=True)
+    campaign = spam_campaign(flow)
+    assert "site" in campaign.alike
+    assert flow.spammers() == users_of(spam)
+    label_campaign(flow.view, campaign.id, "spam")
+    assert flow.spammers() == users_of(spam)

@@ -66,6 +66,18 @@ def test_a_deleted_post_still_counts_and_nothing_of_it_is_kept(flow, settings, i
     assert left_in(in_the_files(settings.data), WORD, POST_ID) == []
 
 
+@pytest.mark.parametrize("at_once", [1, 12])
+def test_a_wave_is_not_cleared_by_deleting_its_posts(flow, settings, at_once):
+    posts = [replace(post, author=None) for post in wave("w", 12, f"is this really your photo on this page {WORD}")]
+    flow.run(posts, live=True)
+    assert flow.spammers() == users_of(posts)
+    for start in range(0, len(posts), at_once):
+        flow.run([Delete(post.user, post.id) for post in posts[start : start + at_once]], live=True)
+    assert [(each.label, each.example) for each in flow.campaigns()] == [("spam", "")]
+    assert flow.spammers() == users_of(posts)
+    assert left_in(in_the_files(settings.data), WORD) == []
+
+
 def test_the_text_that_an_edit_replaced_leaves_the_campaign(flow, settings):
     flow.run([ANNS, *craze("c", 4)], live=True)
     flow.run([as_edit(replace(ANNS, text="never mind"))], live=True)

@@ -267,6 +267,14 @@ def test_spam_that_is_edited_into_small_talk_is_caught(flow):
     assert held.posts["u0"] == {"p0": scam}
 
 
+def test_a_link_to_a_spam_host_that_is_edited_in_under_the_same_words_counts(flow):
+    label(flow.view, [(Subject("host", "lure.test"), "spam")])
+    post = Post("1", "ann", "more on this here", links=["https://paper.test/"])
+    flow.run([post], live=True)
+    flow.run([as_edit(replace(post, links=["https://lure.test/"]))], live=True)
+    assert "lure.test" in flow.verdicts()["ann"].reasons[0]
+
+
 def test_a_full_group_hands_its_label_on(flow, monkeypatch):
     monkeypatch.setattr(groups, "MOST_POSTS", 8)
     flow.run(craze("c", 6))

@@ -6,11 +6,10 @@ from itertools import islice
 
 from thresher.classifiers.campaign_signs.shares import Sampled, excess_of, sign_of
 from thresher.state.groups import GroupedAccount, GroupMember, Sign
-from thresher.state.recent_posts import LEAST_ACCOUNTS
+from thresher.state.recent_posts import LEAST_ACCOUNTS, NEW_SECONDS
 from thresher.text.durations import DAY
 from thresher.text.likeness import HAS_LINK, IS_PROSE
 
-_NEW_SECONDS = 30 * DAY
 _OLD_SECONDS = 365 * DAY
 _ENOUGH_PROSE = 2  # further groups; one may be chance, and counts half
 
@@ -24,7 +23,7 @@ _SPAM_LINKS = 9.0
 def new_accounts(members: list[GroupMember], share: float = 1) -> Sign:
     """Of those whose age is known, if they are enough to go by. It counts by `share` of its weight."""
     ages = [member.age for member in members if member.age]
-    new = sum(age < _NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
+    new = sum(age < NEW_SECONDS for age in ages) if len(ages) >= LEAST_ACCOUNTS else 0
     return sign_of(share * _NEW_ACCOUNTS, new, len(ages), "were under 30 days old")
 
 

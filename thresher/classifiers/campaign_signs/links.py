@@ -44,8 +44,8 @@ Sites = Counter[str]
 
 def sites_of(members: list[GroupMember]) -> Sites:
     """How many of them link to each."""
-    hosts = (linked_host(member.link) for member in members if member.link)
-    return Counter(filter(None, map(site_of, hosts)))
+    sites = (site_of(member.link, linked_host(member.link)) for member in members if member.link)
+    return Counter(filter(None, sites))
 
 
 def rotating_sites(sites: Sites) -> Sign:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from thresher.classifiers.campaign_signs.shares import may_be_common, sign_of
 from thresher.state.groups import GroupMember, Sign
-from thresher.text.likeness import HAS_LINK, HAS_MENTION
+from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_ONLY_MENTIONS
 from thresher.text.post_links import plain_link
 
 _MANY_HASHTAGS = 4
@@ -20,6 +20,7 @@ _RECURRING_SHARE = 0.75  # of its words
 # Log ratios.
 _UNASKED_MENTIONS = 3.0
 _APPEALS = 1.5
+_MENTION_FLOODS = 6.0
 _DISGUISE = 4.0
 _STRAY_HASHTAGS = 3.0
 _RANDOM_ENDINGS = 5.0
@@ -53,16 +54,36 @@ class _Code(NamedTuple):
 
 def unasked_mentions(members: list[GroupMember]) -> Sign:
     """A share button names one account in every post. Spam takes its link or contact to another each time."""
-    texts = [(member.text.lower(), member.flags & HAS_LINK) for member in members if member.flags & HAS_MENTION]
-    mentions = [set(_MENTION.findall(text)) for text, _ in texts]
+    addressed = [member for member in members if member.flags & HAS_MENTION or member.addressee]
+    mentions = list(map(_names_in, addressed))
     uses = Counter(name for names in mentions for name in names)
     count = 0
-    for (text, has_link), names in zip(texts, mentions, strict=True):
-        addressee = _OPENING_MENTION.match(text) or _CLOSING_MENTION.search(text)
-        has_lure = has_link or any(uses[name] > 2 for name in names)
-        count += bool(addressee and uses[addressee[1]] == 1 and has_lure)
+    for member, names in zip(addressed, mentions, strict=True):
+        addressee = _addressee_of(member)
+        has_lure = member.flags & HAS_LINK or any(uses[name] > 2 for name in names)
+        count += bool(addressee and uses[addressee] == 1 and has_lure)
     weight = _APPEALS if count and _is_appeal(members) else _UNASKED_MENTIONS
     return sign_of(weight, count, len(members), "each address it to someone else")
+
+
+def _names_in(member: GroupMember) -> set[str | int]:
+    return {*_MENTION.findall(member.text.lower()), member.addressee} - {0}
+
+
+def _addressee_of(member: GroupMember) -> str | int | None:
+    """A name whose profile the post links to is what it offers, as when its author has moved."""
+    text = member.text.lower()
+    found = _OPENING_MENTION.match(text) or _CLOSING_MENTION.search(text)
+    if member.addressee or not found:
+        return member.addressee
+    name = found[1][1:].partition("@")[0]
+    return None if member.link.lower().endswith(f"/@{name}") else found[1]
+
+
+def mention_floods(members: list[GroupMember]) -> Sign:
+    """Such spam has its message in an image. A person who tags some friends does not go on doing nothing else."""
+    count = sum(bool(member.flags & IS_ONLY_MENTIONS and len(member.posts) >= _FEW_POSTS) for member in members)
+    return sign_of(_MENTION_FLOODS, count, len(members), "post little but several names, again and again")
 
 
 def _is_appeal(members: list[GroupMember]) -> bool:

@@ -1,6 +1,6 @@
 """What an account's groups say of it: the weight of the worst, the posts that are harmless, and a person's label."""
 
-from thresher.classifiers.campaigns import BROAD, least_ratio_of_copies
+from thresher.classifiers.campaigns import BROAD, is_stranger, least_ratio_of_copies, may_have_strangers
 from thresher.records.campaigns import Likeness
 from thresher.records.control import ManualLabel
 from thresher.records.posts import SHORT_TIMELINE, Membership
@@ -10,14 +10,14 @@ WHAT_THEY_DO: dict[Likeness, str] = {
     "text": "post nearly the same text",
     "link": "post the same link",
     "site": "link to the same site",
-    "shape": "post in the same shape under one hashtag",
+    "shape": "post in the same shape",
 }
 _MOST_NAMED = 10  # campaigns in a verdict
 
 
-def bearing(group: PostGroup) -> tuple[float, float, bool, Bystanders | None]:
+def bearing(group: PostGroup) -> tuple[float, float, bool, bool, Bystanders | None]:
     """All that a group's judgement says of its accounts."""
-    return _weight(group), _least_ratio(group), _has_harmless_text(group), group.bystanders
+    return _weight(group), _least_ratio(group), _has_harmless_text(group), may_have_strangers(group), group.bystanders
 
 
 def membership_of(
@@ -26,16 +26,16 @@ def membership_of(
     """`apart` has the groups in which the account is a bystander, and `unlabelled` those whose label it escapes."""
     membership = Membership(user, watched=bool(account.groups))
     joined = [id for id in account.groups if id not in apart and all_groups[id].campaign]
-    under_label = [id for id in joined if id not in unlabelled]
+    involved = [id for id in joined if not (may_have_strangers(all_groups[id]) and is_stranger(account.groups[id]))]
+    under_label = [id for id in involved if id not in unlabelled]
     harmless = [account.groups[id] for id in under_label if _is_harmless(all_groups[id], account.groups[id])]
     harmless += [account.groups[id] for id in apart if _is_harmless_bystander(all_groups[id], account.groups[id])]
     membership.harmless_posts = _count_posts(harmless)
-    if not joined:
+    joined.sort(key=lambda id: _precedence(all_groups[id]))
+    membership.campaigns = list(dict.fromkeys(all_groups[id].campaign for id in joined))[:_MOST_NAMED]
+    if not involved:
         return membership
-    groups = [all_groups[id] for id in joined]
-    groups.sort(key=lambda group: (-_weight(group), group.likeness in BROAD, group.born, group.likeness))
-    membership.campaigns = list(dict.fromkeys(group.campaign for group in groups))[:_MOST_NAMED]
-    weightiest = groups[0]
+    weightiest = min((all_groups[id] for id in involved), key=_precedence)
     membership.weight = _weight(weightiest)
     if membership.weight:
         what = WHAT_THEY_DO[weightiest.likeness]
@@ -45,6 +45,10 @@ def membership_of(
         membership.least_ratio = max((_least_ratio(all_groups[id]) for id in copied), default=0)
     membership.manual = _label([all_groups[id] for id in under_label], has_weight=membership.weight > 0)
     return membership
+
+
+def _precedence(group: PostGroup) -> tuple[float, bool, int, Likeness]:
+    return -_weight(group), group.likeness in BROAD, group.born, group.likeness
 
 
 def _count_posts(members: list[GroupMember]) -> int:

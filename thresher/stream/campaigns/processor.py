@@ -14,7 +14,7 @@ from thresher.records.control import Forget, ManualLabel, Policy, Rescore
 from thresher.records.posts import Deletes, Sweep
 from thresher.records.sketches import DECODER, OwnScores, PostSketches
 from thresher.records.topics import Message
-from thresher.state.groups import Groups
+from thresher.state.groups import GroupMember, Groups
 from thresher.state.recent_posts import ROW, WINDOW, RecentPosts
 from thresher.stream.campaigns.publisher import CampaignPublisher
 from thresher.stream.policy import PartitionPolicy
@@ -126,12 +126,20 @@ class CampaignProcessor(Processor):
     def _delete(self, records: list[Deletes]) -> None:
         posts = {(delete.user, delete.deletes) for record in records for delete in record.deletes}
         self._recent.delete(posts)
-        for user, _, member in self._groups.members_of({user for user, _ in posts}):
-            if (user, member.id) in posts:
-                member.blank()
-                member.is_withdrawn = True
-                self._groups.changed_accounts.add(user)
+        members = self._groups.members_of({user for user, _ in posts})
+        if deleted := [(user, id, member) for user, id, member in members if (user, member.id) in posts]:
+            self._outputs += self._publisher.publish()  # so that it is known who counts in each group
+            self._blank(deleted)
+        for _, _, member in deleted:
+            member.is_withdrawn = True
         self.erasures.request()
+
+    def _blank(self, members: list[tuple[str, str, GroupMember]]) -> None:
+        """Each comes with its user and its group."""
+        self._publisher.keep_evidence([(id, member) for _, id, member in members])
+        for user, _, member in members:
+            member.blank()
+            self._groups.changed_accounts.add(user)
 
     def _forget(self, records: list[Forget]) -> None:
         users = {record.id for record in records}
@@ -148,14 +156,12 @@ class CampaignProcessor(Processor):
             self._recent.expire(max(sweep.blank_before, sweep.expire_before))
         self._outputs += self._publisher.publish()  # so that each group's judgement is up to date
         users = self._groups.accounts.names(sweep.after, _ACCOUNTS_AT_ONCE)
-        for user, id, member in self._groups.members_of(users):
+        members = list(self._groups.members_of(users))
+        old = [(user, id, member) for user, id, member in members if 0 < member.received < sweep.blank_before]
+        self._blank([(user, id, member) for user, id, member in old if member.id or member.text])
+        for user, id, member in members:
             if 0 < member.last_received < sweep.expire_before:
                 self._groups.leave(user, id)
-            elif 0 < member.received < sweep.blank_before and (member.id or member.text):
-                group = self._groups.groups[id]
-                group.expired_evidence = group.judgement.text_evidence if group.judgement else None
-                member.blank()
-                self._groups.changed_accounts.add(user)
         self.erasures.request()
         if len(users) == _ACCOUNTS_AT_ONCE:
             self._outputs.append(sketches_message(msgspec.structs.replace(sweep, after=users[-1])))
@@ -163,9 +169,11 @@ class CampaignProcessor(Processor):
     def _rescore(self, after: str) -> None:
         """Likewise, for a new model or prior."""
         users = self._groups.accounts.names(after, _ACCOUNTS_AT_ONCE)
-        for _, id, member in self._groups.members_of(users):
-            member.text_ratio = None
+        for user, id, member in self._groups.members_of(users):
+            if member.text:
+                member.text_ratio = None
             self._groups.changed_groups.add(id)
+            self._groups.changed_accounts.add(user)
         if len(users) == _ACCOUNTS_AT_ONCE:
             self._outputs.append(sketches_message(Rescore(users[-1])))
 

@@ -48,6 +48,10 @@ class TiedJudge(Judge):
             live = self._ties.of({post.user: None for post in itertools.compress(run.posts, run.received.tolist())})
             self._touch([user for user, ties in live.items() if ties.membership or ties.spam_host])
 
+    def note_links(self, run: PostRun, ordinals: Indices) -> None:
+        """The posts have been compared already, and only where they lead may be new."""
+        self._touch(self._ties.link(sketch(run, ordinals).links))
+
     def _touch(self, users: list[str]) -> None:
         self._touched |= dict.fromkeys(users)
 
