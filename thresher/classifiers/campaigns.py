@@ -54,7 +54,8 @@ def judge_group(
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
     evidence = _kept_evidence(group, sample) or text_evidence(group.likeness, sample)
     signs = [*evidence.signs, accounts.spam_links(sample)]
-    newness = accounts.new_accounts(members)  # it counts again in the weight: new accounts have no history to go by
+    # This counts again in the weight: new accounts have no history to go by.
+    newness = Sign(0) if evidence.is_greeting else accounts.new_accounts(members)
     if group.likeness in BROAD:  # who the accounts are says little of a site or a hashtag that spammers use too
         signs.append(_content(evidence.log_ratio, []))
         signs.append(max(Sign(_ALIKE), accounts.new_accounts(members, share=0.5)))  # newcomers share a hashtag too
@@ -135,7 +136,9 @@ def text_evidence(likeness: Likeness, sample: Sequence[Sampled]) -> TextEvidence
     if likeness == "link" and _are_varied_pitches(ratios):
         signs.append(Sign(_VARIED_PITCHES, "it pitches one link in several different texts"))
     has_one_link = likeness == "text" and links.have_one_link(members)
-    return TextEvidence(_cautious_mean(ratios) if ratios else None, signs, has_one_link, len(members))
+    log_ratio = _cautious_mean(ratios) if ratios else None
+    is_greeting = likeness == "text" and (log_ratio or 0) < _SPAM_WORDS and texts.are_greetings(members)
+    return TextEvidence(log_ratio, signs, has_one_link, len(members), is_greeting)
 
 
 def _are_varied_pitches(ratios: list[float]) -> bool:

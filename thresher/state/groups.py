@@ -52,6 +52,7 @@ class TextEvidence(msgspec.Struct, array_like=True, gc=False):
     signs: list[Sign]
     has_one_link: bool = False  # of a text: its posts have a link, and seldom a second
     texts: int = 0  # how many it rests on
+    is_greeting: bool = False  # of newcomers, who say that they are new and offer nothing
 
 
 class Judgement(msgspec.Struct, array_like=True, gc=False):

@@ -150,6 +150,20 @@ def test_an_account_with_nothing_but_a_spam_campaigns_text_is_spam_however_harml
     assert flow.spammers() == users_of(posts)
 
 
+@pytest.mark.parametrize(
+    ("text", "is_spam"),
+    [
+        ("Just setting up my Mastodon. Hello world, this is my first toot", False),
+        ("Hallo zusammen, ich bin #neuhier und schaue mich erst mal um", False),
+        ("Hello world, this is my first toot, more at https://lure.test/", True),
+        ("I am new here and so lonely, my hot pics are in my bio", True),
+    ],
+)
+def test_it_is_no_sign_that_the_accounts_of_a_newcomers_greeting_are_new(flow, text, is_spam):
+    flow.run(craze("n", 30, text, time=START, author=Author(created=START - 3600)), close=True)
+    assert len(flow.spammers()) == 30 * is_spam
+
+
 def test_a_person_who_warns_of_a_link_is_spared(flow):
     spam = craze("w", 20, f"{pitch(0)} {pitch(1)} https://lure.test/")
     flow.run([*spam, *person("ann", 15), Post("x", "ann", "ugh don't open https://lure.test/")], close=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from thresher.classifiers.campaign_signs.shares import may_be_common, sign_of
+from thresher.classifiers.campaign_signs.shares import count_if_common, may_be_common, sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_ONLY_MENTIONS
 from thresher.text.post_links import plain_link
@@ -44,6 +44,11 @@ _INTERLEAVED = re.compile(r"[a-zA-Z]\d+[a-zA-Z]|\d[a-zA-Z]+\d")
 _LETTER = re.compile(r"[^\W\d_]")
 _SHORT_WORD = re.compile(r"[a-z\d]{3,12}")
 _UNPRONOUNCEABLE = re.compile(r"^[^aeiou\d]+$|[a-z]\d+[a-z]+\d|\d[a-z]+\d+[a-z]")
+_NEWCOMER = re.compile(
+    r"new ?here|just (?:joined|setting up)|first ?(?:post|toot|tweet|skeet)|hello,? ?world|#introduc|neu ?hier"
+    r"|erster (?:post|tröt)|nuev[oa] (?:por )?aquí|nov[oa] (?:por )?aqui|nouve(?:au|lle) ici|nuov[oa] qui|nieuw hier"
+    r"|prim(?:er|eiro|o) (?:post|toot|tuit|tweet)|premier (?:post|pouet|tweet)|#pr[eé]sentation|初投稿|はじめまして"
+)
 
 
 class _Code(NamedTuple):
@@ -84,6 +89,16 @@ def mention_floods(members: list[GroupMember]) -> Sign:
     """Such spam has its message in an image. A person who tags some friends does not go on doing nothing else."""
     count = sum(bool(member.flags & IS_ONLY_MENTIONS and len(member.posts) >= _FEW_POSTS) for member in members)
     return sign_of(_MENTION_FLOODS, count, len(members), "post little but several names, again and again")
+
+
+def are_greetings(members: list[GroupMember]) -> bool:
+    """Apps suggest a first post, and newcomers copy each other's. It says that they are new, and leads nowhere."""
+    return 2 * count_if_common(_is_greeting, members) > len(members)
+
+
+def _is_greeting(member: GroupMember) -> bool:
+    leads_somewhere = member.flags & (HAS_LINK | HAS_MENTION) or member.addressee
+    return not leads_somewhere and bool(_NEWCOMER.search(member.text.lower()))
 
 
 def _is_appeal(members: list[GroupMember]) -> bool:
