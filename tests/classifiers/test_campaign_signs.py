@@ -1,6 +1,6 @@
 import pytest
 
-from thresher.classifiers.campaign_signs import links, texts
+from thresher.classifiers.campaign_signs import links, padding, texts
 from thresher.state.groups import GroupMember
 from thresher.text.likeness import HAS_LINK
 
@@ -48,7 +48,39 @@ def test_the_hashtags_of_crazes_and_feeds_are_no_sign(group):
     ],
 )
 def test_random_endings_are_a_sign_and_comments_and_units_are_not(endings, is_sign):
-    assert bool(texts.random_endings(members("Get it now {link} {}", endings)).log_ratio) == is_sign
+    assert bool(padding.random_endings(members("Get it now {link} {}", endings)).log_ratio) == is_sign
+
+
+@pytest.mark.parametrize("template", ["{}想找人聊天", "想找人聊天{}", "who wants to chat {}", "{} see her page @ann"])
+@pytest.mark.parametrize("scraps", ["h N g d v k", "4m 1p 2b 6t 9y 0l", "]z px w> `b c; ps", "╓ ┴ ㅩ ㄵ ╣ ㅜ"])
+def test_a_random_character_or_two_at_either_end_is_a_sign(template, scraps):
+    assert padding.random_scraps(members(template, scraps.split(), link="")).log_ratio > 3
+
+
+@pytest.mark.parametrize(
+    "endings",
+    [
+        "5k 10k 3km 21km 8mi 2mi",
+        "lol omg xd :D <3 :P",
+        "w ww www w 草 ww",
+        "TX NY CA FL WA NJ",
+        "G. M. K. B. T. R.",
+        "café Köln süß naïf año fjäll",
+        "4/6 3/6 5/6 2/6 6/6 1/6",
+    ],
+    ids=["units", "smileys", "laughter", "states", "initials", "accents", "scores"],
+)
+def test_what_people_end_a_post_with_is_no_sign(endings):
+    assert not padding.random_scraps(members("That is all for today {}", endings.split(), link="")).log_ratio
+
+
+def test_fans_may_pad_a_hashtag():
+    assert 0 < padding.random_scraps(members("So proud #Debut {}", "hngdvk", link="")).log_ratio < 1.5
+
+
+@pytest.mark.parametrize(("between", "is_sign"), [("\u200c", True), ("\u200b", False)], ids=["joiner", "line break"])
+def test_a_joiner_between_chinese_characters_is_a_disguise(between, is_sign):
+    assert bool(texts.disguise(members("想认{}识吗", between * 6)).log_ratio) == is_sign
 
 
 @pytest.mark.parametrize(

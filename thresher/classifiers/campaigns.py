@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from thresher.classifiers.campaign_signs import accounts, links, texts
+from thresher.classifiers.campaign_signs.padding import padding
 from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.model import probability
 from thresher.records.campaigns import Likeness
@@ -150,8 +151,7 @@ def _are_varied_pitches(ratios: list[float]) -> bool:
 
 def _signs_in_posts(likeness: Likeness, members: list[GroupMember], filler: Sign) -> list[Sign]:
     """A share button speaks for a group only if nothing in its posts speaks against it."""
-    padding = max(texts.random_endings(members), texts.random_codes(members))
-    signs = [texts.unasked_mentions(members), texts.disguise(members), padding, filler]
+    signs = [texts.unasked_mentions(members), texts.disguise(members), padding(members), filler]
     if likeness == "shape":
         signs.append(texts.mention_floods(members))
     if likeness not in BROAD:

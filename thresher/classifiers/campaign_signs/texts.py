@@ -2,17 +2,14 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 
-from thresher.classifiers.campaign_signs.shares import count_if_common, may_be_common, sign_of
+from thresher.classifiers.campaign_signs.shares import count_if_common, sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_ONLY_MENTIONS
 from thresher.text.post_links import plain_link
 
 _MANY_HASHTAGS = 4
-_MANY_CODES = 2
 _FEW_POSTS = 3  # of an account in one group
-_LABEL_SHARE = 0.45  # of a group's codes, beside which one word stands
 _LEAST_WORDS = 4  # of a post of filler
 _LEAST_SHUFFLED = 12  # posts, since among fewer too few words recur
 _RECURRING_SHARE = 0.75  # of its words
@@ -23,9 +20,6 @@ _APPEALS = 1.5
 _MENTION_FLOODS = 6.0
 _DISGUISE = 4.0
 _STRAY_HASHTAGS = 3.0
-_RANDOM_ENDINGS = 5.0
-_RANDOM_CODES = 3.0
-_RANDOM_CODES_WITHOUT_LINK = 1.5  # fans pad their posts too, to make a hashtag trend
 _SHUFFLED_WORDS = 2.5
 
 _NAME = r"@[\w.@-]*\w"
@@ -36,25 +30,15 @@ _GREEK_LOOK_ALIKES = "αικνορυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ"  # the other l
 _FOREIGN = f"[{_GREEK_LOOK_ALIKES}\u0400-\u0481]"  # or Cyrillic
 _INVISIBLE = "[\u200b-\u200d\u2060\ufeff]"
 _SUSPECT = re.compile(f"{_FOREIGN}|{_INVISIBLE}")  # much faster to rule out than what follows
-_DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z]{_INVISIBLE}[a-z]")
+_HAN = "[\u4e00-\u9fff]"  # no joiner shapes these, though a space of no width may let a line break between them
+_DISGUISED = re.compile(f"[a-z]{_FOREIGN}|{_FOREIGN}[a-z]{{2}}|[a-z]{_INVISIBLE}[a-z]|{_HAN}[\u200c\u200d]{_HAN}")
 _HASHTAG = re.compile(r"#(?<![\w/&]#)(\w+)")
 _NUMBER = re.compile(r"(?:^|[\s#(])\d")
-_CODE = re.compile(r"(?=.*\d)[a-zA-Z\d]{5,16}")
-_INTERLEAVED = re.compile(r"[a-zA-Z]\d+[a-zA-Z]|\d[a-zA-Z]+\d")
-_LETTER = re.compile(r"[^\W\d_]")
-_SHORT_WORD = re.compile(r"[a-z\d]{3,12}")
-_UNPRONOUNCEABLE = re.compile(r"^[^aeiou\d]+$|[a-z]\d+[a-z]+\d|\d[a-z]+\d+[a-z]")
 _NEWCOMER = re.compile(
     r"new ?here|just (?:joined|setting up)|first ?(?:post|toot|tweet|skeet)|hello,? ?world|#introduc|neu ?hier"
     r"|erster (?:post|tröt)|nuev[oa] (?:por )?aquí|nov[oa] (?:por )?aqui|nouve(?:au|lle) ici|nuov[oa] qui|nieuw hier"
     r"|prim(?:er|eiro|o) (?:post|toot|tuit|tweet)|premier (?:post|pouet|tweet)|#pr[eé]sentation|初投稿|はじめまして"
 )
-
-
-class _Code(NamedTuple):
-    text: str
-    neighbours: set[str]  # the words before and after it
-    has_link: bool  # its post
 
 
 def unasked_mentions(members: list[GroupMember]) -> Sign:
@@ -117,65 +101,26 @@ def disguise(members: list[GroupMember]) -> Sign:
 def stray_hashtags(members: list[GroupMember]) -> Sign:
     """A craze has its own hashtag. Spam takes one text and a link to whichever are trending."""
     tagged = [member for member in members if member.flags & HAS_LINK and "#" in member.text]
-    hashtags = [_hashtags_beside(member.text.lower()) for member in tagged if not _may_be_feed(member)]
+    hashtags = [_hashtags_beside(member.text.lower()) for member in tagged if not may_be_feed(member)]
     uses = Counter(hashtag for own in hashtags for hashtag in own)
     strays = {hashtag for hashtag, count in uses.items() if count <= len(members) / 2}
     count = sum(not strays.isdisjoint(own) for own in hashtags) if len(strays) >= _MANY_HASHTAGS else 0
     return sign_of(_STRAY_HASHTAGS, count, len(members), "post it with a link under changing hashtags")
 
 
-def _may_be_feed(member: GroupMember) -> bool:
+def may_be_feed(member: GroupMember) -> bool:
     """A feed of jobs or earthquakes tags each item anew. It posts often, or fills in numbers."""
-    return len(member.posts) > _FEW_POSTS or bool(_NUMBER.search(member.text))
+    return posts_often(member) or bool(_NUMBER.search(member.text))
+
+
+def posts_often(member: GroupMember) -> bool:
+    return len(member.posts) > _FEW_POSTS
 
 
 def _hashtags_beside(text: str) -> set[str]:
     """Those that the rest of the text does not spell, as a feed's tag for a town or a band does."""
     letters = _HASHTAG.sub("", text).replace(" ", "")
     return {hashtag for hashtag in _HASHTAG.findall(text) if hashtag not in letters}
-
-
-def random_endings(members: list[GroupMember]) -> Sign:
-    """Spam adds a few random letters to each copy, to get past filters for duplicates.
-
-    Some such strings look like words, so all count that are as long as the plainly random ones.
-    """
-    last_words = [(member.text.rpartition(" ")[2], member) for member in members if member.flags & HAS_LINK]
-    endings = [word for word, member in last_words if _SHORT_WORD.fullmatch(word) and not _may_be_feed(member)]
-    lengths = Counter(map(len, filter(_UNPRONOUNCEABLE.search, set(endings))))
-    count = sum(lengths[len(ending)] >= _MANY_CODES for ending in endings)
-    return sign_of(_RANDOM_ENDINGS, count, len(members), "end it with random letters")
-
-
-def random_codes(members: list[GroupMember]) -> Sign:
-    """The same with letters and digits, anywhere in a post.
-
-    A code that people need, for a game or a booking, stands beside a word that says what it is.
-    """
-    if not may_be_common(_first_code, members):
-        return Sign(0)
-    codes = {code.text: code for code in map(_first_code, members) if code}
-    lengths = Counter(map(len, filter(_INTERLEAVED.search, codes)))
-    random = [code for code in codes.values() if lengths[len(code.text)] >= _MANY_CODES]
-    labels = Counter(word for code in random for word in code.neighbours)
-    if max(labels.values(), default=0) > _LABEL_SHARE * len(random):
-        return Sign(0)
-    linked = sum(code.has_link for code in random)
-    weight = _RANDOM_CODES if linked > len(random) / 2 else _RANDOM_CODES_WITHOUT_LINK
-    return sign_of(weight, len(random), len(members), "pad it with random letters and digits")
-
-
-def _first_code(member: GroupMember) -> _Code | None:
-    tokens = member.text.split()
-    for at, token in enumerate(tokens):
-        if not token.isalpha() and _CODE.fullmatch(token):
-            beside = [*tokens[:at][-1:], *tokens[at + 1 : at + 2]]
-            return _Code(token, set(filter(_is_word, beside)), bool(member.flags & HAS_LINK))
-    return None
-
-
-def _is_word(token: str) -> bool:
-    return token[0] not in "#@" and "/" not in token and bool(_LETTER.search(token))
 
 
 def shuffled_words(members: list[GroupMember]) -> Sign:
