@@ -10,6 +10,7 @@ from thresher.records.public import Post
 from thresher.records.topics import TRENDS
 from thresher.state.store import Store
 from thresher.text.durations import HOUR
+from thresher.text.folding import fold_all
 from thresher.text.terms import tokenise
 from thresher.trending.counter import TrendCounter
 from thresher.view import latest, open_view
@@ -84,7 +85,7 @@ def stored(counter):
 
 
 def add(counter, posts, **more):
-    counter.add_posts(posts, tokenise([post.text for post in posts]), **more)
+    counter.add_posts(posts, tokenise(fold_all([post.text for post in posts])), **more)
 
 
 @contextmanager

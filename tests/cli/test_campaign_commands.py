@@ -8,7 +8,7 @@ import thresher as api
 from tests.posting import person
 from tests.waves import START, Flow, craze, users_of, wave
 from thresher.errors import BadCall
-from thresher.records.public import Delete, Post
+from thresher.records.public import Author, Delete, Post
 
 
 def test_an_ingest_returns_with_campaigns_found_and_one_label_covers_one(thresher):
@@ -64,6 +64,21 @@ def test_the_accounts_behind_a_trend_or_a_link(view, what, options, expected):
     ]
     Flow(view).send([*posts, Delete("dan", "1")])
     assert [row.id for row in api.accounts(what, **options)] == expected
+
+
+@pytest.mark.parametrize(("what", "expected"), [("猫", ["ann"]), ("node.js", ["bob", "cat"]), ("bit.ly", ["dan"])])
+def test_accounts_takes_a_term_as_trends_do(view, what, expected):
+    texts = {"ann": "我的猫很可爱", "bob": "I like Node.js", "cat": "https://www.node.js/", "dan": "http://bit.ly/a"}
+    Flow(view).send([Post("1", user, text) for user, text in texts.items()])
+    assert [row.id for row in api.accounts(what)] == expected
+
+
+def test_the_bots_that_trends_leave_out_are_marked(view, thresher):
+    flow = Flow(view)
+    flow.run([*craze("bot", 2, author=Author(bot=True)), *craze("c", 4)], close=True)
+    for what in ("bridge", f"campaign:{flow.campaigns()[0].id}"):
+        assert {row.id for row in api.accounts(what) if row.bot} == {"bot0", "bot1"}
+    assert "6 accounts, 0 judged spam, and 2 more automated." in thresher("accounts", "bridge").stderr
 
 
 def test_accounts_refuses_a_start_after_the_end(view):

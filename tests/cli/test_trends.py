@@ -59,7 +59,7 @@ def test_automated_accounts_are_not_called_spam(thresher, settings):
         bots = crowd("drizzle {}", 20, "bot")
         counting.count(bots)
         publish(counting.log, *(verdict(post.user, kind="user", automated=0.95) for post in bots))
-    assert thresher("trends").stderr == "All posts in this window are by authors judged spam or automated.\n"
+    assert "by authors judged spam or automated. The data runs from 2023-11-14" in thresher("trends").stderr
     assert "spam or automated" in thresher("trends", "--include-spam").stdout
     assert "100% of all its authors are spam or automated" in thresher("trends", "drizzle", "--include-spam").stdout
     assert thresher.json("trends", "drizzle", "--include-spam")[0]["spam"] == 1

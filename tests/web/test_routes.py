@@ -80,6 +80,8 @@ def test_a_bad_request_is_told_its_fault(serve):
         "verdicts?after=x": "after",
         "explain": "id",
         "trends?window=soon": "soon",
+        "trends?window=2h&start=2023-11-11": "not both",
+        "timeline?q=rain&window=2h&start=2023-11-11": "not both",
         "trends?at=noonish": "noonish",
     }.items():
         answer = client.get(f"/api/{path}")

@@ -8,17 +8,20 @@ from functools import partial
 import numpy as np
 
 from thresher.analysis.held import held_posts
-from thresher.analysis.trends.query import Query, note_on, parse
+from thresher.analysis.trends.query import Query, note_on, parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.posts import home_id, is_repost
 from thresher.records.public import Post, iso_time
 from thresher.records.sections import normalised
 from thresher.state.arrays import Flags
+from thresher.text.keywords import STOP_TERMS
 from thresher.text.post_links import linked_host, links_of, plain_link
 from thresher.text.redirectors import target_of
+from thresher.text.text_links import bare_links
 from thresher.trending.rows import BOOST, RaggedRows
 from thresher.view import View
 from thresher.view.campaigns import AccountRow, campaign_named, means_campaign, members_of
+from thresher.view.trends import is_bot
 from thresher.view.verdicts import VERDICTS_TABLE, verdict_of
 
 _LINK = re.compile(r"https?://\S+|(?:[\w-]+\.)+[^\W\d_][\w-]+(?P<path>[/?]\S*)?", re.IGNORECASE)
@@ -49,7 +52,13 @@ def accounts_behind(view: View, what: str, start: float | None = None, end: floa
 def note_on_accounts(view: View, what: str) -> str:
     """How the posts that `accounts_behind` finds differ from those that a query asks for. Empty if they do not."""
     what = what.strip()
-    return "" if means_campaign(view, what) or _LINK.fullmatch(what) else note_on(what)
+    return "" if means_campaign(view, what) or _is_link(what) else note_on(what)
+
+
+def _is_link(what: str) -> bool:
+    """A name such as node.js is none by itself, and is taken as trends take it."""
+    link = _LINK.fullmatch(what)
+    return bool(link and ("/" in what or link["path"] or bare_links(what) or what.lower() in STOP_TERMS))
 
 
 def _kept(test: _Test, start: float | None, end: float | None, posts: list[Post]) -> list[Post | None]:
@@ -63,13 +72,14 @@ def _kept(test: _Test, start: float | None, end: float | None, posts: list[Post]
 
 
 def _test_for(what: str) -> _Test:
-    link = _LINK.fullmatch(what)
-    if not link:
-        return partial(_match, parse(what))
+    if not _LINK.fullmatch(what):
+        parse(what)  # a malformed query is refused even where there are no posts
+        return partial(_match, what)
     if not linked_host(what):
         raise BadCall(f"{what[:200]!r} names no host")
     target = target_of(what)
-    return partial(_lead_to, plain_link(target), is_folder=target.endswith("/"))
+    lead_there = partial(_lead_to, plain_link(target), is_folder=target.endswith("/"))
+    return lead_there if _is_link(what) else lambda posts: lead_there(posts) | _match(what, posts)
 
 
 def _lead_to(target: str, posts: list[Post], *, is_folder: bool) -> Flags:
@@ -84,7 +94,7 @@ def _lead_to(target: str, posts: list[Post], *, is_folder: bool) -> Flags:
     return np.array([any(map(is_target, links_of(post))) for post in posts], bool)
 
 
-def _match(query: Query, posts: list[Post]) -> Flags:
+def _match(query: str, posts: list[Post]) -> Flags:
     from thresher.text.folding import fold_all
     from thresher.text.terms import tokenise
     from thresher.trending.extraction import TermBatch, with_links
@@ -92,13 +102,14 @@ def _match(query: Query, posts: list[Post]) -> Flags:
     terms, text_of_post = with_links(tokenise(fold_all([post.text for post in posts])), posts)
     columns = np.zeros((BOOST + 1, len(posts)), np.uint32)
     batch = TermBatch.of(columns, terms, text_of_post, np.ones(len(posts), bool))
-    return _evaluate(query, batch.posts)
+    return _evaluate(parse(query, terms.pairs_with), batch.posts)
 
 
 def _evaluate(query: Query, posts: RaggedRows) -> Flags:
     found = np.zeros(posts.row_count, bool)
-    if isinstance(query, int):
-        found[posts.bounds.searchsorted(np.flatnonzero(posts.values == query), "right") - 1] = True
+    if isinstance(query, int) or query.operator == "PAIRS":
+        places = np.flatnonzero(np.isin(posts.values, list(terms_in(query))))
+        found[posts.bounds.searchsorted(places, "right") - 1] = True
         return found
     if query.operator == "FORMAT_1":  # these posts are tokenised anew
         return found
@@ -121,4 +132,5 @@ def _row(view: View, posts: list[Post]) -> AccountRow:
         posts=len(posts),
         first=iso_time(first.time) if first.time else None,
         example=example[:_EXAMPLE_LENGTH],
+        bot=is_bot(verdict.stage, verdict.evidence, verdict.automated) if verdict else False,
     )

@@ -100,13 +100,20 @@ def accounts(what: tuple[str, ...], start: str | None, end: str | None, as_json:
         print_json(rows)
     else:
         _print_accounts(rows)
-        tell(f"{counted(len(rows), 'account')}, {sum(row.label == 'spam' for row in rows):,} judged spam.")
+        spam = sum(row.label == "spam" for row in rows)
+        bots = sum(row.bot and row.label != "spam" for row in rows)
+        others = f", and {bots:,} more automated" if bots else ""
+        tell(f"{counted(len(rows), 'account')}, {spam:,} judged spam{others}.")
 
 
 def _print_accounts(accounts: Sequence["AccountRow"]) -> None:
-    rows = [(a.id, a.handle, a.label, a.score, a.posts, a.first, a.example[:_EXAMPLE_LENGTH]) for a in accounts]
+    rows = [(a.id, a.handle, _label_of(a), a.score, a.posts, a.first, a.example[:_EXAMPLE_LENGTH]) for a in accounts]
     print_table(("account", "handle", "label", "score", "posts", "first", "example"), rows[:_TABLE_ROWS])
     _tell_if_cut(len(rows))
+
+
+def _label_of(account: "AccountRow") -> str | None:
+    return f"{account.label}, bot" if account.bot else account.label
 
 
 def _tell_if_cut(rows: int) -> None:

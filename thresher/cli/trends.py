@@ -103,19 +103,21 @@ def _print_rising(answer: Rising) -> None:
     by_event = sorted(answer.trends, key=lambda trend: trend.event or 0)
     for _, group in itertools.groupby(by_event, lambda trend: trend.event):
         event = list(group)
-        for line, (trend, remark) in enumerate(itertools.zip_longest(event, _remarks(event))):
+        for line, (trend, remark) in enumerate(zip(event, _remarks(event), strict=True)):
             rows.append((None if line else trend.event, *_numbers(trend), f"{trend.expected:,.1f}", remark))
     columns = ("event", "term", "score", "authors", ITEMS[answer.kind], LEFT_OUT[answer.kind], "expected", "example")
     print_table(columns, rows, right=_NUMBERS)
     print()
 
 
-def _remarks(event: list[Trend]) -> list[str]:
-    """An example and then, if the event has a row left for them, the terms without a row."""
-    remarks = [trend.example for trend in event if trend.example][:1]
-    if also := [term for trend in event for term in trend.also][:6]:
-        remarks.append(f"with {', '.join(also)}")
-    return remarks[: len(event)]
+def _remarks(event: list[Trend]) -> list[str | None]:
+    """An example, beside its own term; and, if the event has a row left for them, the terms without a row."""
+    shown = next((trend for trend in event if trend.example), None)
+    remarks = [trend.example if trend is shown else None for trend in event]
+    also = [term for trend in event for term in trend.also][:6]
+    if also and None in remarks:
+        remarks[remarks.index(None)] = f"with {', '.join(also)}"
+    return remarks
 
 
 def _print_timeline(answer: Timeline, total: Trend) -> None:

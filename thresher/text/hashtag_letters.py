@@ -1,7 +1,7 @@
 """The letters that count as one within a hashtag, since keyboards and habits differ in them.
 
-Greek drops its accents in capitals, Arabic and Persian keyboards have their own yeh, kaf and digits, and katakana has
-two widths. Other accents make other words, and stay.
+Greek drops its accents in capitals, the Turkish dotless i has I for its capital, Arabic and Persian keyboards have
+their own yeh, kaf and digits, and katakana has two widths. Other accents make other words, and stay.
 """
 
 import unicodedata
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from thresher.text.terms import FOLDED
 
 LEFT_OUT = 0  # in a table of letters
+DOTLESS_I = "\u0131"
 KANA = range(0x3040, 0x3100)
 VOICING_MARKS = range(0x3099, 0x309B)
 
@@ -32,6 +33,7 @@ def _without_invisibles() -> NDArray[np.uint32]:
 
 def _unified(written: NDArray[np.uint32]) -> NDArray[np.uint32]:
     letters = written.copy()
+    letters[ord(DOTLESS_I)] = ord("i")
     for point in _GREEK:
         letters[point] = written[ord(unicodedata.normalize("NFD", chr(point))[0])]
     for persian, arabic in _PERSIAN.items():

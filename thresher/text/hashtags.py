@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from thresher.system.kernels import inlined, kernel
 from thresher.text import keywords
-from thresher.text.hashtag_letters import KANA, LEFT_OUT, UNIFIED, VOICED, VOICING_MARKS
+from thresher.text.hashtag_letters import DOTLESS_I, KANA, LEFT_OUT, UNIFIED, VOICED, VOICING_MARKS
 from thresher.text.keywords import PLANE
 from thresher.text.terms import BIGRAM, HASHTAG, MENTION, NUMBER, WORD, Terms
 
 _SIGNS = tuple(map(ord, "#＃"))
 # What X or Mastodon allow inside a hashtag: joiners, middle dots, Japanese dashes, and Hebrew and Tibetan punctuation.
 _JOINERS = tuple(map(ord, "\u200c\u200d·・･゠〜～\u05be\u05f3\u05f4\u0f0b\u0f0c"))
-_FIRST_GREEK = 0x0370  # no letter before it has another spelling
+_FIRST_UNIFIED = ord(DOTLESS_I)  # no letter before it has another spelling
 _FIRST_KANA = KANA.start
 _LAST_KANA = KANA[-1]
 _FIRST_MARK = VOICING_MARKS.start
@@ -70,7 +70,7 @@ def _join(
                 sign = start if kind == HASHTAG else start - 1
                 follows_word = count > 0 and new_ends[count - 1] == sign and new_kinds[count - 1] <= MENTION
                 last_piece, has_letter = _last_piece(kinds, starts, ends, points, token)
-                is_as_hashed = kind == HASHTAG and last_piece == token and _is_latin(points, start, ends[token])
+                is_as_hashed = kind == HASHTAG and last_piece == token and _is_plain(points, start, ends[token])
                 if has_letter and not follows_word and not is_as_hashed:
                     digest = _hash(points, sign, ends[last_piece], letters)
                     kind = np.uint8(HASHTAG)
@@ -107,9 +107,9 @@ def _last_piece(
 
 
 @inlined
-def _is_latin(points: NDArray[np.uint32], start: int, end: int) -> bool:
+def _is_plain(points: NDArray[np.uint32], start: int, end: int) -> bool:
     for at in range(start, end):  # noqa: SIM110
-        if points[np.uint64(at)] >= _FIRST_GREEK:  # an unsigned index needs no check of its sign
+        if points[np.uint64(at)] >= _FIRST_UNIFIED:  # an unsigned index needs no check of its sign
             return False
     return True
 

@@ -59,6 +59,11 @@ class Terms(NamedTuple):
         lines = _lines_of(self.points, self.starts[indexes], self.ends[indexes])
         return text_of(lines).lower().split("\n")[:-1]
 
+    def pairs_with(self, character: str) -> list[int]:
+        """The hashes of the bigrams that hold it."""
+        holds = (self.points[self.starts] == ord(character)) | (self.points[self.ends - 1] == ord(character))
+        return list(set(self.hashes[holds & (self.kinds == BIGRAM)].tolist()))
+
     def followed_by(self, more: "Terms") -> "Terms":
         """As if all the texts had been split in one call.
 

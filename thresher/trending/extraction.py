@@ -217,6 +217,11 @@ def _host(points: Numbers, start: Any, stop: Any) -> tuple[Any, Any, Any]:
     while start < stop and points[start] != _SLASH:
         start += 1
     start = min(start + len("//"), stop)
+    for at in range(start, stop):
+        if points[at] in (_SLASH, _QUESTION_MARK, _HASH_SIGN):
+            break
+        if points[at] == _AT_SIGN:  # what stands before it is a user's name, and may pose as a host
+            start = at + 1
     if start + len("www.") < stop and points[start + 3] == _DOT:
         common_bits = points[start] & points[start + 1] & points[start + 2]
         if common_bits | _LOWER_CASE_BIT == _LOWER_W:

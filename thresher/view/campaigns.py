@@ -14,6 +14,7 @@ from thresher.records.public import iso_time
 from thresher.records.topics import CAMPAIGNS, PARTICIPANTS
 from thresher.records.verdicts import Label
 from thresher.view import Projection, View, latest
+from thresher.view.trends import is_bot
 from thresher.view.verdicts import LABELS, VERDICTS_TABLE, LabelFilter
 
 _SAMPLES = 10
@@ -37,6 +38,7 @@ class AccountRow(msgspec.Struct, gc=False):
     posts: int  # of those that were asked about
     first: str | None  # the time of the first of them
     example: str
+    bot: bool  # trends leave it out as automated
 
 
 class GrowthPoint(msgspec.Struct, gc=False):
@@ -141,12 +143,13 @@ def members_of(view: View, id: str, limit: int = -1, offset: int = 0) -> Iterato
     """A campaign's accounts, in the order in which they joined. A verdict has the latest handle."""
     view.catch_up(PARTICIPANTS_TABLE, VERDICTS_TABLE)
     query = """
-        SELECT user, iif(id IS NULL, participants.handle, verdicts.handle), label, score, posts, first, text
+        SELECT user, iif(id IS NULL, participants.handle, verdicts.handle), label, score, posts, first, text,
+            stage, evidence, CAST(json AS TEXT) ->> 'automated'
         FROM participants LEFT JOIN verdicts ON kind = 'user' AND id = user
         WHERE campaign = ? ORDER BY first, user LIMIT ? OFFSET ?
     """
-    for user, handle, label, score, posts, first, text in view.db.execute(query, (id, limit, offset)):
-        yield AccountRow(user, handle, label, score, posts, iso_time(first) if first else None, text)
+    for user, handle, label, score, posts, first, text, *habits in view.db.execute(query, (id, limit, offset)):
+        yield AccountRow(user, handle, label, score, posts, iso_time(first) if first else None, text, is_bot(*habits))
 
 
 def detail(view: View, name: str, limit: int = -1, offset: int = 0) -> CampaignDetail:

@@ -21,6 +21,13 @@ CREATE TABLE spammers (kind TEXT, hash INTEGER, id BLOB, is_spam INTEGER, PRIMAR
 """
 
 
+def is_bot(stage: str, evidence: int, automated: float | None, least: float = AUTOMATED) -> bool:
+    """Whether trends leave out an account with such a verdict as automated. A manual label puts it back."""
+    if automated is None or stage == "manual":
+        return False
+    return automated == DECLARED_BOT or (automated >= least and evidence >= _LEAST_POSTS)
+
+
 class _LabelAndScore(msgspec.Struct, gc=False):
     label: str
     score: float
@@ -29,9 +36,7 @@ class _LabelAndScore(msgspec.Struct, gc=False):
     automated: float = 0
 
     def is_automated(self, least: float) -> bool:
-        """A manual label puts an account back."""
-        is_known = self.automated == DECLARED_BOT or self.evidence >= _LEAST_POSTS
-        return is_known and self.automated >= least and self.stage != "manual"
+        return is_bot(self.stage, self.evidence, self.automated, least)
 
     @property
     def is_left_out(self) -> bool:

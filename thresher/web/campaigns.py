@@ -39,6 +39,7 @@ class AccountListing(msgspec.Struct):
     accounts: list[AccountRow]
     total: int
     spam: int  # how many of the total are judged spam
+    bots: int  # how many of the others are automated
     note: str  # what was ignored or approximated in a query
 
 
@@ -85,8 +86,9 @@ async def get_accounts(
 ) -> AccountListing:
     rows = await views.ask(accounts_behind, q, seconds_in(start), seconds_in(end, last=True))
     spam = sum(row.label == "spam" for row in rows)
+    bots = sum(row.bot and row.label != "spam" for row in rows)
     note = await views.ask(note_on_accounts, q)
-    return AccountListing(rows[offset : offset + limit], len(rows), spam, note)
+    return AccountListing(rows[offset : offset + limit], len(rows), spam, bots, note)
 
 
 @post(

@@ -37,10 +37,10 @@ async def get_trends(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Rising:
-    first = seconds_in(start)
+    first = _start(start, window)
     last = seconds_in(at, last=True)
     span = parse_duration(window) if window else HOUR
-    if first is not None and not window and (end := await _end(views, kind, last, latest)):
+    if first is not None and (end := await _end(views, kind, last, latest)):
         if first > end:
             raise BadCall("the range of time ends before it starts")
         span = end - first + 1
@@ -60,12 +60,18 @@ async def get_timeline(
     top: Top = 10,
     include_spam: FromQuery[bool] = False,
 ) -> Timeline:
-    first = seconds_in(start)
+    first = _start(start, window)
     last = seconds_in(end, last=True)
-    if window and first is None and (until := await _end(views, kind, last, end_of_data)):
+    if window and (until := await _end(views, kind, last, end_of_data)):
         first = max(until - checked_window(parse_duration(window)) + 1, 0)
     draw = framed_timeline if fit else partial(timeline, steps=steps)
     return await views.ask(draw, q, kind=kind, start=first, end=last, top=top, include_spam=include_spam)
+
+
+def _start(start: str | None, window: str | None) -> float | None:
+    if start and window:
+        raise BadCall("give start or window, not both")
+    return seconds_in(start)
 
 
 async def _end(

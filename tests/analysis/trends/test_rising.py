@@ -154,8 +154,10 @@ def test_several_authors_with_the_same_wrong_clock_do_not_move_ours(counting, au
     assert terms_of(rising(counting.view)) == ["eclipse"]
 
 
-def test_after_a_long_pause_the_past_is_what_came_before_it(counting):
-    counting.count(chatter(end=NOW - 500 * HOUR), chatter(200, hours=1, seed=1), crowd("eclipse, {}", 20))
+@pytest.mark.parametrize("between", [{}, {6: 1}, {1: 50}, {6: 1, 100: 2}], ids=["none", "one", "a few", "on two days"])
+def test_after_a_long_pause_the_past_is_what_came_before_it(counting, between):
+    strays = [crowd("{}", count, f"s{hours}", NOW - hours * HOUR, 2) for hours, count in reversed(between.items())]
+    counting.count(chatter(end=NOW - 500 * HOUR), *strays, chatter(200, hours=1, seed=1), crowd("eclipse, {}", 20))
     answer = rising(counting.view)
     assert (terms_of(answer), answer.note) == (["eclipse"], "")
 

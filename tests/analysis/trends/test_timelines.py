@@ -11,6 +11,7 @@ from thresher.analysis.trends.query import note_on, parse, terms_in
 from thresher.errors import BadCall
 from thresher.records.public import Post, iso_time
 from thresher.text.durations import DAY, HOUR
+from thresher.text.folding import fold
 from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
@@ -208,7 +209,7 @@ def test_any_query_is_read_or_refused(parts):
 
 @given(st.sampled_from(["", "#", "@"]), st.text(st.characters(max_codepoint=0x52F, categories=["L"]), min_size=3))
 def test_a_query_hashes_a_word_as_the_tokeniser_does(sign, word):
-    if word.lower() not in STOP_TERMS:
+    if word.lower() not in STOP_TERMS and fold(sign + word) == sign + word:
         assert next(terms_in(parse(f'"{sign}{word}"'))) == with_whole_hashtags(tokenise([sign + word])).hashes[0]
 
 
@@ -217,3 +218,22 @@ def test_the_rest_of_a_handle_is_no_word(counting):
     counting.count([Post(str(n), f"user{n}", text, NOW) for n, text in enumerate(texts)])
     assert timeline(counting.view, "social").total.authors == 1
     assert timeline(counting.view, "@ann.bsky.social").total.authors == 3
+
+
+@pytest.mark.parametrize(
+    ("query", "matching", "others"),
+    [
+        ("猫", ["我的猫很可爱", "猫", "猫咪", "小猫"], ["我的狗很可爱", "#猫咪"]),
+        ("雨 NOT 雪", ["今天下雨了"], ["下雨又下雪"]),
+        ("#yangın", ["#YANGIN", "#Yangın"], ["#yangon"]),
+        ("#YANGIN", ["#yangın var"], []),
+        ("𝐁𝐑𝐄𝐀𝐊𝐈𝐍𝐆", ["𝐁𝐑𝐄𝐀𝐊𝐈𝐍𝐆", "breaking"], ["braking"]),
+        ("Kиїв", ["Kиїв", "Київ"], []),
+        ("evil.test", ["https://bank.test@evil.test/x", "https://ann:pw@evil.test"], ["https://a.test/@evil.test"]),
+    ],
+    ids=["one character", "two such", "dotless i", "its capital", "styled", "look-alike", "a user before the host"],
+)
+def test_a_query_finds_a_term_however_it_is_counted(counting, query, matching, others):
+    counting.count(chatter(), *(crowd(text, 1, f"u{n}-") for n, text in enumerate(matching + others)))
+    answer = timeline(counting.view, query)
+    assert (answer.total.count, answer.at_most) == (len(matching),) * 2

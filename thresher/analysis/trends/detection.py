@@ -77,7 +77,7 @@ def rising(
 def _why_none(snapshot: TrendSnapshot, *, any_spam: bool) -> str:
     items = ITEMS[snapshot.kind]
     if any_spam:
-        return f"All {items} in this window are by authors judged {LEFT_OUT[snapshot.kind]}."
+        return f"All {items} in this window are by authors judged {LEFT_OUT[snapshot.kind]}. {snapshot.extent()}"
     return f"There are no {items} in this window. {snapshot.extent()}"
 
 

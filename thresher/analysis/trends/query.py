@@ -8,7 +8,7 @@ import itertools
 import re
 import string
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from thresher.errors import BadCall
@@ -29,27 +29,32 @@ _FOREIGN_OPERATOR = re.compile(r"NEAR|XOR|ADJ|AROUND")
 _WILDCARD = re.compile("[*＊]")
 _UNPUNCTUATED = f"[^{re.escape(string.punctuation.replace('_', ''))}]+"
 _BARE_TERM = re.compile(rf"[#@]?{_UNPUNCTUATED}(?:[-'.@]{_UNPUNCTUATED})*\.?")  # what needs no quotes
-_has_greek_hashtag = re.compile(r"#\w*[\u0370-\u03ff]").search
+_has_unified_hashtag = re.compile(r"#\w*[\u0131\u0370-\u03ff]").search
+_mixes_scripts = re.compile(r"[a-zA-Z][\u0370-\u052f]|[\u0370-\u052f][a-zA-Z]").search
 _END_OF_CYRILLIC = "\u0530"
 
 
 class QueryNode(NamedTuple):
-    """FORMAT_1 is an AND that only the posts which were stored in that format can match."""
+    """FORMAT_1 is an AND that only the posts which were stored in that format can match.
 
-    operator: Literal["AND", "OR", "NOT", "FORMAT_1"]
+    PAIRS is an OR of the terms that are known to hold one character, which may be thousands, or none.
+    """
+
+    operator: Literal["AND", "OR", "NOT", "FORMAT_1", "PAIRS"]
     parts: list["Query"]
 
 
 Query = QueryNode | int  # a number is the hash of a term
+PairFinder = Callable[[str], list[int]]  # gives the pairs that a character of a script without spaces is in
 
 
-def parse(text: str) -> Query:
+def parse(text: str, pairs_with: PairFinder = lambda _: []) -> Query:
     """Raises BadCall, with what is wrong.
 
     >>> parse("a1 OR the b1") == QueryNode("OR", [term_hash("a1"), term_hash("b1")])
     True
     """
-    return _QueryParser(text).parse()
+    return _QueryParser(text, pairs_with).parse()
 
 
 def note_on(text: str) -> str:
@@ -58,7 +63,7 @@ def note_on(text: str) -> str:
     >>> note_on("MIT police")
     "Ignored 'MIT': it is too common a word to be counted."
     """
-    parser = _QueryParser(text)
+    parser = _QueryParser(text, lambda _: [])
     parser.parse()
     return " ".join(dict.fromkeys(parser.notes))
 
@@ -74,11 +79,12 @@ def terms_in(query: Query) -> Iterator[int]:
 class _QueryParser:
     """A recursive descent parser."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, pairs_with: PairFinder) -> None:
         if len(text) > MAX_LENGTH:
             raise BadCall(f"a query is at most {MAX_LENGTH} characters long")
         self.notes: list[str] = []
         self._text = text
+        self._pairs_with = pairs_with
         tokens = _TOKEN.findall(re.sub("[“”„]", '"', text))
         self._tokens = [_OPERATORS.get(token.lower(), token) for token in reversed(tokens)]
 
@@ -140,6 +146,8 @@ class _QueryParser:
             self.notes.append(f"A mention is counted without its server, so {handle[0]!r} matches any {text!r}.")
         phrase = _phrase(" ".join(text.split()))
         self.notes += _notes_on(phrase)
+        if len(phrase.text) == 1 and phrase.words and phrase.words[0].is_unspaced:
+            return [QueryNode("PAIRS", [*phrase.terms, *self._pairs_with(phrase.text)])]
         return phrase.terms
 
     def _host(self, match: re.Match[str]) -> Query:
@@ -192,6 +200,7 @@ class _QueryWord(NamedTuple):
     start: int
     end: int
     is_plain: bool  # a word or a number, of which phrases are made
+    is_unspaced: bool = False  # of a script that is counted in pairs of characters
 
 
 class _Phrase(NamedTuple):
@@ -220,15 +229,16 @@ def _notes_on(phrase: _Phrase) -> list[str]:
 
 def _phrase(text: str) -> _Phrase:
     """The terms that a post with this text has. The tokeniser is slow to load, so simple scripts go by a pattern."""
-    if all(map(_is_simple, text)) and not _has_greek_hashtag(text):
+    if all(map(_is_simple, text)) and not (_has_unified_hashtag(text) or _mixes_scripts(text)):
         matches = _WORD.finditer(text)
         words = [_QueryWord(term_hash(word[0]), *word.span(), not word[0].startswith(("#", "@"))) for word in matches]
         return _Phrase(text, words, _counted_terms(text, words))
+    from thresher.text.folding import fold
     from thresher.text.hashtag_letters import AS_WRITTEN
     from thresher.text.hashtags import with_whole_hashtags
     from thresher.text.terms import tokenise
 
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", fold(text))
     pieces = tokenise([text])
     words = _words_of(with_whole_hashtags(pieces))
     terms = _counted_terms(text, words)
@@ -249,9 +259,10 @@ def _is_simple(character: str) -> bool:
 
 
 def _words_of(terms: "Terms") -> list[_QueryWord]:
-    from thresher.text.terms import NUMBER
+    from thresher.text.terms import BIGRAM, NUMBER
 
-    fields = (terms.hashes, terms.starts - 1, terms.ends - 1, terms.kinds <= NUMBER)  # less the byte-order mark
+    spans = (terms.starts - 1, terms.ends - 1)  # less the byte-order mark
+    fields = (terms.hashes, *spans, terms.kinds <= NUMBER, terms.kinds == BIGRAM)
     return [_QueryWord(*word) for word in zip(*(field.tolist() for field in fields), strict=True)]
 
 

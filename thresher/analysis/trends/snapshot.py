@@ -1,5 +1,6 @@
 """The trend state of all partitions together, as the view holds it at one moment."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -30,6 +31,8 @@ from thresher.trending import clock, countmin
 from thresher.trending.rows import AUTHOR, TERM, TIME, RaggedRows
 from thresher.view import View
 from thresher.view.trends import SPAMMERS_TABLE, TRENDS_TABLE
+
+_PAIR = re.compile("[^#＃].")
 
 
 class TrendSnapshot:
@@ -128,6 +131,16 @@ class TrendSnapshot:
             for row in matches.tolist():
                 found[int(rows.columns[TERM, row])][rows.text(row).replace("＃", "#")] += 1
         return dict(found)
+
+    def pairs_with(self, character: str) -> list[int]:
+        """The spelt terms of two characters of which this is one, but for hashtags."""
+        terms = set()
+        for place in self.listed("spellings"):
+            rows = self.rows(*place)
+            starts = [found.start() for found in re.finditer(re.escape(character.encode()), rows.values.tobytes())]
+            holding = (rows.bounds.searchsorted(starts, "right") - 1).tolist()
+            terms |= {int(rows.columns[TERM, row]) for row in holding if _PAIR.fullmatch(rows.text(row))}
+        return sorted(terms)
 
 
 def _read_manifests(view: View, kind: Kind) -> dict[int, Manifest]:

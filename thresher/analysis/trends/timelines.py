@@ -47,7 +47,7 @@ def timeline(
     include_spam: bool = False,
 ) -> Timeline:
     """The posts or pages that match a query, from `start` to `end` inclusive, in at most `steps` round steps."""
-    parsed = parse(query)
+    note = note_on(query)  # a malformed query is refused here, even where there is no data
     top = checked_top(top)
     steps = checked_steps(steps)
     if start is not None and end is not None and start > end:
@@ -55,6 +55,7 @@ def timeline(
     with open_snapshot(view, kind) as snapshot:
         if not snapshot.coverage:
             return Timeline(snapshot.kind, note=snapshot.why_empty())
+        parsed = parse(query, snapshot.pairs_with)
         first, last = _range(snapshot.coverage, start, end)
         sample = PostSample(snapshot, first, last)
         matches = np.flatnonzero(_matching(parsed, sample) & sample.inside)
@@ -75,7 +76,7 @@ def timeline(
         answer.total.authors = min(answer.total.authors, answer.total.count)  # only the count is calibrated
         why_none = "" if counted.any() else _why_none(snapshot, answer, len(rows))
         strays = _note_on_strays(snapshot.kind, snapshot.coverage, start, end)
-        answer.note = " ".join(filter(None, [why_none, note_on(query), strays]))
+        answer.note = " ".join(filter(None, [why_none, note, strays]))
         return answer
 
 
@@ -100,9 +101,9 @@ def _matching(query: Query, sample: PostSample) -> Flags:
     rows, which = sample.holding(np.array(terms, np.uint32))
 
     def evaluate(part: Query) -> Flags:
-        if isinstance(part, int):
+        if isinstance(part, int) or part.operator == "PAIRS":
             matches = np.zeros(len(sample.times), bool)
-            matches[rows[which == terms.index(part)]] = True
+            matches[rows[np.isin(terms, list(terms_in(part)))[which]]] = True
             return matches
         if part.operator == "NOT":
             return ~evaluate(part.parts[0])
@@ -117,7 +118,7 @@ def _matching(query: Query, sample: PostSample) -> Flags:
 def _at_most(query: Query, sketch: Numbers) -> int:
     if isinstance(query, int):
         return int(countmin.at_most(sketch, query))
-    if query.operator == "NOT":
+    if query.operator in ("NOT", "PAIRS"):  # the pairs of posts that were dropped are not known
         return EVERYONE
     bounds = [_at_most(part, sketch) for part in query.parts]
     return sum(bounds) if query.operator == "OR" else min(bounds)

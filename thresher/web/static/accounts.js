@@ -23,7 +23,9 @@ export function show(root, viewSignal) {
     if (!accounts.length) {
       return empty("No account matches", `None of the posts that are held matches in this range. ${page.note}`);
     }
-    const tally = note(`${count(page.total, "account")}, ${number(page.spam)} of them judged spam. ${page.note}`);
+    const bots = page.bots ? `, and ${number(page.bots)} more automated` : "";
+    const judged = `${number(page.spam)} of them judged spam${bots}`;
+    const tally = note(`${count(page.total, "account")}, ${judged}. ${page.note}`);
     return card(null, tally, accountTable(accounts), accounts.length < page.total && showMore(reload));
   }
 
@@ -41,7 +43,7 @@ export function accountTable(accounts) {
     { Account: "name", Label: "", Posts: "figure", "First (UTC)": "roomy", Example: "roomiest reason" },
     accounts.map((account) => [
       linkTo({ kind: "user", id: account.id }, nameOf(account)),
-      account.label ? badge(account.label) : note("none yet"),
+      account.label ? [badge(account.label), account.bot && " bot"] : note("none yet"),
       number(account.posts),
       account.first && moment(account.first),
       foreign(account.example),

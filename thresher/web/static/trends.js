@@ -46,8 +46,8 @@ export function show(root, viewSignal) {
 
 async function load(signal) {
   const { q = "", kind, window, from, at, include_spam } = here().values;
-  const both = { kind, window, start: from, include_spam: isOn(include_spam) };
-  const rising = await get("trends", { ...both, at, top: 15 }, signal);
+  const both = { kind, include_spam: isOn(include_spam) };
+  const rising = await get("trends", { ...both, ...(from ? { start: from } : { window }), at, top: 15 }, signal);
   const query = q.trim() || (rising.trends.length ? quoted(rising.trends[0].term) : "");
   if (!query) return risingCard(rising);
   // A window starts where that of the rising terms does, though sparse posts may follow its end.
