@@ -216,6 +216,13 @@ def test_a_site_that_wants_a_cookie_gets_it_back_and_no_other_site_does(web, cra
     assert crawl(revisit=0).revisited.unchanged == 9
 
 
+def test_a_link_that_picks_a_language_changes_no_other_page(web, crawl):
+    german = Answer(status=302, headers={"Location": "/", "Set-Cookie": "lang=de; Path=/"})
+    web.hosts["a.test"] = lambda host, path: german if path == "/de" else site(20, "/de")(host, path)
+    crawl("http://a.test/")
+    assert not any(hit.headers["Cookie"] for hit in web.hits)
+
+
 def test_a_warc_write_that_runs_out_of_room_leaves_no_half_record(tmp_path):
     def write(name, room):
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)

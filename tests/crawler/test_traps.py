@@ -81,3 +81,67 @@ def test_a_host_with_one_text_under_many_urls_sinks(web, crawl):
 @pytest.mark.parametrize("query", ["sid=2024031512000001", "s=65f1c2a9e4b0d83a7c5e9101", "session=2024-03-15-0900-01"])
 def test_the_id_of_a_story_is_not_taken_for_a_session(query):
     assert without_session(f"http://a.test/?{query}&sid={'9c' * 16}") == f"http://a.test/?{query}"
+
+
+@pytest.mark.parametrize(
+    ("url", "clean"),
+    [
+        ("/post/?replytocom=7", "/post/"),
+        ("/shop/?add-to-cart=7&page=2", "/shop/?page=2"),
+        ("/post/?share=twitter", "/post/"),
+        ("/quote?share=ACME", "/quote?share=ACME"),
+    ],
+)
+def test_the_parameters_of_buttons_are_taken_off(url, clean):
+    assert without_session(f"http://a.test{url}") == f"http://a.test{clean}"
+
+
+def test_a_forums_permalinks_do_not_cost_it_its_topics(web, crawl):
+    def forum(host, path):
+        if path == "/":
+            return html(words(host), *(f"/view.php?t={topic}" for topic in range(40)))
+        name, _, number = path.removeprefix("/view.php?").partition("=")
+        topic = int(number or 0) // (20 if name == "p" else 1)
+        return number and html(words(topic), *(f"/view.php?p={20 * topic + post}" for post in range(20)))
+
+    web.hosts["a.test"] = forum
+    summary = crawl("http://a.test/")
+    paths = web.paths("a.test")
+    assert sum("?t=" in path for path in paths) == 40
+    assert summary.trapped == 800 - sum("?p=" in path for path in paths) > 700
+
+
+def test_a_parameter_that_only_gives_aliases_is_learnt_once_for_a_host(web, crawl):
+    def shop(host, path):
+        item = path.partition("?")[0]
+        links = [f"/item{n}/" for n in range(30)] if item == "/" else [f"{item}?variant={n}" for n in range(10)]
+        return html(words(item), *links) if item.endswith("/") else None
+
+    web.hosts["a.test"] = shop
+    crawl("http://a.test/")
+    assert sum("?" not in path for path in web.paths("a.test")) == 31
+    assert sum("?" in path for path in web.paths("a.test")) < 100
+
+
+def test_aliases_all_over_a_host_do_not_cost_it_the_pages_of_its_sitemap(web, crawl):
+    stories = [f"/blog/{n}" for n in range(10)]
+    web.hosts["a.test"] = {
+        "/": html(words("home"), *(f"/c{n}/item" for n in range(300))),
+        "/sitemap.xml": "\n".join(f"http://a.test{path}" for path in stories),
+        **{f"/c{n}/item": html(words("item")) for n in range(300)},
+        **{path: html(words(path)) for path in stories},
+    }
+    crawl("http://a.test/")
+    assert set(stories) <= set(web.paths("a.test"))
+
+
+def test_filters_that_are_marked_nofollow_come_after_the_sitemap(web, crawl):
+    def shop(host, path):
+        if path == "/sitemap.xml":
+            return "http://a.test/story"
+        filters = "".join(f'<a rel=nofollow href="/?f={uuid.uuid4()}">filter</a>' for _ in range(5))
+        return html(words(path) + filters) if path in ("/", "/story") or "?" in path else None
+
+    web.hosts["a.test"] = shop
+    crawl("http://a.test/", max_pages=20)
+    assert "/story" in web.paths("a.test")

@@ -143,3 +143,8 @@ def test_a_crash_report_is_a_notice_unless_a_page_quotes_it():
     assert why_not_content(parse_html("http://a.test/", report)) is NonContent.NOTICE
     assert why_not_content(parse_html("http://a.test/", f"<title>Help!</title><p>I get {report}")) is None
     assert why_not_content(ParsedPage("http://a.test/", "Read the Traceback (most recent call last) first.")) is None
+
+
+def test_a_manuals_page_on_logging_in_is_no_login_wall():
+    page = parse_html("http://a.test/api", "<title>Login</title><p>Gives a token.</p><pre>POST /v1/login</pre>")
+    assert why_not_content(page) is None

@@ -142,6 +142,8 @@ def _summary_lines(summary: "CrawlSummary") -> Iterator[str]:
         yield f"Traps: {counted(summary.trapped, 'URL')} cut off."
     if summary.disallowed:
         yield f"Disallowed by robots.txt: {counted(summary.disallowed, 'URL')}."
+    if summary.refused:
+        yield f"Refused by their sites: {counted(summary.refused, 'URL')}. --revisit asks for them again."
     if summary.over_budget:
         yield f"Past their domain's budget: {counted(summary.over_budget, 'URL')}. See hosts_per_domain."
     if now.queued > summary.over_budget:

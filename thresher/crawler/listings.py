@@ -32,6 +32,7 @@ class Listings:
         copy.pace = _pace(entry, last, has_changed=has_changed)
         fetched.outcome = SITEMAP if has_changed else UNCHANGED
         if has_changed:
+            self._frontier.traps.give_new_folders_a_chance(entry.host)
             self._outbox.queue(self._news(response.body, entry))
 
     def got_not_modified(self, entry: Entry, last: Copy, fetched: Fetched) -> None:

@@ -14,6 +14,7 @@ from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.frontier.traps import leads_nowhere, prefix_of, without_session
 from thresher.crawler.outbox import Outbox
+from thresher.crawler.scope import TRAPPED
 from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, UNCHANGED, Copy, Fetched, Queued, Withdrawn
 from thresher.stream.router import page_message
@@ -137,7 +138,9 @@ class Pages:
         """Of a URL's first page, which also tells whether this part of its site is a trap."""
         stale = self._frontier.traps.is_stale(entry, page.text)
         streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
-        self._outbox.queue(Queued(link, entry.depth + 1, entry.host, streak) for link in links)
+        # Sites mark their filters nofollow. With a streak, these come after the other links and the sitemaps.
+        filters = {without_session(link) for link in page.unvouched if "?" in link}
+        self._outbox.queue(Queued(link, entry.depth + 1, entry.host, streak or int(link in filters)) for link in links)
         self._frontier.hosts.count_page(entry.host, stale=stale)
 
         is_blank = is_repeat or stand_in in REFUSALS
@@ -148,7 +151,7 @@ class Pages:
         if is_blank:
             self._frontier.traps.count_blank(entry)
         else:
-            self._frontier.end_blank_run(entry)
+            self._counts[TRAPPED] -= min(self._frontier.end_blank_run(entry), self._counts[TRAPPED])
 
     def _queue_sitemaps(self, entry: Entry, rules: SiteRules) -> None:
         guessed = [f"{rules.origin}/sitemap.xml"] if entry.depth == 0 else []

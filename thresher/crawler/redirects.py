@@ -40,12 +40,22 @@ class Redirects:
         queued.start = is_a_seed and domain_of(host_of(target)) == errand.host.domain
         return queued
 
+    def may_set_wanted_cookie(self, response: Response) -> bool:
+        """A link that picks a language or a theme sets one too, and leads back to a page that came without it."""
+        if response.status not in REDIRECT_STATUSES:
+            return self._cookies.has_any(response.url)
+        target = location_of(response)
+        known = self._frontier.entry_at(target) if target and target != response.url else None
+        return not (known and known.copy and not known.has_redirected)
+
     def _deserves_retry(self, target: str, entry: Entry) -> bool:
         """Whether a redirect leads back to a URL that may now respond otherwise."""
         if not (known := self._frontier.entry_at(target)):
             return False
         if known.bare and known.id != entry.id:  # It failed a moment ago, and the site says that it is the right one.
             return True
+        if known.has_redirected and known.id != entry.id and entry.copy and not entry.has_redirected:
+            return True  # The site has turned a redirect round, as between a path with and without its last slash.
         is_loop = known.id == entry.id or known.has_redirected
         has_cookies = bool(known.set_cookie) or self._cookies.has_any(target)
         return is_loop and has_cookies and self._cookies.may_retry(target)

@@ -20,11 +20,19 @@ from thresher.crawler.bare_names import first_guess_again, next_guess
 from thresher.crawler.errands import HOST_COST, MALFORMED, MAX_TRIES, URL_COST, Errand, Wanted
 from thresher.crawler.fetching.cookies import Cookies
 from thresher.crawler.fetching.download import ABANDONED, PrivateAddress
-from thresher.crawler.fetching.responses import asked_wait, is_challenge, is_feed, is_opted_out, stand_in_for_robots
+from thresher.crawler.fetching.responses import (
+    asked_wait,
+    asks_to_wait,
+    is_challenge,
+    is_feed,
+    is_opted_out,
+    stand_in_for_robots,
+)
 from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
     DOWN_STATUSES,
     NOT_MODIFIED,
+    RATE_LIMITS,
     REDIRECT_STATUSES,
     REFUSED_STATUSES,
 )
@@ -44,6 +52,8 @@ from thresher.records.urls import Fetched, Queued
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent
 from thresher.text.urls import domain_of, host_of
+
+REFUSED = "refused"  # among a run's counts
 
 _EXPECTED_SECONDS = 2  # for this long, a request for anything but a page counts as a page on its way
 _BUSY_SECONDS = 2
@@ -134,11 +144,13 @@ class Spider(scrapy.Spider):
             is_reserved = errand.rules is not None and is_opted_out(response, errand.rules.opt_outs)
             self.outbox.capture(Capture(response, time.time(), is_reserved))
         status = response.status
-        set_cookie = self._cookies.take(response, is_redirect=status in REDIRECT_STATUSES)
+        set_cookie = self._redirects.may_set_wanted_cookie(response) and self._cookies.take(response)
         if errand.wanted == Wanted.TDMREP:
             self._got_tdmrep(response, errand)
-        elif status in DOWN_STATUSES or (status >= 500 and not errand.rules):
+        elif status in DOWN_STATUSES or (status >= 500 and not errand.rules) or asks_to_wait(response):
             self._host_failed(errand, status, f"HTTP {status}", asked_wait(response))
+            if status in RATE_LIMITS:  # such a limit is usually the server's, and holds for its other hosts
+                self.frontier.leases.rest_domain(errand.host.name, asked_wait(response))
         elif not errand.rules:
             self._got_robots(response, errand)
         elif status >= 500 or status == 408:
@@ -171,6 +183,7 @@ class Spider(scrapy.Spider):
             )
         elif is_success:
             page = self._read(response, entry, rules, fetched)
+        self.counts[REFUSED] += status in REFUSED_STATUSES
         leads_back = following is not None and following.url == entry.url
         if status in GONE_OR_MOVED_STATUSES and not (entry.sitemap or leads_back):
             self.pages.got_gone(entry, fetched)

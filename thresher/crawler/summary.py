@@ -12,6 +12,7 @@ from thresher.crawler.frontier.queue import Frontier
 from thresher.crawler.pages import CHANGED, GONE, WITHDRAWN
 from thresher.crawler.scheduler import VOUCHED_FOR
 from thresher.crawler.scope import DISALLOWED, TRAPPED
+from thresher.crawler.spider import REFUSED
 from thresher.records.urls import UNCHANGED
 from thresher.records.verdicts import Label
 from thresher.view import View
@@ -37,6 +38,7 @@ class CrawlSummary(NamedTuple):
     withdrawn: int  # pages of earlier visits that this run took out of the export, since they have opted out
     trapped: int  # URLs that this run left as parts of traps
     disallowed: int  # and those that robots.txt refused
+    refused: int  # and those that gave 401 or 403
     over_budget: int  # queued URLs on hosts that their domain has no place for
     judged: dict[Label, int]  # hosts
     unjudged: int  # hosts with pages and no verdict yet
@@ -63,6 +65,7 @@ def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) ->
         withdrawn=done[WITHDRAWN],
         trapped=done[TRAPPED],
         disallowed=done[DISALLOWED],
+        refused=done[REFUSED],
         over_budget=over_budget,
         judged=counts(view)["host"],
         unjudged=statistics.unjudged_hosts(frontier),

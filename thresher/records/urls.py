@@ -68,7 +68,7 @@ class Fetched(msgspec.Struct, tag="fetched", array_like=True, omit_defaults=True
     @property
     def failed(self) -> bool:
         """It was given up for a reason that may pass."""
-        return self.status in (0, 408, 429) or self.status >= 500
+        return self.status in (0, 408, 420, 429, 430) or self.status >= 500
 
 
 class Withdrawn(msgspec.Struct, tag="withdrawn", array_like=True, gc=False):

@@ -202,6 +202,8 @@ def _is_service_notice(page: ParsedPage, markup: Markup, title_parts: list[str],
 
 def _is_login_wall(page: ParsedPage, markup: Markup, title_parts: list[str], length: int) -> bool:
     """A short page may have a login form or a call to log in beside its content, so those alone are not enough."""
+    if markup.listings and not markup.forms:  # a manual's page on how to log in
+        return False
     is_titled = any(map(phrases.is_login_title, title_parts))
     is_brief = length <= (_LONGEST_STUB if page.outline else _LONGEST_DEMAND)
     if not (is_titled or markup.forms or is_brief):

@@ -19,10 +19,8 @@ class Cookies:
         self._jars: LRUCache[str, CookieJar] = LRUCache(_MAX_DOMAINS)
         self._retries: LRUCache[str, int] = LRUCache(_COUNTED_URLS)
 
-    def take(self, response: Response, *, is_redirect: bool) -> bool:
-        """Keep a response's cookies if its site may need them. Returns whether any were kept."""
-        if not (is_redirect or self.has_any(response.url)):
-            return False
+    def take(self, response: Response) -> bool:
+        """Keep a response's cookies. Returns whether it had any."""
         if not 0 < sum(map(len, response.headers.getlist("Set-Cookie"))) <= _MAX_HEADER_BYTES:
             return False
         jar = self._jars.setdefault(_domain_at(response.url), CookieJar())

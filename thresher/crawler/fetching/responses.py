@@ -16,6 +16,7 @@ from thresher.text.binary import is_binary
 from thresher.text.non_content import NonContent, why_not_content
 from thresher.text.opt_outs import OptOuts, waives_reservation
 from thresher.text.page_headers import parse_response
+from thresher.text.page_limits import MAX_BYTES
 from thresher.text.retry_after import retry_after
 from thresher.text.robots import names_an_agent, robots_text
 from thresher.text.urls import canonical, domain_of, host_of, is_home_page
@@ -53,7 +54,9 @@ def is_opted_out(response: Response, opt_outs: OptOuts) -> bool:
 
 
 def validators_of(response: Response) -> tuple[str, str]:
-    """Its ETag and its Last-Modified. One that could not be sent back is empty."""
+    """Its ETag and its Last-Modified. One that could not be sent back is empty, as are those of a body that stalled."""
+    if "cut" in response.flags and len(response.body) < MAX_BYTES:
+        return "", ""
     return _validator(response, "ETag"), _validator(response, "Last-Modified")
 
 
@@ -111,6 +114,15 @@ def location_of(response: Response) -> str | None:
         if location := next(iter(response.headers.getlist("Location")), b"").strip():
             return canonical(quote(location, safe=string.punctuation), response.url)
     return None
+
+
+def asks_to_wait(response: Response) -> bool:
+    """Rate limits come under many statuses. A real page may have `Retry-After` too, and so may a redirect."""
+    if "Retry-After" not in response.headers or not asked_wait(response):
+        return False
+    if response.status < 300:
+        return _stand_in(response) in (NonContent.NOTICE, NonContent.CHALLENGE)
+    return response.status in (403, 408) or response.status >= 500
 
 
 def asked_wait(response: Response) -> float:

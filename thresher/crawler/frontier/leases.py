@@ -7,6 +7,7 @@ from thresher.crawler.frontier.priority import Domain, Host
 from thresher.crawler.frontier.tables import Tables
 
 _REST_SECONDS = 1800  # of a host that is down
+_LONGEST_DOMAIN_REST = 60  # seconds, for one host's sake
 
 
 class Leases:
@@ -56,6 +57,11 @@ class Leases:
         with self._hosts.editing(name) as (_, domain):
             domain.due = max(domain.due, until)
         self.held_until = max(self.held_until, until)
+
+    def rest_domain(self, name: str, seconds: float) -> None:
+        """Let the other hosts of a host's domain wait too, for a while."""
+        with self._hosts.editing(name) as (_, domain):
+            domain.due = max(domain.due, time.time() + min(seconds, _LONGEST_DOMAIN_REST))
 
     def put_back(self, name: str) -> None:
         """End a lease under which nothing was sent."""

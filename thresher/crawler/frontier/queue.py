@@ -144,10 +144,14 @@ class Frontier:
             host.queued -= was_queued
             yield host
 
-    def end_blank_run(self, entry: Entry) -> None:
-        """After a real page, the URLs that were thinned out around it are tried after all."""
-        if self.traps.end_blank_run(entry):
-            self.requeue_host(entry.host, State.THINNED)
+    def end_blank_run(self, entry: Entry) -> int:
+        """After a real page, the URLs that were thinned out around it are tried after all. Returns how many."""
+        if not self.traps.end_blank_run(entry):
+            return 0
+        query = f"SELECT count(*) FROM urls WHERE host = ? AND state = {State.THINNED}"
+        thinned: int = self.tables.db.execute(query, (entry.host,)).get
+        self.requeue_host(entry.host, State.THINNED)
+        return thinned
 
     def requeue_host(self, name: str, state: State) -> None:
         self.requeue(f"host = ? AND state = {state}", name)

@@ -25,7 +25,7 @@ from thresher.settings import Settings
 from thresher.stream.urls import host_digest
 from thresher.system.sqlite import connect
 
-FORMAT = 2  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
+FORMAT = 3  # Raise it when the meaning of a value changes. A change of the schema is noticed without it.
 
 # A rebuild cannot get these from the log, so it keeps them by name. Rename one if its meaning changes.
 _KEPT_TABLES = ("robots", "tdmrep", "samples", "runs", "blank_runs")

@@ -30,9 +30,10 @@ _STREAK = 1000
 _STREAK_IF_DATED = 100
 
 _BLANK_RUN = 16  # under one prefix
-_BLANK_RUNS_FOR_HOST = 3  # a whole host is thinned after this many times as many
+_BLANK_RUNS_FOR_HOST = 3  # URLs of one kind are thinned all over a host after this many times as many
 _BLANKS_PER_HALVING = 4
-_WHOLE_HOST = ""  # as a prefix
+_NO_QUERY = ""  # as a kind
+_NAMES_OF_A_KIND = 2
 
 _KEPT_SAMPLES = 512  # of a host
 _SAMPLE_BYTES = 4
@@ -41,14 +42,20 @@ _SESSION = (
     r"|(?:sess(?:ion)?[-_]?id|oscsid|zenid)=[0-9a-f-]{16,}(?![^&/?])"
     r"|(?:s|sid|sess(?:ion)?)=[0-9a-f-]{32,}(?![^&/?])"  # a shorter value may name a story or a sitting
 )
-_NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*)&?", re.IGNORECASE)
+_TRACKING = r"(?:utm_\w+|fbclid|gclid|msclkid)=[^&]*"
+_ACTION = (  # buttons of WordPress and its shops, which give the same page again
+    r"(?:replytocom|like_comment|_wpnonce|add[-_]to[-_](?:cart|wishlist|compare)|remove_item)=[^&]*"
+    r"|share=(?:twitter|x|facebook|email|linkedin|pinterest|reddit|tumblr|pocket|telegram|jetpack-whatsapp)(?![^&])"
+)
+_NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|{_TRACKING}|{_ACTION})&?", re.IGNORECASE)
+_PARAMETER_NAME = re.compile(r"([^&;=]*)=[^&;]*")
 _DIGITS = re.compile(r"\d+")
 _DATED = re.compile(r"calendar|[?&](?:date|day|week|month|year)=|(?:19|20)\d\d[-/][01]?\d(?!\d)", re.IGNORECASE)
 _GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
 
 
 def without_session(url: str) -> str:
-    """A URL without its session id and tracking parameters.
+    """A URL without its session id, its tracking parameters and those of buttons.
 
     >>> without_session("http://a.test/p;jsessionid=1F?utm_source=x&id=7&PHPSESSID=9c")
     'http://a.test/p?id=7'
@@ -72,13 +79,20 @@ def shape_of(url: str) -> str:
 
 
 def prefix_of(url: str) -> str:
-    """A URL without its query or, if it has none, without its last segment.
+    """A URL's path with the kind of its query or, if it has none, without its last segment.
 
     >>> prefix_of("http://a.test/story/7/slug/"), prefix_of("http://a.test/view?id=7/8")
-    ('/story/7/', '/view?')
+    ('/story/7/', '/view?id')
     """
     path, mark, _ = _path_and_query(url).partition("?")
-    return f"/{path}?" if mark else f"/{path}"[: path.rstrip("/").rfind("/") + 2]
+    return f"/{path}{_kind_of(url)}" if mark else f"/{path}"[: path.rstrip("/").rfind("/") + 2]
+
+
+def _kind_of(url: str) -> str:
+    """The first names in its query. They tell a forum's topics from its permalinks, and a product from its variants."""
+    _, mark, query = url.partition("?")
+    names = sorted(set(_PARAMETER_NAME.findall(query)))[:_NAMES_OF_A_KIND]
+    return mark + _DIGITS.sub("#", "&".join(names))
 
 
 def _path_and_query(url: str) -> str:
@@ -113,25 +127,28 @@ class Traps:
 
     def count_blank(self, entry: Entry) -> None:
         upsert = "INSERT INTO blank_runs VALUES (?1, ?2, 1), (?1, ?3, 1) ON CONFLICT DO UPDATE SET run = run + 1"
-        self._db.execute(upsert, (entry.host, prefix_of(entry.url), _WHOLE_HOST))
+        self._db.execute(upsert, (entry.host, prefix_of(entry.url), _kind_of(entry.url)))
 
     def end_blank_run(self, entry: Entry) -> bool:
         """After a real page. Returns whether URLs may have been left out that now deserve a try."""
         if not (run := self._blank_run(entry)):
             return False
         ended = "DELETE FROM blank_runs WHERE host = ? AND prefix IN (?, ?)"
-        self._db.execute(ended, (entry.host, prefix_of(entry.url), _WHOLE_HOST))
+        self._db.execute(ended, (entry.host, prefix_of(entry.url), _kind_of(entry.url)))
         return run >= _BLANK_RUN
 
     def give_new_chance(self, host: str) -> None:
         self._db.execute("DELETE FROM blank_runs WHERE host = ?", (host,))
+
+    def give_new_folders_a_chance(self, host: str) -> None:
+        self._db.execute("DELETE FROM blank_runs WHERE host = ? AND prefix = ?", (host, _NO_QUERY))
 
     def _blank_run(self, entry: Entry) -> float:
         query = f"""
             SELECT max(iif(prefix = ?3, run / {_BLANK_RUNS_FOR_HOST}.0, run)) FROM blank_runs
             WHERE host = ?1 AND prefix IN (?2, ?3)
         """
-        return self._db.execute(query, (entry.host, prefix_of(entry.url), _WHOLE_HOST)).get or 0
+        return self._db.execute(query, (entry.host, prefix_of(entry.url), _kind_of(entry.url))).get or 0
 
     def is_thinned_out(self, entry: Entry) -> bool:
         """So a million blank URLs cost some hundred fetches, and real ones among them are still found."""

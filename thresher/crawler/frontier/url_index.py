@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from thresher.crawler.fetching.statuses import REFUSED_STATUSES
+from thresher.crawler.fetching.statuses import PASSING_STATUSES
 from thresher.crawler.frontier.folders import MAX_TURN, folder_of, take_turn
 from thresher.crawler.frontier.priority import Domain, Host
 from thresher.crawler.frontier.queue import Frontier
@@ -195,7 +195,8 @@ def _is_wanted_again(entry: Entry, record: Queued, is_sitemap: bool) -> bool:
     if entry.state != State.DONE:
         return record.is_seed or record.bare or record.retry or record.depth < entry.depth or is_sitemap > entry.sitemap
     was_taken_for_a_page = is_sitemap and not (entry.sitemap or entry.copy)
-    return was_taken_for_a_page or (record.retry and entry.has_redirected)
+    is_seed_without_page = record.is_seed and not entry.copy and entry.status in PASSING_STATUSES
+    return was_taken_for_a_page or is_seed_without_page or (record.retry and entry.has_redirected)
 
 
 def _take_result(entry: Entry, record: Fetched) -> None:
@@ -208,5 +209,5 @@ def _take_result(entry: Entry, record: Fetched) -> None:
         entry.sitemap = True
     if record.copy or record.outcome in (PAGE, SITEMAP):
         entry.keep(record.copy or Copy())  # Release 0.1.0 stored none.
-    if entry.copy or record.failed or record.status in REFUSED_STATUSES:
+    if entry.copy or record.failed or record.status in PASSING_STATUSES:
         entry.fetched = record.time
