@@ -14,7 +14,6 @@ from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.frontier.traps import leads_nowhere, prefix_of, without_session
 from thresher.crawler.outbox import Outbox
-from thresher.crawler.scope import TRAPPED
 from thresher.records.pages import ParsedPage
 from thresher.records.urls import PAGE, UNCHANGED, Copy, Fetched, Queued, Withdrawn
 from thresher.stream.router import page_message
@@ -151,7 +150,7 @@ class Pages:
         if is_blank:
             self._frontier.traps.count_blank(entry)
         else:
-            self._counts[TRAPPED] -= min(self._frontier.end_blank_run(entry), self._counts[TRAPPED])
+            self._frontier.end_blank_run(entry)
 
     def _queue_sitemaps(self, entry: Entry, rules: SiteRules) -> None:
         guessed = [f"{rules.origin}/sitemap.xml"] if entry.depth == 0 else []

@@ -15,7 +15,7 @@ from thresher.crawler.frontier.revisits import copy_to_compare
 from thresher.crawler.frontier.robots_cache import SiteRules
 from thresher.crawler.frontier.tables import Entry
 from thresher.crawler.outbox import FULL_BYTES
-from thresher.crawler.scope import TRAPPED, Scope
+from thresher.crawler.scope import Scope
 from thresher.crawler.spider import Spider
 from thresher.text.opt_outs import TDMREP_PATH
 
@@ -128,7 +128,6 @@ class Scheduler(BaseScheduler):
             frontier.park(entry)
         elif entry.depth and not (entry.sitemap or entry.copy) and frontier.traps.is_thinned_out(entry):
             frontier.thin_out(entry)
-            self._spider.counts[TRAPPED] += 1
         else:
             return False
         return True

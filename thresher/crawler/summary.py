@@ -63,7 +63,7 @@ def summarise(view: View, frontier: Frontier, run: Crawl, done: Counter[str]) ->
         fetches=done["fetches"],
         revisited=Revisited(done[CHANGED], done[UNCHANGED], done[GONE], done[VOUCHED_FOR]),
         withdrawn=done[WITHDRAWN],
-        trapped=done[TRAPPED],
+        trapped=done[TRAPPED] + frontier.thinned.total(),
         disallowed=done[DISALLOWED],
         refused=done[REFUSED],
         over_budget=over_budget,

@@ -4,6 +4,7 @@
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
@@ -35,6 +36,7 @@ class Frontier:
         self.leases = Leases(tables, self.hosts, settings.delay)
         self.robots = RobotsCache(tables.db)
         self.traps = Traps(tables.db)
+        self.thinned = Counter[str]()  # by host: the URLs that this run has left thinned out
         self.last_alive: float = tables.recall("alive") or 0  # the last heartbeat of the previous run
 
     def resume(self) -> None:
@@ -129,7 +131,7 @@ class Frontier:
 
     def thin_out(self, entry: Entry) -> None:
         with self._taking_out(entry, f"state = {State.THINNED}"):
-            pass
+            self.thinned[entry.host] += 1
 
     def cancel_revisit(self, entry: Entry) -> None:
         with self._taking_out(entry, f"state = {State.DONE}, visit = visit - 1"):
@@ -144,14 +146,11 @@ class Frontier:
             host.queued -= was_queued
             yield host
 
-    def end_blank_run(self, entry: Entry) -> int:
-        """After a real page, the URLs that were thinned out around it are tried after all. Returns how many."""
-        if not self.traps.end_blank_run(entry):
-            return 0
-        query = f"SELECT count(*) FROM urls WHERE host = ? AND state = {State.THINNED}"
-        thinned: int = self.tables.db.execute(query, (entry.host,)).get
-        self.requeue_host(entry.host, State.THINNED)
-        return thinned
+    def end_blank_run(self, entry: Entry) -> None:
+        """After a real page, the URLs that were thinned out around it are tried after all."""
+        if self.traps.end_blank_run(entry):
+            self.requeue_host(entry.host, State.THINNED)
+            self.thinned.pop(entry.host, None)
 
     def requeue_host(self, name: str, state: State) -> None:
         self.requeue(f"host = ? AND state = {state}", name)
