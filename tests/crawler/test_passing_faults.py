@@ -46,6 +46,12 @@ def test_a_seed_that_gave_no_page_is_tried_when_it_is_given_again(web, crawl):
     assert crawl(HOME).progress.pages == 4
 
 
+def test_one_that_led_to_a_page_is_not(web, crawl):
+    web.hosts["a.test"] = {"/": Answer(status=302, headers={"Location": "/en"}), "/en": html(words("home"))}
+    crawl(HOME)
+    assert crawl(HOME).fetches == 0
+
+
 def test_a_redirect_that_is_turned_round_loses_no_page(web, crawl, settings):
     home = html(words("home"), "/story")
     web.hosts["a.test"] = {"/": home, "/story": redirect("/story/"), "/story/": html(words("story"))}

@@ -223,6 +223,14 @@ def test_a_link_that_picks_a_language_changes_no_other_page(web, crawl):
     assert not any(hit.headers["Cookie"] for hit in web.hits)
 
 
+def test_a_gate_that_sends_its_visitors_home_gets_its_cookie(web, crawl):
+    gate = Answer(status=302, headers={"Location": "/", "Set-Cookie": "seen=1; Path=/"})
+    web.hosts["a.test"] = lambda host, path: (
+        gate if path.startswith("/p") and not web.hits[-1].headers["Cookie"] else site(7)(host, path)
+    )
+    assert crawl("http://a.test/").progress.pages >= 6
+
+
 def test_a_warc_write_that_runs_out_of_room_leaves_no_half_record(tmp_path):
     def write(name, room):
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -145,3 +145,10 @@ def test_filters_that_are_marked_nofollow_come_after_the_sitemap(web, crawl):
     web.hosts["a.test"] = shop
     crawl("http://a.test/", max_pages=20)
     assert "/story" in web.paths("a.test")
+
+
+def test_aliases_whose_parameters_have_changing_names_are_thinned_too(web, crawl):
+    links = [f"/view?id=1&{words(n, 1)}=1" for n in range(600)]
+    web.hosts["a.test"] = {"/": html(words("home"), *links), **dict.fromkeys(links, html(words("story")))}
+    crawl("http://a.test/")
+    assert len(web.paths("a.test")) < 300

@@ -139,7 +139,8 @@ class Pages:
         streak = entry.streak + 1 if stale or leads_nowhere(entry.url, links) else 0
         # Sites mark their filters nofollow. With a streak, these come after the other links and the sitemaps.
         filters = {without_session(link) for link in page.unvouched if "?" in link}
-        self._outbox.queue(Queued(link, entry.depth + 1, entry.host, streak or int(link in filters)) for link in links)
+        streaks = {link: max(streak, 1) if link in filters else streak for link in links}
+        self._outbox.queue(Queued(link, entry.depth + 1, entry.host, own) for link, own in streaks.items())
         self._frontier.hosts.count_page(entry.host, stale=stale)
 
         is_blank = is_repeat or stand_in in REFUSALS

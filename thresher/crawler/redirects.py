@@ -1,5 +1,7 @@
 """A redirect's target is queued like a link, so robots.txt, the delay and the scope hold for it too."""
 
+import re
+
 from scrapy.http import Response
 
 from thresher.crawler.errands import Errand
@@ -14,6 +16,8 @@ from thresher.records.urls import MAX_REDIRECTS, REDIRECTS, Fetched, Queued
 from thresher.text.urls import domain_of, host_of
 
 TOO_MANY_REDIRECTS = "too many redirects"
+
+_CHOICE = re.compile(rb"(?i)[^=]*(?:lang|lng|locale|i18n|currency|country|region|theme|skin|style|mobile|view)")
 
 
 class Redirects:
@@ -44,6 +48,8 @@ class Redirects:
         """A link that picks a language or a theme sets one too, and leads back to a page that came without it."""
         if response.status not in REDIRECT_STATUSES:
             return self._cookies.has_any(response.url)
+        if not any(map(_CHOICE.match, response.headers.getlist("Set-Cookie"))):
+            return True
         target = location_of(response)
         known = self._frontier.entry_at(target) if target and target != response.url else None
         return not (known and known.copy and not known.has_redirected)

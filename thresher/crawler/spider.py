@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 import aiohttp
@@ -32,7 +33,6 @@ from thresher.crawler.fetching.statuses import (
     BUSY_STATUSES,
     DOWN_STATUSES,
     NOT_MODIFIED,
-    RATE_LIMITS,
     REDIRECT_STATUSES,
     REFUSED_STATUSES,
 )
@@ -48,7 +48,7 @@ from thresher.crawler.redirects import Redirects, rules_moved_to
 from thresher.crawler.scope import PRIVATE
 from thresher.crawler.trails import Trails
 from thresher.records.pages import GONE_OR_MOVED_STATUSES, ParsedPage
-from thresher.records.urls import Fetched, Queued
+from thresher.records.urls import RATE_LIMITS, Fetched, Queued
 from thresher.stream.urls import url_message
 from thresher.text.non_content import NonContent
 from thresher.text.urls import domain_of, host_of
@@ -147,10 +147,13 @@ class Spider(scrapy.Spider):
         set_cookie = self._redirects.may_set_wanted_cookie(response) and self._cookies.take(response)
         if errand.wanted == Wanted.TDMREP:
             self._got_tdmrep(response, errand)
-        elif status in DOWN_STATUSES or (status >= 500 and not errand.rules) or asks_to_wait(response):
+        elif status in DOWN_STATUSES or (status >= 500 and not errand.rules):
             self._host_failed(errand, status, f"HTTP {status}", asked_wait(response))
             if status in RATE_LIMITS:  # such a limit is usually the server's, and holds for its other hosts
                 self.frontier.leases.rest_domain(errand.host.name, asked_wait(response))
+        elif asks_to_wait(response):
+            trouble = f"HTTP {status} with Retry-After"
+            self._host_failed(errand, HTTPStatus.TOO_MANY_REQUESTS, trouble, asked_wait(response), 2 * URL_COST)
         elif not errand.rules:
             self._got_robots(response, errand)
         elif status >= 500 or status == 408:
@@ -183,7 +186,7 @@ class Spider(scrapy.Spider):
             )
         elif is_success:
             page = self._read(response, entry, rules, fetched)
-        self.counts[REFUSED] += status in REFUSED_STATUSES
+        self.counts[REFUSED] += status in REFUSED_STATUSES and not entry.sitemap
         leads_back = following is not None and following.url == entry.url
         if status in GONE_OR_MOVED_STATUSES and not (entry.sitemap or leads_back):
             self.pages.got_gone(entry, fetched)

@@ -12,6 +12,7 @@ UNCHANGED = "unchanged"  # the page or sitemap is as it was at the last visit
 REDIRECTS = "redirects to "
 
 MAX_REDIRECTS = 10  # in a row
+RATE_LIMITS = (420, 429, 430, 509)  # statuses; all but 429 are some servers' own
 
 
 class ListedUrl(msgspec.Struct, array_like=True, gc=False):
@@ -68,7 +69,7 @@ class Fetched(msgspec.Struct, tag="fetched", array_like=True, omit_defaults=True
     @property
     def failed(self) -> bool:
         """It was given up for a reason that may pass."""
-        return self.status in (0, 408, 420, 429, 430) or self.status >= 500
+        return self.status in (0, 408, *RATE_LIMITS) or self.status >= 500
 
 
 class Withdrawn(msgspec.Struct, tag="withdrawn", array_like=True, gc=False):

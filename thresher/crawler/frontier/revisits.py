@@ -9,6 +9,7 @@ from thresher.settings import Settings
 from thresher.text.durations import DAY
 
 MAX_PACE = 3  # each step halves the age at which a URL is due
+_DEAD_LINK_AGES = 4  # few ever come alive
 _TRUST_SECONDS = 30 * DAY  # for which a sitemap's date can spare a page its visit
 _DATE_SECONDS = 2 * DAY  # that a date with no time may stand for, in any time zone
 
@@ -49,7 +50,8 @@ class Revisits:
         in_partition = f"host IN (SELECT name FROM hosts WHERE part = {partition})"
         self._frontier.requeue(f"state = {State.SKIPPED} AND {in_partition}")
         self._frontier.requeue(f"state = {State.PARKED} AND copy IS NOT NULL AND {in_partition}")
-        is_due = f"(fetched <= ?1 - ?2 / (1 << pace) OR (fetched <= ?1 AND {_IS_OUTDATED}))"
+        age = f"?2 * iif(copy IS NULL AND status = 404, {_DEAD_LINK_AGES}, 1) / (1 << pace)"
+        is_due = f"(fetched <= ?1 - {age} OR (fetched <= ?1 AND {_IS_OUTDATED}))"
         for name in self._queue_again(f"{is_due} AND {in_partition}", self._started, float(self._age)):
             self._frontier.traps.give_new_chance(name)
             self._frontier.requeue_host(name, State.THINNED)

@@ -31,6 +31,7 @@ _STREAK_IF_DATED = 100
 
 _BLANK_RUN = 16  # under one prefix
 _BLANK_RUNS_FOR_HOST = 3  # URLs of one kind are thinned all over a host after this many times as many
+_BLANK_RUNS_FOR_PATH = 10  # and the queries of one path, whatever their kinds
 _BLANKS_PER_HALVING = 4
 _NO_QUERY = ""  # as a kind
 _NAMES_OF_A_KIND = 2
@@ -48,7 +49,6 @@ _ACTION = (  # buttons of WordPress and its shops, which give the same page agai
     r"|share=(?:twitter|x|facebook|email|linkedin|pinterest|reddit|tumblr|pocket|telegram|jetpack-whatsapp)(?![^&])"
 )
 _NOISE = re.compile(rf";(?:{_SESSION})|(?<=[?&])(?:{_SESSION}|{_TRACKING}|{_ACTION})&?", re.IGNORECASE)
-_PARAMETER_NAME = re.compile(r"([^&;=]*)=[^&;]*")
 _DIGITS = re.compile(r"\d+")
 _DATED = re.compile(r"calendar|[?&](?:date|day|week|month|year)=|(?:19|20)\d\d[-/][01]?\d(?!\d)", re.IGNORECASE)
 _GENERATED = re.compile(r"\?|/\d{4}[-/]\d\d?(?:[-/]\d\d?)?/?(?:\.html)?$")
@@ -91,8 +91,14 @@ def prefix_of(url: str) -> str:
 def _kind_of(url: str) -> str:
     """The first names in its query. They tell a forum's topics from its permalinks, and a product from its variants."""
     _, mark, query = url.partition("?")
-    names = sorted(set(_PARAMETER_NAME.findall(query)))[:_NAMES_OF_A_KIND]
-    return mark + _DIGITS.sub("#", "&".join(names))
+    names = sorted({parameter.partition("=")[0] for parameter in query.split("&") if "=" in parameter})
+    return mark + _DIGITS.sub("#", "&".join(names[:_NAMES_OF_A_KIND]))
+
+
+def _blank_keys(entry: Entry) -> tuple[str, str, str, str | None]:
+    """The host, and the runs that a URL is in: of its prefix, of its kind, and of all its path's queries."""
+    path, mark, _ = _path_and_query(entry.url).partition("?")
+    return entry.host, prefix_of(entry.url), _kind_of(entry.url), f"{path}?*" if mark else None
 
 
 def _path_and_query(url: str) -> str:
@@ -126,15 +132,15 @@ class Traps:
         return not new
 
     def count_blank(self, entry: Entry) -> None:
-        upsert = "INSERT INTO blank_runs VALUES (?1, ?2, 1), (?1, ?3, 1) ON CONFLICT DO UPDATE SET run = run + 1"
-        self._db.execute(upsert, (entry.host, prefix_of(entry.url), _kind_of(entry.url)))
+        host, *names = _blank_keys(entry)
+        upsert = "INSERT INTO blank_runs VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET run = run + 1"
+        self._db.executemany(upsert, [(host, name) for name in names if name is not None])
 
     def end_blank_run(self, entry: Entry) -> bool:
         """After a real page. Returns whether URLs may have been left out that now deserve a try."""
         if not (run := self._blank_run(entry)):
             return False
-        ended = "DELETE FROM blank_runs WHERE host = ? AND prefix IN (?, ?)"
-        self._db.execute(ended, (entry.host, prefix_of(entry.url), _kind_of(entry.url)))
+        self._db.execute("DELETE FROM blank_runs WHERE host = ? AND prefix IN (?, ?, ?)", _blank_keys(entry))
         return run >= _BLANK_RUN
 
     def give_new_chance(self, host: str) -> None:
@@ -145,10 +151,10 @@ class Traps:
 
     def _blank_run(self, entry: Entry) -> float:
         query = f"""
-            SELECT max(iif(prefix = ?3, run / {_BLANK_RUNS_FOR_HOST}.0, run)) FROM blank_runs
-            WHERE host = ?1 AND prefix IN (?2, ?3)
+            SELECT max(run / iif(prefix = ?3, {_BLANK_RUNS_FOR_HOST}.0, iif(prefix = ?4, {_BLANK_RUNS_FOR_PATH}.0, 1)))
+            FROM blank_runs WHERE host = ?1 AND prefix IN (?2, ?3, ?4)
         """
-        return self._db.execute(query, (entry.host, prefix_of(entry.url), _kind_of(entry.url))).get or 0
+        return self._db.execute(query, _blank_keys(entry)).get or 0
 
     def is_thinned_out(self, entry: Entry) -> bool:
         """So a million blank URLs cost some hundred fetches, and real ones among them are still found."""

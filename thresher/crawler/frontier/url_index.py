@@ -94,7 +94,7 @@ class UrlIndex:
             entry.bare = record.bare
             self._place(entry, record, host)
             host.queued += 1
-        elif _is_wanted_again(entry, record, is_sitemap):
+        elif _is_wanted_again(entry, record, is_sitemap) or _is_fruitless_seed(entry, record, host):
             self._queue_again(entry, record, host, is_sitemap)
         elif record.depth >= entry.depth and not record.listing:
             return
@@ -195,8 +195,13 @@ def _is_wanted_again(entry: Entry, record: Queued, is_sitemap: bool) -> bool:
     if entry.state != State.DONE:
         return record.is_seed or record.bare or record.retry or record.depth < entry.depth or is_sitemap > entry.sitemap
     was_taken_for_a_page = is_sitemap and not (entry.sitemap or entry.copy)
-    is_seed_without_page = record.is_seed and not entry.copy and entry.status in PASSING_STATUSES
-    return was_taken_for_a_page or is_seed_without_page or (record.retry and entry.has_redirected)
+    return was_taken_for_a_page or (record.retry and entry.has_redirected)
+
+
+def _is_fruitless_seed(entry: Entry, record: Queued, host: Host) -> bool:
+    """Whether a person has given again a URL that led to no page, for a reason that may have passed."""
+    may_have_led_to_page = entry.copy or (entry.has_redirected and (host.pages or host.moved_to))
+    return record.is_seed and entry.status in PASSING_STATUSES and not may_have_led_to_page
 
 
 def _take_result(entry: Entry, record: Fetched) -> None:
