@@ -52,7 +52,9 @@ def test_random_endings_are_a_sign_and_comments_and_units_are_not(endings, is_si
 
 
 @pytest.mark.parametrize("template", ["{}想找人聊天", "想找人聊天{}", "who wants to chat {}", "{} see her page @ann"])
-@pytest.mark.parametrize("scraps", ["h N g d v k", "4m 1p 2b 6t 9y 0l", "]z px w> `b c; ps", "╓ ┴ ㅩ ㄵ ╣ ㅜ"])
+@pytest.mark.parametrize(
+    "scraps", ["h N g d v k s t m", "4m 1p 2b 6t 9r 0l 5h 7c", "]z p? w> `b c; g) s> t_ px", "╓ ┴ ㅩ ㄵ ╣ ㅜ ┲ ╶"]
+)
 def test_a_random_character_or_two_at_either_end_is_a_sign(template, scraps):
     assert padding.random_scraps(members(template, scraps.split(), link="")).log_ratio > 3
 
@@ -63,19 +65,22 @@ def test_a_random_character_or_two_at_either_end_is_a_sign(template, scraps):
         "5k 10k 3km 21km 8mi 2mi",
         "lol omg xd :D <3 :P",
         "w ww www w 草 ww",
-        "TX NY CA FL WA NJ",
-        "G. M. K. B. T. R.",
+        "x xx :p tbh smh xxx jk rn fr btw",
+        "e4 d4 c4 b3 g3 f4 h4 a3",
+        "TX NY CA FL WA NJ MT SD",
+        "G. M. K. B. T. R. S. P.",
+        "-jd -mk -tb -rs -pl -cw -dg -hn",
         "café Köln süß naïf año fjäll",
         "4/6 3/6 5/6 2/6 6/6 1/6",
     ],
-    ids=["units", "smileys", "laughter", "states", "initials", "accents", "scores"],
+    ids=["units", "smileys", "laughter", "sign-offs", "chess", "states", "initials", "signatures", "accents", "scores"],
 )
 def test_what_people_end_a_post_with_is_no_sign(endings):
     assert not padding.random_scraps(members("That is all for today {}", endings.split(), link="")).log_ratio
 
 
 def test_fans_may_pad_a_hashtag():
-    assert 0 < padding.random_scraps(members("So proud #Debut {}", "hngdvk", link="")).log_ratio < 1.5
+    assert 0 < padding.random_scraps(members("So proud #Debut {}", "hngdvkst", link="")).log_ratio < 1.5
 
 
 @pytest.mark.parametrize(("between", "is_sign"), [("\u200c", True), ("\u200b", False)], ids=["joiner", "line break"])
@@ -88,6 +93,8 @@ def test_a_joiner_between_chinese_characters_is_a_disguise(between, is_sign):
     [
         ("https://profile-peek.test/", True),
         ("https://shop.vip88.test/", True),
+        ("https://abc7.test/", False),
+        ("https://france24.test/", False),
         ("https://my-town.paper.test/a-1", False),
         ("https://xn--bcher-kva.test/", False),
         ("https://t.co/a-1", False),

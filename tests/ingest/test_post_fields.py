@@ -139,6 +139,11 @@ def test_a_reply_on_bluesky_is_addressed_to_the_author_of_its_parent(parent, add
     assert post.addressee == addressee
 
 
+@pytest.mark.parametrize("poll", [[], [1], {"options": None}, {"options": [{"title": None}]}])
+def test_an_odd_poll_does_not_cost_its_status(poll):
+    assert [post.text for post in read(lines(status(1, poll=poll)))] == ["Hello"]
+
+
 def test_a_record_may_name_its_addressee():
     records = [{"id": n, "user": 7, "text": "Look", "addressee": each} for n, each in enumerate([8, "bo", "", None])]
     assert [post.addressee for post in read(lines(*records))] == ["8", "bo", None, None]

@@ -18,6 +18,7 @@ from thresher.records.campaigns import Likeness
 from thresher.records.verdicts import Label
 from thresher.state.groups import GroupMember, Judgement, PostGroup, Sign, TextEvidence
 from thresher.state.recent_posts import IS_UNLISTED, LEAST_ACCOUNTS
+from thresher.text.likeness import IS_WARNING
 
 SAMPLE = 32  # accounts
 BROAD: tuple[Likeness, ...] = ("site", "shape")  # strangers have these in common every day
@@ -53,7 +54,7 @@ def judge_group(
     """A text that `is_remark` stands beside a link that many more accounts share in harmless words."""
     members = [member for _, member in sample]
     own = [_limited(account.log_ratio) for account, _ in sample if account.log_ratio is not None]
-    evidence = _kept_evidence(group, sample) or text_evidence(group.likeness, sample)
+    evidence = _text_evidence(group, sample)
     signs = [*evidence.signs, accounts.spam_links(sample)]
     # This counts again in the weight: new accounts have no history to go by.
     newness = Sign(0) if evidence.is_greeting else accounts.new_accounts(members)
@@ -101,9 +102,11 @@ def may_have_strangers(group: PostGroup) -> bool:
     return (judgement.text_evidence.log_ratio or 0) >= _SPAM_WORDS
 
 
-def is_stranger(member: GroupMember) -> bool:
-    """In such a group: its post has the site or the hashtag in common with the others, and not their kind of words."""
-    return member.text_ratio is not None and member.text_ratio <= _HARMLESS_WORDS
+def is_stranger(group: PostGroup, member: GroupMember) -> bool:
+    """Whether a post has the link, the site or the shape in common with the others, and not their purpose."""
+    if member.flags & IS_WARNING or (group.likeness == "shape" and texts.only_tags_friends(member)):
+        return True
+    return may_have_strangers(group) and member.text_ratio is not None and member.text_ratio <= _HARMLESS_WORDS
 
 
 def least_ratio_of_copies(judgement: Judgement) -> int:
@@ -113,33 +116,35 @@ def least_ratio_of_copies(judgement: Judgement) -> int:
 
 def scored_texts(sample: Sequence[Sampled]) -> list[GroupMember]:
     """Those whose `text_ratio` the caller has to fill in."""
-    return [member for _, member in sample if member.text][:_SCORED_TEXTS]
+    return [member for _, member in sample if _has_evidence(member)][:_SCORED_TEXTS]
+
+
+def _has_evidence(member: GroupMember) -> bool:
+    """A post that was deleted before it joined has left none."""
+    return bool(member.text) or member.text_ratio is not None
 
 
 def _limited(log_ratio: float) -> float:
     return max(-_LIMIT, min(log_ratio, _LIMIT))
 
 
-def _kept_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence | None:
-    """A group is not cleared just because most of its texts have been deleted, or have expired."""
-    texts = sum(bool(member.text) for _, member in sample)
-    is_depleted = texts < LEAST_ACCOUNTS or 2 * texts < len(sample)
-    return group.kept_evidence if is_depleted else None
-
-
-def text_evidence(likeness: Likeness, sample: Sequence[Sampled]) -> TextEvidence:
+def _text_evidence(group: PostGroup, sample: Sequence[Sampled]) -> TextEvidence:
+    """A group is not cleared just because its texts have expired."""
+    likeness = group.likeness
     members = [member for _, member in sample if member.text]
+    if group.expired_evidence and len(members) < LEAST_ACCOUNTS:
+        return group.expired_evidence
     ratios = [_limited(member.text_ratio or 0) for member in scored_texts(sample)]
     filler = texts.shuffled_words(members) if likeness == "shape" else Sign(0)
     if filler.log_ratio > _PLAIN_FILLER:
         ratios = [max(ratio, 0) for ratio in ratios]  # filler is made of harmless words, so they clear nothing
-    signs = _signs_in_posts(likeness, members, filler)
+    signs = _signs_in_posts(likeness, members, [filler, *_signs_in_addressing(likeness, sample)])
     if likeness == "link" and _are_varied_pitches(ratios):
         signs.append(Sign(_VARIED_PITCHES, "it pitches one link in several different texts"))
     has_one_link = likeness == "text" and links.have_one_link(members)
     log_ratio = _cautious_mean(ratios) if ratios else None
     is_greeting = likeness == "text" and (log_ratio or 0) < _SPAM_WORDS and texts.are_greetings(members)
-    return TextEvidence(log_ratio, signs, has_one_link, len(members), is_greeting)
+    return TextEvidence(log_ratio, signs, has_one_link, is_greeting)
 
 
 def _are_varied_pitches(ratios: list[float]) -> bool:
@@ -149,11 +154,16 @@ def _are_varied_pitches(ratios: list[float]) -> bool:
     return statistics.fmean(ratios) > 0 and max(ratios) - min(ratios) >= _VARIED_RANGE
 
 
-def _signs_in_posts(likeness: Likeness, members: list[GroupMember], filler: Sign) -> list[Sign]:
+def _signs_in_addressing(likeness: Likeness, sample: Sequence[Sampled]) -> list[Sign]:
+    """These outlast the texts."""
+    members = [member for _, member in sample if _has_evidence(member)]
+    floods = [texts.mention_floods(members)] if likeness == "shape" else []
+    return [texts.unasked_mentions(members, with_replies=likeness == "text"), *floods]
+
+
+def _signs_in_posts(likeness: Likeness, members: list[GroupMember], found: list[Sign]) -> list[Sign]:
     """A share button speaks for a group only if nothing in its posts speaks against it."""
-    signs = [texts.unasked_mentions(members), texts.disguise(members), padding(members), filler]
-    if likeness == "shape":
-        signs.append(texts.mention_floods(members))
+    signs = [*found, texts.disguise(members), padding(members)]
     if likeness not in BROAD:
         signs += [links.private_chats(members), links.wallets(members)]
     sites = links.sites_of(members)

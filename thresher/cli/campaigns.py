@@ -71,6 +71,8 @@ def _show(view: "View", id: str, as_json: bool) -> None:
     for heading, lines in (("Reasons", campaign.reasons), ("Links", campaign.links), ("Samples", campaign.samples)):
         if lines:
             click.echo("\n".join([f"\n{heading}", *(f"  {printable(line)}" for line in lines)]))
+    if not campaign.samples:
+        click.echo("\nIts posts are unlisted, deleted or expired. `thresher explain ACCOUNT` shows any that are held.")
     click.echo()
     _print_accounts(campaign.members)
 

@@ -18,8 +18,9 @@ from thresher.records.control import ManualLabel
 from thresher.records.verdicts import Label
 from thresher.state.recent_posts import PostSketch
 from thresher.state.store import Store
-from thresher.text.likeness import BANDS, COLUMNS, HAS_LINK, LINK_COLUMN, SITE_COLUMN, Fingerprints
+from thresher.text.likeness import BANDS, COLUMNS, HAS_LINK, IS_WARNING, LINK_COLUMN, SITE_COLUMN, Fingerprints
 from thresher.text.post_links import SHORTENERS, linked_host
+from thresher.text.warnings import is_warning
 
 T = TypeVar("T")
 
@@ -51,7 +52,6 @@ class TextEvidence(msgspec.Struct, array_like=True, gc=False):
     log_ratio: float | None  # the model's, on average
     signs: list[Sign]
     has_one_link: bool = False  # of a text: its posts have a link, and seldom a second
-    texts: int = 0  # how many it rests on
     is_greeting: bool = False  # of newcomers, who say that they are new and offer nothing
 
 
@@ -84,7 +84,7 @@ class PostGroup(msgspec.Struct, array_like=True, gc=False):
     judgement: Judgement | None = None
     campaign: str = ""  # empty unless it is part of one
     campaign_label: tuple[int, ManualLabel] | None = None  # the latest label on any part of its campaign
-    kept_evidence: TextEvidence | None = None  # as it stood before texts were deleted, or expired
+    expired_evidence: TextEvidence | None = None  # as it stood before the texts expired
     bystanders: Bystanders | None = None
     successor: str = ""  # of one that is in no campaign: the group whose campaign answers to its id
     first_unseen: int = 0  # the number of the first post after its label; 0 if the label holds for any
@@ -126,16 +126,17 @@ class GroupMember(msgspec.Struct, array_like=True, gc=False):
     flags: int
     text_ratio: float | None = None  # the model's log ratio for the text, once it has been needed
     is_withdrawn: bool = False  # the post was deleted or edited
-    addressee: int = 0  # the hash of the account whose post it answers, if its text does not name that
+    addressee: int = 0  # the hash of the account that it is for, if its text does not show that
 
     def absorb(self, other: "GroupMember") -> "GroupMember":
         first = min(self, other, key=lambda member: member.posts[0])
         last_received = self.last_received and other.last_received and max(self.last_received, other.last_received)
         return msgspec.structs.replace(first, posts=sorted({*self.posts, *other.posts}), last_received=last_received)
 
-    def blank(self) -> None:
+    def blank(self, addressee: int) -> None:
+        """Its score stays, and the hash of whom it was for, or a wave could clear itself by deleting its posts."""
         self.id = self.text = self.link = ""
-        self.addressee = 0
+        self.addressee = addressee
 
 
 class GroupedAccount(msgspec.Struct, array_like=True, gc=False):
@@ -190,6 +191,12 @@ class Table(Generic[T]):
                 self._store.put(self._prefix + name.encode(), value)
         self._open.clear()
         self._stored.clear()
+
+
+def _warns(post: PostSketch, likeness: Likeness) -> bool:
+    """Spam may copy a warning and put its link under it. A warning that people copy only names the site."""
+    may_warn = likeness in ("link", "site") or (post.link and "://" not in post.text)
+    return bool(may_warn) and is_warning(post.text)
 
 
 def _destination(post: PostSketch) -> int | None:
@@ -283,7 +290,8 @@ class Groups:
             content.destinations[post.number] = destination
         account = self.accounts[post.user] = self.accounts.get(post.user) or GroupedAccount()
         account.handle = (post.handle or "").removeprefix("@") or account.handle
-        first_post = (post.id, post.text, post.link, post.time, post.received, post.age, post.flags)
+        flags = post.flags | IS_WARNING if _warns(post, self.groups[id].likeness) else post.flags
+        first_post = (post.id, post.text, post.link, post.time, post.received, post.age, flags)
         self._enrol(post.user, id, GroupMember([post.number], post.received, *first_post, addressee=post.addressee))
 
     def _enrol(self, user: str, id: str, member: GroupMember) -> None:

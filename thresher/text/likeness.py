@@ -30,13 +30,14 @@ HAS_LINK, HAS_MENTION, IS_REPOST = 1, 2, 4
 IS_PROSE = 8  # it has enough words for bands, and no hashtag or number
 HAS_OPEN_LINK = 32  # one that is not through t.co, and so may show where it leads
 IS_ONLY_MENTIONS = 64  # it names several accounts, and says next to nothing
+IS_WARNING = 128  # it has a link, and calls something a scam; only a group's members are looked at for this
 
 _WIDTH = len(COLUMNS)
 _LEAST_WORDS = 6  # fewer are alike by chance, unless they are the same in every term
 _LEAST_TERMS = 8  # of a post with few words and no link, such as a puzzle's grid
 _LEAST_PARTS = 4  # of a shape with no link or mention, since much plain talk is some words and a hashtag or two
-_MANY_MENTIONS = 3
-_FEW_WORDS = 2
+_MANY_MENTIONS = 4
+_FEW_WORDS = 1
 _MOST_PAIRS = 128
 _T_CO = np.array(list(map(ord, "https://t.co/")), np.uint32)
 _RT = keywords.term_hash("rt")
@@ -153,7 +154,8 @@ def _fingerprints(terms: Terms, flags: PostFlags, chosen: NDArray[np.int64], sto
         if words >= _LEAST_WORDS:
             for band in range(BANDS):
                 rows[post, band] = _band(pairs[:pair_count], band)
-        elif (words > 1 and flags[post] & HAS_LINK) or (words and end - start >= _LEAST_TERMS):
+        is_long_enough = 0 < words < _LEAST_WORDS and end - start >= _LEAST_TERMS
+        if not rows[post, 0] and ((words > 1 and flags[post] & HAS_LINK) or is_long_enough):
             rows[post, 0] = whole
         if first_hashtag and (parts >= _LEAST_PARTS or flags[post] & (HAS_LINK | HAS_MENTION)):
             rows[post, FIRST_SHAPE] = _mix(shape, first_hashtag)

@@ -16,7 +16,7 @@ from thresher.text.hashtags import with_whole_hashtags
 from thresher.text.keywords import STOP_TERMS
 from thresher.text.terms import tokenise
 
-UNKNOWN_SYNTAX = "wom?n from:nasa lang:en ~3 flood^2 +flood !flood rain|snow rain,snow $TSLA [1 1..9 NEAR".split()
+UNKNOWN_SYNTAX = "wom?n from:nasa lang:en ~3 flood^2 +flood !flood rain|snow rain,snow [1 1..9 NEAR".split()
 QUERIES = {
     "word1": lambda words: "word1" in words,
     "WORD1 word2": lambda words: "word1" in words and "word2" in words,

@@ -78,6 +78,16 @@ def test_a_wave_is_not_cleared_by_deleting_its_posts(flow, settings, at_once):
     assert left_in(in_the_files(settings.data), WORD) == []
 
 
+def test_nor_by_deleting_each_soon_after(flow):
+    posts = [replace(post, author=None) for post in wave("w", 30, "is this really your photo on this page")]
+    flow.run(posts[:5], live=True)
+    for earlier, post in zip(posts, posts[5:], strict=False):
+        flow.send([post], live=True)
+        flow.send([Delete(earlier.user, earlier.id)], live=True)
+    flow.run()
+    assert flow.spammers() == users_of(posts)
+
+
 def test_the_text_that_an_edit_replaced_leaves_the_campaign(flow, settings):
     flow.run([ANNS, *craze("c", 4)], live=True)
     flow.run([as_edit(replace(ANNS, text="never mind"))], live=True)

@@ -164,6 +164,25 @@ def test_it_is_no_sign_that_the_accounts_of_a_newcomers_greeting_are_new(flow, t
     assert len(flow.spammers()) == 30 * is_spam
 
 
+@pytest.mark.parametrize("text", ["w{} scam https://lure.test/", "My mum nearly fell for lure.test, it is a scam"])
+def test_people_who_warn_of_a_spam_host_are_no_spam_campaign(flow, text):
+    label(flow.view, [(Subject("host", "lure.test"), "spam")])
+    flow.run([Post("1", f"u{n}", text.format(n)) for n in range(7)], close=True)
+    assert flow.campaigns()
+    assert "spam" not in {campaign.label for campaign in flow.campaigns()}
+
+
+def test_a_lure_of_little_but_stop_words_is_a_campaign(flow):
+    flow.run([Post("1", f"u{n}", f"omg is this you in this photo? https://t.co/{n}") for n in range(6)], close=True)
+    assert [campaign.alike for campaign in flow.campaigns()] == [["text"]]
+
+
+def test_an_account_that_only_its_campaign_condemns_is_not_said_to_behave_like_spam(flow):
+    label(flow.view, [(Subject("host", "lure.test"), "spam")])
+    flow.run(craze("w", 12, f"{HEADLINE} https://lure.test/"), close=True)
+    assert flow.verdicts()["w0"].reasons[-1] == "taken alone, its posts look harmless"
+
+
 def test_a_person_who_warns_of_a_link_is_spared(flow):
     spam = craze("w", 20, f"{pitch(0)} {pitch(1)} https://lure.test/")
     flow.run([*spam, *person("ann", 15), Post("x", "ann", "ugh don't open https://lure.test/")], close=True)

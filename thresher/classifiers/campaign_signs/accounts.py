@@ -8,7 +8,7 @@ from thresher.classifiers.campaign_signs.shares import Sampled, excess_of, sign_
 from thresher.state.groups import GroupedAccount, GroupMember, Sign
 from thresher.state.recent_posts import LEAST_ACCOUNTS, NEW_SECONDS
 from thresher.text.durations import DAY
-from thresher.text.likeness import HAS_LINK, IS_PROSE
+from thresher.text.likeness import HAS_LINK, IS_PROSE, IS_WARNING
 
 _OLD_SECONDS = 365 * DAY
 _ENOUGH_PROSE = 2  # further groups; one may be chance, and counts half
@@ -56,7 +56,8 @@ def _is_prose(member: GroupMember) -> bool:
 
 
 def spam_links(sample: Sequence[Sampled]) -> Sign:
-    hosts = Counter(account.spam_host for account, _ in sample if account.spam_host)
+    linking = (account for account, member in sample if not member.flags & IS_WARNING)
+    hosts = Counter(account.spam_host for account in linking if account.spam_host)
     named = hosts.most_common(1)[0][0] if hosts else ""
     kind = "section" if "/" in named else "host"
     what = f"link to the spam {kind} {named}" if len(hosts) == 1 else f"link to spam {kind}s, such as {named}"

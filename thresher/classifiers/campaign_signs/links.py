@@ -23,7 +23,8 @@ _PRIVATE_CHATS = 2.5
 _WALLETS = 2.5
 _PERSONAL_PAGES = -1.5
 
-_THROWAWAY_NAME = re.compile(r"(?!xn--)[^.]*[-\d]")  # but for names in other scripts
+_CHANNEL = r"[a-z]*(?!(\d)\1)\d\d?[a-z]*\."  # such as abc7 or france24, but no casino's 88
+_THROWAWAY_NAME = re.compile(rf"(?!xn--|{_CHANNEL})[^.]*[-\d]")  # but for names in other scripts
 _GENERATED_NAME = re.compile(r"(?!xn--)[^.]*(?:\d|[b-df-hj-np-tv-xz]{5})")
 _QUERY_OR_FRAGMENT = re.compile("[?#]")
 _DATE_OR_AMOUNT = r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}|\d{1,3}(?: \d{3})* 000\b"

@@ -11,7 +11,7 @@ from thresher.text.likeness import HAS_LINK
 
 _MANY_CODES = 2
 _LABEL_SHARE = 0.45  # of a group's codes, beside which one word stands
-_MANY_SCRAPS = 4
+_MANY_SCRAPS = 8  # different ones of a single character; people's own are longer, but for a few such as x
 _RARE_SHARE = 0.25  # of the posts, that one scrap may be in
 
 # Log ratios.
@@ -26,7 +26,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _SHORT_WORD = re.compile(r"[a-z\d]{3,12}")
 _UNPRONOUNCEABLE = re.compile(r"^[^aeiou\d]+$|[a-z]\d+[a-z]+\d|\d[a-z]+\d+[a-z]")
 _NAME_OR_LINK = re.compile(r"[@#][\w.@-]+|https?://\S+", re.ASCII)
-_SCRAP = r"[!-~]{1,4}|[\u2500-\u257f\u3105-\u318e]"  # or a letter that is no syllable, or a piece of a box
+_SCRAP = r"(?!-)[!-~]{1,4}|[\u2500-\u257f\u3105-\u318e]"  # or a box's piece, or a lone jamo
 _FIRST_SCRAP = re.compile(rf"({_SCRAP})(?![!-~\u00c0-\u024f])")
 _LAST_SCRAP = re.compile(rf"(?<![!-~\u00c0-\u024f])({_SCRAP})$")
 _DIGIT_OR_MARK = re.compile(r"[!-@\[-`{-~]")
@@ -93,7 +93,7 @@ def random_scraps(members: list[GroupMember]) -> Sign:
     scraps = list(map(_scraps_of, members))
     uses = Counter(scrap for own in scraps for scrap in own)
     rare = {scrap for scrap, count in uses.items() if count <= _RARE_SHARE * len(members)}
-    if sum(bool(_NO_WORD.fullmatch(scrap)) for scrap in rare) < _MANY_SCRAPS:
+    if sum(len(scrap) == 1 and bool(_NO_WORD.match(scrap)) for scrap in rare) < _MANY_SCRAPS:
         return Sign(0)
     is_tagged = 2 * sum("#" in member.text for member in members) > len(members)
     count = sum(not rare.isdisjoint(own) for own in scraps)
@@ -101,7 +101,7 @@ def random_scraps(members: list[GroupMember]) -> Sign:
 
 
 def _scraps_of(member: GroupMember) -> set[str]:
-    """Only their letters, if they are too few to be a word."""
+    """Only their letters, if they are too few to be a word. Those after a dash are a signature."""
     if posts_often(member):
         return set()
     text = _NAME_OR_LINK.sub(" ", member.text).strip()

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from xxhash import xxh32_intdigest
+
 from thresher.classifiers.campaign_signs.shares import count_if_common, sign_of
 from thresher.state.groups import GroupMember, Sign
 from thresher.text.likeness import HAS_LINK, HAS_MENTION, IS_ONLY_MENTIONS
@@ -10,6 +12,7 @@ from thresher.text.post_links import plain_link
 
 _MANY_HASHTAGS = 4
 _FEW_POSTS = 3  # of an account in one group
+_FLOOD_POSTS = 5  # likewise
 _LEAST_WORDS = 4  # of a post of filler
 _LEAST_SHUFFLED = 12  # posts, since among fewer too few words recur
 _RECURRING_SHARE = 0.75  # of its words
@@ -41,9 +44,12 @@ _NEWCOMER = re.compile(
 )
 
 
-def unasked_mentions(members: list[GroupMember]) -> Sign:
-    """A share button names one account in every post. Spam takes its link or contact to another each time."""
-    addressed = [member for member in members if member.flags & HAS_MENTION or member.addressee]
+def unasked_mentions(members: list[GroupMember], *, with_replies: bool) -> Sign:
+    """A share button names one account in every post. Spam takes its link or contact to another each time.
+
+    People cite one source in their replies, so a reply that names nobody counts only where its words are copied too.
+    """
+    addressed = [member for member in members if member.flags & HAS_MENTION or (with_replies and member.addressee)]
     mentions = list(map(_names_in, addressed))
     uses = Counter(name for names in mentions for name in names)
     count = 0
@@ -69,10 +75,21 @@ def _addressee_of(member: GroupMember) -> str | int | None:
     return None if member.link.lower().endswith(f"/@{name}") else found[1]
 
 
+def addressee_hash(member: GroupMember) -> int:
+    """What is kept of it once the text is gone. It is 0 for a post to nobody."""
+    addressee = _addressee_of(member)
+    return xxh32_intdigest(addressee.encode()) if isinstance(addressee, str) else addressee or 0
+
+
 def mention_floods(members: list[GroupMember]) -> Sign:
     """Such spam has its message in an image. A person who tags some friends does not go on doing nothing else."""
-    count = sum(bool(member.flags & IS_ONLY_MENTIONS and len(member.posts) >= _FEW_POSTS) for member in members)
+    count = sum(bool(member.flags & IS_ONLY_MENTIONS) and len(member.posts) >= _FLOOD_POSTS for member in members)
     return sign_of(_MENTION_FLOODS, count, len(members), "post little but several names, again and again")
+
+
+def only_tags_friends(member: GroupMember) -> bool:
+    is_bare = member.flags & (IS_ONLY_MENTIONS | HAS_LINK) == IS_ONLY_MENTIONS
+    return is_bare and len(member.posts) < _FLOOD_POSTS
 
 
 def are_greetings(members: list[GroupMember]) -> bool:

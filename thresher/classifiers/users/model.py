@@ -16,7 +16,7 @@ from thresher.classifiers.model import Thresholds
 from thresher.classifiers.users.campaign_texts import CampaignTextScorer
 from thresher.classifiers.users.ensemble import UserEnsemble
 from thresher.classifiers.users.features import EVIDENCE_COLUMN, NAMES, SAYS_BOT, behaviour
-from thresher.classifiers.users.reasons import UserExplainer, add_profiles
+from thresher.classifiers.users.reasons import HARMLESS_ALONE, UserExplainer, add_profiles
 from thresher.classifiers.users.residual import UserResidual
 from thresher.classifiers.users.spam import SpamScorer
 from thresher.classifiers.users.vocabulary import Pulls, ShownTerms
@@ -34,6 +34,7 @@ CAMPAIGN_TEXTS = "campaigns"
 RESIDUAL = "residual"
 
 _AT_ONCE = 512
+_FEW_REPOSTS = 2
 _SUREST_ESTIMATE = 0.999999  # of automation, so that rounding never gives DECLARED_BOT
 _SAYS_BOT_COLUMN = NAMES.index(SAYS_BOT)
 _REPOSTS_COLUMN = NAMES.index("reposts")
@@ -82,7 +83,7 @@ def aggregates_of(groups: Sequence[Sequence[str]]) -> list[bytes]:
 
 def _has_only_reposted(rows: Singles) -> Flags:
     """Once or twice, which says little: people pass on a scam that has fooled them, or a warning of it."""
-    return np.asarray((rows[:, _REPOSTS_COLUMN] == 1) & (rows[:, EVIDENCE_COLUMN] < Thresholds().least_evidence))
+    return np.asarray((rows[:, _REPOSTS_COLUMN] == 1) & (rows[:, EVIDENCE_COLUMN] <= _FEW_REPOSTS))
 
 
 class UserModel:
@@ -158,6 +159,10 @@ class UserModel:
             profiles = list(map(profile_of, aggregates[batch]))
             explanations += self._explainer.explain(labels[batch], profiles, rows, partial(self._pulls, joined, rows))
             add_profiles(explanations[batch], profiles, self._automated(joined, rows))
+        spammers = [at for at, label in enumerate(labels) if label == "spam"]
+        for at, ratio in zip(spammers, self.log_ratios([aggregates[at] for at in spammers]), strict=True):
+            if ratio < 0:  # a campaign or a link has decided
+                explanations[at].reasons = [HARMLESS_ALONE]
         return explanations
 
     def _pulls(self, joined: Joined, rows: Singles, shown: ShownTerms) -> Pulls:

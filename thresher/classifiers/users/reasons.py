@@ -23,6 +23,8 @@ from thresher.text.fragments import is_fragment
 from thresher.text.keywords import STOP_TERMS, term_hash
 from thresher.text.terms import Terms, tokenise
 
+HARMLESS_ALONE = "taken alone, its posts look harmless"
+
 _FEATURES = 6  # in an explanation
 _TERMS_FOR = 6  # in an explanation, on the side of the label
 _TERMS_AGAINST = 3

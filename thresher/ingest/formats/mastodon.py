@@ -55,11 +55,11 @@ class _Card(Struct, gc=False):
 
 
 class _PollOption(Struct, gc=False):
-    title: str = ""
+    title: str
 
 
 class _Poll(Struct, gc=False):
-    options: list[_PollOption] = []
+    options: list[_PollOption]
 
 
 class _Status(Struct, gc=False):
@@ -73,7 +73,7 @@ class _Status(Struct, gc=False):
     url: str | None = None
     application: _Application | None = None
     card: _Card | None = None
-    poll: _Poll | None = None
+    poll: Any = None
     reblog: "_Status | None" = None
 
 
@@ -115,12 +115,20 @@ def read_status(data: bytes) -> Post:
 def _text_and_links(status: _Status) -> tuple[str, list[str]]:
     text, links = read_content(status.content, status.spoiler_text)
     if status.poll:
-        text = "\n".join([text, *(option.title for option in status.poll.options)]).strip()
+        text = "\n".join([text, *_options_of(status.poll)]).strip()
     if status.card:
         text = with_card_title(text, status.card.title)
         if status.card.url and status.card.url not in links:
             links.append(status.card.url)
     return text, links
+
+
+def _options_of(poll: object) -> list[str]:
+    """A poll of an odd form does not cost its status."""
+    try:
+        return [option.title for option in msgspec.convert(poll, _Poll).options]
+    except msgspec.ValidationError:
+        return []
 
 
 def _is_unlisted(status: _Status) -> bool:

@@ -10,15 +10,13 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from thresher.classifiers.campaign_signs import accounts, links
+from thresher.classifiers.campaign_signs import accounts, links, texts
 from thresher.classifiers.campaign_signs.shares import Sampled
 from thresher.classifiers.campaigns import (
-    BROAD,
     is_harmless_link,
     judge_group,
     may_have_strangers,
     scored_texts,
-    text_evidence,
 )
 from thresher.classifiers.users.model import UserModel
 from thresher.state.groups import Bystanders, GroupedAccount, GroupMember, Groups, Judgement, PostGroup
@@ -64,16 +62,11 @@ class GroupJudge:
         members = self._state.members_of(users)
         self._score(member for _, id, member in members if may_have_strangers(self._groups[id]))
 
-    def keep_evidence(self, doomed: list[tuple[str, GroupMember]]) -> None:
-        """Before these members of these groups lose their texts. What more texts have shown is not replaced."""
-        self._score(member for id, member in doomed if self._groups[id].likeness in BROAD)
-        for id in {id for id, _ in doomed}:
-            group = self._groups[id]
-            sample = self._whole_sample(id, self._rosters.members(id))
-            self._score_texts([sample])
-            evidence = text_evidence(group.likeness, sample)
-            if not group.kept_evidence or evidence.texts >= max(group.kept_evidence.texts, LEAST_ACCOUNTS):
-                group.kept_evidence = evidence
+    def blank(self, members: list[GroupMember]) -> None:
+        """Take their texts, once these have given what outlasts them."""
+        self._score(members)
+        for member in members:
+            member.blank(texts.addressee_hash(member))
 
     def _judge_by(self, users: dict[str, set[str]]) -> None:
         """A group waits until the user processors have sent the scores of enough of its accounts."""
@@ -98,10 +91,9 @@ class GroupJudge:
         return any(len(sharers & users) >= _NEARLY_ALL * len(users) for sharers in large)
 
     def _find_bystanders(self, id: str) -> Bystanders | None:
-        """A label holds for the accounts that a person saw, and texts that are gone can show nothing new."""
+        """A label holds for the accounts that a person saw, and texts that have expired can show nothing new."""
         group = self._groups[id]
-        has_lost_texts = group.judgement is not None and group.judgement.text_evidence == group.kept_evidence
-        if group.manual or (group.bystanders and has_lost_texts):
+        if group.manual or (group.bystanders and group.expired_evidence):
             return group.bystanders
         if not group.judgement or group.judgement.label == "normal":
             return None
@@ -165,12 +157,10 @@ class GroupJudge:
         return judge_group(group, sample, self._policy.current().spam_prior, is_remark=is_remark)
 
     def _sample(self, id: str, users: set[str]) -> Sample:
-        return [each for each in self._whole_sample(id, users) if each.account.is_scored]
-
-    def _whole_sample(self, id: str, users: set[str]) -> Sample:
         chosen = sample_of(users)
         self._accounts.load(chosen)
-        return [Sampled(account, account.groups[id]) for account in map(self._accounts.__getitem__, chosen)]
+        loaded = map(self._accounts.__getitem__, chosen)
+        return [Sampled(account, account.groups[id]) for account in loaded if account.is_scored]
 
     def _scored_sample(self, id: str, users: set[str]) -> Sample:
         sample = self._sample(id, users)
@@ -182,10 +172,10 @@ class GroupJudge:
 
     def _score(self, members: Iterable[GroupMember]) -> None:
         unscored = [member for member in members if member.text and member.text_ratio is None]
-        if texts := list({member.text: None for member in unscored}):
+        if distinct := list({member.text: None for member in unscored}):
             _, model = self._policy.with_model()
             assert isinstance(model, UserModel)
-            ratios = dict(zip(texts, model.campaign_log_ratios(texts), strict=True))
+            ratios = dict(zip(distinct, model.campaign_log_ratios(distinct), strict=True))
             for member in unscored:
                 member.text_ratio = 0 if math.isnan(ratios[member.text]) else ratios[member.text]
 

@@ -26,7 +26,7 @@ def membership_of(
     """`apart` has the groups in which the account is a bystander, and `unlabelled` those whose label it escapes."""
     membership = Membership(user, watched=bool(account.groups))
     joined = [id for id in account.groups if id not in apart and all_groups[id].campaign]
-    involved = [id for id in joined if not (may_have_strangers(all_groups[id]) and is_stranger(account.groups[id]))]
+    involved = [id for id in joined if not is_stranger(all_groups[id], account.groups[id])]
     under_label = [id for id in involved if id not in unlabelled]
     harmless = [account.groups[id] for id in under_label if _is_harmless(all_groups[id], account.groups[id])]
     harmless += [account.groups[id] for id in apart if _is_harmless_bystander(all_groups[id], account.groups[id])]

@@ -127,19 +127,16 @@ class CampaignProcessor(Processor):
         posts = {(delete.user, delete.deletes) for record in records for delete in record.deletes}
         self._recent.delete(posts)
         members = self._groups.members_of({user for user, _ in posts})
-        if deleted := [(user, id, member) for user, id, member in members if (user, member.id) in posts]:
-            self._outputs += self._publisher.publish()  # so that it is known who counts in each group
-            self._blank(deleted)
-        for _, _, member in deleted:
+        deleted = [(user, member) for user, _, member in members if (user, member.id) in posts]
+        self._blank(deleted)
+        for _, member in deleted:
             member.is_withdrawn = True
         self.erasures.request()
 
-    def _blank(self, members: list[tuple[str, str, GroupMember]]) -> None:
-        """Each comes with its user and its group."""
-        self._publisher.keep_evidence([(id, member) for _, id, member in members])
-        for user, _, member in members:
-            member.blank()
-            self._groups.changed_accounts.add(user)
+    def _blank(self, members: list[tuple[str, GroupMember]]) -> None:
+        """Each comes with its user."""
+        self._publisher.blank([member for _, member in members])
+        self._groups.changed_accounts.update(user for user, _ in members)
 
     def _forget(self, records: list[Forget]) -> None:
         users = {record.id for record in records}
@@ -156,12 +153,15 @@ class CampaignProcessor(Processor):
             self._recent.expire(max(sweep.blank_before, sweep.expire_before))
         self._outputs += self._publisher.publish()  # so that each group's judgement is up to date
         users = self._groups.accounts.names(sweep.after, _ACCOUNTS_AT_ONCE)
-        members = list(self._groups.members_of(users))
-        old = [(user, id, member) for user, id, member in members if 0 < member.received < sweep.blank_before]
-        self._blank([(user, id, member) for user, id, member in old if member.id or member.text])
-        for user, id, member in members:
+        expired = []
+        for user, id, member in self._groups.members_of(users):
             if 0 < member.last_received < sweep.expire_before:
                 self._groups.leave(user, id)
+            elif 0 < member.received < sweep.blank_before and (member.id or member.text):
+                group = self._groups.groups[id]
+                group.expired_evidence = group.judgement.text_evidence if group.judgement else None
+                expired.append((user, member))
+        self._blank(expired)
         self.erasures.request()
         if len(users) == _ACCOUNTS_AT_ONCE:
             self._outputs.append(sketches_message(msgspec.structs.replace(sweep, after=users[-1])))

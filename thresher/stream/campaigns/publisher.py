@@ -65,10 +65,8 @@ class CampaignPublisher:
         self._shown.clear()
         return messages
 
-    def keep_evidence(self, doomed: list[tuple[str, GroupMember]]) -> None:
-        """After `publish`, and before these members of these groups lose their texts."""
-        self._judge.keep_evidence(doomed)
-        self._rosters.clear()
+    def blank(self, members: list[GroupMember]) -> None:
+        self._judge.blank(members)
 
     def _campaign_messages(self, changed: set[str]) -> Iterator[Message]:
         """Every campaign that a changed group was or is part of is put together anew."""
@@ -203,6 +201,7 @@ class CampaignPublisher:
 
     def _account_messages(self) -> Iterator[Message]:
         users = sorted(self._state.changed_accounts)
+        self._accounts.load(users)
         self._judge.find_strangers(users)
         memberships = []
         for user in users:

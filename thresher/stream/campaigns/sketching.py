@@ -67,7 +67,8 @@ def sketch(run: PostRun, ordinals: Indices) -> Sketched:
     is_wanted = is_own & (is_timely | is_early)
     rows["fingerprints"] = fingerprints(run.terms, flags, np.flatnonzero(is_wanted))
     is_newcomer = (rows["age"] > 0) & (rows["age"] < NEW_SECONDS)
-    rows["fingerprints"][is_wanted & is_newcomer & (flags & IS_ONLY_MENTIONS > 0), FIRST_SHAPE] = _ONLY_MENTIONS
+    is_only_mentions = (flags & IS_ONLY_MENTIONS) > 0
+    rows["fingerprints"][is_wanted & is_newcomer & is_only_mentions, FIRST_SHAPE] = _ONLY_MENTIONS
     linking = np.flatnonzero(is_own & (flags & np.where(is_wanted, HAS_LINK, HAS_OPEN_LINK) > 0))
     chosen, links = _add_links(run.posts, rows, linking.tolist(), bare)
 
@@ -83,7 +84,8 @@ def _rows(run: PostRun) -> Rows:
     flags = flags_of(run.terms)
     for at in np.flatnonzero(flags & IS_REPOST).tolist():
         if _has_marked_reposts(run.posts[at].user):
-            flags[at] ^= IS_REPOST | IS_UNLISTED  # it is compared, but may hold another's words, and so is not shown
+            flags[at] -= IS_REPOST
+            flags[at] |= IS_UNLISTED  # it is compared, but may hold another's words, and so is not shown
     for flag, field in ((IS_REPOST, _original), (HAS_LINK | HAS_OPEN_LINK, _links), (IS_UNLISTED, _unlisted)):
         flags[run.has(field)] |= flag
     rows["flags"] = flags
