@@ -148,3 +148,59 @@ def test_a_crash_report_is_a_notice_unless_a_page_quotes_it():
 def test_a_manuals_page_on_logging_in_is_no_login_wall():
     page = parse_html("http://a.test/api", "<title>Login</title><p>Gives a token.</p><pre>POST /v1/login</pre>")
     assert why_not_content(page) is None
+
+
+ON_404 = (
+    "<p>The HTTP <code>404 Not Found</code> status tells a client that the server has nothing at the address. "
+    "Links that end in a 404 are called <a href=/rot>dead links</a>, and they gather as a site grows older.</p>"
+    "<p>The status does not say whether the absence will last. A server that knows so sends 410 in its place, "
+    'and many sites dress the response up with a heading such as "Page not found" and a search box.</p>'
+)
+ON_CAPTCHAS = (
+    "<p>From the free encyclopedia</p><p>A <b>CAPTCHA</b> is a test by which a site asks you to show that you are "
+    "human, most often by reading bent letters. The first ones guarded the sign-up forms of mail services.</p>"
+    "<p>Programs now solve a plain CAPTCHA faster than people do, so newer tests watch how the pointer moves.</p>"
+    "<p>Blind readers are often shut out by them.</p>"
+)
+ON_429 = (
+    "<p>The status <b>429 Too Many Requests</b> tells that a client has sent too many requests in some span "
+    "of time. Asking a client to slow down in this way is known as rate limiting.</p><p>A header may come with the "
+    "response, which gives the number of seconds that the client should let pass before its next attempt.</p>"
+)
+
+
+@pytest.mark.parametrize("more", ["", SHORT_ARTICLE], ids=["brief", "longer"])
+@pytest.mark.parametrize(
+    ("path", "html"),
+    [
+        ("/docs/1", f"<title>404 Not Found - HTTP | Docs</title><nav>{MENU}</nav><h1>404 Not Found</h1>{ON_404}"),
+        ("/docs/2", f"<title>Page not found</title>{ON_404}"),
+        ("/docs/3", f"<title>Docs</title><h1>Error 404</h1>{ON_404}"),
+        ("/wiki/1", f"<title>CAPTCHA</title><h1>CAPTCHA</h1>{ON_CAPTCHAS}"),
+        ("/wiki/2", f"<title>CAPTCHA - Encyclopedia</title><p>Please donate.<h1>CAPTCHA</h1>{ON_CAPTCHAS}"),
+        ("/wiki/3", f"<title>What is a CAPTCHA?</title>{ON_CAPTCHAS}"),
+        ("/status/429", f"<title>429 Too Many Requests - HTTP | Docs</title>{ON_429}"),
+    ],
+)
+def test_an_article_on_the_error_that_its_title_names_is_content(path, html, more):
+    assert why_not_content(parse_html(f"http://a.test{path}", html + more)) is None
+
+
+@pytest.mark.parametrize("path", ["/x", "/404.html", "/captcha"])
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<title>404 Not Found</title><h1>404</h1><p>Lost?</p>{SHORT_ARTICLE}",
+        f"<title>404 Not Found</title><h1>404</h1><p>Sorry, there is nothing here.</p>{ON_404}",
+        f"<title>404 Not Found</title><h1>Oops! That did not work</h1>{ON_404}",
+        f"<title>Fehler 404</title><p>Die Seite wurde nicht gefunden.</p>{ON_404}",
+        f"<title>404</title><p>A 404 is all that we have in place of the page you are looking for.</p>{ON_404}",
+        f"<title>Captcha</title><p>Checking your browser.</p>{ON_CAPTCHAS}",
+        f"<title>Captcha</title><p>Solve the captcha in the picture to continue to the shop.</p>{ON_CAPTCHAS}",
+        f"<title>Captcha</title><p>Bitte lösen Sie das Captcha, damit es weitergehen kann.</p>{SHORT_ARTICLE}",
+        f"<title>Just a moment...</title>{ON_CAPTCHAS}",
+        f"<title>429 Too Many Requests</title><p>You have sent too many requests, which is why this is a 429.{ON_429}",
+    ],
+)
+def test_a_stand_in_that_goes_on_to_explain_itself_is_still_one(path, html):
+    assert why_not_content(parse_html(f"http://a.test{path}", html)) is not None

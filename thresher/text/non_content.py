@@ -1,6 +1,7 @@
 """Pages that a server sends with status 200 in place of content. They say nothing of their host.
 
-Size and structure decide first, so an article about bot checks or missing pages is content.
+Size and structure decide first, so a long article about bot checks or missing pages is content.
+`error_articles.py` knows the short ones.
 A page's text, its title and the counts of its markup are read first. Its outline, where it has one, then shows the
 notices and shells that stand within their site's menus and footer.
 
@@ -18,6 +19,7 @@ from xxhash import xxh3_64_intdigest
 
 from thresher.records.pages import Markup, ParsedPage
 from thresher.text import non_content_phrases as phrases
+from thresher.text.error_articles import is_article_on_error
 from thresher.text.page_parts import Role, main_headings, own_parts
 from thresher.text.request_details import without_footer_numbers, without_request_details
 
@@ -36,6 +38,7 @@ class NonContent(StrEnum):
 
 # The server says in so many words that it does not give the page.
 REFUSALS = (NonContent.CHALLENGE, NonContent.NOTICE, NonContent.LOGIN, NonContent.NOT_FOUND)
+_SUBJECTS_OF_ARTICLES = (NonContent.CHALLENGE, NonContent.NOTICE, NonContent.NOT_FOUND)
 
 # Lengths are in characters of text outside links, since a notice may stand among its site's menus.
 _LONGEST_NOTICE = 2000  # that its title gives away
@@ -67,6 +70,21 @@ _TITLE_PUNCTUATION = " .…!?¡¿。！"
 
 def why_not_content(page: ParsedPage) -> NonContent | None:
     """What a page is, if it is not real content. For error statuses, see `ParsedPage.is_error`."""
+    likeness = _looks_like(page)
+    if likeness in _SUBJECTS_OF_ARTICLES and is_article_on_error(page, _names_of(page)):
+        return None
+    return likeness
+
+
+def _names_of(page: ParsedPage) -> list[str]:
+    return _title_parts(page) + [heading.lower().strip(_TITLE_PUNCTUATION) for heading in main_headings(page)]
+
+
+def _title_parts(page: ParsedPage) -> list[str]:
+    return [part.strip(_TITLE_PUNCTUATION) for part in _TITLE_PARTS.split(page.title.lower())]
+
+
+def _looks_like(page: ParsedPage) -> NonContent | None:
     markup = page.markup if isinstance(page.markup, Markup) else _NO_MARKUP
     length = len(page.text) - (markup.anchor_text or 0)
     if length <= _LONGEST_NOTICE:
@@ -77,7 +95,7 @@ def why_not_content(page: ParsedPage) -> NonContent | None:
 
 def _by_words(page: ParsedPage, markup: Markup, length: int) -> NonContent | None:
     links = markup.anchors or len(page.links)
-    title_parts = [part.strip(_TITLE_PUNCTUATION) for part in _TITLE_PARTS.split(page.title.lower())]
+    title_parts = _title_parts(page)
     if _is_titled_not_found(page, title_parts):
         return NonContent.NOT_FOUND
     if links <= _FEW_LINKS and _is_challenge(page, title_parts, length):

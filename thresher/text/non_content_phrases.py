@@ -63,6 +63,12 @@ _NOTICE_PHRASES = _any_of(rf"""
 """)
 _CRASH_REPORT = r"(?:fatal|parse) error ?: .{0,500}? in \S+\.php|traceback \(most recent call last\)"
 _SUPPOSITIONS = r"\b(?:if|when|whenever|while|means?|says?)\b[^.,!?]*"
+_ADDRESSES_TO_VISITOR = _any_of(r"""
+    \b(?:sorry|(?:wh)?o+ps|please|unfortunately|below|to (?:continue|proceed)|requested url|this (?:web)?site)\b
+    \byou(?: are|.re| were| have|.ve)? (?:look|request|tri|try|reach|land|follow|sent|seeing|been|hit)
+    \b(?:bitte|leider|désolée?s?|veuillez|lo sentimos|por favor|desculpe|spiacenti|helaas|przepraszamy|proszę|lütfen)\b
+    извините | пожалуйста | к сожалению | 抱歉 | 请(?!求) | 請(?!求) | 申し訳 | ください | 죄송
+""")
 _NOT_FOUND_PHRASES = _any_of(r"""
     page (?:was |is )?not found | page (?:\w+ ){0,5}(?:could not|couldn.t|cannot|can.t) be found
     page (?:\w+ ){0,5}(?:does not|doesn.t|no longer) exist | (?:couldn.t|could not|cannot|can.t) find th\w+ page
@@ -123,6 +129,7 @@ is_challenge_title = re.compile(_CHALLENGE_TITLES).fullmatch
 is_notice_title = re.compile(_NOTICE_TITLES).fullmatch
 is_closure_title = re.compile(_CLOSURE_TITLES).fullmatch
 has_notice_phrase = re.compile(_NOTICE_PHRASES).search
+has_address_to_visitor = re.compile(_ADDRESSES_TO_VISITOR).search
 has_crash_report = re.compile(_CRASH_REPORT).search
 supposition = re.compile(_SUPPOSITIONS)
 is_not_found_title = re.compile(_NOT_FOUND_TITLES).fullmatch
