@@ -196,3 +196,21 @@ def test_a_text_conversion_lifts_no_opt_out(view, text_first):
     conversion = ParsedPage(page.url, page.text, time=200)
     assert urls(view, *([conversion, page] if text_first else [page, conversion])) == []
     assert urls(view, article("/", time=300)) == [URL]
+
+
+@pytest.mark.parametrize("canonical", [None, "/"])
+@pytest.mark.parametrize("post", ["/2024/03/rye/", "/rye", "/?p=7", "/posts/rye/index.html"])
+def test_a_post_outranks_the_home_page_and_the_lists_that_show_it(view, post, canonical):
+    story = prose("story", 8)
+    home = article("/", body=story, canonical=canonical, title="Rye")
+    lists = [article(path, body=story) for path in ("/category/bread/", "/2024/03/")]
+    assert urls(view, home, *lists, article(post, body=story, title="Rye")) == [f"http://a.example{post}"]
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [["/index.html"], ["/?from=mail"], ["/pt-BR/"], ["/page/1/"], ["/blog"], ["/author/ann/"], ["/any", "/other"]],
+    ids=str,
+)
+def test_a_home_page_outranks_its_aliases_and_lists(view, paths):
+    assert urls(view, *(article(path, body=prose("home"), title="Mill") for path in [*paths, "/"])) == [URL]

@@ -33,7 +33,8 @@ CREATE TABLE pages (
     is_plain INTEGER, -- it is text that came without HTML or headers, and so could show no opt-out
     wording INTEGER, variant INTEGER, -- of pages that may be notices
     text_hash INTEGER, arrived REAL, -- to find stand-ins
-    blocks BLOB, signature BLOB, exact INTEGER -- of pages that may have copies
+    blocks BLOB, signature BLOB, exact INTEGER, -- of pages that may have copies
+    whole INTEGER, is_home INTEGER, is_overview INTEGER -- to choose among them
 );
 CREATE INDEX pages_by_site ON pages (site);
 CREATE TABLE doubts (host TEXT PRIMARY KEY, site TEXT); -- of a past moment: hosts whose labels are no longer known

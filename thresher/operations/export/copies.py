@@ -5,11 +5,13 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from thresher.operations.export.catalog import Catalog
+from thresher.operations.export.overviews import is_overview
 from thresher.operations.export.records import Cause
 from thresher.operations.export.templates import Templates
 from thresher.records.sections import path_of
 from thresher.text.content.main import MainContent
 from thresher.text.content.similarity import bands_of, signature_of, similarity
+from thresher.text.urls import is_home_page
 
 NEAR_DUPLICATE = 0.8  # the least similarity of two pages that are copies
 CANONICAL_COPY = 0.4  # and of a page and the canonical one that it names
@@ -19,11 +21,20 @@ canonical != url
 OR site IN sites_of_several
 OR EXISTS (SELECT 1 FROM pages AS other WHERE other.canonical = pages.url AND other.url != pages.url)
 """
-# First those that name themselves or nothing as canonical, then those with no query, then the first seen.
+# A site that gives its home page at any URL has several exact copies of it, and none of them is a post.
 _BEST_FIRST = """
 CREATE TABLE ranked AS SELECT rowid AS id FROM pages WHERE signature NOT NULL
-ORDER BY coalesce(canonical != url, FALSE), site, canonical IS NULL, instr(url, '?') > 0, rowid
+WINDOW identical AS (PARTITION BY site, whole)
+ORDER BY
+    coalesce(canonical != url, FALSE),
+    site,
+    is_overview OR (max(is_home) OVER identical AND sum(NOT is_overview) OVER identical > 1),
+    NOT is_home,
+    canonical IS NULL,
+    instr(url, '?') > 0,
+    rowid
 """
+_NOTE = "UPDATE pages SET (blocks, signature, exact, whole, is_home, is_overview) = (?, ?, ?, ?, ?, ?) WHERE rowid = ?"
 _SCHEMA = """
 CREATE INDEX pages_by_canonical ON pages (canonical) WHERE canonical NOT NULL;
 CREATE TABLE sites_of_several (site TEXT PRIMARY KEY);
@@ -42,8 +53,9 @@ def leave_out_copies(catalog: Catalog, templates: Templates) -> None:
         # Release 0.1.0 stored a page's text with its menus, which make any two short pages alike.
         has_menus = page.markup is not None and not page.outline
         exact = _number(content.text.encode()) if has_menus else None
-        query = "UPDATE pages SET (blocks, signature, exact) = (?, ?, ?) WHERE rowid = ?"
-        db.execute(query, (content.kept.tobytes(), signature, exact, row_id))
+        whole = _number(f"{page.title} {page.text}".encode())
+        place = (is_home_page(page.url), is_overview(page.url))
+        db.execute(_NOTE, (content.kept.tobytes(), signature, exact, whole, *place, row_id))
     db.execute(_BEST_FIRST)
     for (row_id,) in db.execute("SELECT id FROM ranked"):
         if cause := _keep_unless_copy(catalog, row_id):
@@ -76,8 +88,8 @@ def _repeats_canonical(catalog: Catalog, row_id: int, canonical: str, signature:
     target = catalog.db.execute(query, (canonical,)).get
     if target is None:
         return False
-    is_home_page = path_of(canonical) == "/"  # it may quote half of an article
-    if similarity(signature, target) >= (NEAR_DUPLICATE if is_home_page else CANONICAL_COPY):
+    names_home = path_of(canonical) == "/"  # which may quote half of an article
+    if similarity(signature, target) >= (NEAR_DUPLICATE if names_home else CANONICAL_COPY):
         return True
     catalog.db.execute("UPDATE pages SET canonical = NULL WHERE rowid = ?", (row_id,))
     return False
