@@ -60,6 +60,16 @@ def test_stored_users_come_apart_keep_their_labels_and_count_nothing_twice(
     assert "Mastodon" not in thresher("ingest", "statuses.jsonl").stderr
 
 
+def test_the_boosts_of_a_renamed_user_keep_their_text(first_release, thresher):
+    original = toot(1, "ann@a.test", 1, "a.test")
+    boost = toot(2, "bo@b.test", 2, "b.test") | {"reblog": original}
+    later_boost = toot(3, "cy@c.test", 3, "c.test") | {"reblog": original}
+    first_release("ingest", "-", input=lines(original, boost))
+    thresher("ingest", "-", input=lines(later_boost))
+    found = {row["id"]: row["posts"] for row in thresher.json("accounts", "rain")}
+    assert found == {"ann@a.test": 1, "bo@b.test": 1, "cy@c.test": 1}
+
+
 def test_a_label_and_a_forget_by_address_hold_before_the_first_ingest(statuses, first_release, thresher, settings):
     first_release("ingest", "statuses.jsonl")
     first_release("label", "user:2", "spam")

@@ -1,4 +1,4 @@
-"""A deleted post's text does not live on in other users' reposts."""
+"""The text of a post that is deleted, edited or forgotten does not live on in other users' reposts."""
 
 import json
 import time
@@ -12,6 +12,9 @@ from tests.waves import Flow
 from thresher.analysis.accounts import accounts_behind
 from thresher.analysis.held import held_posts
 from thresher.operations.explain import explain_verdict
+from thresher.operations.forget import forget
+from thresher.operations.labels import Subject
+from thresher.records.control import Forget, Withdraw
 from thresher.records.posts import as_edit
 from thresher.records.public import Delete, Post
 from thresher.view.verdicts import verdict_of
@@ -50,6 +53,40 @@ def test_a_repost_that_comes_after_the_deletion_loses_its_text_and_is_judged_wit
 def test_a_live_deletion_reaches_the_reposts_of_a_post_that_was_never_seen(log, settings):
     run_users(log, settings, [*reposts(), Delete("", "1")], live=True, server="a.test")
     assert left_in(everywhere(log, settings), TEXT, LINK) == []
+
+
+def test_the_reposts_of_a_forgotten_user_lose_their_text_and_no_others_do(both_logs, log, settings, view):
+    other = Post("3", "bo", "RT @cy: a wren", repost_of="ann")  # a post may have a user's id
+    run_users(log, settings, [Post("1", "ann", TEXT), *reposts(), other, Delete("ann", "0")])
+    forget(view, Subject("user", "ann"))
+    if log.is_shared:
+        run_users(log, settings)
+    assert left_in(everywhere(log, settings), TEXT, LINK) == []
+    assert texts(log) == [""] * len(USERS) + [other.text]
+
+
+@pytest.mark.parametrize(
+    ("user", "posts", "reposted"),
+    [
+        ("ann", [as_edit(Post("1", "ann", TEXT), ["2"])], "2"),
+        ("ann@a.test", [Post("2", "ann@a.test", TEXT, handle="ann@a.test", url="https://a.test/@ann/1")], "2"),
+        ("ann", [Post(str(n), "ann", "a wren") for n in range(2500)], "2499"),
+        ("did:plc:ann", [], "at://did:plc:ann/app.bsky.feed.post/1"),
+    ],
+    ids=["a later version", "another server's copy", "a long timeline", "a Bluesky post that was never seen"],
+)
+def test_a_deleted_account_is_found_by_each_id_of_its_posts(log, settings, user, posts, reposted):
+    other = Post("3", "bo", "a finch", repost_of="at://did:plc:anna/app.bsky.feed.post/1")
+    run_users(log, settings, [*posts, *reposts(reposted), other, Delete("cy", "none")])
+    run_users(log, settings, [Forget(user)], live=True)
+    assert texts(log) == [""] * len(USERS) + [other.text]
+
+
+@pytest.mark.parametrize(("order", "later_text"), [(Forget, ""), (Withdraw, TEXT)])
+def test_a_later_repost_keeps_its_text_only_if_the_account_may_come_back(both_logs, log, settings, order, later_text):
+    run_users(log, settings, [Post("1", "ann", TEXT), *reposts(), order("ann")])
+    run_users(log, settings, [Post("9", user, TEXT, repost_of="1") for user in USERS])
+    assert texts(log) == [""] * len(USERS) + [later_text] * len(USERS)
 
 
 def test_an_edit_takes_the_text_of_earlier_reposts_and_not_that_of_later_ones(both_logs, log, settings):

@@ -88,10 +88,10 @@ class Unfollow(msgspec.Struct, tag="unfollow", array_like=True):
 
 
 class DeletedPosts(msgspec.Struct, tag="deleted", array_like=True):
-    """Posts of another partition were deleted, so their reposts in this one must lose their text."""
+    """Posts of another partition were deleted or forgotten, so their reposts in this one must lose their text."""
 
     subjects: list[int]  # of their ids alone
-    were_edited: bool = False  # only their former text is gone, so later reposts keep theirs
+    may_return: bool = False  # later reposts keep their text
 
 
 class Inherit(msgspec.Struct, tag="inherit", array_like=True):

@@ -1,7 +1,8 @@
 """A repost holds a copy of its original's text, and names it only by id. It may lie in any partition."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from thresher.records.posts import DeletedPosts
 from thresher.records.public import Post
 from thresher.state.erasures import DELETED_IDS, PendingErasures, RecentDeletions, post_id_subject
 from thresher.state.store import Store
@@ -14,11 +15,11 @@ class DeletedOriginals:
         self._erasures = erasures
         self._recent = RecentDeletions(store, DELETED_IDS)
 
-    def add(self, subjects: Sequence[int], before: int) -> None:
-        """Each is the `post_id_subject` of a deleted post."""
-        self._erasures.add(subjects, before)
-        for subject in subjects:
-            self._recent.add(subject)
+    def add(self, deleted: DeletedPosts, before: int) -> None:
+        self._erasures.add(deleted.subjects, before)
+        if not deleted.may_return:
+            for subject in deleted.subjects:
+                self._recent.add(subject)
 
     def check_reposts(self, posts: Iterable[Post], before: int) -> None:
         """A repost may come after the deletion of its original."""

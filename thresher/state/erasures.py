@@ -17,6 +17,7 @@ PERIOD_SECONDS = 8 * HOUR  # between two erasures that nobody is waiting for
 _MOST_SUBJECTS = 500_000  # in one erasure
 _CHUNK = 1024
 _RECENT_CHUNKS = 50
+_POST_ID_SALT = 0x9E3779B97F4A7C15  # since a post and a user may have the same id
 
 # In the store:
 _SCHEDULE = b"erasure"
@@ -41,7 +42,17 @@ def version_subject(user: str, id: str, version: str | float | None) -> int:
 
 def post_id_subject(id: str) -> int:
     """Of a post, for records that do not say exactly whose it is."""
-    return xxh3_64_intdigest(id.encode(), seed=1)
+    return hashed_id_subject(xxh3_64_intdigest(id.encode()))
+
+
+def hashed_id_subject(id_hash: int) -> int:
+    """The same, from the hash of the id that an aggregate keeps."""
+    return id_hash ^ _POST_ID_SALT
+
+
+def repository_subject(did: str) -> int:
+    """Of all the posts of a Bluesky user, whose addresses start with this."""
+    return post_id_subject(f"at://{did}")
 
 
 def handle_subject(name: str) -> int:

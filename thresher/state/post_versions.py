@@ -77,6 +77,10 @@ class PostVersions:
                 others += [Delete(delete.user, id) for id in _other_ids(_unpack(known), delete.deletes)]
         return others
 
+    def all_ids(self, user: str) -> list[str]:
+        """Those that edits have given to a user's posts."""
+        return list(_unpack(self._store.get(_VERSIONS + user.encode()) or _NONE))
+
     def forget(self, users: Sequence[str]) -> None:
         for prefix in (_VERSIONS, _EDIT_TIMES):
             for user, _ in self._stored(prefix, users):

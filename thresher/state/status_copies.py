@@ -47,6 +47,9 @@ class StatusCopies:
         """Every id of the post that has this one, which comes first."""
         return _ids_among(self._of(user), id)
 
+    def all_ids(self, user: str) -> list[str]:
+        return [copy.id for copy in self._of(user)]
+
     def delete(self, deletes: Sequence[Delete]) -> Iterator[Delete]:
         """Each deletion, followed by one for each other id of its post. Those ids are then no longer kept."""
         for delete in deletes:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from thresher.records.control import Forget
+from thresher.records.control import Forget, Withdraw
 from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Rename, Unfollow, home_id, is_repost
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
@@ -17,16 +17,18 @@ from thresher.state.erasures import (
     DELETED_POSTS,
     RecentDeletions,
     handle_subject,
+    hashed_id_subject,
     loose_subjects,
     post_id_subject,
     post_subject,
+    repository_subject,
     subject_of,
     version_subject,
 )
 from thresher.state.live_users import LiveUsers
 from thresher.state.post_versions import PostVersions, Recency
 from thresher.state.status_copies import StatusCopies
-from thresher.state.users.aggregate import EMPTY, Profile, posts_in, profile_of, term_keys, with_profile
+from thresher.state.users.aggregate import EMPTY, Profile, id_hashes, posts_in, profile_of, term_keys, with_profile
 from thresher.state.users.counting import with_new_terms
 from thresher.state.users.post_runs import PostRun
 from thresher.stream.campaigns.tied_judge import TiedJudge
@@ -34,6 +36,8 @@ from thresher.stream.judge import AGGREGATE
 from thresher.stream.router import PACK
 from thresher.stream.runtime.processor import Context
 from thresher.stream.scoring import explanations
+
+_SUBJECTS_AT_ONCE = 1000  # in one record
 
 _pack = msgspec.msgpack.Encoder().encode
 
@@ -94,7 +98,7 @@ class EditingJudge(TiedJudge):
             deletes = [delete for record in records.values() for delete in self._with_users(record)]
             self._delete(deletes)
             unattributed = [delete for record in records.values() if record.server for delete in record.deletes]
-            self._originals.add(_id_subjects(unattributed), before=self.offset)  # only a repost may have been seen
+            self.obey(DeletedPosts(_id_subjects(unattributed)))  # only a repost may have been seen
         else:
             super().obey_run(records)
 
@@ -104,14 +108,14 @@ class EditingJudge(TiedJudge):
                 self._edit(record)
             case Unfollow(subjects):
                 self.erasures.add(subjects, before=self.offset)
-            case DeletedPosts(subjects, were_edited=True):
-                self.erasures.add(subjects, before=self.offset)
-            case DeletedPosts(subjects):
-                self._originals.add(subjects, before=self.offset)
+            case DeletedPosts():
+                self._originals.add(record, before=self.offset)
             case Rename():
                 self._rename(record)
             case Forget(id):
                 self._note_spellings(id)
+                if not record.is_renamed:
+                    self._blank_reposts_of_user(id, may_return=isinstance(record, Withdraw))
                 super().obey(record)
             case _:
                 super().obey(record)
@@ -136,6 +140,15 @@ class EditingJudge(TiedJudge):
         handle = profile_of(aggregate or EMPTY).handle
         names = [id, handle] if handle and "@" not in id else [id]  # on Mastodon a bare handle is many users'
         self.erasures.add(map(handle_subject, names), before=self.offset)
+
+    def _blank_reposts_of_user(self, user: str, *, may_return: bool) -> None:
+        (aggregate,) = self.aggregates([user], keep=False)
+        further_ids = self._versions.all_ids(user) + self._copies.all_ids(user)
+        subjects = [*map(hashed_id_subject, id_hashes(aggregate or EMPTY)), *map(post_id_subject, further_ids)]
+        for start in range(0, len(subjects), _SUBJECTS_AT_ONCE):
+            self._obey_everywhere(DeletedPosts(subjects[start : start + _SUBJECTS_AT_ONCE], may_return))
+        if user.startswith("did:"):
+            self._obey_everywhere(DeletedPosts([repository_subject(user)], may_return=True))  # the user may post again
 
     def _edit(self, record: Posts) -> None:
         """A post that is not known yet is counted as any other. Of one that is, only the text is replaced."""
@@ -186,9 +199,7 @@ class EditingJudge(TiedJudge):
         """Those so far have copied a text that an edit replaces, unless they name the id of the edit itself."""
         copies = [Delete(user, id) for id in ids]
         former = [each for each in copies + self._versions.other_versions(copies) if each.deletes not in new_ids]
-        subjects = _id_subjects(former)
-        self.erasures.add(subjects, before=self.offset)
-        self._to_other_partitions(DeletedPosts(subjects, were_edited=True))
+        self._obey_everywhere(DeletedPosts(_id_subjects(former), may_return=True))
 
     def _count_new_terms(self, id: str, former: bytes, run: PostRun) -> None:
         """Otherwise spam could be posted as small talk, and edited in."""
@@ -232,7 +243,7 @@ class EditingJudge(TiedJudge):
         subjects = [post_subject(delete.user, delete.deletes) for delete in deletes]
         loose = [subject for delete in deletes for subject in loose_subjects(delete.user, delete.deletes)]
         self.erasures.add(subjects + loose, before=self.offset)
-        self._originals.add(_id_subjects(deletes), before=self.offset)
+        self.obey(DeletedPosts(_id_subjects(deletes)))
         for subject in subjects:
             self._deleted.add(subject)
 
@@ -242,6 +253,10 @@ class EditingJudge(TiedJudge):
         self._versions.forget(ids)
         self._copies.forget(ids)
         self._to_other_partitions(Unfollow(list(map(subject_of, ids))))
+
+    def _obey_everywhere(self, record: msgspec.Struct) -> None:
+        self.obey(record)
+        self._to_other_partitions(record)
 
     def _to_other_partitions(self, record: msgspec.Struct) -> None:
         value = _pack(record)

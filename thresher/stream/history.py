@@ -11,9 +11,11 @@ from thresher.log import Erasure, Record
 from thresher.records.posts import DECODER, Follows, Posts
 from thresher.records.public import Follow, Post
 from thresher.settings import Settings
-from thresher.state.erasures import post_id_subject, post_subject, subject_of, version_subject
+from thresher.state.erasures import post_id_subject, post_subject, repository_subject, subject_of, version_subject
 from thresher.text.durations import DAY
 from thresher.text.urls import host_of
+
+_ABSENT = msgspec.Raw()
 
 
 class _PageUrl(msgspec.Struct, tag="page", array_like=True, gc=False):
@@ -24,6 +26,8 @@ class _PostIds(msgspec.Struct, gc=False):
     id: str
     user: str
     repost_of: str | None = None
+    text: msgspec.Raw = _ABSENT
+    links: msgspec.Raw = _ABSENT
 
 
 class _PostsOutline(Posts, tag="posts"):
@@ -59,7 +63,7 @@ def page_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
 def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
     """`before` gives, for each forgotten user and deleted post, the offset before which its records go.
 
-    A repost of a deleted post stays, without the text and the links that it copied.
+    A repost of an erased post stays, without the text and the links that it copied.
     """
 
     def edit(record: Record) -> Record | None:
@@ -116,8 +120,12 @@ def _erasers_of(item: Any, pack: Posts | Follows) -> tuple[int, ...]:
 
 
 def _originals_of(item: Post | _PostIds | Follow) -> tuple[int, ...]:
-    if isinstance(item, Follow) or not item.repost_of:
+    """What takes the copied text and links from a repost."""
+    if isinstance(item, Follow) or not item.repost_of or not (item.text or item.links):
         return ()
+    if item.repost_of.startswith("at://"):
+        _, _, did, *_ = item.repost_of.split("/")
+        return post_id_subject(item.repost_of), repository_subject(did)
     return (post_id_subject(item.repost_of),)
 
 

@@ -84,7 +84,7 @@ class _Mover:
             return []
         is_whole = len(accounts) == 1 and len(self._old.servers_of(user.id)) <= 1
 
-        messages = [control_message("user", user.id, Forget(user.id))]
+        messages = [control_message("user", user.id, Forget(user.id, is_renamed=True))]
         if is_whole:
             stored = stored or [self._stand_in(user.id, handle)]
             owners = [shown] * len(stored)

@@ -97,6 +97,13 @@ def term_keys(aggregate: bytes) -> NDArray[np.uint32]:
     return np.asarray(words[HEAD : HEAD + words[USED_SLOTS]] >> KEY_SHIFT)
 
 
+def id_hashes(aggregate: bytes) -> list[int]:
+    """Of the latest posts, by which a repeat is known."""
+    end = _profile_start(aggregate)
+    count = memoryview(aggregate).cast("I")[IDS]
+    return memoryview(aggregate[end - 8 * count : end]).cast("Q").tolist()
+
+
 def _profile_start(aggregate: bytes) -> int:
     words = memoryview(aggregate).cast("I")
     table_words = words[USED_SLOTS] + 1 + words[SLOTS] // 32
