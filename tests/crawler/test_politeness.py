@@ -32,6 +32,23 @@ def test_a_host_with_a_long_crawl_delay_is_obeyed_and_holds_no_other_up(web, cra
     assert min(web.gaps("paced.test")) >= 0.4
 
 
+@pytest.mark.parametrize("asking", [["a.test"], ["www.a.test"], ["a.test", "www.a.test"]], ids=str)
+def test_a_host_and_its_www_share_the_longer_crawl_delay_and_take_turns(web, crawl, asking):
+    web.hosts["*"] = site(3)
+    web.hosts |= dict.fromkeys(asking, with_robots("User-agent: *\nCrawl-delay: 0.3", site(3)))
+    assert crawl("http://a.test/", "http://www.a.test/").progress.pages == 6
+    known_from = next(n for n, hit in enumerate(web.hits) if hit.host in asking)
+    assert min(web.gaps("a.test")[known_from:]) >= 0.3
+    assert web.hits[-1].host != web.hits[-2].host
+
+
+def test_a_crawl_delay_does_not_hold_up_the_other_subdomains(web, crawl):
+    web.hosts["a.test"] = with_robots("User-agent: *\nCrawl-delay: 600", site(3))
+    web.hosts["blog.a.test"] = site(3)
+    crawl("http://a.test/", "http://blog.a.test/")
+    assert (web.paths("a.test"), len(web.paths("blog.a.test"))) == ([], 3)
+
+
 def test_a_second_run_waits_out_the_crawl_delay_of_the_first(web, crawl):
     web.hosts["a.test"] = with_robots("User-agent: *\nCrawl-delay: 1.5", site(2))
     crawl("http://a.test/", max_pages=1)

@@ -93,8 +93,8 @@ class Scheduler(BaseScheduler):
 
     def _request_for(self, host: Host, now: float) -> Request | None:
         """A request for the head of a host's queue, or None once that URL or the host has been put aside."""
-        safe_from = self._frontier.hosts.active[host.part] + max(self._settings.delay, host.delay)
-        if now < safe_from:  # Its last owner, or a killed run, may have just fetched from it.
+        safe_from = self._frontier.leases.safe_from(host)
+        if now < safe_from:
             self._frontier.leases.postpone(host.name, safe_from)
             return None
         entry = self._next_entry(host)

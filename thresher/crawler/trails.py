@@ -12,7 +12,7 @@ from thresher.crawler.redirects import TOO_MANY_REDIRECTS
 from thresher.records.pages import ParsedPage
 from thresher.records.urls import MAX_REDIRECTS, PAGE, REDIRECTS, SITEMAP, Fetched, Queued
 from thresher.text.non_content import REFUSALS, NonContent, why_not_content
-from thresher.text.urls import host_of, is_home_page, origin_of
+from thresher.text.urls import host_of, is_home_page, origin_of, www_twin
 
 _NOT_FOUND = "HTTP 404"
 
@@ -144,7 +144,7 @@ def _site_of(url: str) -> str:
 def _linked_twin(page: ParsedPage) -> str | None:
     """Its URL with `www.` added or dropped, if more of its links name that host than its own."""
     host = host_of(page.url)
-    twin_host = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+    twin_host = www_twin(host)
     links = [link for link in page.links + page.unvouched if link != page.url]
     to_twin = [link for link in links if host_of(link) == twin_host]
     if page.nofollow or len(to_twin) <= sum(host_of(link) == host for link in links):

@@ -50,6 +50,11 @@ def host_of(url: str) -> str:
     return authority if authority[-1] == "]" else authority.rsplit(":", 1)[0].rstrip(".")
 
 
+def www_twin(host: str) -> str:
+    """A host's name with `www.` added or dropped."""
+    return host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+
+
 def origin_of(url: str) -> str:
     """A canonical URL up to its path."""
     return url[: url.index("/", len("https://"))]

@@ -5,6 +5,7 @@ import time
 from thresher.crawler.frontier.order import HostOrder
 from thresher.crawler.frontier.priority import Domain, Host
 from thresher.crawler.frontier.tables import Tables
+from thresher.text.urls import www_twin
 
 _REST_SECONDS = 1800  # of a host that is down
 _LONGEST_DOMAIN_REST = 60  # seconds, for one host's sake
@@ -40,7 +41,14 @@ class Leases:
         domain.leased = False
         domain.due = max(domain.due, responded + self._delay)
         host.due = max(host.due, responded + max(host.delay, pause))
+        host.responded = max(host.responded, responded)
         self._hosts.leased.pop(domain.name, None)
+
+    def safe_from(self, host: Host) -> float:
+        """When a host that is due may be served. It is one server with its `www.` twin, so they share a Crawl-delay."""
+        twin = self._tables.hosts.get(www_twin(host.name)) or host
+        taken_over = self._hosts.active[host.part]  # Its last owner, or a killed run, may have just fetched from it.
+        return max(taken_over, host.responded, twin.responded) + max(self._delay, host.delay, twin.delay)
 
     def postpone(self, name: str, until: float) -> None:
         """Keep one host from being served before a time."""

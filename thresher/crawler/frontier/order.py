@@ -187,22 +187,22 @@ class HostOrder:
         return not (upcoming.sitemap or upcoming.url.startswith(host.folder))
 
     def save_domain(self, domain: Domain) -> None:
-        """Choose its next host: of its best few, the one that can go soonest."""
+        """Choose its next host: of its best few, the one that can go soonest, or else has rested longest."""
         earliest = max(domain.due, time.time())
         choices = [
-            (max(ready, earliest), tier_within(domain, tier, self._settings), ready, name)
-            for ready, tier, name in self._best_hosts(domain)
+            (max(ready, earliest), tier_within(domain, tier, self._settings), ready, responded, name)
+            for ready, tier, responded, name in self._best_hosts(domain)
         ]
-        _, domain.tier, ready, domain.host = min(choices, default=(0, None, 0, None))
+        _, domain.tier, ready, _, domain.host = min(choices, default=(0, None, 0, 0, None))
         domain.ready = max(ready, domain.due)
         self._tables.domains.put(domain)
 
-    def _best_hosts(self, domain: Domain) -> list[tuple[float, int, str]]:
-        """The due time, tier and name of a few admitted hosts and, if the budget has room, of a few others."""
+    def _best_hosts(self, domain: Domain) -> list[tuple[float, int, float, str]]:
+        """A few admitted hosts and, if the budget has room, a few others."""
         if domain.leased:
             return []
         query = """
-            SELECT ready, tier, name FROM hosts WHERE domain = ? AND admitted = ? AND ready IS NOT NULL
+            SELECT ready, tier, responded, name FROM hosts WHERE domain = ? AND admitted = ? AND ready IS NOT NULL
             ORDER BY tier, ready LIMIT 8
         """
         hosts = self._tables.rows(query, domain.name, True)

@@ -60,6 +60,7 @@ class Host(msgspec.Struct):
 
     due: float = 0  # politeness allows no request before this time
     delay: float = 0  # its Crawl-delay
+    responded: float = 0  # when it last did
     failures: int = 0  # in a row
     waiting: float = 0  # at a scoring point: when the page that reached it was fetched
 
