@@ -5,7 +5,7 @@ import pytest
 from tests.ingest.samples import NOON, read
 from thresher.ingest.files import ReadOptions, Source
 from thresher.records.pages import ParsedPage
-from thresher.records.public import Post
+from thresher.records.public import Follow, Post
 
 ARTICLES = "url,title,author,date,text\nhttp://a.test/1,Rain,Ann Lee,2024-03-02 12:00,Wet\nhttp://a.test/2,Sun,,,Dry\n"
 
@@ -208,3 +208,29 @@ def test_a_post_is_unlisted_unless_its_cell_says_no():
     posts = read("user,text,unlisted,repost_of\n" + "".join(f"ann,a,{cell},FALSE\n" for cell in ("t", "WAHR", "f", "")))
     assert [post.unlisted for post in posts] == [True, True, False, False]
     assert {post.repost_of for post in posts} == {None}
+
+
+@pytest.mark.parametrize(
+    ("table", "other"),
+    [
+        ("user_id,source,target_id\nann,web,bo\n", "source"),
+        ("user_id,source_id,followed_id\nann,7,bo\n", "source_id"),
+        ("user_id,source,target\n7,ann,bo\n", "user_id"),
+        ("user_id,source_id,target_id\n7,ann,bo\n", "user_id"),
+    ],
+)
+def test_source_is_the_follower_only_beside_its_own_target_and_a_warning_names_the_other_choice(table, other, caplog):
+    assert read(table) == [Follow("ann", "bo")]
+    assert f"--columns user={other}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        ("source,target_id\nann,bo\n", {}),
+        ("follower,source,user_id,target\nann,web,7,bo\n", {}),
+        ("user_id,source,target_id\n7,ann,bo\n", {"user": "source"}),
+    ],
+)
+def test_a_follower_that_is_beyond_doubt_gets_no_warning(table, columns, caplog):
+    assert (read(table, columns=columns), caplog.text) == ([Follow("ann", "bo")], "")

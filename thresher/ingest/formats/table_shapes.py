@@ -31,7 +31,8 @@ _PUBLIC = (None, "public", "everyone", "visible")  # any other visibility but th
 _UNLISTED = ("unlisted", "local", "home")
 _NO = (None, "false", "f", "no", "n", "0", "0.0", "-", "falsch", "faux", "falso")  # any other word may mean yes
 _PERMALINKS = ("permalink", "tweet_url")
-_FOLLOWERS = ("follower", "follower_id", "source_id", "source", *_USERS)
+_SOURCES = ("source_id", "source")
+_FOLLOWERS = ("follower", "follower_id", *_SOURCES, *_USERS)
 _FOLLOWED = ("followee", "followee_id", "followed", "followed_id", "following_id", "friend_id", "target_id", "target")
 _OWNERS = ("", "author_", "user_", "account_", "author_public_metrics_")
 _FIELDS_OF_ARTICLES = {"id", "user", "text", "time", "source", "url", "links"}  # among those of a post
@@ -108,6 +109,8 @@ def recognise(name: str, first: bytes, zone: tzinfo, given: Columns) -> tuple[st
             continue
         if kind == "posts" and isinstance(given, Mapping) and (of_pages := _as_articles(name, table, zone, given)):
             return "pages", _with_names(table_shapes(zone)["pages"], of_pages)
+        if kind == "follows" and isinstance(given, Mapping) and "user" not in given:
+            shape = _with_names(shape, _follower_in_doubt(name, table, shape))
         return kind, shape
     hint = ". If it is a table, say which column is which: --columns user=NAME,text=NAME"
     raise NoSuchTable(errors[0] + (hint if "no header" in errors[0] else ""))
@@ -133,6 +136,20 @@ def _as_articles(name: str, posts: TableReader, zone: tzinfo, given: Mapping[str
         return None
     logger.warning("%s is read as pages. If it holds posts, give --columns user=%s", name, found["user"])
     return {**given, "text": found["text"]}
+
+
+def _follower_in_doubt(name: str, follows: TableReader, shape: Shape) -> Mapping[str, str]:
+    """Beside a column of users, `source` may say where a follow was made. It is the follower if `target` matches it."""
+    source, followed = (follows.header[at] for at in follows.places if at is not None)
+    others = [follows.header[at] for at in all_places(follows.header, shape.columns[0])]
+    user = next((other for other in others if normalised(other) in map(normalised, _USERS)), None)
+    if not user or normalised(source) not in map(normalised, _SOURCES):
+        return {}
+    is_pair = normalised(followed) == normalised(source).replace("source", "target")
+    taken, passed_over = (source, user) if is_pair else (user, source)
+    advice = f"If it is {passed_over}, give --columns user={passed_over}"
+    logger.warning("%s: the column %s is read as the follower. %s", name, taken, advice)
+    return {"user": taken}
 
 
 def own_id_place(posts: TableReader) -> int | None:
