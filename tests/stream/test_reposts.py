@@ -11,12 +11,15 @@ from tests.stream.erasing import close, everywhere, run_users
 from tests.waves import Flow
 from thresher.analysis.accounts import accounts_behind
 from thresher.analysis.held import held_posts
+from thresher.analysis.trends import timeline
 from thresher.operations.explain import explain_verdict
 from thresher.operations.forget import forget
 from thresher.operations.labels import Subject
 from thresher.records.control import Forget, Withdraw
 from thresher.records.posts import as_edit
 from thresher.records.public import Delete, Post
+from thresher.records.topics import POSTS
+from thresher.stream.router import route
 from thresher.view.verdicts import verdict_of
 
 TEXT, LINK = "my Zq8xWv0Kj7 is a secret", "https://a.test/Hy4tRb9M"
@@ -40,6 +43,17 @@ def test_reposts_lose_their_text_in_every_partition_and_keep_their_verdicts(both
     assert left_in(everywhere(log, settings), TEXT, LINK) == []
     assert texts(log) == [""] * len(USERS) + [other.text]
     assert [verdict_of(view, "user", user) for user in USERS] == verdicts
+
+
+@pytest.mark.parametrize("order", [Delete("ann", "1"), Forget("ann")], ids=["deleted", "forgotten"])
+def test_trends_neither_find_nor_name_an_erased_post_by_its_reposts(both_logs, log, settings, view, order):
+    other = Post("3", "bo", "RT @cy: a secret wren", time.time(), repost_of="2")
+    run_users(log, settings, [Post("1", "ann", TEXT, time.time()), *reposts(), other])
+    assert timeline(view, "Zq8xWv0Kj7").total.count == len(USERS) + 1
+    run_users(log, settings, [order])
+    run_users(log, settings, [Post("9", user, TEXT, time.time(), repost_of="1") for user in USERS])
+    assert [timeline(view, query).total.count for query in ("Zq8xWv0Kj7", "https://a.test", "secret")] == [0, 0, 1]
+    assert left_in(everywhere(log, settings), "Zq8xWv0Kj7") == []
 
 
 def test_a_repost_that_comes_after_the_deletion_loses_its_text_and_is_judged_with_it(both_logs, log, settings, view):
@@ -95,6 +109,31 @@ def test_an_edit_takes_the_text_of_earlier_reposts_and_not_that_of_later_ones(bo
     run_users(log, settings, [Post("9", user, "RT @ann: a wren", time.time(), repost_of="1") for user in USERS])
     assert left_in(everywhere(log, settings), TEXT, LINK) == []
     assert texts(log).count("RT @ann: a wren") == len(USERS)
+
+
+def test_reposts_of_an_edit_keep_their_text_though_no_worker_has_read_it_yet(both_logs, log, settings):
+    run_users(log, settings, [Post("1", "ann", TEXT, time.time()), *reposts()])
+    edit = as_edit(Post("1", "ann", "a wren", time.time()))
+    later = [Post("9", user, "RT @ann: a wren", time.time(), repost_of="1") for user in USERS]
+    run_users(log, settings, [edit], *route(later, log.partitions(POSTS)))
+    assert texts(log) == [""] * len(USERS) + ["RT @ann: a wren"] * len(USERS) + ["a wren"]
+
+
+@pytest.mark.parametrize(
+    ("orders", "are_spared"),
+    [
+        ([as_edit(Post("1", "ann", TEXT, links=[LINK]))], True),
+        ([as_edit(Post("1", "ann", TEXT))], False),
+        ([as_edit(Post("1", "ann", "is a secret", links=[LINK]))], False),
+        ([as_edit(Post("1", "ann", TEXT, links=[LINK])), as_edit(Post("1", "ann", "a wren"))], False),
+        ([as_edit(Post("1", "ann", TEXT, links=[LINK])), Delete("ann", "1")], False),
+    ],
+    ids=["nothing changes", "a link goes", "the start goes", "edited again", "then deleted"],
+)
+def test_an_edit_spares_only_the_reposts_of_what_the_post_says_now(log, settings, orders, are_spared):
+    run_users(log, settings, [Post("1", "ann", TEXT, links=[LINK]), *reposts()])
+    run_users(log, settings, orders)
+    assert texts(log).count(f"RT @ann: {TEXT}") == (len(USERS) if are_spared else 0)
 
 
 def test_reposts_of_the_present_text_keep_it(log, settings):

@@ -7,6 +7,7 @@ from thresher.analysis.trends import rising, timeline
 from thresher.log import read_all
 from thresher.records.public import Delete, Post
 from thresher.records.topics import TRENDS
+from thresher.state.erasures import post_id_subject
 from thresher.state.hll import hash_of
 from thresher.text.durations import DAY, HOUR
 from thresher.text.keywords import term_hash
@@ -33,15 +34,21 @@ def forget(counter, posts):
     counter.forget([post.user for post in posts])
 
 
+def delete_originals(counter, posts):
+    counter.delete_reposts([post_id_subject(post.repost_of) for post in posts])
+
+
 def encodings(number):
     """As an array holds it, as MessagePack does, and as text."""
     return number.to_bytes(4, "little"), number.to_bytes(4, "big"), b"%d" % number
 
 
-@pytest.mark.parametrize("erase", [delete, forget])
+@pytest.mark.parametrize("erase", [delete, forget, delete_originals])
 @pytest.mark.parametrize("later_posts", [0, 3000, 20_000], ids=["open", "sealed", "thinned"])
 def test_an_erased_post_leaves_no_text_id_author_or_time(counting, erase, later_posts):
     fans = [Post(f"id{n}", f"fan{n}", f"kingfisher only{n}", NOW - 30 * HOUR - 7 - 311 * n) for n in range(40)]
+    if erase is delete_originals:
+        fans = [msgspec.structs.replace(post, repost_of=f"original{n % 3}") for n, post in enumerate(fans)]
     counter = counting.count(fans, chatter(later_posts) if later_posts else [])
     assert b"kingfisher" in everything(counting, counter)
     erase(counter, fans)
@@ -68,10 +75,19 @@ def test_a_word_stays_until_its_last_post_goes_and_can_return(counting, erase):
     assert terms_of(rising(counting.view)) == ["eclipse"]
 
 
+def test_a_deleted_original_takes_its_own_reposts_and_no_post_whose_first_word_hashes_like_it(counting):
+    reposts = [Post(str(n), f"user{n}", "eclipse", NOW, repost_of=str(n % 2)) for n in range(6)]
+    counter = counting.count(crowd("eclipse, {}", 10), reposts, chatter(3000))
+    counter.delete_reposts([post_id_subject("1"), term_hash("eclipse") << 32 | term_hash("eclipse")])
+    counting.release(counter)
+    assert timeline(counting.view, "eclipse").total.count == 13
+
+
 def test_erasing_what_is_not_held_publishes_nothing(counting):
     counter = counting.count(chatter(3000))
     counter.delete([Delete("user1", "unknown")])
     counter.forget(["nobody"])
+    counter.delete_reposts([post_id_subject("unknown")])
     assert counter.release(100, quiet=True) == []
 
 

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 
 import msgspec
+from xxhash import xxh32_intdigest
 
 from thresher.records.control import Control, ManualLabel, Rescore
 from thresher.records.public import Delete, Follow, Post
 
 # The page of a status on its home server, as Mastodon, GoToSocial, Misskey and Pleroma name it.
 _STATUS_URL = re.compile(r"https://(?P<host>[^/]+)/(?:@[^/]+(?:/statuses)?|notes|notice|objects)/(?P<id>[\w-]+)")
+_REPOST_PREFIX = re.compile(r"^RT @\S+:\s*")
 
 
 class Edit(Post):
@@ -40,6 +42,16 @@ def home_id(post: Post) -> str:
 def is_repost(post: Post) -> bool:
     """Its words are then another user's. They are never shown, since their deletion would not reach them."""
     return bool(post.repost_of) or post.text.startswith("RT @")
+
+
+def wording_of(text: str, links: Sequence[str] | None) -> int:
+    """A hash that a post shares with a faithful repost of it.
+
+    >>> wording_of("RT @ann@home.test: Hello", None) == wording_of("Hello", [])
+    True
+    """
+    parts = [_REPOST_PREFIX.sub("", text), *sorted(links or ())]
+    return xxh32_intdigest("\0".join(parts).encode())
 
 
 class Posts(msgspec.Struct, tag="posts", array_like=True):
@@ -92,6 +104,16 @@ class DeletedPosts(msgspec.Struct, tag="deleted", array_like=True):
 
     subjects: list[int]  # of their ids alone
     may_return: bool = False  # later reposts keep their text
+
+
+class EditedPost(msgspec.Struct, tag="edited", array_like=True):
+    """A post of another partition was edited, so its reposts in this one must lose their former text.
+
+    Reposts of the new text may be ahead of this record, and are known by their wording.
+    """
+
+    subjects: list[int]  # of its ids alone
+    wordings: list[int]  # of the new text, with its links and without
 
 
 class Inherit(msgspec.Struct, tag="inherit", array_like=True):
@@ -149,10 +171,11 @@ class Relink(msgspec.Struct, tag="relink", array_like=True):
 
 OutsideNews = Memberships | HostRatings | Relink
 AccountNews = Inherit | Rename
-PostsRecord = Posts | Follows | Deletes | Sweep | Unfollow | DeletedPosts | AccountNews | OutsideNews | Control
+PartitionNews = Unfollow | DeletedPosts | EditedPost
+PostsRecord = Posts | Follows | Deletes | Sweep | PartitionNews | AccountNews | OutsideNews | Control
 DECODER = msgspec.msgpack.Decoder(PostsRecord)
 
-_CONTINUING = (Rescore, Sweep, Unfollow, DeletedPosts, Relink)
+_CONTINUING = (Rescore, Sweep, Unfollow, DeletedPosts, EditedPost, Relink)
 _CONTINUING_TAGS = tuple(msgspec.msgpack.encode(kind.__struct_config__.tag) for kind in _CONTINUING)
 
 

@@ -15,6 +15,11 @@ class DeletedOriginals:
         self._erasures = erasures
         self._recent = RecentDeletions(store, DELETED_IDS)
 
+    @property
+    def subjects(self) -> set[int]:
+        """Of the posts that were deleted last."""
+        return self._recent.subjects
+
     def add(self, deleted: DeletedPosts, before: int) -> None:
         self._erasures.add(deleted.subjects, before)
         if not deleted.may_return:

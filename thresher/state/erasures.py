@@ -50,6 +50,11 @@ def hashed_id_subject(id_hash: int) -> int:
     return id_hash ^ _POST_ID_SALT
 
 
+def wording_subject(original: int, wording: int) -> int:
+    """Of the reposts that say what a post does after an edit. It erases nothing, and spares them from `original`."""
+    return original ^ wording
+
+
 def repository_subject(did: str) -> int:
     """Of all the posts of a Bluesky user, whose addresses start with this."""
     return post_id_subject(f"at://{did}")

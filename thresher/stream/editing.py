@@ -8,10 +8,22 @@ import msgspec
 import numpy as np
 
 from thresher.records.control import Forget, Withdraw
-from thresher.records.posts import DeletedPosts, Deletes, Edit, Posts, Rename, Unfollow, home_id, is_repost
+from thresher.records.posts import (
+    DeletedPosts,
+    Deletes,
+    Edit,
+    EditedPost,
+    Posts,
+    Rename,
+    Unfollow,
+    home_id,
+    is_repost,
+    wording_of,
+)
 from thresher.records.public import Delete, Post
 from thresher.records.topics import EVIDENCE, POSTS, Message
 from thresher.records.verdicts import Evidence, key_of
+from thresher.state.arrays import Flags
 from thresher.state.deleted_originals import DeletedOriginals
 from thresher.state.erasures import (
     DELETED_POSTS,
@@ -24,6 +36,7 @@ from thresher.state.erasures import (
     repository_subject,
     subject_of,
     version_subject,
+    wording_subject,
 )
 from thresher.state.live_users import LiveUsers
 from thresher.state.post_versions import PostVersions, Recency
@@ -74,6 +87,9 @@ class EditingJudge(TiedJudge):
         outdated = self._versions.edited_among(repeats)
         self.erasures.add((version_subject(post.user, post.id, None) for post in outdated), before=self.end)
 
+    def count_in_trends(self, run: PostRun, fresh: Flags | None = None) -> None:
+        self.trends.add_posts(run.posts, run.terms, fresh, run.received, self._originals.subjects)
+
     def expire_ids(self, users: list[str], before: float) -> None:
         """A post whose text has expired need not be found by a deletion."""
         self.live.drop_authored(users, before)
@@ -108,8 +124,12 @@ class EditingJudge(TiedJudge):
                 self._edit(record)
             case Unfollow(subjects):
                 self.erasures.add(subjects, before=self.offset)
-            case DeletedPosts():
+            case DeletedPosts(subjects):
                 self._originals.add(record, before=self.offset)
+                self.trends.delete_reposts(subjects)
+            case EditedPost(subjects, wordings):
+                spared = [wording_subject(subject, wording) for subject in subjects for wording in wordings]
+                self.erasures.add(subjects + spared, before=self.offset)
             case Rename():
                 self._rename(record)
             case Forget(id):
@@ -167,7 +187,7 @@ class EditingJudge(TiedJudge):
         if recency == "new" or not versions:  # a repeat with no id of its own may be another server's copy
             self._replace_text(post, ids, record.received)
         if recency == "new":
-            self._blank_reposts(post.user, ids, versions[-1:])
+            self._blank_reposts(post, ids, versions[-1:])
 
     def _note_version(self, post: Post, record: Posts) -> Recency:
         if record.versions:
@@ -183,7 +203,7 @@ class EditingJudge(TiedJudge):
         self.forward(Deletes(deletes))
         run = PostRun.of([post], [received])
         if post.time:
-            self.trends.add_posts(run.posts, run.terms, None, run.received)
+            self.count_in_trends(run)
         (stored,) = self.aggregates([post.user])
         aggregate = stored or EMPTY
         profile = profile_of(aggregate)
@@ -195,11 +215,12 @@ class EditingJudge(TiedJudge):
         self.republish([post.user])
         self._count_new_terms(post.user, aggregate, run)
 
-    def _blank_reposts(self, user: str, ids: list[str], new_ids: list[str]) -> None:
-        """Those so far have copied a text that an edit replaces, unless they name the id of the edit itself."""
-        copies = [Delete(user, id) for id in ids]
+    def _blank_reposts(self, edit: Post, ids: list[str], new_ids: list[str]) -> None:
+        """Those so far have copied a former text, unless they name the id of the edit itself or say what it says."""
+        copies = [Delete(edit.user, id) for id in ids]
         former = [each for each in copies + self._versions.other_versions(copies) if each.deletes not in new_ids]
-        self._obey_everywhere(DeletedPosts(_id_subjects(former), may_return=True))
+        wordings = {wording_of(edit.text, edit.links), wording_of(edit.text, None)}
+        self._obey_everywhere(EditedPost(_id_subjects(former), sorted(wordings)))
 
     def _count_new_terms(self, id: str, former: bytes, run: PostRun) -> None:
         """Otherwise spam could be posted as small talk, and edited in."""

@@ -8,10 +8,17 @@ from typing import Any
 import msgspec
 
 from thresher.log import Erasure, Record
-from thresher.records.posts import DECODER, Follows, Posts
+from thresher.records.posts import DECODER, Follows, Posts, wording_of
 from thresher.records.public import Follow, Post
 from thresher.settings import Settings
-from thresher.state.erasures import post_id_subject, post_subject, repository_subject, subject_of, version_subject
+from thresher.state.erasures import (
+    post_id_subject,
+    post_subject,
+    repository_subject,
+    subject_of,
+    version_subject,
+    wording_subject,
+)
 from thresher.text.durations import DAY
 from thresher.text.urls import host_of
 
@@ -76,7 +83,7 @@ def post_erasure(before: Mapping[int, int], expire_before: float) -> Erasure:
         items = _items(pack)
         items[:] = [item for item in items if not _is_erased(_erasers_of(item, pack), record, before)]
         for item in items:
-            if _is_erased(_originals_of(item), record, before):
+            if _is_erased(_originals_of(item), record, before) and not _is_spared(item, before):
                 item.text = ""
                 item.links = None
         return msgspec.structs.replace(record, value=msgspec.msgpack.encode(pack)) if items else None
@@ -94,6 +101,13 @@ def _decoded(decoder: msgspec.msgpack.Decoder[Any], record: Record) -> Any:
 
 def _is_erased(subjects: Iterable[int], record: Record, before: Mapping[int, int]) -> bool:
     return any(record.offset < before[subject] for subject in before.keys() & subjects)
+
+
+def _is_spared(repost: Post, before: Mapping[int, int]) -> bool:
+    """Whether the last that befell its original is an edit, and it has the text of that edit."""
+    wording = wording_of(repost.text, repost.links)
+    originals = before.keys() & _originals_of(repost)
+    return all(before.get(wording_subject(original, wording)) == before[original] for original in originals)
 
 
 def _items(pack: Posts | Follows) -> list[Any]:

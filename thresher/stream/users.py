@@ -98,7 +98,7 @@ class UserProcessor(EditingJudge):
         if np.isnan(run.times).all():
             self.trends.add_untimed(count)
         else:
-            self.trends.add_posts(run.posts, run.terms, fresh, run.received)
+            self.count_in_trends(run, fresh)
 
     def _screened(self, snapshots: list[tuple[int, int, bytes]], posts: Sequence[Post]) -> list[tuple[int, int, bytes]]:
         """A user's first posts are judged only if they are surely spam. Most are not, and then leave no state.

@@ -1,6 +1,6 @@
 """Trend counting, inside the host processor and the user processor. docs/trends.md explains the method."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from operator import attrgetter
 
 import numpy as np
@@ -15,6 +15,7 @@ from thresher.records.trends import EVERYONE
 from thresher.records.verdicts import Kind
 from thresher.settings import Settings
 from thresher.state.arrays import Flags, Floats, Numbers, paired
+from thresher.state.erasures import post_id_subject
 from thresher.state.store import Store
 from thresher.text.terms import Terms, tokenise
 from thresher.text.urls import domain_of, host_of, hosts_beyond
@@ -58,11 +59,13 @@ class TrendCounter:
         terms: Terms,
         fresh: Flags | None = None,
         received: Floats | None = None,
+        deleted: Set[int] = frozenset(),
     ) -> None:
         """Count posts, in the order of the log. Text `i` of `terms` is post `i`.
 
         `fresh` is False for a repeat. `received` is when a live feed gave each, or 0 for a post that never expires.
         A post without text leaves no row, so nothing is kept of one that was blanked because it had been deleted.
+        Nor does a repost whose original's `post_id_subject` is among `deleted`.
         """
         if not self._counting:
             return
@@ -71,6 +74,9 @@ class TrendCounter:
         is_timed = (times >= 1) & (times < EVERYONE - 1)
         self.add_untimed(int(np.count_nonzero(fresh & ~is_timed)))
         has_text = np.diff(terms.offsets) > 1  # each text starts with a byte-order mark
+        originals = [post_id_subject(post.repost_of) if post.repost_of else 0 for post in posts]
+        if deleted and not deleted.isdisjoint(originals):
+            has_text &= [original not in deleted for original in originals]
         chosen = np.flatnonzero(fresh & is_timed & has_text)
         if not len(chosen):
             return
@@ -82,7 +88,8 @@ class TrendCounter:
             columns[RECEIVED] = received[chosen]
         is_hidden = np.frombuffer(bytes([post.unlisted or is_repost(post) for post in posts]), bool)
         terms, text_of_post = with_links(terms, posts)
-        self._state.add(TermBatch.of(columns, terms, text_of_post[chosen], ~is_hidden[chosen]))
+        chosen_originals = np.array(originals, np.uint64)[chosen]
+        self._state.add(TermBatch.of(columns, terms, text_of_post[chosen], ~is_hidden[chosen], chosen_originals))
         self._changed(len(chosen))
 
     def add_untimed(self, count: int) -> None:
@@ -104,6 +111,11 @@ class TrendCounter:
         authors = _hashes(delete.user for delete in deletes)
         ids = _hashes(delete.deletes for delete in deletes)
         self._changed(self._state.delete(paired(authors, ids)))
+
+    def delete_reposts(self, originals: Sequence[int]) -> None:
+        """Erase the reposts of some posts, as `delete` does. Each post is given by its `post_id_subject`."""
+        if originals:
+            self._changed(self._state.delete_reposts(np.array(originals, np.uint64)))
 
     def delete_pages(self, last_visits: Mapping[str, int]) -> None:
         """Erase every visit to some URLs, as `delete` does."""

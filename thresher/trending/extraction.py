@@ -94,11 +94,19 @@ class TermBatch(NamedTuple):
     points: Numbers
 
     @classmethod
-    def of(cls, columns: Numbers, terms: Terms, chosen: Indices, is_listed: Flags) -> "TermBatch":
-        """The chosen texts of `terms`. `columns` and `is_listed` are for these texts alone."""
+    def of(
+        cls,
+        columns: Numbers,
+        terms: Terms,
+        chosen: Indices,
+        is_listed: Flags,
+        originals: NDArray[np.uint64] | None = None,
+    ) -> "TermBatch":
+        """The chosen texts of `terms`. The other arrays are for these alone, and `originals` is 0 but for a repost."""
         terms = with_whole_hashtags(terms)
+        originals = np.zeros(len(chosen), np.uint64) if originals is None else originals
         bounds, hashes, spans, can_earn = _extract(
-            terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, chosen, _STOPS
+            terms.hashes, terms.kinds, terms.starts, terms.ends, terms.bounds, terms.points, chosen, originals, _STOPS
         )
         text_spans = np.stack([terms.offsets[chosen] + 1, terms.offsets[chosen + 1]], axis=1)
         return cls(RaggedRows(columns, bounds, hashes), spans, can_earn, text_spans, is_listed, terms.points)
@@ -139,10 +147,11 @@ def _extract(
     text_bounds: Indices,
     points: Numbers,
     chosen: Indices,
+    originals: NDArray[np.uint64],
     stops: Numbers,
 ) -> tuple[Numbers, Numbers, NDArray[np.int32], NDArray[np.uint8]]:
     """Each text's distinct terms but stop words. A link counts as its host, and two words in a row as a phrase too."""
-    found = np.empty(2 * len(hashes), np.uint32)
+    found = np.empty(2 * (len(hashes) + len(chosen)), np.uint32)
     spans = np.empty((len(found), 2), np.int32)
     can_earn = np.empty(len(found), np.uint8)
     bounds = np.zeros(len(chosen) + 1, np.uint32)
@@ -150,6 +159,12 @@ def _extract(
     count = 0
     for post, text in enumerate(chosen):
         first = count
+        if originals[post]:
+            found[count] = originals[post] >> np.uint64(32)
+            found[count + 1] = np.uint32(originals[post])
+            spans[count : count + 2] = 0
+            can_earn[count : count + 2] = 0
+            count += 2
         last_word = _NO_TOKEN
         handle_end = np.int64(_NO_TOKEN)
         for token in range(text_bounds[text], text_bounds[text + 1]):

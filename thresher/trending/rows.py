@@ -7,7 +7,8 @@
 | spellings | term | how someone wrote it, in UTF-8 |
 
 Authors, ids and terms are hashes. A page is a post whose author is its host. `received` is 0 for a post that
-never expires. A boost of 0 is yet to be set.
+never expires. A boost of 0 is yet to be set. A repost's values start with the two halves of the hash of its
+original's id, which are never spelt. Columns for them would take room in every row.
 """
 
 import itertools
@@ -18,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thresher.records.trends import FORMAT, Table
-from thresher.state.arrays import Flags, Indices, Numbers
+from thresher.state.arrays import Flags, Indices, Numbers, paired
 
 AUTHOR, TIME, ID, RECEIVED, BOOST = range(5)
 TERM = 0
@@ -117,6 +118,14 @@ class RaggedRows(NamedTuple):
     def values_of(self, row: int) -> NDArray[Any]:
         return self.values[self.bounds[row] : self.bounds[row + 1]]
 
+    def values_at(self, place: int) -> NDArray[Any]:
+        """One value of each row, or 0 for a row that is too short."""
+        places = self.bounds[:-1] + place
+        is_inside = places < self.bounds[1:]
+        found = np.zeros(self.row_count, self.values.dtype)
+        found[is_inside] = self.values.take(places[is_inside])
+        return found
+
     def text(self, row: int) -> str:
         return self.values_of(row).tobytes().decode(errors="replace")
 
@@ -124,6 +133,11 @@ class RaggedRows(NamedTuple):
 def post_keys(authors: Numbers, ids: Numbers) -> Numbers:
     """One hash for each post. A plain XOR would give 0 for all posts whose id is their author's."""
     return authors * np.uint32(0x9E3779B1) ^ ids
+
+
+def originals_of(posts: RaggedRows) -> NDArray[np.uint64]:
+    """The hash of each repost's original. Any other post gives its first two terms, which are no post's hash."""
+    return paired(posts.values_at(0), posts.values_at(1))
 
 
 def is_expired(rows: RaggedRows, before: float) -> Flags:

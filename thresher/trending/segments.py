@@ -1,10 +1,9 @@
 """The sealed segments and sketches of one partition, and which of them are yet to be stored or published."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.records.trends import TABLES, Segment, Table
 from thresher.state.arrays import Numbers, halves, paired
@@ -23,6 +22,22 @@ class SegmentIndex(msgspec.Struct):
     last_number: int = msgspec.field(default=0, name="made")
 
 
+class _SegmentsByHash:
+    """Each row's hash, paired with its segment's place among the names, and sorted."""
+
+    def __init__(self, hashes_by_name: Mapping[str, Numbers]) -> None:
+        self._names = list(hashes_by_name)
+        pairs = (paired(hashes, np.full(len(hashes), place)) for place, hashes in enumerate(hashes_by_name.values()))
+        self._pairs = np.sort(np.concatenate([np.empty(0, np.uint64), *pairs]))
+
+    def names_with(self, hashes: Numbers) -> set[str]:
+        starts = self._pairs.searchsorted(paired(hashes, np.zeros(len(hashes), int)))
+        stops = self._pairs.searchsorted(paired(hashes, np.full(len(hashes), len(self._names))))
+        _, places = halves(self._pairs)
+        found = (places[start:stop] for start, stop in zip(starts, stops, strict=True))
+        return {self._names[place] for place in np.unique(np.concatenate([places[:0], *found]))}
+
+
 class SegmentStore:
     """A write-back cache of named values in the processor's store."""
 
@@ -33,7 +48,8 @@ class SegmentStore:
         self._values: dict[str, bytes | None] = {}
         self._dirty: set[str] = set()
         self._rewritten: set[str] = set()  # the topic has these, but with rows that have since been erased
-        self._author_index: tuple[list[str], NDArray[np.uint64]] | None = None
+        self._by_author: _SegmentsByHash | None = None
+        self._by_first_value: _SegmentsByHash | None = None
 
     def get(self, name: str) -> bytes | None:
         if name not in self._values:
@@ -66,7 +82,7 @@ class SegmentStore:
         return parts
 
     def add(self, table: Table, parts: Iterable[RaggedRows]) -> None:
-        self._author_index = None
+        self._by_author = self._by_first_value = None
         for rows in parts:
             name = f"{table}.{self.next_number()}"
             while name in self.index.segments:
@@ -104,21 +120,17 @@ class SegmentStore:
 
     def names_with_authors(self, authors: Numbers) -> set[str]:
         """The segments that may hold posts or examples by some authors."""
-        names, index = self._author_index = self._author_index or self._index_authors()
-        starts = index.searchsorted(paired(authors, np.zeros(len(authors), int)))
-        stops = index.searchsorted(paired(authors, np.full(len(authors), len(names))))
-        _, places = halves(index)
-        found = (places[start:stop] for start, stop in zip(starts, stops, strict=True))
-        return {names[place] for place in np.unique(np.concatenate([places[:0], *found]))}
+        if self._by_author is None:
+            segments = self.listed("posts", "examples")
+            self._by_author = _SegmentsByHash({each.name: self.rows(each).columns[AUTHOR] for each in segments})
+        return self._by_author.names_with(authors)
 
-    def _index_authors(self) -> tuple[list[str], NDArray[np.uint64]]:
-        """The names of the segments, and each row's author paired with its segment's place among them, sorted."""
-        segments = self.listed("posts", "examples")
-        pairs = [np.empty(0, np.uint64)]
-        for place, segment in enumerate(segments):
-            authors = self.rows(segment).columns[AUTHOR]
-            pairs.append(paired(authors, np.full(len(authors), place)))
-        return [segment.name for segment in segments], np.sort(np.concatenate(pairs))
+    def names_with_first_values(self, values: Numbers) -> set[str]:
+        """The segments that may hold posts whose rows start with one of some values."""
+        if self._by_first_value is None:
+            segments = self.listed("posts")
+            self._by_first_value = _SegmentsByHash({each.name: self.rows(each).values_at(0) for each in segments})
+        return self._by_first_value.names_with(values)
 
     def take_unpublished(self, *, with_rewrites: bool) -> Iterator[tuple[str, bytes | None]]:
         """The values that the topic lacks. From here on they count as published."""

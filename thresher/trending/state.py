@@ -15,7 +15,7 @@ from thresher.state.store import Store
 from thresher.trending import clock
 from thresher.trending.extraction import TermBatch
 from thresher.trending.heavy_hitters import HeavyHitters
-from thresher.trending.rows import AUTHOR, ID, TERM, TIME, RaggedRows, is_expired
+from thresher.trending.rows import AUTHOR, ID, TERM, TIME, RaggedRows, is_expired, originals_of
 from thresher.trending.segments import SEGMENT_BYTES, SegmentIndex, SegmentStore
 from thresher.trending.term_uses import count_uses, unused_terms
 from thresher.trending.thinning import rounded_bucket, thin
@@ -147,6 +147,12 @@ class TrendState:
         """Erase all posts of some authors. Returns whether any was held."""
         return self._erase_posts(authors, lambda rows: among(rows.columns[AUTHOR], authors))
 
+    def delete_reposts(self, originals: NDArray[np.uint64]) -> bool:
+        """Erase the reposts of some posts. Returns whether any was held. They have no examples."""
+        first_values, _ = halves(originals)
+        names = self.segments.names_with_first_values(first_values)
+        return self._erase_counts(lambda rows: among(originals_of(rows), originals), names)
+
     def expire(self, before: float) -> None:
         """Erase the examples of the live posts received before a time, and the spellings that only they need."""
         self.metadata.expired_before = max(before, self.metadata.expired_before)
@@ -157,11 +163,14 @@ class TrendState:
     def _erase_posts(self, authors: Numbers, is_erased: _RowTest) -> bool:
         names = self.segments.names_with_authors(authors)
         examples = self._erase("examples", is_erased, names)
+        return self._erase_counts(is_erased, names) or bool(examples)
+
+    def _erase_counts(self, is_erased: _RowTest, names: set[str]) -> bool:
         erased = self._erase("posts", is_erased, names)
         for posts in erased:
             self._heavy.remove_authors(posts)
             self._unchecked.append(posts.values)
-        return bool(examples or erased)
+        return bool(erased)
 
     def _erase(self, table: Table, is_erased: _RowTest, names: set[str] | None = None) -> list[RaggedRows]:
         """Remove rows and return them. With `names`, the other sealed segments are skipped."""
