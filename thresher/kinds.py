@@ -10,6 +10,7 @@ from thresher.text.urls import domain_of, host_named
 
 class KindRules(NamedTuple):
     topic: Topic  # of its evidence and its control records
+    group: str  # of the workers that read that topic
     unit: str  # what one piece of evidence is called
     owner_of: Callable[[str], str]  # the ids of one owner share a partition, and a turn in the review queue
     id_named: Callable[[str], str]  # the id that a person means by a name; raises BadRecord
@@ -18,6 +19,8 @@ class KindRules(NamedTuple):
 
 
 KINDS: dict[Kind, KindRules] = {
-    "host": KindRules(PAGES, "page", owner_of=domain_of, id_named=host_named, has_domain=True, has_handle=False),
-    "user": KindRules(POSTS, "post", owner_of=str, id_named=str, has_domain=False, has_handle=True),
+    "host": KindRules(
+        PAGES, "hosts", "page", owner_of=domain_of, id_named=host_named, has_domain=True, has_handle=False
+    ),
+    "user": KindRules(POSTS, "users", "post", owner_of=str, id_named=str, has_domain=False, has_handle=True),
 }

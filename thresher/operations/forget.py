@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from thresher.kinds import KINDS
 from thresher.log import Log, read_span
+from thresher.operations.label_history import BY_THIS_USER, recording
 from thresher.operations.labels import Subject
 from thresher.records.control import Forget
+from thresher.records.labels import Target
 from thresher.records.topics import RATINGS, Message
 from thresher.records.verdicts import Kind
 from thresher.stream.inbox_orders import orders_behind
@@ -31,7 +33,9 @@ def forget(view: View, subject: Subject) -> bool:
     also += orders_behind(log, kind, id)
     adopt_if_new(log, view.settings, kind)
     starts = log.ends(order.topic)
-    log.write([order, forgotten_message(kind, id), *also])
+    with recording(view, BY_THIS_USER) as recorder:
+        recorder.erase(Target(kind, id))  # not left to the worker, since a new label may start a history before then
+        recorder.send(order, forgotten_message(kind, id), *also)
     ends = log.ends(order.topic)
 
     def is_erased() -> bool:

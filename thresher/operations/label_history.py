@@ -13,10 +13,10 @@ from filelock import FileLock
 from thresher.errors import ThresherError
 from thresher.records.labels import GivenLabel, LabelChange, LabelOrClear, Target, history_message
 from thresher.records.public import iso_time
-from thresher.records.topics import Message
+from thresher.records.topics import LABEL_HISTORY, Message
 from thresher.text.plurals import counted
 from thresher.view import View
-from thresher.view.labels import LABEL_TABLES, history_of, label_in, label_in_force
+from thresher.view.labels import LABEL_TABLES, history_of, label_in, label_in_force, labelled_sections
 
 logger = logging.getLogger(__name__)
 
@@ -73,9 +73,14 @@ class LabelRecorder:
             if overruled and overruled.change not in self._order.seen:
                 raise LabelConflict(f"{target.id} was {described(overruled)}")
 
-    def send(self, message: Message) -> None:
-        """Have a message written together with the history."""
-        self._messages.append(message)
+    def send(self, *messages: Message) -> None:
+        """Have messages written together with the history."""
+        self._messages += messages
+
+    def erase(self, target: Target) -> None:
+        """The history of a host or user, and those of a host's sections."""
+        for each in (target, *labelled_sections(self._view, target)):
+            self.send(Message(LABEL_HISTORY, None, each.key))
 
     def tell_of_overruled(self) -> None:
         """An order that names no labels as seen may have replaced another person's."""

@@ -13,6 +13,7 @@ from thresher.stream.jobs import JUDGES
 from thresher.stream.runtime.worker import settle
 from thresher.view import View
 from thresher.view.campaigns import campaign_named, find_campaign
+from thresher.view.forgetting import is_being_forgotten
 from thresher.view.labels import (
     LABEL_TABLES,
     covering,
@@ -80,7 +81,8 @@ def _require_verdict(view: View, target: Target) -> None:
     if target.scope in ("domain", "campaign"):
         return
     id = target.id.partition("/")[0] if target.scope == "section" else target.id
-    if not verdict_of(view, _KIND_OF[target.scope], id):
+    kind = _KIND_OF[target.scope]
+    if is_being_forgotten(view, kind, id) or not verdict_of(view, kind, id):
         raise NoVerdict(f"{id} has no verdict; it may have been forgotten, or have expired")
 
 

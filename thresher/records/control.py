@@ -49,7 +49,7 @@ class SectionLabels(msgspec.Struct, tag="sections", array_like=True):
 
 class Forget(msgspec.Struct, tag="forget", array_like=True):
     id: str
-    at_once: bool = False  # erase it from every file now, and not just within a day
+    at_once: bool = False  # by `forget`, which has erased the history of its labels, and wants the rest erased now
     is_renamed: bool = False  # a user's posts go on under another id, so their reposts stay as they are
 
 

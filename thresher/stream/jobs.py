@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pkgutil import resolve_name
 
+from thresher.kinds import KINDS
 from thresher.log import Log, behind
 from thresher.records.topics import INBOX, PAGES, POSTS, SKETCHES, VERDICTS
 from thresher.records.verdicts import Kind
@@ -19,8 +20,8 @@ def _lazily(processor: str) -> Callable[[Context], Processor]:
 
 
 ROUTER = Job("router", INBOX, _lazily("inbox:InboxProcessor"), batch_records=_INBOX_RECORDS)
-HOSTS = Job("hosts", PAGES, _lazily("hosts:HostProcessor"))
-USERS = Job("users", POSTS, _lazily("users:UserProcessor"), 1 - _CAMPAIGNS_SHARE)
+HOSTS = Job(KINDS["host"].group, PAGES, _lazily("hosts:HostProcessor"))
+USERS = Job(KINDS["user"].group, POSTS, _lazily("users:UserProcessor"), 1 - _CAMPAIGNS_SHARE)
 CAMPAIGN_JOB = Job(
     "campaigns", SKETCHES, _lazily("campaigns.processor:CampaignProcessor"), _CAMPAIGNS_SHARE, _SKETCH_RECORDS
 )

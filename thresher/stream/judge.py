@@ -14,7 +14,7 @@ from thresher.classifiers.model import Model, probability
 from thresher.errors import ThresherError
 from thresher.kinds import KINDS
 from thresher.log import Record
-from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore, Withdraw
+from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore, SectionLabels, Withdraw
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
@@ -125,12 +125,23 @@ class Judge(Processor):
                     self._rescore("")
             case Rescore(after):
                 self._rescore(after)
-            case Forget(id, at_once):
-                kept = self.verdict_state(id).manual if isinstance(record, Withdraw) else None
-                self.counts["forgotten"] += 1
-                self.forget([id])
-                self.erasures.request(urgent=at_once)
-                self._take_labels([kept] if kept else [])
+            case Withdraw(id):
+                state = self.verdict_state(id)
+                self._obey_forget(record, erases_history=not (state.manual or state.section_labels))
+                self._take_labels([state.manual] if state.manual else [])
+                if state.section_labels:
+                    self.obey(SectionLabels(id, list(state.section_labels.values())))
+            case Forget(_, at_once):
+                self._obey_forget(record, erases_history=not at_once)
+
+    def _obey_forget(self, order: Forget, *, erases_history: bool) -> None:
+        """The history of labels is written by whoever gives them, and so may be of a label that comes after this."""
+        first = len(self.outputs)
+        self.counts["forgotten"] += 1
+        self.forget([order.id])
+        self.erasures.request(urgent=order.at_once)
+        if not erases_history:
+            self.outputs[first:] = [message for message in self.outputs[first:] if message.topic != LABEL_HISTORY]
 
     def _take_labels(self, labels: Iterable[ManualLabel]) -> None:
         """Keys are judged together for as long as no label can bear on one that is waiting."""

@@ -10,6 +10,7 @@ from thresher.text.urls import domain_of
 from thresher.view import View, keyed_table
 from thresher.view.campaigns import find_campaign
 from thresher.view.domains import DOMAINS_TABLE, label_rule
+from thresher.view.forgetting import is_being_forgotten
 from thresher.view.verdicts import VERDICTS_TABLE, decode_verdict, verdict_of
 
 LABELS_TABLE = keyed_table("labels", LABEL_HISTORY)
@@ -76,6 +77,8 @@ def _unrecorded(view: View, target: Target) -> LabelChange | None:
     verdict = verdict_of(view, target.scope, target.id)
     note = note_behind(verdict)
     if not verdict or note is None or _is_from_domain(view, verdict, note):
+        return None
+    if is_being_forgotten(view, verdict.kind, verdict.id):
         return None
     return _without_author(verdict.label, note)
 

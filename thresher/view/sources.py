@@ -47,6 +47,11 @@ def forgotten_message(kind: Kind, id: str) -> Message:
     return SourceRecord(os.urandom(8)).message(forgotten_key(kind, id))
 
 
+def was_forgotten(view: View, kind: Kind, id: str) -> bool:
+    view.catch_up(_TABLE)
+    return bool(view.db.execute("SELECT 1 FROM bookmarks WHERE key = ?", (forgotten_key(kind, id),)).get)
+
+
 def heads(view: View, prefix: bytes, most: int = -1) -> dict[bytes, SourceHead]:
     """Of the latest records whose keys start alike, by key, the oldest first."""
     view.catch_up(_TABLE)
