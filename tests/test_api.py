@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pyarrow
 import pytest
 
 import thresher as api
@@ -141,6 +142,7 @@ def test_each_argument_of_the_wrong_type_is_named_at_the_call(function):
         (lambda: api.pages(label=iter(["spam"])), "label must"),
         (lambda: api.explain(None), "id must"),
         (lambda: api.score_user(["Hello"], spam_prior="0.3"), "spam_prior must be a number"),
+        (lambda: api.score_user(pyarrow.table({"text": ["Hello"]})), "posts must be a list of posts; not a table"),
         (lambda: held_history("thresher-data"), "view must be a View"),
         (lambda: held_cascades("thresher-data"), "log must be a Log"),
         (lambda: forecast([], "60"), "observe must be a number"),
@@ -158,6 +160,16 @@ def test_numpys_values_and_a_bare_date_are_arguments_too(thresher, settings):
     for at in (date(2001, 9, 9), np.datetime64("2001-09-09"), np.float64(1e9)):
         assert api.trends(settings.data, at=at, top=np.int64(3), include_spam=np.True_).trends == []
     assert api.explain(np.int64(7), settings.data).verdict.id == "7"
+    labels = np.array(["normal", "unsure"])
+    assert [verdict.id for verdict in api.verdicts(settings.data, label=labels)] == ["7"]
+    assert [*api.pages(settings.data, label=labels), *api.campaigns(settings.data, label=labels)] == []
+
+
+def test_nan_is_a_missing_field():
+    times = [np.datetime64("2024-01-31T10:00:00", "ns"), np.datetime64("NaT"), np.nan]
+    pages = [{"url": f"http://a.test/{n}", "text": f"Loaf {n}", "title": np.nan, "time": times[n]} for n in range(3)]
+    assert api.score_host(pages).evidence == 3
+    assert api.score_user([{"id": np.nan, "text": f"Day {n}", "time": times[n]} for n in range(3)]).evidence == 3
 
 
 def test_importing_and_reading_load_nothing_heavy():

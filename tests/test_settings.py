@@ -53,3 +53,12 @@ def test_a_tilde_is_the_home_directory_where_no_shell_has_read_it(monkeypatch, t
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("thresher.toml").write_text('data = "~/crawl"')
     assert Settings.load().data == tmp_path / "crawl"
+
+
+@pytest.mark.parametrize(
+    ("text", "patterns"),
+    [("[]", ()), ('[ "/login" ]', ("/login",)), ('\n[\n"a",\n"b"]', ("a", "b")), ("[]a]", ("[]a]",))],
+)
+def test_a_list_in_a_variable_may_be_empty_or_spaced(monkeypatch, text, patterns):
+    monkeypatch.setenv("THRESHER_EXCLUDE", text)
+    assert Settings.load().exclude == patterns

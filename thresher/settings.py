@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -18,6 +19,7 @@ Positive = Annotated[int, Meta(gt=0)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 FILE = Path("thresher.toml")
+_JSON = re.compile(r'\s*(\{|\[\s*("|\]\s*$))')  # as against a pattern such as [ab]+
 DEFAULT_SPAM_PRIOR = 0.1
 CRAWL_ONLY = (  # for thresher's own crawler; the Scrapy add-on has no use for them
     "max_pages",
@@ -137,7 +139,7 @@ def _checked(name: str, value: Any, place: str) -> Any:
     default = getattr(Settings(), name)
     try:
         if isinstance(value, str) and isinstance(default, tuple | dict):
-            value = msgspec.json.decode(value) if value.startswith(('["', "{")) else [value]
+            value = msgspec.json.decode(value) if _JSON.match(value) else [value]
         settings = msgspec.convert({name: value}, Settings, strict=False, dec_hook=lambda _, p: Path(p).expanduser())
     except (msgspec.MsgspecError, TypeError, RuntimeError) as error:
         raise BadCall(f"{place}: bad value for {name}: {str(error).partition(' - at ')[0]}") from error

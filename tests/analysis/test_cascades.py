@@ -86,6 +86,11 @@ def test_odd_parents_leave_the_author_and_every_repost_in_the_tree(rows, depth):
     assert (cascade.author, cascade.depth()) == ("ann", depth)
 
 
+def test_without_parents_the_first_post_is_the_row_at_minute_0():
+    path = table("cascade,user,minutes\na,ann,0\na,bob,-2\na,cat,5\n")
+    assert read_cascades(path, {}) == [Cascade("a", "ann", [(0, "bob", "ann"), (5, "cat", "ann")])]
+
+
 def test_a_null_parent_marks_the_first_post_whenever_it_came():
     path = table("cascade,user,parent,minutes\na,ann,NA,100\na,bob,ann,102\n")
     assert read_cascades(path) == [Cascade("a", "ann", [(2, "bob", "ann")])]

@@ -166,6 +166,16 @@ def test_a_link_that_a_repost_cut_short_is_no_item(settings):
         assert set(held_history(view).item_names) == {"#jazz", "http://club.example/"}
 
 
+def test_items_include_links_beside_the_text_and_reach_reposts_of_reposts_but_are_never_unlisted(settings):
+    posts = [Post("1", "ann", "Worth a read", links=["https://news.example/a"])]
+    posts += [Post("2", "bob", repost_of="1"), Post("3", "cat", repost_of="2")]
+    posts += [Post("4", "dan", "#secret https://a.example/", links=["https://b.example/"], unlisted=True)]
+    with open_view(settings, create=True) as view:
+        view.log.write(route(posts, 1))
+        history = held_history(view)
+    assert (list(history.user_names), list(history.item_names)) == (["ann", "bob", "cat"], ["https://news.example/a"])
+
+
 def test_the_command_predicts_pairs_in_their_order(thresher):
     Path("ratings.csv").write_text("user,item,rating\na,x,5\na,y,1\nb,x,4\n")
     Path("pairs.csv").write_text("user,item\nb,y\nnew,x\nb,y\n")

@@ -10,7 +10,7 @@ from thresher.analysis.stories.change import compare
 from thresher.analysis.stories.rank import authorities, story
 from thresher.analysis.stories.snapshots import Version, crawl_snapshots
 from thresher.classifiers.pagerank import adjacency
-from thresher.errors import ThresherError
+from thresher.errors import BadCall, ThresherError
 from thresher.log import open_log
 from thresher.records.control import Forget, Withdraw
 from thresher.records.pages import ParsedPage
@@ -38,6 +38,12 @@ def test_change_is_measured_in_words_links_and_turnover():
     assert compare("one", before, after).changes == pytest.approx(
         np.array([[math.log(2), 0, math.log(4 / 3), 1 / 3], [0, 0, 0, 0], [0, math.log(2), 0, 1]])
     )
+
+
+@pytest.mark.parametrize("option", [{"mix": 2}, {"mix": -0.1}, {"top": 0}])
+def test_an_option_out_of_range_is_refused(option):
+    with pytest.raises(BadCall, match=f"{next(iter(option))} must"):
+        story(compare("Storm", *snapshots()), **option)
 
 
 @pytest.mark.parametrize("ranking", ["pagerank", "hits"])
@@ -80,6 +86,10 @@ def test_a_crawl_is_split_at_its_first_revisit(settings, thresher):
         log.write([*route([*again, page("c", "new", 7)], 1), control_message("host", "x.example", Forget("x.example"))])
         assert texts() == [["calm", "old"], ["storm", "new"]]
         assert texts(1 * DAY, 5 * DAY) == [["calm"], ["old", "storm"]]
+        with pytest.raises(BadCall, match="give --before too"):
+            texts(None, 3 * DAY)
+        with pytest.raises(BadCall, match="earlier than"):
+            texts(5 * DAY, 3 * DAY)
     rows = thresher.json("stories", "storm", "--before", "1970-01-04")
     assert {row["page"]: row["links"] for row in rows} == {
         "http://a.example/": {"http://c.example/": "added"},

@@ -62,3 +62,13 @@ def held_posts(
     # A follow is written to both its users' partitions, and is kept only if neither has been forgotten since.
     kept_follows = {user: {other for other in others if user in followers[other]} for user, others in following.items()}
     return Held(posts, kept_follows)
+
+
+def original_of(id: str, sources: dict[str, str]) -> str:
+    """The post at the start of a chain of reposts. Each chain is walked once, and a cycle ends where it closes."""
+    chain: dict[str, None] = {}
+    while id in sources and id not in chain:
+        chain[id] = None
+        id = sources[id]
+    sources.update(dict.fromkeys(chain, id))
+    return id

@@ -22,7 +22,7 @@ from thresher.text.durations import parse_duration
 from thresher.text.times import parse_time
 from thresher.view import View, open_view
 from thresher.view.campaigns import AccountRow, CampaignDetail, detail, largest
-from thresher.view.verdicts import LabelFilter, current
+from thresher.view.verdicts import LabelFilter, current, labels_in
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def pages(
     kafka: str | None = None,
 ) -> Iterator[PageRecord]:
     """The pages that `thresher export` writes, one at a time. With `since`, those that are new, changed or gone."""
-    labels = [label] if isinstance(label, str) else label or NOT_SPAM
+    labels = labels_in(label) or NOT_SPAM
     with _naming("since"):
         start = None if since is None else parse_since(str(since))
     with open_data(data, kafka=kafka) as view:

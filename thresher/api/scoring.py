@@ -37,6 +37,7 @@ Fields = Mapping[str, Any] | msgspec.Struct
 ModelPath = str | Path | None
 
 _POSTS_AT_ONCE = 10_000
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType")  # the last two are pandas'
 
 
 class Score(msgspec.Struct):
@@ -119,16 +120,21 @@ def _of_one(kind: Kind, records: Iterator[T], owner_of: Callable[[T], str]) -> I
 
 
 def _as_dict(record: Fields) -> dict[str, Any]:
+    """The fields that have a value."""
     if isinstance(record, msgspec.Struct):  # as `thresher.pages` gives
-        return msgspec.structs.asdict(record)
+        record = msgspec.structs.asdict(record)
     if not isinstance(record, Mapping):
         raise BadRecord(f"a record is a dict of its fields, not {record!r:.80}")
-    return {**record}
+    fields = {name: value.item() if isinstance(value, np.generic) else value for name, value in record.items()}
+    return {name: value for name, value in fields.items() if not _is_missing(value)}
+
+
+def _is_missing(value: object) -> bool:
+    return math.isnan(value) if isinstance(value, float) else type(value).__name__ in _MISSING_TYPES
 
 
 def _page(fields: Fields, _: int) -> ParsedPage:
     given = _as_dict(fields)
-    given |= {name: value.item() for name, value in given.items() if isinstance(value, np.number)}
     given["time"] = unix_time(given.get("time"))
     if isinstance(html := given.get("html"), bytes):
         page = convert(given | {"html": None}, Page)
@@ -139,7 +145,6 @@ def _page(fields: Fields, _: int) -> ParsedPage:
 def _posts_in(reader: JsonFile, record: str | Fields, number: int) -> list[Post]:
     """It goes through JSON, so that it is read exactly as in a file. A private status gives no post."""
     given = {"text": record} if isinstance(record, str) else _as_dict(record)
-    given = {name: value for name, value in given.items() if value is not None}
     if ("text" in given or "repost_of" in given) and "author_id" not in given:
         given = {"id": f"#{number}", "user": "(unnamed)"} | given
     found = reader.read_object(json.dumps(given, default=_plain).encode())

@@ -82,8 +82,6 @@ def _compare(query: str, dates: tuple[str | None, str | None], texts: tuple[Path
     before, after = (None if date in files else _time(date) for date in dates)
     if files or any(texts):
         raise BadCall("give an edge list to both --before and --after")
-    if before is not None and after is not None and before >= after:
-        raise BadCall("--before must be earlier than --after")
     with open_log(current_settings(), create=False) as log:
         return compare(query, *crawl_snapshots(log, before, after))
 

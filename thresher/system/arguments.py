@@ -49,7 +49,8 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
         for name, value in signature.bind(*args, **kwargs).arguments.items():
             hint = signature.parameters[name].annotation
             if hint is not inspect.Parameter.empty and not _fits(value, hint):
-                raise BadCall(f"{name} must be {_noun(hint, name)}; not {value!r:.80}")
+                given = "a table, so give one column or its rows" if _is_table(value) else f"{value!r:.80}"
+                raise BadCall(f"{name} must be {_noun(hint, name)}; not {given}")
         return function(*args, **kwargs)
 
     return call
@@ -63,7 +64,7 @@ def _fits(value: object, hint: Any) -> bool:
     if kind is Literal:
         return isinstance(value, str) and value in parts
     if kind in (*_LISTS, tuple, Iterable):
-        return not isinstance(value, str | bytes) and _holds(value, kind, parts)
+        return not (isinstance(value, str | bytes) or _is_table(value)) and _holds(value, kind, parts)
     if kind is bool:
         return isinstance(value, Integral) or type(value).__name__ == "bool"  # numpy's is no Integral
     if kind is datetime:
@@ -71,6 +72,11 @@ def _fits(value: object, hint: Any) -> bool:
     if getattr(kind, "_is_protocol", False):
         return all(hasattr(value, name) for name in vars(kind) if not name.startswith("_"))
     return isinstance(value, _STANDING_IN.get(kind, kind)) and not isinstance(value, bool)
+
+
+def _is_table(value: object) -> bool:
+    """A loop over a data frame gives its columns or their names, and not its rows."""
+    return hasattr(value, "columns")
 
 
 def _holds(value: object, kind: type, parts: tuple[Any, ...]) -> bool:

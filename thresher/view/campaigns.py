@@ -15,7 +15,7 @@ from thresher.records.topics import CAMPAIGNS, PARTICIPANTS
 from thresher.records.verdicts import Label
 from thresher.view import Projection, View, latest
 from thresher.view.trends import is_bot
-from thresher.view.verdicts import LABELS, VERDICTS_TABLE, LabelFilter
+from thresher.view.verdicts import LABELS, VERDICTS_TABLE, LabelFilter, labels_in
 
 _SAMPLES = 10
 _GROWTH_STEPS = 60
@@ -97,7 +97,7 @@ def largest(
 ) -> Iterator[Campaign]:
     """Campaigns, those with the most accounts first. With `account`, only those that it takes part in."""
     view.catch_up(CAMPAIGNS_TABLE)
-    labels = [label] if isinstance(label, str) else list(label or LABELS)
+    labels = labels_in(label) or list(LABELS)
     condition = f"label IN ({', '.join('?' * len(labels))})"
     values: list[str | int] = [*labels]
     if account is not None:

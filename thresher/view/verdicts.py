@@ -79,9 +79,16 @@ def with_sections(view: View) -> Iterator[Verdict]:
     return (decode_verdict(value) for (value,) in view.db.execute(query))
 
 
+def labels_in(label: LabelFilter) -> list[Label]:
+    """Empty if any will do."""
+    if label is None:
+        return []
+    return [label] if isinstance(label, str) else list(label)
+
+
 def groups(kind: Kind | None, label: LabelFilter) -> list[tuple[Kind, Label]]:
     """The runs of the index that a filter leaves, in the order in which verdicts are listed."""
-    wanted = [label] if isinstance(label, str) else label or LABELS
+    wanted = labels_in(label) or LABELS
     return [(each_kind, each) for each_kind in ([kind] if kind else KINDS) for each in LABELS if each in wanted]
 
 

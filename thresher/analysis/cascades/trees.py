@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from thresher.analysis.friends import USER
-from thresher.analysis.held import Following, held_posts
+from thresher.analysis.held import Following, held_posts, original_of
 from thresher.errors import ThresherError
 from thresher.files.cells import ID, NULLS, NUMBER
 from thresher.files.reading import FilePath, name_of, read_blocks
@@ -97,11 +97,15 @@ def read_cascades(path: FilePath, following: Following | None = None) -> list[Ca
 
 
 def _from_rows(id: str, rows: list[Any]) -> Cascade:
-    """The first post is the earliest row without a parent. A repost that a wrong clock puts before it is at 0."""
+    """The first post is a row without a parent: the one at minute 0, or else the earliest.
+
+    A repost that a wrong clock puts before it is at 0.
+    """
     placeholders = _PLACEHOLDERS - {user for _, user, _ in rows}
     rows = [(minutes, user, None if parent in placeholders else parent) for minutes, user, parent in rows]
     rows.sort(key=itemgetter(MINUTES_FIELD))
-    first = next((at for at, (_, user, parent) in enumerate(rows) if parent in (None, user)), None)
+    orphans = [at for at, (_, user, parent) in enumerate(rows) if parent in (None, user)]
+    first = min(orphans, key=lambda at: rows[at][MINUTES_FIELD] != 0, default=None)
     if first is None and _lists_only_reposts(rows):
         start = 0
         author = rows[0][PARENT_FIELD]
@@ -130,7 +134,7 @@ def held_cascades(log: Log, following: Following | None = None) -> list[Cascade]
     shares: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for _, user, time, source in timed:
         if source:
-            shares[_original(source, sources)].append((time, user))
+            shares[original_of(source, sources)].append((time, user))
     firsts = {id: (time, user) for id, user, time, source in timed if id in shares and not source}
     now = max((time for _, _, time, _ in timed), default=0)
     cascades = []
@@ -140,13 +144,3 @@ def held_cascades(log: Log, following: Following | None = None) -> list[Cascade]
         flat = [(max(time - start, 0) / 60, user, author) for time, user in sorted(reposts)]
         cascades.append(Cascade(id, author, flat, (now - start) / 60).rebuilt(following or held.following))
     return cascades
-
-
-def _original(id: str, sources: dict[str, str]) -> str:
-    """The post at the start of a chain of reposts. Each chain is walked once, and a cycle ends where it closes."""
-    chain: dict[str, None] = {}
-    while id in sources and id not in chain:
-        chain[id] = None
-        id = sources[id]
-    sources.update(dict.fromkeys(chain, id))
-    return id

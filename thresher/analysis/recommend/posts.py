@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thresher.analysis.held import Following, held_posts
+from thresher.analysis.held import Following, held_posts, original_of
 from thresher.analysis.recommend.history import Event, History
 from thresher.records.public import Post
 from thresher.system.arguments import checked
@@ -27,23 +27,29 @@ def held_history(view: View, following: Following | None = None) -> History:
     spam = {verdict.id for verdict in current(view, "user", "spam")}
     posts = [(user, id, *uses) for user in sorted(held.posts.keys() - spam) for id, uses in held.posts[user].items()]
     items_of = {id: items for _, id, items, _, _ in posts if items}
+    sources = {id: source for _, id, items, _, source in posts if source and not items}
     events: list[Event] = [
         (user, item, None, time)
         for user, _, items, time, source in posts
-        for item in items or items_of.get(source or "", [])
+        for item in items or items_of.get(original_of(source or "", sources), [])
     ]
     ties = {user: others - spam for user, others in (following or held.following).items() if user not in spam}
     return History.of(events, ties)
 
 
 def _uses(posts: list[Post]) -> list[_PostItems]:
-    terms = with_whole_hashtags(tokenise([_without_cut_link(post.text) for post in posts]))
+    """An unlisted post has no items, since they would be shown to other users."""
+    texts = ["" if post.unlisted else _without_cut_link(post.text) for post in posts]
+    terms = with_whole_hashtags(tokenise(texts))
     uses = [_PostItems([], post.time, post.repost_of) for post in posts]
     found = np.flatnonzero((terms.kinds == HASHTAG) | (terms.kinds == LINK))
     post_of_term = terms.bounds.searchsorted(found, "right") - 1
     for index, post in zip(found.tolist(), post_of_term.tolist(), strict=True):
         item = terms.spelling(index)
         uses[post].items.append(f"#{item[1:].casefold()}" if terms.kinds[index] == HASHTAG else item)
+    for post, own in zip(posts, uses, strict=True):
+        if post.links and not post.unlisted:
+            own.items.extend(link for link in post.links if link not in own.items)
     return uses
 
 

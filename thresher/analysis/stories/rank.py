@@ -8,6 +8,7 @@ from scipy import sparse
 
 from thresher.analysis.stories.change import MEASURES, Comparison
 from thresher.classifiers.pagerank import TOLERANCE, pagerank, shares
+from thresher.errors import BadCall
 from thresher.state.arrays import Floats, Indices
 from thresher.system.arguments import checked
 
@@ -39,6 +40,10 @@ class Subgraph(NamedTuple):
 @checked
 def story(comparison: Comparison, *, mix: float = 0.5, ranking: Ranking = "pagerank", top: int = 15) -> list[StoryPage]:
     """The top pages, best first. A `mix` of 0 goes by relevance alone, and 1 by change alone."""
+    if not 0 <= mix <= 1:
+        raise BadCall(f"mix must lie between 0 and 1, not {mix}")
+    if top < 1:
+        raise BadCall(f"top must be at least 1, not {top}")
     if not comparison.relevance.any():
         return []
     nodes, graph, weights = subgraph(comparison, mix)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from thresher.errors import ThresherError
+from thresher.errors import BadCall, ThresherError
 from thresher.files.reading import FilePath
 from thresher.files.tables import Column, read_table
 from thresher.log import Log
@@ -64,8 +64,13 @@ def crawl_snapshots(
     ends = log.ends(PAGES)
     visits = _visits(read_decoded(log, PAGES, decode_page_or_forget, ends))
     fetches = _telling_fetches(log)
+    after = math.inf if after is None else after
     if before is None:
         before = math.nextafter(_first_revisit(visits, fetches), -math.inf)
+        if before >= after:
+            raise BadCall("no page had been revisited by the time of --after; give --before too")
+    if before >= after:
+        raise BadCall("--before must be earlier than --after")
 
     def as_of(date: float) -> Iterator[Version]:
         by_then = ([place for time, place in seen if time <= date] for seen in visits)
@@ -76,7 +81,7 @@ def crawl_snapshots(
                 links = list(dict.fromkeys(targets.get(link, link) for link in page.links))
                 yield Version(page.url, f"{page.title} {page.text}", links, page.title)
 
-    return as_of(before), as_of(math.inf if after is None else after)
+    return as_of(before), as_of(after)
 
 
 def _telling_fetches(log: Log) -> list[Fetched]:
