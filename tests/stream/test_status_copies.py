@@ -64,6 +64,23 @@ def test_the_ids_of_copies_go_with_their_user_or_when_they_expire(log, settings,
     assert left_in(everywhere(log, settings), *IDS.values()) == []
 
 
+def boost_at(server, uri):
+    """Only its home server gives a boost a `url`. Each has its own id for the original too."""
+    account = {"id": server, "acct": "ann" if server == "home" else ANN, "url": "https://home.test/@ann"}
+    original = status(f"original-{server}", TEXT)
+    return status(IDS[server], "", account=account, uri=uri, url=uri if server == "home" else None, reblog=original)
+
+
+@pytest.mark.parametrize("actor", ["users/ann", "ap/users/115"])
+def test_a_boost_that_several_servers_gave_counts_once_and_is_deleted_once(thresher, settings, actor):
+    uri = f"https://home.test/{actor}/statuses/{IDS['home']}/activity"
+    thresher("ingest", "-", input=lines(*(boost_at(server, uri) for server in IDS)))
+    assert thresher.json("verdicts")[0]["evidence"] == 1
+    assert [row["posts"] for row in thresher.json("accounts", TEXT)] == [1]
+    thresher("ingest", "-", input=json.dumps({"event": "delete", "payload": IDS["b"]}))
+    assert left_in(in_the_files(settings.data), TEXT) == []
+
+
 def test_a_recorded_deletion_by_the_home_server_erases_another_servers_copy(thresher, settings):
     thresher("ingest", "-", input=lines(status(900, TEXT, url="https://m.test/@name7/1")))
     thresher("ingest", "-", input=json.dumps({"event": "delete", "payload": "1"}))

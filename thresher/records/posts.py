@@ -9,8 +9,9 @@ from xxhash import xxh32_intdigest
 from thresher.records.control import Control, ManualLabel, Rescore
 from thresher.records.public import Delete, Follow, Post
 
-# The page of a status on its home server, as Mastodon, GoToSocial, Misskey and Pleroma name it.
-_STATUS_URL = re.compile(r"https://(?P<host>[^/]+)/(?:@[^/]+(?:/statuses)?|notes|notice|objects)/(?P<id>[\w-]+)")
+# The page of a status on its home server, as Mastodon, GoToSocial, Misskey and Pleroma name it, or a boost's address.
+_STATUS_FOLDER = r"@[^/]+(?:/statuses)?|notes|notice|objects|(?:ap/)?users/[^/]+/statuses"
+_STATUS_URL = re.compile(rf"https://(?P<host>[^/]+)/(?:{_STATUS_FOLDER})/(?P<id>[\w-]+)(?:/activity)?")
 _REPOST_PREFIX = re.compile(r"^RT @\S+:\s*")
 
 

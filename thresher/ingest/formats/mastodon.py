@@ -71,6 +71,7 @@ class _Status(Struct, gc=False):
     edited_at: str | None = None
     visibility: str | None = None
     url: str | None = None
+    uri: str | None = None
     application: _Application | None = None
     card: _Card | None = None
     poll: Any = None
@@ -103,7 +104,7 @@ def read_status(data: bytes) -> Post:
         unix_time(status.created_at),
         status.application.name if status.application else None,
         account.acct,
-        status.url,
+        status.url or (status.uri if original else None),  # only its home server gives a boost a `url`
         original.id if original else None,
         make_author(account.created_at, *counts, account.bot),
         links,
