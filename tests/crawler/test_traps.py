@@ -147,6 +147,24 @@ def test_filters_that_are_marked_nofollow_come_after_the_sitemap(web, crawl):
     assert "/story" in web.paths("a.test")
 
 
+@pytest.mark.parametrize("listed", ["/shop/item{}", "/shop/?item={}"])
+def test_unmarked_filters_come_after_the_urls_of_the_sitemap(web, crawl, listed):
+    items = [listed.format(n) for n in range(10)]
+
+    def shop(host, path):
+        if path == "/sitemap.xml":
+            return "\n".join(f"http://a.test{item}" for item in items)
+        filters = [f"/shop/?f={uuid.uuid4()}" for _ in range(30)]
+        if path == "/":
+            return html(words(path), "/shop/")
+        return html(words(path), *filters, *items[:5]) if path.startswith("/shop/") else None
+
+    web.hosts["a.test"] = shop
+    crawl("http://a.test/", max_pages=15)
+    assert set(items) <= set(web.paths("a.test"))
+    assert len(web.paths("a.test")) == 15
+
+
 def test_aliases_whose_parameters_have_changing_names_are_thinned_too(web, crawl):
     links = [f"/view?id=1&{words(n, 1)}=1" for n in range(600)]
     web.hosts["a.test"] = {"/": html(words("home"), *links), **dict.fromkeys(links, html(words("story")))}

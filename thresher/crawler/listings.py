@@ -52,13 +52,17 @@ class Listings:
             queued = _queued(url, sitemap, is_sitemap=listed.is_sitemap)
             if domain_of(host_of(url)) == domain_of(sitemap.host):  # No site may send us back to another.
                 queued.listing = _new_listing(listed, known, sitemap)
-            if not known or queued.listing or queued.depth < known.depth or queued.sitemap > known.sitemap:
+            if not known or queued.listing or _moves_up(known, queued):
                 yield queued
         for dropped in self._frontier.entries_listed_in(sitemap):
             if dropped.url not in listed_urls:
                 queued = _queued(dropped.url, sitemap, is_sitemap=bool(dropped.sitemap))
                 queued.listing = ListedUrl(0, dropped.changed, sitemap=0)
                 yield queued
+
+
+def _moves_up(known: Entry, queued: Queued) -> bool:
+    return queued.depth < known.depth or queued.sitemap > known.sitemap or known.waits_as_variant
 
 
 def _pace(entry: Entry, last: Copy | None, *, has_changed: bool) -> int:

@@ -140,7 +140,10 @@ class Pages:
         # Sites mark their filters nofollow. With a streak, these come after the other links and the sitemaps.
         filters = {without_session(link) for link in page.unvouched if "?" in link}
         streaks = {link: max(streak, 1) if link in filters else streak for link in links}
-        self._outbox.queue(Queued(link, entry.depth + 1, entry.host, own) for link, own in streaks.items())
+        variants = self._variants_among(links, page)
+        self._outbox.queue(
+            Queued(link, entry.depth + 1, entry.host, own, is_variant=link in variants) for link, own in streaks.items()
+        )
         self._frontier.hosts.count_page(entry.host, stale=stale)
 
         is_blank = is_repeat or stand_in in REFUSALS
@@ -152,6 +155,15 @@ class Pages:
             self._frontier.traps.count_blank(entry)
         else:
             self._frontier.end_blank_run(entry)
+
+    def _variants_among(self, links: list[str], page: ParsedPage) -> set[str]:
+        """The links that put a query on the page's own path, or on one that is a URL by itself too."""
+        paths = {link: link.partition("?")[0] for link in links if "?" in link}
+        if not paths:
+            return set()
+        at_hand = {page.url.partition("?")[0], *links}
+        known = {path for path in set(paths.values()) if path in at_hand or self._frontier.entry_at(path)}
+        return {link for link, path in paths.items() if path in known}
 
     def _queue_sitemaps(self, entry: Entry, rules: SiteRules) -> None:
         guessed = [f"{rules.origin}/sitemap.xml"] if entry.depth == 0 else []

@@ -35,6 +35,7 @@ class Queued(msgspec.Struct, tag="queued", array_like=True, omit_defaults=True, 
     retry: bool = False  # fetch it again if it failed or only redirected
     is_news: bool = False  # a revisit found it
     listing: ListedUrl | None = None
+    is_variant: bool = False  # it is a known page's path with a query, as a shop's filters are
 
     @property
     def is_seed(self) -> bool:

@@ -49,6 +49,7 @@ class Stage(IntEnum):
     PAGE_AGAIN = 2
     NEW_PAGE = 3
     NEW_SITEMAP = 4  # so it is read when a host's links run out
+    VARIANT = 5  # of a page, by its query; they may be endless, so the URLs of sitemaps come first
 
 
 QUEUE_ORDER = "tries, streak, stage, turn, depth"
@@ -90,6 +91,10 @@ class Entry(msgspec.Struct):
     @property
     def has_redirected(self) -> bool:
         return self.status in REDIRECT_STATUSES
+
+    @property
+    def waits_as_variant(self) -> bool:
+        return self.state == State.QUEUED and self.stage == Stage.VARIANT
 
     def last_copy(self) -> Copy | None:
         return _unpack_copy(self.copy) if self.copy else None

@@ -112,7 +112,7 @@ class UrlIndex:
         if entry.sitemap:
             entry.stage = Stage.SITEMAP_AGAIN if record.is_news else Stage.NEW_SITEMAP
             return
-        entry.stage = Stage.NEWS if record.is_news else Stage.NEW_PAGE
+        entry.stage = Stage.NEWS if record.is_news else Stage.VARIANT if record.is_variant else Stage.NEW_PAGE
         if entry.depth:
             entry.turn, host.turns = take_turn(host.turns, entry.url)
         else:
@@ -192,6 +192,8 @@ class UrlIndex:
 
 def _is_wanted_again(entry: Entry, record: Queued, is_sitemap: bool) -> bool:
     """Whether a record puts a known URL back into the queue, or moves it up there."""
+    if entry.waits_as_variant and not record.is_variant:
+        return True
     if entry.state != State.DONE:
         return record.is_seed or record.bare or record.retry or record.depth < entry.depth or is_sitemap > entry.sitemap
     was_taken_for_a_page = is_sitemap and not (entry.sitemap or entry.copy)
