@@ -2,8 +2,9 @@
 
 The text is a series of runs, one for each text node, with a space between each two. The outline says where they lay:
 
-    <tag classes id role>   an element starts. Only those that hold text are listed, and their empty table cells.
-                            An ordered list also has its attributes `start` and `reversed`, as in `<ol start="3>`.
+    <tag classes id role>   an element starts. Only those that hold text are listed, and their empty rows and cells.
+                            An ordered list also has its attributes `start` and `reversed`, as in `<ol start="3>`,
+                            and a cell has `colspan` and `rowspan`.
     (tag classes id role>   a hidden element starts
     /                       the element ends
     +12                     a run of 12 characters, joined to the run before. In place of `+`, a space means white
@@ -54,6 +55,8 @@ _WORD_BREAK = key_of("wbr")
 _VOID = keys_of("area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr")
 _PARTING = keys_of("p div")  # even when empty
 CELLS = keys_of("td th")
+TABLE_ROW = key_of("tr")
+SPANS = keys_of("colspan rowspan")
 ORDERED_LIST = key_of("ol")
 _NUMBERING = keys_of("start reversed")
 _NAMING = keys_of("class id role")
@@ -95,7 +98,7 @@ def _read(html: Points) -> tuple[Points, Points]:
             if depth == 0 or tag in _VOID:
                 continue
             depth -= 1
-            if open_elements[depth, 1] < text_size or tag in CELLS:
+            if open_elements[depth, 1] < text_size or tag in CELLS or tag == TABLE_ROW:
                 outline[size] = END
                 size += 1
             else:
@@ -156,7 +159,7 @@ def _copy_start_tag(html: Points, at: int, outline: Points, start: int) -> tuple
         if attribute in _NAMING:
             outline[size] = _BLANK
             size = _copy_name(html, value, closing_quote, outline, size + 1)
-        elif tag == ORDERED_LIST and attribute in _NUMBERING:
+        elif (tag == ORDERED_LIST and attribute in _NUMBERING) or (attribute in SPANS and tag in CELLS):
             size = _copy_name(html, end, closing_quote, outline, size)
         elif _hides(attribute, html[value]):
             outline[start] = HIDDEN_START

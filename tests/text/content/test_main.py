@@ -44,6 +44,23 @@ def text_of(html):
             "<table><tr><th><th>Free<th>Pro<tr><td>Backups<td><img><td hidden><td>yes<tr><td>Adverts<td>no<td></table>",
             "\tFree\tPro\nBackups\t\tyes\nAdverts\tno",
         ),
+        (
+            "<table><tr><th rowspan=2>Mill<th colspan=2>Sacks<th rowspan=2>Owner<tr><th>Rye<th>Oat"
+            "<tr><td>Ely<td colspan=' 2'>shut<td>Ann</table>",
+            "Mill\tSacks\t\tOwner\n\tRye\tOat\nEly\tshut\t\tAnn",
+        ),
+        (
+            "<table><tr><td rowspan=2>Rye<td>dark<tr><td>light<tr><td>Oat<td>fine</table>",
+            "Rye\tdark\n\tlight\nOat\tfine",
+        ),
+        (
+            "<table><tr><td>a<td rowspan=3>b<td>c<tr><td><img><tr><td>d<td>e<tr><td>f<td>g</table>",
+            "a\tb\tc\nd\t\te\nf\tg",
+        ),
+        ("<table><tbody><tr><td rowspan=0>a<td>b<tr><td>c<td>d<tbody><tr><td>e<td>f</table>", "a\tb\n\tc\td\ne\tf"),
+        ("<table><tr><td rowspan=2><img><td>Rye bread<tr><td>Baked daily</table>", "Rye bread\nBaked daily"),
+        ("<table><tr><td colspan=0>a<td colspan=x rowspan=-2>b<td>c<tr><td>d<td>e<td>f</table>", "a\tb\tc\nd\te\tf"),
+        (f"<table><tr><td colspan={'9' * 30}>a<td>b</table>", "a" + "\t" * 64 + "b"),
         ("<ol start=3><li>Pour<li>Stir</ol><ol reversed><li>Oak<li>Iron</ol>", "3. Pour\n4. Stir\n\n2. Oak\n1. Iron"),
         (
             "<p>Of 10<sup>6</sup> m<sup>2</sup>, 10<sup>-3</sup> burnt in 1998<sup><a href=#2>2</a></sup>.",

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thresher.system.kernels import inlined, kernel
 from thresher.text.code_points import Points
+from thresher.text.content.columns import LONGEST_CELL, blanks_before
 from thresher.text.content.tree import Elements, Integers, Runs, read_outline
 from thresher.text.content.visibility import unseen
 from thresher.text.page_outline import BLANK_LINE, CELLS, JOINED, NEW_LINE, ZERO, key_of, keys_of
@@ -21,7 +21,6 @@ _HEADINGS = keys_of("h1 h2 h3 h4 h5 h6")
 _SCRIPTS = keys_of("sub sup")
 _WITHIN_WORDS = keys_of("b i em strong u s sub sup font small big mark ins del var abbr mi mn mo")
 _A, _CODE, _LI, _P, _PRE, _SUP, _TR = map(key_of, ("a", "code", "li", "p", "pre", "sup", "tr"))
-_LONGEST_CELL = 400  # characters. A longer one lays out a page, and is no part of a row of data.
 _SPACE, _TAB, _LINE_END, _CARET = b" \t\n^"
 _MINUS_SIGNS = tuple(map(ord, "-−"))
 _STARTS_WORD = np.array([chr(point).isupper() or chr(point) in "0123456789$£€" for point in range(0x2100)])
@@ -54,7 +53,7 @@ def read_blocks(text: Points, outline: Points) -> tuple[Elements, Blocks]:
     elements, runs = read_outline(outline, len(text))
     is_unseen = unseen(elements, outline)
     places = _places(elements)
-    blanks = _blanks_before(elements, is_unseen)
+    blanks = blanks_before(elements, outline, is_unseen)
     laid_out = np.empty(len(text) + 1 + blanks.sum(), np.uint32)
     starts, ends, kinds, owners, linked, listings = np.zeros((6, len(runs.starts)), np.int64)
     size = 0
@@ -102,7 +101,7 @@ def _places(elements: Elements) -> _Places:
         parent = elements.parents[element]
         tag = elements.tags[element]
         outer = owners[parent]
-        is_cell = tag in CELLS and elements.sizes[element] <= _LONGEST_CELL
+        is_cell = tag in CELLS and elements.sizes[element] <= LONGEST_CELL
         # A paragraph that is all of a cell or a heading, or that starts an item, is part of it.
         whole = cells[parent] if elements.tags[outer] == _TR else outer
         fills = _kind(elements.tags[outer]) != PARAGRAPH and elements.sizes[element] == elements.sizes[whole]
@@ -118,21 +117,6 @@ def _places(elements: Elements) -> _Places:
             listing_count += 1
             listings[element] = listing_count
     return _Places(owners, cells, links, code, scripts, listings)
-
-
-@kernel
-def _blanks_before(elements: Elements, is_unseen: NDArray[np.bool_]) -> Integers:
-    """How many empty cells precede each cell. One that has all the text of its row is only laid out by them."""
-    blanks, waiting = np.zeros((2, len(elements.parents)), np.int64)
-    for cell, row in enumerate(elements.parents):
-        if elements.tags[cell] not in CELLS or is_unseen[cell]:
-            continue
-        if not elements.sizes[cell]:
-            waiting[row] += 1
-        elif elements.sizes[cell] < elements.sizes[row]:
-            blanks[cell] = waiting[row]
-            waiting[row] = 0
-    return blanks
 
 
 @inlined

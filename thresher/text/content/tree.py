@@ -58,7 +58,7 @@ def read_outline(outline: Points, text_length: int) -> tuple[Elements, Runs]:
             current = count
             count += 1
         else:
-            length, at = _read_number(outline, at, text_length - position)
+            length, at = read_number(outline, at, text_length - position)
             if length:
                 holders[runs] = current
                 starts[runs] = position
@@ -76,7 +76,7 @@ def read_outline(outline: Points, text_length: int) -> tuple[Elements, Runs]:
 
 
 @inlined
-def _read_number(outline: Points, at: int, most: int) -> tuple[int, int]:
+def read_number(outline: Points, at: int, most: int) -> tuple[int, int]:
     number = 0
     while at < len(outline) and ZERO <= outline[at] < ZERO + 10:
         number = min(10 * number + outline[at] - ZERO, most)
