@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from scrapy import version_info
@@ -77,13 +78,27 @@ class Listed(scrapy.Spider):
 
     def parse(self, response):
         yield row(response)
-        yield from response.follow_all(css="a", headers=json.loads(self.settings.get("LINK_HEADERS", "{}")))
+        links = response.css("a:not([href^=mailto])")
+        yield from response.follow_all(links, headers=json.loads(self.settings.get("LINK_HEADERS", "{}")))
 
 
 class AddParameter:
     def process_request(self, request):
         if "?" not in request.url:
             return request.replace(url=request.url + "?lang=en")
+
+
+class Gateway:
+    prefix = "http://gateway.test/?url="
+
+    def process_request(self, request):
+        if not request.url.startswith(self.prefix):
+            return request.replace(url=self.prefix + request.url)
+
+
+class HiddenGateway(Gateway):
+    def process_response(self, request, response):
+        return response.replace(url=response.url.removeprefix(self.prefix))
 
 
 class Browser:
@@ -237,6 +252,51 @@ def test_rules_are_not_taken_for_pages_when_a_middleware_rewrites_urls(scrapy, w
     web.hosts["a.test"] = lambda host, path: html(words(path))
     listed(scrapy, {"url": "http://a.test/"}, middlewares=["AddParameter"], ROBOTSTXT_OBEY=obey)
     assert exported(thresher) == ["http://a.test/?lang=en"]
+
+
+def serve_through_gateway(web):
+    """Returns a list that gains the URLs which the gateway is asked for."""
+    asked = []
+    sites = web.hosts
+
+    def gateway(_, path):
+        asked.append(url := path.removeprefix("/?url="))
+        return sites.get(urlsplit(url).hostname, {}).get(urlsplit(url).path)
+
+    web.hosts = {"gateway.test": gateway}
+    return asked
+
+
+def test_behind_a_gateway_each_site_is_steered_by_its_own_verdict(scrapy, web, thresher):
+    asked = serve_through_gateway(web)
+    starts = [{"url": "http://spam.test/"}, {"url": "http://honest.test/"}]
+    items, said = listed(scrapy, *starts, middlewares=["HiddenGateway"], THRESHER_PARK=True)
+    assert "parked hosts (1): spam.test" in said
+    assert sum("spam.test" in url for url in asked) <= 25
+    assert [item["label"] for item in items if "honest.test" in item["url"]][-1] == "normal"
+    assert stages(thresher) == {"spam.test": ("spam", "early"), "honest.test": ("normal", "final")}
+
+
+@pytest.mark.parametrize("gateway", ["Gateway", "HiddenGateway"])
+def test_behind_a_gateway_a_page_has_the_url_that_was_asked_for_or_redirected_to(scrapy, web, thresher, gateway):
+    pages = web.hosts["a.test"] = {"/": html(words("a")), "/old": html(words("old"))}
+    web.hosts["b.test"] = {"/new": html(words("b"))}
+    web.hosts["reserved.test"] = {"/": html(words("reserved")), TDMREP: RESERVED}
+    serve_through_gateway(web)
+    starts = [{"url": url} for url in ("http://a.test/", "http://a.test/old", "http://reserved.test/")]
+    listed(scrapy, *starts, middlewares=[gateway])
+    assert exported(thresher) == ["http://a.test/", "http://a.test/old"]
+    pages["/old"] = redirect("http://b.test/new")
+    thresher("label", "b.test", "normal")
+    [item], _ = listed(scrapy, {"url": "http://a.test/old"}, middlewares=[gateway])
+    assert (item["label"], exported(thresher)) == ("normal", ["http://a.test/", "http://b.test/new"])
+
+
+@pytest.mark.parametrize("blocked", ["a.test", "gateway.test"])
+def test_a_block_holds_for_a_site_behind_a_gateway_and_for_the_gateway(scrapy, web, thresher, blocked):
+    thresher("block", blocked)
+    _, said = listed(scrapy, {"url": "http://a.test/"}, middlewares=["Gateway"])
+    assert (f"blocked hosts (1): {blocked}" in said, web.hits) == (True, [])
 
 
 def guarded(web, header, pages, public=()):

@@ -17,10 +17,11 @@ from scrapy.utils.asyncio import create_looping_call, run_in_thread, sleep
 from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.misc import load_object
 
+from thresher.crawler.addon.gateways import FirstOnWayBack, FirstOnWayOut, url_behind
 from thresher.crawler.addon.log_client import TICK_SECONDS, LogClient
 from thresher.crawler.addon.opt_out_reader import OptOutReader
 from thresher.crawler.addon.queue import SteeredQueue
-from thresher.crawler.addon.steering import Steering, host_of_request, url_for_sections
+from thresher.crawler.addon.steering import Steering, host_contacted, host_of_request, url_for_sections
 from thresher.crawler.addon.verdicts import verdict_for
 from thresher.crawler.fetching.responses import is_opted_out, page_of
 from thresher.errors import BadRecord
@@ -32,6 +33,7 @@ from thresher.text.urls import canonical, origin_of
 logger = logging.getLogger(__name__)
 
 _SETTING_NAMES = (*Settings.__struct_fields__, "park")
+_OUTERMOST = 100_000  # as the order of a middleware
 _HOSTS_NAMED = 10  # in a line of the log
 
 
@@ -39,6 +41,8 @@ class Addon:
     def update_settings(self, settings: ScrapySettings) -> None:
         # Late on a response's way back: after retries, redirects and decompression.
         settings["DOWNLOADER_MIDDLEWARES"][Middleware] = 100
+        settings["DOWNLOADER_MIDDLEWARES"][FirstOnWayOut] = -_OUTERMOST
+        settings["DOWNLOADER_MIDDLEWARES"][FirstOnWayBack] = _OUTERMOST
         _warn_of_unused(settings)
         if not _our_settings(settings).steer:
             logger.info("thresher only publishes pages, since THRESHER_STEER is off.")
@@ -106,10 +110,10 @@ class Middleware:
         """Where our queue is in use, a blocked host's requests wait there and never come this far."""
         if not (self._is_ready or await self._connect()):  # a pipeline may download while the spider opens
             raise IgnoreRequest("thresher's log is not open")
-        host = host_of_request(request)
-        if self._steering.is_blocked(host):
-            self._refused_hosts.add(host)
-            raise IgnoreRequest(f"{host} is blocked")
+        for host in {host_of_request(request), host_contacted(request)}:
+            if self._steering.is_blocked(host):
+                self._refused_hosts.add(host)
+                raise IgnoreRequest(f"{host} is blocked")
 
     async def process_response(self, request: Request, response: Response) -> Response:
         host = host_of_request(request)
@@ -123,7 +127,9 @@ class Middleware:
 
     async def _publish(self, request: Request, response: Response, host: str) -> None:
         """The page, and word of each URL on the way to it that is gone."""
-        urls = [*request.meta.get("redirect_urls", ()), response.url]
+        urls = [url_behind(url, request) for url in (*request.meta.get("redirect_urls", ()), response.url)]
+        if urls[-1] != response.url:
+            response = response.replace(url=urls[-1])
         statuses = [*request.meta.get("redirect_reasons", ()), response.status]
         for url, status in zip(urls, statuses, strict=False):
             if status in GONE_OR_MOVED_STATUSES and (url != response.url or status == response.status):

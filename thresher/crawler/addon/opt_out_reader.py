@@ -12,6 +12,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import sleep
 
+from thresher.crawler.addon.gateways import url_behind
 from thresher.crawler.fetching.responses import location_of, stand_in_for_robots
 from thresher.crawler.fetching.statuses import REDIRECT_STATUSES, REFUSED_STATUSES
 from thresher.errors import BadRecord
@@ -60,7 +61,7 @@ class OptOutReader:
         """Returns whether a response is to a request for a site's rules. Scrapy's own robots.txt saves us a request."""
         if _OWN_REQUEST in request.meta:
             return True
-        first_url = request.meta.get("redirect_urls", [request.url])[0]
+        first_url = url_behind(request.meta.get("redirect_urls", [request.url])[0], request)
         if first_url.endswith(_ROBOTS_PATH) and response.status not in REFUSED_STATUSES:
             self._seen[first_url] = _Seen(_client_headers(request), response)
         is_scrapys_own = request.callback is NO_CALLBACK and "dont_obey_robotstxt" in request.meta

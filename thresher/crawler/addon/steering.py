@@ -10,6 +10,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from functools import lru_cache
 from typing import ClassVar, NamedTuple
+from urllib.parse import ParseResult, urlparse
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -19,6 +20,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.httpobj import urlparse_cached
 from xxhash import xxh32_hexdigest
 
+from thresher.crawler.addon.gateways import asked_url
 from thresher.crawler.addon.log_client import LogClient
 from thresher.crawler.frontier.folders import folder_of, is_one_sided
 from thresher.records.sections import label_for, path_of
@@ -58,12 +60,22 @@ class _PageCounts(msgspec.Struct):
 
 def host_of_request(request: Request) -> str:
     """As verdicts name it: Scrapy has already put an international name into ASCII."""
+    return _host_at(_asked_parts(request).netloc)
+
+
+def host_contacted(request: Request) -> str:
+    """Behind a gateway, that is the gateway."""
     return _host_at(urlparse_cached(request).netloc)
 
 
 def url_for_sections(request: Request) -> str:
     """Its URL, as far as sections go by it."""
-    return f"http://host/{urlparse_cached(request).path.removeprefix('/')}"
+    return f"http://host/{_asked_parts(request).path.removeprefix('/')}"
+
+
+def _asked_parts(request: Request) -> ParseResult:
+    url = asked_url(request)
+    return urlparse_cached(request) if url == request.url else urlparse(url)
 
 
 @lru_cache(_COUNTED_HOSTS)
