@@ -6,7 +6,7 @@ import pytest
 from tests.hosts import WORDS, site
 from tests.made import publish, verdict
 from tests.posting import person
-from tests.stream.hosting import closes, process
+from tests.stream.hosting import closes, honest, process, spam
 from tests.waves import Flow, wave
 from thresher.classifiers.hosts.residual import ResidualModels
 from thresher.errors import ThresherError
@@ -52,6 +52,15 @@ def test_labels_carry_over_to_like_hosts_and_no_others_while_a_worker_holds_its_
     assert after["bells3.test"].label == "normal" and "a person labelled normal" in after["bells3.test"].reasons[0]
     assert after["bells3.test"].topic == before["bells3.test"].topic is not None
     assert (result.after < result.before).all()
+
+
+def test_a_section_that_is_labelled_spam_is_not_learnt_as_its_normal_host(log, settings):
+    for host in ("a.test", "b.test"):
+        labels = [ManualLabel(host, "normal"), ManualLabel(host, "spam", section="/deals/")]
+        pages = honest(host, 6) + spam(host, 30, under="/deals")
+        process(log, settings, [*pages, *(control_message("host", host, each) for each in labels)])
+    _, (result,) = tuned(log, settings)
+    assert (result.before < 0).all()
 
 
 def test_a_residual_model_replaces_the_last_from_the_same_data_and_joins_those_from_other_data(log, settings, tmp_path):

@@ -18,6 +18,7 @@ from thresher.operations.labels import Subject, label
 from thresher.operations.recount import recount
 from thresher.operations.switching import Choice, choose, use
 from thresher.records.control import Forget, ManualLabel
+from thresher.records.sections import label_for
 from thresher.records.topics import PAGES
 from thresher.settings import Settings
 from thresher.stream import judge
@@ -103,6 +104,24 @@ def test_diff_foretells_what_use_does_and_changes_nothing(log, settings, view):
     changed = {(v.id, before.get(v.id), v.label, v.score) for v in current(view) if v.label != before.get(v.id)}
     assert len(changed) == 7 and {(c.id, c.label, c.new_label, c.new_score) for c in found.changes} == changed
     assert not diff(view, CONTRARY).changes
+
+
+def test_diff_foretells_the_sections_that_change_and_covers_a_host_that_is_all_sections(log, settings, view):
+    def pages_labels():
+        (verdict,) = (each for each in current(view) if each.id == "a.test")
+        return {path: label_for(f"http://a.test{path}", verdict.label, verdict.sections) for path in ("/", "/deals/")}
+
+    messages = honest("a.test", 30) + spam("a.test", 10, under="/deals") + spam("b.test", 12, under="/@lucky")
+    process(log, settings, messages + closes(log, "a.test", "b.test"))
+    assert pages_labels() == {"/": "normal", "/deals/": "spam"}
+    found = diff(view, CONTRARY)
+    use(log, settings, CONTRARY)
+    process(log, settings)
+    (change,) = (each for each in found.changes if each.id == "a.test/deals/")
+    assert (change.label, change.new_label, change.evidence) == ("spam", pages_labels()["/deals/"], 10)
+    back = diff(view, Choice("host", default().to_bytes()))
+    assert (back.unknown, back.compared) == (0, 2)
+    assert {each.id for each in back.changes if each.new_label == "spam"} == {"a.test/deals/", "b.test/@lucky/"}
 
 
 def test_diff_covers_users_whose_posts_have_left_the_log(log, settings, view):

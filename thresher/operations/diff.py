@@ -1,30 +1,33 @@
 """What another model would make of the verdicts, worked out from the log with nothing changed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from thresher.classifiers.model import Model
 from thresher.operations.campaign_trial import changed_memberships
-from thresher.operations.recount import Recount, recount
+from thresher.operations.recount import JudgedBy, Recount, recount
 from thresher.operations.switching import Choice
 from thresher.records.control import Policy
-from thresher.records.verdicts import Kind, Label
+from thresher.records.sections import reason_on, section_of
+from thresher.records.verdicts import Kind, Label, Section, Verdict
 from thresher.state.points import FINAL
 from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import keep_loaded, model_from, policies, prior_in_force
-from thresher.stream.scoring import weigh
+from thresher.stream.scoring import Snapshot, explanations, log_ratios, weigh
 from thresher.view import View
-from thresher.view.verdicts import VERDICTS_TABLE
+from thresher.view.verdicts import VERDICTS_TABLE, decode_verdict
 
-_CURRENT = "SELECT label, score, stage = 'manual', evidence FROM verdicts WHERE kind = ? AND id = ?"
+_CURRENT = "SELECT json FROM verdicts WHERE kind = ? AND id = ?"
+_NOT_APART = "it is no longer judged apart from its host"
 
 
 class Change(msgspec.Struct):
     kind: Kind
-    id: str
+    id: str  # of a section, its host and its path
     label: Label | None  # None if it has no verdict yet
     new_label: Label
     score: float | None
@@ -63,7 +66,7 @@ def diff(view: View, choice: Choice) -> Diff:
     compared = 0
     for batch in _keys_under(view, kind, model, Policy(choice.id, prior)):
         open_to_change = list(_with_verdicts(view, kind, batch))
-        compared += sum(label is not None for _, label, _ in open_to_change)
+        compared += sum(verdict is not None for _, verdict in open_to_change)
         changes += _changes(model, prior, kind, open_to_change)
     changes.sort(key=lambda change: (change.new_label, -_moved(change, prior), change.id))
     return Diff(changes, compared, max(verdicts - compared, 0))
@@ -72,7 +75,7 @@ def diff(view: View, choice: Choice) -> Diff:
 def _keys_under(view: View, kind: Kind, model: Model, policy: Policy) -> Iterator[list[Recount]]:
     """Campaigns are judged by their accounts and weigh on them in turn, so those accounts come last."""
     members: list[Recount] = []
-    for batch in recount(view.log, view.settings, kind, judged_by=(model, policy.spam_prior)):
+    for batch in recount(view.log, view.settings, kind, judged_by=JudgedBy(model, policy.spam_prior)):
         members += [key for key in batch if key.ties.membership]
         yield [key for key in batch if not key.ties.membership]
     if not members:
@@ -89,24 +92,42 @@ def _moved(change: Change, prior: float) -> float:
     return abs(change.new_score - (prior if change.score is None else change.score))
 
 
-_WithVerdict = tuple[Recount, Label | None, float | None]
+_WithVerdict = tuple[Recount, Verdict | None]
 
 
 def _with_verdicts(view: View, kind: Kind, batch: list[Recount]) -> Iterator[_WithVerdict]:
-    """The keys that would be scored again and whose evidence is all there, each with its present label and score."""
+    """The keys that would be scored again and whose evidence is all there, each with its present verdict."""
     for key in batch:
-        label, score, manual, evidence = view.db.execute(_CURRENT, (kind, key.id)).fetchone() or (None, None, False, 0)
-        is_judged = label or key.state.is_scored or key.ties.evidence(key.evidence).weight > 0
-        if is_judged and not manual and key.evidence >= evidence:
-            yield key, label, score
+        stored = view.db.execute(_CURRENT, (kind, key.id)).get
+        if not stored:
+            if key.state.is_scored or key.ties.evidence(key.evidence).weight > 0:
+                yield key, None
+        elif (verdict := decode_verdict(stored)).stage != "manual" and key.evidence >= verdict.evidence:
+            yield key, verdict
 
 
 def _changes(model: Model, prior: float, kind: Kind, keys: list[_WithVerdict]) -> Iterator[Change]:
-    for (key, label, score), ratio in zip(keys, model.log_ratios([key.aggregate for key, *_ in keys]), strict=True):
+    for (key, verdict), ratio in zip(keys, log_ratios(model, [key.judged for key, _ in keys]), strict=True):
         final = key.state.final or key.evidence >= FINAL
         outside = key.ties.evidence(key.evidence)
         new_score, new_label = weigh(model.thresholds, prior, ratio, outside, key.evidence, final=final)
+        label, score = (verdict.label, verdict.score) if verdict else (None, None)
+        change = Change(kind, key.id, label, new_label, score, new_score, key.evidence, [])
         if new_label != (label or "unsure"):
-            (why,) = model.explain([key.aggregate], [new_label])
-            reasons = [*outside.reasons, *why.reasons]
-            yield Change(kind, key.id, label, new_label, score, new_score, key.evidence, reasons)
+            (why,) = explanations(model, [key.judged], [new_label])
+            yield replace(change, reasons=[*outside.reasons, *why.reasons, *key.judged.remarks])
+        yield from _section_changes(change, (verdict and verdict.sections) or [], key.judged)
+
+
+def _section_changes(of_host: Change, former: Sequence[Section], judged: Snapshot) -> Iterator[Change]:
+    """A folder that is no section has the label and the score of what holds it."""
+    for path, section in {each.path: each for each in (*former, *judged.sections)}.items():
+        url = f"https://{of_host.id}{path}"
+        change = replace(of_host, id=of_host.id + path, evidence=section.evidence)
+        if old := section_of(url, former):
+            change = replace(change, label=old.label, score=old.score)
+        if new := section_of(url, judged.sections):
+            change = replace(change, new_label=new.label, new_score=new.score)
+        if change.new_label != (change.label or "unsure"):
+            reasons = [remark for remark in judged.remarks if remark.startswith(reason_on(section))]
+            yield replace(change, reasons=reasons if section in judged.sections else [_NOT_APART])

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from xxhash import xxh3_64_intdigest
 
 from thresher.classifiers.files import ModelFile
+from thresher.classifiers.hosts.model import HostModel
 from thresher.classifiers.hosts.training.fine_tuning import SPAM_OR_NORMAL, FineTuner, TuningResult
 from thresher.errors import ThresherError
-from thresher.operations.recount import recount
+from thresher.operations.recount import JudgedBy, recount
 from thresher.records.verdicts import Kind
 from thresher.stream.policy import model_in_force, policies, prior_in_force
 from thresher.text.urls import domain_of
@@ -32,15 +33,16 @@ def learn(view: View, more_labels: Mapping[str, str] | None = None) -> tuple[Mod
             "no host here has been labelled; label some with `thresher review` or `thresher label`, "
             "or give files of pages and --labels"
         )
-    wanted = labels.keys() | unlabelled
-    batches = recount(view.log, view.settings, "host", wanted)
-    aggregates = {key.id: key.aggregate for batch in batches for key in batch}
+    in_force = model_in_force(view.log, "host")
+    prior = prior_in_force(view.settings, policies(view.log, "host"))
+    judged_by = JudgedBy(HostModel(in_force), prior, is_labelled=True)
+    batches = recount(view.log, view.settings, "host", labels.keys() | unlabelled, judged_by)
+    aggregates = {key.id: key.judged.aggregate for batch in batches for key in batch if key.judged.aggregate}
     tuner = FineTuner(aggregates, labels)
     if missing := sorted(labels.keys() - set(tuner.hosts.tolist())):
         logger.warning("Labelled hosts with no text in this data: %d, such as %s.", len(missing), missing[0])
-    file, results = tuner.add_classes(model_in_force(view.log, "host"))
+    file, results = tuner.add_classes(in_force)
     if not set(SPAM_OR_NORMAL).isdisjoint(tuner.labels.tolist()):
-        prior = prior_in_force(view.settings, policies(view.log, "host"))
         file, result = tuner.add_residual(file, view.log.identity, prior)
         results.insert(0, result)
     return file, results

@@ -19,6 +19,7 @@ from thresher.stream.judge import AGGREGATE, Judge
 from thresher.stream.runtime.changelog import Changelog
 from thresher.stream.runtime.processor import Context, Job
 from thresher.stream.runtime.worker import recover
+from thresher.stream.scoring import Snapshot
 from thresher.system.progress import ProgressLog
 from thresher.system.scratch import scratch_folder
 from thresher.text.plurals import counted
@@ -26,10 +27,17 @@ from thresher.text.plurals import counted
 _KEYS_AT_ONCE = 256
 
 
+class JudgedBy(NamedTuple):
+    model: Model
+    prior: float
+    is_labelled: bool = False  # as if each key had a person's label, so that only labelled sections are apart
+
+
 class Recount(NamedTuple):
     id: str
     evidence: int
     aggregate: bytes
+    judged: Snapshot  # what its label would rest on, and its sections
     state: VerdictState  # good for `final`, and for `is_scored`; its verdict and history may be out of date
     ties: UserTies  # empty for a host
 
@@ -39,12 +47,11 @@ def recount(
     settings: Settings,
     kind: Kind,
     ids: Collection[str] | None = None,
-    judged_by: tuple[Model, float] | None = None,
+    judged_by: JudgedBy | None = None,
 ) -> Iterator[list[Recount]]:
     """Batches of keys, or of those in `ids`: the last checkpoint in the log, and the records since.
 
     The processor itself counts, in a store of its own, so memory stays within the settings.
-    With a model and a prior, each aggregate is the one that they would rest the label on.
     """
     job = JUDGES[kind]
     recover(log, settings, job)
@@ -84,22 +91,22 @@ def _replay(judge: Judge, ids: Collection[str] | None, progress: ProgressLog) ->
         yield
 
 
-def _keys(
-    judge: Judge, wanted: Collection[str] | None, judged_by: tuple[Model, float] | None
-) -> Iterator[list[Recount]]:
+def _keys(judge: Judge, wanted: Collection[str] | None, judged_by: JudgedBy | None) -> Iterator[list[Recount]]:
     ids: Iterable[str] = (key.removeprefix(AGGREGATE).decode() for key in judge.store.keys(AGGREGATE))
     if wanted is not None:
         ids = (id for id in ids if id in wanted)
     ties = Ties(judge.store)
     while batch := list(itertools.islice(ids, _KEYS_AT_ONCE)):
-        snapshots = judge.snapshots(batch)
-        aggregates = [judge.aggregate_for(each, *judged_by) if judged_by else each.aggregate for each in snapshots]
         tied = ties.of(batch)
-        yield [
-            Recount(each.id, each.evidence, data, judge.verdict_state(each.id), tied.get(each.id) or UserTies())
-            for each, data in zip(snapshots, aggregates, strict=True)
-            if data
-        ]
+        yield [_recounted(judge, each, judged_by, tied.get(each.id)) for each in judge.snapshots(batch)]
+
+
+def _recounted(judge: Judge, whole: Snapshot, judged_by: JudgedBy | None, ties: UserTies | None) -> Recount:
+    assert whole.aggregate
+    judged = whole
+    if judged_by:
+        judged = judge.snapshot_under(whole, judged_by.model, judged_by.prior, is_labelled=judged_by.is_labelled)
+    return Recount(whole.id, whole.evidence, whole.aggregate, judged, judge.verdict_state(whole.id), ties or UserTies())
 
 
 def stay_within(store: Store, settings: Settings) -> None:

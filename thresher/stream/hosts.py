@@ -194,10 +194,11 @@ class HostProcessor(Judge):
         division = self._finder(host, state).divide(state.section_labels, final=is_final, is_labelled=is_labelled)
         return Snapshot(host.host, pages, division.rest, division.sections, division.reasons)
 
-    def aggregate_for(self, snapshot: Snapshot, model: Model, prior: float) -> bytes | None:
+    def snapshot_under(self, snapshot: Snapshot, model: Model, prior: float, *, is_labelled: bool) -> Snapshot:
         state = self.verdict_state(snapshot.id)
         finder = SectionFinder(model, prior, HostPages.open(self.store, snapshot.id), state.sections)
-        return finder.divide(state.section_labels, final=state.final).rest
+        division = finder.divide(state.section_labels, final=state.final, is_labelled=is_labelled)
+        return Snapshot(snapshot.id, snapshot.evidence, division.rest, division.sections, division.reasons)
 
     def _finder(self, host: HostPages, state: VerdictState) -> SectionFinder:
         policy, model = self.policy.with_model()

@@ -215,9 +215,9 @@ class Judge(Processor):
         stored = self.store.get_many([AGGREGATE + id.encode() for id in ids], keep=False)
         return [Snapshot(id, self.evidence_in(data) if data else 0, data) for id, data in zip(ids, stored, strict=True)]
 
-    def aggregate_for(self, snapshot: Snapshot, model: Model, prior: float) -> bytes | None:
-        """What a key's label would rest on under another model, which may judge other parts of it apart."""
-        return snapshot.aggregate
+    def snapshot_under(self, snapshot: Snapshot, model: Model, prior: float, *, is_labelled: bool) -> Snapshot:
+        """A key as another model would see it, which may judge other parts of it apart."""
+        return snapshot
 
     def judge_keys(self, ids: Sequence[str], *, final: bool | None) -> None:
         """As they stand now, and in batches, since a domain may have any number of hosts."""
