@@ -11,9 +11,14 @@ from confluent_kafka import KafkaException, Producer, TopicPartition
 from thresher.log.kafka.cluster import TICK_SECONDS, Cluster, briefly, in_background
 from thresher.log.kafka.fitting import fitted
 from thresher.records.topics import Message, Topic
+from thresher.system.timer import Every
 
 _HEADROOM_BYTES = 16 << 10  # for a message's key and its batch's header
 _BATCH_BYTES = 900_000
+_KNOWN_SECONDS = 600  # a partition forgets a silent producer after `producer.id.expiration.ms`, a day by default
+
+_Place = tuple[str, int]  # a topic's name and a partition
+_Placed = tuple[_Place, Message]
 
 
 class Move(NamedTuple):
@@ -47,6 +52,8 @@ class Writer:
         self._producer: Producer | None = None
         self._connected = 0.0
         self._open = False
+        self._known_at: set[_Place] = set()  # the partitions that know the producer
+        self._forgetting = Every(_KNOWN_SECONDS)
 
     def transact(self, messages: Sequence[Message], move: Move | None = None, *, abort: bool = False) -> None:
         """One attempt. Raises Failed."""
@@ -70,6 +77,7 @@ class Writer:
         """
         if self._producer is None or self._open or self._connected < self._cluster.last_outage:
             self._open = True
+            self._known_at = set()
             self._producer = self._cluster.client(Producer, self._needs)
             self._until_known(self._producer, self._producer.init_transactions)
             self._connected = time.monotonic()
@@ -78,14 +86,33 @@ class Writer:
 
     def _send(self, producer: Producer, messages: Sequence[Message], move: Move | None) -> None:
         producer.begin_transaction()
-        for whole in messages:
-            for message in fitted(whole, self._limit) if len(whole.value or b"") > self._limit else (whole,):
-                count = self._partitions[message.topic]
-                partition = message.partition(count) % count
-                producer.produce(self._names[message.topic], message.value, message.key, partition)
+        firsts, others = self._firsts_and_others(messages)
+        _produce(producer, firsts)
+        if firsts and others:
+            producer.flush()
+        _produce(producer, others)
         if move:
             producer.send_offsets_to_transaction(*move)
         producer.flush()
+
+    def _firsts_and_others(self, messages: Sequence[Message]) -> tuple[list[_Placed], list[_Placed]]:
+        """A partition that does not know the producer has to take one message before it is sent more.
+
+        It accepts any sequence number (KAFKA-15591). If it refused the first request, as it does while it is made or
+        changes leader, and took the second, librdkafka would count the first as written.
+        """
+        if self._forgetting.is_due():
+            self._known_at = set()
+        known_at = self._known_at
+        firsts: list[_Placed] = []
+        others: list[_Placed] = []
+        for whole in messages:
+            for message in fitted(whole, self._limit) if len(whole.value or b"") > self._limit else (whole,):
+                count = self._partitions[message.topic]
+                place = (self._names[message.topic], message.partition(count) % count)
+                (others if place in known_at else firsts).append((place, message))
+                known_at.add(place)
+        return firsts, others
 
     def _in_time(self, call: Callable[[], None]) -> None:
         """Give up on a call once the broker will have given up on its transaction."""
@@ -107,6 +134,11 @@ class Writer:
         self._producer = None
         if producer is not None and self._open:
             briefly(lambda: producer.abort_transaction(1))
+
+
+def _produce(producer: Producer, placed: list[_Placed]) -> None:
+    for (topic, partition), message in placed:
+        producer.produce(topic, message.value, message.key, partition)
 
 
 def room_in(message_bytes: int) -> int:
