@@ -17,7 +17,7 @@ from thresher.records.labels import Target
 from thresher.records.links import Edge
 from thresher.records.pages import GONE_STATUSES, EraseEdges, ErasePages, ParsedPage
 from thresher.records.sections import normalised, paths_over, section_of
-from thresher.records.topics import EDGES, LABEL_HISTORY, PAGES, Message, partition_of
+from thresher.records.topics import EDGES, PAGES, Message, partition_of
 from thresher.records.verdicts import Explanation
 from thresher.state import hll
 from thresher.state.erasures import subject_of
@@ -279,16 +279,22 @@ class HostProcessor(Judge):
             HostPages.open(self.store, id).erase()
             self._forget_marks(id)
 
+    def drop_label_marks(self, ids: Sequence[str]) -> list[Target]:
+        targets = super().drop_label_marks(ids)
+        for id in ids:
+            for key in self._marked(_LABELLED_SECTION, id):
+                self.store.put(key, None)
+                targets.append(Target("section", id + _item_of(key)))
+        return targets
+
     def _forget_marks(self, id: str) -> None:
         edges = self._marked(_EDGE, id)
         for key in edges:
             target = _item_of(key)
             self.outputs.append(Message(EDGES, None, Edge(id, target).key, domain_of(target)))
         self._erase_backlinks({domain_of(_item_of(key)) for key in edges})
-        sections = self._marked(_LABELLED_SECTION, id)
-        self.outputs += [Message(LABEL_HISTORY, None, Target("section", id + _item_of(key)).key) for key in sections]
         member = _key(_MEMBER, domain_of(id), id.encode())
-        for key in [*edges, *sections, *self._marked(SEEN, id), member, _LINKING + id.encode()]:
+        for key in [*edges, *self._marked(SEEN, id), member, _LINKING + id.encode()]:
             self.store.put(key, None)
 
     def _erase_backlinks(self, domains: set[str]) -> None:

@@ -15,6 +15,7 @@ from thresher.errors import ThresherError
 from thresher.kinds import KINDS
 from thresher.log import Record
 from thresher.records.control import Close, Forget, ManualLabel, Policy, Rescore, SectionLabels, Withdraw
+from thresher.records.labels import Target
 from thresher.records.public import iso_time
 from thresher.records.reports import Counters, Reject
 from thresher.records.topics import EVIDENCE, LABEL_HISTORY, TRENDS, VERDICTS, Message
@@ -136,12 +137,11 @@ class Judge(Processor):
 
     def _obey_forget(self, order: Forget, *, erases_history: bool) -> None:
         """The history of labels is written by whoever gives them, and so may be of a label that comes after this."""
-        first = len(self.outputs)
+        if not erases_history:
+            self.drop_label_marks([order.id])
         self.counts["forgotten"] += 1
         self.forget([order.id])
         self.erasures.request(urgent=order.at_once)
-        if not erases_history:
-            self.outputs[first:] = [message for message in self.outputs[first:] if message.topic != LABEL_HISTORY]
 
     def _take_labels(self, labels: Iterable[ManualLabel]) -> None:
         """Keys are judged together for as long as no label can bear on one that is waiting."""
@@ -179,14 +179,15 @@ class Judge(Processor):
             for prefix in (AGGREGATE, VERDICT_STATE):
                 self.store.put(prefix + id.encode(), None)
             self.outputs += [Message(topic, None, key_of(self.kind, id)) for topic in (VERDICTS, EVIDENCE)]
-        self._forget_label_histories(ids)
+        self.outputs += [Message(LABEL_HISTORY, None, target.key) for target in self.drop_label_marks(ids)]
 
-    def _forget_label_histories(self, ids: Sequence[str]) -> None:
-        keys = [_LABELLED + id.encode() for id in ids]
-        for id, key, mark in zip(ids, keys, self.store.get_many(keys, keep=False), strict=True):
-            if mark is not None:
-                self.store.put(key, None)
-                self.outputs.append(Message(LABEL_HISTORY, None, key_of(self.kind, id)))
+    def drop_label_marks(self, ids: Sequence[str]) -> list[Target]:
+        """Give those of these keys, or of their parts, that were marked as having a history of labels."""
+        marks = self.store.get_many([_LABELLED + id.encode() for id in ids], keep=False)
+        labelled = [id for id, mark in zip(ids, marks, strict=True) if mark is not None]
+        for id in labelled:
+            self.store.put(_LABELLED + id.encode(), None)
+        return [Target(self.kind, id) for id in labelled]
 
     def _rescore(self, after: str) -> None:
         """Take one batch, and ask for the next through the topic, so that no batch grows with the number of keys."""
