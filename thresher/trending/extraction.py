@@ -19,7 +19,7 @@ from thresher.text.redirectors import target_of
 from thresher.text.terms import BIGRAM, HASHTAG, LINK, MENTION, NUMBER, WORD, Terms, tokenise
 from thresher.text.text_links import bare_links
 from thresher.trending.heavy_hitters import MAX_COUNT
-from thresher.trending.rows import BOOST, ID, RaggedRows
+from thresher.trending.rows import BOOST, ID, REPOST_MARK, REPOST_VALUES, RaggedRows
 
 MAX_TERMS = 256  # of one post or page
 EXAMPLE_LENGTH = 280
@@ -151,7 +151,7 @@ def _extract(
     stops: Numbers,
 ) -> tuple[Numbers, Numbers, NDArray[np.int32], NDArray[np.uint8]]:
     """Each text's distinct terms but stop words. A link counts as its host, and two words in a row as a phrase too."""
-    found = np.empty(2 * (len(hashes) + len(chosen)), np.uint32)
+    found = np.empty(2 * len(hashes) + REPOST_VALUES * len(chosen), np.uint32)
     spans = np.empty((len(found), 2), np.int32)
     can_earn = np.empty(len(found), np.uint8)
     bounds = np.zeros(len(chosen) + 1, np.uint32)
@@ -160,11 +160,12 @@ def _extract(
     for post, text in enumerate(chosen):
         first = count
         if originals[post]:
-            found[count] = originals[post] >> np.uint64(32)
-            found[count + 1] = np.uint32(originals[post])
-            spans[count : count + 2] = 0
-            can_earn[count : count + 2] = 0
-            count += 2
+            found[count] = REPOST_MARK
+            found[count + 1] = originals[post] >> np.uint64(32)
+            found[count + 2] = np.uint32(originals[post])
+            spans[count : count + REPOST_VALUES] = 0
+            can_earn[count : count + REPOST_VALUES] = 0
+            count += REPOST_VALUES
         last_word = _NO_TOKEN
         handle_end = np.int64(_NO_TOKEN)
         for token in range(text_bounds[text], text_bounds[text + 1]):

@@ -7,8 +7,8 @@
 | spellings | term | how someone wrote it, in UTF-8 |
 
 Authors, ids and terms are hashes. A page is a post whose author is its host. `received` is 0 for a post that
-never expires. A boost of 0 is yet to be set. A repost's values start with the two halves of the hash of its
-original's id, which are never spelt. Columns for them would take room in every row.
+never expires. A boost of 0 is yet to be set. A repost's values start with a mark and the two halves of the hash of
+its original's id. Columns for them would take room in every row.
 """
 
 import itertools
@@ -24,6 +24,8 @@ from thresher.state.arrays import Flags, Indices, Numbers, paired
 AUTHOR, TIME, ID, RECEIVED, BOOST = range(5)
 TERM = 0
 RECEIVED_IN_FORMAT_1 = 0xFFFFFFFF  # stands in for the column that such a row of posts lacks
+REPOST_MARK = 0xFFFFFFFF
+REPOST_VALUES = 3  # that come before a repost's terms
 
 COLUMN_COUNTS: dict[Table, int] = {"posts": 5, "examples": 4, "spellings": 1}
 _VALUE_TYPES: dict[Table, str] = {"posts": "<u4", "examples": "u1", "spellings": "u1"}
@@ -136,8 +138,21 @@ def post_keys(authors: Numbers, ids: Numbers) -> Numbers:
 
 
 def originals_of(posts: RaggedRows) -> NDArray[np.uint64]:
-    """The hash of each repost's original. Any other post gives its first two terms, which are no post's hash."""
-    return paired(posts.values_at(0), posts.values_at(1))
+    """The hash of each repost's original, and 0 for any other post."""
+    return np.where(_are_reposts(posts), paired(posts.values_at(1), posts.values_at(2)), np.uint64(0))
+
+
+def with_only_terms(posts: RaggedRows) -> RaggedRows:
+    are_reposts = _are_reposts(posts)
+    if not are_reposts.any():
+        return posts
+    leading = posts.bounds[:-1][are_reposts, None] + np.arange(REPOST_VALUES)
+    lengths = np.diff(posts.bounds) - REPOST_VALUES * are_reposts
+    return RaggedRows(posts.columns, bounds_of(lengths), np.delete(posts.values, leading.ravel()))
+
+
+def _are_reposts(posts: RaggedRows) -> Flags:
+    return np.asarray((posts.values_at(0) == REPOST_MARK) & (np.diff(posts.bounds) >= REPOST_VALUES))
 
 
 def is_expired(rows: RaggedRows, before: float) -> Flags:

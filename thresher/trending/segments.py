@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from thresher.records.trends import TABLES, Segment, Table
 from thresher.state.arrays import Numbers, halves, paired
 from thresher.state.store import Store
-from thresher.trending.rows import AUTHOR, TIME, RaggedRows
+from thresher.trending.rows import AUTHOR, TIME, RaggedRows, originals_of
 
 SEGMENT_BYTES = 512 << 10  # half of what a Kafka broker takes by default
 _PREFIX = b"trends:"
@@ -49,7 +50,7 @@ class SegmentStore:
         self._dirty: set[str] = set()
         self._rewritten: set[str] = set()  # the topic has these, but with rows that have since been erased
         self._by_author: _SegmentsByHash | None = None
-        self._by_first_value: _SegmentsByHash | None = None
+        self._by_original: _SegmentsByHash | None = None
 
     def get(self, name: str) -> bytes | None:
         if name not in self._values:
@@ -82,7 +83,7 @@ class SegmentStore:
         return parts
 
     def add(self, table: Table, parts: Iterable[RaggedRows]) -> None:
-        self._by_author = self._by_first_value = None
+        self._by_author = self._by_original = None
         for rows in parts:
             name = f"{table}.{self.next_number()}"
             while name in self.index.segments:
@@ -125,12 +126,12 @@ class SegmentStore:
             self._by_author = _SegmentsByHash({each.name: self.rows(each).columns[AUTHOR] for each in segments})
         return self._by_author.names_with(authors)
 
-    def names_with_first_values(self, values: Numbers) -> set[str]:
-        """The segments that may hold posts whose rows start with one of some values."""
-        if self._by_first_value is None:
-            segments = self.listed("posts")
-            self._by_first_value = _SegmentsByHash({each.name: self.rows(each).values_at(0) for each in segments})
-        return self._by_first_value.names_with(values)
+    def names_with_reposts(self, originals: NDArray[np.uint64]) -> set[str]:
+        """The segments that may hold reposts of some posts."""
+        if self._by_original is None:
+            found = {each.name: originals_of(self.rows(each)) for each in self.listed("posts")}
+            self._by_original = _SegmentsByHash({name: own[own > 0].astype(np.uint32) for name, own in found.items()})
+        return self._by_original.names_with(originals.astype(np.uint32))
 
     def take_unpublished(self, *, with_rewrites: bool) -> Iterator[tuple[str, bytes | None]]:
         """The values that the topic lacks. From here on they count as published."""

@@ -149,8 +149,7 @@ class TrendState:
 
     def delete_reposts(self, originals: NDArray[np.uint64]) -> bool:
         """Erase the reposts of some posts. Returns whether any was held. They have no examples."""
-        first_values, _ = halves(originals)
-        names = self.segments.names_with_first_values(first_values)
+        names = self.segments.names_with_reposts(originals)
         return self._erase_counts(lambda rows: among(originals_of(rows), originals), names)
 
     def expire(self, before: float) -> None:

@@ -18,6 +18,13 @@ def test_a_steady_stream_has_no_trends(counting):
         assert answer.note.startswith(f"Nothing is rising in the posts from {answer.start} to {answer.end}.")
 
 
+def test_the_ids_of_much_reposted_posts_do_not_crowd_out_trends(counting):
+    pairs = [(original, n) for n in range(30) for original in range(80)]
+    reposts = [Post(f"r{o}-{n}", f"fan{o}-{n}", WORDS[o % 3], NOW - 60 * n, repost_of=f"o{o}") for o, n in pairs]
+    counting.count(chatter(), crowd("earthquake {}", 25), reposts)
+    assert "earthquake" in terms_of(rising(counting.view))
+
+
 def test_a_word_a_hashtag_a_phrase_and_a_linked_host_rise_as_they_were_written(counting):
     counting.count(
         chatter(),

@@ -10,7 +10,7 @@ from thresher.analysis.trends.snapshot import TrendSnapshot
 from thresher.records.trends import EVERYONE, Bucket
 from thresher.state.arrays import Flags, Floats, Indices, Numbers, changes, halves, paired
 from thresher.trending.buckets import limits_at
-from thresher.trending.rows import AUTHOR, BOOST, ID, TIME, RaggedRows
+from thresher.trending.rows import AUTHOR, BOOST, ID, TIME, RaggedRows, with_only_terms
 
 
 class Estimates(NamedTuple):
@@ -67,8 +67,8 @@ class PostSample:
         for segment, start, own_rows in zip(self._segments, self._starts, rows_by_segment, strict=False):
             if len(own_rows):
                 taken.append(segment.take(own_rows - start))
-        lengths = np.concatenate([np.diff(each.bounds) for each in taken], dtype=np.int64)
-        return np.concatenate([each.values for each in taken]), lengths
+        posts = with_only_terms(RaggedRows.concatenate(taken))
+        return posts.values, np.diff(posts.bounds).astype(np.int64)
 
     def holding(self, terms: Numbers) -> tuple[Indices, Indices]:
         """Each row that holds one of the terms, and which term that is."""
