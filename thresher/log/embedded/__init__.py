@@ -31,6 +31,7 @@ POLL_SECONDS = 0.02
 
 # Among the positions:
 _ERASED = "erased"  # how far erasure has come
+_INDEXED = "indexed-2"  # and its index. Rename this when a subject's hash changes, and all is indexed again.
 _RETENTION = "retention"  # the records before it have been seen after their time was up
 _COMPACTION_OWED = ("compaction owed", VERDICTS)  # 1 from an erasure until every topic has been compacted at once
 
@@ -101,17 +102,18 @@ class EmbeddedLog:
         return was_blanked or self.file.end_at(topic, before, seen) > seen
 
     def erase(self, topic: Topic, partition: int, end: int, erasure: Erasure) -> Iterator[Sequence[Message]]:
-        erased = self.file.position(_ERASED, topic)
+        indexed = self.file.position(_INDEXED, topic)
         seen = self.file.position(_RETENTION, topic)
         expired = min(end, self.file.end_at(topic, erasure.expire_before, seen))
         rewrite = Rewrite(self.file, topic, erasure, end)
         self.file.move(*_COMPACTION_OWED, 1)
-        spans = (rewrite.edit_span(seen, min(expired, erased)), rewrite.edit_span(erased, end))
-        for _ in itertools.chain(rewrite.edit_indexed(erased), *spans):
+        spans = (rewrite.edit_span(seen, min(expired, indexed)), rewrite.edit_span(indexed, end))
+        for _ in itertools.chain(rewrite.edit_indexed(indexed), *spans):
             yield ()
         with transaction(self.file.db):
             self.file.move(_RETENTION, topic, expired)
             self.file.move(_ERASED, topic, end)
+            self.file.move(_INDEXED, topic, end)
 
     def compact(self, effort: Effort = "due") -> None:
         from filelock import FileLock
