@@ -292,6 +292,17 @@ def test_behind_a_gateway_a_page_has_the_url_that_was_asked_for_or_redirected_to
     assert (item["label"], exported(thresher)) == ("normal", ["http://a.test/", "http://b.test/new"])
 
 
+def test_a_gateways_redirect_within_itself_does_not_move_the_page(scrapy, web, thresher):
+    def gateway(_, path):
+        if path.count("&moved") < 2:
+            return redirect(f"http://gateway.test{path}&moved")
+        return html(words("post")) if "a.test/post" in path else None
+
+    web.hosts = {"gateway.test": gateway}
+    listed(scrapy, {"url": "http://a.test/post"}, middlewares=["Gateway"])
+    assert exported(thresher) == ["http://a.test/post"]
+
+
 @pytest.mark.parametrize("blocked", ["a.test", "gateway.test"])
 def test_a_block_holds_for_a_site_behind_a_gateway_and_for_the_gateway(scrapy, web, thresher, blocked):
     thresher("block", blocked)

@@ -165,6 +165,13 @@ def test_unmarked_filters_come_after_the_urls_of_the_sitemap(web, crawl, listed)
     assert len(web.paths("a.test")) == 15
 
 
+def test_a_page_within_the_depth_is_found_through_a_link_with_a_query(web, crawl):
+    links = {"/": ["/?page=2", "/a"], "/a": ["/b"], "/b": ["/x"], "/?page=2": ["/x"], "/x": ["/y"], "/y": []}
+    web.hosts["a.test"] = {path: html(words(path), *own) for path, own in links.items()}
+    crawl("http://a.test/", max_depth=3)
+    assert "/y" in web.paths("a.test")
+
+
 def test_aliases_whose_parameters_have_changing_names_are_thinned_too(web, crawl):
     links = [f"/view?id=1&{words(n, 1)}=1" for n in range(600)]
     web.hosts["a.test"] = {"/": html(words("home"), *links), **dict.fromkeys(links, html(words("story")))}

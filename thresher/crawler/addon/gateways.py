@@ -47,9 +47,13 @@ def asked_url(request: Request) -> str:
 
 
 def url_behind(url: str, request: Request) -> str:
-    """Of a URL that a request, or one that redirected to it, was sent to."""
+    """Of a URL that a request, or one that redirected to it, was sent to. A gateway may redirect within itself."""
     behind: dict[str, str] = request.meta.get(_BEHIND, {})
-    return behind.get(url, url)
+    if not behind or url in behind:
+        return behind.get(url, url)
+    *_, last = request.meta.get("redirect_urls") or [url]
+    is_from_gateway = behind.get(last, last) != last
+    return behind[last] if is_from_gateway and _domain_in(url) == _domain_in(last) else url
 
 
 def _domain_in(url: str) -> str:

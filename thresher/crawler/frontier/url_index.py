@@ -112,13 +112,15 @@ class UrlIndex:
         if entry.sitemap:
             entry.stage = Stage.SITEMAP_AGAIN if record.is_news else Stage.NEW_SITEMAP
             return
-        entry.stage = Stage.NEWS if record.is_news else Stage.VARIANT if record.is_variant else Stage.NEW_PAGE
+        entry.stage = Stage.NEWS if record.is_news else Stage.NEW_PAGE
         if entry.depth:
             entry.turn, host.turns = take_turn(host.turns, entry.url)
         else:
             entry.turn = 0
         if self._frontier.settings.max_depth is not None:
             entry.turn += entry.depth * (MAX_TURN + 1)  # Only a crawl level by level finds each URL's least depth.
+        elif record.is_variant and not record.is_news:
+            entry.stage = Stage.VARIANT
 
     def _queue_again(self, entry: Entry, record: Queued, host: Host, is_sitemap: bool) -> None:
         was_queued = entry.state == State.QUEUED
