@@ -4,12 +4,13 @@ import msgspec
 import pytest
 
 from tests.models import contrary, default
-from tests.stream.hosting import closes, honest, process, spam
+from tests.stream.hosting import closes, honest, pages, process, spam
 from tests.waves import Flow, craze, wave
 from thresher.analysis.held import held_posts
 from thresher.classifiers.files import ModelFile
 from thresher.classifiers.users.model import AUTOMATION, part_of
 from thresher.demo.posts import posts
+from thresher.demo.sites import honest_site
 from thresher.errors import ThresherError
 from thresher.log import open_log
 from thresher.operations.diff import diff
@@ -122,6 +123,15 @@ def test_diff_foretells_the_sections_that_change_and_covers_a_host_that_is_all_s
     back = diff(view, Choice("host", default().to_bytes()))
     assert (back.unknown, back.compared) == (0, 2)
     assert {each.id for each in back.changes if each.new_label == "spam"} == {"a.test/deals/", "b.test/@lucky/"}
+
+
+def test_diff_knows_that_a_published_section_stays_among_many_folders(log, settings, view):
+    site = list(honest_site(1, 300))
+    others = [page for n, (_, html) in enumerate(site) for page in pages("a.test", [("/p", html)], f"/f{n}")]
+    process(log, settings, honest("a.test", 30) + spam("a.test", 10, under="/deals") + others + closes(log, "a.test"))
+    assert [section.path for verdict in current(view) for section in verdict.sections] == ["/deals/"]
+    with closing(View(log, msgspec.structs.replace(settings, spam_prior=0.1001))) as other:
+        assert diff(other, Choice("host", default().to_bytes())) == ([], 1, 0)
 
 
 def test_diff_covers_users_whose_posts_have_left_the_log(log, settings, view):

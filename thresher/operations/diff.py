@@ -19,7 +19,7 @@ from thresher.stream.jobs import JUDGES
 from thresher.stream.policy import keep_loaded, model_from, policies, prior_in_force
 from thresher.stream.scoring import Snapshot, explanations, log_ratios, weigh
 from thresher.view import View
-from thresher.view.verdicts import VERDICTS_TABLE, decode_verdict
+from thresher.view.verdicts import VERDICTS_TABLE, decode_verdict, with_sections
 
 _CURRENT = "SELECT json FROM verdicts WHERE kind = ? AND id = ?"
 _NOT_APART = "it is no longer judged apart from its host"
@@ -75,7 +75,8 @@ def diff(view: View, choice: Choice) -> Diff:
 def _keys_under(view: View, kind: Kind, model: Model, policy: Policy) -> Iterator[list[Recount]]:
     """Campaigns are judged by their accounts and weigh on them in turn, so those accounts come last."""
     members: list[Recount] = []
-    for batch in recount(view.log, view.settings, kind, judged_by=JudgedBy(model, policy.spam_prior)):
+    sections = {verdict.id: verdict.sections or () for verdict in with_sections(view) if verdict.kind == kind}
+    for batch in recount(view.log, view.settings, kind, judged_by=JudgedBy(model, policy.spam_prior, sections)):
         members += [key for key in batch if key.ties.membership]
         yield [key for key in batch if not key.ties.membership]
     if not members:

@@ -1,7 +1,7 @@
 """A processor's aggregates, rebuilt from the log for a process that may not touch a worker's files."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import NamedTuple, cast
 
@@ -9,7 +9,7 @@ import msgspec
 
 from thresher.classifiers.model import Model
 from thresher.log import Log, read_span
-from thresher.records.verdicts import Kind
+from thresher.records.verdicts import Kind, Section
 from thresher.settings import Settings
 from thresher.state.store import Store
 from thresher.state.verdicts import VerdictState
@@ -30,6 +30,7 @@ _KEYS_AT_ONCE = 256
 class JudgedBy(NamedTuple):
     model: Model
     prior: float
+    published: Mapping[str, Sequence[Section]] = {}  # by host. They bear on the next sections, and a replay has none
     is_labelled: bool = False  # as if each key had a person's label, so that only labelled sections are apart
 
 
@@ -105,7 +106,9 @@ def _recounted(judge: Judge, whole: Snapshot, judged_by: JudgedBy | None, ties: 
     assert whole.aggregate
     judged = whole
     if judged_by:
-        judged = judge.snapshot_under(whole, judged_by.model, judged_by.prior, is_labelled=judged_by.is_labelled)
+        model, prior, published, is_labelled = judged_by
+        former = msgspec.structs.replace(whole, sections=published.get(whole.id, ()))
+        judged = judge.snapshot_under(former, model, prior, is_labelled=is_labelled)
     return Recount(whole.id, whole.evidence, whole.aggregate, judged, judge.verdict_state(whole.id), ties or UserTies())
 
 

@@ -196,7 +196,7 @@ class HostProcessor(Judge):
 
     def snapshot_under(self, snapshot: Snapshot, model: Model, prior: float, *, is_labelled: bool) -> Snapshot:
         state = self.verdict_state(snapshot.id)
-        finder = SectionFinder(model, prior, HostPages.open(self.store, snapshot.id), state.sections)
+        finder = SectionFinder(model, prior, HostPages.open(self.store, snapshot.id), snapshot.sections)
         division = finder.divide(state.section_labels, final=state.final, is_labelled=is_labelled)
         return Snapshot(snapshot.id, snapshot.evidence, division.rest, division.sections, division.reasons)
 

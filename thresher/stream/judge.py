@@ -217,7 +217,7 @@ class Judge(Processor):
         return [Snapshot(id, self.evidence_in(data) if data else 0, data) for id, data in zip(ids, stored, strict=True)]
 
     def snapshot_under(self, snapshot: Snapshot, model: Model, prior: float, *, is_labelled: bool) -> Snapshot:
-        """A key as another model would see it, which may judge other parts of it apart."""
+        """A key as another model would see it, which may judge other parts apart than the snapshot's sections."""
         return snapshot
 
     def judge_keys(self, ids: Sequence[str], *, final: bool | None) -> None:
