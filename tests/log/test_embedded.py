@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tests.waiting import wait_for
 from thresher.errors import ThresherError
-from thresher.log import open_log, read_all
+from thresher.log import Erasure, embedded, open_log, read_all
 from thresher.records.topics import PAGES, Message
 from thresher.system import disk
 
@@ -69,3 +69,13 @@ def test_threads_that_come_and_go_leave_no_files_open(settings):
 
     with open_log(settings) as log:
         assert open_after(2) >= open_after(20)
+
+
+def test_an_index_of_other_hashes_is_built_again(log, monkeypatch):
+    log.write([Message(PAGES, b"secret", route="a")])
+    with monkeypatch.context() as former:
+        former.setattr(embedded, "_INDEXED", "indexed-1")
+        list(log.erase(PAGES, 0, 1, Erasure(edit=lambda record: record, subjects_in=lambda _: [1])))
+    assert [record.value for record in read_all(log, PAGES)] == [b"secret"]
+    list(log.erase(PAGES, 0, 1, Erasure(edit=lambda _: None, subjects_in=lambda _: [2], subjects=[2])))
+    assert list(read_all(log, PAGES)) == []
